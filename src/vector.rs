@@ -1,6 +1,7 @@
 //! Vector widths, and the arithmetic that kernels share.
 
 use fearless_simd::{Level, f32x16, prelude::*, u32x16};
+use std::ops::{AddAssign, Mul};
 
 /// Runs a closure compiled for this machine's widest vectors. Mark it `#[inline(always)]`.
 #[inline]
@@ -67,6 +68,16 @@ pub(crate) fn decay_f64(x: f64) -> f64 {
         series = series * rest + SERIES[k];
     }
     f64::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 52))
+}
+
+/// Adds `factor` times each part to its sum.
+#[inline(always)]
+pub(crate) fn add_multiple<T: Copy + AddAssign + Mul<Output = T>>(
+    sums: &mut [T],
+    factor: T,
+    parts: &[T],
+) {
+    sums.iter_mut().zip(parts).for_each(|(sum, &part)| *sum += factor * part);
 }
 
 /// A dot product in eight running sums, so that it vectorises.

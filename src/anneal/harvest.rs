@@ -2,7 +2,6 @@
 
 use super::limits::{Found, Limits};
 use crate::Machine;
-use crate::exact::known_means;
 use crate::states::spin;
 use std::collections::HashSet;
 
@@ -40,7 +39,7 @@ impl Harvest {
             .filter(|_| keep > 1 && explored.len() <= affordable)
         {
             explored.insert(found.state.clone());
-            let fields = machine.mean_fields(&known_means(&found.state)).1;
+            let fields = machine.mean_fields(&machine.graph().known_values(&found.state)).1;
             let mut flips: Vec<(f64, usize)> = fields
                 .iter()
                 .zip(&found.state)

@@ -1,7 +1,6 @@
 //! Cooling schedules, worked out from the weights or from good states.
 
 use crate::Machine;
-use crate::exact::known_means;
 use crate::statistics::quantile;
 
 /// The share of a run that is spent below the freezing range.
@@ -47,8 +46,10 @@ impl Cooling {
     /// From what single flips cost in some good states, which the weights alone do not show where
     /// large ones cancel, as penalties do.
     pub fn around(machine: &Machine, states: &[&[u8]]) -> Self {
-        let fields: Vec<f64> =
-            states.iter().flat_map(|state| machine.mean_fields(&known_means(state)).1).collect();
+        let fields: Vec<f64> = states
+            .iter()
+            .flat_map(|state| machine.mean_fields(&machine.graph().known_values(state)).1)
+            .collect();
         let mut fields = sizes(&fields, 16.0 * machine.energy_rounding());
         if fields.is_empty() {
             return Self::of(machine);

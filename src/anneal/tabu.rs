@@ -5,7 +5,6 @@
 //! small costs apart.
 
 use super::limits::{Found, Limits};
-use crate::exact::known_means;
 use crate::{Machine, seed};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rand::RngExt;
@@ -66,7 +65,13 @@ impl<'a> Tabu<'a> {
         let (units, end) = (self.links.len(), limits.work + work);
         let padded = units.next_multiple_of(16);
         let mut walk = Walk {
-            spins: known_means(&start.state).iter().map(|&spin| spin as f32).collect(),
+            spins: self
+                .machine
+                .graph()
+                .known_values(&start.state)
+                .iter()
+                .map(|&spin| spin as f32)
+                .collect(),
             costs: vec![f32::INFINITY; padded],
             bars: vec![0.0; padded],
             calendar: vec![Vec::new(); CALENDAR],

@@ -4,7 +4,7 @@ use super::reference::Reference;
 use super::*;
 use crate::UNKNOWN;
 use crate::exact::all_free;
-use crate::machine::{Builder, Unit, product};
+use crate::machine::{Builder, Unit};
 use crate::states::spin;
 use crate::testing::*;
 use crate::vector::{levels, singles};
@@ -288,7 +288,7 @@ fn term_sums_of_clamped_states_are_plain_sums() {
                 let parts = states
                     .rows()
                     .zip(&weights)
-                    .map(|(state, weight)| weight * product(units, state) as f32);
+                    .map(|(state, weight)| weight * large.graph().feature(units, state) as f32);
                 expected[term] += parts.sum::<f32>();
             });
             chains.add_term_sums(&weights, &mut sums);

@@ -1,7 +1,6 @@
 //! The textbook rule, one unit at a time: the back end that the others are held to.
 
 use super::{BATCH, Base, Chains, Heat, Rule, Setup, rows_from};
-use crate::machine::product;
 use crate::states::spin;
 use crate::{Machine, States, UNKNOWN, seed};
 use rand::RngExt;
@@ -130,9 +129,12 @@ impl Chains for Reference {
     }
 
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
-        self.machine.read().unwrap().graph().for_each_term(|term, units| {
+        let machine = self.machine.read().unwrap();
+        machine.graph().for_each_term(|term, units| {
             let parts = self.states.rows().zip(weights);
-            let sum: f64 = parts.map(|(x, &weight)| f64::from(weight) * product(units, x)).sum();
+            let sum: f64 = parts
+                .map(|(x, &weight)| f64::from(weight) * machine.graph().feature(units, x))
+                .sum();
             sums[term] += sum as f32;
         });
     }

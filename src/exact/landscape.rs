@@ -2,10 +2,9 @@
 
 use super::plan::Plan;
 use super::walsh::{sign, transform};
-use crate::machine::{Literal, product};
-use crate::states::spin;
+use crate::Machine;
+use crate::machine::Literal;
 use crate::vector::decay_f64;
-use crate::{Machine, UNKNOWN};
 
 /// A page holds the states of this many listed units, with the others fixed.
 const PAGE_BITS: usize = 12;
@@ -23,11 +22,6 @@ pub(super) struct Landscape {
     clauses: Vec<(u64, u64, f64)>,
     page_bits: usize,
     pub pages: u64,
-}
-
-/// The row's states as ±1, and 0 where free.
-pub(crate) fn known_means(row: &[u8]) -> Vec<f64> {
-    row.iter().map(|&state| if state == UNKNOWN { 0.0 } else { spin(state) }).collect()
 }
 
 fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f64)> {
@@ -49,11 +43,14 @@ fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f6
 
 impl Landscape {
     pub fn new(plan: &Plan, machine: &Machine, row: &[u8]) -> Self {
-        let (energy, own_fields) = machine.term_fields(&known_means(row));
+        let (energy, own_fields) = machine.term_fields(&machine.graph().known_values(row));
         let joints = |owner: usize| {
             let joints = plan.joints[owner].iter();
             joints.map(|joint| {
-                (joint.mask, machine.weights()[joint.term] * product(&joint.clamped, row))
+                (
+                    joint.mask,
+                    machine.weights()[joint.term] * machine.graph().feature(&joint.clamped, row),
+                )
             })
         };
         let field = |(owner, &unit): (usize, &usize)| {

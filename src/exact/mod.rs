@@ -25,7 +25,6 @@ mod sums;
 mod tests;
 mod walsh;
 
-pub(crate) use landscape::known_means;
 pub use plan::Plan;
 pub(crate) use rows::{GapGroups, widened};
 pub use sums::Means;

@@ -1,9 +1,8 @@
 //! Sums over all states: log Z and moments.
 
-use super::landscape::{Landscape, known_means};
+use super::landscape::Landscape;
 use super::plan::Plan;
 use super::walsh::{sign, transform};
-use crate::machine::product;
 use crate::vector::{decay_f64, widest};
 use crate::{Error, Machine, Observer, Result};
 use rayon::prelude::*;
@@ -159,12 +158,15 @@ impl Plan {
         let singles = (0..self.listed.len()).map(|bit| 1 << bit);
         let masks: Vec<u64> = among_listed.iter().map(|joint| joint.mask).chain(singles).collect();
         let (log_z, found) = moments(&Landscape::new(self, machine, row), &masks, true, observer)?;
-        let mut means = Means { log_z, units: known_means(row), joints: Vec::new() };
+        let mut means =
+            Means { log_z, units: machine.graph().known_values(row), joints: Vec::new() };
         let mut found = found.into_iter();
         let summed = self.joints.iter().zip(self.summed.chunks(1));
         for (joints, units) in [(among_listed, &self.listed[..])].into_iter().chain(summed) {
             for (joint, mean) in joints.iter().zip(&mut found) {
-                means.joints.push((joint.term, mean * product(&joint.clamped, row)));
+                means
+                    .joints
+                    .push((joint.term, mean * machine.graph().feature(&joint.clamped, row)));
             }
             units.iter().zip(&mut found).for_each(|(&unit, mean)| means.units[unit] = mean);
         }
@@ -174,7 +176,7 @@ impl Plan {
 
 /// Means where no two free units share a term.
 fn closed_form(machine: &Machine, row: &[u8]) -> Means {
-    let mut units = known_means(row);
+    let mut units = machine.graph().known_values(row);
     let (energy, fields) = machine.mean_fields(&units);
     let mut log_z = -energy;
     for (mean, field) in units.iter_mut().zip(fields).filter(|(mean, _)| **mean == 0.0) {

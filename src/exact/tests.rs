@@ -1,7 +1,6 @@
 //! The fast sums against the plain ones.
 
 use super::*;
-use crate::machine::product;
 use crate::testing::*;
 use crate::{Silent, seed};
 use rand::RngExt;
@@ -39,7 +38,7 @@ fn log_z_and_means_equal_plain_sums() {
                 states
                     .rows()
                     .zip(&chances)
-                    .map(|(state, chance)| chance * product(units, state))
+                    .map(|(state, chance)| chance * machine.graph().feature(units, state))
                     .sum::<f64>(),
             );
         });

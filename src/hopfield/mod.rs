@@ -9,7 +9,7 @@ mod tests;
 pub use mean_field::MeanField;
 
 use crate::chains::{self, BATCH, Heat, Order, Precision, Setup};
-use crate::exact::{known_means, widened};
+use crate::exact::widened;
 use crate::{Error, Machine, Observer, Result, States, Table, Temperature, UNKNOWN, seed};
 use rayon::prelude::*;
 
@@ -114,7 +114,7 @@ fn descend(
 ) -> Result<Vec<Memory>> {
     let rounding = machine.energy_rounding();
     cues.par_iter_mut().filter(|cue| cue.contains(&UNKNOWN)).for_each(|cue| {
-        let fields = machine.mean_fields(&known_means(cue)).1;
+        let fields = machine.mean_fields(&machine.graph().known_values(cue)).1;
         let unknown = cue
             .iter_mut()
             .zip(fields)
@@ -158,7 +158,7 @@ fn descend(
 }
 
 fn relax(machine: &Machine, scaled: &Machine, cue: &[u8]) -> Memory {
-    let rest = MeanField::settle(scaled, known_means(cue));
+    let rest = MeanField::settle(scaled, machine.graph().known_values(cue));
     let state: Vec<u8> = rest.means.iter().map(|&mean| u8::from(mean > 0.0)).collect();
     let ending = if rest.settled { Ending::Settled } else { Ending::Unsettled };
     Memory {

@@ -4,7 +4,6 @@
 use super::data::Data;
 use super::problem::graph_for;
 use super::{Fit, Method, Settings};
-use crate::exact::known_means;
 use crate::table::Cells;
 use crate::{Error, Machine, Observer, Result, Table};
 
@@ -30,7 +29,7 @@ pub(super) fn store(table: &Table, settings: &Settings, observer: &dyn Observer)
         }
         let row = table.rows().row(row);
         let means = match table.cells() {
-            Cells::States => known_means(row),
+            Cells::States => machine.graph().known_values(row),
             Cells::Grey => row.iter().map(|&level| f64::from(level) / 127.5 - 1.0).collect(),
         };
         graph.add_mean_products(&means, weight, &mut sums);

@@ -124,7 +124,8 @@ impl Problem {
         let many_rows = !table.is_distribution() && table.total_weight() >= 4.0;
         let half_count =
             if table.is_distribution() { 1e-6 } else { 0.5f64.min(table.total_weight() / 4.0) };
-        for (unit, [off, on]) in self.graph().visible().into_iter().zip(table.counts()) {
+        for (unit, counts) in self.graph().visible().into_iter().zip(table.counts()) {
+            let (off, on) = (counts[0], counts[1]);
             self.means[unit] = (on.max(half_count) - off.max(half_count))
                 / (on.max(half_count) + off.max(half_count));
             if off.min(on) == 0.0 {

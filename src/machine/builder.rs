@@ -1,5 +1,7 @@
 //! Makes a machine from terms given one at a time.
 
+use super::shapes::all_pairs;
+use super::slots::Layout;
 use super::{Block, Graph, Literal, Machine, Unit};
 use crate::Result;
 
@@ -17,6 +19,7 @@ use crate::Result;
 #[derive(Clone, Debug)]
 pub struct Builder {
     units: Vec<Unit>,
+    layout: Layout,
     offset: f64,
     biases: Vec<f64>,
     pairs: Vec<([u32; 2], f64)>,
@@ -27,9 +30,11 @@ pub struct Builder {
 impl Builder {
     /// Starts with no terms.
     pub fn new(units: Vec<Unit>) -> Self {
-        let biases = vec![0.0; units.len()];
+        let layout = Layout::new(&units);
+        let biases = vec![0.0; layout.start(units.len()) as usize];
         Self {
             units,
+            layout,
             offset: 0.0,
             biases,
             pairs: Vec::new(),
@@ -38,23 +43,33 @@ impl Builder {
         }
     }
 
-    /// Adds `−weight · Π x` to the energy. A unit named twice cancels, since x² = 1, and no
-    /// units at all make a constant.
+    /// The slot of a categorical unit's state, or a binary unit's only one.
+    pub fn slot(&self, unit: usize, state: u8) -> u32 {
+        self.layout.start(unit) + u32::from(state) * u32::from(self.units[unit].is_categorical())
+    }
+
+    /// Adds `−weight · Π x` to the energy, over some [slots](Graph::slots), which are the units' own
+    /// numbers where all are binary. A binary unit named twice cancels, since x² = 1; two states of
+    /// one unit never hold together; and no slots at all make a constant.
     ///
     /// # Panics
-    /// If a unit does not exist.
-    pub fn add(&mut self, units: &[u32], weight: f64) -> &mut Self {
-        assert!(units.iter().all(|&unit| (unit as usize) < self.units.len()), "no such unit");
-        match *units {
+    /// If a slot does not exist.
+    pub fn add(&mut self, slots: &[u32], weight: f64) -> &mut Self {
+        assert!(slots.iter().all(|&slot| (slot as usize) < self.biases.len()), "no such unit");
+        let same_unit = |a: u32, b: u32| self.layout.unit_of(a) == self.layout.unit_of(b);
+        match *slots {
             [] => self.offset -= weight,
-            [unit] => self.biases[unit as usize] += weight,
-            [a, b] if a == b => self.offset -= weight,
-            [a, b] => self.pairs.push(([a.min(b), a.max(b)], weight)),
+            [slot] => self.biases[slot as usize] += weight,
+            [a, b] if !same_unit(a, b) => self.pairs.push(([a.min(b), a.max(b)], weight)),
             _ => {
-                let mut sorted = units.to_vec();
+                let mut sorted = slots.to_vec();
                 sorted.sort_unstable();
-                let odd = sorted.chunk_by(|a, b| a == b).filter(|run| run.len() % 2 == 1);
-                let left: Vec<u32> = odd.map(|run| run[0]).collect();
+                let stays = |run: &&[u32]| run.len() % 2 == 1 || self.layout.is_indicator(run[0]);
+                let left: Vec<u32> =
+                    sorted.chunk_by(|a, b| a == b).filter(stays).map(|run| run[0]).collect();
+                if left.windows(2).any(|pair| same_unit(pair[0], pair[1])) {
+                    return self;
+                }
                 if left.len() < 3 {
                     return self.add(&left, weight);
                 }
@@ -64,7 +79,7 @@ impl Builder {
         self
     }
 
-    /// Adds `cost` to the energy of states in which none of the literals holds. A clause of up to
+    /// Adds `cost` to the energy of states in which none of the literals holds. The units must be binary. A clause of up to
     /// two literals becomes plain terms.
     ///
     /// # Panics
@@ -105,8 +120,11 @@ impl Builder {
         self.pairs.sort_by_key(|&([a, b], _)| (u64::from(a) << 32) | u64::from(b));
         let (edges, couplings) = merge_repeats(self.pairs);
         let (products, product_weights) = merge_repeats(self.products);
-        let mut blocks =
-            dense_blocks(&edges, self.units.len() as u32).unwrap_or(vec![Block::Edges(edges)]);
+        let complete = all_pairs(&self.layout, self.units.len());
+        let is_complete = edges.len() == complete.iter().map(Block::term_count).sum::<usize>();
+        let mut blocks = layers(&edges, &self.layout)
+            .or(is_complete.then_some(complete))
+            .unwrap_or(vec![Block::Edges(edges)]);
         blocks.push(Block::Products(products));
         let weights = [self.biases, couplings, product_weights].concat();
         Machine::new(Graph::new(self.units, blocks)?, weights, self.offset)?
@@ -126,8 +144,8 @@ fn merge_repeats<K: Ord>(mut terms: Vec<(K, f64)>) -> (Vec<K>, Vec<f64>) {
     terms.into_iter().unzip()
 }
 
-/// The sorted edges as one complete graph or as a stack of layers, in the same order.
-fn dense_blocks(edges: &[[u32; 2]], units: u32) -> Option<Vec<Block>> {
+/// The sorted edges as a stack of layers of whole units, in the same order.
+fn layers(edges: &[[u32; 2]], layout: &Layout) -> Option<Vec<Block>> {
     let mut below = 0..edges.first()?[1];
     let mut blocks = Vec::new();
     let mut rest = edges;
@@ -136,9 +154,10 @@ fn dense_blocks(edges: &[[u32; 2]], units: u32) -> Option<Vec<Block>> {
         let above = below.end..below.end + width as u32;
         let pairs = below.clone().flat_map(|i| above.clone().map(move |j| [i, j]));
         let count = below.len() * width;
-        if width == 0 || !rest.iter().take(count).copied().eq(pairs) {
-            let complete = Block::Within(0..units);
-            return (edges.len() == complete.term_count()).then(|| vec![complete]);
+        let is_last = |slot: u32| layout.start(layout.unit_of(slot) + 1) == slot + 1;
+        let whole = is_last(below.end - 1) && is_last(above.end - 1);
+        if width == 0 || !whole || !rest.iter().take(count).copied().eq(pairs) {
+            return None;
         }
         rest = &rest[count..];
         blocks.push(Block::Between(below, above.clone()));

@@ -2,7 +2,7 @@
 
 use super::{Block, Graph, Literal, Machine};
 use crate::states::spin;
-use crate::vector::{dot, widest};
+use crate::vector::{add_multiple, dot, widest};
 use std::ops::Range;
 
 fn span(run: &Range<u32>) -> Range<usize> {
@@ -25,7 +25,7 @@ fn dense_rows(block: &Block) -> Option<impl Iterator<Item = (usize, Range<usize>
 }
 
 impl Machine {
-    /// The root mean square of each unit's field over all states.
+    /// The root mean square of each slot's field over all states.
     pub(crate) fn typical_fields(&self) -> Vec<f64> {
         // Dividing first keeps the squares in range.
         let scale = self
@@ -33,11 +33,13 @@ impl Machine {
             .iter()
             .chain(&self.clause_costs)
             .fold(f64::MIN_POSITIVE, |top, weight| top.max(weight.abs()));
-        let mut squares = vec![0.0; self.units().len()];
-        self.graph.for_each_term(|term, units| {
-            units
-                .iter()
-                .for_each(|&unit| squares[unit as usize] += (self.weights[term] / scale).powi(2));
+        let mut squares = vec![0.0; self.graph.slot_count()];
+        let states = |slot: u32| self.graph.slots(self.graph.unit_of(slot)).len() as f64;
+        self.graph.for_each_term(|term, slots| {
+            // A state's slot is 1 only now and then.
+            let square = (self.weights[term] / scale).powi(2);
+            let square = slots.iter().fold(square, |square, &slot| square / states(slot));
+            slots.iter().for_each(|&slot| squares[slot as usize] += square * states(slot));
         });
         for (clause, cost) in self.graph.clauses().iter().zip(&self.clause_costs) {
             let square =
@@ -49,15 +51,15 @@ impl Machine {
 
     /// The largest field that any unit can have.
     pub(crate) fn reach(&self) -> f64 {
-        let mut reaches = vec![0.0; self.units().len()];
+        let mut reaches = vec![0.0; self.graph.slot_count()];
         self.graph.for_each_term(|term, units| {
             units.iter().for_each(|&unit| reaches[unit as usize] += self.weights[term].abs());
         });
         reaches.into_iter().fold(0.0, f64::max)
     }
 
-    /// The mean energy, and each unit's mean field, when the units are independent with these
-    /// means. A mean of 0 leaves out every term of that unit, except from its own field.
+    /// The mean energy, and each slot's mean field, when the units are independent with these
+    /// means of their slots. A mean of 0 leaves out every term of that slot, except from its own field.
     pub(crate) fn mean_fields(&self, means: &[f64]) -> (f64, Vec<f64>) {
         let (mut energy, mut fields) = self.term_fields(means);
         let mut later = Vec::new();
@@ -106,10 +108,9 @@ fn add_block(block: &Block, weights: &[f64], means: &[f64], fields: &mut [f64]) 
             let field = dot(weights, &means[columns.clone()]);
             fields[row] += field;
             harmony += field * means[row];
-            fields[columns]
-                .iter_mut()
-                .zip(weights)
-                .for_each(|(sum, weight)| *sum += weight * means[row]);
+            if means[row] != 0.0 {
+                add_multiple(&mut fields[columns], means[row], weights);
+            }
         }
         return harmony;
     }
@@ -132,13 +133,10 @@ fn add_block(block: &Block, weights: &[f64], means: &[f64], fields: &mut [f64]) 
 impl Graph {
     /// Adds `weight` times each term's mean, when the units are independent with these means.
     pub(crate) fn add_mean_products(&self, means: &[f64], weight: f64, sums: &mut [f64]) {
-        let add_multiple = |sums: &mut [f64], factor: f64, parts: &[f64]| {
-            sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += factor * part);
-        };
         add_multiple(sums, weight, means);
         for (block, terms) in self.numbered_blocks() {
             if let Some(rows) = dense_rows(block) {
-                for (row, columns, within) in rows {
+                for (row, columns, within) in rows.filter(|(row, ..)| means[*row] != 0.0) {
                     add_multiple(
                         &mut sums[terms.start..][within],
                         weight * means[row],

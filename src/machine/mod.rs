@@ -1,59 +1,29 @@
 //! The one model: units, terms and weights.
 
+mod alphabet;
 mod builder;
 mod clause;
 mod fields;
 mod graph;
+mod origin;
+mod shapes;
+mod slots;
 mod unit;
 
+pub use alphabet::Alphabet;
 pub use builder::Builder;
 pub use clause::Literal;
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
-pub use unit::{Spelling, Unit};
+pub use origin::{Origin, Sense};
+pub(crate) use slots::{respond, state_gains};
+pub use unit::{MAX_STATES, Spelling, Unit};
 
-use crate::states::spin;
 use crate::{Error, Result};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Whether the user's own objective is the energy or its negative.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sense {
-    /// The objective is the energy.
-    #[default]
-    Minimise,
-    /// The objective is minus the energy, as a cut is.
-    Maximise,
-}
-
-impl Sense {
-    /// Turns an energy into an objective, or an objective into an energy.
-    pub fn convert(self, value: f64) -> f64 {
-        match self {
-            Self::Minimise => value,
-            Self::Maximise => 0.0 - value,
-        }
-    }
-}
-
-/// What a machine remembers of its origin. None of it changes an energy.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Origin {
-    /// How the user's objective relates to the energy.
-    pub sense: Sense,
-    /// The cost of a hard clause, which outweighs all soft ones together: a state breaks none
-    /// exactly when its energy is below this.
-    pub hard_cost: Option<f64>,
-    /// How often each unit was on in the data that the machine learned from.
-    pub base_rates: Option<Vec<f64>>,
-    /// The height and width of the image that the visible units form.
-    pub image: Option<[usize; 2]>,
-    /// How the machine was made: method, penalty, seed and the like.
-    pub notes: BTreeMap<String, String>,
-}
-
-/// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` over units that are ±1, and
-/// `P(x) = exp(−E(x)/T) / Z`. Each clause that x breaks adds its cost to the energy.
+/// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
+/// product, a binary unit is ±1, and a categorical unit's state is 1 if the unit is in it and
+/// otherwise 0. Each clause that x breaks adds its cost to the energy.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
     graph: Arc<Graph>,
@@ -130,14 +100,14 @@ impl Machine {
         self.weights.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
     }
 
-    /// The first weights: one for each unit.
+    /// The first weights: one for each slot.
     pub fn biases(&self) -> &[f64] {
-        &self.weights[..self.units().len()]
+        &self.weights[..self.graph.slot_count()]
     }
 
     /// The weights after the biases.
     pub fn couplings(&self) -> &[f64] {
-        &self.weights[self.units().len()..]
+        &self.weights[self.graph.slot_count()..]
     }
 
     /// The constant in the energy.
@@ -161,7 +131,9 @@ impl Machine {
     /// The energy of one state of all the units.
     pub fn energy(&self, state: &[u8]) -> f64 {
         let mut sum = 0.0;
-        self.graph.for_each_term(|term, units| sum += self.weights[term] * product(units, state));
+        self.graph.for_each_term(|term, slots| {
+            sum += self.weights[term] * self.graph.feature(slots, state)
+        });
         let clauses = self.graph.clauses().iter().zip(&self.clause_costs);
         clauses
             .filter(|(clause, _)| clause::is_broken(clause, state))
@@ -174,12 +146,13 @@ impl Machine {
         let numbers =
             scaled.weights.iter_mut().chain(&mut scaled.clause_costs).chain([&mut scaled.offset]);
         numbers.chain(&mut scaled.origin.hard_cost).for_each(|number| *number *= factor);
+        scaled
+            .origin
+            .errors
+            .iter_mut()
+            .flatten()
+            .filter(|error| error.is_finite())
+            .for_each(|error| *error *= factor.abs());
         scaled.checked()
     }
-}
-
-/// A term's feature in one state.
-#[inline]
-pub(crate) fn product(units: &[u32], state: &[u8]) -> f64 {
-    units.iter().map(|&unit| spin(state[unit as usize])).product()
 }

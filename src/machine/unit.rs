@@ -1,15 +1,42 @@
 //! Units, and how users spell their states.
 
+use crate::{Error, Result};
+use itertools::Itertools;
 use std::sync::{Arc, LazyLock};
 
-/// How the user's data writes each state of a unit; for a binary unit, −1 and then +1.
+/// The most states that a categorical unit may have.
+pub const MAX_STATES: usize = 64;
+
+/// A unit's kind, and how the user's data writes each of its states.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Spelling(Arc<[String]>);
+pub struct Spelling(Arc<Words>);
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Words {
+    words: Vec<String>,
+    categorical: bool,
+}
 
 impl Spelling {
     /// The words for −1 and +1.
     pub fn binary(off: impl Into<String>, on: impl Into<String>) -> Self {
-        Self(Arc::new([off.into(), on.into()]))
+        Self(Arc::new(Words { words: vec![off.into(), on.into()], categorical: false }))
+    }
+
+    /// The words for a categorical unit's states: from 2 to [`MAX_STATES`] different ones.
+    pub fn categorical(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        let words: Vec<String> = words.into_iter().map(Into::into).collect();
+        match (2..=MAX_STATES).contains(&words.len()) && words.iter().all_unique() {
+            true => Ok(Self(Arc::new(Words { words, categorical: true }))),
+            false => Err(Error::invalid(format!(
+                "a categorical unit needs from 2 to {MAX_STATES} different states"
+            ))),
+        }
+    }
+
+    /// Whether each state has weights of its own, and not the two a sign each.
+    pub fn is_categorical(&self) -> bool {
+        self.0.categorical
     }
 
     /// `-1` and `1`.
@@ -26,12 +53,12 @@ impl Spelling {
 
     /// The word for each state, in order.
     pub fn words(&self) -> &[String] {
-        &self.0
+        &self.0.words
     }
 
     /// The word for one state.
     pub fn word(&self, state: u8) -> &str {
-        &self.0[usize::from(state)]
+        &self.words()[usize::from(state)]
     }
 
     /// The state that `text` names, in any letter case; `1`, `+1` and `1.0` are one number.
@@ -42,8 +69,8 @@ impl Spelling {
             word.to_lowercase() == text.to_lowercase()
                 || (number.is_some() && word.parse().ok() == number)
         };
-        let exact = self.0.iter().position(|word| word == text);
-        exact.or_else(|| self.0.iter().position(alike)).map(|state| state as u8)
+        let exact = self.words().iter().position(|word| word == text);
+        exact.or_else(|| self.words().iter().position(alike)).map(|state| state as u8)
     }
 }
 
@@ -67,6 +94,21 @@ impl Unit {
     /// A hidden unit, spelled ±1.
     pub fn hidden(name: impl Into<String>) -> Self {
         Self { name: name.into(), hidden: true, spelling: Spelling::spins() }
+    }
+
+    /// Whether it has a slot for each state.
+    pub fn is_categorical(&self) -> bool {
+        self.spelling.is_categorical()
+    }
+
+    /// The number of its states.
+    pub fn state_count(&self) -> usize {
+        self.spelling.words().len()
+    }
+
+    /// The number of its [slots](super::Graph::slots).
+    pub fn slot_count(&self) -> usize {
+        if self.is_categorical() { self.state_count() } else { 1 }
     }
 
     /// `count` visible units named 1, 2, ….

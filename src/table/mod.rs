@@ -37,8 +37,17 @@ impl Table {
                 "rows of {width} cells do not fit {count} columns"
             )));
         }
-        if cells == Cells::States && rows.cells().iter().any(|&cell| cell > 1 && cell != UNKNOWN) {
-            return Err(Error::invalid("a cell must be 0, 1 or UNKNOWN"));
+        let counts: Vec<u8> = columns.iter().map(|unit| unit.state_count() as u8).collect();
+        let is_sound = |row: &[u8]| {
+            let cells = row.iter().zip(&counts);
+            cells.fold(true, |sound, (&cell, &count)| sound & (cell < count || cell == UNKNOWN))
+        };
+        let sound = match cells {
+            Cells::States => rows.rows().all(is_sound),
+            Cells::Grey => !columns.iter().any(Unit::is_categorical),
+        };
+        if !sound {
+            return Err(Error::invalid("a cell must be UNKNOWN or a state of its column"));
         }
         Ok(Self { columns, rows, cells, weights: None, image: None })
     }
@@ -96,8 +105,17 @@ impl Table {
         self.cells == Cells::States && self.rows.cells().contains(&UNKNOWN)
     }
 
-    /// The weight of the rows in which each column is off, and on.
-    pub fn counts(&self) -> Vec<[f64; 2]> {
+    /// The weight of the rows in which each column is in each of its states.
+    pub fn counts(&self) -> Vec<Vec<f64>> {
+        if self.columns.iter().any(Unit::is_categorical) {
+            let mut counts: Vec<_> =
+                self.columns.iter().map(|unit| vec![0.0; unit.state_count()]).collect();
+            for (index, row) in self.rows.rows().enumerate() {
+                let known = counts.iter_mut().zip(row).filter(|(_, cell)| **cell != UNKNOWN);
+                known.for_each(|(counts, &cell)| counts[usize::from(cell)] += self.weight(index));
+            }
+            return counts;
+        }
         let full = if self.cells == Cells::Grey { u8::MAX } else { 1 };
         let (mut off, mut on) = (vec![0.0; self.columns.len()], vec![0.0; self.columns.len()]);
         for (index, row) in self.rows.rows().enumerate() {
@@ -107,7 +125,7 @@ impl Table {
                 *on += weight * f64::from(if cell <= full { cell } else { 0 });
             }
         }
-        off.into_iter().zip(on).map(Into::into).collect()
+        off.into_iter().zip(on).map(|(off, on)| vec![off, on]).collect()
     }
 
     /// The entropy of the rows' own distribution in nats, which is the lowest loss that any machine
@@ -157,7 +175,20 @@ impl Table {
     /// Checks that there is a column for each visible unit.
     pub(crate) fn check_fits(&self, graph: &Graph) -> Result<()> {
         match (self.columns.len(), graph.visible().len()) {
-            (columns, units) if columns == units => Ok(()),
+            (columns, units) if columns == units => {
+                let mut pairs =
+                    self.columns.iter().zip(graph.units().iter().filter(|unit| !unit.hidden));
+                match pairs.find(|(column, unit)| column.state_count() != unit.state_count()) {
+                    None => Ok(()),
+                    Some((column, unit)) => Err(Error::invalid(format!(
+                        "column {:?} has {} states, but the machine's unit {:?} has {}",
+                        column.name,
+                        column.state_count(),
+                        unit.name,
+                        unit.state_count()
+                    ))),
+                }
+            }
             (columns, units) => Err(Error::invalid(format!(
                 "the data has {columns} columns, but the machine has {units} visible units"
             ))),

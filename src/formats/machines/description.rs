@@ -88,7 +88,7 @@ impl Description {
         let unusual = |unit: &&Unit| unit.spelling != *if unit.hidden { &spins } else { usual };
         let numbered = units.iter().zip(1usize..).all(|(unit, n)| unit.name == n.to_string());
         let name = |unit: &Unit| unit.name.clone();
-        let Origin { sense, hard_cost, base_rates, image, notes } = origin;
+        let Origin { sense, hard_cost, base_rates, image, notes, .. } = origin;
         Self {
             units: match numbered {
                 true => Names::Numbered(units.len()),
@@ -163,6 +163,6 @@ impl OriginRecord {
             return Err(Error::invalid("\"base_rates\" must hold a probability for each unit"));
         }
         let sense = if maximise { Sense::Maximise } else { Sense::Minimise };
-        Ok(Origin { sense, hard_cost, base_rates, image, notes })
+        Ok(Origin { sense, hard_cost, base_rates, image, notes, ..Origin::default() })
     }
 }

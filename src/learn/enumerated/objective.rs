@@ -2,7 +2,7 @@
 
 use crate::exact::{self, Plan};
 use crate::learn::data::Data;
-use crate::machine::{Graph, product};
+use crate::machine::Graph;
 use crate::vector::dot;
 use crate::{Machine, Observer, Result, Silent, UNKNOWN};
 use rayon::prelude::*;
@@ -38,7 +38,7 @@ impl ClampedSums {
             let row = exact::widened(graph, &visible, data.table.rows().row(row));
             if !row.contains(&UNKNOWN) {
                 graph.for_each_term(|term, units| {
-                    sums.fixed[term] += weight / total * product(units, &row)
+                    sums.fixed[term] += weight / total * graph.feature(units, &row)
                 });
                 sums.fixed_share += weight / total;
                 continue;

@@ -1,0 +1,174 @@
+//! Slots, which terms multiply: a binary unit has one, which is −1 or +1, and a categorical unit
+//! has one for each state, which is 1 in that state and otherwise 0.
+//!
+//! Slots are numbered unit after unit, so where all units are binary, slots are units.
+
+use super::{Graph, Unit};
+use crate::UNKNOWN;
+use crate::states::spin;
+use std::ops::Range;
+
+/// Which slots belong to which unit. Both lists are empty where all units are binary.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Layout {
+    /// Each unit's first slot, and last the number of slots.
+    starts: Vec<u32>,
+    owners: Vec<u32>,
+}
+
+impl Layout {
+    pub fn new(units: &[Unit]) -> Self {
+        let mut layout = Self::default();
+        if units.iter().any(Unit::is_categorical) {
+            for (number, unit) in (0..).zip(units) {
+                layout.starts.push(layout.owners.len() as u32);
+                layout.owners.extend(std::iter::repeat_n(number, unit.slot_count()));
+            }
+            layout.starts.push(layout.owners.len() as u32);
+        }
+        layout
+    }
+
+    #[inline]
+    pub fn is_binary(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// The first slot of a unit or, one past the last unit, the number of slots.
+    #[inline]
+    pub fn start(&self, unit: usize) -> u32 {
+        self.starts.get(unit).copied().unwrap_or(unit as u32)
+    }
+
+    #[inline]
+    pub fn unit_of(&self, slot: u32) -> usize {
+        self.owners.get(slot as usize).copied().unwrap_or(slot) as usize
+    }
+
+    #[inline]
+    pub fn is_indicator(&self, slot: u32) -> bool {
+        let unit = self.unit_of(slot);
+        self.start(unit + 1) - self.start(unit) > 1
+    }
+}
+
+impl Graph {
+    /// Whether every unit is binary, so that slots are units.
+    #[inline]
+    pub fn is_binary(&self) -> bool {
+        self.layout.is_binary()
+    }
+
+    /// The number of slots, and so of biases.
+    #[inline]
+    pub fn slot_count(&self) -> usize {
+        self.layout.start(self.units().len()) as usize
+    }
+
+    /// A unit's slots.
+    #[inline]
+    pub fn slots(&self, unit: usize) -> Range<usize> {
+        self.layout.start(unit) as usize..self.layout.start(unit + 1) as usize
+    }
+
+    /// The number of the unit that a slot belongs to.
+    #[inline]
+    pub fn unit_of(&self, slot: u32) -> usize {
+        self.layout.unit_of(slot)
+    }
+
+    /// The state that a categorical unit's slot stands for; nothing for a binary unit's.
+    #[inline]
+    pub fn state_of(&self, slot: u32) -> Option<u8> {
+        let first = self.layout.start(self.unit_of(slot));
+        self.layout.is_indicator(slot).then(|| (slot - first) as u8)
+    }
+
+    /// The unit's name, with `=` and the state for a categorical unit's slot.
+    pub fn slot_name(&self, slot: u32) -> String {
+        let Unit { name, spelling, .. } = &self.units()[self.unit_of(slot)];
+        self.state_of(slot).map_or(name.clone(), |state| format!("{name}={}", spelling.word(state)))
+    }
+
+    /// The slots of some units, in their order.
+    pub fn slots_of(&self, units: &[usize]) -> Vec<usize> {
+        units.iter().flat_map(|&unit| self.slots(unit)).collect()
+    }
+
+    /// A term's feature in one state of all the units.
+    #[inline]
+    pub fn feature(&self, slots: &[u32], state: &[u8]) -> f64 {
+        if self.is_binary() {
+            return slots.iter().map(|&unit| spin(state[unit as usize])).product();
+        }
+        let value = |&slot: &u32| {
+            let cell = state[self.unit_of(slot)];
+            self.state_of(slot).map_or(spin(cell), |own| f64::from(own == cell))
+        };
+        slots.iter().map(value).product()
+    }
+
+    /// Each slot's value in a row of all the units, and 0 where the unit is [`UNKNOWN`].
+    pub(crate) fn known_values(&self, row: &[u8]) -> Vec<f64> {
+        if self.is_binary() {
+            return row
+                .iter()
+                .map(|&cell| if cell == UNKNOWN { 0.0 } else { spin(cell) })
+                .collect();
+        }
+        let mut values = vec![0.0; self.slot_count()];
+        for (unit, &cell) in row.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN) {
+            let (slot, value) = self.active(unit, cell);
+            values[slot] = value;
+        }
+        values
+    }
+
+    /// The one slot of a unit that is not 0 in a state, and its value.
+    #[inline]
+    pub(crate) fn active(&self, unit: usize, state: u8) -> (usize, f64) {
+        match self.slots(unit) {
+            slots if slots.len() == 1 => (slots.start, spin(state)),
+            slots => (slots.start + usize::from(state), 1.0),
+        }
+    }
+
+    /// The chance that a slot is 1, from its mean.
+    pub(crate) fn chance(&self, slot: usize, mean: f64) -> f64 {
+        if self.layout.is_indicator(slot as u32) { mean } else { 0.5 + 0.5 * mean }
+    }
+
+    /// A slot's mean, from the chance that it is 1.
+    pub(crate) fn mean(&self, slot: usize, chance: f64) -> f64 {
+        if self.layout.is_indicator(slot as u32) { chance } else { 2.0 * chance - 1.0 }
+    }
+
+    /// The chance that each slot is 1, when all states are alike.
+    pub(crate) fn even_chances(&self) -> Vec<f64> {
+        let of_unit =
+            |unit: &Unit| std::iter::repeat_n(1.0 / unit.state_count() as f64, unit.slot_count());
+        self.units().iter().flat_map(of_unit).collect()
+    }
+}
+
+/// What each state of a unit gains, given its slots' fields.
+pub(crate) fn state_gains(fields: &[f64]) -> Vec<f64> {
+    match *fields {
+        [field] => vec![-field, field],
+        _ => fields.to_vec(),
+    }
+}
+
+/// Replaces a lone unit's fields by its slots' means, and gives the log of its sum over states.
+pub(crate) fn respond(fields: &mut [f64]) -> f64 {
+    if let [field] = fields {
+        let (size, odds) = (field.abs(), (-2.0 * field.abs()).exp());
+        *field = ((1.0 - odds) / (1.0 + odds)).copysign(*field);
+        return size + odds.ln_1p();
+    }
+    let top = crate::statistics::largest(fields);
+    fields.iter_mut().for_each(|field| *field = (*field - top).exp());
+    let sum: f64 = fields.iter().sum();
+    fields.iter_mut().for_each(|field| *field /= sum);
+    top + sum.ln()
+}
