@@ -62,6 +62,7 @@ fn origin(units: usize, visible: usize) -> impl Strategy<Value = Origin> + use<>
             base_rates,
             image: image.then_some([1, visible]),
             notes: notes.into_iter().map(|(key, text)| (key.into(), text.into())).collect(),
+            ..Origin::default()
         }
     })
 }

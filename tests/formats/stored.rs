@@ -66,6 +66,7 @@ fn a_version_1_model_opens_whole() {
         base_rates: Some(vec![0.25, 0.5, 0.75, 0.5, 0.125]),
         image: Some([1, 3]),
         notes: [("method".into(), "pcd".into())].into(),
+        ..Origin::default()
     };
     let machine = machine_in("m.safetensors", file).unwrap();
     assert_eq!(machine, expected);
