@@ -3,6 +3,7 @@
 mod arrays;
 mod bad_machines;
 mod bad_tables;
+mod categorical_machines;
 mod clauses;
 mod conventions;
 mod converting;

@@ -80,3 +80,47 @@ fn a_version_1_model_with_numbered_units_opens() {
     assert_eq!(machine.units(), Unit::numbered(1, &Spelling::spins()));
     assert_eq!((machine.energy(&[1]), machine.origin), (-0.5, Origin::default()));
 }
+
+const VERSION_2_METADATA: &str = r#"{"version":2,"offset":1.0,"blocks":[
+{"kind":"between","rows":[0,3],"columns":[3,5]},{"kind":"edges"}],"clauses":0,
+"machine":{"units":["colour","two","h"],"hidden":["h"],"states":["red","green","blue"],
+"unit_states":{"two":["n","y"]},"categorical":["two"],"origin":{"notes":{"curve":"loss"},
+"base_rates":[0.25,0.25,0.5,0.75,0.25,0.5],"curve":[[0,2.5],[10,1.5]]}}}"#;
+
+const VERSION_2_TENSORS: &str = r#"
+"biases":{"dtype":"F64","shape":[6],"data_offsets":[0,48]},
+"block0.weights":{"dtype":"F64","shape":[3,2],"data_offsets":[48,96]},
+"block1.weights":{"dtype":"F64","shape":[1],"data_offsets":[96,104]},
+"errors":{"dtype":"F64","shape":[13],"data_offsets":[104,208]},
+"stability":{"dtype":"F64","shape":[13],"data_offsets":[208,312]},
+"block1.units":{"dtype":"I32","shape":[1,2],"data_offsets":[312,320]}"#;
+
+#[test]
+fn a_version_2_model_opens_with_its_categorical_units_and_errors() {
+    let over = |divisor: f64| (1..=13).map(|term| f64::from(term) / divisor).collect::<Vec<_>>();
+    let (weights, mut errors, stability) = (over(1.0), over(64.0), over(16.0));
+    errors[0] = f64::INFINITY;
+    let reals = doubles(&[&weights[..], &errors, &stability].concat());
+    let data = [&reals, [2, 5].map(i32::to_le_bytes).as_flattened()].concat();
+    let file = model_file(VERSION_2_METADATA, VERSION_2_TENSORS, &data);
+
+    let units = vec![
+        Unit::visible("colour", Spelling::categorical(["red", "green", "blue"]).unwrap()),
+        Unit::visible("two", Spelling::categorical(["n", "y"]).unwrap()),
+        Unit::hidden("h"),
+    ];
+    let blocks = vec![Block::Between(0..3, 3..5), Block::Edges(vec![[2, 5]])];
+    let mut expected = Machine::new(Graph::new(units, blocks).unwrap(), weights, 1.0).unwrap();
+    expected.origin = Origin {
+        base_rates: Some(vec![0.25, 0.25, 0.5, 0.75, 0.25, 0.5]),
+        errors: Some(errors),
+        stability: Some(stability),
+        curve: vec![(0, 2.5), (10, 1.5)],
+        notes: [("curve".into(), "loss".into())].into(),
+        ..Origin::default()
+    };
+    let machine = machine_in("m.safetensors", file).unwrap();
+    assert_eq!(machine, expected);
+    // Blue, n, and h off: terms 3, 4 and 11 count, and 6 and 13 count against.
+    assert_eq!(machine.energy(&[2, 0, 0]), 1.0 - (18.0 - 19.0));
+}

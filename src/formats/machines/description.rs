@@ -1,13 +1,14 @@
 //! What every machine file says in JSON besides its terms: units, spellings and origin.
 
-use crate::machine::{Graph, Origin, Sense, Spelling, Unit};
+use crate::machine::{Graph, MAX_STATES, Origin, Sense, Spelling, Unit};
 use crate::{Error, Machine, Result};
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 use std::collections::{BTreeMap, HashMap};
 
 /// Rises when older programs could no longer read a file rightly.
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 
 /// Refuses a newer file before its unknown keys can cause a more confusing error.
 pub(super) fn check_version(json: &[u8]) -> Result<()> {
@@ -58,6 +59,9 @@ pub(super) struct Description {
     pub states: Option<Vec<Label>>,
     /// The units that are spelled in some other way.
     pub unit_states: BTreeMap<String, Vec<Label>>,
+    /// The units that are categorical though they have only two states.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub categorical: Vec<String>,
     pub origin: OriginRecord,
 }
 
@@ -74,37 +78,45 @@ pub(super) struct OriginRecord {
     notes: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     base_rates: Option<Vec<f64>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    curve: Vec<(usize, f64)>,
 }
 
 impl Description {
     pub fn of(machine: &Machine) -> Self {
-        Self::new(machine.units(), machine.origin.clone())
+        Self::new(machine.units(), &machine.origin)
     }
 
-    pub fn new(units: &[Unit], origin: Origin) -> Self {
+    pub fn new(units: &[Unit], origin: &Origin) -> Self {
         let labels = |spelling: &Spelling| spelling.words().iter().cloned().map(Label).collect();
         let spins = Spelling::spins();
         let usual = units.iter().find(|unit| !unit.hidden).map_or(&spins, |unit| &unit.spelling);
-        let unusual = |unit: &&Unit| unit.spelling != *if unit.hidden { &spins } else { usual };
+        let unusual = |unit: &&Unit| {
+            unit.spelling.words() != if unit.hidden { &spins } else { usual }.words()
+        };
+        let is_two_way = |unit: &&Unit| unit.is_categorical() && unit.state_count() == 2;
         let numbered = units.iter().zip(1usize..).all(|(unit, n)| unit.name == n.to_string());
         let name = |unit: &Unit| unit.name.clone();
-        let Origin { sense, hard_cost, base_rates, image, notes, .. } = origin;
+
         Self {
             units: match numbered {
                 true => Names::Numbered(units.len()),
                 false => Names::Listed(units.iter().map(name).collect()),
             },
             hidden: units.iter().filter(|unit| unit.hidden).map(name).collect(),
-            states: (*usual != spins).then(|| labels(usual)),
+            states: (usual.words() != spins.words()).then(|| labels(usual)),
             unit_states: (units.iter().filter(unusual))
                 .map(|unit| (name(unit), labels(&unit.spelling)))
                 .collect(),
+            categorical: units.iter().filter(is_two_way).map(name).collect(),
             origin: OriginRecord {
-                maximise: sense == Sense::Maximise,
-                hard_cost,
-                image,
-                notes,
-                base_rates,
+                maximise: origin.sense == Sense::Maximise,
+                hard_cost: origin.hard_cost,
+                image: origin.image,
+                notes: origin.notes.clone(),
+                base_rates: origin.base_rates.clone(),
+                // JSON has no other numbers.
+                curve: origin.curve.iter().copied().filter(|point| point.1.is_finite()).collect(),
             },
         }
     }
@@ -120,7 +132,7 @@ impl Description {
                 names.into_iter().map(|name| Unit::visible(name, usual.clone())).collect()
             }
         };
-        if !self.hidden.is_empty() || !self.unit_states.is_empty() {
+        if !(self.hidden.is_empty() && self.unit_states.is_empty() && self.categorical.is_empty()) {
             let places: HashMap<_, _> =
                 units.iter().map(|unit| unit.name.clone()).zip(0..).collect();
             let place = |key: &str, name: &str| -> Result<usize> {
@@ -134,22 +146,48 @@ impl Description {
             for (name, words) in self.unit_states {
                 units[place("unit_states", &name)?].spelling = spelling(words)?;
             }
+            for name in self.categorical {
+                let unit = &mut units[place("categorical", &name)?];
+                unit.spelling = Spelling::categorical(unit.spelling.words())?;
+            }
         }
         let origin = self.origin.checked(&units)?;
         Ok((units, origin))
     }
 }
 
-fn spelling(words: Vec<Label>) -> Result<Spelling> {
-    match <[Label; 2]>::try_from(words) {
-        Ok([off, on]) if off.0 != on.0 => Ok(Spelling::binary(off.0, on.0)),
-        _ => Err(Error::invalid("a unit's states must be two different words, for −1 and then +1")),
+fn spelling(labels: Vec<Label>) -> Result<Spelling> {
+    match &labels.into_iter().map(|label| label.0).collect_vec()[..] {
+        [off, on] if off != on => Ok(Spelling::binary(off, on)),
+        words => Spelling::categorical(words).map_err(|_| {
+            Error::invalid(format!(
+                "a unit's states must be two different words, for −1 and then +1, \
+                 or up to {MAX_STATES} different words for a categorical unit"
+            ))
+        }),
     }
+}
+
+/// Refuses errors or stabilities that do not fit the machine's weights.
+pub(super) fn check_uncertainty(machine: &Machine) -> Result<()> {
+    let Origin { errors, stability, .. } = &machine.origin;
+    for (values, top, rule) in [
+        (errors, f64::INFINITY, "\"errors\" must hold a number of 0 or more for each term"),
+        (stability, 1.0, "\"stability\" must hold a share from 0 to 1 for each term"),
+    ] {
+        let Some(values) = values else { continue };
+        if values.len() != machine.weights().len() || values.iter().any(|&x| x < 0.0 || x > top) {
+            return Err(Error::invalid(rule));
+        }
+    }
+    Ok(())
 }
 
 impl OriginRecord {
     fn checked(self, units: &[Unit]) -> Result<Origin> {
-        let Self { hard_cost, maximise, image, notes, base_rates } = self;
+        let Self { hard_cost, maximise, image, notes, base_rates, curve } = self;
+        let slots = units.iter().map(Unit::slot_count).sum();
+        Graph::check_size(0, slots)?;
         let visible = units.iter().filter(|unit| !unit.hidden).count();
         if let Some([height, width]) = image.filter(|&[h, w]| h.checked_mul(w) != Some(visible)) {
             return Err(Error::invalid(format!(
@@ -157,12 +195,14 @@ impl OriginRecord {
             )));
         }
         let sound = |rates: &Vec<f64>| {
-            rates.len() == units.len() && rates.iter().all(|rate| (0.0..=1.0).contains(rate))
+            rates.len() == slots && rates.iter().all(|rate| (0.0..=1.0).contains(rate))
         };
         if !base_rates.iter().all(sound) {
-            return Err(Error::invalid("\"base_rates\" must hold a probability for each unit"));
+            return Err(Error::invalid(
+                "\"base_rates\" must hold a probability for each binary unit, and for each state of a categorical one",
+            ));
         }
         let sense = if maximise { Sense::Maximise } else { Sense::Minimise };
-        Ok(Origin { sense, hard_cost, base_rates, image, notes, ..Origin::default() })
+        Ok(Origin { sense, hard_cost, base_rates, image, notes, curve, ..Origin::default() })
     }
 }

@@ -1,7 +1,7 @@
 //! Tells a file's format: by what it declares, then by its extension, then by its shape.
 
 use super::lines::{Lines, is_name, whole_number};
-use super::{Format, coo, dimod, matrix};
+use super::{Format, coo, dimod, matrix, potts};
 use crate::Result;
 use crate::formats::input::{Input, extension};
 use crate::formats::numpy::{ARRAY_MAGIC, Archive};
@@ -44,6 +44,9 @@ pub(super) fn text(input: &Input, text: &str) -> Result<Format> {
     }
     if text.contains('\0') {
         return Err(input.error("this binary file is not a machine or a problem"));
+    }
+    if potts::is_in(&lines) {
+        return Ok(Format::AdabmDca);
     }
     if coo::declared(input, text)?.is_some() {
         return Ok(Format::Coo);

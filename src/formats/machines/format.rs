@@ -35,10 +35,14 @@ pub enum Format {
     Cnf,
     /// A weighted DIMACS formula, whose energy is the cost of the unsatisfied clauses.
     Wcnf,
+    /// A Potts model as adabmDCA's lines `J i j a b w` and `h i a w`, with `E = −Σ h − Σ J`.
+    AdabmDca,
+    /// The same lines as bmDCA has them: states are numbers, and every coupling is listed.
+    BmDca,
 }
 
 /// Each format's names, the usual one first, and the extensions that no other format uses.
-const FORMATS: [(Format, &[&str], &[&str]); 12] = [
+const FORMATS: [(Format, &[&str], &[&str]); 14] = [
     (Format::Gset, &["gset", "rudy"], &["gset", "rud", "rudy", "mc"]),
     (Format::OrLibrary, &["orlib"], &["bqp"]),
     (Format::BiqMac, &["biqmac", "sparse"], &["sparse"]),
@@ -48,6 +52,8 @@ const FORMATS: [(Format, &[&str], &[&str]); 12] = [
     (Format::Matrix, &["matrix", "npy"], &["npy"]),
     (Format::Cnf, &["cnf"], &["cnf"]),
     (Format::Wcnf, &["wcnf"], &["wcnf"]),
+    (Format::AdabmDca, &["adabmdca", "dca"], &[]),
+    (Format::BmDca, &["bmdca"], &[]),
     (Format::Json, &["json"], &["json"]),
     (Format::Safetensors, &["safetensors"], &["safetensors"]),
     (Format::RbmArrays, &["npz"], &["npz"]),
@@ -150,6 +156,8 @@ impl fmt::Display for Convention {
             Format::Safetensors => ("heatbath model", "safetensors".into()),
             Format::Json => ("JSON machine", "±1 units".into()),
             Format::RbmArrays => ("RBM as NumPy arrays", "0/1 units".into()),
+            Format::AdabmDca => ("adabmDCA parameters", "states as letters".into()),
+            Format::BmDca => ("bmDCA parameters", "states as numbers".into()),
             Format::Gset if self.remarked => ("Gset graph", over),
             Format::Gset => ("Gset graph", "maximise the cut, sides ±1".into()),
             Format::OrLibrary => ("OR-Library QUBO", over + ", pairs count twice"),

@@ -1,9 +1,12 @@
 //! The machine that people write by hand: ±1 units, and `E(x) = offset − Σ weight · Π x`.
 
-use super::description::{Description, Label, Names, OriginRecord, check_version};
+use super::description::{
+    Description, Label, Names, OriginRecord, check_uncertainty, check_version,
+};
+use super::members::{Member, Members};
 use crate::formats::input::Input;
 use crate::formats::output::replace;
-use crate::machine::{Builder, Literal};
+use crate::machine::{Builder, Graph, Literal, Origin};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -44,6 +47,11 @@ struct Document<'a> {
     states: Option<Vec<Label>>,
     #[serde(default)]
     unit_states: BTreeMap<String, Vec<Label>>,
+    #[serde(default)]
+    categorical: Vec<Label>,
+    /// One for each of `terms`; null where it is infinite.
+    errors: Option<Vec<Option<f64>>>,
+    stability: Option<Vec<f64>>,
     #[serde(default)]
     origin: OriginRecord,
     version: Option<IgnoredAny>,
@@ -142,27 +150,42 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
         number(item, &name)?;
         hidden.push(name);
     }
-    let Document { states, unit_states, origin, offset, clauses, .. } = document;
-    let description =
-        Description { units: Names::Listed(names), hidden, states, unit_states, origin };
+    let Document { states, unit_states, origin, offset, clauses, errors, stability, .. } = document;
+    let categorical = document.categorical.into_iter().map(|label| label.0).collect();
+    let description = Description {
+        units: Names::Listed(names),
+        hidden,
+        states,
+        unit_states,
+        categorical,
+        origin,
+    };
     let (units, origin) = description.into_parts()?;
 
-    let mut builder = Builder::new(units);
+    let bare = Graph::new(units, Vec::new())?;
+    let members = Members::new(&bare);
+    let lengths = [errors.as_ref().map(Vec::len), stability.as_ref().map(Vec::len)];
+    if lengths.iter().flatten().any(|&length| length != terms.len()) {
+        let message = "\"errors\" and \"stability\" need one entry for each of \"terms\", in order";
+        return Err(input.error(message));
+    }
+    // The builder reorders the terms, and their errors must follow them.
+    let mut places = (lengths != [None; 2]).then(HashMap::new);
+
+    let mut builder = Builder::new(bare.units().to_vec());
     builder.add_offset(offset);
-    for item in terms {
-        let (labels, weight): (Vec<Label>, f64) = source.parse(item, TERM_FORM)?;
-        let mut term = Vec::with_capacity(labels.len());
-        for Label(name) in labels {
-            let unit = number(item, &name)?;
-            if term.contains(&unit) {
-                let message = format!("a term names {name:?} twice; a bias names its unit once");
-                return Err(source.blame(item, message));
-            }
-            term.push(unit);
-        }
+    for (place, item) in terms.into_iter().enumerate() {
+        let (named, weight): (Vec<Member>, f64) = source.parse(item, TERM_FORM)?;
+        let term = members.term(&named).map_err(|cause| source.blame(item, cause))?;
         builder.add(&term, weight);
+        if places.as_mut().is_some_and(|places| places.insert(term, place).is_some()) {
+            return Err(source.blame(item, "a term with an error is listed twice; merge the two"));
+        }
     }
     for item in clauses {
+        if !bare.is_binary() {
+            return Err(source.blame(item, "a machine with categorical units cannot have clauses"));
+        }
         let Clause { on, off, cost } = source.parse(item, CLAUSE_FORM)?;
         let named = on.iter().map(|name| (name, 1)).chain(off.iter().map(|name| (name, 0)));
         let literals =
@@ -170,12 +193,25 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
         builder.add_clause(&literals.collect::<Result<Vec<_>>>()?, cost);
     }
     let mut machine = builder.build()?;
-    machine.origin = origin;
-    Ok(machine)
+    let mut listed = Vec::new();
+    if let Some(places) = places {
+        machine.graph().for_each_term(|_, slots| listed.push(places.get(slots).copied()));
+    }
+    let errors = errors.map(|errors| {
+        listed
+            .iter()
+            .map(|place| place.and_then(|at| errors[at]).unwrap_or(f64::INFINITY))
+            .collect()
+    });
+    let stability = stability
+        .map(|shares| listed.iter().map(|place| place.map_or(0.0, |at| shares[at])).collect());
+    machine.origin = Origin { errors, stability, ..origin };
+    check_uncertainty(&machine).map(|()| machine)
 }
 
 pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
-    let Description { hidden, states, unit_states, origin, .. } = Description::of(machine);
+    let Description { hidden, states, unit_states, categorical, origin, .. } =
+        Description::of(machine);
     let names: Vec<String> = machine.units().iter().map(|unit| quoted(&unit.name)).collect();
     replace(path, |out| {
         write!(out, "{{\n  \"units\": [{}]", names.join(", "))?;
@@ -185,7 +221,10 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
         }
         write_key(out, "states", states)?;
         write_key(out, "unit_states", Some(unit_states).filter(|states| !states.is_empty()))?;
-        write_terms(out, machine, &names)?;
+        write_key(out, "categorical", Some(categorical).filter(|names| !names.is_empty()))?;
+        write_terms(out, machine)?;
+        write_key(out, "errors", machine.origin.errors.as_ref())?;
+        write_key(out, "stability", machine.origin.stability.as_ref())?;
         write_clauses(out, machine, &names)?;
         write_key(out, "offset", Some(machine.offset()))?;
         write_key(out, "origin", Some(origin).filter(|origin| *origin != OriginRecord::default()))?;
@@ -193,7 +232,7 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
     })
 }
 
-fn quoted(name: &str) -> String {
+pub(super) fn quoted(name: &str) -> String {
     serde_json::Value::from(name).to_string()
 }
 
@@ -202,13 +241,15 @@ fn write_key(out: &mut dyn Write, key: &str, value: Option<impl Serialize>) -> i
     write!(out, ",\n  \"{key}\": {}", serde_json::to_string(&value)?)
 }
 
-fn write_terms(out: &mut dyn Write, machine: &Machine, names: &[String]) -> io::Result<()> {
+fn write_terms(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
+    let names = Members::new(machine.graph()).written();
+    let lists_all = machine.origin.errors.is_some() || machine.origin.stability.is_some();
     let mut written = write!(out, ",\n  \"terms\": [");
     let mut comma = "";
     machine.graph().for_each_term(|term, units| {
         let weight = machine.weights()[term];
         // Every unit has a bias anyway, but a coupling of zero is part of the graph.
-        if written.is_ok() && (units.len() > 1 || weight != 0.0) {
+        if written.is_ok() && (units.len() > 1 || weight != 0.0 || lists_all) {
             let units: Vec<&str> = units.iter().map(|&unit| &*names[unit as usize]).collect();
             written = write!(out, "{comma}\n    [[{}], {weight:?}]", units.join(", "));
             comma = ",";

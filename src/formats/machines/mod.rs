@@ -11,12 +11,15 @@ mod gset;
 mod json;
 mod lines;
 mod matrix;
+mod members;
 mod native;
 mod orlib;
+mod potts;
 mod quadratic;
 mod qubo;
 mod rbm_arrays;
 mod remark;
+mod tensors;
 mod write;
 
 pub use format::{Convention, Format, Vartype};
@@ -100,6 +103,10 @@ fn read_text(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
         Format::Json => return Ok(Loaded::new(json::read(input, &text)?, kind, None)),
         Format::Cnf | Format::Wcnf => {
             return Ok(Loaded::new(dimacs::read(&mut lines, kind)?, kind, Some(Vartype::Binary)));
+        }
+        Format::AdabmDca | Format::BmDca => {
+            let (machine, kind) = potts::read(lines)?;
+            return Ok(Loaded::new(machine, kind, None));
         }
         Format::Gset => gset::read(&mut lines)?,
         Format::BiqMac => biqmac::read(&mut lines)?,

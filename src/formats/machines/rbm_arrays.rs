@@ -105,7 +105,9 @@ fn read_graph(archive: &mut Archive, visible: usize, total: usize) -> Result<(Gr
     check_version(&json)?;
     let metadata: Metadata = serde_json::from_slice(&json).map_err(|_| misfit())?;
     let (units, origin) = metadata.machine.into_parts()?;
-    if !units.iter().map(|unit| unit.hidden).eq((0..total).map(|unit| unit >= visible)) {
+    if units.iter().any(Unit::is_categorical)
+        || !units.iter().map(|unit| unit.hidden).eq((0..total).map(|unit| unit >= visible))
+    {
         return Err(misfit());
     }
     let block = Block::Between(0..visible as u32, visible as u32..total as u32);
@@ -153,7 +155,7 @@ pub(super) fn not_restricted(path: &Path) -> Error {
     Error::content(path, None, message)
 }
 
-pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
+pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<String>> {
     let (visible, hidden) = (machine.graph().visible(), machine.graph().hidden());
     let order = [&visible[..], &hidden].concat();
     let (visible, hidden) = (visible.len(), hidden.len());
@@ -165,7 +167,7 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
     if let Some(rates) = origin.base_rates.as_mut().filter(|rates| rates.len() == order.len()) {
         *rates = order.iter().map(|&unit| rates[unit]).collect();
     }
-    let metadata = Metadata { version: VERSION, machine: Description::new(&units, origin) };
+    let metadata = Metadata { version: VERSION, machine: Description::new(&units, &origin) };
     replace(path, |out| {
         let json = serde_json::to_vec(&metadata)?;
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
@@ -175,5 +177,7 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
         write_array(&mut zip, "offset", &[], &[offset])?;
         write_array(&mut zip, METADATA_ARRAY, &[json.len()], &json)?;
         out.write_all(zip.finish()?.get_ref())
-    })
+    })?;
+    let has_errors = machine.origin.errors.is_some() || machine.origin.stability.is_some();
+    Ok(Vec::from_iter(has_errors.then(|| "the weights' errors are not kept".into())))
 }

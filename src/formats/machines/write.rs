@@ -1,8 +1,9 @@
 //! Chooses the format in which a machine is written, and says what that format does not keep.
 
+use super::description::check_uncertainty;
 use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
-use super::{Format, coo, dimod, gset, json, native, qubo, rbm_arrays};
+use super::{Format, coo, dimod, gset, json, native, potts, qubo, rbm_arrays};
 use crate::formats::input::extension;
 use crate::formats::output::replace;
 use crate::machine::Sense;
@@ -23,6 +24,7 @@ fn written_format(path: &Path) -> Option<Format> {
     match &*extension(path) {
         "json" if name.contains(".bqm.json") => Some(Format::Dimod),
         "txt" => Some(Format::Gset),
+        "dat" => Some(Format::AdabmDca),
         _ => Format::of_extension(path),
     }
 }
@@ -50,17 +52,27 @@ pub fn write_machine(path: &Path, machine: &Machine) -> Result<()> {
 /// Writes `format`, or else the one that the extension names. Read again, the file gives each
 /// state the same energy; a format that cannot is refused.
 pub fn write_problem(path: &Path, machine: &Machine, format: Option<Format>) -> Result<Written> {
+    check_uncertainty(machine)?;
     let whole = |()| Vec::new();
     let (format, notes) = match format.or_else(|| written_format(path)) {
         Some(format @ Format::Safetensors) => (format, native::write(path, machine).map(whole)),
         Some(format @ Format::Json) => (format, json::write(path, machine).map(whole)),
-        Some(format @ Format::RbmArrays) => (format, rbm_arrays::write(path, machine).map(whole)),
+        Some(format @ (Format::AdabmDca | Format::BmDca)) => {
+            (format, potts::write(path, machine, format))
+        }
+        Some(format) if !machine.graph().is_binary() => {
+            let message = format!(
+                "the {format} format has no place for categorical units; write this machine as .safetensors or .json"
+            );
+            return Err(Error::content(path, None, message));
+        }
+        Some(format @ Format::RbmArrays) => (format, rbm_arrays::write(path, machine)),
         Some(format @ (Format::Gset | Format::Qubo | Format::Coo | Format::Dimod)) => {
             (format, write_pairs(path, machine, format))
         }
         _ => {
             let message = "no such format is written; use .safetensors, .json, .npz, .gset, \
-                           .qubo, .coo or .bqm.json";
+                           .qubo, .coo, .bqm.json or .dat";
             return Err(Error::content(path, None, message));
         }
     };

@@ -1,0 +1,116 @@
+//! How a JSON term names its members: `"a"`, `"colour=red"`, or `["colour", "red"]`.
+
+use super::description::Label;
+use super::json::quoted;
+use crate::machine::Graph;
+use itertools::Itertools;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
+use std::collections::HashMap;
+
+pub(super) enum Member {
+    Text(String),
+    /// A unit and its state, for names in which `=` leaves doubt.
+    Pair(String, String),
+}
+
+impl<'de> Deserialize<'de> for Member {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let member = match Value::deserialize(source)? {
+            pair if pair.as_array().is_some_and(|pair| pair.len() == 2) => {
+                <[Label; 2]>::deserialize(pair).map(|[unit, state]| Self::Pair(unit.0, state.0))
+            }
+            name => Label::deserialize(name).map(|name| Self::Text(name.0)),
+        };
+        member.map_err(de::Error::custom)
+    }
+}
+
+pub(super) struct Members<'a> {
+    graph: &'a Graph,
+    units: HashMap<&'a str, usize>,
+}
+
+impl<'a> Members<'a> {
+    pub fn new(graph: &'a Graph) -> Self {
+        Self { graph, units: graph.units().iter().map(|unit| &*unit.name).zip(0..).collect() }
+    }
+
+    /// The rising slots of a term, or what is wrong with it.
+    pub fn term(&self, members: &[Member]) -> Result<Vec<u32>, String> {
+        let mut slots: Vec<u32> = members.iter().map(|member| self.slot(member)).try_collect()?;
+        slots.sort_unstable();
+        let units = slots.iter().map(|&slot| self.graph.unit_of(slot));
+        match units.tuple_windows().find(|(a, b)| a == b) {
+            Some((unit, _)) => {
+                let name = &self.graph.units()[unit].name;
+                Err(format!("a term names {name:?} twice; a bias names its unit once"))
+            }
+            None => Ok(slots),
+        }
+    }
+
+    fn slot(&self, member: &Member) -> Result<u32, String> {
+        match member {
+            Member::Pair(name, state) => self.state(name, state),
+            Member::Text(text) => self.named(text),
+        }
+    }
+
+    /// A binary unit's name comes first, and then the earliest `=` that gives a state.
+    fn named(&self, text: &str) -> Result<u32, String> {
+        let mut cause = match self.unit(text).map(|unit| (unit, &self.graph.units()[unit])) {
+            Ok((_, unit)) if unit.is_categorical() => {
+                let example = format!("{text}={}", unit.spelling.word(0));
+                format!("{text:?} is categorical; name one of its states, as in {example:?}")
+            }
+            Ok((number, _)) => return Ok(self.graph.slots(number).start as u32),
+            Err(cause) => cause,
+        };
+        let ends = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+        for (name, state) in ends.filter(|(name, _)| self.units.contains_key(name)) {
+            match self.state(name, state) {
+                Ok(slot) => return Ok(slot),
+                Err(wrong) => cause = wrong,
+            }
+        }
+        Err(cause)
+    }
+
+    fn unit(&self, name: &str) -> Result<usize, String> {
+        let unknown = || format!("unknown unit {name:?}; correct it, or add it to \"units\"");
+        self.units.get(name).copied().ok_or_else(unknown)
+    }
+
+    fn state(&self, name: &str, word: &str) -> Result<u32, String> {
+        let unit = self.unit(name)?;
+        let spelling = &self.graph.units()[unit].spelling;
+        if !spelling.is_categorical() {
+            return Err(format!(
+                "{name:?} is a ±1 unit, which a term names without a state; \
+                 to weigh its states apart, list it under \"categorical\""
+            ));
+        }
+        let exact = spelling.words().iter().position(|own| own == word);
+        let state =
+            exact.or_else(|| spelling.state_of(word).map(usize::from)).ok_or_else(|| {
+                format!("{name:?} has no state {word:?}, only {}", spelling.words().join(", "))
+            })?;
+        Ok((self.graph.slots(unit).start + state) as u32)
+    }
+
+    /// Each slot as JSON, in the plainest form that reads back as it.
+    pub fn written(&self) -> Vec<String> {
+        let write = |slot: u32| {
+            let (text, unit) = (self.graph.slot_name(slot), self.graph.unit_of(slot));
+            let unit = &self.graph.units()[unit];
+            match self.graph.state_of(slot).filter(|_| self.named(&text) != Ok(slot)) {
+                Some(state) => {
+                    format!("[{}, {}]", quoted(&unit.name), quoted(unit.spelling.word(state)))
+                }
+                None => quoted(&text),
+            }
+        };
+        (0..self.graph.slot_count() as u32).map(write).collect()
+    }
+}
