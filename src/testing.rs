@@ -2,6 +2,7 @@
 
 use crate::machine::{Builder, Graph, Literal, Spelling, Unit};
 use crate::{Machine, States, UNKNOWN, seed};
+use itertools::Itertools;
 use rand::RngExt;
 
 pub fn spins(count: usize) -> Vec<Unit> {
@@ -10,7 +11,8 @@ pub fn spins(count: usize) -> Vec<Unit> {
 
 /// Biases, about half of all pairs, and two products of three and four units.
 pub fn tangle(units: Vec<Unit>, seed: u64, weight: impl Fn(&mut seed::Random) -> f64) -> Machine {
-    let (count, random) = (units.len() as u32, &mut seed::stream(seed, 0));
+    let (count, random) =
+        (units.iter().map(Unit::slot_count).sum::<usize>() as u32, &mut seed::stream(seed, 0));
     let mut builder = Builder::new(units);
     for a in 0..count {
         builder.add(&[a], weight(random));
@@ -37,15 +39,31 @@ pub fn stack(layers: &[usize], size: f64, seed: u64) -> Machine {
     weighted(Graph::layered(spins(layers[0]), &layers[1..]).unwrap(), size, seed)
 }
 
-/// Every state that agrees with the known cells of `row`.
-pub fn completions(row: &[u8]) -> States {
-    let free: Vec<usize> = (0..row.len()).filter(|&unit| row[unit] == UNKNOWN).collect();
-    let state = |number: usize| {
-        let mut state = row.to_vec();
-        free.iter().enumerate().for_each(|(bit, &unit)| state[unit] = (number >> bit & 1) as u8);
-        state
+/// Visible units with these numbers of states; 1 stands for a binary unit.
+pub fn mixed(counts: &[usize]) -> Vec<Unit> {
+    let spelling = |count: usize| match count {
+        1 => Spelling::spins(),
+        _ => Spelling::categorical((0..count).map(|state| state.to_string())).unwrap(),
     };
-    States::from_rows(row.len(), (0..1 << free.len()).map(state))
+    (1..)
+        .zip(counts)
+        .map(|(name, &count)| Unit::visible(format!("{name}"), spelling(count)))
+        .collect()
+}
+
+/// Every state of binary units that agrees with the known cells of `row`.
+pub fn completions(row: &[u8]) -> States {
+    completions_in(&spins(row.len()), row)
+}
+
+/// Every state of the units that agrees with the known cells of `row`. The first moves fastest.
+pub fn completions_in(units: &[Unit], row: &[u8]) -> States {
+    let choices = |(unit, &cell): (&Unit, &u8)| match cell {
+        UNKNOWN => 0..unit.state_count() as u8,
+        _ => cell..cell + 1,
+    };
+    let states = units.iter().zip(row).map(choices).rev().multi_cartesian_product();
+    States::from_rows(row.len(), states.update(|state| state.reverse()))
 }
 
 /// The log of the sum of the weights, and each one's share of it.
@@ -58,23 +76,31 @@ pub fn normalised(log_weights: &[f64]) -> (f64, Vec<f64>) {
 /// Log Z over the [`completions`] of `row`, and the probability of each.
 pub fn boltzmann(machine: &Machine, row: &[u8], beta: f64) -> (f64, Vec<f64>) {
     normalised(
-        &completions(row).rows().map(|state| -beta * machine.energy(state)).collect::<Vec<_>>(),
+        &completions_in(machine.units(), row)
+            .rows()
+            .map(|state| -beta * machine.energy(state))
+            .collect::<Vec<_>>(),
     )
 }
 
 /// By how many standard errors Pearson's χ² exceeds its expectation, for draws of the
 /// [`completions`] of `row`. Rare states are pooled.
 pub fn misfit(draws: &States, row: &[u8], probabilities: &[f64]) -> f64 {
+    misfit_in(&spins(row.len()), draws, row, probabilities)
+}
+
+/// The same, for any units.
+pub fn misfit_in(units: &[Unit], draws: &States, row: &[u8], probabilities: &[f64]) -> f64 {
     let mut counts = vec![0.0; probabilities.len()];
     for state in draws.rows() {
         assert!(
             state.iter().zip(row).all(|(cell, held)| *held == UNKNOWN || cell == held),
             "a clamp moved"
         );
-        let free = state.iter().zip(row).filter(|(_, held)| **held == UNKNOWN);
-        counts
-            [free.enumerate().map(|(bit, (&cell, _))| usize::from(cell) << bit).sum::<usize>()] +=
-            1.0;
+        let free = (0..row.len()).rev().filter(|&unit| row[unit] == UNKNOWN);
+        counts[free.fold(0, |number, unit| {
+            number * units[unit].state_count() + usize::from(state[unit])
+        })] += 1.0;
     }
     let (mut sum, mut cells, mut rare) = (0.0, 0.0, [0.0; 2]);
     for (count, probability) in counts.iter().zip(probabilities) {

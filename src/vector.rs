@@ -1,7 +1,7 @@
 //! Vector widths, and the arithmetic that kernels share.
 
 use fearless_simd::{Level, f32x16, prelude::*, u32x16};
-use std::ops::{AddAssign, Mul};
+use std::ops::{AddAssign, Deref, DerefMut, Mul};
 
 /// Runs a closure compiled for this machine's widest vectors. Mark it `#[inline(always)]`.
 #[inline]
@@ -100,6 +100,38 @@ pub(crate) fn single_dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
         sums += f32x16::from_slice(simd, a) * f32x16::from_slice(simd, b);
     }
     a_rest.iter().zip(b_rest).fold(sums.reduce_sum(), |sum, (a, b)| sum + a * b)
+}
+
+/// Zeros that begin at a cache line, since a load that straddles two lines costs two.
+pub(crate) struct Aligned<T> {
+    numbers: Vec<T>,
+    first: usize,
+}
+
+impl<T: Copy + Default> Aligned<T> {
+    pub fn new(count: usize) -> Self {
+        let spare = 64 / size_of::<T>();
+        let mut numbers = vec![T::default(); count + spare];
+        let first = numbers.as_ptr().align_offset(64).min(spare);
+        numbers.truncate(first + count);
+        Self { numbers, first }
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.numbers[self.first..]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.numbers[self.first..]
+    }
 }
 
 pub(crate) fn singles(numbers: &[f64]) -> Vec<f32> {

@@ -1,7 +1,6 @@
 //! A smaller machine in which units are held, or move together in blocks. Energies are unchanged.
 
 use crate::machine::{Builder, Literal, Origin, Spelling, Unit};
-use crate::states::spin;
 use crate::{Machine, Result, UNKNOWN};
 
 /// The block of a unit that is held.
@@ -16,7 +15,7 @@ pub(super) struct Folding {
 }
 
 impl Folding {
-    /// Blocks numbered from 0, which are all on in `state`.
+    /// Blocks of binary units, numbered from 0, which are all on in `state`.
     pub fn into_blocks(blocks: Vec<u32>, count: usize, state: &[u8]) -> Self {
         Self { blocks, states: state.to_vec(), count }
     }
@@ -30,22 +29,33 @@ impl Folding {
             .collect();
         Self {
             blocks,
-            states: row.iter().map(|&cell| cell.min(1)).collect(),
+            states: row.iter().map(|&cell| if cell == UNKNOWN { 1 } else { cell }).collect(),
             count: next.start as usize,
         }
     }
 
     pub fn fold(&self, machine: &Machine) -> Result<Machine> {
-        let mut builder = Builder::new(Unit::numbered(self.count, &Spelling::spins()));
+        let (graph, mut units) = (machine.graph(), Unit::numbered(self.count, &Spelling::spins()));
+        for (unit, &block) in machine.units().iter().zip(&self.blocks) {
+            if block != HELD && unit.is_categorical() {
+                units[block as usize].spelling = unit.spelling.clone();
+            }
+        }
+        let (mut builder, mut members) = (Builder::new(units), Vec::new());
         builder.add_offset(machine.offset());
-        let mut blocks = Vec::new();
-        machine.graph().for_each_term(|term, units| {
-            blocks.clear();
-            blocks.extend(
-                units.iter().map(|&unit| self.blocks[unit as usize]).filter(|&block| block != HELD),
-            );
-            let sign: f64 = units.iter().map(|&unit| spin(self.states[unit as usize])).product();
-            builder.add(&blocks, sign * machine.weights()[term]);
+        graph.for_each_term(|term, slots| {
+            let mut weight = machine.weights()[term];
+            members.clear();
+            for &slot in slots {
+                let (block, state) = (self.blocks[graph.unit_of(slot)], graph.state_of(slot));
+                if block == HELD || state.is_none() {
+                    weight *= graph.feature(&[slot], &self.states);
+                }
+                members.extend(
+                    (block != HELD).then(|| builder.slot(block as usize, state.unwrap_or(0))),
+                );
+            }
+            builder.add(&members, weight);
         });
         for (clause, &cost) in machine.graph().clauses().iter().zip(machine.clause_costs()) {
             let folded = |literal: &Literal| {

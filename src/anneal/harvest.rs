@@ -2,7 +2,6 @@
 
 use super::limits::{Found, Limits};
 use crate::Machine;
-use crate::states::spin;
 use std::collections::HashSet;
 
 /// The most work that goes into the neighbours of the best states.
@@ -39,17 +38,11 @@ impl Harvest {
             .filter(|_| keep > 1 && explored.len() <= affordable)
         {
             explored.insert(found.state.clone());
-            let fields = machine.mean_fields(&machine.graph().known_values(&found.state)).1;
-            let mut flips: Vec<(f64, usize)> = fields
-                .iter()
-                .zip(&found.state)
-                .map(|(field, &cell)| 2.0 * field * spin(cell))
-                .zip(0..)
-                .collect();
+            let mut flips = machine.moves_from(&found.state);
             flips.sort_by(|a, b| a.0.total_cmp(&b.0));
-            let flipped = |&(cost, unit): &(f64, usize)| {
+            let flipped = |&(cost, unit, cell): &(f64, usize, u8)| {
                 let mut state = found.state.clone();
-                state[unit] ^= 1;
+                state[unit] = cell;
                 Found { state, energy: found.energy + cost }
             };
             let mut neighbours: Vec<Found> = flips.iter().take(keep).map(flipped).collect();

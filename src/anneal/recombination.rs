@@ -38,7 +38,7 @@ impl<'a> Mixer<'a> {
     /// Machines with more than pairs are not mixed.
     pub fn new(machine: &'a Machine) -> Option<Self> {
         let (graph, weights) = (machine.graph(), machine.weights());
-        if !graph.is_pairwise() {
+        if !graph.is_pairwise() || !graph.is_binary() {
             return None;
         }
         let mut strongest = vec![0f64; graph.units().len()];

@@ -84,10 +84,13 @@ impl Network {
 }
 
 impl Reduction {
-    /// The reduction of a machine of pairs, if it removes enough to be worth having.
+    /// The reduction of a machine of binary pairs, if it removes enough to be worth having.
     pub fn of(machine: &Machine) -> Result<Option<Self>> {
         let units = machine.units().len();
-        if !machine.graph().is_pairwise() || !has_removable_unit(machine) {
+        if !machine.graph().is_pairwise()
+            || !machine.graph().is_binary()
+            || !has_removable_unit(machine)
+        {
             return Ok(None);
         }
         let mut network = Network {

@@ -48,7 +48,8 @@ impl Cooling {
     pub fn around(machine: &Machine, states: &[&[u8]]) -> Self {
         let fields: Vec<f64> = states
             .iter()
-            .flat_map(|state| machine.mean_fields(&machine.graph().known_values(state)).1)
+            .flat_map(|state| machine.moves_from(state))
+            .map(|(cost, ..)| cost / 2.0)
             .collect();
         let mut fields = sizes(&fields, 16.0 * machine.energy_rounding());
         if fields.is_empty() {

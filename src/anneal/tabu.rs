@@ -43,7 +43,10 @@ struct Walk {
 impl<'a> Tabu<'a> {
     pub fn new(machine: &'a Machine) -> Option<Self> {
         let units = machine.units().len();
-        if !(8..=MAX_UNITS).contains(&units) || !machine.graph().is_pairwise() {
+        if !(8..=MAX_UNITS).contains(&units)
+            || !machine.graph().is_pairwise()
+            || !machine.graph().is_binary()
+        {
             return None;
         }
         let scale =

@@ -287,3 +287,36 @@ fn long_clauses_stay_whole_and_broken_hard_ones_are_no_solution() {
             .unwrap();
     assert!(!held.feasible && held.exact && held.reached_target == Some(false));
 }
+
+#[test]
+fn a_planted_colouring_is_found_around_a_clamp() {
+    let (mut builder, mut random) = (Builder::new(mixed(&[4; 120])), crate::seed::stream(1, 0));
+    for _ in 0..400 {
+        let [a, b] = [(); 2].map(|()| random.random_range(0..120));
+        for colour in (0..4).filter(|_| a % 4 != b % 4) {
+            builder.add(&[builder.slot(a, colour), builder.slot(b, colour)], -1.0);
+        }
+    }
+    let settings = Settings { clamps: vec![(7, 2)], target: Some(0.0), ..Settings::default() };
+    let best = anneal(&builder.build().unwrap(), &settings, &Silent).unwrap();
+    assert_eq!((best.energy, best.state[7]), (0.0, 2));
+}
+
+#[test]
+fn a_small_mixed_machine_gives_its_lowest_states_in_order() {
+    let machine = tangle(mixed(&[1, 4, 3, 1, 5]), 2, |random| random.random_range(-1.0..1.0));
+    let states = completions_in(machine.units(), &[UNKNOWN, 3, UNKNOWN, UNKNOWN, UNKNOWN]);
+    let mut energies: Vec<f64> = states.rows().map(|state| machine.energy(state)).collect();
+    energies.sort_by(f64::total_cmp);
+    for sweeps in [None, Some(100)] {
+        let settings =
+            Settings { clamps: vec![(1, 3)], keep: Some(3), sweeps, ..Settings::default() };
+        let best = anneal(&machine, &settings, &Silent).unwrap();
+        assert_close(
+            &[best.energy, best.others[0].energy, best.others[1].energy],
+            &energies[..3],
+            1e-9,
+            "energies",
+        );
+    }
+}

@@ -5,9 +5,9 @@ use super::*;
 use crate::UNKNOWN;
 use crate::exact::all_free;
 use crate::machine::{Builder, Unit};
-use crate::states::spin;
 use crate::testing::*;
 use crate::vector::{levels, singles};
+use rand::RngExt;
 
 type Start = Box<dyn Fn(&Machine, usize, &Setup) -> Box<dyn Chains>>;
 
@@ -44,7 +44,39 @@ fn subjects() -> Vec<Subject> {
         1e-6,
         Box::new(reference),
     );
+    let triples = weighted(Graph::up_to_order(mixed(&[3, 1, 2, 1]), 3).unwrap(), 0.6, 3);
+    let potts = [
+        [
+            triples.clone(),
+            weighted(Graph::complete(mixed(&[21, 1, 1, 5, 40, 21, 9, 2, 30])).unwrap(), 0.5, 4),
+        ],
+        [
+            tangle(mixed(&[1, 1, 3, 4]), 5, real(0.9)),
+            weighted(Graph::layered(mixed(&[4, 1, 20, 7, 7]), &[40, 3]).unwrap(), 0.3, 6),
+        ],
+    ];
+    add(
+        "reference with categorical units".into(),
+        [triples.clone(), triples],
+        1.0,
+        1e-6,
+        Box::new(reference),
+    );
     for level in levels() {
+        for (machines, (precision, rounding)) in
+            itertools::iproduct!(&potts, [(Precision::Full, 1e-5), (Precision::Rough, 4e-3)])
+        {
+            let start = move |machine: &Machine, count, setup: &Setup| {
+                panels::start(machine, count, &Setup { precision, ..setup.clone() }, level)
+            };
+            add(
+                format!("panels, {precision:?} at {level:?}"),
+                machines.clone(),
+                1.0,
+                rounding,
+                Box::new(start),
+            );
+        }
         let words = [
             ("i8", [tangle(spins(6), 2, whole(2)), tangle(spins(40), 2, whole(2))], 0.3),
             ("i8", [tangle(spins(5), 3, whole(30)), tangle(spins(6), 3, whole(20))], 0.02),
@@ -177,7 +209,12 @@ fn frequencies_match_enumeration_and_no_nearby_temperature() {
                 all_states(&*chains).rows().for_each(|state| draws.push(state));
             }
             let misfit_at = |factor: f64| {
-                misfit(&draws, &row, &boltzmann(&small, &row, beta * warmth * factor).1)
+                misfit_in(
+                    small.units(),
+                    &draws,
+                    &row,
+                    &boltzmann(&small, &row, beta * warmth * factor).1,
+                )
             };
             assert!(misfit_at(1.0) < 4.5, "{name}, {rule:?}: {}", misfit_at(1.0));
             assert!(
@@ -193,8 +230,10 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
     for Subject { name, small, beta, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let row = all_free(machine.graph());
-        let base =
-            Base::new(&(0..row.len()).map(|unit| 0.15 + 0.12 * unit as f64).collect::<Vec<_>>());
+        let base = Base::new(
+            machine.graph(),
+            &(0..machine.biases().len()).map(|slot| 0.15 + 0.08 * slot as f64).collect::<Vec<_>>(),
+        );
         let mut chains =
             start(&machine, 256 * BATCH, &Setup { base: Some(base.clone()), ..Setup::default() });
         let betas = [0.0, 0.6];
@@ -203,17 +242,20 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
         for (rung, beta) in betas.into_iter().enumerate() {
             let rows = states.rows().enumerate().filter(|(chain, _)| chain / BATCH % 2 == rung);
             let draws = States::from_rows(row.len(), rows.map(|(_, state)| state));
-            let logs: Vec<f64> = completions(&row)
+            let logs: Vec<f64> = completions_in(machine.units(), &row)
                 .rows()
                 .map(|state| log_weight(&machine, &base, beta, state))
                 .collect();
-            assert!(misfit(&draws, &row, &normalised(&logs).1) < 4.5, "{name} at {beta}");
+            assert!(
+                misfit_in(machine.units(), &draws, &row, &normalised(&logs).1) < 4.5,
+                "{name} at {beta}"
+            );
         }
     }
 }
 
 fn log_weight(machine: &Machine, base: &Base, beta: f64, state: &[u8]) -> f64 {
-    let pull: f64 = base.biases().iter().zip(state).map(|(bias, &cell)| bias * spin(cell)).sum();
+    let pull = crate::vector::dot(base.biases(), &machine.graph().known_values(state));
     (1.0 - beta) * pull - beta * machine.energy(state)
 }
 
@@ -240,7 +282,7 @@ fn energies_and_conditionals_match_the_reference_as_states_and_weights_change() 
             reference.set_states(&chains.states(count - 3..count));
             reference.clamp(&States::from_rows(units, clamps.rows().skip(count - 3)));
             assert_close(
-                &chains.conditionals()[(count - 3) * units..],
+                &chains.conditionals()[(count - 3) * large.biases().len()..],
                 &reference.conditionals(),
                 rounding * scale,
                 &name,
@@ -254,7 +296,7 @@ fn log_weights_sum_out_the_free_units_that_are_named() {
     for Subject { name, small, beta, rounding, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let (count, units) = (100, machine.units().len());
-        let base = Base::new(&vec![0.3; units]);
+        let base = Base::new(machine.graph(), &vec![0.3; machine.biases().len()]);
         let mut chains =
             start(&machine, count, &Setup { base: Some(base.clone()), ..Setup::default() });
         let clamps = patchy_rows(count, units);
@@ -263,7 +305,7 @@ fn log_weights_sum_out_the_free_units_that_are_named() {
         let expected = |chain: usize| {
             let state = states.row_mut(chain);
             chains.summed_out().into_iter().for_each(|unit| state[unit] = clamps.row(chain)[unit]);
-            let logs: Vec<f64> = completions(state)
+            let logs: Vec<f64> = completions_in(machine.units(), state)
                 .rows()
                 .map(|state| log_weight(&machine, &base, betas[chain / BATCH], state))
                 .collect();
@@ -377,9 +419,12 @@ fn at_zero_temperature_energy_only_falls_and_ends_in_a_minimum() {
         let mut state = chains.states(0..1).row(0).to_vec();
         let settled = large.energy(&state);
         for unit in 0..state.len() {
-            state[unit] ^= 1;
-            assert!(large.energy(&state) >= settled - slack, "{name}");
-            state[unit] ^= 1;
+            let own = state[unit];
+            for cell in 0..large.units()[unit].state_count() as u8 {
+                state[unit] = cell;
+                assert!(large.energy(&state) >= settled - slack, "{name}");
+            }
+            state[unit] = own;
         }
     }
 }

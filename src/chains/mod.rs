@@ -18,21 +18,24 @@
 //! unit's absolute weights, and never worse than 10⁻⁴ at β ≤ 1. Any other [`Precision`] gives
 //! that up.
 
+mod base;
 #[cfg(test)]
 mod conformance;
+mod fixed;
 mod lanes;
 mod layers;
 mod noise;
+mod panels;
 #[cfg(test)]
 mod reference;
 mod rule;
 
+pub use base::Base;
 pub use rule::Rule;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Result, States, seed};
 use fearless_simd::Level;
-use rand::RngExt;
 use std::ops::Range;
 use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -96,48 +99,6 @@ pub struct Setup {
     pub precision: Precision,
 }
 
-/// Independent units. With a base, chains at β follow `(1 − β)·E_base + β·E`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Base {
-    biases: Vec<f64>,
-}
-
-impl Base {
-    /// Units that are on so often. Rates are kept within 10⁻⁶ of 0 and 1.
-    pub fn new(rates: &[f64]) -> Self {
-        let bias = |rate: &f64| (2.0 * rate.clamp(1e-6, 1.0 - 1e-6) - 1.0).atanh();
-        Self { biases: rates.iter().map(bias).collect() }
-    }
-
-    /// The base that a machine remembers from its data.
-    pub fn of(machine: &Machine) -> Option<Self> {
-        machine
-            .origin
-            .base_rates
-            .as_deref()
-            .filter(|rates| rates.len() == machine.units().len())
-            .map(Self::new)
-    }
-
-    /// `E_base = −Σ bias · x`.
-    pub fn biases(&self) -> &[f64] {
-        &self.biases
-    }
-
-    /// The log of the sum of `exp(−E_base)`.
-    pub fn log_z(&self) -> f64 {
-        self.biases.iter().map(|bias| (2.0 * bias.cosh()).ln()).sum()
-    }
-
-    /// Independent draws.
-    pub fn draw(&self, count: usize, seed: u64) -> States {
-        let mut random = seed::stream(seed, 0);
-        let rates: Vec<f64> = self.biases.iter().map(|bias| 0.5 + 0.5 * bias.tanh()).collect();
-        let cells = (0..count).flat_map(|_| &rates).map(|&rate| u8::from(random.random_bool(rate)));
-        States::new(count, rates.len(), cells.collect())
-    }
-}
-
 /// Many Markov chains on one machine. Methods panic if they are given the wrong shape.
 pub trait Chains: Send {
     /// The number of chains.
@@ -176,8 +137,8 @@ pub trait Chains: Send {
     /// Each chain's unnormalised log probability at its batch's β; a shorter list repeats.
     fn log_weights(&mut self, betas: &[f64]) -> Vec<f64>;
 
-    /// For each chain and then each unit, the probability at β = 1 that it is on, given the
-    /// others. It is 0 or 1 for a clamped unit.
+    /// For each chain and then each slot, the probability at β = 1 that it is 1, given the
+    /// other units. It is 0 or 1 for a clamped unit.
     fn conditionals(&mut self) -> Vec<f32>;
 
     /// Adds `Σ weights[c] · feature(chain c)` for every term; chains past the end of `weights`
@@ -205,16 +166,22 @@ pub trait Stepwise: Chains {
 }
 
 /// Starts chains at random, with the units in the machine's own order.
+///
+/// # Panics
+/// If a unit is categorical.
 pub fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Stepwise> {
+    assert!(machine.graph().is_binary(), "only binary units are updated stepwise");
     Box::new(lanes::Lanes::new(machine, count, setup, Level::new()))
 }
 
 /// Starts chains from the base, or at random, on the back end that suits the machine.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Chains> {
-    let mut chains = match layers::suits(machine.graph()) && layers::holds(machine, setup.precision)
-    {
-        true => layers::start(machine, count, setup, Level::new()),
-        false => Box::new(lanes::Lanes::new(machine, count, setup, Level::new())),
+    let mut chains = if !machine.graph().is_binary() {
+        panels::start(machine, count, setup, Level::new())
+    } else if layers::suits(machine.graph()) && layers::holds(machine, setup.precision) {
+        layers::start(machine, count, setup, Level::new())
+    } else {
+        Box::new(lanes::Lanes::new(machine, count, setup, Level::new()))
     };
     if let Some(base) = &setup.base {
         chains.set_states(&base.draw(count, seed::derive(setup.seed, u64::MAX)));
@@ -236,12 +203,27 @@ pub(crate) fn check_count(count: usize, units: usize) -> Result<()> {
 /// What one sweep of one batch costs, in units of roughly a nanosecond. Stopping rules count
 /// this, and never the clock, so that a seed gives one result everywhere.
 pub fn sweep_work(graph: &Graph) -> f64 {
-    if layers::suits(graph) { layers::sweep_work(graph) } else { lanes::sweep_work(graph) }
+    if !graph.is_binary() {
+        panels::sweep_work(graph)
+    } else if layers::suits(graph) {
+        layers::sweep_work(graph)
+    } else {
+        lanes::sweep_work(graph)
+    }
 }
 
 /// How many batches, of this much work each, are worth handing to another thread.
 fn batches_per_task(work: f64) -> usize {
     (10_000.0 / work.max(1.0)).ceil() as usize
+}
+
+/// Log weights, from each chain's base energy and energy and each batch's β.
+fn heated(energies: &[[f64; 2]], betas: &[f64]) -> Vec<f64> {
+    let mut log_weights = Vec::with_capacity(energies.len());
+    for (pairs, beta) in energies.chunks(BATCH).zip(betas.iter().cycle()) {
+        log_weights.extend(pairs.iter().map(|[base, own]| (beta - 1.0) * base - beta * own));
+    }
+    log_weights
 }
 
 fn read<T>(shared: &RwLock<T>) -> RwLockReadGuard<'_, T> {

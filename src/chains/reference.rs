@@ -1,7 +1,9 @@
 //! The textbook rule, one unit at a time: the back end that the others are held to.
 
 use super::{BATCH, Base, Chains, Heat, Rule, Setup, rows_from};
-use crate::states::spin;
+use crate::machine::{respond, state_at};
+use crate::statistics::largest;
+use crate::vector::dot;
 use crate::{Machine, States, UNKNOWN, seed};
 use rand::RngExt;
 use std::ops::Range;
@@ -17,26 +19,38 @@ pub(super) struct Reference {
 
 impl Reference {
     pub fn new(machine: &Machine, count: usize, setup: &Setup) -> Self {
-        let units = machine.units().len();
-        let base = setup.base.as_ref().map(Base::biases).map_or(vec![0.0; units], Vec::from);
+        let base = setup
+            .base
+            .as_ref()
+            .map(Base::biases)
+            .map_or(vec![0.0; machine.biases().len()], Vec::from);
         Self::sharing(Arc::new(RwLock::new(machine.clone())), base, count, setup.seed)
     }
 
     fn sharing(machine: Arc<RwLock<Machine>>, base: Vec<f64>, count: usize, seed: u64) -> Self {
         let mut random = seed::stream(seed, 0);
-        let units = base.len();
-        let cells = (0..count * units).map(|_| random.random_range(0..2)).collect();
+        let all = machine.read().unwrap().units().to_vec();
+        let units = all.len();
+        let cells = (0..count)
+            .flat_map(|_| &all)
+            .map(|unit| random.random_range(0..unit.state_count() as u8))
+            .collect();
         let states = States::new(count, units, cells);
         Self { machine, base, states, clamps: States::filled(count, units, UNKNOWN), random }
     }
 }
 
-/// Half the energy that a unit saves by being +1 and not −1.
-fn field(machine: &Machine, state: &[u8], unit: usize) -> f64 {
-    let mut flipped = state.to_vec();
-    flipped[unit] ^= 1;
-    let field = spin(state[unit]) * (machine.energy(&flipped) - machine.energy(state)) / 2.0;
-    if field.abs() > machine.energy_rounding() { field } else { 0.0 }
+/// The energy that a unit saves by going to each of its states.
+fn gains(machine: &Machine, state: &[u8], unit: usize) -> Vec<f64> {
+    let (mut moved, energy) = (state.to_vec(), machine.energy(state));
+    let gain = |cell: u8| {
+        moved[unit] = cell;
+        Some(energy - machine.energy(&moved)).filter(|gain| gain.abs() > machine.energy_rounding())
+    };
+    (0..machine.units()[unit].state_count() as u8)
+        .map(gain)
+        .map(|gain| gain.unwrap_or(0.0))
+        .collect()
 }
 
 impl Chains for Reference {
@@ -84,15 +98,26 @@ impl Chains for Reference {
             let beta = heat.beta(sweep, chain / BATCH);
             let state = self.states.row_mut(chain);
             for unit in (0..state.len()).filter(|&unit| self.clamps.row(chain)[unit] == UNKNOWN) {
-                let field = field(&machine, state, unit);
-                let cost =
-                    2.0 * spin(state[unit]) * (beta * field + (1.0 - beta) * self.base[unit]);
-                let flips = match rule {
-                    _ if beta == f64::INFINITY => spin(state[unit]) * field < 0.0,
-                    Rule::HeatBath => self.random.random::<f64>() < 1.0 / (1.0 + cost.exp()),
-                    Rule::Metropolis => self.random.random::<f64>() < (-cost).exp(),
+                let (gains, own) = (gains(&machine, state, unit), usize::from(state[unit]));
+                let log_weight = |(cell, gain): (u8, &f64)| {
+                    let (slot, value) = machine.graph().active(unit, cell);
+                    beta * gain + (1.0 - beta) * self.base[slot] * value
                 };
-                state[unit] ^= u8::from(flips);
+                let mut logs: Vec<f64> = (0..).zip(&gains).map(log_weight).collect();
+                let (draw, best): (f64, _) = (self.random.random(), largest(&gains));
+                state[unit] = match rule {
+                    _ if beta == f64::INFINITY && best == 0.0 => state[unit],
+                    _ if beta == f64::INFINITY => {
+                        gains.iter().position(|&gain| gain == best).unwrap() as u8
+                    }
+                    Rule::Metropolis if machine.graph().is_binary() => {
+                        state[unit] ^ u8::from(draw < (logs[1 - own] - logs[own]).exp())
+                    }
+                    _ => {
+                        respond(&mut logs);
+                        state_at(&logs, draw)
+                    }
+                };
             }
         }
     }
@@ -110,7 +135,7 @@ impl Chains for Reference {
         let energies = self.energies();
         let log_weight = |(chain, state): (usize, &[u8])| {
             let beta = betas[chain / BATCH % betas.len()];
-            let base: f64 = self.base.iter().zip(state).map(|(bias, &x)| bias * spin(x)).sum();
+            let base = dot(&self.base, &self.machine.read().unwrap().graph().known_values(state));
             (1.0 - beta) * base - beta * energies[chain]
         };
         self.states.rows().enumerate().map(log_weight).collect()
@@ -120,10 +145,15 @@ impl Chains for Reference {
         let machine = self.machine.read().unwrap();
         let mut rates = Vec::new();
         for (state, clamps) in self.states.rows().zip(self.clamps.rows()) {
-            rates.extend((0..state.len()).map(|unit| match clamps[unit] {
-                UNKNOWN => (0.5 + 0.5 * field(&machine, state, unit).tanh()) as f32,
-                held => f32::from(held),
-            }));
+            for (unit, &held) in clamps.iter().enumerate() {
+                let mut chances = gains(&machine, state, unit);
+                respond(&mut chances);
+                let states = chances.len() - machine.graph().slots(unit).len()..chances.len();
+                rates.extend(states.map(|cell| match held {
+                    UNKNOWN => chances[cell] as f32,
+                    _ => f32::from(usize::from(held) == cell),
+                }));
+            }
         }
         rates
     }

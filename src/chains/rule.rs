@@ -13,7 +13,7 @@ pub enum Rule {
     /// It is drawn afresh, given the others.
     HeatBath,
     /// It flips with probability `min(1, exp(−β ΔE))`. This searches faster, but in a fixed order
-    /// it is no sampler where a flip costs nothing.
+    /// it is no sampler where a flip costs nothing. Machines with categorical units use the heat bath.
     Metropolis,
 }
 

@@ -30,7 +30,7 @@ impl Options {
         let (chances, seconds) = self.compute.timed(terminal, || {
             evaluate::features(&machine, &table, self.compute.seed, terminal)
         })?;
-        let names: Vec<String> = chances.units.iter().map(|unit| unit.name.clone()).collect();
+        let names = chances.names();
         let values: Vec<f64> =
             chances.values.iter().map(|&chance| (f64::from(chance) * 1e7).round() / 1e7).collect();
         formats::write_numbers(&self.output, &names, &values)?;

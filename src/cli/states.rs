@@ -36,7 +36,7 @@ pub(super) fn parse(machine: &Machine, option: &str, items: &[String]) -> Result
         };
         let spelling = &units[unit].spelling;
         let state = spelling.state_of(word).ok_or_else(|| {
-            fault(format!("the unit's states are {}", spelling.words().join(" and ")))
+            fault(format!("the unit's states are {}", spelling.words().join(", ")))
         })?;
         Ok((unit, state))
     };

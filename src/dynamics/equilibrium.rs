@@ -48,6 +48,7 @@ pub fn equilibrium(
     with_hidden: bool,
     observer: &dyn Observer,
 ) -> Result<Comparison> {
+    machine.graph().check_binary("the activity rule")?;
     let clamps = clamp_row(machine, &settings.clamps)?;
     let is_listed =
         |&unit: &usize| clamps[unit] == UNKNOWN && (with_hidden || !machine.units()[unit].hidden);

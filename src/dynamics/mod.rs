@@ -58,6 +58,7 @@ impl Settings {
         seed: u64,
     ) -> Result<Box<dyn Stepwise>> {
         let units = machine.units().len();
+        machine.graph().check_binary("the activity rule")?;
         chains::check_count(count, units)?;
         let mut chains =
             chains::start_stepwise(machine, count, &Setup { seed, ..Setup::default() });

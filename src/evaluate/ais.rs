@@ -65,7 +65,7 @@ pub(crate) fn estimate(
     // A well that is far from the base rates fills too late to be found from them.
     let brief = Effort { patience: effort.patience.min(SECOND_OPINION / FULL_EFFORT), ..effort };
     let even = from_base(
-        Base::new(&vec![0.5; base.biases().len()]),
+        Base::new(machine.graph(), &machine.graph().even_chances()),
         machine,
         rows,
         brief,
@@ -160,7 +160,7 @@ fn found_base(machine: &Machine, rows: Option<&States>, seed: u64) -> Base {
         Some(rows) => ladder.chains.clamp(rows),
         None => ladder.advance(10 * DRAWS),
     }
-    let mut rates = vec![0.5; machine.units().len()];
+    let mut rates = machine.graph().even_chances();
     for _ in 0..DRAWS {
         ladder.advance(1);
         for chances in ladder.chains.conditionals().chunks(rates.len().max(1)) {
@@ -171,7 +171,7 @@ fn found_base(machine: &Machine, rows: Option<&States>, seed: u64) -> Base {
         }
     }
     rates.iter_mut().for_each(|sum| *sum /= ladder.width() as f64 + 1.0);
-    Base::new(&rates)
+    Base::new(machine.graph(), &rates)
 }
 
 struct Round<'a> {

@@ -4,12 +4,13 @@ use super::rows::Rows;
 use crate::machine::{Builder, Unit};
 use crate::{Error, Machine, Observer, Result, States, Table};
 
-/// For each row of a table, the chance that each of some units is on.
+/// For each row of a table, the chance that each of some binary units is on, and that each
+/// categorical unit is in each of its states.
 #[derive(Clone, Debug)]
 pub struct Chances {
     /// The units.
     pub units: Vec<Unit>,
-    /// Row after row.
+    /// Row after row, with a value for each slot of the units.
     pub values: Vec<f32>,
     /// Whether they are exact, or partly estimated by chains.
     pub exact: bool,
@@ -23,7 +24,8 @@ impl Chances {
         seed: u64,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let (values, exact) = Rows::new(machine, table, seed)?.rates(units, observer)?;
+        let (values, exact) =
+            Rows::new(machine, table, seed)?.rates(&machine.graph().slots_of(units), observer)?;
         Ok(Self {
             units: units.iter().map(|&unit| machine.units()[unit].clone()).collect(),
             values,
@@ -31,11 +33,66 @@ impl Chances {
         })
     }
 
-    /// Each cell's likelier state.
+    /// The name of each value in a row: a unit's, with `=` and the state if it is categorical.
+    pub fn names(&self) -> Vec<String> {
+        let of_unit = |unit: &Unit| match unit.is_categorical() {
+            true => {
+                unit.spelling.words().iter().map(|word| format!("{}={word}", unit.name)).collect()
+            }
+            false => vec![unit.name.clone()],
+        };
+        self.units.iter().flat_map(of_unit).collect()
+    }
+
+    /// Each cell's likeliest state, with its chance.
+    fn best(&self) -> impl Iterator<Item = (u8, f32)> {
+        let mut rest = &self.values[..];
+        self.units.iter().cycle().map_while(move |unit| {
+            Some(match *rest.split_off(..unit.slot_count())? {
+                [on] => (u8::from(on > 0.5), on.max(1.0 - on)),
+                ref chances => (0..)
+                    .zip(chances.iter().copied())
+                    .fold((0, 0.0), |best, own| if own.1 > best.1 { own } else { best }),
+            })
+        })
+    }
+
+    /// Each cell's likeliest state.
     pub fn likeliest(&self) -> States {
-        let cells: Vec<u8> = self.values.iter().map(|&chance| u8::from(chance > 0.5)).collect();
+        let cells: Vec<u8> = self.best().map(|(state, _)| state).collect();
         States::new(cells.len() / self.units.len(), self.units.len(), cells)
     }
+
+    /// How many of the likeliest states the machine itself expects to be wrong.
+    pub fn expected_wrong(&self) -> f64 {
+        self.best().map(|(_, chance)| f64::from(1.0 - chance)).sum()
+    }
+}
+
+/// Completed copies of a table.
+#[derive(Clone, Debug)]
+pub struct Imputations {
+    /// Each has the table's known cells, and a draw of each row's missing ones together.
+    pub tables: Vec<States>,
+    /// Whether the draws are exact, or partly made by chains.
+    pub exact: bool,
+}
+
+/// Draws the missing cells `count` times. Unlike the likeliest states, draws keep the data's spread,
+/// so an analysis of the copies shows what the gaps cost (Rubin 1987).
+pub fn impute(
+    machine: &Machine,
+    table: &Table,
+    count: usize,
+    seed: u64,
+    observer: &dyn Observer,
+) -> Result<Imputations> {
+    let most = (crate::sample::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
+    if !(1..=most).contains(&count) {
+        return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
+    }
+    let (tables, exact) = Rows::new(machine, table, seed)?.draws(count, 1.0, observer)?;
+    Ok(Imputations { tables, exact })
 }
 
 /// The visible units' chances, given each row's known cells. This inpaints and classifies.
@@ -71,6 +128,7 @@ pub fn denoise(
     if !(noise > 0.0 && noise < 0.5) {
         return Err(Error::invalid("the noise is a chance of a flip, above 0 and below 0.5"));
     }
+    machine.graph().check_binary("--noise")?;
     // The machine's own units are all hidden behind noisy copies of the visible ones.
     let (visible, count) = (machine.graph().visible(), machine.units().len());
     let mut units = Unit::numbered(count + visible.len(), &crate::machine::Spelling::bits());

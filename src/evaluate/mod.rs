@@ -10,7 +10,7 @@ mod tests;
 
 pub use ais::Ais;
 pub(crate) use ais::FULL_EFFORT;
-pub use infer::{Chances, denoise, features, fill};
+pub use infer::{Chances, Imputations, denoise, features, fill, impute};
 
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;
@@ -18,7 +18,7 @@ use crate::statistics::resample;
 use crate::{Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rows::Rows;
+pub(crate) use rows::Rows;
 
 const MAX_STEPS: usize = 100_000_000;
 
@@ -132,6 +132,7 @@ pub fn score(
                 "a bound on log Z would flatter any data; leave out the data, or the method",
             ));
         }
+        machine.graph().check_binary("the mean-field bound")?;
         let rest = MeanField::best(machine, settings.seed);
         return Ok(Score {
             log_z: -rest.free_energy,

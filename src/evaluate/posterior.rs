@@ -1,6 +1,7 @@
 //! What a machine makes of rows whose hidden and missing units are too many to enumerate.
 
 use crate::chains::{self, BATCH, Chains, Heat, Rule, Setup};
+use crate::machine::{Graph, state_at};
 use crate::statistics::log_mean_exp;
 use crate::{Error, Machine, Observer, Result, States, UNKNOWN, seed};
 use rand::RngExt;
@@ -8,12 +9,15 @@ use rand::RngExt;
 /// The work that all rows share, and the limits on what one row gets, in sweeps of one chain.
 const ALLOWANCE: f64 = 2e10;
 const SWEEPS_PER_ROW: (f64, f64) = (100.0, 20_000.0);
+/// A state that chains never saw is still proposed this often.
+const LEAST_CHANCE: f64 = 1e-4;
 
 /// Clamped chains, a few to each row, that take the rows a page at a time.
 pub(super) struct Posterior<'a> {
     chains: Box<dyn Chains>,
     observer: &'a dyn Observer,
-    units: usize,
+    graph: &'a Graph,
+    slots: usize,
     /// Chains to a row.
     copies: usize,
     sweeps: usize,
@@ -22,7 +26,7 @@ pub(super) struct Posterior<'a> {
 
 impl<'a> Posterior<'a> {
     pub fn new(
-        machine: &Machine,
+        machine: &'a Machine,
         rows: usize,
         effort: f64,
         seed: u64,
@@ -34,36 +38,36 @@ impl<'a> Posterior<'a> {
         let copies = (each / 50).clamp(2, BATCH);
         let count = rows.min(8 * BATCH / copies) * copies;
         let chains = chains::start(machine, count, &Setup { seed, ..Setup::default() });
-        let units = machine.units().len();
         Self {
             chains,
             observer,
-            units,
+            graph: machine.graph(),
+            slots: machine.graph().slot_count(),
             copies,
             sweeps: each / copies,
             random: seed::stream(seed, 1),
         }
     }
 
-    /// For each row of all the units, each unit's chance of being on.
+    /// For each row of all the units, each slot's chance of being 1.
     pub fn rates(&mut self, rows: &States) -> Result<Vec<Vec<f32>>> {
         self.by_pages(rows, |posterior, page| {
             let rates = posterior.chain_rates(page);
             let of_row = |rates: &[f32]| {
-                let mean = |unit| {
-                    rates[unit..].iter().step_by(posterior.units).sum::<f32>()
+                let mean = |slot| {
+                    rates[slot..].iter().step_by(posterior.slots).sum::<f32>()
                         / posterior.copies as f32
                 };
-                (0..posterior.units).map(mean).collect()
+                (0..posterior.slots).map(mean).collect()
             };
-            rates.chunks(posterior.copies * posterior.units).map(of_row).collect()
+            rates.chunks(posterior.copies * posterior.slots).map(of_row).collect()
         })
     }
 
     /// For each row, the log of the sum of `exp(−E)` over its free units, by importance sampling
     /// from independent units at the rates that each chain saw. On average it is a lower bound.
     pub fn log_sums(&mut self, rows: &States) -> Result<Vec<f64>> {
-        let mut drawn = vec![true; self.units];
+        let mut drawn = vec![true; rows.width()];
         self.chains.summed_out().into_iter().for_each(|unit| drawn[unit] = false);
         self.by_pages(rows, |posterior, page| {
             let rates = posterior.chain_rates(page);
@@ -80,6 +84,23 @@ impl<'a> Posterior<'a> {
         })
     }
 
+    /// For each row, so many draws of its free units, from chains that each cool into it afresh.
+    pub fn draws(&mut self, rows: &States, count: usize) -> Result<Vec<States>> {
+        self.by_pages(rows, |posterior, page| {
+            let mut draws = vec![States::filled(0, page.width(), 0); page.len() / posterior.copies];
+            for _ in 0..count.div_ceil(posterior.copies) {
+                posterior.cool_into(page);
+                for (chain, state) in posterior.chains.states(0..page.len()).rows().enumerate() {
+                    let own = &mut draws[chain / posterior.copies];
+                    if own.len() < count {
+                        own.push(state);
+                    }
+                }
+            }
+            draws
+        })
+    }
+
     fn by_pages<T>(
         &mut self,
         rows: &States,
@@ -92,20 +113,25 @@ impl<'a> Posterior<'a> {
             }
             let copied = (results.len()..rows.len())
                 .flat_map(|row| std::iter::repeat_n(rows.row(row), self.copies));
-            let page = States::from_rows(self.units, copied.take(self.chains.count()));
+            let page = States::from_rows(rows.width(), copied.take(self.chains.count()));
             results.extend(work(self, &page));
         }
         Ok(results)
     }
 
-    /// Cools a chain into each row's posterior, and averages its conditionals there.
-    fn chain_rates(&mut self, page: &States) -> Vec<f32> {
-        let (cooling, draws) = (self.sweeps / 2, self.sweeps / 3);
+    fn cool_into(&mut self, page: &States) {
+        let cooling = self.sweeps / 2;
         let betas: Vec<f64> =
             (1..=cooling).map(|sweep| (1.25 * sweep as f64 / cooling as f64).min(1.0)).collect();
         self.chains.clamp(page);
         self.chains.sweep(Rule::HeatBath, Heat::Schedule(&betas));
-        let mut rates = vec![0.0; page.len() * self.units];
+    }
+
+    /// Cools a chain into each row's posterior, and averages its conditionals there.
+    fn chain_rates(&mut self, page: &States) -> Vec<f32> {
+        self.cool_into(page);
+        let draws = self.sweeps / 3;
+        let mut rates = vec![0.0; page.len() * self.slots];
         for _ in 0..draws {
             self.chains.sweep(Rule::HeatBath, Heat::steady(1));
             rates.iter_mut().zip(self.chains.conditionals()).for_each(|(sum, rate)| *sum += rate);
@@ -118,15 +144,18 @@ impl<'a> Posterior<'a> {
     fn propose(&mut self, page: &States, rates: &[f32], drawn: &[bool]) -> (States, Vec<f64>) {
         let mut proposals = page.clone();
         let mut log_chances = vec![0.0; page.len()];
-        for (chain, rates) in rates.chunks(self.units).enumerate() {
-            let cells = proposals.row_mut(chain).iter_mut().zip(rates).zip(drawn);
-            for ((cell, &rate), _) in
-                cells.filter(|((cell, _), drawn)| **drawn && **cell == UNKNOWN)
-            {
-                let rate = rate.clamp(1e-4, 1.0 - 1e-4);
-                let on = self.random.random::<f32>() < rate;
-                *cell = u8::from(on);
-                log_chances[chain] += f64::from(if on { rate } else { 1.0 - rate }.ln());
+        let mut chances = Vec::new();
+        for (chain, rates) in rates.chunks(self.slots).enumerate() {
+            let cells = proposals.row_mut(chain).iter_mut().enumerate();
+            for (unit, cell) in cells.filter(|(unit, cell)| drawn[*unit] && **cell == UNKNOWN) {
+                let rates = &rates[self.graph.slots(unit)];
+                chances.clear();
+                chances.extend((rates.len() == 1).then(|| f64::from(1.0 - rates[0])));
+                chances.extend(rates.iter().map(|&rate| f64::from(rate)));
+                let total: f64 = chances.iter().map(|chance| chance + LEAST_CHANCE).sum();
+                chances.iter_mut().for_each(|chance| *chance = (*chance + LEAST_CHANCE) / total);
+                *cell = state_at(&chances, self.random.random());
+                log_chances[chain] += chances[usize::from(*cell)].ln();
             }
         }
         (proposals, log_chances)

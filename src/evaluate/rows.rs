@@ -3,7 +3,7 @@
 use super::posterior::Posterior;
 use crate::exact::{self, GapGroups, Plan};
 use crate::table::Cells;
-use crate::{Error, Machine, Observer, Result, States, Table, seed};
+use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, seed};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -56,18 +56,69 @@ impl<'a> Rows<'a> {
         Ok((self.places.iter().map(|&place| sums[place]).collect(), bound))
     }
 
-    /// For each row, the chance that each of `units` is on; and whether all are exact.
-    pub fn rates(&self, units: &[usize], observer: &dyn Observer) -> Result<(Vec<f32>, bool)> {
+    /// For each row, the chance that each of `slots` is 1; and whether all are exact.
+    pub fn rates(&self, slots: &[usize], observer: &dyn Observer) -> Result<(Vec<f32>, bool)> {
         let exactly = |plan: &Plan, row: &[u8]| {
-            let means = plan.means(self.machine, row, &crate::Silent)?.units;
-            Ok(units.iter().map(|&unit| (0.5 + 0.5 * means[unit]) as f32).collect::<Vec<f32>>())
+            let means = plan.means(self.machine, row, &crate::Silent)?.slots;
+            Ok(slots
+                .iter()
+                .map(|&slot| self.machine.graph().chance(slot, means[slot]) as f32)
+                .collect::<Vec<f32>>())
         };
         let by_chains = |posterior: &mut Posterior, rows: &States| {
-            let chosen = |rates: Vec<f32>| units.iter().map(|&unit| rates[unit]).collect();
+            let chosen = |rates: Vec<f32>| slots.iter().map(|&slot| rates[slot]).collect();
             Ok(posterior.rates(rows)?.into_iter().map(chosen).collect())
         };
         let (rates, sampled) = self.each(exact::CHEAP, 1.0, observer, exactly, by_chains)?;
         Ok((self.places.iter().flat_map(|&place| &rates[place]).copied().collect(), !sampled))
+    }
+
+    /// So many tables of the visible units, each with every gap drawn afresh; and whether all draws
+    /// are exact.
+    pub fn draws(
+        &self,
+        count: usize,
+        effort: f64,
+        observer: &dyn Observer,
+    ) -> Result<(Vec<States>, bool)> {
+        let (visible, mut repeats) = (self.machine.graph().visible(), vec![0; self.distinct.len()]);
+        self.places.iter().for_each(|&place| repeats[place] += 1);
+        let mut tables = vec![States::filled(0, visible.len(), 0); count];
+        // Equal rows must not share their draws, so rows that repeat go on to rounds of more draws.
+        let (mut drawn, mut exact) = (vec![Vec::new(); repeats.len()], true);
+        let is_open = |place: &usize| self.distinct.row(*place).contains(&UNKNOWN);
+        let mut open: Vec<usize> = (0..repeats.len()).filter(is_open).collect();
+        let mut wanted = 1;
+        while !open.is_empty() {
+            let distinct = States::from_rows(
+                visible.len(),
+                open.iter().map(|&place| self.distinct.row(place)),
+            );
+            let round = Self {
+                distinct,
+                places: Vec::new(),
+                seed: seed::derive(self.seed, wanted as u64),
+                ..*self
+            };
+            let exactly = |plan: &Plan, row: &[u8]| {
+                let seed =
+                    row.iter().fold(round.seed, |seed, &cell| seed::derive(seed, cell.into()));
+                plan.draw(self.machine, row, wanted * count, seed, &crate::Silent)
+            };
+            let by_chains =
+                |posterior: &mut Posterior, rows: &States| posterior.draws(rows, wanted * count);
+            let (draws, sampled) =
+                round.each(exact::CHEAP * effort, effort, observer, exactly, by_chains)?;
+            for (&place, draws) in open.iter().zip(draws) {
+                drawn[place].extend(draws.columns(&visible).rows().map(<[u8]>::to_vec));
+            }
+            open.retain(|&place| drawn[place].len() < repeats[place] * count);
+            (wanted, exact) = (2 * wanted, exact && !sampled);
+        }
+        for (table, &place) in itertools::iproduct!(0..count, &self.places) {
+            tables[table].push(drawn[place].pop().as_deref().unwrap_or(self.distinct.row(place)));
+        }
+        Ok((tables, exact))
     }
 
     /// A result for each distinct row, and whether chains were needed. Exact sums share about

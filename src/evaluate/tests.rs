@@ -213,3 +213,55 @@ fn chains_fill_what_cannot_be_enumerated() {
         "chances",
     );
 }
+
+#[test]
+fn ais_finds_log_z_of_mixed_machines() {
+    let units = || mixed(&[5, 1, 3, 4, 21]);
+    for graph in [Graph::complete(units()), Graph::layered(units(), &[4])] {
+        let machine = weighted(graph.unwrap(), 0.8, 1);
+        let settings = Settings { method: Some(Method::Ais), effort: 1e-3, ..Settings::default() };
+        let found = score(&machine, None, &settings, &Silent).unwrap();
+        let miss = |beta| {
+            (found.log_z - boltzmann(&machine, &exact::all_free(machine.graph()), beta).0).abs()
+                / found.log_z_error()
+        };
+        assert!(miss(1.0) < 4.0 && miss(1.05) > 4.0, "{} errors", miss(1.0));
+    }
+}
+
+#[test]
+fn gaps_of_mixed_machines_get_their_chances_sums_and_draws() {
+    let machine = weighted(Graph::complete(mixed(&[3, 1, 4, 5])).unwrap(), 0.9, 1);
+    let row = [UNKNOWN, UNKNOWN, 2, UNKNOWN];
+    let (states, (log_sum, chances)) =
+        (completions_in(machine.units(), &row), boltzmann(&machine, &row, 1.0));
+    let mut wanted = vec![0.0; 13];
+    for (state, chance) in states.rows().zip(&chances) {
+        let values = machine.graph().known_values(state);
+        wanted
+            .iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum += (chance * value.max(0.0)) as f32);
+    }
+    let rows = States::from_rows(4, [row; 20]);
+    let table = Table::new(machine.units().to_vec(), rows, crate::table::Cells::States).unwrap();
+    assert_close(
+        &fill(&machine, &table, 0, &Silent).unwrap().values[..13],
+        &wanted,
+        1e-6,
+        "exact chances",
+    );
+    let (mut chains, one) =
+        (posterior::Posterior::new(&machine, 1, 1.0, 0, &Silent), States::from_rows(4, [row]));
+    assert_close(&chains.rates(&one).unwrap()[0], &wanted, 0.02, "chances");
+    assert_close(&chains.log_sums(&one).unwrap(), &[log_sum], 0.02, "sum");
+
+    let copies = impute(&machine, &table, 1000, 0, &Silent).unwrap().tables;
+    assert!(copies[0].rows().any(|state| state != copies[0].row(0)), "equal rows share a draw");
+    let exact = States::from_rows(4, copies.iter().flat_map(States::rows));
+    for draws in [exact, chains.draws(&one, 20_000).unwrap().remove(0)] {
+        let misfit_at =
+            |beta| misfit_in(machine.units(), &draws, &row, &boltzmann(&machine, &row, beta).1);
+        assert!(misfit_at(1.0) < 4.0 && misfit_at(1.15) > 4.0);
+    }
+}

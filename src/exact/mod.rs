@@ -17,6 +17,7 @@
 //! ```
 
 mod landscape;
+mod mixed;
 mod pick;
 mod plan;
 mod rows;
@@ -49,7 +50,7 @@ pub fn feasible_plan(graph: &Graph, row: &[u8]) -> Result<Plan> {
 
 pub(crate) fn too_large(graph: &Graph) -> Error {
     Error::invalid(format!(
-        "this machine of {} units is too large to enumerate (the limit is 2^36 states); \
+        "this machine of {} units is too large to enumerate (the limit is 2^36 states, and fewer with categorical units); \
          leave the method to be chosen automatically",
         graph.units().len()
     ))

@@ -1,6 +1,7 @@
 //! Particular states from the enumeration: independent draws, and the lowest.
 
 use super::landscape::Landscape;
+use super::mixed::Listing;
 use super::plan::Plan;
 use crate::statistics::largest;
 use crate::vector::widest;
@@ -19,6 +20,9 @@ impl Plan {
         seed: u64,
         observer: &dyn Observer,
     ) -> Result<States> {
+        if self.mixed.is_some() {
+            return Listing { plan: self, machine, row }.draw(count, seed, observer);
+        }
         let landscape = Landscape::new(self, machine, row);
         let weights_of = |page: u64| {
             let mut weights = vec![0.0; landscape.page_len()];
@@ -62,6 +66,9 @@ impl Plan {
     /// A state of the lowest energy, given `row`. Of states that differ only by rounding, it is
     /// the first, so that the choice does not depend on the scale of the weights.
     pub fn ground_state(&self, machine: &Machine, row: &[u8]) -> Vec<u8> {
+        if self.mixed.is_some() {
+            return self.lowest_states(machine, row, 1).remove(0);
+        }
         let landscape = Landscape::new(self, machine, row);
         let harmonies = |page: u64| {
             let mut values = vec![0.0; landscape.page_len()];
@@ -86,6 +93,9 @@ impl Plan {
 
     /// The `count` lowest states, given `row`, from the best up. Summed units are always at their best.
     pub fn lowest_states(&self, machine: &Machine, row: &[u8], count: usize) -> Vec<Vec<u8>> {
+        if self.mixed.is_some() {
+            return Listing { plan: self, machine, row }.lowest_states(count);
+        }
         if count == 1 {
             return vec![self.ground_state(machine, row)];
         }

@@ -28,6 +28,10 @@ pub struct Plan {
     pub(super) joints: Vec<Vec<Joint>>,
     /// The graph's clauses, whose free units are all listed.
     clauses: usize,
+    /// The number of listed states.
+    pub(super) states: f64,
+    /// With categorical units, the work at each of them; no joints are then kept.
+    pub(super) mixed: Option<f64>,
 }
 
 impl Plan {
@@ -39,7 +43,8 @@ impl Plan {
         }
         let summed = independent_units(graph, row)?;
         // Summing out one or two units saves nothing, and listed units give moments of any order.
-        let worthwhile = summed.len() > 2 || summed.len() == free(row).count();
+        let worthwhile =
+            !graph.is_binary() || summed.len() > 2 || summed.len() == free(row).count();
         Self::summing(graph, row, if worthwhile { summed } else { Vec::new() }, limit)
     }
 
@@ -52,9 +57,22 @@ impl Plan {
         let mut owners = vec![summed.len(); row.len()];
         summed.iter().enumerate().for_each(|(owner, &unit)| owners[unit] = owner);
         let listed: Vec<usize> = free(row).filter(|&unit| owners[unit] == summed.len()).collect();
-        let mut plan = Self { listed, summed, joints: Vec::new(), clauses: graph.clauses().len() };
+        let states = listed.iter().map(|&unit| graph.units()[unit].state_count() as f64).product();
+        let mixed = (!graph.is_binary())
+            .then(|| 300.0 + 20.0 * graph.slot_count() as f64 + graph.term_count() as f64);
+        let mut plan = Self {
+            listed,
+            summed,
+            joints: Vec::new(),
+            clauses: graph.clauses().len(),
+            states,
+            mixed,
+        };
         if plan.listed.len() > MAX_LISTED || (!plan.listed.is_empty() && plan.work() > limit) {
             return None;
+        }
+        if mixed.is_some() {
+            return Some(plan);
         }
         let mut bits = vec![0; row.len()];
         plan.listed.iter().enumerate().for_each(|(bit, &unit)| bits[unit] = 1 << bit);
@@ -76,13 +94,18 @@ impl Plan {
 
     /// What one sum costs, in units of roughly a nanosecond.
     pub fn work(&self) -> f64 {
-        2.0 * (self.listed.len() as f64).exp2()
-            * ((1 + self.summed.len()) as f64 + self.clauses as f64 / 16.0)
+        self.states
+            * self
+                .mixed
+                .unwrap_or(2.0 * ((1 + self.summed.len()) as f64 + self.clauses as f64 / 16.0))
     }
 
     /// Whether no two free units share a term.
     pub fn is_closed_form(&self) -> bool {
-        self.joints.iter().all(Vec::is_empty) && self.clauses == 0
+        match self.mixed {
+            Some(_) => self.listed.is_empty(),
+            None => self.joints.iter().all(Vec::is_empty) && self.clauses == 0,
+        }
     }
 }
 
@@ -90,10 +113,20 @@ fn free(row: &[u8]) -> impl Iterator<Item = usize> {
     (0..row.len()).filter(|&unit| row[unit] == UNKNOWN)
 }
 
+/// Visits the units of each term that has two free ones; of a table of such terms, only one.
 fn for_each_joint(graph: &Graph, row: &[u8], mut visit: impl FnMut(usize, &[u32])) {
-    graph.for_each_term(|term, units| {
-        if units.iter().filter(|&&unit| row[unit as usize] == UNKNOWN).count() > 1 {
-            visit(term, units);
+    let is_joint =
+        |units: &[u32]| units.iter().filter(|&&unit| row[unit as usize] == UNKNOWN).count() > 1;
+    if graph.is_binary() {
+        return graph.for_each_term(|term, units| {
+            if is_joint(units) {
+                visit(term, units)
+            }
+        });
+    }
+    graph.for_each_link(|units| {
+        if is_joint(units) {
+            visit(0, units)
         }
     });
 }

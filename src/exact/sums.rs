@@ -1,9 +1,11 @@
 //! Sums over all states: log Z and moments.
 
 use super::landscape::Landscape;
+use super::mixed::Listing;
 use super::plan::Plan;
 use super::walsh::{sign, transform};
-use crate::vector::{decay_f64, widest};
+use crate::machine::respond;
+use crate::vector::{add_multiple, decay_f64, widest};
 use crate::{Error, Machine, Observer, Result};
 use rayon::prelude::*;
 
@@ -11,24 +13,35 @@ use rayon::prelude::*;
 const PARTS: u64 = 32;
 
 /// Sums in units of `exp(log_scale)`; the first is Z.
-struct Tally {
+pub(super) struct Tally {
     log_scale: f64,
-    sums: Vec<f64>,
+    pub sums: Vec<f64>,
 }
 
 impl Tally {
-    fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         Self { log_scale: f64::MIN, sums: vec![0.0; length] }
     }
 
     /// Makes room for sums in units of `exp(log_scale)`, and gives the factor that converts them.
-    fn admit(&mut self, log_scale: f64) -> f64 {
+    pub fn admit(&mut self, log_scale: f64) -> f64 {
         if log_scale > self.log_scale {
             let shrink = (self.log_scale - log_scale).exp();
             self.sums.iter_mut().for_each(|sum| *sum *= shrink);
             self.log_scale = log_scale;
         }
         (log_scale - self.log_scale).exp()
+    }
+
+    /// Log Z over all the parts, and the other sums over Z.
+    pub fn total(parts: Vec<Self>) -> (f64, Vec<f64>) {
+        let mut total = Self::new(parts[0].sums.len());
+        for part in parts {
+            let factor = total.admit(part.log_scale);
+            add_multiple(&mut total.sums, factor, &part.sums);
+        }
+        let z = total.sums[0];
+        (total.log_scale + z.ln(), total.sums[1..].iter().map(|sum| sum / z).collect())
     }
 }
 
@@ -61,17 +74,11 @@ fn moments(
         }
         Ok(tally)
     };
-    let mut total = Tally::new(length);
     let tallies: Result<Vec<Tally>> = match parts {
         1 => tally_part(0).map(|tally| vec![tally]),
         _ => (0..parts).into_par_iter().map(tally_part).collect(),
     };
-    for tally in tallies? {
-        let factor = total.admit(tally.log_scale);
-        total.sums.iter_mut().zip(tally.sums).for_each(|(sum, part)| *sum += factor * part);
-    }
-    let z = total.sums[0];
-    Ok((total.log_scale + z.ln(), total.sums[1..].iter().map(|sum| sum / z).collect()))
+    Ok(Tally::total(tallies?))
 }
 
 #[inline(always)]
@@ -117,16 +124,16 @@ fn add_page(
 pub struct Means {
     /// The log of the sum of `exp(−E)` over the free units.
     pub log_z: f64,
-    /// Each unit's mean, from −1 to 1.
-    pub units: Vec<f64>,
-    joints: Vec<(usize, f64)>,
+    /// Each slot's mean: from −1 to 1 for a binary unit, and a state's chance for a categorical one.
+    pub slots: Vec<f64>,
+    pub(super) joints: Vec<(usize, f64)>,
 }
 
 impl Means {
     /// Adds `weight` times each term's mean.
     pub fn add_terms(&self, machine: &Machine, weight: f64, sums: &mut [f64]) {
         let before: Vec<f64> = self.joints.iter().map(|&(term, _)| sums[term]).collect();
-        machine.graph().add_mean_products(&self.units, weight, sums);
+        machine.graph().add_mean_products(&self.slots, weight, sums);
         for (&(term, mean), before) in self.joints.iter().zip(before) {
             sums[term] = before + weight * mean;
         }
@@ -146,6 +153,9 @@ impl Plan {
         if self.is_closed_form() {
             return Ok(closed_form(machine, row).log_z);
         }
+        if self.mixed.is_some() {
+            return Ok(Listing { plan: self, machine, row }.sums(false, observer)?.log_z);
+        }
         Ok(moments(&Landscape::new(self, machine, row), &[], false, observer)?.0)
     }
 
@@ -154,12 +164,15 @@ impl Plan {
         if self.is_closed_form() {
             return Ok(closed_form(machine, row));
         }
+        if self.mixed.is_some() {
+            return Listing { plan: self, machine, row }.sums(true, observer);
+        }
         let among_listed = &self.joints[self.summed.len()];
         let singles = (0..self.listed.len()).map(|bit| 1 << bit);
         let masks: Vec<u64> = among_listed.iter().map(|joint| joint.mask).chain(singles).collect();
         let (log_z, found) = moments(&Landscape::new(self, machine, row), &masks, true, observer)?;
         let mut means =
-            Means { log_z, units: machine.graph().known_values(row), joints: Vec::new() };
+            Means { log_z, slots: machine.graph().known_values(row), joints: Vec::new() };
         let mut found = found.into_iter();
         let summed = self.joints.iter().zip(self.summed.chunks(1));
         for (joints, units) in [(among_listed, &self.listed[..])].into_iter().chain(summed) {
@@ -168,23 +181,23 @@ impl Plan {
                     .joints
                     .push((joint.term, mean * machine.graph().feature(&joint.clamped, row)));
             }
-            units.iter().zip(&mut found).for_each(|(&unit, mean)| means.units[unit] = mean);
+            units.iter().zip(&mut found).for_each(|(&unit, mean)| means.slots[unit] = mean);
         }
         Ok(means)
     }
 }
 
 /// Means where no two free units share a term.
-fn closed_form(machine: &Machine, row: &[u8]) -> Means {
-    let mut units = machine.graph().known_values(row);
-    let (energy, fields) = machine.mean_fields(&units);
+pub(super) fn closed_form(machine: &Machine, row: &[u8]) -> Means {
+    let mut slots = machine.graph().known_values(row);
+    let (energy, fields) = machine.mean_fields(&slots);
     let mut log_z = -energy;
-    for (mean, field) in units.iter_mut().zip(fields).filter(|(mean, _)| **mean == 0.0) {
-        let odds = (-2.0 * field.abs()).exp();
-        log_z += field.abs() + odds.ln_1p();
-        *mean = ((1.0 - odds) / (1.0 + odds)).copysign(field);
+    for unit in (0..row.len()).filter(|&unit| row[unit] == crate::UNKNOWN) {
+        let own = machine.graph().slots(unit);
+        slots[own.clone()].copy_from_slice(&fields[own.clone()]);
+        log_z += respond(&mut slots[own]);
     }
-    Means { log_z, units, joints: Vec::new() }
+    Means { log_z, slots, joints: Vec::new() }
 }
 
 /// Log Z with the first and second moments of all terms.
@@ -196,7 +209,7 @@ pub(crate) struct Curvature {
 }
 
 impl Plan {
-    /// Needs a plan that lists every unit of the machine.
+    /// Needs a plan that lists every unit of a binary machine.
     pub(crate) fn curvature(
         &self,
         machine: &Machine,

@@ -113,3 +113,67 @@ fn a_large_machine_is_refused_unless_one_layer_is_small() {
     assert!(means(&stack(&[60, 50], 0.1, 1), &Silent).is_err());
     assert!(means(&stack(&[300, 8], 0.1, 1), &Silent).is_ok());
 }
+
+#[test]
+fn mixed_machines_agree_with_plain_enumeration() {
+    let machines = [
+        tangle(mixed(&[1, 4, 1, 3, 2]), 1, |random| random.random_range(-1.0..1.0)),
+        weighted(Graph::up_to_order(mixed(&[3, 1, 2, 3]), 3).unwrap(), 0.7, 2),
+        weighted(Graph::layered(mixed(&[5, 3, 1]), &[3]).unwrap(), 0.9, 3),
+    ];
+    for (machine, held) in itertools::iproduct!(&machines, [UNKNOWN, 1]) {
+        let (graph, mut row) = (machine.graph(), all_free(machine.graph()));
+        row[1] = held;
+        let (states, (log_z, chances)) =
+            (completions_in(machine.units(), &row), boltzmann(machine, &row, 1.0));
+        let mut terms = vec![0.0; machine.weights().len()];
+        for (state, chance) in states.rows().zip(&chances) {
+            graph.for_each_term(|term, slots| terms[term] += chance * graph.feature(slots, state));
+        }
+        let plan = feasible_plan(graph, &row).unwrap();
+        let means = plan.means(machine, &row, &Silent).unwrap();
+        assert_close(
+            &[means.log_z, plan.log_z(machine, &row, &Silent).unwrap()],
+            &[log_z; 2],
+            1e-12,
+            "log Z",
+        );
+        assert_close(&means.terms(machine), &terms, 1e-12, "means");
+        let lowest = states.rows().map(|state| machine.energy(state)).fold(f64::MAX, f64::min);
+        assert_close(
+            &[machine.energy(&plan.ground_state(machine, &row))],
+            &[lowest],
+            1e-12,
+            "ground",
+        );
+        let draws = plan.draw(machine, &row, 50_000, 1, &Silent).unwrap();
+        let misfit_at =
+            |beta| misfit_in(machine.units(), &draws, &row, &boltzmann(machine, &row, beta).1);
+        assert!(misfit_at(1.0) < 4.0 && misfit_at(1.1) > 4.0 && misfit_at(0.9) > 4.0);
+    }
+}
+
+#[test]
+fn a_change_of_gauge_changes_no_probability() {
+    let machine = weighted(Graph::complete(mixed(&[3, 4, 1])).unwrap(), 1.0, 1);
+    let mut shifted = machine.clone();
+    // A row of the first table goes up and its state's bias down; all of a unit's biases go up.
+    machine.graph().for_each_term(|term, slots| {
+        shifted.weights_mut()[term] += match *slots {
+            [1, 3..7] => 0.8,
+            [1] => -0.8,
+            [3..7] => 2.0,
+            _ => 0.0,
+        }
+    });
+    let row = all_free(machine.graph());
+    let [own, other] = [&machine, &shifted].map(|machine| means(machine, &Silent).unwrap());
+    assert_close(&[own.log_z + 2.0], &[other.log_z], 1e-12, "log Z");
+    assert_close(
+        &boltzmann(&machine, &row, 1.0).1,
+        &boltzmann(&shifted, &row, 1.0).1,
+        1e-12,
+        "chances",
+    );
+    assert_close(&own.terms(&machine), &other.terms(&shifted), 1e-12, "means");
+}

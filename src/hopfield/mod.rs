@@ -78,6 +78,7 @@ pub fn recall(
     observer: &dyn Observer,
 ) -> Result<Vec<Memory>> {
     cues.check_fits(machine.graph())?;
+    machine.graph().check_binary("recall")?;
     let (cues, visible) = (cues.drawn(&mut seed::stream(seed, 0)), machine.graph().visible());
     let (count, mut memories) = (cues.rows().len(), Vec::new());
     let pause = |done: usize| match observer.stops("recalling", done as f64 / count as f64, None) {

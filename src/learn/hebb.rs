@@ -15,6 +15,7 @@ pub(super) fn store(table: &Table, settings: &Settings, observer: &dyn Observer)
     };
     let graph = machine.graph().clone();
     table.check_fits(&graph)?;
+    graph.check_binary("Hebb's rule")?;
     if !graph.hidden().is_empty()
         || settings.rate.or(settings.l2).is_some_and(|number| number > 0.0)
     {

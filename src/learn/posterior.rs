@@ -68,6 +68,7 @@ pub fn posterior(
         None => super::problem::graph_for(table, settings)?.into(),
     };
     table.check_fits(&graph)?;
+    graph.check_binary("a posterior")?;
     let (terms, data) = (graph.term_count(), Data::whole(table));
     let plan = Plan::listing_all(&graph, &exact::all_free(&graph), MAX_WORK)
         .filter(|_| terms <= MAX_TERMS);

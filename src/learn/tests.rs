@@ -221,7 +221,7 @@ fn four_even_rows_give_even_marginals_at_any_batch_size() {
         };
         let machine = run(&table(&["00", "01", "10", "11"]), settings).machine;
         assert_close(
-            &crate::exact::means(&machine, &Silent).unwrap().units[..2],
+            &crate::exact::means(&machine, &Silent).unwrap().slots[..2],
             &[0.0; 2],
             0.04,
             "means",

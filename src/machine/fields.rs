@@ -83,7 +83,21 @@ impl Machine {
         (energy, fields)
     }
 
-    /// The same, without the clauses.
+    /// Every change of one unit from a state: what it adds to the energy, the unit, and its new state.
+    pub(crate) fn moves_from(&self, state: &[u8]) -> Vec<(f64, usize, u8)> {
+        let (fields, mut moves) = (self.mean_fields(&self.graph.known_values(state)).1, Vec::new());
+        for (unit, &cell) in state.iter().enumerate() {
+            let gain = |cell: u8| {
+                let (slot, value) = self.graph.active(unit, cell);
+                value * fields[slot]
+            };
+            let others = (0..self.units()[unit].state_count() as u8).filter(|&other| other != cell);
+            moves.extend(others.map(|other| (gain(cell) - gain(other), unit, other)));
+        }
+        moves
+    }
+
+    /// The same as [`mean_fields`](Self::mean_fields), without the clauses.
     pub(crate) fn term_fields(&self, means: &[f64]) -> (f64, Vec<f64>) {
         let mut fields = self.biases().to_vec();
         let mut harmony = dot(self.biases(), means);

@@ -15,7 +15,7 @@ pub use builder::Builder;
 pub use clause::Literal;
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use origin::{Origin, Sense};
-pub(crate) use slots::{respond, state_gains};
+pub(crate) use slots::{respond, state_at, state_gains};
 pub use unit::{MAX_STATES, Spelling, Unit};
 
 use crate::{Error, Result};

@@ -121,6 +121,25 @@ impl Graph {
             .then(|| layers.iter().map(|run| self.units_of(run)).collect())
     }
 
+    /// Visits the units of the terms after the biases; in a dense block, once for each two units.
+    pub(crate) fn for_each_link(&self, mut visit: impl FnMut(&[u32])) {
+        let units = |run| self.units_of(run).start as u32..self.units_of(run).end as u32;
+        let mut members = Vec::new();
+        for block in self.blocks() {
+            match block {
+                Block::Within(run) => Block::Within(units(run)).for_each_term(&mut visit),
+                Block::Between(rows, columns) => {
+                    Block::Between(units(rows), units(columns)).for_each_term(&mut visit)
+                }
+                listed => listed.for_each_term(|slots| {
+                    members.clear();
+                    members.extend(slots.iter().map(|&slot| self.unit_of(slot) as u32));
+                    visit(&members);
+                }),
+            }
+        }
+    }
+
     /// The units of a dense block's run of slots.
     pub(crate) fn units_of(&self, run: &Range<u32>) -> Range<usize> {
         self.unit_of(run.start)..self.unit_of(run.end - 1) + 1

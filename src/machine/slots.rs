@@ -4,8 +4,8 @@
 //! Slots are numbered unit after unit, so where all units are binary, slots are units.
 
 use super::{Graph, Unit};
-use crate::UNKNOWN;
 use crate::states::spin;
+use crate::{Error, Result, UNKNOWN};
 use std::ops::Range;
 
 /// Which slots belong to which unit. Both lists are empty where all units are binary.
@@ -57,6 +57,17 @@ impl Graph {
     #[inline]
     pub fn is_binary(&self) -> bool {
         self.layout.is_binary()
+    }
+
+    /// Refuses categorical units, for a job that has no meaning with them.
+    pub(crate) fn check_binary(&self, job: &str) -> Result<()> {
+        match self.units().iter().find(|unit| unit.is_categorical()) {
+            None => Ok(()),
+            Some(unit) => Err(Error::invalid(format!(
+                "{job} needs units of two states, and {:?} is categorical; leave such columns out, or give --threshold",
+                unit.name
+            ))),
+        }
     }
 
     /// The number of slots, and so of biases.
@@ -171,4 +182,16 @@ pub(crate) fn respond(fields: &mut [f64]) -> f64 {
     let sum: f64 = fields.iter().sum();
     fields.iter_mut().for_each(|field| *field /= sum);
     top + sum.ln()
+}
+
+/// The state that a draw between 0 and 1 picks, given the means of a lone unit's slots.
+pub(crate) fn state_at(means: &[f64], mut draw: f64) -> u8 {
+    if let [mean] = means {
+        return u8::from(draw < 0.5 + 0.5 * mean);
+    }
+    let passed = means[..means.len() - 1].iter().filter(|&mean| {
+        draw -= mean;
+        draw >= 0.0
+    });
+    passed.count() as u8
 }

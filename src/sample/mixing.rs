@@ -1,6 +1,7 @@
 //! How well chains mix, from how their means differ: split R-hat and autocorrelation time.
 
 use crate::States;
+use crate::machine::Graph;
 use crate::statistics::variance;
 
 /// Each chain is watched for two halves of this many draws.
@@ -9,12 +10,13 @@ pub(super) const HALF: usize = 16;
 /// Variance that a unit is credited with for nothing, so that one rare event proves nothing.
 const VARIANCE_FLOOR: f64 = 0.002;
 
-/// Watches every unit, the energy, and the number of units that are on.
-pub(super) struct Watch {
+/// Watches every slot, the energy, and the sum of the units' states.
+pub(super) struct Watch<'a> {
+    graph: &'a Graph,
     chains: usize,
-    units: usize,
+    slots: usize,
     draws: usize,
-    /// How often each unit was on, in each half of each chain.
+    /// How often each slot was 1, in each half of each chain.
     on_counts: Vec<u8>,
     /// The two totals in each draw of each chain.
     totals: Vec<[f64; 2]>,
@@ -43,14 +45,32 @@ impl Mixing {
     }
 }
 
-impl Watch {
-    pub fn new(chains: usize, units: usize) -> Self {
-        Self { chains, units, draws: 0, on_counts: vec![0; 2 * chains * units], totals: Vec::new() }
+impl<'a> Watch<'a> {
+    pub fn new(chains: usize, graph: &'a Graph) -> Self {
+        let slots = graph.slot_count();
+        Self {
+            graph,
+            chains,
+            slots,
+            draws: 0,
+            on_counts: vec![0; 2 * chains * slots],
+            totals: Vec::new(),
+        }
     }
 
     pub fn record(&mut self, states: &States, energies: &[f64]) {
-        let counts = &mut self.on_counts[self.draws / HALF * self.chains * self.units..];
-        counts.iter_mut().zip(states.cells()).for_each(|(count, cell)| *count += cell);
+        let counts = &mut self.on_counts[self.draws / HALF * self.chains * self.slots..];
+        if self.graph.is_binary() {
+            counts.iter_mut().zip(states.cells()).for_each(|(count, cell)| *count += cell);
+        } else {
+            for (counts, state) in counts.chunks_mut(self.slots).zip(states.rows()) {
+                for (slot, value) in
+                    (0..).zip(state).map(|(unit, &cell)| self.graph.active(unit, cell))
+                {
+                    counts[slot] += u8::from(value > 0.0);
+                }
+            }
+        }
         let on = |state: &[u8]| f64::from(state.iter().map(|&cell| u32::from(cell)).sum::<u32>());
         self.totals.extend(states.rows().zip(energies).map(|(state, &energy)| [energy, on(state)]));
         self.draws += 1;
@@ -59,8 +79,8 @@ impl Watch {
     /// Call after both halves. Energies within `rounding` of each other are equal.
     pub fn verdict(&self, rounding: f64) -> Mixing {
         let (half, halves) = (HALF as f64, 2.0 * self.chains as f64);
-        let mut moments = vec![[0u32; 2]; self.units];
-        for counts in self.on_counts.chunks(self.units.max(1)) {
+        let mut moments = vec![[0u32; 2]; self.slots];
+        for counts in self.on_counts.chunks(self.slots.max(1)) {
             for ([sum, squares], &count) in moments.iter_mut().zip(counts) {
                 *sum += u32::from(count);
                 *squares += u32::from(count).pow(2);

@@ -12,6 +12,7 @@ pub(crate) use ladder::Ladder;
 
 use crate::chains::{self, BATCH, Base, Setup};
 use crate::exact::{self, Plan};
+use crate::machine::Unit;
 use crate::statistics::largest;
 use crate::{Error, Machine, Observer, Result, States, Temperature, UNKNOWN, seed};
 use mixing::{HALF, Mixing, Watch};
@@ -126,9 +127,11 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
 pub(crate) fn clamp_row(machine: &Machine, clamps: &[(usize, u8)]) -> Result<Vec<u8>> {
     let mut row = exact::all_free(machine.graph());
     for &(unit, state) in clamps {
-        match row.get_mut(unit) {
-            Some(cell) if state < 2 && [UNKNOWN, state].contains(cell) => *cell = state,
-            Some(_) if state < 2 => {
+        let exists =
+            machine.units().get(unit).is_some_and(|unit| usize::from(state) < unit.state_count());
+        match row.get_mut(unit).filter(|_| exists) {
+            Some(cell) if [UNKNOWN, state].contains(cell) => *cell = state,
+            Some(_) => {
                 let name = &machine.units()[unit].name;
                 return Err(Error::invalid(format!("unit {name:?} is given two states; keep one")));
             }
@@ -223,15 +226,19 @@ fn heated_toward(
     })
 }
 
-/// Chains that start all off, all on, and at random, so that a well near either end is found.
+/// Chains that start all off, all on, and at random, so that a well near either end is found. For
+/// categorical units, the ends are all states in turn.
 pub(crate) fn dispersed(machine: &Machine, base: Option<Base>, clamps: &[u8], seed: u64) -> Ladder {
     let units = machine.units().len();
     let setup = Setup { seed: seed::derive(seed, 1), base, ..Setup::default() };
     let mut chains =
         chains::start(machine, if units > 100_000 { 2 * BATCH } else { 4 * BATCH }, &setup);
+    let ends = machine.units().iter().map(Unit::state_count).max().unwrap_or(2);
+    let end =
+        |end: usize| machine.units().iter().map(|unit| (end % unit.state_count()) as u8).collect();
     chains.set_states(&States::from_rows(
         units,
-        [UNKNOWN, 0, UNKNOWN, 1].map(|cell| vec![cell; units]),
+        (0..ends).flat_map(|place| [vec![UNKNOWN; units], end(place)]),
     ));
     Ladder::plain(chains, clamps, seed::derive(seed, 2))
 }
@@ -255,7 +262,7 @@ impl Run<'_> {
     /// Watches one round of draws, unless the observer stops it.
     fn watch(&mut self, ladder: &mut Ladder, spacing: usize) -> Option<Mixing> {
         let stage = if ladder.rungs() == 1 { "mixing" } else { "tempering" };
-        let mut watch = Watch::new(ladder.width(), self.machine.units().len());
+        let mut watch = Watch::new(ladder.width(), self.machine.graph());
         for _ in 0..2 * HALF {
             ladder.advance(spacing);
             watch.record(&ladder.cold_states(), &ladder.chains.energies());

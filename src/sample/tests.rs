@@ -3,6 +3,7 @@
 use super::*;
 use crate::Silent;
 use crate::machine::Builder;
+use crate::machine::Graph;
 use crate::statistics::mean;
 use crate::testing::*;
 use rand::RngExt;
@@ -97,7 +98,7 @@ fn tempering_on_layers_matches_the_exact_means() {
     let means: Vec<f64> = (0..162)
         .map(|unit| states.rows().map(|state| crate::states::spin(state[unit])).sum::<f64>() / 1e4)
         .collect();
-    assert_close(&means, &exact::means(&machine, &Silent).unwrap().units, 0.05, "means");
+    assert_close(&means, &exact::means(&machine, &Silent).unwrap().slots, 0.05, "means");
 }
 
 #[test]
@@ -131,4 +132,23 @@ fn impossible_requests_are_refused() {
         Settings { effort: f64::NAN, ..Settings::default() },
     ];
     assert!(requests.iter().all(|settings| sample(&machine, settings, &Silent).is_err()));
+}
+
+#[test]
+fn every_method_draws_a_mixed_machine_at_its_temperature() {
+    let machine = weighted(Graph::complete(mixed(&[3, 1, 4, 5])).unwrap(), 0.9, 1);
+    for method in [Method::Exact, Method::Sweeps, Method::Tempering] {
+        let settings = Settings {
+            count: 30_000,
+            clamps: vec![(2, 3)],
+            method: Some(method),
+            ..Settings::default()
+        };
+        let (samples, row) =
+            (sample(&machine, &settings, &Silent).unwrap(), [UNKNOWN, UNKNOWN, 3, UNKNOWN]);
+        let misfit_at = |beta| {
+            misfit_in(machine.units(), &samples.states, &row, &boltzmann(&machine, &row, beta).1)
+        };
+        assert!(samples.converged && misfit_at(1.0) < 4.0 && misfit_at(1.1) > 4.0, "{method:?}");
+    }
 }

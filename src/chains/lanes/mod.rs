@@ -210,12 +210,7 @@ impl Chains for Lanes {
     }
 
     fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        let batches = self.energy_pairs().chunks(BATCH).zip(betas.iter().cycle());
-        let mut log_weights = Vec::with_capacity(batches.size_hint().0 * BATCH);
-        for (pairs, beta) in batches {
-            log_weights.extend(pairs.iter().map(|[base, own]| (beta - 1.0) * base - beta * own));
-        }
-        log_weights
+        super::heated(self.energy_pairs(), betas)
     }
 
     fn conditionals(&mut self) -> Vec<f32> {

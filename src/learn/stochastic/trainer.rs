@@ -71,7 +71,7 @@ impl<'a> Trainer<'a> {
         let mut random = seed::stream(seed, 0);
 
         // Without hidden units, chains stick between wells, and a base would hide the smaller ones.
-        let base = problem.has_hidden().then(|| Base::new(&problem.base_rates()));
+        let base = problem.has_hidden().then(|| Base::new(graph, &problem.base_rates()));
         let setup = Setup { seed: random.next_u64(), base, precision: Precision::Rough };
         let origin = chains::start(start, 1, &setup);
         let free = match method {

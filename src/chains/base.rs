@@ -1,0 +1,63 @@
+//! The independent units that heating leads toward.
+
+use crate::machine::{Graph, respond};
+use crate::{Machine, States, seed};
+use rand::RngExt;
+use std::ops::Range;
+
+/// Independent units. With a base, chains at β follow `(1 − β)·E_base + β·E`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Base {
+    biases: Vec<f64>,
+    /// Each unit's slots.
+    units: Vec<Range<usize>>,
+}
+
+impl Base {
+    /// Units whose slots are 1 so often. Rates are kept within 10⁻⁶ of 0 and 1.
+    pub fn new(graph: &Graph, rates: &[f64]) -> Self {
+        let bias = |(slot, rate): (u32, &f64)| match (
+            graph.state_of(slot),
+            rate.clamp(1e-6, 1.0 - 1e-6),
+        ) {
+            (Some(_), rate) => rate.ln(),
+            (None, rate) => (2.0 * rate - 1.0).atanh(),
+        };
+        let units = (0..graph.units().len()).map(|unit| graph.slots(unit)).collect();
+        Self { biases: (0..).zip(rates).map(bias).collect(), units }
+    }
+
+    /// The base that a machine remembers from its data.
+    pub fn of(machine: &Machine) -> Option<Self> {
+        let rates = machine.origin.base_rates.as_deref();
+        rates
+            .filter(|rates| rates.len() == machine.biases().len())
+            .map(|rates| Self::new(machine.graph(), rates))
+    }
+
+    /// `E_base = −Σ bias · slot`.
+    pub fn biases(&self) -> &[f64] {
+        &self.biases
+    }
+
+    /// Each slot's mean, and the log of the sum of `exp(−E_base)`.
+    fn response(&self) -> (Vec<f64>, f64) {
+        let mut means = self.biases.clone();
+        let log_z = self.units.iter().map(|slots| respond(&mut means[slots.clone()])).sum();
+        (means, log_z)
+    }
+
+    /// The log of the sum of `exp(−E_base)`.
+    pub fn log_z(&self) -> f64 {
+        self.response().1
+    }
+
+    /// Independent draws.
+    pub fn draw(&self, count: usize, seed: u64) -> States {
+        let (mut random, means) = (seed::stream(seed, 0), self.response().0);
+        let cells = (0..count).flat_map(|_| &self.units);
+        let cells =
+            cells.map(|slots| crate::machine::state_at(&means[slots.clone()], random.random()));
+        States::new(count, self.units.len(), cells.collect())
+    }
+}

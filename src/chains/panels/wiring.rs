@@ -1,0 +1,145 @@
+//! A graph cut into panels: runs of units that share no term, and whose slots fit a few vectors.
+
+use crate::machine::{Block, Graph};
+use std::ops::Range;
+
+/// Units join a panel until it has this many slots.
+const USUAL_WIDTH: usize = 32;
+/// In a cell, no term; and the mark of a term that counts negatively.
+pub(super) const NO_TERM: u32 = u32::MAX >> 1;
+pub(super) const NEGATED: u32 = !NO_TERM;
+
+pub(super) struct Panel {
+    pub units: Range<usize>,
+    pub slots: Range<usize>,
+    /// The units that share a pair term with these, each with the row of its first state.
+    pub sources: Vec<[u32; 2]>,
+    pub rows: usize,
+    /// For each row and then each slot, the term that the source's state adds to the slot's field.
+    pub cells: Vec<u32>,
+    /// Terms that have no cell: the slot, the term, and its other slots.
+    pub others: Vec<(usize, usize, Box<[u32]>)>,
+}
+
+/// One unit's rows of a dense block.
+pub(super) struct Strip {
+    pub unit: usize,
+    pub partners: Range<usize>,
+    pub columns: Range<usize>,
+    pub terms: Range<usize>,
+}
+
+pub(super) fn strips(graph: &Graph) -> Vec<Strip> {
+    let mut strips = Vec::new();
+    for (block, terms) in graph.numbered_blocks() {
+        let (rows, columns) = match block {
+            Block::Within(run) => (run, run),
+            Block::Between(rows, columns) => (rows, columns),
+            _ => continue,
+        };
+        let (mut next, partners) = (terms.start, graph.units_of(columns));
+        for unit in graph.units_of(rows) {
+            let slots = graph.slots(unit);
+            let columns = slots.end.max(columns.start as usize)..columns.end as usize;
+            let terms = next..next + slots.len() * columns.len();
+            next = terms.end;
+            let partners = partners.start.max(unit + 1)..partners.end;
+            strips.push(Strip { unit, partners, columns, terms });
+        }
+    }
+    strips
+}
+
+/// Visits the number and the slots of each term that is in no dense block.
+#[inline(always)]
+pub(super) fn for_each_listed(graph: &Graph, mut visit: impl FnMut(usize, &[u32])) {
+    for (block, mut terms) in graph.numbered_blocks() {
+        if matches!(block, Block::Edges(_) | Block::Products(_)) {
+            block.for_each_term(
+                #[inline(always)]
+                |slots| visit(terms.next().unwrap_or_default(), slots),
+            );
+        }
+    }
+}
+
+/// Each unit's neighbours, in rising order.
+fn neighbours(graph: &Graph) -> Vec<Vec<u32>> {
+    let mut neighbours = vec![Vec::new(); graph.units().len()];
+    graph.for_each_link(|units| {
+        for &unit in units {
+            neighbours[unit as usize].extend(units.iter().filter(|&&other| other != unit));
+        }
+    });
+    for list in &mut neighbours {
+        list.sort_unstable();
+        list.dedup();
+    }
+    neighbours
+}
+
+pub(super) fn panels(graph: &Graph) -> Vec<Panel> {
+    let (neighbours, mut runs) = (neighbours(graph), Vec::<Range<usize>>::new());
+    for (unit, own) in neighbours.iter().enumerate() {
+        let admits = |run: &&mut Range<usize>| {
+            graph.slots(unit).end - graph.slots(run.start).start <= USUAL_WIDTH
+                && (run.start..run.end).all(|member| own.binary_search(&(member as u32)).is_err())
+        };
+        match runs.last_mut().filter(admits) {
+            Some(run) => run.end += 1,
+            None => runs.push(unit..unit + 1),
+        }
+    }
+    let places: Vec<usize> =
+        (0..runs.len()).flat_map(|place| runs[place].clone().map(move |_| place)).collect();
+    let mut panels: Vec<Panel> =
+        runs.into_iter().map(|run| Panel::new(graph, &neighbours, run)).collect();
+    graph.for_each_term(|term, slots| {
+        for &slot in slots.iter().filter(|_| slots.len() > 1) {
+            panels[places[graph.unit_of(slot)]].wire(graph, slot, term, slots);
+        }
+    });
+    panels
+}
+
+impl Panel {
+    fn new(graph: &Graph, neighbours: &[Vec<u32>], units: Range<usize>) -> Self {
+        let mut linked = neighbours[units.clone()].concat();
+        linked.sort_unstable();
+        linked.dedup();
+        let mut rows = 0;
+        let source = |unit: u32| {
+            let first = rows;
+            rows += graph.units()[unit as usize].state_count();
+            [unit, first as u32]
+        };
+        let sources = linked.into_iter().map(source).collect();
+        let slots = graph.slots(units.start).start..graph.slots(units.end - 1).end;
+        let cells = vec![NO_TERM; rows * slots.len()];
+        Self { units, slots, sources, rows, cells, others: Vec::new() }
+    }
+
+    fn wire(&mut self, graph: &Graph, slot: u32, term: usize, slots: &[u32]) {
+        let (column, width) = (slot as usize - self.slots.start, self.slots.len());
+        if let &[a, b] = slots {
+            let other = a ^ b ^ slot;
+            let source =
+                self.sources.partition_point(|&[unit, _]| (unit as usize) < graph.unit_of(other));
+            let state = graph.state_of(other);
+            let cell = (self.sources[source][1] as usize + usize::from(state.unwrap_or(1))) * width
+                + column;
+            if self.cells[cell] == NO_TERM {
+                self.cells[cell] = term as u32;
+                if state.is_none() {
+                    self.cells[cell - width] = term as u32 | NEGATED;
+                }
+                return;
+            }
+        }
+        self.others.push((
+            column,
+            term,
+            slots.iter().copied().filter(|&other| other != slot).collect(),
+        ));
+    }
+}
