@@ -4,8 +4,9 @@ use super::options::{Columns, Compute, check_csv_output, check_output, seconds};
 use super::report::{Report, counted, number, with_error};
 use super::shape::Shape;
 use super::terminal::{Terminal, say};
+use crate::formats::Reading;
 use crate::learn::{self, Fit, Method};
-use crate::{Error, Machine, Observer, Progress, Result, Table, formats};
+use crate::{Error, Machine, Observer, Progress, Result, formats};
 use serde_json::json;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -82,7 +83,8 @@ impl Options {
         check_output(&self.output, &[&self.data, self.valid.as_ref().unwrap_or(&self.data)])?;
         self.curve.iter().try_for_each(|curve| check_csv_output(curve, &[&self.data]))?;
         let checkpoint = self.output.with_added_extension("checkpoint.safetensors");
-        let (table, settings) = self.read(&checkpoint)?;
+        let (reading, settings) = self.read(&checkpoint)?;
+        let table = &reading.table;
 
         let restricted = match &settings.from {
             Some(machine) => machine.graph().is_restricted(),
@@ -96,11 +98,11 @@ impl Options {
         let saver =
             Saver { terminal, path: &checkpoint, last: Mutex::new((Instant::now(), self.resume)) };
         let (fit, seconds) =
-            self.compute.timed(terminal, || learn::fit(&table, &settings, &saver))?;
+            self.compute.timed(terminal, || learn::fit(table, &settings, &saver))?;
 
         formats::write_machine(&self.output, &fit.machine)?;
         let entropy = fit.log_likelihood.and_then(|_| table.entropy());
-        let mut report = report(&table, &fit, entropy, seconds);
+        let mut report = report(&reading, &fit, entropy, seconds);
         report.line("wrote", self.output.display());
         match &self.curve {
             Some(_) if fit.curve.is_empty() => {
@@ -119,7 +121,7 @@ impl Options {
         Ok(report)
     }
 
-    fn read(&self, checkpoint: &Path) -> Result<(Table, learn::Settings)> {
+    fn read(&self, checkpoint: &Path) -> Result<(Reading, learn::Settings)> {
         if self.resume && !checkpoint.exists() {
             return Err(Error::content(
                 checkpoint,
@@ -128,11 +130,13 @@ impl Options {
             ));
         }
         let shape = self.shape.settings(self.resume.then_some(checkpoint))?;
-        let table = self.columns.read_whole(&self.data, shape.from.as_ref())?.table;
+        let reading = self.columns.read_to_learn(&self.data, shape.from.as_ref())?;
+        let table = &reading.table;
         let read_valid = |path: &PathBuf| {
-            let columns =
+            let mut columns =
                 Machine::blank(crate::machine::Graph::new(table.columns().to_vec(), Vec::new())?);
-            self.columns.read_whole(path, Some(&columns)).map(|reading| reading.table)
+            columns.origin.notes = table.notes.clone();
+            self.columns.read_to_learn(path, Some(&columns)).map(|reading| reading.table)
         };
         let ByHand { rate, rate_decay, epochs, batch, chains, sweeps, updates } = self.by_hand;
         let Self { method, l2, time, .. } = *self;
@@ -152,7 +156,7 @@ impl Options {
             seed,
             ..shape
         };
-        Ok((table, settings))
+        Ok((reading, settings))
     }
 }
 
@@ -171,8 +175,8 @@ fn write_curve(path: &Path, fit: &Fit, entropy: Option<f64>) -> Result<()> {
     )
 }
 
-fn report(table: &Table, fit: &Fit, entropy: Option<f64>, seconds: f64) -> Report {
-    let rows = table.rows().len();
+fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds: f64) -> Report {
+    let rows = reading.table.rows().len();
     let mut report = Report::new(json!({
         "method": fit.method,
         "rows": rows,
@@ -183,10 +187,7 @@ fn report(table: &Table, fit: &Fit, entropy: Option<f64>, seconds: f64) -> Repor
         "steps": fit.steps,
         "seconds": seconds,
     }));
-    report.line(
-        "data",
-        format!("{} of {}", counted(rows, "row"), counted(table.columns().len(), "column")),
-    );
+    report.reading(reading);
     report.line("machine", super::show::shape(fit.machine.graph()));
     let verdict = if fit.converged { "converged" } else { "not known to have converged" };
     report.line(

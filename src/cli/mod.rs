@@ -21,7 +21,7 @@ mod states;
 mod terminal;
 
 use crate::{Error, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use report::Report;
 use std::ffi::OsString;
 use terminal::Terminal;
@@ -92,12 +92,15 @@ impl Command {
 
 /// Runs a command line, whose first word is the program's name, and gives its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(words) {
-        Ok(arguments) => arguments,
-        Err(usage) => return usage.print().map_or(FAILED, |()| usage.exit_code() as u8),
-    };
+    let line = Arguments::command().try_get_matches_from(words);
+    let (arguments, line) =
+        match line.and_then(|line| Ok((Arguments::from_arg_matches(&line)?, line))) {
+            Ok(parsed) => parsed,
+            Err(usage) => return usage.print().map_or(FAILED, |()| usage.exit_code() as u8),
+        };
     let terminal = Terminal::new();
-    match arguments.command.run(&terminal).and_then(|report| report.print(arguments.json)) {
+    let report = options::Compute::on_threads(&line, || arguments.command.run(&terminal));
+    match report.and_then(|report| report.print(arguments.json)) {
         Ok(()) if terminal.interrupted() => INTERRUPTED,
         Ok(()) => 0,
         Err(error) => {

@@ -2,6 +2,7 @@
 
 use super::terminal::{Terminal, say};
 use crate::formats::{self, Reading, TableOptions};
+use crate::machine::Alphabet;
 use crate::{Error, Machine, Result};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,24 +14,32 @@ pub(super) struct Compute {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// Threads to use [default: all cores]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[arg(id = "threads", long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    _threads: Option<u16>,
 }
 
 impl Compute {
-    /// Does the work on the chosen threads, and gives the seconds that it took.
+    /// Runs a whole command, reading and writing too, on the threads that its line asks for.
+    pub fn on_threads<T: Send>(
+        line: &clap::ArgMatches,
+        command: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<T> {
+        let threads = line.subcommand().and_then(|(_, line)| line.try_get_one("threads").ok()?);
+        let Some(&threads): Option<&u16> = threads else { return command() };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build();
+        pool.map_err(|error| Error::invalid(format!("{error}; ask for fewer --threads")))?
+            .install(command)
+    }
+
+    /// Does the work, and gives the seconds that it took.
     pub fn timed<T: Send>(
         &self,
         terminal: &Terminal,
         work: impl FnOnce() -> Result<T> + Send,
     ) -> Result<(T, f64)> {
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into()).build();
-        let pool =
-            pool.map_err(|error| Error::invalid(format!("{error}; ask for fewer --threads")))?;
         terminal.catch_interrupts();
         let started = Instant::now();
-        let result = pool.install(work);
+        let result = rayon::scope(|_| work());
         terminal.clear();
         Ok((result?, started.elapsed().as_secs_f64()))
     }
@@ -54,17 +63,54 @@ pub(super) struct Columns {
     /// Numbers are on at X and above
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     threshold: Option<f64>,
+    /// An alignment's letters [default: told from them]
+    #[arg(long, ignore_case = true)]
+    alphabet: Option<Alphabet>,
+    /// Keep an alignment's columns where this sequence has a residue, under its numbers
+    #[arg(long, value_name = "ID")]
+    focus: Option<String>,
+    /// Rows that agree in this share of columns count as one [default: 0.8 when an alignment is fitted]
+    #[arg(long, value_name = "X|off", value_parser = identity)]
+    identity: Option<f64>,
+}
+
+fn identity(text: &str) -> std::result::Result<f64, &'static str> {
+    let share = match text.trim_end_matches('%').parse::<f64>() {
+        Ok(percent) if text.ends_with('%') || percent > 1.0 => percent / 100.0,
+        Ok(share) => share,
+        Err(_) if text.eq_ignore_ascii_case("off") => 0.0,
+        Err(_) => f64::NAN,
+    };
+    (0.0..=1.0).contains(&share).then_some(share).ok_or("give a share such as 0.8 or 80%, or off")
 }
 
 impl Columns {
     /// Reads a table, in the order and spelling of `machine` if there is one.
     pub fn read(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
+        self.read_as(path, machine, false)
+    }
+
+    /// Like [`read`](Self::read), where every visible unit needs a column.
+    pub fn read_whole(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
+        Self::check_whole(path, self.read(path, machine)?)
+    }
+
+    /// Like [`read_whole`](Self::read_whole), and an alignment is reweighted.
+    pub fn read_to_learn(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
+        Self::check_whole(path, self.read_as(path, machine, true)?)
+    }
+
+    fn read_as(&self, path: &Path, machine: Option<&Machine>, learning: bool) -> Result<Reading> {
         let options = TableOptions {
             drop: self.drop.clone(),
             columns: self.columns.clone(),
             transpose: self.transpose,
             weights: self.weights.clone(),
             threshold: self.threshold,
+            alphabet: self.alphabet,
+            focus: self.focus.clone(),
+            identity: self.identity,
+            learning,
         };
         let reading = match machine {
             Some(machine) => formats::read_table_for(path, &options, machine)?,
@@ -74,9 +120,7 @@ impl Columns {
         Ok(reading)
     }
 
-    /// Like [`read`](Self::read), where every visible unit needs a column.
-    pub fn read_whole(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
-        let reading = self.read(path, machine)?;
+    fn check_whole(path: &Path, reading: Reading) -> Result<Reading> {
         match &reading.absent[..] {
             [] => Ok(reading),
             [first, others @ ..] => {

@@ -37,7 +37,7 @@ impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<Report> {
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.data]))?;
         let settings = learn::Settings { seed: self.compute.seed, ..self.shape.settings(None)? };
-        let table = self.columns.read_whole(&self.data, settings.from.as_ref())?.table;
+        let table = self.columns.read_to_learn(&self.data, settings.from.as_ref())?.table;
         let (posterior, seconds) = self.compute.timed(terminal, || {
             learn::posterior(&table, &settings, self.prior, self.count, terminal)
         })?;

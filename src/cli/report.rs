@@ -1,6 +1,7 @@
 //! What a command has to tell: a summary for people, and the same as JSON.
 
 use super::terminal::{printable, say};
+use crate::formats::Reading;
 use crate::{Error, Result};
 use serde_json::Value;
 use std::io::{ErrorKind, Write};
@@ -23,6 +24,14 @@ impl Report {
 
     pub fn line(&mut self, label: &str, text: impl ToString) {
         self.lines.push((label.into(), text.to_string()));
+    }
+
+    /// Says how the data was read.
+    pub fn reading(&mut self, reading: &Reading) {
+        reading.summary().into_iter().for_each(|(label, text)| self.line(label, text));
+        if let Ok(Value::Object(facts)) = serde_json::to_value(reading.facts()) {
+            facts.into_iter().for_each(|(name, value)| self.field(&name, value));
+        }
     }
 
     pub fn warn(&mut self, warning: impl ToString) {

@@ -17,7 +17,7 @@ pub(super) struct Options {
     /// How many states [default: 1000, or 100 for a sheet of images]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
-    /// A CSV file, or a .png sheet of images
+    /// A CSV file, .fasta for sequences, or a .png sheet of images
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The temperature; at 0, only ground states are drawn
@@ -44,6 +44,8 @@ impl Options {
         (if as_sheet { check_output } else { check_csv_output })(&self.output, &[&self.model])?;
         let machine = self.reading.read(&self.model)?.machine;
         let visible = machine.graph().visible();
+        let as_fasta = formats::is_sequence_path(&self.output);
+        as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let shape = as_sheet.then(|| image_shape(&machine, visible.len())).transpose()?;
         let settings = sample::Settings {
             count: self.count.unwrap_or(if as_sheet { 100 } else { 1000 }) as usize,
@@ -62,7 +64,8 @@ impl Options {
             formats::write_sheet(&self.output, shape, &pixels)?;
         } else {
             let units: Vec<_> = visible.iter().map(|&unit| machine.units()[unit].clone()).collect();
-            formats::write_states(&self.output, &units, &states)?;
+            let write = if as_fasta { formats::write_sequences } else { formats::write_states };
+            write(&self.output, &units, &states)?;
         }
         let mut report = Report::new(json!({
             "rows": states.len(),

@@ -18,4 +18,7 @@ pub use machines::{
 };
 pub use output::check_writable;
 pub use results::{write_numbers, write_pairs, write_records, write_sheet, write_states};
-pub use tables::{MAX_CELLS, Reading, TableOptions, read_table, read_table_for, write_filled};
+pub use tables::{
+    Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, is_sequence_path, read_table,
+    read_table_for, write_filled, write_sequences,
+};

@@ -155,6 +155,7 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
         ("seed", settings.seed.to_string()),
         ("converged", fit.converged.to_string()),
     ];
+    fit.machine.origin.notes.extend(table.notes.clone());
     fit.machine.origin.notes.extend(notes.map(|(name, value)| (name.to_owned(), value)));
     Ok(Fit {
         steps: budget.steps,

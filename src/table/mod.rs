@@ -1,5 +1,7 @@
 //! Data: rows of states, with weights and gaps.
 
+mod reweighting;
+
 use crate::machine::{Graph, Spelling, Unit};
 use crate::{Error, Result, States, UNKNOWN};
 use rand::{Rng, RngExt};
@@ -21,8 +23,12 @@ pub struct Table {
     rows: States,
     cells: Cells,
     weights: Option<Vec<f64>>,
+    /// Whether similar rows share their counts, which are then no probabilities even if they sum to 1.
+    shared: bool,
     /// The height and width of the image that a row forms.
     pub image: Option<[usize; 2]>,
+    /// What a machine that learns from it adds to its own [notes](crate::machine::Origin::notes).
+    pub notes: BTreeMap<String, String>,
 }
 
 impl Table {
@@ -49,7 +55,15 @@ impl Table {
         if !sound {
             return Err(Error::invalid("a cell must be UNKNOWN or a state of its column"));
         }
-        Ok(Self { columns, rows, cells, weights: None, image: None })
+        Ok(Self {
+            columns,
+            rows,
+            cells,
+            weights: None,
+            shared: false,
+            image: None,
+            notes: BTreeMap::new(),
+        })
     }
 
     /// Rows of 0, 1 and [`UNKNOWN`], under columns named 1, 2, ….
@@ -97,7 +111,7 @@ impl Table {
     /// Whether the weights are probabilities, as far as a typed table can sum to 1.
     pub fn is_distribution(&self) -> bool {
         let fractional = self.weights.iter().flatten().any(|weight| weight.fract() != 0.0);
-        fractional && (self.total_weight() - 1.0).abs() < 5e-3
+        fractional && !self.shared && (self.total_weight() - 1.0).abs() < 5e-3
     }
 
     /// Whether any cell is missing.
@@ -169,7 +183,7 @@ impl Table {
         let mut rows = self.rows.clone();
         (0..rows.len()).for_each(|row| self.draw_row(row, random, rows.row_mut(row)));
         let (columns, weights) = (self.columns.clone(), self.weights.clone());
-        Self { columns, rows, weights, cells: Cells::States, image: self.image }
+        Self { columns, rows, weights, cells: Cells::States, notes: self.notes.clone(), ..*self }
     }
 
     /// Checks that there is a column for each visible unit.

@@ -1,5 +1,6 @@
 //! Files in and out, through the public API. Every test makes its own files.
 
+mod alignments;
 mod arrays;
 mod bad_machines;
 mod bad_tables;

@@ -1,21 +1,31 @@
 //! Reads a table of data, by itself or for a machine.
 
+mod alignments;
 mod arrays;
 mod matching;
+mod reading;
 mod selection;
 mod spelling;
 mod text;
 mod value;
 
+pub use alignments::{check_sequence_units, is_sequence_path, write_sequences};
+pub use reading::{Facts, Reading};
 pub(super) use spelling::is_named_like_a_state;
 
 use super::input::Input;
 use super::results::write_states;
-use crate::{Error, Machine, Result, States, Table};
+use crate::machine::Alphabet;
+use crate::{Error, Machine, Result, States};
+use alignments::Dialect;
 use std::path::Path;
 
 /// The most cells that a table may have. Each takes a byte.
 pub const MAX_CELLS: usize = 2_000_000_000;
+const MAX_COLUMNS: usize = 1_000_000;
+const MAX_SEQUENCES: usize = 5_000_000;
+/// Sequences that agree in this share of their columns count as one.
+const USUAL_IDENTITY: f64 = 0.8;
 
 /// Which part of a file is the data. Columns without a header are named 1, 2, ….
 #[derive(Clone, Debug, Default)]
@@ -30,22 +40,40 @@ pub struct TableOptions {
     pub weights: Option<String>,
     /// Numbers are on at this value and above.
     pub threshold: Option<f64>,
+    /// An alignment's alphabet, in place of the one that its letters suggest.
+    pub alphabet: Option<Alphabet>,
+    /// The sequence whose residues are an alignment's sites, and give them their numbers.
+    pub focus: Option<String>,
+    /// The identity at which rows are [reweighted](crate::Table::reweighted), or 0 for none. By default
+    /// it is 0.8 for an alignment that is learned from, and else none.
+    pub identity: Option<f64>,
+    /// Whether data that is read for a machine is to be learned from, as data by itself is.
+    pub learning: bool,
 }
 
-/// A table, and how it came from its file.
-#[derive(Clone, Debug)]
-pub struct Reading {
-    /// The data.
-    pub table: Table,
-    /// What was left out or assumed, a sentence each.
-    pub notes: Vec<String>,
-    /// The machine's visible units that the file lacks. Their columns are all missing.
-    pub absent: Vec<String>,
-    /// What it takes to write a text file again with its gaps filled.
-    form: Option<text::Form>,
+impl TableOptions {
+    fn check(&self, is_alignment: bool) -> Result<()> {
+        let unfit = [
+            ("--transpose", self.transpose && is_alignment),
+            ("--weights", self.weights.is_some() && is_alignment),
+            ("--threshold", self.threshold.is_some() && is_alignment),
+            ("--alphabet", self.alphabet.is_some() && !is_alignment),
+            ("--focus", self.focus.is_some() && !is_alignment),
+        ];
+        let kind = if is_alignment { "an alignment" } else { "a table that is no alignment" };
+        match unfit.into_iter().find(|&(_, given)| given) {
+            Some((option, _)) => {
+                Err(Error::invalid(format!("{option} does not apply to {kind}; leave it out")))
+            }
+            None if self.threshold.is_some_and(|threshold| !threshold.is_finite()) => {
+                Err(Error::invalid("--threshold must be a finite number"))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
-/// Reads delimited text, idx images, `.npy` or `.npz`, finding each column's spelling.
+/// Reads delimited text, an alignment, idx images, `.npy` or `.npz`, finding each column's spelling.
 pub fn read_table(path: &Path, options: &TableOptions) -> Result<Reading> {
     read(path, options, None)
 }
@@ -56,34 +84,59 @@ pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) ->
 }
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
-    if options.threshold.is_some_and(|threshold| !threshold.is_finite()) {
-        return Err(Error::invalid("--threshold must be a finite number"));
-    }
     let input = Input::open(path)?;
     if matches!(input.magic(), [b'{', ..] | [_, _, _, _, 0, 0, 0, 0, b'{', b'"', ..])
         && !arrays::is_at(&input)
     {
         return Err(input.error("this is a machine or other JSON, not a table; give data as CSV"));
     }
-    let reading = match arrays::is_at(&input) {
-        true => arrays::read(&input, options, machine),
-        false => text::read(&input, options, machine),
+    let read = || {
+        let dialect = if arrays::is_at(&input) { None } else { Dialect::of(&input)? };
+        options.check(dialect.is_some())?;
+        let reading = match dialect {
+            Some(dialect) => alignments::read(&input, dialect, options, machine),
+            None if arrays::is_at(&input) => arrays::read(&input, options, machine),
+            None => text::read(&input, options, machine),
+        };
+        reweight(reading?, options, machine)
     };
-    reading.map_err(|error| input.claim(error))
+    read().map_err(|error| input.claim(error))
+}
+
+fn reweight(
+    reading: Reading,
+    options: &TableOptions,
+    machine: Option<&Machine>,
+) -> Result<Reading> {
+    let by_default = !reading.row_names.is_empty() && (machine.is_none() || options.learning);
+    match options.identity.or(by_default.then_some(USUAL_IDENTITY)) {
+        None | Some(0.0) => Ok(reading),
+        Some(identity) => {
+            let table = reading.table.reweighted(identity)?;
+            Ok(Reading { table, identity: Some(identity), ..reading })
+        }
+    }
 }
 
 /// Writes the table that was read as CSV, taking its missing cells from `filled`, which has the
 /// shape of `reading.table`.
 ///
 /// A text file is read again, and keeps its other columns, its order and its spelling; units
-/// that it lacks are appended, and those that were left out are overwritten. An array is written as [`write_states`] writes it.
+/// that it lacks are appended, and those that were left out are overwritten. An array is written as
+/// [`write_states`] writes it, and so is an alignment, unless `path` [is that of FASTA](is_sequence_path).
 pub fn write_filled(path: &Path, reading: &Reading, filled: &States) -> Result<()> {
     let (units, rows) = (reading.table.columns(), reading.table.rows());
-    let complete = filled.cells().iter().all(|&state| state < 2);
+    let is_whole = |row: &[u8]| {
+        row.iter().zip(units).all(|(&state, unit)| usize::from(state) < unit.state_count())
+    };
+    let complete = filled.rows().all(is_whole);
     if (filled.len(), filled.width()) != (rows.len(), rows.width()) || !complete {
         return Err(Error::invalid("the filled states must have the table's shape and no gaps"));
     }
     match &reading.form {
+        _ if is_sequence_path(path) => {
+            alignments::write_named(path, units, filled, &reading.row_names)
+        }
         Some(form) => form.write_filled(path, units, filled),
         None => write_states(path, units, filled),
     }
@@ -95,6 +148,33 @@ fn check_cells(count: usize) -> Result<()> {
             "a table of {count} cells is more than the {MAX_CELLS} that can be held in memory"
         )));
     }
+    Ok(())
+}
+
+fn check_width(columns: usize) -> Result<()> {
+    if columns > MAX_COLUMNS {
+        return Err(Error::invalid(format!(
+            "{columns} columns are more than the {MAX_COLUMNS} that a table may have"
+        )));
+    }
+    Ok(())
+}
+
+fn check_sequences(count: usize) -> Result<()> {
+    if count > MAX_SEQUENCES {
+        return Err(Error::invalid(format!(
+            "an alignment may have at most {MAX_SEQUENCES} sequences"
+        )));
+    }
+    Ok(())
+}
+
+/// Adds cells, unless the limit or the memory has no room for them.
+fn append_cells(cells: &mut Vec<u8>, more: impl ExactSizeIterator<Item = u8>) -> Result<()> {
+    check_cells(cells.len() + more.len())?;
+    let full = |_| Error::invalid("the table does not fit in memory; use a part of it");
+    cells.try_reserve(more.len()).map_err(full)?;
+    cells.extend(more);
     Ok(())
 }
 

@@ -65,7 +65,7 @@ pub(super) fn read(
     if selection.weights().is_some() {
         table = table.weighted(coded.weights)?;
     }
-    Ok(Reading { table, notes, absent, form: None })
+    Ok(Reading::new(table, notes, absent))
 }
 
 /// The only array, or the only one with rows and columns.

@@ -81,5 +81,5 @@ pub(super) fn read(
         width: last.map_or(0, |last| last + 1),
         blanks,
     };
-    Ok(Reading { table, notes, absent, form: Some(form) })
+    Ok(Reading { form: Some(form), ..Reading::new(table, notes, absent) })
 }

@@ -1,0 +1,139 @@
+//! Tells the letters that are aligned from those that are inserted between them.
+
+use super::records::Records;
+use crate::Result;
+use crate::formats::input::Input;
+use crate::formats::tables::{check_width, counted, quoted};
+use itertools::Itertools;
+use std::cmp::Reverse;
+
+pub(super) struct Inserts {
+    /// Whether each column is aligned; or none, where inserts are told by case alone, as in A3M.
+    columns: Option<Vec<bool>>,
+    /// The number of aligned columns.
+    pub width: usize,
+}
+
+fn is_inserted(letter: u8) -> bool {
+    letter.is_ascii_lowercase() || letter == b'.'
+}
+
+fn aligned_length(sequence: &[u8]) -> usize {
+    sequence.iter().filter(|&&letter| !is_inserted(letter)).count()
+}
+
+impl Inserts {
+    pub fn of(records: &Records, input: &Input, notes: &mut Vec<String>) -> Result<Self> {
+        let has = |case: fn(&u8) -> bool| records.letters.iter().any(case);
+        let two_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+        let written = Lengths::of(records.sequences().map(<[u8]>::len));
+        let aligned = two_cases.then(|| Lengths::of(records.sequences().map(aligned_length)));
+        let by_case = aligned.filter(|aligned| aligned.usual > 0 && aligned.odd <= written.odd);
+        let lengths = by_case.as_ref().unwrap_or(&written);
+        if let Some((row, length)) = lengths.first_odd {
+            let cause = format!(
+                "sequence {} has {}, but others have {}; align the sequences, and check that the \
+                 file is not truncated",
+                quoted(&records.names[row]),
+                counted(length, "column"),
+                lengths.usual
+            );
+            return Err(input.error_at(records.lines[row], cause));
+        }
+        let columns =
+            (written.odd == 0).then(|| aligned_columns(records, written.usual, two_cases));
+        let lined_up = |columns: &Vec<bool>| {
+            let strays = |sequence: &[u8]| {
+                sequence
+                    .iter()
+                    .zip(columns)
+                    .any(|(letter, &kept)| kept && letter.is_ascii_lowercase())
+            };
+            by_case.is_none()
+                || records.reference.len() == columns.len()
+                || !records.sequences().any(strays)
+        };
+        let columns = columns.filter(lined_up);
+        let width = match &columns {
+            Some(columns) => columns.iter().filter(|&&kept| kept).count(),
+            None => lengths.usual,
+        };
+        if width == 0 {
+            return Err(input.error("the alignment has only insert columns"));
+        }
+        check_width(width)?;
+        notes.extend(match &columns {
+            Some(columns) if columns.len() == width => None,
+            Some(columns) => Some(format!(
+                "Left out {}, and numbered the other {width} from 1.",
+                counted(columns.len() - width, "insert column")
+            )),
+            None => Some(format!(
+                "Left out {} in lower case, as inserts.",
+                counted(
+                    records.letters.iter().filter(|x| x.is_ascii_lowercase()).count(),
+                    "letter"
+                )
+            )),
+        });
+        Ok(Self { columns, width })
+    }
+
+    /// Whether the letter at a place in its sequence is in an aligned column.
+    pub fn is_aligned(&self, place: usize, letter: u8) -> bool {
+        self.columns.as_ref().map_or(!is_inserted(letter), |columns| columns[place])
+    }
+
+    /// The aligned letters, row after row, in the records' own memory.
+    pub fn remove(&self, mut records: Records) -> Vec<u8> {
+        let mut kept = 0;
+        for row in 0..records.lines.len() {
+            for (place, index) in records.span(row).enumerate() {
+                let letter = records.letters[index];
+                records.letters[kept] = letter;
+                kept += usize::from(self.is_aligned(place, letter));
+            }
+        }
+        records.letters.truncate(kept);
+        records.letters
+    }
+}
+
+/// An insert column has no capital, and lower case or only dots; or else the reference says so.
+fn aligned_columns(records: &Records, width: usize, two_cases: bool) -> Vec<bool> {
+    if records.reference.len() == width {
+        return records.reference.iter().map(|mark| !b".-_~".contains(mark)).collect();
+    }
+    const CAPITAL: u8 = 1;
+    const SMALL: u8 = 2;
+    const NO_DOT: u8 = 4;
+    let mut seen = vec![0; width];
+    for sequence in records.sequences() {
+        for (seen, letter) in seen.iter_mut().zip(sequence) {
+            *seen |= u8::from(letter.is_ascii_uppercase()) * CAPITAL
+                + u8::from(two_cases && letter.is_ascii_lowercase()) * SMALL
+                + u8::from(*letter != b'.') * NO_DOT;
+        }
+    }
+    seen.into_iter().map(|seen| seen & CAPITAL != 0 || seen == NO_DOT).collect()
+}
+
+struct Lengths {
+    usual: usize,
+    /// How many sequences have another length.
+    odd: usize,
+    /// The first of them, and its length.
+    first_odd: Option<(usize, usize)>,
+}
+
+impl Lengths {
+    fn of(lengths: impl Iterator<Item = usize>) -> Self {
+        let lengths: Vec<usize> = lengths.collect();
+        let counts = lengths.iter().counts();
+        let commonest =
+            lengths.iter().min_by_key(|&length| (*length == 0, Reverse(counts[length])));
+        let usual = commonest.copied().unwrap_or(0);
+        let mut odd = lengths.iter().copied().enumerate().filter(|&(_, length)| length != usual);
+        Self { usual, odd: odd.clone().count(), first_odd: odd.next() }
+    }
+}

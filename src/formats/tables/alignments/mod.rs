@@ -1,0 +1,76 @@
+//! Turns aligned sequences into a table, with a categorical unit for each site.
+
+mod inserts;
+mod letters;
+mod records;
+mod sites;
+mod write;
+
+pub(super) use letters::name as alphabet_name;
+pub(super) use records::Dialect;
+pub(super) use write::write_named;
+pub use write::{check_sequence_units, is_sequence_path, write_sequences};
+
+use super::matching::Matched;
+use super::selection::{Content, Selection};
+use super::{Reading, TableOptions, counted, rewrite_rows};
+use crate::formats::input::Input;
+use crate::machine::Alphabet;
+use crate::table::Cells;
+use crate::{Error, Machine, Result, Table, UNKNOWN};
+use inserts::Inserts;
+use letters::Letters;
+use records::Records;
+use sites::{Focus, Sites};
+
+pub(super) fn read(
+    input: &Input,
+    dialect: Dialect,
+    options: &TableOptions,
+    machine: Option<&Machine>,
+) -> Result<Reading> {
+    let mut notes = Vec::new();
+    let known = machine.map(|machine| alphabet_of(machine, options)).transpose()?;
+    let mut records = Records::read(input, dialect, &mut notes)?;
+    let inserts = Inserts::of(&records, input, &mut notes)?;
+    let focus = Focus::find(&records, &inserts, options, machine, &mut notes)?;
+    let sites = Sites::choose(inserts.width, focus.as_ref(), options, machine, &mut notes)?;
+
+    let headings = sites.names.iter().map(|name| (name.clone(), Content::Values));
+    let selection = Selection::new(headings, false, options)?;
+    let Matched { mut units, sources, absent } = Matched::new(&selection, machine, &mut notes)?;
+    let columns: Vec<Option<usize>> =
+        sources.iter().map(|source| Some(sites.columns[source.column()?])).collect();
+    let row_names = std::mem::take(&mut records.names);
+    let aligned = inserts.remove(records);
+    let letters = Letters::count(&aligned, inserts.width, &columns);
+    let alphabet = known.or(options.alphabet).unwrap_or_else(|| letters.likeliest_alphabet());
+    letters.check(alphabet, known.is_some(), &mut notes)?;
+
+    let (spelling, states) = (alphabet.spelling(), letters::states(alphabet));
+    units.iter_mut().for_each(|unit| unit.spelling = spelling.clone());
+    let rows = rewrite_rows(aligned, inserts.width, units.len(), |letters, row| {
+        for (cell, column) in row.iter_mut().zip(&columns) {
+            *cell = column.map_or(UNKNOWN, |column| states[usize::from(letters[column])]);
+        }
+    })?;
+    let mut table = Table::new(units, rows, Cells::States)?;
+    table.notes = sites::remembered(inserts.width, &columns, focus.as_ref());
+    table.notes.extend(machine.into_iter().flat_map(sites::inherited));
+    let focus = focus.map(|focus| focus.row);
+    Ok(Reading { row_names, focus, ..Reading::new(table, notes, absent) })
+}
+
+fn alphabet_of(machine: &Machine, options: &TableOptions) -> Result<Alphabet> {
+    match Alphabet::of(machine.units()) {
+        None => Err(Error::invalid(format!(
+            "this is an alignment, but the machine's {} are not the sites of a protein, RNA or \
+             DNA; give a table, or fit a machine to the alignment",
+            counted(machine.graph().visible().len(), "visible unit")
+        ))),
+        Some(own) if options.alphabet.is_some_and(|given| given != own) => Err(Error::invalid(
+            format!("the machine is of {}; leave out --alphabet", letters::name(own)),
+        )),
+        Some(own) => Ok(own),
+    }
+}

@@ -1,0 +1,216 @@
+//! The named sequences of a FASTA, A2M, A3M, Stockholm or Clustal file, as they are written.
+
+use crate::Result;
+use crate::formats::input::Input;
+use crate::formats::tables::{append_cells, check_cells, check_sequences, quoted};
+use std::collections::HashMap;
+use std::io::{BufRead, Read};
+
+/// A file shows within so many bytes whether it is an alignment.
+const HEAD_BYTES: u64 = 1 << 16;
+/// Records in which HH-suite keeps secondary structure and the like.
+const ANNOTATIONS: [&str; 6] = ["ss_dssp", "ss_pred", "ss_conf", "sa_dssp", "aa_dssp", "aa_pred"];
+
+/// How an alignment is laid out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::formats::tables) enum Dialect {
+    /// A line `>name` above each sequence, as also in A2M and A3M.
+    Fasta,
+    /// A name and a piece of its sequence on each line, as in Stockholm and Clustal.
+    Blocks,
+}
+
+impl Dialect {
+    pub fn of(input: &Input) -> Result<Option<Self>> {
+        let mut head = Vec::new();
+        let read = input.text()?.take(HEAD_BYTES).read_to_end(&mut head);
+        read.map_err(|source| input.failed(source))?;
+        let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let mut lines = lines.filter(|line| !line.is_empty()).peekable();
+        if lines.peek().is_some_and(|line| is_banner(line)) {
+            return Ok(Some(Self::Blocks));
+        }
+        let mut lines = lines.filter(|line| !is_comment(line));
+        // A table's first name or cell may start with `>` too.
+        let is_sequence = |line: &[u8]| {
+            (line[0].is_ascii_alphabetic() || b"-.~?*".contains(&line[0]))
+                && !line.iter().any(|byte| b",;|\t".contains(byte))
+        };
+        let is_fasta = lines.next().is_some_and(|line| line[0] == b'>')
+            && lines.find(|line| line[0] != b'>').is_none_or(is_sequence);
+        Ok(is_fasta.then_some(Self::Fasta))
+    }
+}
+
+fn is_banner(line: &[u8]) -> bool {
+    let stockholm = line.strip_prefix(b"#").map(<[u8]>::trim_ascii_start);
+    stockholm.is_some_and(|rest| rest.to_ascii_uppercase().starts_with(b"STOCKHOLM 1"))
+        || line.starts_with(b"CLUSTAL ")
+        || line.starts_with(b"MUSCLE (")
+}
+
+fn is_comment(line: &[u8]) -> bool {
+    matches!(line, [b'#' | b';', ..])
+}
+
+#[derive(Default)]
+pub(super) struct Records {
+    pub names: Vec<String>,
+    /// The line on which each starts.
+    pub lines: Vec<usize>,
+    /// Sequence after sequence.
+    pub letters: Vec<u8>,
+    ends: Vec<usize>,
+    /// Stockholm's `#=GC RF`, which has a gap in each insert column.
+    pub reference: Vec<u8>,
+}
+
+impl Records {
+    pub fn read(input: &Input, dialect: Dialect, notes: &mut Vec<String>) -> Result<Self> {
+        let records = match dialect {
+            Dialect::Fasta => Self::from_fasta(input, notes)?,
+            Dialect::Blocks => Self::from_blocks(input)?,
+        };
+        match records.letters.is_empty() {
+            true => Err(input.error("the alignment has no sequences")),
+            false => Ok(records),
+        }
+    }
+
+    pub fn sequence(&self, index: usize) -> &[u8] {
+        &self.letters[self.span(index)]
+    }
+
+    pub fn span(&self, index: usize) -> std::ops::Range<usize> {
+        index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]
+    }
+
+    pub fn sequences(&self) -> impl Iterator<Item = &[u8]> + Clone {
+        (0..self.ends.len()).map(|index| self.sequence(index))
+    }
+
+    fn start(&mut self, name: &[u8], line: usize) -> Result<()> {
+        check_sequences(self.names.len() + 1)?;
+        self.names.push(match name {
+            [] => (self.names.len() + 1).to_string(),
+            name => String::from_utf8_lossy(name).into_owned(),
+        });
+        self.lines.push(line);
+        Ok(())
+    }
+
+    fn from_fasta(input: &Input, notes: &mut Vec<String>) -> Result<Self> {
+        let (mut records, mut annotations, mut skipping) = (Self::default(), Vec::new(), false);
+        for_each_line(input, |number, line| {
+            match line.trim_ascii() {
+                [b'>', title @ ..] => {
+                    let name = words(title).next().unwrap_or_default();
+                    let annotation = ANNOTATIONS.iter().find(|known| known.as_bytes() == name);
+                    skipping = annotation.is_some();
+                    annotations.extend(annotation.filter(|&name| !annotations.contains(name)));
+                    if !skipping {
+                        records.start(name, number)?;
+                        records.ends.push(records.letters.len());
+                    }
+                }
+                line if skipping || is_comment(line) => {}
+                line => {
+                    if let Some((end, name)) = records.ends.last_mut().zip(records.names.last()) {
+                        for piece in words(line) {
+                            check_letters(input, number, name, piece)?;
+                            append_cells(&mut records.letters, piece.iter().copied())?;
+                        }
+                        *end = records.letters.len();
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        if !annotations.is_empty() {
+            notes.push(format!("Left out {}: annotation, not sequence.", annotations.join(", ")));
+        }
+        Ok(records)
+    }
+
+    fn from_blocks(input: &Input) -> Result<Self> {
+        let (mut records, mut sequences) = (Self::default(), Vec::<Vec<u8>>::new());
+        let (mut rows, mut total) = (HashMap::new(), 0);
+        let (mut stockholm, mut ended) = (None, false);
+        for_each_line(input, |number, line| {
+            let cells: Vec<&[u8]> = words(line).take(4).collect();
+            let (name, piece) = match (&cells[..], stockholm) {
+                ([], _) => return Ok(()),
+                (_, None) => {
+                    stockholm = Some(cells[0][0] == b'#');
+                    return Ok(());
+                }
+                _ if ended => {
+                    let cause = "a second alignment starts here; give each a file of its own";
+                    return Err(input.error_at(number, cause));
+                }
+                ([b"//"], _) => {
+                    ended = true;
+                    return Ok(());
+                }
+                ([b"#=GC", b"RF", marks], _) => {
+                    return append_cells(&mut records.reference, marks.iter().copied());
+                }
+                ([[b'#', ..], ..], _) => return Ok(()),
+                // Clustal marks conserved columns below a block, and may count letters beside it.
+                (_, Some(false)) if line[0].is_ascii_whitespace() => return Ok(()),
+                (&[name, piece], _) | (&[name, piece, _], Some(false)) => (name, piece),
+                _ => {
+                    let cause = "this line is not a name and its sequence, with spaces between";
+                    return Err(input.error_at(number, cause));
+                }
+            };
+            let row = *rows.entry(name.to_vec()).or_insert(sequences.len());
+            if row == sequences.len() {
+                records.start(name, number)?;
+                sequences.push(Vec::new());
+            }
+            check_letters(input, number, &records.names[row], piece)?;
+            total += piece.len();
+            check_cells(total)?;
+            append_cells(&mut sequences[row], piece.iter().copied())
+        })?;
+        if stockholm == Some(true) && !ended && !sequences.is_empty() {
+            return Err(
+                input.error("the closing // is missing; check that the file is not truncated")
+            );
+        }
+        for sequence in sequences {
+            append_cells(&mut records.letters, sequence.into_iter())?;
+            records.ends.push(records.letters.len());
+        }
+        Ok(records)
+    }
+}
+
+fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+    let (mut text, mut line) = (input.text()?, Vec::new());
+    for number in 1.. {
+        line.clear();
+        if text.read_until(b'\n', &mut line).map_err(|source| input.failed(source))? == 0 {
+            break;
+        }
+        visit(number, &line)?;
+    }
+    Ok(())
+}
+
+/// MMseqs2 ends each of its alignments with a zero byte.
+fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|&byte| byte.is_ascii_whitespace() || byte == 0).filter(|word| !word.is_empty())
+}
+
+fn check_letters(input: &Input, line: usize, name: &str, piece: &[u8]) -> Result<()> {
+    let is_known = |byte: &u8| byte.is_ascii_alphabetic() || b"-.~*?".contains(byte);
+    let Some(place) = piece.iter().position(|byte| !is_known(byte)) else { return Ok(()) };
+    let sign = String::from_utf8_lossy(&piece[place..]).chars().next().unwrap_or_default();
+    let cause = format!(
+        "sequence {} holds {sign:?}, which is neither a letter nor a gap; correct or remove it",
+        quoted(name)
+    );
+    Err(input.error_at(line, cause))
+}

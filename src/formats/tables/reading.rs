@@ -1,0 +1,155 @@
+//! A table with the story of how it was read.
+
+use super::{alignments, counted, listed, text};
+use crate::machine::{Alphabet, Spelling, Unit};
+use crate::table::Cells;
+use crate::{Table, UNKNOWN};
+use itertools::Itertools;
+use serde::Serialize;
+
+/// Further spellings are only counted.
+const SHOWN_SPELLINGS: usize = 6;
+
+/// A table, and how it came from its file.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// The data.
+    pub table: Table,
+    /// What was left out or assumed, a sentence each.
+    pub notes: Vec<String>,
+    /// The machine's visible units that the file lacks. Their columns are all missing.
+    pub absent: Vec<String>,
+    /// The name of each sequence of an alignment; empty for other data.
+    pub row_names: Vec<String>,
+    /// The row of an alignment's focus sequence.
+    pub focus: Option<usize>,
+    /// The identity at which the rows were reweighted, if they were.
+    pub identity: Option<f64>,
+    /// What it takes to write a text file again with its gaps filled.
+    pub(super) form: Option<text::Form>,
+}
+
+/// How a file was read, for programs.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Facts {
+    /// The sum of the rows' weights.
+    pub effective_rows: f64,
+    /// The number of missing cells.
+    pub missing: usize,
+    /// The names of the categorical columns, unless they are the sites of sequences.
+    pub categorical: Vec<String>,
+    /// `protein`, `RNA` or `DNA`, for sequences.
+    pub alphabet: Option<&'static str>,
+    /// The identity at which the rows were reweighted.
+    pub identity: Option<f64>,
+    /// What was left out or assumed.
+    pub notes: Vec<String>,
+}
+
+impl Reading {
+    pub(super) fn new(table: Table, notes: Vec<String>, absent: Vec<String>) -> Self {
+        Self {
+            table,
+            notes,
+            absent,
+            row_names: Vec::new(),
+            focus: None,
+            identity: None,
+            form: None,
+        }
+    }
+
+    /// How the file was read, for programs.
+    pub fn facts(&self) -> Facts {
+        let (table, alphabet) = (&self.table, Alphabet::of(self.table.columns()));
+        let categorical =
+            table.columns().iter().filter(|unit| unit.is_categorical() && alphabet.is_none());
+        Facts {
+            effective_rows: table.total_weight(),
+            missing: self.gaps_by_row().sum(),
+            categorical: categorical.map(|unit| unit.name.clone()).collect(),
+            alphabet: alphabet.map(alignments::alphabet_name),
+            identity: self.identity,
+            notes: self.notes.clone(),
+        }
+    }
+
+    /// How the file was read, for people: a label and a text for each line. The
+    /// [`notes`](Self::notes) say what was left out.
+    pub fn summary(&self) -> Vec<(&'static str, String)> {
+        let (table, alphabet) = (&self.table, Alphabet::of(self.table.columns()));
+        let (row, column) =
+            if alphabet.is_some() { ("sequence", "site") } else { ("row", "column") };
+        let size = format!(
+            "{} of {}",
+            counted(table.rows().len(), row),
+            counted(table.columns().len(), column)
+        );
+        let kind = match (alphabet, table.image) {
+            (Some(alphabet), _) => format!(", read as {}", alignments::alphabet_name(alphabet)),
+            (None, Some([height, width])) => format!(", images of {height} × {width}"),
+            (None, None) => String::new(),
+        };
+        let mut lines = vec![("data", size + &kind)];
+        lines.extend(self.focus.map(|row| ("focus", self.row_names[row].clone())));
+        if table.cells() == Cells::Grey {
+            lines.push(("states", "grey levels, as the chance of being on".into()));
+        } else if alphabet.is_none() {
+            lines.extend(spellings(table.columns()));
+        }
+        let (gaps, rows) = (self.gaps_by_row().sum(), self.gaps_by_row().filter(|&gaps| gaps > 0));
+        if gaps > 0 {
+            let (cells, rows) = (counted(gaps, "cell"), counted(rows.count(), row));
+            lines.push(("missing", format!("{cells} in {rows}; no {row} is dropped")));
+        }
+        let total = (table.total_weight() * 10.0).round() / 10.0;
+        if let Some(identity) = self.identity {
+            let (percent, plural) =
+                ((identity * 1e4).round() / 100.0, if total == 1.0 { "" } else { "s" });
+            lines.push((
+                "weights",
+                format!("{total} effective {row}{plural} at {percent}% identity"),
+            ));
+        } else if table.is_distribution() {
+            lines.push(("weights", "sum to 1, so they are an exact distribution".into()));
+        } else if (0..table.rows().len()).any(|row| table.weight(row) != 1.0) {
+            lines.push(("weights", format!("counts that sum to {total}")));
+        }
+        lines
+    }
+
+    fn gaps_by_row(&self) -> impl Iterator<Item = usize> {
+        let rows = self.table.has_gaps().then(|| self.table.rows().rows()).into_iter().flatten();
+        rows.map(|row| row.iter().filter(|&&cell| cell == UNKNOWN).count())
+    }
+}
+
+/// A line for each way of spelling states, with the columns that use it.
+fn spellings(units: &[Unit]) -> Vec<(&'static str, String)> {
+    let users = units.iter().map(|unit| (&unit.spelling, &*unit.name)).into_group_map();
+    let line = |spelling: &Spelling| {
+        let columns = match &users[spelling] {
+            _ if users.len() == 1 && units.len() > 1 => "every column".into(),
+            names => listed(names),
+        };
+        match spelling.words() {
+            words if spelling.is_categorical() => {
+                ("categorical", format!("{} states ({}) in {columns}", words.len(), listed(words)))
+            }
+            words => {
+                let [off, on] = [&words[0], &words[1]].map(|word| listed([word]));
+                ("states", format!("{off} is −1 and {on} is +1 in {columns}"))
+            }
+        }
+    };
+    let mut lines = Vec::new();
+    for (label, categorical) in [("states", false), ("categorical", true)] {
+        let all = units.iter().map(|unit| &unit.spelling);
+        let mut kind = all.filter(|spelling| spelling.is_categorical() == categorical).unique();
+        lines.extend(kind.by_ref().take(SHOWN_SPELLINGS).map(line));
+        let others: Vec<&str> = kind.flat_map(|spelling| users[spelling].clone()).collect();
+        lines
+            .extend((!others.is_empty()).then(|| (label, format!("others in {}", listed(others)))));
+    }
+    lines
+}

@@ -1,0 +1,96 @@
+//! Lets similar rows share one count, since related sequences are not independent draws.
+
+use super::{Cells, Table};
+use crate::{Error, Result, States, vector};
+use rayon::prelude::*;
+
+/// Every pair of rows is compared.
+const MOST_ROWS: usize = 1_000_000;
+/// A row is compared with so many others at once, one in each byte of a few vectors.
+const LANES: usize = 128;
+/// Matches are counted in bytes over so many columns; then hopeless lanes may end the comparison.
+const STRETCH: usize = 64;
+/// So many rows pass over a block of lanes while it is in cache.
+const ROWS_PER_TASK: usize = 128;
+
+impl Table {
+    /// Divides each row's weight by that of all the rows, itself among them, that agree with it in
+    /// at least the share `identity` of the columns (Morcos et al. 2011). The
+    /// [total weight](Self::total_weight) is then the effective number of rows.
+    ///
+    /// A missing cell agrees only with another. The time grows with the square of the rows.
+    pub fn reweighted(self, identity: f64) -> Result<Self> {
+        if !(identity > 0.0 && identity <= 1.0) {
+            return Err(Error::invalid("--identity must be a share above 0 and at most 1, or off"));
+        }
+        if self.cells == Cells::Grey {
+            return Err(Error::invalid("grey levels cannot be reweighted; give --threshold X"));
+        }
+        if self.rows.len() > MOST_ROWS {
+            return Err(Error::invalid(format!(
+                "reweighting compares every pair of rows, so it takes at most {MOST_ROWS}; thin \
+                 them out, or give --identity off"
+            )));
+        }
+        // 0.7 × 10 is a little over 7.
+        let needed = (identity * self.rows.width() as f64 - 1e-9).ceil() as u32;
+        let own: Vec<f64> = (0..self.rows.len()).map(|row| self.weight(row)).collect();
+        let near = weights_nearby(&self.rows, &own, needed);
+        let share = |(&own, near): (&f64, f64)| if own > 0.0 { own / near } else { 0.0 };
+        Ok(Self { weights: Some(own.iter().zip(near).map(share).collect()), shared: true, ..self })
+    }
+}
+
+/// For each row, the weight of the rows that have `needed` or more of its cells.
+fn weights_nearby(rows: &States, weights: &[f64], needed: u32) -> Vec<f64> {
+    let width = rows.width();
+    let mut blocks = vec![[0; LANES]; rows.len().div_ceil(LANES) * width];
+    for (index, row) in rows.rows().enumerate() {
+        let block = &mut blocks[index / LANES * width..];
+        block.iter_mut().zip(row).for_each(|(lanes, &cell)| lanes[index % LANES] = cell);
+    }
+    let mut sums = vec![0.0; rows.len()];
+    let tasks =
+        sums.par_chunks_mut(ROWS_PER_TASK).zip(rows.cells().par_chunks(ROWS_PER_TASK * width));
+    tasks.for_each(|(sums, cells)| {
+        vector::widest(
+            #[inline(always)]
+            || {
+                for (block, weights) in blocks.chunks(width).zip(weights.chunks(LANES)) {
+                    for (sum, row) in sums.iter_mut().zip(cells.chunks(width)) {
+                        *sum += weight_in_block(row, block, weights, needed);
+                    }
+                }
+            },
+        )
+    });
+    sums
+}
+
+#[inline(always)]
+fn weight_in_block(row: &[u8], block: &[[u8; LANES]], weights: &[f64], needed: u32) -> f64 {
+    let (mut matches, mut best, mut left) = ([0u32; LANES], 0, row.len() as u32);
+    for (cells, columns) in row.chunks(STRETCH).zip(block.chunks(STRETCH)) {
+        let mut found = [0u8; LANES];
+        for (&cell, column) in cells.iter().zip(columns) {
+            for (found, &other) in found.iter_mut().zip(column) {
+                *found = found.wrapping_add(u8::from(other == cell));
+            }
+        }
+        left -= cells.len() as u32;
+        if best + u32::from(found.iter().fold(0, |most, &found| found.max(most))) + left < needed {
+            return 0.0;
+        }
+        best = 0;
+        for (matches, found) in matches.iter_mut().zip(found) {
+            *matches = matches.wrapping_add(found.into());
+            best = best.max(*matches);
+        }
+    }
+    matches
+        .iter()
+        .zip(weights)
+        .filter(|&(&count, _)| count >= needed)
+        .map(|(_, weight)| weight)
+        .sum()
+}
