@@ -8,6 +8,7 @@ mod folding;
 mod harvest;
 mod limits;
 mod population;
+mod reads;
 mod recombination;
 mod reduction;
 mod schedule;
@@ -17,6 +18,7 @@ mod tabu;
 mod tests;
 
 pub use limits::Found;
+pub use reads::{Reads, Schedule};
 
 use crate::chains::{self, BATCH};
 use crate::exact::{self, Plan};

@@ -68,6 +68,11 @@ impl Cooling {
         Self { hot, cold, frozen: (4.0 / fields[0]).clamp(2.0 * cold, 30.0 * cold) }
     }
 
+    /// The first β, and the last that is not at zero temperature.
+    pub fn ends(self) -> [f64; 2] {
+        [self.hot, self.frozen]
+    }
+
     /// The colder half of the range, in which a given start is not forgotten at once.
     pub fn gentle(self) -> Self {
         Self { hot: self.hot.sqrt() * self.cold.sqrt(), ..self }

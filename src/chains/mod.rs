@@ -163,6 +163,10 @@ pub enum Order {
 pub trait Stepwise: Chains {
     /// Makes one heat-bath update for each of the heat's sweeps. A base counts only in a fixed order.
     fn update(&mut self, order: Order, heat: Heat);
+
+    /// At each β, makes as many updates as there are units, each of a binary unit picked at random.
+    /// The chains of a batch share the picks, which is far faster than [`Order::Random`].
+    fn scatter(&mut self, rule: Rule, betas: &[f64]);
 }
 
 /// Starts chains at random, with the units in the machine's own order.
@@ -190,7 +194,7 @@ pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Chains> 
 }
 
 /// Refuses more chains than memory holds.
-pub(crate) fn check_count(count: usize, units: usize) -> Result<()> {
+pub fn check_count(count: usize, units: usize) -> Result<()> {
     let most = (MAX_CELLS / units.max(64)).max(4 * BATCH);
     match count <= most {
         true => Ok(()),

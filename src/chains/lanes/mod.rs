@@ -3,6 +3,7 @@
 mod batch;
 mod decide;
 mod fields;
+mod scatter;
 mod stepwise;
 mod tallies;
 mod terms;

@@ -8,6 +8,14 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 impl Stepwise for Lanes {
+    fn scatter(&mut self, rule: Rule, betas: &[f64]) {
+        let model = &*read(&self.model);
+        self.known_energies = None;
+        self.batches
+            .par_iter_mut()
+            .for_each(|batch| super::scatter::scatter(model, batch, rule, betas));
+    }
+
     fn update(&mut self, order: Order, heat: Heat) {
         if order == Order::Fixed {
             return self.sweep(Rule::HeatBath, heat);
