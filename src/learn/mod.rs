@@ -21,6 +21,7 @@ mod tests;
 pub use guard::HeldOut;
 pub use posterior::{Belief, Posterior, posterior};
 pub use settings::{Method, Settings};
+pub use stochastic::Online;
 
 use crate::{Machine, Observer, Result, Table};
 use budget::Budget;

@@ -51,6 +51,8 @@ pub struct Settings {
     pub rate: Option<f64>,
     /// The plain rate at step t is `rate / (1 + t / rate_decay)`; otherwise it is constant.
     pub rate_decay: Option<f64>,
+    /// Multiplies the steps that chains take with hidden units, where there is no `rate`.
+    pub pace: Option<f64>,
     /// The temperature at which the machine is to match the data.
     pub temperature: Temperature,
     /// Leave the biases as they start.

@@ -5,6 +5,7 @@ mod check;
 mod clamped;
 mod free;
 mod monitor;
+mod online;
 mod plain;
 mod runs;
 mod scheduled;
@@ -12,5 +13,6 @@ mod settle;
 mod trainer;
 mod whitened;
 
+pub use online::Online;
 pub(super) use scheduled::Scheduled;
 pub(super) use settle::Settling;

@@ -77,7 +77,10 @@ impl<'a> Scheduled<'a> {
             Trainer::new(problem, start, data, method, load, seed::derive(settings.seed, 1))?;
         let (optimiser, rate): (Box<dyn Optimiser>, f64) = match settings.rate {
             Some(rate) => (Box::new(Plain::new(problem)), rate / problem.temperature.powi(2)),
-            None => (Box::new(Adaptive::new(problem)), adaptive_rate(graph)),
+            None => (
+                Box::new(Adaptive::new(problem)),
+                adaptive_rate(graph) * settings.pace.unwrap_or(1.0),
+            ),
         };
         Ok(Self {
             problem,
@@ -92,7 +95,7 @@ impl<'a> Scheduled<'a> {
 }
 
 /// A unit's field moves by the sum of its weights' steps, so a larger machine takes smaller ones.
-fn adaptive_rate(graph: &Graph) -> f64 {
+pub(super) fn adaptive_rate(graph: &Graph) -> f64 {
     let deep = graph.layers().is_some_and(|layers| layers.len() > 2);
     let size = graph.units().len() as f64 * if deep { 3.0 } else { 1.0 };
     (0.065 / size.sqrt()).min(0.01)
