@@ -66,6 +66,12 @@ impl Input {
         }
     }
 
+    /// Bytes that are in no file, and are not compressed.
+    pub fn holding(name: &Path, bytes: Arc<[u8]>) -> Self {
+        let magic = bytes.iter().take(16).copied().collect();
+        Self { path: name.into(), held: Some(bytes), packing: None, magic }
+    }
+
     fn read_magic(&mut self) -> Result<()> {
         self.magic.clear();
         let read = self.bytes()?.take(16).read_to_end(&mut self.magic);

@@ -13,8 +13,9 @@ mod results;
 mod tables;
 
 pub use machines::{
-    Convention, Format, Loaded, ProblemOptions, Vartype, Written, check_machine_path, read_machine,
-    read_problem, write_machine, write_problem,
+    Convention, Format, Loaded, ProblemOptions, Vartype, Written, check_machine_path,
+    machine_from_bytes, machine_to_bytes, obey, read_machine, read_problem, write_machine,
+    write_problem,
 };
 pub use output::check_writable;
 pub use results::{write_numbers, write_pairs, write_records, write_sheet, write_states};

@@ -1,11 +1,13 @@
 //! The one model: units, terms and weights.
 
 mod alphabet;
+mod bits;
 mod builder;
 mod clause;
 mod fields;
 mod graph;
 mod origin;
+mod rbm;
 mod shapes;
 mod slots;
 mod unit;
@@ -15,6 +17,7 @@ pub use builder::Builder;
 pub use clause::Literal;
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use origin::{Origin, Sense};
+pub use rbm::Rbm;
 pub(crate) use slots::{respond, state_at, state_gains};
 pub use unit::{MAX_STATES, Spelling, Unit};
 

@@ -23,6 +23,7 @@ mod tensors;
 mod write;
 
 pub use format::{Convention, Format, Vartype};
+pub use native::{machine_from_bytes, machine_to_bytes};
 pub use write::{Written, check_machine_path, write_machine, write_problem};
 
 use super::input::Input;
@@ -61,6 +62,13 @@ impl Loaded {
             machine,
             format: Convention { kind, vartype, sense, instance: None, remarked: false },
         }
+    }
+}
+
+impl From<Machine> for Loaded {
+    /// As if it had been saved as a model, and read again.
+    fn from(machine: Machine) -> Self {
+        Self::new(machine, Format::Safetensors, None)
     }
 }
 
@@ -141,7 +149,10 @@ fn read_text(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
 }
 
 /// Applies `maximize`, and refuses an option that the file contradicts.
-fn obey(Loaded { mut machine, mut format }: Loaded, options: &ProblemOptions) -> Result<Loaded> {
+pub fn obey(
+    Loaded { mut machine, mut format }: Loaded,
+    options: &ProblemOptions,
+) -> Result<Loaded> {
     if format.instance.is_none() && options.instance.is_some_and(|instance| instance != 1) {
         return Err(Error::invalid("the file holds only one problem; leave out --instance"));
     }

@@ -5,8 +5,9 @@ use super::tensors::{self, Tensor, Tensors, damaged};
 use crate::formats::input::Input;
 use crate::formats::output::replace;
 use crate::machine::{Block, Graph, Literal, Origin, Unit};
-use crate::{Machine, Result};
+use crate::{Error, Machine, Result};
 use serde::{Deserialize, Serialize};
+use std::io::{self, Write};
 use std::path::Path;
 
 /// The only key of the metadata. Several would be written in a random order.
@@ -101,7 +102,23 @@ fn tensors_of(machine: &Machine) -> Vec<Tensor<'_>> {
     tensors
 }
 
+/// What a machine's `.safetensors` file would hold.
+pub fn machine_to_bytes(machine: &Machine) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    encode(&mut bytes, machine).map_err(|error| Error::invalid(error.to_string()))?;
+    Ok(bytes)
+}
+
+/// Undoes [`machine_to_bytes`].
+pub fn machine_from_bytes(bytes: &[u8]) -> Result<Machine> {
+    read(&Input::holding("the machine".as_ref(), bytes.into()))
+}
+
 pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
+    replace(path, |out| encode(out, machine))
+}
+
+fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
     let metadata = Metadata {
         version: VERSION,
         offset: machine.offset() + 0.0,
@@ -109,10 +126,8 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
         clauses: machine.clause_costs().len(),
         machine: Description::of(machine),
     };
-    replace(path, |out| {
-        let metadata = [(METADATA_KEY.to_owned(), serde_json::to_string(&metadata)?)].into();
-        tensors::write(out, metadata, tensors_of(machine))
-    })
+    let metadata = [(METADATA_KEY.to_owned(), serde_json::to_string(&metadata)?)].into();
+    tensors::write(out, metadata, tensors_of(machine))
 }
 
 pub(super) fn read(input: &Input) -> Result<Machine> {

@@ -5,7 +5,7 @@ use super::description::{Description, VERSION, check_version};
 use crate::formats::input::Input;
 use crate::formats::numpy::{Archive, write_array};
 use crate::formats::output::replace;
-use crate::machine::{Block, Graph, Origin, Spelling, Unit};
+use crate::machine::{Block, Graph, Origin, Rbm, Spelling, Unit};
 use crate::{Error, Machine, Result};
 use serde::{Deserialize, Serialize};
 use std::io::Cursor;
@@ -22,30 +22,6 @@ const SMALLEST_IMAGE: usize = 64;
 struct Metadata {
     version: u64,
     machine: Description,
-}
-
-/// `E = offset − Σ bias·x − Σ coupling·xᵢxⱼ` in either coding, with the visible units first.
-struct Energy {
-    visible: usize,
-    biases: Vec<f64>,
-    couplings: Vec<f64>,
-    offset: f64,
-}
-
-impl Energy {
-    /// The same energy in terms of `y`, where `x = scale·y + shift`.
-    fn recoded(mut self, scale: f64, shift: f64) -> Self {
-        let hidden = self.biases.len() - self.visible;
-        self.offset -= shift * self.biases.iter().sum::<f64>();
-        self.offset -= shift * shift * self.couplings.iter().sum::<f64>();
-        for (pair, coupling) in self.couplings.iter_mut().enumerate() {
-            self.biases[pair / hidden] += shift * *coupling;
-            self.biases[self.visible + pair % hidden] += shift * *coupling;
-            *coupling *= scale * scale;
-        }
-        self.biases.iter_mut().for_each(|bias| *bias *= scale);
-        self
-    }
 }
 
 /// An array's shape, and its numbers in C order.
@@ -66,7 +42,7 @@ fn read_array(archive: &mut Archive, name: &str) -> Result<(Vec<usize>, Vec<f64>
     Ok((shape, numbers))
 }
 
-fn read_energy(archive: &mut Archive) -> Result<Energy> {
+fn read_energy(archive: &mut Archive) -> Result<Rbm> {
     // Leaving out `weights2` would turn a deep machine into a restricted one.
     let deeper = |name: &String| ARRAYS.iter().any(|own| name != own && name.starts_with(own));
     if !ARRAYS.iter().all(|name| archive.has(name)) || archive.names.iter().any(deeper) {
@@ -88,7 +64,7 @@ fn read_energy(archive: &mut Archive) -> Result<Energy> {
     }
     let offset = if archive.has("offset") { read_array(archive, "offset")?.1 } else { vec![0.0] };
     let [offset] = offset[..] else { return Err(Error::invalid("offset must be one number")) };
-    Ok(Energy { visible: visible.len(), biases: [visible, hidden].concat(), couplings, offset })
+    Ok(Rbm { visible: visible.len(), biases: [visible, hidden].concat(), couplings, offset })
 }
 
 fn read_graph(archive: &mut Archive, visible: usize, total: usize) -> Result<(Graph, Origin)> {
@@ -116,37 +92,11 @@ fn read_graph(archive: &mut Archive, visible: usize, total: usize) -> Result<(Gr
 
 pub(super) fn read(input: &Input) -> Result<Machine> {
     let mut archive = Archive::open(input)?;
-    let Energy { visible, biases, couplings, offset } =
-        read_energy(&mut archive)?.recoded(0.5, 0.5);
-    let (graph, origin) = read_graph(&mut archive, visible, biases.len())?;
-    let mut machine = Machine::new(graph, [biases, couplings].concat(), offset)?;
+    let rbm = read_energy(&mut archive)?;
+    let (graph, origin) = read_graph(&mut archive, rbm.visible, rbm.biases.len())?;
+    let mut machine = rbm.into_machine(graph)?;
     machine.origin = origin;
     Ok(machine)
-}
-
-/// The machine's energy with its units in `order`, if it is restricted. Absent links weigh zero.
-fn restricted(machine: &Machine, order: &[usize], visible: usize) -> Option<Energy> {
-    let hidden = order.len() - visible;
-    Graph::check_size(0, visible.saturating_mul(hidden)).ok()?;
-    let mut places = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(place, &unit)| places[unit] = place);
-    let mut couplings = vec![0.0; visible * hidden];
-    let mut fits = !couplings.is_empty();
-    machine.graph().for_each_term(|term, units| match *units {
-        [_] => {}
-        [a, b] => {
-            let (a, b) = (places[a as usize], places[b as usize]);
-            match (a.min(b), a.max(b).checked_sub(visible)) {
-                (row, Some(column)) if row < visible => {
-                    couplings[row * hidden + column] += machine.weights()[term];
-                }
-                _ => fits = false,
-            }
-        }
-        _ => fits = false,
-    });
-    let biases = order.iter().map(|&unit| machine.biases()[unit]).collect();
-    fits.then_some(Energy { visible, biases, couplings, offset: machine.offset() })
 }
 
 pub(super) fn not_restricted(path: &Path) -> Error {
@@ -159,9 +109,8 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<String>> {
     let (visible, hidden) = (machine.graph().visible(), machine.graph().hidden());
     let order = [&visible[..], &hidden].concat();
     let (visible, hidden) = (visible.len(), hidden.len());
-    let energy = restricted(machine, &order, visible).filter(|_| machine.clause_costs().is_empty());
-    let energy = energy.ok_or_else(|| not_restricted(path))?;
-    let Energy { biases, couplings, offset, .. } = energy.recoded(2.0, -1.0);
+    let Rbm { biases, couplings, offset, .. } =
+        Rbm::of(machine).ok_or_else(|| not_restricted(path))?;
     let units: Vec<Unit> = order.iter().map(|&unit| machine.units()[unit].clone()).collect();
     let mut origin = machine.origin.clone();
     if let Some(rates) = origin.base_rates.as_mut().filter(|rates| rates.len() == order.len()) {
