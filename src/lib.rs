@@ -33,6 +33,7 @@ mod temperature;
 mod testing;
 mod vector;
 
+pub use chains::Device;
 pub use error::{Error, Result};
 pub use machine::Machine;
 pub use observer::{Observer, Progress, Silent};

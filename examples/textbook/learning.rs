@@ -85,9 +85,14 @@ pub fn encoder(path: &Path) -> Outcome {
         method: Some(Method::Anneal),
         ..Settings::default()
     };
-    let codes =
-        evaluate::features(&learn::fit(&data, &settings, &Silent)?.machine, &data, 0, &Silent)?
-            .values;
+    let codes = evaluate::features(
+        &learn::fit(&data, &settings, &Silent)?.machine,
+        &data,
+        0,
+        heatbath::Device::Cpu,
+        &Silent,
+    )?
+    .values;
     let tile = |(row, code): (&[u8], &[f32])| {
         let group = |cells: &[u8]| cells.iter().map(|&cell| f64::from(cell)).collect();
         let hidden = vec![0.0, -f64::from(code[0]), -f64::from(code[1]), 0.0];

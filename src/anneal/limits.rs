@@ -2,7 +2,7 @@
 
 use super::Settings;
 use crate::machine::Sense;
-use crate::{Machine, Observer, seed};
+use crate::{Device, Machine, Observer, seed};
 use std::time::{Duration, Instant};
 
 /// A state with its energy.
@@ -40,6 +40,7 @@ pub(super) struct Limits<'a> {
     pub history: Vec<(f64, f64)>,
     stopped: bool,
     pub random: seed::Random,
+    pub device: Device,
 }
 
 impl<'a> Limits<'a> {
@@ -59,6 +60,7 @@ impl<'a> Limits<'a> {
             history: Vec::new(),
             stopped: false,
             random: seed::stream(settings.seed, 0),
+            device: settings.device,
         }
     }
 

@@ -20,7 +20,7 @@ mod tests;
 pub use limits::Found;
 pub use reads::{Reads, Schedule};
 
-use crate::chains::{self, BATCH};
+use crate::chains::{self, BATCH, Device};
 use crate::exact::{self, Plan};
 use crate::sample::{MAX_CELLS, clamp_row};
 use crate::{Error, Machine, Observer, Result};
@@ -59,6 +59,8 @@ pub struct Settings {
     pub clamps: Vec<(usize, u8)>,
     /// Without a time, the same seed gives the same state.
     pub seed: u64,
+    /// Where chains run.
+    pub device: Device,
 }
 
 /// The best state found.
@@ -104,6 +106,14 @@ pub struct Solution {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Solution> {
+    settings.device.run(|| best_solution(machine, settings, observer))
+}
+
+fn best_solution(
+    machine: &Machine,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Solution> {
     let keep = settings.keep.unwrap_or(1);
     if [settings.sweeps, settings.reads, settings.keep].contains(&Some(0))
         || settings.target.is_some_and(f64::is_nan)
@@ -219,7 +229,7 @@ fn plain_reads(
         settings.reads.unwrap_or(BATCH),
         settings.keep.unwrap_or(1),
     );
-    let (breeder, cooling) = (Breeder::new(machine, limits), Cooling::of(machine));
+    let (breeder, cooling) = (Breeder::new(machine, limits.device, limits), Cooling::of(machine));
     let at_once = (MAX_CELLS / 4 / machine.units().len().max(1)).clamp(BATCH, MAX_READS_AT_ONCE)
         / BATCH
         * BATCH;

@@ -3,7 +3,7 @@
 
 use super::limits::{Found, Limits};
 use super::schedule::Cooling;
-use crate::chains::{self, BATCH, Chains, Heat, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Chains, Device, Heat, Precision, Rule, Setup};
 use crate::statistics::{relative_weights, resample, variance};
 use crate::{Machine, States};
 use rand::RngExt;
@@ -33,14 +33,14 @@ pub(super) struct Population {
 }
 
 impl Breeder {
-    pub fn new(machine: &Machine, limits: &mut Limits) -> Self {
+    pub fn new(machine: &Machine, device: Device, limits: &mut Limits) -> Self {
         // Soft clauses must not be lost in the rounding of hard ones.
         let precision =
             if machine.origin.hard_cost.is_some() { Precision::Full } else { Precision::Relative };
         let sweep_work = chains::sweep_work(machine.graph());
         limits.work += 30.0 * sweep_work;
         Self {
-            origin: chains::start(machine, 0, &Setup { seed: 0, base: None, precision }),
+            origin: chains::start(machine, 0, &Setup { seed: 0, base: None, precision, device }),
             sweep_work,
         }
     }

@@ -159,7 +159,9 @@ fn refine(machine: &Machine, start: Found, sweeps: usize, limits: &mut Limits) -
         Found::of(core, plan.ground_state(core, &free))
     } else {
         let before = limits.work;
-        let mut population = Breeder::new(core, limits).population(BATCH, None, limits);
+        // These pieces are too small to be worth the trips to another device.
+        let mut population =
+            Breeder::new(core, crate::Device::default(), limits).population(BATCH, None, limits);
         population.cool(Cooling::around(core, &[&start.state]), sweeps, false, limits);
         let mut parents = population.fittest(MAX_PARENTS / 2, limits);
         parents.insert(usize::from(!limits.is_lower(start.energy, parents[0].energy)), start);

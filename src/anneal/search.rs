@@ -109,7 +109,7 @@ pub(super) fn search(
     open_ended: bool,
     limits: &mut Limits,
 ) -> Result<Harvest> {
-    let breeder = Breeder::new(machine, limits);
+    let breeder = Breeder::new(machine, limits.device, limits);
     let (mut harvest, mut cooling, mut moves) = (Harvest::default(), Cooling::of(machine), None);
     harvest.gather(
         start.map(|start| breeder.settled(start, limits)).into_iter().collect(),

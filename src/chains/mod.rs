@@ -21,6 +21,7 @@
 mod base;
 #[cfg(test)]
 mod conformance;
+mod device;
 mod fixed;
 mod lanes;
 mod layers;
@@ -31,6 +32,7 @@ mod reference;
 mod rule;
 
 pub use base::Base;
+pub use device::Device;
 pub use rule::Rule;
 
 use crate::machine::Graph;
@@ -97,6 +99,8 @@ pub struct Setup {
     pub base: Option<Base>,
     /// Whether fields may be rounded.
     pub precision: Precision,
+    /// Where they run. Use chains on a GPU inside [`Device::run`].
+    pub device: Device,
 }
 
 /// Many Markov chains on one machine. Methods panic if they are given the wrong shape.
@@ -180,7 +184,9 @@ pub fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn
 
 /// Starts chains from the base, or at random, on the back end that suits the machine.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Chains> {
-    let mut chains = if !machine.graph().is_binary() {
+    let mut chains = if setup.device == Device::Gpu {
+        device::start_on_gpu(machine, count, setup)
+    } else if !machine.graph().is_binary() {
         panels::start(machine, count, setup, Level::new())
     } else if layers::suits(machine.graph()) && layers::holds(machine, setup.precision) {
         layers::start(machine, count, setup, Level::new())

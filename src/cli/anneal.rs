@@ -63,6 +63,7 @@ impl Options {
             start,
             clamps,
             seed: self.compute.seed,
+            device: self.compute.device,
         };
         let (best, seconds) =
             self.compute.timed(terminal, || anneal::anneal(&machine, &settings, terminal))?;

@@ -28,7 +28,7 @@ impl Options {
         let machine = formats::read_machine(&self.model)?.machine;
         let table = self.columns.read_whole(&self.data, Some(&machine))?.table;
         let (chances, seconds) = self.compute.timed(terminal, || {
-            evaluate::features(&machine, &table, self.compute.seed, terminal)
+            evaluate::features(&machine, &table, self.compute.seed, self.compute.device, terminal)
         })?;
         let names = chances.names();
         let values: Vec<f64> =

@@ -34,8 +34,10 @@ impl Options {
         let reading = self.columns.read(&self.data, Some(&machine))?;
         let (table, seed) = (&reading.table, self.compute.seed);
         let (chances, seconds) = self.compute.timed(terminal, || match self.noise {
-            Some(noise) => evaluate::denoise(&machine, table, noise, seed, terminal),
-            None => evaluate::fill(&machine, table, seed, terminal),
+            Some(noise) => {
+                evaluate::denoise(&machine, table, noise, seed, self.compute.device, terminal)
+            }
+            None => evaluate::fill(&machine, table, seed, self.compute.device, terminal),
         })?;
         let filled = chances.likeliest();
         match self.noise {

@@ -154,6 +154,7 @@ impl Options {
             updates,
             valid,
             seed,
+            device: self.compute.device,
             ..shape
         };
         Ok((reading, settings))

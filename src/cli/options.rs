@@ -16,9 +16,22 @@ pub(super) struct Compute {
     /// Threads to use [default: all cores]
     #[arg(id = "threads", long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     _threads: Option<u16>,
+    /// Where chains run
+    #[arg(long, default_value = "cpu", ignore_case = true)]
+    pub device: crate::Device,
 }
 
 impl Compute {
+    /// Refuses another device, for a command that sweeps no chains.
+    pub fn check_on_cpu(&self, command: &str) -> Result<()> {
+        match self.device == crate::Device::Cpu {
+            true => Ok(()),
+            false => {
+                Err(Error::invalid(format!("{command} runs only on the CPU; leave out --device")))
+            }
+        }
+    }
+
     /// Runs a whole command, reading and writing too, on the threads that its line asks for.
     pub fn on_threads<T: Send>(
         line: &clap::ArgMatches,

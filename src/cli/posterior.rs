@@ -35,6 +35,7 @@ pub(super) struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<Report> {
+        self.compute.check_on_cpu("posterior")?;
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.data]))?;
         let settings = learn::Settings { seed: self.compute.seed, ..self.shape.settings(None)? };
         let table = self.columns.read_to_learn(&self.data, settings.from.as_ref())?.table;

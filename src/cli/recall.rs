@@ -48,6 +48,7 @@ pub(super) struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<Report> {
+        self.compute.check_on_cpu("recall")?;
         check_csv_output(&self.output, &[&self.model, &self.cues])?;
         let temperature = self.temperature.map_or(Temperature::new(USUAL_TEMPERATURE), Ok)?;
         let update = match self.update {

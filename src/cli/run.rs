@@ -76,6 +76,7 @@ pub(super) struct Options {
 
 impl Options {
     pub fn run(self, terminal: &Terminal) -> Result<Report> {
+        self.compute.check_on_cpu("run")?;
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.model]))?;
         let machine = self.reading.read(&self.model)?.machine;
         let settings = self.activity.settings(&machine, self.compute.seed)?;

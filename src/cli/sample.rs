@@ -54,6 +54,7 @@ impl Options {
             method: self.method,
             effort: self.effort,
             seed: self.compute.seed,
+            device: self.compute.device,
         };
         let (samples, seconds) =
             self.compute.timed(terminal, || sample::sample(&machine, &settings, terminal))?;

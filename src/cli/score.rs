@@ -59,6 +59,7 @@ impl Options {
             chains,
             effort: 1.0,
             seed: self.compute.seed,
+            device: self.compute.device,
         };
         let (score, seconds) = self
             .compute

@@ -2,7 +2,7 @@
 //! Salakhutdinov 2015).
 
 use super::path::Path;
-use crate::chains::{self, BATCH, Base, Chains, Heat, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Base, Chains, Device, Heat, Precision, Rule, Setup};
 use crate::statistics::{
     largest, log_mean_exp, mean, quantile, relative_weights, resample, variance,
 };
@@ -47,6 +47,7 @@ pub(crate) struct Effort {
     pub chains: Option<usize>,
     /// Multiplies [`FULL_EFFORT`].
     pub patience: f64,
+    pub device: Device,
 }
 
 /// Estimates log Z with ever larger runs, until the error is small for the work spent. Reverse runs
@@ -58,7 +59,7 @@ pub(crate) fn estimate(
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<Ais> {
-    let base = Base::of(machine).unwrap_or_else(|| found_base(machine, rows, seed));
+    let base = Base::of(machine).unwrap_or_else(|| found_base(machine, rows, seed, effort.device));
     if effort.steps.is_some() || chains::sweep_work(machine.graph()) > SMALL_SWEEP {
         return from_base(base, machine, rows, effort, seed, observer);
     }
@@ -96,7 +97,7 @@ fn from_base(
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<Ais> {
-    let setup = Setup { seed, base: Some(base.clone()), ..Setup::default() };
+    let setup = Setup { seed, base: Some(base.clone()), device: effort.device, ..Setup::default() };
     let precise = chains::start(machine, 1, &setup);
     let rough = chains::start(machine, 1, &Setup { precision: Precision::Rough, ..setup });
     let origin = if rough.summed_out() == precise.summed_out() && !rough.summed_out().is_empty() {
@@ -153,9 +154,10 @@ fn from_base(
 
 /// A base for a machine that remembers none: the rates of chains that ran a while from the rows, or
 /// from far apart.
-fn found_base(machine: &Machine, rows: Option<&States>, seed: u64) -> Base {
+fn found_base(machine: &Machine, rows: Option<&States>, seed: u64, device: Device) -> Base {
     const DRAWS: usize = 20;
-    let mut ladder = sample::dispersed(machine, None, &exact::all_free(machine.graph()), seed);
+    let mut ladder =
+        sample::dispersed(machine, None, &exact::all_free(machine.graph()), seed, device);
     match rows {
         Some(rows) => ladder.chains.clamp(rows),
         None => ladder.advance(10 * DRAWS),

@@ -2,7 +2,7 @@
 
 use super::rows::Rows;
 use crate::machine::{Builder, Unit};
-use crate::{Error, Machine, Observer, Result, States, Table};
+use crate::{Device, Error, Machine, Observer, Result, States, Table};
 
 /// For each row of a table, the chance that each of some binary units is on, and that each
 /// categorical unit is in each of its states.
@@ -22,10 +22,12 @@ impl Chances {
         units: &[usize],
         table: &Table,
         seed: u64,
+        device: Device,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let (values, exact) =
-            Rows::new(machine, table, seed)?.rates(&machine.graph().slots_of(units), observer)?;
+        let (values, exact) = Rows::new(machine, table, seed)?
+            .on(device)
+            .rates(&machine.graph().slots_of(units), observer)?;
         Ok(Self {
             units: units.iter().map(|&unit| machine.units()[unit].clone()).collect(),
             values,
@@ -85,13 +87,15 @@ pub fn impute(
     table: &Table,
     count: usize,
     seed: u64,
+    device: Device,
     observer: &dyn Observer,
 ) -> Result<Imputations> {
     let most = (crate::sample::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
     if !(1..=most).contains(&count) {
         return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
     }
-    let (tables, exact) = Rows::new(machine, table, seed)?.draws(count, 1.0, observer)?;
+    let (tables, exact) =
+        Rows::new(machine, table, seed)?.on(device).draws(count, 1.0, observer)?;
     Ok(Imputations { tables, exact })
 }
 
@@ -99,12 +103,12 @@ pub fn impute(
 ///
 /// ```
 /// use heatbath::machine::{Builder, Spelling, Unit};
-/// use heatbath::{Silent, States, Table, UNKNOWN, evaluate};
+/// use heatbath::{Device, Silent, States, Table, UNKNOWN, evaluate};
 ///
 /// let mut opposites = Builder::new(Unit::numbered(2, &Spelling::bits()));
 /// opposites.add(&[0, 1], -1.0);
 /// let data = Table::from_bits(States::from_rows(2, [[0, UNKNOWN]]))?;
-/// let chances = evaluate::fill(&opposites.build()?, &data, 0, &Silent)?;
+/// let chances = evaluate::fill(&opposites.build()?, &data, 0, Device::Cpu, &Silent)?;
 /// assert_eq!(chances.likeliest().row(0), [0, 1]);
 /// # Ok::<(), heatbath::Error>(())
 /// ```
@@ -112,9 +116,10 @@ pub fn fill(
     machine: &Machine,
     table: &Table,
     seed: u64,
+    device: Device,
     observer: &dyn Observer,
 ) -> Result<Chances> {
-    Chances::of(machine, &machine.graph().visible(), table, seed, observer)
+    Chances::of(machine, &machine.graph().visible(), table, seed, device, observer)
 }
 
 /// Like [`fill`], when each known cell has been flipped with probability `noise`.
@@ -123,6 +128,7 @@ pub fn denoise(
     table: &Table,
     noise: f64,
     seed: u64,
+    device: Device,
     observer: &dyn Observer,
 ) -> Result<Chances> {
     if !(noise > 0.0 && noise < 0.5) {
@@ -143,7 +149,7 @@ pub fn denoise(
     for (copy, &unit) in (count as u32..).zip(&visible) {
         noisy.add(&[unit as u32, copy], (1.0 - 2.0 * noise).atanh());
     }
-    let chances = Chances::of(&noisy.build()?, &visible, table, seed, observer)?;
+    let chances = Chances::of(&noisy.build()?, &visible, table, seed, device, observer)?;
     Ok(Chances {
         units: visible.iter().map(|&unit| machine.units()[unit].clone()).collect(),
         ..chances
@@ -155,12 +161,13 @@ pub fn features(
     machine: &Machine,
     table: &Table,
     seed: u64,
+    device: Device,
     observer: &dyn Observer,
 ) -> Result<Chances> {
     match machine.graph().hidden() {
         hidden if hidden.is_empty() => {
             Err(Error::invalid("this machine has no hidden units; fit one with --hidden"))
         }
-        hidden => Chances::of(machine, &hidden, table, seed, observer),
+        hidden => Chances::of(machine, &hidden, table, seed, device, observer),
     }
 }

@@ -15,7 +15,7 @@ pub use infer::{Chances, Imputations, denoise, features, fill, impute};
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;
 use crate::statistics::resample;
-use crate::{Error, Machine, Observer, Result, Table, Temperature, seed};
+use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 pub(crate) use rows::Rows;
@@ -49,6 +49,8 @@ pub struct Settings {
     pub effort: f64,
     /// The same seed gives the same figures.
     pub seed: u64,
+    /// Where chains run.
+    pub device: Device,
 }
 
 impl Default for Settings {
@@ -60,6 +62,7 @@ impl Default for Settings {
             chains: None,
             effort: 1.0,
             seed: 0,
+            device: Device::default(),
         }
     }
 }
@@ -115,6 +118,15 @@ pub fn score(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Score> {
+    settings.device.run(|| find_score(machine, data, settings, observer))
+}
+
+fn find_score(
+    machine: &Machine,
+    data: Option<&Table>,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Score> {
     if settings.sweeps == Some(0) || settings.chains.is_some_and(|chains| chains < 2) {
         return Err(Error::invalid("AIS needs at least 1 step and 2 chains"));
     }
@@ -142,6 +154,7 @@ pub fn score(
         });
     }
     let rows = data.map(|table| Rows::new(machine, table, settings.seed)).transpose()?;
+    let rows = rows.map(|rows| rows.on(settings.device));
     let data = data.zip(rows.as_ref());
     let free = exact::all_free(machine.graph());
     let plan = match settings.method {
@@ -167,6 +180,7 @@ pub fn score(
                 steps: settings.sweeps,
                 chains: settings.chains,
                 patience: settings.effort,
+                device: settings.device,
             };
             let ais = ais::estimate(
                 machine,

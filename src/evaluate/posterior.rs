@@ -1,6 +1,6 @@
 //! What a machine makes of rows whose hidden and missing units are too many to enumerate.
 
-use crate::chains::{self, BATCH, Chains, Heat, Rule, Setup};
+use crate::chains::{self, BATCH, Chains, Device, Heat, Rule, Setup};
 use crate::machine::{Graph, state_at};
 use crate::statistics::log_mean_exp;
 use crate::{Error, Machine, Observer, Result, States, UNKNOWN, seed};
@@ -30,6 +30,7 @@ impl<'a> Posterior<'a> {
         rows: usize,
         effort: f64,
         seed: u64,
+        device: Device,
         observer: &'a dyn Observer,
     ) -> Self {
         let affordable =
@@ -37,7 +38,7 @@ impl<'a> Posterior<'a> {
         let each = affordable.clamp(SWEEPS_PER_ROW.0, SWEEPS_PER_ROW.1) as usize;
         let copies = (each / 50).clamp(2, BATCH);
         let count = rows.min(8 * BATCH / copies) * copies;
-        let chains = chains::start(machine, count, &Setup { seed, ..Setup::default() });
+        let chains = chains::start(machine, count, &Setup { seed, device, ..Setup::default() });
         Self {
             chains,
             observer,

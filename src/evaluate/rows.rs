@@ -3,7 +3,7 @@
 use super::posterior::Posterior;
 use crate::exact::{self, GapGroups, Plan};
 use crate::table::Cells;
-use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, seed};
+use crate::{Device, Error, Machine, Observer, Result, States, Table, UNKNOWN, seed};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -14,6 +14,7 @@ pub(crate) struct Rows<'a> {
     /// Which distinct row each row of the table is.
     places: Vec<usize>,
     seed: u64,
+    device: Device,
 }
 
 impl<'a> Rows<'a> {
@@ -30,7 +31,18 @@ impl<'a> Rows<'a> {
             })
         };
         let places = rows.rows().map(place).collect();
-        Ok(Self { machine, distinct, places, seed: seed::derive(seed, 1) })
+        Ok(Self {
+            machine,
+            distinct,
+            places,
+            seed: seed::derive(seed, 1),
+            device: Device::default(),
+        })
+    }
+
+    /// The same rows, with any chains that they need on this device.
+    pub fn on(self, device: Device) -> Self {
+        Self { device, ..self }
     }
 
     /// Some rows of the table, with a cell for every unit.
@@ -131,6 +143,7 @@ impl<'a> Rows<'a> {
         exactly: impl Fn(&Plan, &[u8]) -> Result<T> + Sync,
         by_chains: impl Fn(&mut Posterior, &States) -> Result<Vec<T>>,
     ) -> Result<(Vec<T>, bool)> {
+        self.device.check()?;
         let groups = GapGroups::new(self.machine.graph(), &self.distinct);
         let (done, count) = (AtomicUsize::new(0), self.distinct.len() as f64);
         let results = groups.map((8.0 * work / count).max(1e5).min(work), |plan, row| {
@@ -146,10 +159,10 @@ impl<'a> Rows<'a> {
         let left = States::from_rows(self.machine.units().len(), left);
         let mut sampled = match left.len() {
             0 => Vec::new(),
-            rows => by_chains(
-                &mut Posterior::new(self.machine, rows, effort, self.seed, observer),
-                &left,
-            )?,
+            rows => self.device.run(|| {
+                let Self { machine, seed, device, .. } = *self;
+                by_chains(&mut Posterior::new(machine, rows, effort, seed, device, observer), &left)
+            })?,
         }
         .into_iter();
         let results = results.into_iter().filter_map(|result| result.or_else(|| sampled.next()));

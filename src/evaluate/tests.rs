@@ -167,9 +167,9 @@ fn plain_chances(machine: &Machine, row: &[u8], log_prior: impl Fn(&[u8]) -> f64
 fn fill_features_and_denoising_match_enumeration() {
     let (machine, table) =
         (with_random_clauses(&stack(&[5, 3, 2], 1.0, 1), 6, 5, 1), patchy_table(20, 5, 0.3));
-    let filled = fill(&machine, &table, 0, &Silent).unwrap().values;
-    let hidden = features(&machine, &table, 0, &Silent).unwrap().values;
-    let cleaned = denoise(&machine, &table, 0.2, 0, &Silent).unwrap().values;
+    let filled = fill(&machine, &table, 0, Device::Cpu, &Silent).unwrap().values;
+    let hidden = features(&machine, &table, 0, Device::Cpu, &Silent).unwrap().values;
+    let cleaned = denoise(&machine, &table, 0.2, 0, Device::Cpu, &Silent).unwrap().values;
     for (index, row) in table.rows().rows().enumerate() {
         let place = 5 * index..5 * index + 5;
         let expected = plain_chances(&machine, &[row, &[UNKNOWN; 5]].concat(), |_| 0.0);
@@ -204,7 +204,7 @@ fn chains_fill_what_cannot_be_enumerated() {
     .unwrap();
     let row = [1, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN];
     let table = Table::from_bits(States::from_rows(60, [row.repeat(10)])).unwrap();
-    let chances = fill(&machine, &table, 0, &Silent).unwrap();
+    let chances = fill(&machine, &table, 0, Device::Cpu, &Silent).unwrap();
     assert!(!chances.exact);
     assert_close(
         &chances.values,
@@ -246,17 +246,19 @@ fn gaps_of_mixed_machines_get_their_chances_sums_and_draws() {
     let rows = States::from_rows(4, [row; 20]);
     let table = Table::new(machine.units().to_vec(), rows, crate::table::Cells::States).unwrap();
     assert_close(
-        &fill(&machine, &table, 0, &Silent).unwrap().values[..13],
+        &fill(&machine, &table, 0, Device::Cpu, &Silent).unwrap().values[..13],
         &wanted,
         1e-6,
         "exact chances",
     );
-    let (mut chains, one) =
-        (posterior::Posterior::new(&machine, 1, 1.0, 0, &Silent), States::from_rows(4, [row]));
+    let (mut chains, one) = (
+        posterior::Posterior::new(&machine, 1, 1.0, 0, Device::Cpu, &Silent),
+        States::from_rows(4, [row]),
+    );
     assert_close(&chains.rates(&one).unwrap()[0], &wanted, 0.02, "chances");
     assert_close(&chains.log_sums(&one).unwrap(), &[log_sum], 0.02, "sum");
 
-    let copies = impute(&machine, &table, 1000, 0, &Silent).unwrap().tables;
+    let copies = impute(&machine, &table, 1000, 0, Device::Cpu, &Silent).unwrap().tables;
     assert!(copies[0].rows().any(|state| state != copies[0].row(0)), "equal rows share a draw");
     let exact = States::from_rows(4, copies.iter().flat_map(States::rows));
     for draws in [exact, chains.draws(&one, 20_000).unwrap().remove(0)] {

@@ -8,7 +8,7 @@ mod tests;
 
 pub use mean_field::MeanField;
 
-use crate::chains::{self, BATCH, Heat, Order, Precision, Setup};
+use crate::chains::{self, BATCH, Heat, Order, Setup};
 use crate::exact::widened;
 use crate::{Error, Machine, Observer, Result, States, Table, Temperature, UNKNOWN, seed};
 use rayon::prelude::*;
@@ -123,11 +123,7 @@ fn descend(
         unknown.for_each(|(cell, field)| *cell = u8::from(field > 0.0));
     });
     let count = cues.len();
-    let mut chains = chains::start_stepwise(
-        machine,
-        count,
-        &Setup { seed, base: None, precision: Precision::Full },
-    );
+    let mut chains = chains::start_stepwise(machine, count, &Setup { seed, ..Setup::default() });
     chains.set_states(&States::from_rows(machine.units().len(), cues));
     let (mut older, mut old) = (chains.states(0..count), chains.states(0..count));
     let mut ends: Vec<Option<(Vec<u8>, Ending, usize)>> = vec![None; count];

@@ -23,6 +23,8 @@ pub(super) struct Budget {
     pub steps: usize,
     /// Whether the observer has asked for a stop.
     pub stopped: bool,
+    /// Where scores are made.
+    pub device: crate::Device,
 }
 
 /// What a checkpoint's notes say of its place in the fit.
@@ -80,6 +82,7 @@ impl Budget {
             in_last_stage: false,
             steps: 0,
             stopped: false,
+            device: settings.device,
         })
     }
 

@@ -157,7 +157,7 @@ fn score(
     // A large machine takes more than the usual work to fit, and so to score.
     let usual = Budget::USUAL_WORK.max(3e5 * chains::sweep_work(machine.graph()));
     let effort = budget.work(SCORING_SHARE, usual) / evaluate::FULL_EFFORT;
-    let settings = evaluate::Settings { effort, seed, ..Default::default() };
+    let settings = evaluate::Settings { effort, seed, device: budget.device, ..Default::default() };
     let watcher = budget.in_time("scoring held-out rows", observer);
     let score =
         (!budget.stopped).then(|| evaluate::score(machine, Some(rows), &settings, &watcher));

@@ -115,6 +115,10 @@ trait Learner<'a> {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
+    settings.device.run(|| learn(table, settings, observer))
+}
+
+fn learn(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
     settings.check(table)?;
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);

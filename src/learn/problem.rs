@@ -23,6 +23,7 @@ pub(super) struct Problem {
     pub constant: Vec<bool>,
     pub temperature: f64,
     pub warnings: Vec<String>,
+    pub device: crate::Device,
 }
 
 impl Problem {
@@ -43,6 +44,7 @@ impl Problem {
             constant: vec![false; units],
             temperature: settings.temperature.value(),
             warnings: Vec::new(),
+            device: settings.device,
             start,
         };
         problem.survey(table, settings.rate.is_none() && !settings.no_biases);

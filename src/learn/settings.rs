@@ -1,6 +1,6 @@
 //! What to learn, and how.
 
-use crate::{Error, Machine, Result, Table, Temperature};
+use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::time::Duration;
 
 /// Where the means come from.
@@ -73,6 +73,8 @@ pub struct Settings {
     pub valid: Option<Table>,
     /// Without a time, the same seed gives the same machine.
     pub seed: u64,
+    /// Where chains run.
+    pub device: Device,
 }
 
 impl Settings {

@@ -235,7 +235,8 @@ fn sparse_wide_rows_leave_no_hidden_unit_stuck_and_beat_independence() {
     let cells = (0..200 * 2000).map(|_| u8::from(random.random_bool(0.005))).collect();
     let data = Table::from_bits(States::new(200, 2000, cells)).unwrap();
     let found = run(&data, Settings { hidden: vec![20], epochs: Some(300), ..Settings::default() });
-    let chances = evaluate::features(&found.machine, &data, 0, &Silent).unwrap().values;
+    let chances =
+        evaluate::features(&found.machine, &data, 0, crate::Device::Cpu, &Silent).unwrap().values;
     assert!((0..20).all(|unit| chances[unit..].iter().step_by(20).sum::<f32>() < 190.0));
     let independent = run(
         &data,

@@ -10,7 +10,7 @@ mod tests;
 
 pub(crate) use ladder::Ladder;
 
-use crate::chains::{self, BATCH, Base, Setup};
+use crate::chains::{self, BATCH, Base, Device, Setup};
 use crate::exact::{self, Plan};
 use crate::machine::Unit;
 use crate::statistics::largest;
@@ -38,12 +38,14 @@ pub struct Settings {
     pub effort: f64,
     /// The same seed gives the same states.
     pub seed: u64,
+    /// Where chains run.
+    pub device: Device,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        let temperature = Temperature::default();
-        Self { count: 1000, temperature, clamps: Vec::new(), method: None, effort: 1.0, seed: 0 }
+        let (temperature, clamps, device) = Default::default();
+        Self { count: 1000, temperature, clamps, method: None, effort: 1.0, seed: 0, device }
     }
 }
 
@@ -101,6 +103,7 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
     if settings.effort.is_nan() || settings.effort <= 0.0 {
         return Err(Error::invalid("the effort must be above 0"));
     }
+    settings.device.check()?;
     let clamps = clamp_row(machine, &settings.clamps)?;
     let machine = &match settings.temperature.value() {
         // So cold that only ground states count, yet not so cold that rounding tells them apart.
@@ -112,7 +115,9 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         Some(Method::Exact) => Some(exact::feasible_plan(machine.graph(), &clamps)?),
         Some(_) => None,
     };
-    let Some(plan) = plan else { return by_chains(machine, &clamps, settings, observer) };
+    let Some(plan) = plan else {
+        return settings.device.run(|| by_chains(machine, &clamps, settings, observer));
+    };
     let states = plan.draw(machine, &clamps, count, settings.seed, observer)?;
     Ok(Samples {
         states,
@@ -181,7 +186,7 @@ fn heated_toward(
 ) -> Result<Samples> {
     let sweep_work = chains::sweep_work(machine.graph());
     let allowance = FULL_EFFORT * settings.effort;
-    let mut ladder = dispersed(machine, base, clamps, settings.seed);
+    let mut ladder = dispersed(machine, base, clamps, settings.seed, settings.device);
     let mut run = Run { machine, observer, sweep_work, allowance, spent: 0.0, stopped: false };
     let (mut spacing, mut mixing, mut converged) = (1, Mixing::UNSEEN, false);
     while let Some(seen) = run.watch(&mut ladder, spacing) {
@@ -228,9 +233,15 @@ fn heated_toward(
 
 /// Chains that start all off, all on, and at random, so that a well near either end is found. For
 /// categorical units, the ends are all states in turn.
-pub(crate) fn dispersed(machine: &Machine, base: Option<Base>, clamps: &[u8], seed: u64) -> Ladder {
+pub(crate) fn dispersed(
+    machine: &Machine,
+    base: Option<Base>,
+    clamps: &[u8],
+    seed: u64,
+    device: Device,
+) -> Ladder {
     let units = machine.units().len();
-    let setup = Setup { seed: seed::derive(seed, 1), base, ..Setup::default() };
+    let setup = Setup { seed: seed::derive(seed, 1), base, device, ..Setup::default() };
     let mut chains =
         chains::start(machine, if units > 100_000 { 2 * BATCH } else { 4 * BATCH }, &setup);
     let ends = machine.units().iter().map(Unit::state_count).max().unwrap_or(2);

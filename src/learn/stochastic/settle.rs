@@ -180,8 +180,13 @@ impl<'a, 'b> Course<'a, 'b> {
         let work = budget.work(CHECK_SHARE, (10.0 * self.work).clamp(2e10, 4e11));
         let count = (2e7 / self.problem.means.len() as f64).clamp(2048.0, 32_768.0) as usize;
         let effort = work / sample::FULL_EFFORT;
-        let drawing =
-            sample::Settings { count, effort, seed: self.random.next_u64(), ..Default::default() };
+        let drawing = sample::Settings {
+            count,
+            effort,
+            seed: self.random.next_u64(),
+            device: self.problem.device,
+            ..Default::default()
+        };
         let machine = self.problem.with_base(self.machine());
         let target = target(&mut self.trainer, &machine, self.data, self.rows)?;
         fresh_check(

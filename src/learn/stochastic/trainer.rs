@@ -72,7 +72,12 @@ impl<'a> Trainer<'a> {
 
         // Without hidden units, chains stick between wells, and a base would hide the smaller ones.
         let base = problem.has_hidden().then(|| Base::new(graph, &problem.base_rates()));
-        let setup = Setup { seed: random.next_u64(), base, precision: Precision::Rough };
+        let setup = Setup {
+            seed: random.next_u64(),
+            base,
+            precision: Precision::Rough,
+            device: problem.device,
+        };
         let origin = chains::start(start, 1, &setup);
         let free = match method {
             Method::Exact => Free::Exact(exact::feasible_plan(graph, &all_free)?),

@@ -47,7 +47,7 @@ impl Whitened {
         let mut probe = chains::start(
             &Machine::blank(problem.start.graph().clone()),
             sample.len(),
-            &Setup::default(),
+            &Setup { device: problem.device, ..Setup::default() },
         );
         probe.clamp(sample);
         let mut means = vec![0.0; terms];
