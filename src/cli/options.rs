@@ -76,6 +76,12 @@ pub(super) struct Columns {
     /// Numbers are on at X and above
     #[arg(long, value_name = "X", allow_negative_numbers = true)]
     threshold: Option<f64>,
+    /// Give each value of these columns, or of all, a state [default: those with 3 to 20 values]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    categorical: Vec<String>,
+    /// A workbook's sheet, by name or number [default: the fullest]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// An alignment's letters [default: told from them]
     #[arg(long, ignore_case = true)]
     alphabet: Option<Alphabet>,
@@ -120,6 +126,8 @@ impl Columns {
             transpose: self.transpose,
             weights: self.weights.clone(),
             threshold: self.threshold,
+            categorical: self.categorical.clone(),
+            sheet: self.sheet.clone(),
             alphabet: self.alphabet,
             focus: self.focus.clone(),
             identity: self.identity,

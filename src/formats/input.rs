@@ -1,5 +1,6 @@
 //! Opens a file as bytes or as text, through gzip or xz where it is compressed.
 
+use super::bounds::{ShortLines, Unpacked};
 use crate::{Error, Result};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
@@ -15,6 +16,9 @@ const XZ_MAGIC: &[u8] = b"\xfd7zXZ";
 /// The most that an xz header may claim for its dictionary; `xz -9` takes a sixteenth of it.
 const XZ_MEMORY_KB: u32 = 1 << 20;
 
+/// A pipe is held in memory.
+const MOST_PIPED: u64 = 1 << 30;
+
 /// Compressions that are recognised only to say so.
 const OTHER_COMPRESSIONS: [(&[u8], &str); 2] = [(b"BZh9", "bzip2"), (b"\x28\xb5\x2f\xfd", "zstd")];
 
@@ -27,12 +31,21 @@ enum Packing {
     Xz,
 }
 
+#[derive(Clone, Debug)]
+struct Held(Arc<Vec<u8>>);
+
+impl AsRef<[u8]> for Held {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 /// A file that can be read from its start any number of times.
 #[derive(Clone, Debug)]
 pub(super) struct Input {
     path: PathBuf,
-    /// The content of a pipe, which cannot be opened twice.
-    held: Option<Arc<[u8]>>,
+    /// The content of a pipe, which cannot be opened twice, or text that was made in memory.
+    held: Option<Held>,
     packing: Option<Packing>,
     magic: Vec<u8>,
 }
@@ -46,7 +59,13 @@ impl Input {
             return Err(input.error("this is a folder; name a file"));
         }
         if !kind.is_file() {
-            input.held = Some(std::fs::read(path).map_err(failed)?.into());
+            let mut bytes = Vec::new();
+            let read =
+                File::open(path).and_then(|pipe| pipe.take(MOST_PIPED + 1).read_to_end(&mut bytes));
+            if read.map_err(|source| input.failed(source))? as u64 > MOST_PIPED {
+                return Err(input.error("a pipe may bring at most 1 GiB; save the data as a file"));
+            }
+            input.held = Some(Held(bytes.into()));
         }
         input.read_magic()?;
         input.packing = [(GZIP_MAGIC, Packing::Gzip), (XZ_MAGIC, Packing::Xz)]
@@ -67,9 +86,14 @@ impl Input {
     }
 
     /// Bytes that are in no file, and are not compressed.
-    pub fn holding(name: &Path, bytes: Arc<[u8]>) -> Self {
+    pub fn holding(name: &Path, bytes: Vec<u8>) -> Self {
         let magic = bytes.iter().take(16).copied().collect();
-        Self { path: name.into(), held: Some(bytes), packing: None, magic }
+        Self { path: name.into(), held: Some(Held(bytes.into())), packing: None, magic }
+    }
+
+    /// Other content under the same name.
+    pub fn rewritten(&self, bytes: Vec<u8>) -> Self {
+        Self::holding(&self.path, bytes)
     }
 
     fn read_magic(&mut self) -> Result<()> {
@@ -97,10 +121,10 @@ impl Input {
     pub fn bytes(&self) -> Result<Box<dyn Read>> {
         let stored = self.stored()?;
         Ok(match self.packing {
-            Some(Packing::Gzip) => Box::new(MultiGzDecoder::new(stored)),
-            Some(Packing::Xz) => {
-                Box::new(XzReader::new_mem_limit(BufReader::new(stored), true, XZ_MEMORY_KB))
-            }
+            Some(Packing::Gzip) => Box::new(Unpacked::new(stored, MultiGzDecoder::new)),
+            Some(Packing::Xz) => Box::new(Unpacked::new(stored, |packed| {
+                XzReader::new_mem_limit(BufReader::new(packed), true, XZ_MEMORY_KB)
+            })),
             None => stored,
         })
     }
@@ -122,6 +146,12 @@ impl Input {
     /// The content without a byte-order mark, as UTF-8 if it had one, with `\n` ending each line.
     pub fn text(&self) -> Result<BufReader<Box<dyn Read>>> {
         let text = LineFeeds { text: DecodeReaderBytes::new(self.bytes()?), after_return: false };
+        Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(text)))
+    }
+
+    /// The [text](Self::text) of a table, whose lines have a limit.
+    pub fn lines(&self) -> Result<BufReader<Box<dyn Read>>> {
+        let text = ShortLines::new(self.text()?.into_inner());
         Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(text)))
     }
 
@@ -155,6 +185,9 @@ impl Input {
             }
             ErrorKind::InvalidData | ErrorKind::InvalidInput => {
                 self.error("the file is damaged; copy or export it again")
+            }
+            ErrorKind::OutOfMemory => {
+                self.error("the file does not fit in memory; use a part of it")
             }
             _ => Error::io(&self.path, source),
         }

@@ -3,6 +3,7 @@
 //! Readers tell formats apart by content and accept gzip and xz. Writers replace a file atomically,
 //! and compress it when its name ends in `.gz`. `docs/formats.md` describes each format.
 
+mod bounds;
 mod formula_guard;
 mod input;
 mod machines;
@@ -20,6 +21,6 @@ pub use machines::{
 pub use output::check_writable;
 pub use results::{write_numbers, write_pairs, write_records, write_sheet, write_states};
 pub use tables::{
-    Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, is_sequence_path, read_table,
-    read_table_for, write_filled, write_sequences,
+    Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, is_sequence_path, read_array,
+    read_columns, read_sequences, read_table, read_table_for, write_filled, write_sequences,
 };

@@ -146,9 +146,7 @@ impl<'a> Archive<'a> {
         let names: Vec<_> =
             files.filter_map(|name| Some(name.strip_suffix(".npy")?.into())).collect();
         if names.is_empty() {
-            return Err(input.error(
-                "this zip archive holds no NumPy arrays; unpack it, or save a workbook as CSV",
-            ));
+            return Err(input.error("this zip archive holds no NumPy arrays; unpack it"));
         }
         Ok(Self { input, zip, names })
     }

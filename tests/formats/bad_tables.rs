@@ -17,7 +17,6 @@ fn malformed_text() {
         ("a,b,a\n0,1,1\n1,0,0\n", &["\"a\"", "rename"]),
         ("a,b\n0,1\n1,0\n0,1\n1,0\n1,O\n", &["line 6", "\"b\"", "\"O\"", "correct it"]),
         ("a,b\n0,0.31\n1,0.72\n1,0.55\n", &["\"b\"", "real numbers", "--threshold"]),
-        ("a,b\n0,1\n1,2\n1,3\n0,1\n", &["\"b\"", "--threshold", "--drop"]),
         ("a,b\n0,y\n1,yes\n", &["line 3", "mean the same"]),
         ("a,b\n0,1\n1,0\n0,1\n1,0\nTotal,2\n", &["line 6", "\"Total\""]),
     ] {
@@ -29,10 +28,10 @@ fn malformed_text() {
 fn other_encodings_and_kinds_of_file() {
     assert_refused(table_in(b"gr\xf6\xdfe,b\n0,1\n1,0\n"), &["line 1", "UTF-8"]);
     assert_refused(table_in(b"a,b\n0,n\xe9\n1,n\xe8\n"), &["line 2", "UTF-8"]);
-    assert_refused(table_in(b"MATLAB 5.0\0\0\x01"), &["CSV"]);
+    assert_refused(table_in(b"MATLAB 5.0\0\0\x01"), &["MATLAB", "writematrix"]);
     assert_refused(table_in(r#"{"units": [], "terms": []}"#), &["machine", "not a table"]);
     assert_refused(table_in(small_model_file(1, 1, 0.0)), &["machine", "not a table"]);
-    assert_refused(table_in(npz(&[])), &["workbook as CSV"]);
+    assert_refused(table_in(npz(&[])), &["unpack it"]);
 }
 
 #[test]

@@ -158,10 +158,14 @@ pub fn floats(shape: &[u64], numbers: &[f64]) -> Vec<u8> {
 }
 
 pub fn npz(arrays: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    zipped(arrays.iter().map(|(name, array)| (format!("{name}.npy"), array)))
+}
+
+pub fn zipped(parts: impl IntoIterator<Item = (String, impl AsRef<[u8]>)>) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, array) in arrays {
-        zip.start_file(format!("{name}.npy"), zip::write::SimpleFileOptions::default()).unwrap();
-        zip.write_all(array).unwrap();
+    for (name, content) in parts {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(content.as_ref()).unwrap();
     }
     zip.finish().unwrap().into_inner()
 }

@@ -207,3 +207,51 @@ fn rows_that_could_be_ten_and_eleven_are_noted() {
     assert_eq!(glance(&reading.table), "1,2: 10 11 11 10");
     assert!(reading.notes[0].contains("one column"), "{:?}", reading.notes);
 }
+
+#[test]
+fn plus_is_on_with_or_without_separators() {
+    assert_reads("-++\n+-+\n++-\n---\n", NUMBERED);
+    assert_reads("rain wind sun\n-++\n+-+\n++-\n---\n", NAMED);
+    assert_reads(&CLEAN.replace('0', "-").replace('1', "+"), NAMED);
+    assert_reads("+--+\n", "1,2,3,4: 1001");
+    assert_refused(table_in("+--+\n-++-\n+-+\n"), &["line 3", "3 cells"]);
+}
+
+#[test]
+fn lists_as_python_prints_them() {
+    for text in [
+        "[0, 1, 1]\n[1, 0, 1]\n[1, 1, 0]\n[0, 0, 0]\n",
+        "[[0, 1, 1], [1, 0, 1], [1, 1, 0], [0, 0, 0]]",
+        "[\n (0, 1, 1),\n (1, 0, 1),\n (1, 1, 0),\n (0, 0, 0),\n]\n",
+        "[[-1.  1.  1.]\n [ 1. -1.\n   1.]\n [ 1.  1. -1.]\n [-1. -1. -1.]]\n",
+        "array([[0, 1, 1],\n  [1, 0, 1],\n  [1, 1, 0],\n  [0, 0, 0]], dtype=uint8)\n",
+        "[['n', 'y', True], ['y', 'n', True], ['y', 'y', False], ['n', 'n', False]]",
+    ] {
+        assert_reads(text, NUMBERED);
+    }
+    assert_reads("[0, 1, None]\n", "1,2,3: 01?");
+    assert_reads("a,b\n[0, 1]\n[1, 1]\n", "a,b: 01 11");
+    assert_reads("(1) tea,(2) milk\n0,1\n1,0\n", "(1) tea,(2) milk: 01 10");
+    assert_reads("(0, 5]\ty\n(5, 9]\tn\n(0, 5]\tn\n", "1,2: 01 10 00");
+    assert_refused(table_in("[[0 1 ... 1]\n [1 1 ... 0]]"), &["line 1", "numpy.save"]);
+    assert_refused(table_in("[[0, 1],\n [1, 0],\n [1"), &["truncated"]);
+    assert_refused(table_in("[0, 1, 1]\n\n[1, 0, 1]\n[1, 0]\n"), &["line 4", "2 cells"]);
+}
+
+#[test]
+fn patterns_with_their_counts() {
+    let rows = "011,4\n101,25\n110,1\n000,7\n";
+    let swapped = "n;state\n4;-++\n25;+-+\n1;++-\n7;---\n";
+    for (text, options) in [
+        (rows.into(), TableOptions::default()),
+        (rows.replace(',', " "), weights("2")),
+        (format!("pattern,Count\n{rows}"), TableOptions::default()),
+        (format!("word,seen\n{rows}"), weights("seen")),
+        (swapped.into(), TableOptions::default()),
+    ] {
+        let table = table_with(&text, &options).unwrap().table;
+        assert_eq!(glance(&table), NUMBERED, "{text:?}");
+        assert_eq!([0, 1, 2, 3].map(|row| table.weight(row)), [4.0, 25.0, 1.0, 7.0]);
+    }
+    assert_refused(table_in(format!("word,seen\n{rows}")), &["patterns", "--weights \"seen\""]);
+}

@@ -2,7 +2,7 @@
 
 use super::selection::{Content, NameIndex, Role, Selection, repeated};
 use super::value::is_numbering;
-use super::{counted, listed};
+use super::{counted, listed, quoted};
 use crate::machine::{Spelling, Unit};
 use crate::{Error, Machine, Result};
 
@@ -28,6 +28,8 @@ pub(super) struct Matched {
     pub units: Vec<Unit>,
     pub sources: Vec<Source>,
     pub absent: Vec<String>,
+    /// Whether each unit is categorical by the machine or by the options, whatever its values.
+    pub categorical: Vec<bool>,
 }
 
 impl Matched {
@@ -41,7 +43,9 @@ impl Matched {
             let places = selection.unit_columns(notes)?;
             let units = selection.names(&places).map(|name| Unit::visible(name, Spelling::bits()));
             let sources = places.iter().copied().map(Source::Column).collect();
-            return Ok(Self { units: units.collect(), sources, absent: Vec::new() });
+            let categorical =
+                places.iter().map(|&place| selection.headings[place].categorical).collect();
+            return Ok(Self { units: units.collect(), sources, absent: Vec::new(), categorical });
         };
         let units: Vec<Unit> =
             machine.units().iter().filter(|unit| !unit.hidden).cloned().collect();
@@ -70,7 +74,21 @@ impl Matched {
             |&(_, source): &(_, &Source)| *source == Source::Absent && !selection.exclusive;
         let absent =
             names.iter().zip(&sources).filter(lacking).map(|(&name, _)| name.into()).collect();
-        Ok(Self { units, sources, absent })
+        let is_asked = |source: &Source| {
+            source.column().is_some_and(|place| selection.headings[place].categorical)
+        };
+        if let Some((unit, _)) = units
+            .iter()
+            .zip(&sources)
+            .find(|(unit, source)| is_asked(source) && !unit.is_categorical())
+        {
+            return Err(Error::invalid(format!(
+                "--categorical names {}, which the machine has as a binary unit",
+                quoted(&unit.name)
+            )));
+        }
+        let categorical = units.iter().map(Unit::is_categorical).collect();
+        Ok(Self { units, sources, absent, categorical })
     }
 }
 

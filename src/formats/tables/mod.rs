@@ -2,14 +2,19 @@
 
 mod alignments;
 mod arrays;
+mod categories;
+mod kind;
 mod matching;
+mod memory;
 mod reading;
 mod selection;
 mod spelling;
 mod text;
 mod value;
+mod workbook;
 
 pub use alignments::{check_sequence_units, is_sequence_path, write_sequences};
+pub use memory::{read_array, read_columns, read_sequences};
 pub use reading::{Facts, Reading};
 pub(super) use spelling::is_named_like_a_state;
 
@@ -18,7 +23,9 @@ use super::results::write_states;
 use crate::machine::Alphabet;
 use crate::{Error, Machine, Result, States};
 use alignments::Dialect;
+use kind::Kind;
 use std::path::Path;
+use text::Known;
 
 /// The most cells that a table may have. Each takes a byte.
 pub const MAX_CELLS: usize = 2_000_000_000;
@@ -40,6 +47,10 @@ pub struct TableOptions {
     pub weights: Option<String>,
     /// Numbers are on at this value and above.
     pub threshold: Option<f64>,
+    /// Columns that are categorical whatever their values; `all` stands for every one.
+    pub categorical: Vec<String>,
+    /// A workbook's sheet, by name or by number from 1, in place of the fullest.
+    pub sheet: Option<String>,
     /// An alignment's alphabet, in place of the one that its letters suggest.
     pub alphabet: Option<Alphabet>,
     /// The sequence whose residues are an alignment's sites, and give them their numbers.
@@ -52,18 +63,35 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    fn check(&self, is_alignment: bool) -> Result<()> {
+    fn check(&self, kind: Kind) -> Result<()> {
+        let is_alignment = matches!(kind, Kind::Alignment(_));
         let unfit = [
-            ("--transpose", self.transpose && is_alignment),
-            ("--weights", self.weights.is_some() && is_alignment),
-            ("--threshold", self.threshold.is_some() && is_alignment),
-            ("--alphabet", self.alphabet.is_some() && !is_alignment),
-            ("--focus", self.focus.is_some() && !is_alignment),
+            ("--transpose", self.transpose && is_alignment, "does not apply to an alignment"),
+            ("--weights", self.weights.is_some() && is_alignment, "does not apply to an alignment"),
+            (
+                "--threshold",
+                self.threshold.is_some() && is_alignment,
+                "does not apply to an alignment",
+            ),
+            (
+                "--alphabet",
+                self.alphabet.is_some() && !is_alignment,
+                "is given, but this is no alignment",
+            ),
+            (
+                "--focus",
+                self.focus.is_some() && !is_alignment,
+                "is given, but this is no alignment",
+            ),
+            (
+                "--sheet",
+                self.sheet.is_some() && kind != Kind::Workbook,
+                "is given, but this is no workbook",
+            ),
         ];
-        let kind = if is_alignment { "an alignment" } else { "a table that is no alignment" };
-        match unfit.into_iter().find(|&(_, given)| given) {
-            Some((option, _)) => {
-                Err(Error::invalid(format!("{option} does not apply to {kind}; leave it out")))
+        match unfit.into_iter().find(|&(_, given, _)| given) {
+            Some((option, _, cause)) => {
+                Err(Error::invalid(format!("{option} {cause}; leave it out")))
             }
             None if self.threshold.is_some_and(|threshold| !threshold.is_finite()) => {
                 Err(Error::invalid("--threshold must be a finite number"))
@@ -73,7 +101,8 @@ impl TableOptions {
     }
 }
 
-/// Reads delimited text, an alignment, idx images, `.npy` or `.npz`, finding each column's spelling.
+/// Reads delimited text, a workbook, an alignment, idx images, `.npy` or `.npz`, finding each
+/// column's spelling.
 pub fn read_table(path: &Path, options: &TableOptions) -> Result<Reading> {
     read(path, options, None)
 }
@@ -85,18 +114,18 @@ pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) ->
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
     let input = Input::open(path)?;
-    if matches!(input.magic(), [b'{', ..] | [_, _, _, _, 0, 0, 0, 0, b'{', b'"', ..])
-        && !arrays::is_at(&input)
-    {
-        return Err(input.error("this is a machine or other JSON, not a table; give data as CSV"));
-    }
     let read = || {
-        let dialect = if arrays::is_at(&input) { None } else { Dialect::of(&input)? };
-        options.check(dialect.is_some())?;
-        let reading = match dialect {
-            Some(dialect) => alignments::read(&input, dialect, options, machine),
-            None if arrays::is_at(&input) => arrays::read(&input, options, machine),
-            None => text::read(&input, options, machine),
+        let kind = Kind::of(&input)?;
+        options.check(kind)?;
+        let reading = match kind {
+            Kind::Text => text::read(&input, Known::Nothing, options, machine, Vec::new()),
+            Kind::Workbook => {
+                let mut notes = Vec::new();
+                let csv = workbook::as_csv(&input, options.sheet.as_deref(), &mut notes)?;
+                text::read(&csv, Known::Commas, options, machine, notes)
+            }
+            Kind::Array => arrays::read(&input, options, machine),
+            Kind::Alignment(dialect) => alignments::read(&input, dialect, options, machine),
         };
         reweight(reading?, options, machine)
     };

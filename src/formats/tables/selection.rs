@@ -29,6 +29,8 @@ pub(super) struct Heading {
     pub name: String,
     pub content: Content,
     pub role: Role,
+    /// Whether the user asked for a categorical unit.
+    pub categorical: bool,
 }
 
 /// A file's columns.
@@ -48,8 +50,9 @@ impl Selection {
     ) -> Result<Self> {
         let exclusive = !options.columns.is_empty();
         let role = if exclusive { Role::Removed } else { Role::Kept };
-        let mut headings: Vec<_> =
-            columns.map(|(name, content)| Heading { name, content, role }).collect();
+        let mut headings: Vec<_> = columns
+            .map(|(name, content)| Heading { name, content, role, categorical: false })
+            .collect();
         let names: Vec<&str> = headings.iter().map(|heading| &*heading.name).collect();
         let index = LazyCell::new(|| NameIndex::new(&names));
         let mut changes = Vec::new();
@@ -64,6 +67,23 @@ impl Selection {
                     [_, _, ..] if role == Role::Weights => return Err(repeated(name)),
                     places => changes.extend(places.iter().map(|&place| (place, role))),
                 }
+            }
+        }
+        let mut categorical = Vec::new();
+        for name in &options.categorical {
+            match index.find(name.trim()) {
+                [] if name == "all" => categorical.extend(
+                    (0..names.len()).filter(|&place| headings[place].content == Content::Values),
+                ),
+                [] => return Err(unknown("--categorical", name, &names, named)),
+                places => categorical.extend(places),
+            }
+        }
+        for place in categorical {
+            let heading = &mut headings[place];
+            heading.categorical = true;
+            if heading.content == Content::Labels {
+                heading.content = Content::Values;
             }
         }
         for (place, role) in changes {

@@ -1,9 +1,18 @@
 //! Decides which of a column's values is off and which is on.
 
+use super::categories;
 use super::value::{Seen, Value, standard_pair};
 use super::{listed, quoted};
 use crate::machine::{Spelling, Unit};
 use std::collections::HashMap;
+
+/// A column's different values, none of them missing.
+pub(super) struct Column<'a> {
+    pub name: &'a str,
+    pub values: &'a [Seen],
+    /// Whether the user asked for a categorical unit.
+    pub categorical: bool,
+}
 
 /// A column that cannot be read: its place in the list given, the line to blame, and the rest of
 /// a sentence that starts with its name.
@@ -35,38 +44,60 @@ pub(in crate::formats) fn is_named_like_a_state(unit: &Unit) -> bool {
     state_of(&unit.spelling, &name).is_some()
 }
 
-/// A spelling for each column, given its values.
-pub(super) fn infer(columns: &[&[Seen]]) -> Result<Vec<Spelling>, Misfit> {
+/// Spells each unit as its column's values do; `categorical` says which the user wants so.
+pub(super) fn infer(
+    units: &mut [Unit],
+    values: &[&[Seen]],
+    categorical: &[bool],
+    notes: &mut Vec<String>,
+) -> Result<(), Misfit> {
+    let columns: Vec<Column> = itertools::izip!(&*units, values, categorical)
+        .map(|(unit, values, &categorical)| Column { name: &unit.name, values, categorical })
+        .collect();
+    let spellings = spellings(&columns, notes)?;
+    units.iter_mut().zip(spellings).for_each(|(unit, spelling)| unit.spelling = spelling);
+    Ok(())
+}
+
+fn spellings(columns: &[Column], notes: &mut Vec<String>) -> Result<Vec<Spelling>, Misfit> {
+    categories::check(columns, notes)?;
+    // Among columns of −1, 0 and 1, one may well show only the first two.
+    let has_scales = columns.iter().any(|column| column.values.len() > 2);
     let mut pairs = Vec::new();
-    for (column, values) in columns.iter().enumerate() {
-        let misfit = |seen: &Seen, cause| Misfit { column, line: seen.line, cause };
-        pairs.push(match values {
-            [] | [_] => None,
-            [a, b] if a.value.meaning().is_some() && a.value.meaning() == b.value.meaning() => {
-                let both = listed([&a.text, &b.text]);
-                return Err(misfit(b, format!("holds {both}, which mean the same; use one")));
+    for (place, column) in columns.iter().enumerate() {
+        pairs.push(match column.values {
+            [a, b] if mean_the_same(a, b) && !(column.categorical || has_scales) => {
+                let cause =
+                    format!("holds {}, which mean the same; use one", listed([&a.text, &b.text]));
+                return Err(Misfit { column: place, line: b.line, cause });
             }
             [a, b] => Some(ordered(a, b)),
-            _ => {
-                let (seen, cause) = too_many(values);
-                return Err(misfit(seen, cause));
-            }
+            _ => None,
         });
     }
     let usual = usual_spellings(columns, &pairs);
-    let spelling = |(pair, values): (Option<Spelling>, &&[Seen])| match (pair, values.first()) {
-        (Some(pair), _) => pair,
-        (None, Some(only)) => completed(only, &usual),
-        (None, None) => Spelling::bits(),
+    let spelling = |(pair, column): (Option<Spelling>, &Column)| {
+        let pair = match (pair, column.values) {
+            (Some(pair), _) => pair,
+            (None, []) => Spelling::bits(),
+            (None, [only]) => completed(only, &usual),
+            (None, values) => return categories::spelling(values),
+        };
+        let categorical = column.categorical.then(|| Spelling::categorical(pair.words()).ok());
+        categorical.flatten().unwrap_or(pair)
     };
     Ok(pairs.into_iter().zip(columns).map(spelling).collect())
+}
+
+fn mean_the_same(a: &Seen, b: &Seen) -> bool {
+    a.value.meaning().is_some() && a.value.meaning() == b.value.meaning()
 }
 
 /// On is the larger number, or a word for yes, or else the spelling that sorts last.
 fn ordered(a: &Seen, b: &Seen) -> Spelling {
     let rank = |seen: &Seen| {
         let word = seen.word().to_lowercase();
-        (["y", "yes", "true", "on"].contains(&&*word), word)
+        (["y", "yes", "true", "on", "+"].contains(&&*word), word)
     };
     let rising = match (a.value.number(), b.value.number()) {
         (Some(a), Some(b)) => a < b,
@@ -76,35 +107,15 @@ fn ordered(a: &Seen, b: &Seen) -> Spelling {
     Spelling::binary(off.word(), on.word())
 }
 
-/// The value to blame among three or more, and why.
-fn too_many(values: &[Seen]) -> (&Seen, String) {
-    let mut ranked: Vec<&Seen> = values.iter().collect();
-    ranked.sort_by_key(|seen| std::cmp::Reverse((seen.count, seen.value.meaning().is_some())));
-    let (usual, third) = (listed([&ranked[0].text, &ranked[1].text]), ranked[2]);
-    let text = quoted(&third.text);
-    let numbers = values.iter().filter_map(|seen| seen.value.number());
-    let threshold = "give --threshold X to turn X and above on";
-    let cause = if numbers.clone().filter(|number| number.fract() != 0.0).count() > 1 {
-        format!("holds real numbers, such as {text}; {threshold}")
-    } else if numbers.count() > 2 {
-        format!("has a third value, {text}, besides {usual}; correct it, {threshold}")
-    } else {
-        format!(
-            "has a third value, {text}, besides {usual}; correct it, or write NA if it is missing"
-        )
-    };
-    (third, cause + ", or leave the column out with --drop")
-}
-
 /// The table's spellings, commonest first.
-fn usual_spellings(columns: &[&[Seen]], pairs: &[Option<Spelling>]) -> Vec<Spelling> {
+fn usual_spellings(columns: &[Column], pairs: &[Option<Spelling>]) -> Vec<Spelling> {
     let mut counts = HashMap::new();
     pairs.iter().flatten().for_each(|pair| *counts.entry(pair).or_insert(0usize) += 1);
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(pair, count)| (std::cmp::Reverse(count), pair.words()));
     let mut usual: Vec<Spelling> = counts.into_iter().map(|(pair, _)| pair.clone()).collect();
     // Constant columns can show a pair between them, as those of a single row do.
-    let values = columns.iter().copied().flatten();
+    let values = columns.iter().flat_map(|column| column.values);
     if let Some(a) = values.clone().next()
         && let Some(b) = values.clone().find(|seen| seen.value != a.value)
         && values.clone().all(|seen| seen.value == a.value || seen.value == b.value)
@@ -150,7 +161,7 @@ fn in_case_of(model: &str, word: &str) -> String {
 
 /// Checks that each column can be read by its unit's spelling, and gives the column's own words
 /// for the unit's states.
-pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<[String; 2]>, Misfit> {
+pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<String>>, Misfit> {
     // For each spelling, the first value that is not of it.
     let mut foreign: HashMap<&Spelling, &Seen> = HashMap::new();
     let mut numeric_off: HashMap<&Spelling, &Seen> = HashMap::new();
@@ -162,7 +173,9 @@ pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<[String;
             let stranger =
                 values.iter().find(|seen| state_of(spelling, seen).is_none()).unwrap_or(stranger);
             let remedy = match stranger.value {
-                Value::Number(_) => "recode the data, or give --threshold X to turn X and above on",
+                Value::Number(_) if !spelling.is_categorical() => {
+                    "recode the data, or give --threshold X to turn X and above on"
+                }
                 _ => "correct the cell, or write NA if it is missing",
             };
             let (text, words) = (quoted(&stranger.text), listed(spelling.words()));
@@ -202,8 +215,8 @@ fn stranger<'a>(spelling: &Spelling, values: &'a [Seen]) -> Option<&'a Seen> {
 }
 
 /// A state that a column never shows is spelled as in the pair that it, or the table, uses.
-fn own_words(spelling: &Spelling, values: &[Seen], foreign: Option<&Seen>) -> [String; 2] {
-    let mut words = [0, 1].map(|state| spelling.word(state).to_owned());
+fn own_words(spelling: &Spelling, values: &[Seen], foreign: Option<&Seen>) -> Vec<String> {
+    let mut words = spelling.words().to_vec();
     let pair_with = |model: &Seen| {
         let pair = standard_pair(values.iter().chain([model]).map(|seen| &seen.value))?;
         Some(pair.map(|word| Seen::once(Value::of(word), in_case_of(&model.text, word), 0)))

@@ -4,9 +4,11 @@ use crate::formats::number;
 use unicode_normalization::UnicodeNormalization;
 
 const MISSING: [&str; 9] = ["", "?", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null"];
+/// What a spreadsheet shows where a formula has no value.
+const FORMULA_ERRORS: [&str; 6] = ["#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"];
 
 /// The spellings of off and on whose meaning is plain without asking.
-const STANDARD_PAIRS: [[&str; 2]; 7] = [
+const STANDARD_PAIRS: [[&str; 2]; 8] = [
     ["0", "1"],
     ["-1", "1"],
     ["n", "y"],
@@ -14,6 +16,7 @@ const STANDARD_PAIRS: [[&str; 2]; 7] = [
     ["false", "true"],
     ["f", "t"],
     ["off", "on"],
+    ["-", "+"],
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +36,9 @@ impl Value {
         match number::parse(text, decimal_comma) {
             Some(number) => Self::Number(number),
             None => match folded(text) {
-                word if MISSING.contains(&&*word) => Self::Missing,
+                word if MISSING.contains(&&*word) || FORMULA_ERRORS.contains(&&*word) => {
+                    Self::Missing
+                }
                 word => Self::Word(word),
             },
         }
@@ -98,7 +103,7 @@ pub(super) struct Seen {
     pub value: Value,
     /// How it was first written.
     pub text: String,
-    /// Where it was first written; 0 in an array.
+    /// The line, or an array's row, where it was first written.
     pub line: usize,
     pub count: usize,
 }
@@ -106,6 +111,10 @@ pub(super) struct Seen {
 impl Seen {
     pub fn once(value: Value, text: String, line: usize) -> Self {
         Self { value, text, line, count: 1 }
+    }
+
+    pub fn number(number: f64, row: usize) -> Self {
+        Self::once(Value::Number(number), number.to_string(), row)
     }
 
     /// The value as a machine spells it: `1.0` and `+1` are both `1`.

@@ -38,7 +38,7 @@ pub(super) fn read(
 
     let headings = sites.names.iter().map(|name| (name.clone(), Content::Values));
     let selection = Selection::new(headings, false, options)?;
-    let Matched { mut units, sources, absent } = Matched::new(&selection, machine, &mut notes)?;
+    let Matched { mut units, sources, absent, .. } = Matched::new(&selection, machine, &mut notes)?;
     let columns: Vec<Option<usize>> =
         sources.iter().map(|source| Some(sites.columns[source.column()?])).collect();
     let row_names = std::mem::take(&mut records.names);

@@ -32,12 +32,13 @@ impl Dialect {
         }
         let mut lines = lines.filter(|line| !is_comment(line));
         // A table's first name or cell may start with `>` too.
-        let is_sequence = |line: &[u8]| {
-            (line[0].is_ascii_alphabetic() || b"-.~?*".contains(&line[0]))
-                && !line.iter().any(|byte| b",;|\t".contains(byte))
-        };
-        let is_fasta = lines.next().is_some_and(|line| line[0] == b'>')
-            && lines.find(|line| line[0] != b'>').is_none_or(is_sequence);
+        let is_titled = lines.next().is_some_and(|line| line[0] == b'>');
+        let body: Vec<&[u8]> = lines.filter(|line| line[0] != b'>').collect();
+        let is_split = |line: &[u8]| line.iter().any(|byte| b",;|\t".contains(byte));
+        let has_letters =
+            |line: &&[u8]| line[0].is_ascii_alphabetic() || b"-.~?*".contains(&line[0]);
+        let is_fasta = is_titled
+            && body.first().is_none_or(|line| !is_split(line) && body.iter().any(has_letters));
         Ok(is_fasta.then_some(Self::Fasta))
     }
 }
@@ -188,7 +189,7 @@ impl Records {
 }
 
 fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
-    let (mut text, mut line) = (input.text()?, Vec::new());
+    let (mut text, mut line) = (input.lines()?, Vec::new());
     for number in 1.. {
         line.clear();
         if text.read_until(b'\n', &mut line).map_err(|source| input.failed(source))? == 0 {

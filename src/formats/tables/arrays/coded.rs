@@ -2,18 +2,30 @@
 
 use super::shape::Shape;
 use crate::formats::numpy::Array;
+use crate::formats::tables::append_cells;
+use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::spelling::{self, Misfit};
-use crate::formats::tables::value::{Seen, Value};
-use crate::machine::Unit;
+use crate::formats::tables::value::Seen;
+use crate::machine::{MAX_STATES, Unit};
 use crate::{Error, Result, UNKNOWN};
+use itertools::Itertools;
 
 /// Whole numbers that never pass this are counts or classes, not shades of grey.
 const DIMMEST_WHITE: f64 = 16.0;
 
+/// What becomes of a column.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    None,
+    Values,
+    /// On at this number and above.
+    Cut(f64),
+}
+
 pub(super) struct Coded {
     pub codes: Vec<u8>,
     /// The number that each code stands for; NaN is missing.
-    levels: Vec<f64>,
+    pub levels: Vec<f64>,
     /// The different numbers in the columns that are used.
     pub values: Vec<f64>,
     has_gaps: bool,
@@ -24,40 +36,43 @@ impl Coded {
     pub fn read(
         array: Array,
         shape: &Shape,
-        used: &[usize],
+        uses: &[Use],
         weight_column: Option<usize>,
-        threshold: Option<f64>,
     ) -> Result<Self> {
         let mut weights = Vec::new();
         let (stored, levels) = if array.holds_bytes() && weight_column.is_none() {
             (array.into_bytes()?, (0..=255).map(f64::from).collect())
         } else {
-            let mut is_used = vec![false; shape.width];
-            used.iter().for_each(|&column| is_used[column] = true);
             // A float32 0.7 is a little under the 0.7 that the user typed.
-            let rounded =
-                |on: f64| if array.is_single_precision() { f64::from(on as f32) } else { on };
-            let cut = threshold.map(rounded);
+            let single = array.is_single_precision();
+            let rounded = |on: f64| if single { f64::from(on as f32) } else { on };
+            let uniform = weight_column.is_none() && uses.iter().all_equal();
             let (mut stored, mut levels) = (Vec::new(), Levels::default());
             array.for_each(|number| {
-                let column =
-                    (used.len() < shape.width).then(|| shape.place(stored.len()) % shape.width);
-                if column.is_some() && column == weight_column {
+                let column = if uniform { 0 } else { shape.place(stored.len()) % shape.width };
+                if Some(column) == weight_column {
                     weights.push(number);
                 }
-                stored.push(match cut {
-                    _ if column.is_some_and(|column| !is_used[column]) => 0,
-                    _ if number.is_nan() => levels.code(f64::NAN)?,
-                    Some(cut) => {
-                        levels.code(if number >= cut { f64::INFINITY } else { -f64::INFINITY })?
-                    }
-                    None => levels.code(number + 0.0)?,
-                });
-                Ok(())
+                let level = match uses[column] {
+                    Use::None => return append_cells(&mut stored, std::iter::once(0)),
+                    _ if number.is_nan() => f64::NAN,
+                    Use::Cut(on) if number >= rounded(on) => f64::INFINITY,
+                    Use::Cut(_) => f64::NEG_INFINITY,
+                    Use::Values => number + 0.0,
+                };
+                let code = levels.code(level).ok_or_else(|| {
+                    let column = shape.place(stored.len()) % shape.width + 1;
+                    Error::invalid(format!(
+                        "the array holds too many different numbers, such as {number} in column \
+                         {column}; give --threshold X to turn X and above on, or use --drop"
+                    ))
+                })?;
+                append_cells(&mut stored, std::iter::once(code))
             })?;
             (stored, levels.numbers)
         };
         let codes = shape.by_rows(stored);
+        let used: Vec<usize> = uses.iter().positions(|&used| used != Use::None).collect();
         let mut present = [false; 256];
         for row in codes.chunks(shape.width) {
             used.iter().for_each(|&column| present[usize::from(row[column])] = true);
@@ -74,11 +89,21 @@ impl Coded {
         threshold.is_some() || (may_be_grey && black_and_white && self.values.contains(&255.0))
     }
 
-    pub fn check_grey(&self, may_be_grey: bool, complete: bool) -> Result<()> {
+    /// Whether bytes that are not shaped as images are shades of grey, rather than classes.
+    pub fn spans_greys(&self) -> bool {
+        let brightest = self.values.iter().copied().fold(0.0, f64::max);
+        brightest > if self.values.len() > MOST_CATEGORIES { MAX_STATES as f64 } else { 127.0 }
+    }
+
+    pub fn check_grey(&self, complete: bool) -> Result<()> {
         let is_level = |level: &f64| level.fract() == 0.0 && (0.0..=255.0).contains(level);
         let bright = self.values.iter().any(|&level| level > DIMMEST_WHITE);
-        if !(may_be_grey && bright && self.values.iter().all(is_level)) {
-            return Err(needs_threshold(&self.values));
+        if !(bright && self.values.iter().all(is_level)) {
+            return Err(Error::invalid(format!(
+                "the images hold more than two values, such as {}, but not grey levels from 0 to \
+                 255; give --threshold X to turn X and above on",
+                self.values.iter().take(3).join(", ")
+            )));
         }
         if self.has_gaps || !complete {
             return Err(Error::invalid(
@@ -96,15 +121,16 @@ impl Coded {
 
     /// A lookup for each run of units of one spelling, which is inferred unless `given`.
     pub fn spelled(&self, units: &mut [Unit], given: bool) -> Result<Vec<(usize, [u8; 256])>> {
-        let seen = |level: f64| Seen::once(Value::Number(level), level.to_string(), 0);
+        let seen = |level: f64| Seen::number(level, 0);
         let values: Vec<Seen> = self.values.iter().copied().map(seen).collect();
         let failed = |misfit: Misfit| Error::invalid(format!("the array {}", misfit.cause));
         if !given {
             if values.is_empty() {
                 return Err(Error::invalid("the array holds nothing but NaN"));
             }
-            let inferred = spelling::infer(&[&values]).map_err(failed)?;
-            units.iter_mut().for_each(|unit| unit.spelling = inferred[0].clone());
+            let (first, others) = units.split_at_mut(1);
+            spelling::infer(first, &[&values], &[false], &mut Vec::new()).map_err(failed)?;
+            others.iter_mut().for_each(|unit| unit.spelling = first[0].spelling.clone());
         }
         let lookup = |run: &[Unit]| {
             let own = &run[0].spelling;
@@ -125,23 +151,16 @@ struct Levels {
 }
 
 impl Levels {
-    fn code(&mut self, number: f64) -> Result<u8> {
+    /// None when the bytes have run out.
+    fn code(&mut self, number: f64) -> Option<u8> {
         match self.codes.binary_search_by_key(&number.to_bits(), |&(bits, _)| bits) {
-            Ok(place) => Ok(self.codes[place].1),
+            Ok(place) => Some(self.codes[place].1),
             Err(place) => {
-                let code =
-                    u8::try_from(self.numbers.len()).map_err(|_| needs_threshold(&self.numbers))?;
+                let code = u8::try_from(self.numbers.len()).ok()?;
                 self.codes.insert(place, (number.to_bits(), code));
                 self.numbers.push(number);
-                Ok(code)
+                Some(code)
             }
         }
     }
-}
-
-fn needs_threshold(values: &[f64]) -> Error {
-    Error::invalid(format!(
-        "the array holds more than two values, such as {}; give --threshold X to turn X and above on",
-        values.iter().take(3).map(f64::to_string).collect::<Vec<_>>().join(", ")
-    ))
 }

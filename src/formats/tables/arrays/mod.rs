@@ -1,6 +1,7 @@
 //! Turns an array of numbers, from an idx, `.npy` or `.npz` file, into a table.
 
 mod coded;
+mod columns;
 mod idx;
 mod shape;
 
@@ -11,7 +12,7 @@ use crate::formats::input::Input;
 use crate::formats::numpy::{ARRAY_MAGIC, Archive, Array};
 use crate::table::Cells;
 use crate::{Error, Machine, Result, Table, UNKNOWN};
-use coded::Coded;
+use coded::{Coded, Use};
 use shape::Shape;
 
 pub(super) fn is_at(input: &Input) -> bool {
@@ -33,25 +34,43 @@ pub(super) fn read(
         None if idx::is_at(input) => idx::open(input)?,
         None => Array::open(input, input.bytes()?)?,
     };
+    from_array(array, options, machine, notes)
+}
+
+pub(super) fn from_array(
+    array: Array,
+    options: &TableOptions,
+    machine: Option<&Machine>,
+    mut notes: Vec<String>,
+) -> Result<Reading> {
     let shape = Shape::of(&array, options.transpose, machine)?;
     let array = array.holding(shape.width)?;
     let columns = (1..=shape.width).map(|number| (number.to_string(), Content::Values));
     let selection = Selection::new(columns, false, options)?;
-    let Matched { mut units, sources, absent } = Matched::new(&selection, machine, &mut notes)?;
+    let Matched { mut units, sources, absent, categorical } =
+        Matched::new(&selection, machine, &mut notes)?;
     let sources: Vec<Option<usize>> = sources.iter().map(|source| source.column()).collect();
-    let used: Vec<usize> = sources.iter().flatten().copied().collect();
+    let mut uses = vec![Use::None; shape.width];
+    for (source, &categorical) in sources.iter().zip(&categorical) {
+        let cut = options.threshold.filter(|_| !categorical);
+        source.iter().for_each(|&place| uses[place] = cut.map_or(Use::Values, Use::Cut));
+    }
     let may_be_grey = array.holds_bytes() || shape.image.is_some();
-    let coded = Coded::read(array, &shape, &used, selection.weights(), options.threshold)?;
+    let coded = Coded::read(array, &shape, &uses, selection.weights())?;
 
-    let (cells, lookups) = if coded.is_switched(options.threshold, may_be_grey) {
+    let all_binary = !categorical.contains(&true);
+    let (cells, lookups) = if all_binary && coded.is_switched(options.threshold, may_be_grey) {
         let on = options.threshold.unwrap_or(255.0);
         (Cells::States, vec![(units.len(), coded.lookup(|level| u8::from(level >= on)))])
-    } else if coded.values.len() > 2 {
-        coded.check_grey(may_be_grey, used.len() == units.len())?;
+    } else if all_binary && coded.values.len() <= 2 {
+        (Cells::States, coded.spelled(&mut units, machine.is_some())?)
+    } else if all_binary && (shape.image.is_some() || may_be_grey && coded.spans_greys()) {
+        coded.check_grey(!sources.contains(&None))?;
         notes.push("Read each grey level over 255 as the probability of being on.".into());
         (Cells::Grey, vec![(units.len(), coded.lookup(|level| level as u8))])
     } else {
-        (Cells::States, coded.spelled(&mut units, machine.is_some())?)
+        let asked = machine.is_none().then_some(&categorical[..]);
+        (Cells::States, columns::spelled(&coded, &uses, &sources, &mut units, asked, &mut notes)?)
     };
     let lookups: Vec<&[u8; 256]> =
         lookups.iter().flat_map(|(count, lookup)| std::iter::repeat_n(lookup, *count)).collect();
@@ -61,7 +80,7 @@ pub(super) fn read(
         }
     })?;
     let mut table = Table::new(units, rows, cells)?;
-    table.image = shape.image.filter(|_| sources.len() == shape.width);
+    table.image = shape.image.filter(|_| sources.len() == shape.width && all_binary);
     if selection.weights().is_some() {
         table = table.weighted(coded.weights)?;
     }

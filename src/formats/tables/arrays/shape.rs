@@ -1,8 +1,7 @@
 //! Which of an array's axes are rows and columns, and in what order its numbers are stored.
 
 use crate::formats::numpy::Array;
-use crate::formats::tables::check_cells;
-use crate::machine::Graph;
+use crate::formats::tables::{check_cells, check_width};
 use crate::{Error, Machine, Result};
 
 /// How an array's numbers lie in a table.
@@ -47,7 +46,7 @@ impl Shape {
                 )));
             }
         };
-        Graph::check_size(width, 0)?;
+        check_width(width)?;
         let mut axes: Vec<_> = sizes.into_iter().zip(steps).filter(|&(size, _)| size > 1).collect();
         if !array.is_fortran() {
             axes.reverse();

@@ -1,6 +1,6 @@
 //! A cell without its padding, and records without their empty cells.
 
-use crate::formats::formula_guard::unguard;
+use crate::formats::formula_guard::{guard, unguard};
 use csv::ByteRecord;
 use std::borrow::Cow;
 
@@ -31,4 +31,24 @@ pub(super) fn is_blank(record: &ByteRecord) -> bool {
 /// The number of cells up to the last that holds anything.
 pub(super) fn extent(record: &ByteRecord) -> usize {
     record.len() - record.iter().rev().take_while(|cell| filled(cell).is_none()).count()
+}
+
+/// Adds a line of CSV from which these cells read back as they are, but for their line breaks.
+pub(in crate::formats::tables) fn push_line<'a>(
+    csv: &mut Vec<u8>,
+    cells: impl Iterator<Item = &'a str>,
+) {
+    for (place, cell) in cells.enumerate() {
+        csv.extend((place > 0).then_some(b','));
+        let quote = cell.contains([',', '"']).then_some(b'"');
+        csv.extend(quote);
+        for &byte in guard(cell.trim().as_bytes()).iter() {
+            csv.push(if b"\r\n\0".contains(&byte) { b' ' } else { byte });
+            csv.extend((byte == b'"').then_some(byte));
+        }
+        csv.extend(quote);
+    }
+    // A line with nothing on it would be passed over.
+    csv.extend(csv.last().is_none_or(|&last| last == b'\n').then_some(b' '));
+    csv.push(b'\n');
 }

@@ -5,8 +5,8 @@ use crate::UNKNOWN;
 use crate::formats::tables::selection::Content;
 use crate::formats::tables::value::{Seen, Value};
 
-/// More texts than this are never states, and are only sorted into the classes below.
-const MOST_TEXTS: usize = 32;
+/// A state may be written in several ways. Further texts are only sorted into the classes below.
+pub(super) const TEXTS_PER_STATE: usize = 3;
 const OTHER: u8 = 0;
 const BELOW_THRESHOLD: u8 = 1;
 const AT_THRESHOLD: u8 = 2;
@@ -15,11 +15,13 @@ const FIRST_TEXT: usize = 3;
 /// Names that mark a column of different values as identifiers, however few its rows.
 const LABEL_NAMES: [&str; 8] = ["", "#", "id", "index", "name", "row", "rownames", "unnamed: 0"];
 
-/// How cells are read as numbers.
+/// How cells are read.
 #[derive(Clone, Copy)]
-pub(super) struct Numbers {
+pub(super) struct Rules {
     pub decimal_comma: bool,
     pub threshold: Option<f64>,
+    /// How many different texts a column keeps.
+    pub most_texts: usize,
 }
 
 #[derive(Clone)]
@@ -44,7 +46,7 @@ fn key_of(cell: &[u8]) -> u64 {
 
 impl Column {
     #[inline]
-    pub fn code(&mut self, cell: &[u8], line: usize, numbers: Numbers) -> u8 {
+    pub fn code(&mut self, cell: &[u8], line: usize, rules: Rules) -> u8 {
         let key = key_of(cell);
         for (index, entry) in self.entries.iter_mut().enumerate() {
             if entry.key == key && (cell.len() < 8 || *entry.bytes == *cell) {
@@ -52,15 +54,15 @@ impl Column {
                 return (FIRST_TEXT + index) as u8;
             }
         }
-        self.code_new(cell, line, numbers)
+        self.code_new(cell, line, rules)
     }
 
     #[inline(never)]
-    fn code_new(&mut self, cell: &[u8], line: usize, numbers: Numbers) -> u8 {
+    fn code_new(&mut self, cell: &[u8], line: usize, rules: Rules) -> u8 {
         let text = text_of(cell);
-        let value = Value::in_locale(&text, numbers.decimal_comma);
+        let value = Value::in_locale(&text, rules.decimal_comma);
         let seen = |value| Seen::once(value, text.to_string(), line);
-        if self.entries.len() < MOST_TEXTS {
+        if self.entries.len() < rules.most_texts {
             self.entries.push(Entry {
                 key: key_of(cell),
                 count: 1,
@@ -69,7 +71,7 @@ impl Column {
             });
             return (FIRST_TEXT + self.entries.len() - 1) as u8;
         }
-        let code = match value.number().zip(numbers.threshold) {
+        let code = match value.number().zip(rules.threshold) {
             Some((number, threshold)) if number >= threshold => AT_THRESHOLD,
             Some(_) => BELOW_THRESHOLD,
             None => OTHER,
@@ -116,7 +118,7 @@ impl Column {
         values: &[Seen],
         name: Option<&str>,
         first: bool,
-        numbers: Numbers,
+        rules: Rules,
     ) -> Content {
         if values.is_empty() {
             let textless = self.entries.iter().all(|entry| entry.seen.text.is_empty());
@@ -134,7 +136,7 @@ impl Column {
             // Different whole numbers may as well be counts or measurements.
             Some(all) => {
                 let counting = all.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
-                let leading = first && numbers.threshold.is_none() && all.is_sorted();
+                let leading = first && rules.threshold.is_none() && all.is_sorted();
                 all.iter().all(|number| number.fract() == 0.0)
                     && (named_so || all.len() > 3 && leading || all.len() > 7 && counting)
             }

@@ -18,7 +18,7 @@ use std::path::Path;
 #[derive(Clone, Debug)]
 pub(super) struct Blank {
     pub source: Source,
-    pub words: [String; 2],
+    pub words: Vec<String>,
     /// Its cells are measurements, so all of them give way to states.
     pub thresholded: bool,
 }

@@ -1,15 +1,16 @@
 //! Reads a whole text table in one pass, as a byte for each cell.
 
 use super::cell::text_of;
-use super::column::{Column, Numbers};
+use super::column::{Column, Rules, TEXTS_PER_STATE};
 use super::header::{self, FirstRecord};
 use super::layout::Layout;
 use super::records::{Records, ragged};
 use crate::formats::input::Input;
+use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::selection::Content;
 use crate::formats::tables::value::{Seen, Value};
-use crate::formats::tables::{TableOptions, check_cells, quoted};
-use crate::machine::Graph;
+use crate::formats::tables::{TableOptions, append_cells, check_width, quoted, spelling};
+use crate::machine::{MAX_STATES, Unit};
 use crate::{Error, Machine, Result};
 use csv::ByteRecord;
 use itertools::Itertools;
@@ -35,51 +36,70 @@ impl<'a> Grid<'a> {
         machine: Option<&Machine>,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let numbers =
-            Numbers { decimal_comma: layout.has_decimal_comma(), threshold: options.threshold };
+        let has_many_states = machine
+            .into_iter()
+            .flat_map(Machine::units)
+            .any(|unit| unit.state_count() > MOST_CATEGORIES);
+        let most_states = if has_many_states || !options.categorical.is_empty() {
+            MAX_STATES
+        } else {
+            MOST_CATEGORIES
+        };
+        let rules = Rules {
+            decimal_comma: layout.has_decimal_comma(),
+            threshold: options.threshold,
+            most_texts: TEXTS_PER_STATE * most_states,
+        };
         let mut records = Records::open(input, layout, options.transpose)?;
         let (mut first, mut record) = (ByteRecord::new(), ByteRecord::new());
         let Some(first_line) = records.next(&mut first)? else {
             return Err(input.error("the file is empty, but for blank lines or comments"));
         };
         let width = first.len();
-        Graph::check_size(width, 0)?;
+        check_width(width)?;
         let mut columns = vec![Column::default(); width];
         // The first record keeps its place until the others have shown what it is.
         let mut codes = vec![0; width];
-        let mut repeat = None;
+        let (mut repeat, mut repeats) = (None, 0);
         while let Some(line) = records.next(&mut record)? {
-            if repeat.is_none() && record.as_slice() == first.as_slice() {
-                repeat = Some(line);
+            if record.as_slice() == first.as_slice() {
+                (repeat, repeats) = (repeat.or(Some(line)), repeats + 1);
             }
-            check_cells(codes.len())?;
             let cells = columns.iter_mut().zip(&record);
-            codes.extend(
-                cells.map(|(column, cell)| column.code(cell.trim_ascii_end(), line, numbers)),
-            );
+            append_cells(
+                &mut codes,
+                cells.map(|(column, cell)| column.code(cell.trim_ascii_end(), line, rules)),
+            )?;
         }
-        note_skipped(&records.skipped, notes);
+        note_skipped(records.skipped, notes);
 
         let names: Vec<String> = first.iter().map(|cell| text_of(cell).into_owned()).collect();
         let mut values: Vec<_> = columns.iter().map(Column::values).collect();
-        if let Some(line) = repeat.filter(|_| !options.transpose && is_foreign(&names, &values)) {
+        let given = layout.given_header.filter(|_| !options.transpose);
+        let may_be_joined = !options.transpose && given.is_none();
+        if let Some(line) = repeat.filter(|_| may_be_joined && is_foreign(&names, &values, repeats))
+        {
             let cause = "the header is repeated here, as when files are joined; remove each repeat";
             return Err(input.error_at(line, cause));
         }
         let marked = layout.commented_header || layout.quoted_header;
-        let verdict = header::judge(
-            &names,
-            &values,
-            marked && !options.transpose,
-            options.threshold.is_some(),
-            machine,
-        );
+        let verdict = match given {
+            Some(true) => FirstRecord::Names,
+            Some(false) => FirstRecord::Row,
+            None => header::judge(
+                &names,
+                &values,
+                marked && !options.transpose,
+                options.threshold.is_some(),
+                machine,
+            ),
+        };
         let header = (verdict == FirstRecord::Names).then_some(names);
         if header.is_some() {
             codes.drain(..width);
         } else {
             for ((code, column), cell) in codes.iter_mut().zip(&mut columns).zip(&first) {
-                *code = column.code(cell.trim_ascii_end(), first_line, numbers);
+                *code = column.code(cell.trim_ascii_end(), first_line, rules);
             }
             values = columns.iter().map(Column::values).collect();
         }
@@ -94,13 +114,22 @@ impl<'a> Grid<'a> {
 
         let content = |place: usize| {
             let name = header.as_ref().map(|names| &*names[place]);
-            let is_unit = || {
-                machine.is_some_and(|machine| {
-                    machine.units().iter().any(|unit| Some(&*unit.name) == name)
-                })
+            let fits = |unit: &Unit| match name {
+                Some(name) => unit.name == name && values[place].len() <= unit.state_count(),
+                None => {
+                    unit.is_categorical()
+                        && values[place]
+                            .iter()
+                            .all(|seen| spelling::state_of(&unit.spelling, seen).is_some())
+                }
             };
-            match columns[place].content(&values[place], name, place == 0, numbers) {
-                Content::Labels if values[place].len() <= 2 && is_unit() => Content::Values,
+            let is_unit = || {
+                let mut units =
+                    machine.into_iter().flat_map(Machine::units).filter(|unit| !unit.hidden);
+                if name.is_some() { units.any(fits) } else { units.nth(place).is_some_and(fits) }
+            };
+            match columns[place].content(&values[place], name, place == 0, rules) {
+                Content::Labels if is_unit() => Content::Values,
                 content => content,
             }
         };
@@ -136,24 +165,28 @@ impl<'a> Grid<'a> {
     }
 }
 
-/// Whether a record is all different words, most of them beyond their column's two states.
-fn is_foreign(record: &[String], columns: &[Vec<Seen>]) -> bool {
-    let crowded = columns.iter().filter(|values| values.len() > 2).count();
-    2 * crowded > columns.len()
+/// Whether a record is all different words, which their columns hold only in its `repeats`.
+fn is_foreign(record: &[String], columns: &[Vec<Seen>], repeats: usize) -> bool {
+    let is_alien = |(cell, values): (&String, &Vec<Seen>)| {
+        let value = Value::of(cell);
+        let (own, others): (Vec<&Seen>, Vec<&Seen>) =
+            values.iter().partition(|seen| seen.value == value);
+        let stands_out = others.iter().all(|seen| !seen.value.is_prose())
+            || record.len() > 1 && 10 * repeats <= others.iter().map(|seen| seen.count).sum();
+        value.is_prose()
+            && others.len() > 1
+            && own.iter().all(|seen| seen.count == repeats)
+            && stands_out
+    };
+    let aliens = record.iter().zip(columns).filter(|&column| is_alien(column)).count();
+    2 * aliens > columns.len()
         && record.iter().all_unique()
         && record.iter().all(|cell| cell.is_empty() || Value::of(cell).is_prose())
-        && columns.iter().flatten().filter(|seen| seen.value.is_prose()).count() <= 3 * record.len()
 }
 
-fn note_skipped(lines: &[usize], notes: &mut Vec<String>) {
-    notes.extend(match lines {
-        [] => None,
-        [line] => {
-            Some(format!("Left out line {line}, which is a comment or has only empty cells."))
-        }
-        [line, ..] => Some(format!(
-            "Left out {} lines, from line {line} on, that are comments or have only empty cells.",
-            lines.len()
-        )),
-    });
+fn note_skipped(skipped: Option<(usize, usize)>, notes: &mut Vec<String>) {
+    notes.extend(skipped.map(|(line, count)| match count {
+        1 => format!("Left out line {line}, which is a comment or has only empty cells."),
+        _ => format!("Left out {count} lines, from line {line} on, that are comments or have only empty cells."),
+    }));
 }

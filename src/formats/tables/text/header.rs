@@ -83,7 +83,14 @@ struct Known {
 impl Known {
     fn new(columns: &[Vec<Seen>], machine: Option<&Machine>) -> Self {
         let units = machine.map_or(&[][..], Machine::units).iter().filter(|unit| !unit.hidden);
-        let in_table = columns.iter().filter(|values| values.len() <= 2).flatten().map(Seen::word);
+        let in_table = columns
+            .iter()
+            .flat_map(|values| {
+                values
+                    .iter()
+                    .filter(|seen| values.len() <= 2 || seen.count > 1 && seen.value.is_word())
+            })
+            .map(Seen::word);
         let in_machine = units.clone().flat_map(|unit| unit.spelling.words()).cloned();
         Self {
             states: in_table.chain(in_machine).map(|word| word.to_lowercase()).collect(),
@@ -116,6 +123,14 @@ impl Known {
                 true
             }
             [_, _] if value.is_word() => true,
+            // Where every word recurs, a new one is unlikely to be a state.
+            [_, _, _, ..]
+                if words_below == below.len()
+                    && !is_state
+                    && below.iter().all(|seen| seen.count > 1) =>
+            {
+                true
+            }
             _ => return None,
         };
         Some(if is_name { FirstRecord::Names } else { FirstRecord::Row })

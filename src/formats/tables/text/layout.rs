@@ -3,6 +3,7 @@
 use super::cell::{extent, filled, text_of};
 use super::separator::{Separator, usual_width};
 use crate::Result;
+use crate::formats::bounds::LONGEST_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::quoted;
 use crate::formats::tables::value::Value;
@@ -15,8 +16,23 @@ use std::io::BufRead;
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 18;
 const FEWEST_SAMPLE_LINES: usize = 8;
+/// Comments and blank lines count only towards this.
+const MOST_SAMPLE_LINES: usize = 100_000;
 /// A title is told from a row by this many of its cells.
 const SAMPLE_CELLS: usize = 64;
+
+/// What need not be found out about a text, since this program wrote it.
+#[derive(Clone, Copy)]
+pub(in crate::formats::tables) enum Known {
+    Nothing,
+    /// Commas separate its cells.
+    Commas,
+    /// Commas separate its cells, and every line is a row, but for any header.
+    Everything {
+        width: usize,
+        header: bool,
+    },
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
@@ -32,12 +48,35 @@ pub(super) struct Layout {
     pub commented_header: bool,
     /// The first line is all in quotes, and the next is not.
     pub quoted_header: bool,
+    /// Whether there is a header, if [everything](Known::Everything) is known.
+    pub given_header: Option<bool>,
 }
 
 impl Layout {
-    pub fn of(input: &Input, notes: &mut Vec<String>) -> Result<Self> {
+    fn plain(separator: Separator, width: usize) -> Self {
+        Self {
+            separator,
+            first_line: 0,
+            width,
+            least_width: width,
+            short_header: false,
+            commented_header: false,
+            quoted_header: false,
+            given_header: None,
+        }
+    }
+
+    pub fn of(input: &Input, known: Known, notes: &mut Vec<String>) -> Result<Self> {
+        const COMMAS: Separator = Separator::Mark(b',');
+        if let Known::Everything { width, header } = known {
+            return Ok(Self {
+                first_line: 1,
+                given_header: Some(header),
+                ..Self::plain(COMMAS, width)
+            });
+        }
         let head = head(input)?;
-        let separator = Separator::of(&head);
+        let separator = if matches!(known, Known::Commas) { COMMAS } else { Separator::of(&head) };
         let (comments, body): (Vec<_>, Vec<_>) = separator
             .sample(&head)
             .into_iter()
@@ -45,15 +84,7 @@ impl Layout {
         let width = usual_width(body.iter().map(|(_, record)| record.len())).unwrap_or(1);
         let full = body.iter().filter(|(_, record)| record.len() == width);
         let least_width = full.map(|(_, record)| extent(record)).max().unwrap_or(1);
-        let mut layout = Self {
-            separator,
-            first_line: 0,
-            width,
-            least_width,
-            short_header: false,
-            commented_header: false,
-            quoted_header: false,
-        };
+        let mut layout = Self { least_width, ..Self::plain(separator, width) };
         let tens = |(_, record): &(usize, ByteRecord)| record.as_slice().starts_with(b"1");
         if separator == Separator::Digits(2)
             && body.iter().skip(1).all(tens)
@@ -136,15 +167,20 @@ impl Layout {
 }
 
 fn head(input: &Input) -> Result<Vec<u8>> {
-    let (mut text, mut head, mut lines) = (input.text()?, Vec::new(), 0);
+    let (mut text, mut head, mut lines) = (input.lines()?, Vec::new(), 0);
+    let mut all_lines = 0;
     while lines < FEWEST_SAMPLE_LINES || (lines < SAMPLE_LINES && head.len() < SAMPLE_BYTES) {
         let start = head.len();
+        if start > LONGEST_LINE || all_lines > MOST_SAMPLE_LINES {
+            break;
+        }
+        all_lines += 1;
         if text.read_until(b'\n', &mut head).map_err(|source| input.failed(source))? == 0 {
             break;
         }
         if head[start..].contains(&0) {
             return Err(input.error(
-                "this is not UTF-8 text, idx images, .npy or .npz; save the table as CSV in UTF-8",
+                "this is not UTF-8 text, a workbook, idx images, .npy or .npz; save the table as CSV in UTF-8",
             ));
         }
         lines += usize::from(!matches!(head[start..].trim_ascii(), [] | [b'#', b' ', ..]));

@@ -6,13 +6,17 @@ mod form;
 mod grid;
 mod header;
 mod layout;
+mod lists;
+mod patterns;
 mod records;
 mod separator;
 mod splitter;
 mod states;
 mod weights;
 
+pub(super) use cell::push_line;
 pub(super) use form::Form;
+pub(super) use layout::Known;
 
 use super::matching::Matched;
 use super::selection::{Content, Selection};
@@ -25,24 +29,52 @@ use crate::{Machine, Result, Table, UNKNOWN};
 use form::Blank;
 use grid::Grid;
 use layout::Layout;
+use patterns::Spread;
 use records::Records;
 
 pub(super) fn read(
     input: &Input,
+    known: Known,
     options: &TableOptions,
     machine: Option<&Machine>,
+    mut notes: Vec<String>,
 ) -> Result<Reading> {
-    let mut notes = Vec::new();
-    let layout = Layout::of(input, &mut notes)?;
+    let lists = if matches!(known, Known::Nothing) { lists::as_csv(input)? } else { None };
+    let (input, known) = lists.as_ref().map_or((input, known), |csv| (csv, Known::Commas));
+    let layout = Layout::of(input, known, &mut notes)?;
+    match patterns::spread(input, &layout, options, &mut notes)? {
+        None => read_laid_out(input, layout, options, machine, notes),
+        Some(Spread { input, width }) => {
+            let layout =
+                Layout::of(&input, Known::Everything { width, header: false }, &mut notes)?;
+            let options = TableOptions { weights: Some(width.to_string()), ..options.clone() };
+            read_laid_out(&input, layout, &options, machine, notes)
+        }
+    }
+}
+
+fn read_laid_out(
+    input: &Input,
+    layout: Layout,
+    options: &TableOptions,
+    machine: Option<&Machine>,
+    mut notes: Vec<String>,
+) -> Result<Reading> {
     let grid = Grid::read(input, &layout, options, machine, &mut notes)?;
     let columns =
         grid.contents.iter().enumerate().map(|(place, &content)| (grid.name(place), content));
     let selection = Selection::new(columns, grid.header.is_some(), options)?;
-    let matched = Matched::new(&selection, machine, &mut notes)?;
+    let mut matched = Matched::new(&selection, machine, &mut notes)?;
     states::check_encoding(&grid, &layout, &matched)?;
-    let Matched { mut units, sources, absent } = matched;
-    let blanks =
-        states::spell(&grid, &layout, &mut units, &sources, options.threshold, machine.is_some())?;
+    let blanks = states::spell(
+        &grid,
+        &layout,
+        &mut matched,
+        options.threshold,
+        machine.is_some(),
+        &mut notes,
+    )?;
+    let Matched { units, sources, absent, .. } = matched;
     let weights = selection.weights().map(|place| {
         weights::read(Records::open(input, &layout, options.transpose)?, &layout, &grid, place)
     });

@@ -4,7 +4,7 @@ use super::cell::{extent, is_blank};
 use super::layout::{Layout, uncommented};
 use super::splitter::{SplitError, Splitter};
 use crate::formats::input::Input;
-use crate::formats::tables::counted;
+use crate::formats::tables::{check_width, counted};
 use crate::{Error, Result};
 use csv::ByteRecord;
 use std::io::{BufReader, Read};
@@ -25,15 +25,15 @@ pub(super) struct Records<'a> {
     splitter: Splitter<BufReader<Box<dyn Read>>>,
     held: Option<Vec<HeldLine>>,
     given: usize,
-    /// The lines in the table that were passed over: comments, and bare separators.
-    pub skipped: Vec<usize>,
+    /// The first line in the table that was passed over, as a comment or bare separators, and
+    /// how many were.
+    pub skipped: Option<(usize, usize)>,
 }
 
 impl<'a> Records<'a> {
     pub fn open(input: &'a Input, layout: &'a Layout, transpose: bool) -> Result<Self> {
-        let splitter = Splitter::new(input.text()?, layout.separator);
-        let mut records =
-            Self { input, layout, splitter, held: None, given: 0, skipped: Vec::new() };
+        let splitter = Splitter::new(input.lines()?, layout.separator);
+        let mut records = Self { input, layout, splitter, held: None, given: 0, skipped: None };
         if transpose {
             let (mut held, mut record) = (Vec::new(), ByteRecord::new());
             while let Some(number) = records.next_line(&mut record)? {
@@ -42,6 +42,7 @@ impl<'a> Records<'a> {
                     cells.extend(cell.iter().map(|&byte| byte.min(CELL_END - 1)));
                     cells.push(CELL_END);
                 }
+                check_width(held.len() + 1)?;
                 held.push(HeldLine { number, cells, given: 0 });
             }
             records.held = Some(held);
@@ -87,7 +88,9 @@ impl<'a> Records<'a> {
                     return Err(self.input.error_at(line, message));
                 }
             };
-            if line < first_line {
+            if self.layout.given_header.is_some() {
+                return Ok(Some(line));
+            } else if line < first_line {
                 continue;
             } else if line == first_line && self.layout.commented_header {
                 *record = uncommented(record, separator);
@@ -97,7 +100,9 @@ impl<'a> Records<'a> {
                 || separator.is_comment(record)
                 || line > first_line && is_footnote(record, least_width)
             {
-                self.skipped.extend((record.len() > 1 || !is_blank(record)).then_some(line));
+                if record.len() > 1 || !is_blank(record) {
+                    self.skipped.get_or_insert((line, 0)).1 += 1;
+                }
                 continue;
             }
             if record.len() != width {

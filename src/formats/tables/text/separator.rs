@@ -13,6 +13,8 @@ pub(super) enum Separator {
     Spaces,
     /// Nothing: each of so many characters is a cell.
     Digits(usize),
+    /// Nothing: each of so many signs, `+` or `-`, is a cell.
+    Signs(usize),
 }
 
 impl Separator {
@@ -22,11 +24,12 @@ impl Separator {
         let marks = [b',', b'|', b';', b'\t'].map(Self::Mark).into_iter();
         let agreeing = marks.filter_map(|mark| Some((mark.agreement(head)?, mark)));
         let mark = agreeing.max_by_key(|&(lines, _)| lines).map(|(_, mark)| mark);
+        let signs = Self::signs(head);
         let spaces = || {
             let splits = Self::Spaces.agreement(head).is_some() && !is_column_of_phrases(head);
             splits.then_some(Self::Spaces)
         };
-        mark.or_else(spaces).or_else(|| Self::digits(head)).unwrap_or(Self::Mark(b','))
+        signs.or(mark).or_else(spaces).or_else(|| Self::digits(head)).unwrap_or(Self::Mark(b','))
     }
 
     /// How many lines have the usual number of cells, if this splits the table at all.
@@ -50,6 +53,21 @@ impl Separator {
         let rows = records.iter().filter(|record| is_row(record));
         let width = usual_width(rows.map(|record| record.as_slice().trim_ascii().len()))?;
         mostly(&records, is_row).then_some(Self::Digits(width))
+    }
+
+    fn signs(head: &[u8]) -> Option<Self> {
+        // Many such rows look like the rules of a Markdown table.
+        let records = Self::Mark(b',').sample(head).into_iter().map(|(_, record)| record);
+        let records: Vec<_> =
+            records.filter(|record| !record.as_slice().starts_with(b"#")).collect();
+        let length = |record: &ByteRecord| record.as_slice().trim_ascii().len();
+        let is_row = |record: &ByteRecord| {
+            record.len() == 1 && length(record) > 1 && is_signs(record.as_slice().trim_ascii())
+        };
+        let rows = || records.iter().filter(|record| is_row(record));
+        let width = usual_width(rows().map(length))?;
+        (mostly(&records, is_row) && rows().any(|row| row[0].contains(&b'+')))
+            .then_some(Self::Signs(width))
     }
 
     /// Every record of `head` that is not blank, with its line.
@@ -111,6 +129,10 @@ pub(super) fn usual_width(widths: impl Iterator<Item = usize>) -> Option<usize> 
     let mut cells = BTreeMap::new();
     widths.for_each(|width| *cells.entry(width).or_insert(0) += width);
     cells.into_iter().rev().max_by_key(|&(_, count)| count).map(|(width, _)| width)
+}
+
+pub(super) fn is_signs(line: &[u8]) -> bool {
+    line.iter().all(|byte| b"+-?".contains(byte)) && line.iter().any(|&byte| byte != b'?')
 }
 
 pub(super) fn is_digits(line: &[u8]) -> bool {

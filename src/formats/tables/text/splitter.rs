@@ -1,6 +1,6 @@
 //! Splits text into records of cells, counting its lines.
 
-use super::separator::{Separator, is_digits};
+use super::separator::{Separator, is_digits, is_signs};
 use csv::ByteRecord;
 use std::io::{self, Chain, Read};
 
@@ -24,7 +24,7 @@ impl<R: Read> Splitter<R> {
         let delimiter = match separator {
             Separator::Mark(mark) => mark,
             Separator::Spaces => b' ',
-            Separator::Digits(_) => b',',
+            Separator::Digits(_) | Separator::Signs(_) => b',',
         };
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true);
@@ -57,10 +57,16 @@ impl<R: Read> Splitter<R> {
                 let cells = self.rough.iter().flat_map(|cell| cell.split(|&byte| byte == b'\t'));
                 record.extend(cells.filter(|cell| !cell.is_empty()));
             }
-            Separator::Digits(width) => {
+            Separator::Digits(width) | Separator::Signs(width) => {
                 let line = record.as_slice().trim_ascii();
                 let has_slip = line.len() == width && line.is_ascii() && !line.starts_with(b"#");
-                if is_digits(line) || (has_slip && line.iter().any(u8::is_ascii_digit)) {
+                let is_row = match self.separator {
+                    Separator::Signs(_) => {
+                        is_signs(line) || has_slip && line.iter().any(|byte| b"+-".contains(byte))
+                    }
+                    _ => is_digits(line) || has_slip && line.iter().any(u8::is_ascii_digit),
+                };
+                if is_row || !line.is_empty() && line.iter().all(|&byte| byte == b'?') {
                     self.rough.clear();
                     self.rough.extend(line.chunks(1));
                     std::mem::swap(record, &mut self.rough);

@@ -15,22 +15,19 @@ use crate::{Result, Table};
 pub(super) fn spell(
     grid: &Grid,
     layout: &Layout,
-    units: &mut [Unit],
-    sources: &[Source],
+    matched: &mut Matched,
     threshold: Option<f64>,
     given: bool,
+    notes: &mut Vec<String>,
 ) -> Result<Vec<Blank>> {
+    let Matched { units, sources, categorical, .. } = matched;
     let (mut columns, mut thresholded) = (Vec::new(), Vec::new());
-    for source in sources {
+    for (source, &categorical) in sources.iter().zip(&*categorical) {
         let values = source.column().map_or(&[][..], |place| &grid.values[place]);
-        let measured = threshold.is_some() && values.iter().any(|seen| !seen.value.is_word());
-        match source.column() {
-            Some(place) if measured => check_measurements(grid, layout, place)?,
-            Some(place) if values.len() <= 2 && grid.columns[place].overflowed() => {
-                let cause = "writes its values in too many ways; spell each state in one way";
-                return Err(grid.blame(place, values.first().map_or(1, |seen| seen.line), cause));
-            }
-            _ => {}
+        let words = values.iter().filter(|seen| seen.value.is_word()).count();
+        let measured = threshold.is_some() && !categorical && words < values.len();
+        if let Some(place) = source.column().filter(|_| measured) {
+            check_measurements(grid, layout, place)?;
         }
         columns.push(if measured { &[] } else { values });
         thresholded.push(measured);
@@ -40,11 +37,18 @@ pub(super) fn spell(
         grid.blame(place, misfit.line, &misfit.cause)
     };
     if !given {
-        let spellings = spelling::infer(&columns).map_err(blame)?;
-        units.iter_mut().zip(spellings).for_each(|(unit, spelling)| unit.spelling = spelling);
+        spelling::infer(units, &columns, categorical, notes).map_err(blame)?;
     }
-    let columns: Vec<_> = units.iter().map(|unit| &unit.spelling).zip(columns).collect();
-    let words = spelling::translate(&columns).map_err(blame)?;
+    let spelled: Vec<_> = units.iter().map(|unit| &unit.spelling).zip(columns).collect();
+    let words = spelling::translate(&spelled).map_err(blame)?;
+    for (source, (_, values)) in sources.iter().zip(spelled) {
+        if let Some((place, last)) = source.column().zip(values.last())
+            && grid.columns[place].overflowed()
+        {
+            let cause = "writes its values in too many ways; spell each state in one way";
+            return Err(grid.blame(place, last.line, cause));
+        }
+    }
     let blank = |((&source, words), thresholded)| Blank { source, words, thresholded };
     Ok(sources.iter().zip(words).zip(thresholded).map(blank).collect())
 }
@@ -96,8 +100,11 @@ pub(super) fn note_doubts(
 ) {
     // A number and a word can be two states, or a constant column with a slip in it.
     let is_word = |unit: &Unit, state| Value::of(unit.spelling.word(state)).is_word();
-    let odd: Vec<&Unit> =
-        table.columns().iter().filter(|unit| is_word(unit, 0) != is_word(unit, 1)).collect();
+    let odd: Vec<&Unit> = table
+        .columns()
+        .iter()
+        .filter(|unit| unit.state_count() == 2 && is_word(unit, 0) != is_word(unit, 1))
+        .collect();
     if let Some(first) = odd.first() {
         let (names, words) =
             (listed(odd.iter().map(|unit| &unit.name)), listed(first.spelling.words()));

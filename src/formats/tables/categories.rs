@@ -1,0 +1,167 @@
+//! Decides which columns of three or more values are categorical, and which hold a mistake.
+
+use super::spelling::{Column, Misfit};
+use super::value::{Seen, Value, folded};
+use super::{listed, quoted};
+use crate::machine::{MAX_STATES, Spelling};
+use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// A column with more values is categorical only if the user says so.
+pub(super) const MOST_CATEGORIES: usize = 20;
+/// A value that fills less than one cell in so many may be a slip.
+const RARE_ONE_IN: usize = 50;
+/// So many values without a repeat are identifiers or measurements.
+const FEWEST_IDENTIFIERS: usize = 6;
+const COUNT_NAMES: [&str; 4] = ["count", "counts", "freq", "frequency"];
+
+/// Refuses the first column that should not become categorical unasked, and notes doubtful ones.
+pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), Misfit> {
+    let crowded = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
+    let otherwise_binary =
+        crowded().all(|(_, column)| !column.categorical && slip(column).is_some());
+    check_short_columns(columns)?;
+    let mut doubts = Vec::new();
+    for (place, column) in crowded() {
+        let slip = slip(column).filter(|_| !column.categorical);
+        let fault =
+            fault(column).or_else(|| Some(odd_one(column, slip.filter(|_| otherwise_binary)?)));
+        if let Some((seen, cause)) = fault {
+            return Err(Misfit { column: place, line: seen.line, cause });
+        }
+        doubts
+            .extend(slip.map(|seen| format!("{} in {}", quoted(&seen.text), quoted(column.name))));
+    }
+    if !doubts.is_empty() {
+        let more = if doubts.len() > 8 { ", …" } else { "" };
+        notes.push(format!(
+            "Took a rare third value as a state, though it may be a slip or stand for NA: {}{more}.",
+            doubts.iter().take(8).join(", ")
+        ));
+    }
+    Ok(())
+}
+
+/// A table too short to show three values in a column may hold measurements all the same.
+fn check_short_columns(columns: &[Column]) -> Result<(), Misfit> {
+    let short = columns
+        .iter()
+        .enumerate()
+        .filter(|(_, column)| !column.categorical && column.values.len() <= 2);
+    let values =
+        short.flat_map(|(place, column)| column.values.iter().map(move |seen| (place, seen)));
+    let unrepeated = values.filter(|(_, seen)| is_real(seen) && seen.count == 1);
+    match unrepeated.unique_by(|(_, seen)| seen.word()).nth(2) {
+        None => Ok(()),
+        Some((column, seen)) => {
+            let cause = format!(
+                "holds real numbers, such as {}; give --threshold X to turn X and above on",
+                quoted(&seen.text)
+            );
+            Err(Misfit { column, line: seen.line, cause })
+        }
+    }
+}
+
+fn is_real(seen: &Seen) -> bool {
+    seen.value.number().is_some_and(|number| number.fract() != 0.0)
+}
+
+/// Numbers in their order, and then words in theirs.
+pub(super) fn spelling(values: &[Seen]) -> Spelling {
+    let number = |seen: &Seen| seen.value.number().unwrap_or(f64::INFINITY);
+    let order = |a: &&Seen, b: &&Seen| {
+        number(a).total_cmp(&number(b)).then_with(|| folded(&a.text).cmp(&folded(&b.text)))
+    };
+    Spelling::categorical(values.iter().sorted_by(order).map(Seen::word))
+        .expect("the values differ, and were counted")
+}
+
+/// The values, commonest first.
+fn ranked(values: &[Seen]) -> Vec<&Seen> {
+    let rank = |seen: &&Seen| Reverse((seen.count, seen.value.meaning().is_some()));
+    values.iter().sorted_by_key(rank).collect()
+}
+
+fn is_rare(seen: &Seen, values: &[Seen]) -> bool {
+    seen.count * RARE_ONE_IN < values.iter().map(|seen| seen.count).sum()
+}
+
+/// The third value of a column that would be binary but for rare ones.
+fn slip<'a>(column: &Column<'a>) -> Option<&'a Seen> {
+    Some(ranked(column.values)[2]).filter(|third| is_rare(third, column.values))
+}
+
+/// The value to blame in a column that is wrong whatever the others hold, and why.
+fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, String)> {
+    let (values, name) = (column.values, option_word(column.name));
+    let drop = format!("leave the column out with --drop {name}");
+    if column.categorical {
+        let cause = format!(
+            "has more than the {MAX_STATES} states that a unit may have; merge some, or {drop}"
+        );
+        return values.get(MAX_STATES).map(|seen| (seen, cause));
+    }
+    let (words, numbers): (Vec<&Seen>, Vec<&Seen>) =
+        values.iter().partition(|seen| seen.value.is_word());
+
+    let threshold =
+        if numbers.len() > 2 { "give --threshold X to turn X and above on, " } else { "" };
+    let remedies =
+        format!("{threshold}make each value a state with --categorical {name}, or {drop}");
+    let examples = listed(values.iter().take(3).map(|seen| &seen.text));
+    let lesser_kind = if words.len() < numbers.len() { &words } else { &numbers };
+    let (seen, cause) = if words.is_empty() && COUNT_NAMES.contains(&&*folded(column.name)) {
+        (
+            &values[0],
+            format!(
+                "seems to say how many times each row counts; give --weights {name}, {remedies}"
+            ),
+        )
+    } else if let Some(real) = values.iter().find(|seen| is_real(seen)) {
+        (real, format!("holds real numbers, such as {}; {remedies}", quoted(&real.text)))
+    } else if values.len() >= FEWEST_IDENTIFIERS && values.iter().all(|seen| seen.count == 1) {
+        (
+            &values[0],
+            format!("seems to hold identifiers or measurements, such as {examples}; {remedies}"),
+        )
+    } else if let Some(seen) = values.get(MOST_CATEGORIES) {
+        (
+            seen,
+            format!(
+                "has more than {MOST_CATEGORIES} different values, such as {examples}; {remedies}"
+            ),
+        )
+    } else if !words.is_empty() && values.iter().all(|seen| seen.value.meaning().is_some()) {
+        odd_one(column, ranked(values)[2])
+    } else if lesser_kind.iter().all(|seen| seen.count == 1 || is_rare(seen, values)) {
+        odd_one(column, lesser_kind.first()?)
+    } else {
+        return None;
+    };
+    Some((seen, cause))
+}
+
+fn odd_one<'a>(column: &Column<'a>, odd: &'a Seen) -> (&'a Seen, String) {
+    let others = ranked(column.values).into_iter().filter(|seen| seen.value != odd.value);
+    let cells: usize = column.values.iter().map(|seen| seen.count).sum();
+    let threshold = match column.values.iter().all(|seen| matches!(seen.value, Value::Number(_))) {
+        true => "give --threshold X to turn X and above on, ",
+        false => "",
+    };
+    let cause = format!(
+        "holds {} in {} of {cells} cells, beside {}; correct it, write NA if it is missing, \
+         {threshold}or make it a state with --categorical {}",
+        quoted(&odd.text),
+        odd.count,
+        listed(others.map(|seen| &seen.text)),
+        option_word(column.name)
+    );
+    (odd, cause)
+}
+
+/// A name as it is typed after an option.
+fn option_word(name: &str) -> String {
+    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
+    if is_plain && name.len() < 60 { name.into() } else { quoted(name) }
+}

@@ -1,0 +1,58 @@
+//! Tells from a file's first bytes what kind of data it holds.
+
+use super::alignments::Dialect;
+use super::{arrays, workbook};
+use crate::Result;
+use crate::formats::input::Input;
+
+const SAVE_AS_CSV: &str = "save the table as CSV";
+
+/// Files that are recognised only to say how to convert them.
+const UNREAD: [(&[u8], &str, &str); 10] = [
+    (
+        b"MATLAB 5.0",
+        "a MATLAB file",
+        "arrange the variable as rows × columns and save it with writematrix(x, 'x.csv'), or in \
+         Python with numpy.save('x.npy', x) after scipy.io.loadmat",
+    ),
+    (b"MATLAB 7.3", "a MATLAB file", "save the variable with writematrix(x, 'x.csv')"),
+    (b"\x89HDF", "an HDF5 file", "save the array with numpy.save"),
+    (b"PAR1\x15", "a Parquet file", SAVE_AS_CSV),
+    (b"ARROW1\0", "an Arrow file", SAVE_AS_CSV),
+    (b"$FL2@", "an SPSS file", SAVE_AS_CSV),
+    (b"<stata_dta>", "a Stata file", SAVE_AS_CSV),
+    (b"RDX2\n", "an R file", "save the table with write.csv"),
+    (b"RDX3\n", "an R file", "save the table with write.csv"),
+    (b"X\n\0\0\0", "an R file", "save the table with write.csv"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Workbook,
+    Array,
+    Alignment(Dialect),
+}
+
+impl Kind {
+    pub fn of(input: &Input) -> Result<Self> {
+        let magic = input.magic();
+        if let Some((_, name, remedy)) = UNREAD.iter().find(|(start, ..)| magic.starts_with(start))
+        {
+            return Err(input.error(format!("this is {name}, which is not read; {remedy}")));
+        }
+        if workbook::is_at(input)? {
+            return Ok(Self::Workbook);
+        }
+        if arrays::is_at(input) {
+            return Ok(Self::Array);
+        }
+        if matches!(magic, [b'{', ..] | [b'[', b'{', ..] | [_, _, _, _, 0, 0, 0, 0, b'{', b'"', ..])
+        {
+            return Err(
+                input.error("this is a machine or other JSON, not a table; give data as CSV")
+            );
+        }
+        Ok(Dialect::of(input)?.map_or(Self::Text, Self::Alignment))
+    }
+}

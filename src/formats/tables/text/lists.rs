@@ -1,0 +1,129 @@
+//! Rewrites rows that were printed as lists, such as `[[0, 1], [1, 0]]` or `[0 1]`, as CSV.
+
+use super::cell::push_line;
+use crate::Result;
+use crate::formats::input::Input;
+use crate::formats::tables::quoted;
+use std::io::BufRead;
+
+/// The lists start within so many lines, below any header or title.
+const MOST_LINES_ABOVE: usize = 8;
+const WRAPPERS: [&str; 4] = ["array(", "np.array(", "tensor(", "matrix("];
+const WORDS: [&str; 7] = ["True", "False", "true", "false", "None", "null", "nan"];
+
+/// The file as CSV with each row on its old line where it can be, if it is made of lists.
+pub(super) fn as_csv(input: &Input) -> Result<Option<Input>> {
+    let lines = input.lines()?.split(b'\n').map(|line| line.map_err(|source| input.failed(source)));
+    let mut lines =
+        lines.map(|line| Ok::<_, crate::Error>(String::from_utf8_lossy(&line?).into_owned()));
+    let mut rows = Rows::default();
+    for number in 1.. {
+        let Some(line) = lines.next().transpose()? else { break };
+        if rows.started || starts_list(&line) {
+            let first = !std::mem::replace(&mut rows.started, true);
+            match rows.scan(&line, number) {
+                Ok(()) => {}
+                Err(_) if first && !line.contains("...") => return Ok(None),
+                Err(cause) => return Err(input.error_at(number, cause)),
+            }
+        } else if number > MOST_LINES_ABOVE {
+            return Ok(None);
+        } else {
+            rows.csv.extend(line.bytes().chain([b'\n']));
+            rows.lines += 1;
+        }
+    }
+    if !rows.open.is_empty() {
+        return Err(input.error("a list is never closed; check that the file is not truncated"));
+    }
+    Ok(rows.started.then(|| input.rewritten(rows.csv)))
+}
+
+fn unwrapped(text: &str) -> &str {
+    WRAPPERS
+        .iter()
+        .find(|wrapper| text.starts_with(**wrapper))
+        .map_or(text, |wrapper| &text[wrapper.len() - 1..])
+}
+
+/// A cell such as `(kg)` or `[a]` starts none.
+fn starts_list(line: &str) -> bool {
+    let line = unwrapped(line.trim());
+    let inner =
+        unwrapped(line.trim_start_matches(['[', '(', ' '])).trim_start_matches(['[', '(', ' ']);
+    let is_cell = inner.starts_with(|sign: char| sign.is_ascii_digit() || "+-.'\"".contains(sign))
+        || WORDS.iter().any(|word| inner.starts_with(word));
+    line.starts_with(['[', '(']) && (inner.is_empty() || is_cell && inner.contains([',', ' ']))
+}
+
+#[derive(Default)]
+struct Rows {
+    started: bool,
+    csv: Vec<u8>,
+    /// The lines of `csv`.
+    lines: usize,
+    /// The bracket that will close each open list.
+    open: Vec<char>,
+    /// Those of the innermost list so far.
+    cells: Vec<String>,
+}
+
+impl Rows {
+    fn scan(&mut self, line: &str, number: usize) -> std::result::Result<(), String> {
+        let mut rest = line;
+        loop {
+            rest = unwrapped(
+                rest.trim_start_matches(|sign: char| sign.is_whitespace() || sign == ','),
+            );
+            let length = match rest.chars().next() {
+                None | Some('#') => return Ok(()),
+                Some(bracket @ ('[' | '(')) if self.cells.is_empty() => {
+                    self.open.push(if bracket == '[' { ']' } else { ')' });
+                    1
+                }
+                Some(bracket @ (']' | ')')) if self.open.last() == Some(&bracket) => {
+                    self.open.pop();
+                    self.end_row(number);
+                    1
+                }
+                Some(quote @ ('\'' | '"')) if !self.open.is_empty() => {
+                    let (cell, _) = rest[1..].split_once(quote).ok_or("a quote is never closed")?;
+                    self.cells.push(cell.into());
+                    cell.len() + 2
+                }
+                Some(_) => {
+                    let ends = |sign: char| sign.is_whitespace() || "[](),".contains(sign);
+                    let word = rest.split(ends).next().unwrap_or_default();
+                    match word {
+                        "..." => {
+                            return Err(
+                                "printing left cells out here; save the array with numpy.save"
+                                    .into(),
+                            );
+                        }
+                        _ if word.is_empty() || self.open.is_empty() => {
+                            return Err(format!(
+                                "{} does not fit in a list of rows; correct it",
+                                quoted(rest)
+                            ));
+                        }
+                        _ if word.starts_with("dtype=") => {}
+                        "None" => self.cells.push("NA".into()),
+                        _ => self.cells.push(word.into()),
+                    }
+                    word.len()
+                }
+            };
+            rest = &rest[length..];
+        }
+    }
+
+    fn end_row(&mut self, number: usize) {
+        if !self.cells.is_empty() {
+            self.csv.extend(std::iter::repeat_n(b'\n', number.saturating_sub(self.lines + 1)));
+            push_line(&mut self.csv, self.cells.iter().map(String::as_str));
+            self.lines = number.max(self.lines + 1);
+            self.cells.clear();
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Rewrites a table of patterns and their counts, such as `0110,25`, with a column for each bit.
+
+use super::cell::{push_line, text_of};
+use super::layout::Layout;
+use super::records::Records;
+use crate::formats::input::Input;
+use crate::formats::tables::value::{Value, folded};
+use crate::formats::tables::{TableOptions, append_cells, quoted};
+use crate::{Error, Result};
+use csv::ByteRecord;
+use itertools::Itertools;
+
+const SAMPLE_ROWS: usize = 200;
+const WEIGHT_NAMES: [&str; 10] =
+    ["count", "counts", "n", "freq", "frequency", "weight", "weights", "p", "prob", "probability"];
+
+/// The same rows as CSV without a header. The last of its columns holds the weights.
+pub(super) struct Spread {
+    pub input: Input,
+    pub width: usize,
+}
+
+fn is_pattern(text: &str) -> bool {
+    let within = |signs: &str| text.chars().all(|sign| signs.contains(sign));
+    text.len() > 1 && (within("01?") || within("+-?"))
+}
+
+/// None unless the table has two columns, of patterns and of numbers.
+pub(super) fn spread(
+    input: &Input,
+    layout: &Layout,
+    options: &TableOptions,
+    notes: &mut Vec<String>,
+) -> Result<Option<Spread>> {
+    let is_plain = options.categorical.is_empty() && options.threshold.is_none();
+    if layout.least_width != 2 || options.transpose || !is_plain {
+        return Ok(None);
+    }
+    let sample = rows(input, layout)?.take(SAMPLE_ROWS).collect::<Result<Vec<_>>>()?;
+    let Some((_, first)) = sample.first() else { return Ok(None) };
+    let header = !first.iter().any(|cell| is_pattern(cell));
+    let body = &sample[usize::from(header)..];
+    let holds_patterns = |&place: &usize| {
+        let cells = || body.iter().map(move |(_, cells)| &cells[place]);
+        let length = cells().next().map_or(0, String::len);
+        // 10 and 11, or 100 and 110, are more likely numbers.
+        cells().all(|cell| is_pattern(cell) && cell.len() == length)
+            && (length > 4 || cells().any(|cell| !cell.starts_with('1')))
+            && (length > 2 || cells().unique().count() > 2)
+            && body
+                .iter()
+                .all(|(_, cells)| Value::in_locale(&cells[1 - place], true).number().is_some())
+    };
+    let Some(place) = (0..2).find(holds_patterns) else { return Ok(None) };
+    let width = body[0].1[place].len();
+    let name = if header { first[1 - place].clone() } else { (2 - place).to_string() };
+    let is_weight = match &options.weights {
+        Some(given) => folded(given.trim()) == folded(&name),
+        None if header => WEIGHT_NAMES.contains(&&*folded(&name)),
+        None => body.iter().any(|(_, cells)| !["0", "1"].contains(&&*cells[1 - place])),
+    };
+    if !is_weight {
+        return Err(Error::invalid(format!(
+            "column {} holds patterns of {width} bits; give --weights {} if that counts them, or \
+             else give each bit a column",
+            place + 1,
+            quoted(&name)
+        )));
+    }
+    let (mut csv, mut lines) = (Vec::new(), 0);
+    for row in rows(input, layout)?.skip(header.into()) {
+        let (line, cells) = row?;
+        let (pattern, weight) = (&cells[place], &cells[1 - place]);
+        if !is_pattern(pattern) || pattern.len() != width {
+            let cause = format!(
+                "{} is not a pattern of {width} bits like the others; correct it",
+                quoted(pattern)
+            );
+            return Err(input.error_at(line, cause));
+        }
+        let weight = Value::in_locale(weight, layout.has_decimal_comma())
+            .number()
+            .map_or(weight.clone(), |number| number.to_string());
+        append_cells(&mut csv, std::iter::repeat_n(b'\n', line.saturating_sub(lines + 1)))?;
+        push_line(&mut csv, (0..width).map(|bit| &pattern[bit..=bit]).chain([&*weight]));
+        lines = line;
+    }
+    notes.push(format!(
+        "Read each pattern as {width} columns, and column {} as its weight.",
+        quoted(&name)
+    ));
+    Ok(Some(Spread { input: input.rewritten(csv), width: width + 1 }))
+}
+
+/// The line and the two cells of each record.
+fn rows<'a>(
+    input: &'a Input,
+    layout: &'a Layout,
+) -> Result<impl Iterator<Item = Result<(usize, [String; 2])>>> {
+    let (mut records, mut record) = (Records::open(input, layout, false)?, ByteRecord::new());
+    Ok(std::iter::from_fn(move || {
+        let line = records.next(&mut record).transpose()?;
+        Some(line.map(|line| (line, [0, 1].map(|place| text_of(&record[place]).into_owned()))))
+    }))
+}
