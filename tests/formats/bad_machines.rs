@@ -29,7 +29,7 @@ fn graphs() {
         ("3 1\n1 2 1,000\n", &["line 2", "1,000"]),
         ("1 2 1\n2 3 1\n", &["--vartype", "`n m`"]),
         ("a,b\n0,1\n1,1\n", &["line 1", "header"]),
-        ("My graph\n2 1\n1 2 1\n", &["line 1", "a title needs a #"]),
+        ("nodes 2 edges 1\n1 2 1\n", &["line 1", "a title needs a #"]),
         ("99999999999 1\n1 2 1\n", &["line 1", "memory"]),
         ("9 18446744073709551615\n", &["line 1", "memory"]),
         ("3 2\n1 2 1e308\n2 3 1e308\n", &["overflow"]),

@@ -19,4 +19,5 @@ mod round_trips;
 mod stored;
 mod text_tables;
 mod workbooks;
+mod titles;
 mod writing;

@@ -145,6 +145,8 @@ pub struct Convention {
     pub instance: Option<[usize; 2]>,
     /// Whether a remark left by `convert` gave the offset, the sense or the hard cost.
     pub remarked: bool,
+    /// Whether a title above the problem was left out.
+    pub titled: bool,
 }
 
 impl fmt::Display for Convention {
@@ -177,6 +179,9 @@ impl fmt::Display for Convention {
         }
         if self.remarked {
             reading += ", by its heatbath remark";
+        }
+        if self.titled {
+            reading += ", without its title";
         }
         let instance = self.instance.map(|[one, all]| format!(", instance {one} of {all}"));
         formatter.pad(&format!("{title}{} ({reading})", instance.unwrap_or_default()))

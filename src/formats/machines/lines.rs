@@ -112,6 +112,11 @@ impl<'a> Lines<'a> {
         })
     }
 
+    /// The current line's number, from 1.
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
     pub fn error(&self, message: impl ToString) -> Error {
         self.input.error_at(self.number, message)
     }

@@ -20,6 +20,7 @@ mod qubo;
 mod rbm_arrays;
 mod remark;
 mod tensors;
+mod title;
 mod write;
 
 pub use format::{Convention, Format, Vartype};
@@ -60,7 +61,14 @@ impl Loaded {
         let sense = machine.origin.sense;
         Self {
             machine,
-            format: Convention { kind, vartype, sense, instance: None, remarked: false },
+            format: Convention {
+                kind,
+                vartype,
+                sense,
+                instance: None,
+                remarked: false,
+                titled: false,
+            },
         }
     }
 }
@@ -99,9 +107,34 @@ fn read_binary(input: &Input, kind: Format, options: &ProblemOptions) -> Result<
     })
 }
 
+fn text_of(input: &Input) -> Result<String> {
+    Ok(String::from_utf8(input.whole_text()?)
+        .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()))
+}
+
+/// Reads the text as it is, or else without a title.
 fn read_text(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
-    let text = String::from_utf8(input.whole_text()?)
-        .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned());
+    let text = text_of(input)?;
+    if title::is_one_cell(input, &text)
+        && let Some(loaded) = read_below_title(input, options)
+    {
+        return Ok(loaded);
+    }
+    parse(input, text, options).or_else(|error| read_below_title(input, options).ok_or(error))
+}
+
+fn read_below_title(input: &Input, options: &ProblemOptions) -> Option<Loaded> {
+    let mut text = text_of(input).ok()?;
+    let attempts = (0..title::MOST_LINES)
+        .map_while(|_| title::hide(input, &mut text).then(|| parse(input, text.clone(), options)));
+    let mut loaded = attempts.flatten().next()?;
+    loaded.format.titled = true;
+    // What is left of a graph whose header is in words would pass for a list.
+    let named = options.format.or(Format::of_extension(input.path()));
+    (loaded.format.kind != Format::Coo || named == Some(Format::Coo)).then_some(loaded)
+}
+
+fn parse(input: &Input, text: String, options: &ProblemOptions) -> Result<Loaded> {
     let kind = options.format.map_or_else(|| detect::text(input, &text), Ok)?;
     let dimacs = matches!(kind, Format::Qubo | Format::Cnf | Format::Wcnf);
     let mut lines = Lines::new(input, &text, dimacs);

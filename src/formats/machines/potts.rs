@@ -14,14 +14,14 @@ use std::path::Path;
 
 const FORM: &str = "expected `J i j a b value` or `h i a value`; put a # before a remark";
 
-/// Whether the current line or the next, under a title, is a coupling; or all lines are fields.
+/// Whether the current line is a coupling, or the first site's field.
 pub(super) fn is_in(lines: &Lines) -> bool {
-    let is_coupling = |lines: &Lines| matches!(lines.cells[..], ["J" | "j", i, j, _, _, _] if whole_number(i).and(whole_number(j)).is_some());
-    let mut next = lines.clone();
-    // Unlike a hard clause, `h 0 …` cannot go on after its 0.
-    is_coupling(lines)
-        || matches!(lines.cells[..], ["h" | "H", "0", _, _])
-        || next.advance() && is_coupling(&next) && next.advance() && is_coupling(&next)
+    match lines.cells[..] {
+        ["J" | "j", i, j, _, _, _] => whole_number(i).and(whole_number(j)).is_some(),
+        // A hard clause cannot go on after its 0.
+        ["h" | "H", "0", _, _] => true,
+        _ => false,
+    }
 }
 
 /// The number of sites and the words for the states, from the fields, which are always complete.
@@ -82,7 +82,7 @@ pub(super) fn read(mut lines: Lines) -> Result<(Machine, Format)> {
         Ok((site * words.len() + state) as u32)
     };
     let mut builder = Builder::new(Unit::numbered(sites, &spelling));
-    let mut first = true;
+
     while lines.advance() {
         match lines.cells[..] {
             ["J" | "j", i, j, a, b, weight] => {
@@ -91,10 +91,9 @@ pub(super) fn read(mut lines: Lines) -> Result<(Machine, Format)> {
             ["h" | "H", i, a, weight] => {
                 builder.add(&[slot(&lines, i, a)?], lines.weight(weight)?);
             }
-            [title, ..] if first && title.len() > 1 => {}
+
             _ => return Err(lines.error(FORM)),
         }
-        first = false;
     }
     lines.check_points()?;
     Ok((builder.build()?, format))
