@@ -4,7 +4,8 @@
 //! takes plain settings and an [`Observer`] and returns a plain result:
 //! [`sample::sample`], [`anneal::anneal`], [`learn::fit`] and [`evaluate::score`]. The textbook's
 //! experiments are in [`dynamics`], [`hopfield`] and [`ensembles`]. Beneath them lie
-//! [`exact`] sums and Markov [`chains`]; [`formats`] reads and writes files.
+//! [`exact`] sums and Markov [`chains`]; [`formats`] reads and writes files, and
+//! [`report`] presents a machine.
 //!
 //! Work spreads over the current `rayon` pool. A result depends on the seed, and not on the number
 //! of threads.
@@ -23,6 +24,7 @@ pub mod hopfield;
 pub mod learn;
 pub mod machine;
 mod observer;
+pub mod report;
 pub mod sample;
 mod seed;
 mod states;

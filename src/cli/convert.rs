@@ -11,10 +11,11 @@ pub(super) struct Options {
     /// A machine in any format
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// A .safetensors, .json, .npz, .gset, .qubo, .coo or .bqm.json file
+    /// A .safetensors, .json, .npz, .gset, .qubo, .coo, .bqm.json or .dat file
     #[arg(value_name = "OUT")]
     output: PathBuf,
-    /// OUT's format, whatever its extension: safetensors, json, npz, gset, qubo, coo or dimod
+    /// OUT's format, whatever its extension: safetensors, json, npz, gset, qubo, coo, dimod,
+    /// adabmdca or bmdca
     #[arg(long, value_name = "FORMAT")]
     to: Option<formats::Format>,
     #[command(flatten)]

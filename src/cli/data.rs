@@ -76,7 +76,7 @@ impl Options {
         let mut report = Report::new(
             json!({"units": machine.units().len(), "hidden": machine.graph().hidden().len()}),
         );
-        report.line("machine", super::show::shape(machine.graph()));
+        report.line("machine", crate::report::shape(machine.graph()));
         report.line("wrote", self.output.display());
         Ok(report)
     }

@@ -189,7 +189,7 @@ fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds: f64) -> R
         "seconds": seconds,
     }));
     report.reading(reading);
-    report.line("machine", super::show::shape(fit.machine.graph()));
+    report.line("machine", crate::report::shape(fit.machine.graph()));
     let verdict = if fit.converged { "converged" } else { "not known to have converged" };
     report.line(
         "method",

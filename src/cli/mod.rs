@@ -14,6 +14,7 @@ mod recall;
 mod report;
 mod run;
 mod sample;
+mod scan;
 mod score;
 mod shape;
 mod show;
@@ -64,8 +65,10 @@ enum Command {
     Posterior(posterior::Options),
     /// Write a textbook ensemble
     Data(data::Options),
-    /// Describe a machine
+    /// Describe a machine, check it against data, and write its report or its couplings
     Show(show::Options),
+    /// Score every single mutation of a sequence, or of a row
+    Scan(scan::Options),
     /// Rewrite a machine in the format that OUT's extension names
     Convert(convert::Options),
 }
@@ -84,7 +87,8 @@ impl Command {
             Self::Equilibrium(options) => options.run(terminal),
             Self::Posterior(options) => options.run(terminal),
             Self::Data(options) => options.run(),
-            Self::Show(options) => options.run(),
+            Self::Show(options) => options.run(terminal),
+            Self::Scan(options) => options.run(terminal),
             Self::Convert(options) => options.run(),
         }
     }

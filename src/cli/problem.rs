@@ -8,7 +8,7 @@ use std::path::Path;
 #[command(next_help_heading = "Reading a problem")]
 pub(super) struct Problem {
     /// The file's format, where it cannot be told: gset, orlib, biqmac, qubo, coo, dimod, matrix,
-    /// cnf or wcnf
+    /// cnf, wcnf or dca
     #[arg(long, value_name = "NAME")]
     format: Option<Format>,
     /// Maximise the file's objective

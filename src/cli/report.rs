@@ -2,6 +2,7 @@
 
 use super::terminal::{printable, say};
 use crate::formats::Reading;
+pub(super) use crate::report::words::{counted, number, with_error};
 use crate::{Error, Result};
 use serde_json::Value;
 use std::io::{ErrorKind, Write};
@@ -56,28 +57,4 @@ impl Report {
             _ => Ok(()),
         }
     }
-}
-
-/// Seven significant digits, or all those of a whole number.
-pub(super) fn number(value: f64) -> String {
-    let rounded: f64 = format!("{value:.6e}").parse().unwrap_or(value);
-    match value.abs() {
-        size if size != 0.0 && !(1e-4..1e15).contains(&size) => format!("{rounded:e}"),
-        size if size >= 1e6 => format!("{}", (value * 100.0).round() / 100.0),
-        _ => format!("{}", rounded + 0.0),
-    }
-}
-
-/// A figure to the digits that its error leaves meaningful.
-pub(super) fn with_error(value: f64, error: f64) -> String {
-    if error == 0.0 {
-        return format!("{value:.6}");
-    }
-    let digits = (1.0 - error.log10().floor()).clamp(0.0, 6.0) as usize;
-    format!("{value:.digits$} ± {error:.digits$}")
-}
-
-/// A count and its noun.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,16 +1,24 @@
 //! How good a machine is: log Z and the likelihood of data, with their errors.
 
 mod ais;
+mod check;
+mod contacts;
 mod infer;
 mod path;
 mod posterior;
 mod rows;
+mod scan;
 #[cfg(test)]
 mod tests;
 
 pub use ais::Ais;
 pub(crate) use ais::FULL_EFFORT;
+pub use check::{
+    Activity, CheckSettings, Checks, Comparison, Estimate, LEVEL, Statistic, Verdict, check,
+};
+pub use contacts::{are_ordered, contacts, strengths};
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
+pub use scan::{Mutation, own_temperature, scan};
 
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;

@@ -7,20 +7,29 @@ mod bounds;
 mod formula_guard;
 mod input;
 mod machines;
+mod markup;
 mod number;
 mod numpy;
 mod output;
 mod results;
 mod tables;
+mod typed_row;
 
+pub(crate) use input::extension;
 pub use machines::{
     Convention, Format, Loaded, ProblemOptions, Vartype, Written, check_machine_path,
     machine_from_bytes, machine_to_bytes, obey, read_machine, read_problem, write_machine,
     write_problem,
 };
+pub(crate) use markup::{Markup, Tag};
 pub use output::check_writable;
-pub use results::{write_numbers, write_pairs, write_records, write_sheet, write_states};
+pub(crate) use output::write_text;
+pub use results::{
+    write_contacts, write_graphml, write_matrix, write_numbers, write_pairs, write_records,
+    write_sheet, write_states,
+};
 pub use tables::{
     Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, is_sequence_path, read_array,
     read_columns, read_sequences, read_table, read_table_for, write_filled, write_sequences,
 };
+pub use typed_row::typed_row;

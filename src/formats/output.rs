@@ -82,6 +82,10 @@ pub fn check_writable(path: &Path) -> Result<()> {
     checked.map_err(|source| Error::io(path, source))
 }
 
+pub(crate) fn write_text(path: &Path, text: &str) -> Result<()> {
+    replace(path, |out| out.write_all(text.as_bytes()))
+}
+
 /// Gives `path` what `write` writes, or leaves it as it was.
 pub(super) fn replace(
     path: &Path,

@@ -1,10 +1,12 @@
 //! The command, run as users run it.
 
 mod bad_input;
+mod browser;
 mod contract;
 mod documents;
 #[cfg(unix)]
 mod interrupts;
+mod showing;
 mod textbook;
 
 use serde_json::Value;

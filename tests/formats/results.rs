@@ -2,7 +2,7 @@
 
 use crate::files::*;
 use heatbath::formats::{write_numbers, write_pairs, write_sheet, write_states};
-use heatbath::machine::{Builder, Spelling, Unit};
+use heatbath::machine::{Builder, Coding, Network, Spelling, Unit};
 use heatbath::{States, UNKNOWN};
 
 #[test]
@@ -33,7 +33,7 @@ fn text_never_becomes_a_formula_and_numbers_stay_numbers() {
 
     let mut builder = Builder::new(units);
     builder.add(&[0], 1.0).add(&[0, 1], -0.5);
-    write_pairs(&path, &builder.build().unwrap()).unwrap();
+    write_pairs(&path, &Network::of(&builder.build().unwrap(), Coding::Spin)).unwrap();
     assert_eq!(folder.text("out.csv"), "a,b,weight,error\n'=A1,'+cmd,-0.5,\n");
 }
 

@@ -1,7 +1,9 @@
 //! Results as files that other programs open.
 
+mod networks;
 mod rows;
 mod sheet;
 
-pub use rows::{write_numbers, write_pairs, write_records, write_states};
+pub use networks::{write_contacts, write_graphml, write_matrix, write_pairs};
+pub use rows::{write_numbers, write_records, write_states};
 pub use sheet::write_sheet;

@@ -1,10 +1,10 @@
-//! States, numbers and couplings as CSV.
+//! States and numbers as CSV.
 
 use crate::formats::formula_guard::guard;
 use crate::formats::output::replace;
 use crate::formats::tables::is_named_like_a_state;
 use crate::machine::Unit;
-use crate::{Error, Machine, Result, States, UNKNOWN};
+use crate::{Error, Result, States, UNKNOWN};
 use csv::QuoteStyle;
 use std::io::{self, Write};
 use std::path::Path;
@@ -18,7 +18,7 @@ fn line<'a>(cells: impl IntoIterator<Item = &'a str>, style: QuoteStyle) -> io::
 }
 
 /// One guarded cell and a comma, encoded once to be written many times.
-fn cell(text: &str) -> io::Result<Vec<u8>> {
+pub(super) fn cell(text: &str) -> io::Result<Vec<u8>> {
     let mut cell = line([text, ""], QuoteStyle::Necessary)?;
     cell.pop();
     Ok(cell)
@@ -104,22 +104,5 @@ pub fn write_records(
             writer.write_record(record.iter().map(|cell| guard(cell.as_bytes())))?;
         }
         writer.flush()
-    })
-}
-
-/// Writes `a,b,weight,error` for each term of two units, in ±1 coding. The error is empty.
-pub fn write_pairs(path: &Path, machine: &Machine) -> Result<()> {
-    replace(path, |out| {
-        let names = machine.units().iter().map(|unit| cell(&unit.name));
-        let names = names.collect::<io::Result<Vec<_>>>()?;
-        let mut written = writeln!(out, "a,b,weight,error");
-        machine.graph().for_each_term(|term, units| {
-            if let (&[a, b], Ok(())) = (units, &written) {
-                written = (out.write_all(&names[a as usize]))
-                    .and_then(|()| out.write_all(&names[b as usize]))
-                    .and_then(|()| writeln!(out, "{:?},", machine.weights()[term]));
-            }
-        });
-        written
     })
 }

@@ -1,0 +1,77 @@
+//! The entropy of a machine's visible units.
+
+use crate::evaluate::rows::Rows;
+use crate::evaluate::{Score, Settings};
+use crate::statistics::{mean, variance};
+use crate::table::Cells;
+use crate::vector::dot;
+use crate::{Machine, Observer, Result, States, Table, exact};
+use itertools::Itertools;
+use serde::Serialize;
+
+/// The most work, in rows times terms, that is spent on the rows' probabilities.
+const WORK: f64 = 1e9;
+const MOST_ROWS: f64 = 65_536.0;
+
+/// A figure and how far it can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Estimate {
+    /// The figure.
+    pub value: f64,
+    /// One standard error; 0 when it is exact.
+    pub error: f64,
+    /// Whether hidden or missing units were too many to sum. A likelihood is then a lower bound, and
+    /// an entropy an upper one.
+    pub bound: bool,
+}
+
+/// The log-likelihood per row, and the entropy, of independent units with these counts.
+pub(super) fn independent(counts: &[Vec<f64>], rows: f64) -> (f64, f64) {
+    counts.iter().fold((0.0, 0.0), |(likelihood, entropy), counts| {
+        let known: f64 = counts.iter().sum();
+        let shares = counts.iter().filter(|&&count| count > 0.0).map(|count| count / known);
+        let own: f64 = shares.map(|share| -share * share.ln()).sum();
+        (likelihood - own * known / rows, entropy + own)
+    })
+}
+
+/// A sum where that is cheap, and else the mean of `−log p` over samples, each worth so many rows.
+pub(super) fn of(
+    machine: &Machine,
+    score: &Score,
+    (samples, worth): (&Table, f64),
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Estimate> {
+    let (graph, exact) = (machine.graph(), score.ais.is_none());
+    if exact && graph.hidden().is_empty() && graph.clauses().is_empty() {
+        let terms = exact::means(machine, observer)?.terms(machine);
+        let value = score.log_z + machine.offset() - dot(machine.weights(), &terms);
+        return Ok(Estimate { value, error: 0.0, bound: false });
+    }
+    let columns = samples.columns();
+    let affordable = (WORK / machine.weights().len() as f64).clamp(256.0, MOST_ROWS);
+    let listed = exact
+        && columns.iter().map(|unit| unit.state_count() as f64).product::<f64>() <= affordable;
+    let rows = match listed {
+        true => {
+            let states = columns.iter().map(|unit| 0..unit.state_count() as u8);
+            States::from_rows(columns.len(), states.multi_cartesian_product())
+        }
+        false => States::from_rows(columns.len(), samples.rows().rows().take(affordable as usize)),
+    };
+    let table = Table::new(columns.to_vec(), rows, Cells::States)?;
+    let (sums, bound) = Rows::new(machine, &table, settings.seed)?.on(settings.device).log_sums(
+        exact::CHEAP,
+        settings.effort,
+        observer,
+    )?;
+    let surprises = sums.iter().map(|sum| score.log_z - sum).collect_vec();
+    if listed {
+        let value = surprises.iter().map(|surprise| surprise * (-surprise).exp()).sum();
+        return Ok(Estimate { value, error: 0.0, bound });
+    }
+    let independent = (surprises.len() as f64).min(worth * samples.total_weight());
+    let error = (variance(&surprises) / independent).sqrt().hypot(score.log_z_error());
+    Ok(Estimate { value: mean(&surprises), error, bound })
+}

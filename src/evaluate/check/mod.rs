@@ -1,0 +1,161 @@
+//! Whether a machine fits its data: fresh samples set against the rows and their sampling noise.
+
+mod activity;
+mod bits;
+mod entropy;
+mod moments;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use activity::Activity;
+pub use entropy::Estimate;
+pub use moments::{Comparison, Statistic};
+pub use verdict::{LEVEL, Verdict};
+
+use super::own_temperature;
+use crate::table::Cells;
+use crate::{Device, Error, Machine, Observer, Result, States, Table, sample, seed};
+use bits::Bits;
+use serde::Serialize;
+
+const FEWEST_SAMPLES: usize = 2048;
+/// Past four samples a row, more take little from the noise.
+const SAMPLES_PER_ROW: f64 = 4.0;
+/// The count of rows that stands for an exact distribution.
+const ENDLESS_ROWS: f64 = 1e15;
+
+/// How to check.
+#[derive(Clone, Debug)]
+pub struct CheckSettings {
+    /// How many states to draw; otherwise it follows from the sizes of the data and the machine.
+    pub samples: Option<usize>,
+    /// Multiplies the work that mixing and log Z may take; 1 is up to about a minute of one core.
+    pub effort: f64,
+    /// The same seed gives the same figures.
+    pub seed: u64,
+    /// Where chains run.
+    pub device: Device,
+}
+
+impl Default for CheckSettings {
+    fn default() -> Self {
+        Self { samples: None, effort: 1.0, seed: 0, device: Device::default() }
+    }
+}
+
+/// What the checks found. Likelihoods and entropies are in nats per row.
+#[derive(Clone, Debug, Serialize)]
+pub struct Checks {
+    /// The data's total weight.
+    pub rows: f64,
+    /// How many states were drawn.
+    pub samples: usize,
+    /// Whether they are exact, or from chains that mixed. If not, every figure is in doubt.
+    pub converged: bool,
+    /// How often each unit is on, or in each of its states.
+    pub means: Option<Comparison>,
+    /// Covariances of the same, for pairs of units.
+    pub covariances: Option<Comparison>,
+    /// Third central moments of the same, for three units.
+    pub triplets: Option<Comparison>,
+    /// How many units are active in a row; nothing if every row has a gap.
+    pub active: Option<Activity>,
+    /// The data's log-likelihood; its error is that of log Z.
+    pub log_likelihood: Estimate,
+    /// The log-likelihood under independent units at the data's own rates.
+    pub independent_log_likelihood: f64,
+    /// The entropy of the machine's visible units.
+    pub entropy: Estimate,
+    /// The entropy of those independent units.
+    pub independent_entropy: f64,
+    /// The samples' visible units.
+    #[serde(skip)]
+    pub states: States,
+}
+
+/// Checks a machine, at its [`own_temperature`], against a table with a column for each visible
+/// unit. The rows are taken to be independent, and their weights to be counts.
+///
+/// ```
+/// use heatbath::machine::{Builder, Spelling, Unit};
+/// use heatbath::{Silent, States, Table, evaluate};
+///
+/// let coins = Builder::new(Unit::numbered(2, &Spelling::bits())).build()?;
+/// let twins = Table::from_bits(States::from_rows(2, [[0, 0], [1, 1]].repeat(50)))?;
+/// let checks = evaluate::check(&coins, &twins, &Default::default(), &Silent)?;
+/// assert!(checks.means.unwrap().verdict.passes && !checks.covariances.unwrap().verdict.passes);
+/// # Ok::<(), heatbath::Error>(())
+/// ```
+pub fn check(
+    machine: &Machine,
+    data: &Table,
+    settings: &CheckSettings,
+    observer: &dyn Observer,
+) -> Result<Checks> {
+    data.check_fits(machine.graph())?;
+    if settings.samples.is_some_and(|count| count < FEWEST_SAMPLES) {
+        return Err(Error::invalid(format!("the checks need at least {FEWEST_SAMPLES} samples")));
+    }
+    let machine = &own_temperature(machine)?.absorbed_in(machine)?;
+    let drawn =
+        (data.cells() == Cells::Grey).then(|| data.drawn(&mut seed::stream(settings.seed, 0)));
+    let data = drawn.as_ref().unwrap_or(data);
+    let data_scale = if data.is_distribution() { ENDLESS_ROWS } else { 1.0 };
+    let count =
+        settings.samples.unwrap_or_else(|| sample_count(machine, data_scale * data.total_weight()));
+    let (effort, device, seed) =
+        (settings.effort, settings.device, seed::derive(settings.seed, 11));
+    let drawing =
+        sample::Settings { count, effort: effort / 2.0, seed, device, ..Default::default() };
+    let samples = sample::sample(machine, &drawing, observer)?;
+    if samples.states.len() < count {
+        return Err(Error::Interrupted);
+    }
+    let (converged, effective) = (samples.converged, samples.effective);
+    let states = samples.states.columns(&machine.graph().visible());
+    drop(samples);
+    let fresh = Table::new(data.columns().to_vec(), states, Cells::States)?;
+    // Chains that passed their checks are then drawn twice as far apart, and so nearly independently.
+    let worth = if converged { 1.0 } else { effective / count as f64 };
+
+    let sides = [Bits::new(data, data_scale), Bits::new(&fresh, worth)];
+    let [means, covariances, triplets] =
+        [1, 2, 3].map(|order| moments::compare(&sides, order, seed::derive(seed, order as u64)));
+    let scoring = super::Settings {
+        effort: effort / 10.0,
+        seed: settings.seed,
+        device,
+        ..Default::default()
+    };
+    let score = super::score(machine, Some(data), &scoring, observer)?;
+    let likelihood = score.likelihood.as_ref().expect("data was given");
+    let counts = data.counts();
+    let (independent_log_likelihood, independent_entropy) =
+        entropy::independent(&counts, data.total_weight());
+    Ok(Checks {
+        rows: data.total_weight(),
+        samples: count,
+        converged,
+        means,
+        covariances,
+        triplets,
+        active: activity::compare([(data, data_scale), (&fresh, worth)], &counts),
+        log_likelihood: Estimate {
+            value: likelihood.mean,
+            error: score.log_z_error(),
+            bound: likelihood.bound,
+        },
+        independent_log_likelihood,
+        entropy: entropy::of(machine, &score, (&fresh, worth), &scoring, observer)?,
+        independent_entropy,
+        states: fresh.rows().clone(),
+    })
+}
+
+/// As many as the data can use and the machine's size affords.
+fn sample_count(machine: &Machine, rows: f64) -> usize {
+    let affordable = (5e9 / machine.weights().len() as f64).min(4e7 / machine.units().len() as f64);
+    let wanted = (SAMPLES_PER_ROW * rows).clamp(20_000.0, 200_000.0);
+    (wanted.min(affordable) as usize).max(FEWEST_SAMPLES)
+}

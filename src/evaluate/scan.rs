@@ -1,0 +1,171 @@
+//! What each change of one unit does to a row's probability.
+
+use crate::machine::{respond, state_gains};
+use crate::table::Cells;
+use crate::{Error, Machine, Observer, Result, States, Table, Temperature, UNKNOWN, exact};
+use itertools::Itertools;
+
+/// The most work, in terms times mutants, where each mutant needs a sum of its own.
+const MAX_WORK: f64 = 4e9;
+
+/// One unit in another state.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mutation {
+    /// The unit's number in the machine.
+    pub unit: usize,
+    /// Its state in the row.
+    pub from: u8,
+    /// Its state in the mutant.
+    pub to: u8,
+    /// The mutant's log probability less the row's, in nats.
+    pub change: f64,
+}
+
+/// The temperature at which a machine was fitted, from its notes; otherwise 1.
+pub fn own_temperature(machine: &Machine) -> Result<Temperature> {
+    let noted = machine.origin.notes.get("temperature").map(|text| text.parse());
+    let wrong =
+        |error| Error::invalid(format!("the machine's note \"temperature\" is wrong: {error}"));
+    noted.unwrap_or(Ok(Temperature::default())).map_err(wrong)
+}
+
+/// Every single mutation of a row of the visible units, at the machine's [`own_temperature`].
+///
+/// Hidden units and [`UNKNOWN`] cells are summed out exactly. Where none of them are linked to each
+/// other, as in a restricted machine, the whole scan takes a few passes over the weights.
+pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Vec<Mutation>> {
+    let (graph, visible) = (machine.graph(), machine.graph().visible());
+    let columns = visible.iter().map(|&unit| machine.units()[unit].clone()).collect_vec();
+    Table::new(columns, States::from_rows(row.len(), [row]), Cells::States)?;
+    let machine = &own_temperature(machine)?.absorbed_in(machine)?;
+    let state = exact::widened(graph, &visible, row);
+    let mut mutations = Vec::new();
+    for (unit, &from) in state.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN) {
+        let others = (0..machine.units()[unit].state_count() as u8).filter(|&to| to != from);
+        mutations.extend(others.map(|to| Mutation { unit, from, to, change: 0.0 }));
+    }
+    if let Some(links) = links_to_free_units(machine, &state) {
+        by_fields(machine, &state, &links, &mut mutations);
+        return Ok(mutations);
+    }
+
+    let too_linked = || {
+        Error::invalid(
+            "the hidden and unknown units are linked to each other, and too many to sum for each \
+             mutant; give every cell of the row, or fit at most one hidden layer",
+        )
+    };
+    if mutations.len() as f64 * (machine.weights().len() + row.len()) as f64 > MAX_WORK {
+        return Err(too_linked());
+    }
+    let count = mutations.len() as f64;
+    let limit = exact::CHEAP * 8.0 / (count + 1.0);
+    let plan = exact::Plan::new(graph, &state, limit).ok_or_else(too_linked)?;
+    let own = plan.log_z(machine, &state, observer)?;
+    for (place, mutation) in mutations.iter_mut().enumerate() {
+        if observer.stops("summing mutants", place as f64 / count, None) {
+            return Err(Error::Interrupted);
+        }
+        let mut mutant = state.clone();
+        mutant[mutation.unit] = mutation.to;
+        mutation.change = plan.log_z(machine, &mutant, &crate::Silent)? - own;
+    }
+    Ok(mutations)
+}
+
+/// For each known slot, the free slots that it is coupled to, and how strongly; or nothing, if a
+/// free unit is in any other kind of term.
+fn links_to_free_units(machine: &Machine, state: &[u8]) -> Option<Vec<Vec<(u32, f64)>>> {
+    let graph = machine.graph();
+    let is_free = |slot: u32| state[graph.unit_of(slot)] == UNKNOWN;
+    let mut links = vec![Vec::new(); graph.slot_count()];
+    let mut apart = !graph.clauses().iter().flatten().any(|literal| is_free(literal.unit));
+    graph.for_each_term(|term, slots| match *slots {
+        [_] => {}
+        [a, b] if is_free(a) != is_free(b) => {
+            let (known, free) = if is_free(a) { (b, a) } else { (a, b) };
+            links[known as usize].push((free, machine.weights()[term]));
+        }
+        _ => apart &= !slots.iter().any(|&slot| is_free(slot)),
+    });
+    apart.then_some(links)
+}
+
+fn by_fields(
+    machine: &Machine,
+    state: &[u8],
+    links: &[Vec<(u32, f64)>],
+    mutations: &mut [Mutation],
+) {
+    let graph = machine.graph();
+    let (_, fields) = machine.mean_fields(&graph.known_values(state));
+    let log_sum = |unit: usize| respond(&mut fields[graph.slots(unit)].to_vec());
+    let log_sums = (0..state.len()).map(log_sum).collect_vec();
+    let mut moved = fields.clone();
+    for Mutation { unit, from, to, change } in mutations {
+        let gains = state_gains(&fields[graph.slots(*unit)]);
+        *change = gains[usize::from(*to)] - gains[usize::from(*from)];
+        let mut touched = Vec::new();
+        for (state, sign) in [(*to, 1.0), (*from, -1.0)] {
+            let (slot, value) = graph.active(*unit, state);
+            for &(free, weight) in &links[slot] {
+                moved[free as usize] += sign * value * weight;
+                touched.push(graph.unit_of(free));
+            }
+        }
+        for free in touched.into_iter().sorted().dedup() {
+            *change += respond(&mut moved[graph.slots(free)]) - log_sums[free];
+            moved[graph.slots(free)].copy_from_slice(&fields[graph.slots(free)]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Silent;
+    use crate::machine::{Graph, Spelling, Unit};
+    use crate::statistics::log_mean_exp;
+    use crate::testing::{spins, stack, weighted, with_random_clauses};
+
+    fn log_sum(machine: &Machine, state: &[u8], temperature: f64) -> f64 {
+        let choices = machine.units().iter().zip(state).map(|(unit, &cell)| match cell {
+            UNKNOWN => 0..unit.state_count() as u8,
+            _ => cell..cell + 1,
+        });
+        let states = choices.multi_cartesian_product();
+        log_mean_exp(&states.map(|state| -machine.energy(&state) / temperature).collect_vec())
+    }
+
+    #[test]
+    fn every_change_is_that_of_enumeration() {
+        let three = Spelling::categorical(["x", "y", "z"]).unwrap();
+        let mut mixed = Unit::numbered(4, &three);
+        mixed[1].spelling = Spelling::bits();
+        let made = |graph: Result<Graph>| weighted(graph.unwrap(), 1.0, 3);
+        for (mut machine, row, count) in [
+            (made(Graph::up_to_order(mixed.clone(), 3)), [2, 0, 1, 0], 7),
+            (made(Graph::layered(mixed.clone(), &[3])), [2, 0, 1, 0], 7),
+            (made(Graph::complete(mixed)), [2, 1, UNKNOWN, 0], 5),
+            (with_random_clauses(&made(Graph::complete(spins(4))), 9, 4, 1), [1, 0, 1, 1], 4),
+            (stack(&[4, 3, 2], 1.0, 4), [1, 0, UNKNOWN, 1], 3),
+        ] {
+            machine.origin.notes.insert("temperature".into(), "2".into());
+            let state = exact::widened(machine.graph(), &[0, 1, 2, 3], &row);
+            let mutations = scan(&machine, &row, &Silent).unwrap();
+            assert_eq!(mutations.len(), count);
+            for Mutation { unit, to, change, .. } in mutations {
+                let mut mutant = state.clone();
+                mutant[unit] = to;
+                let wanted = log_sum(&machine, &mutant, 2.0) - log_sum(&machine, &state, 2.0);
+                assert!((change - wanted).abs() < 1e-10, "{change} for {wanted}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_large_deep_machine_is_refused() {
+        let refusal = scan(&stack(&[4, 50, 50], 1.0, 1), &[0; 4], &Silent).unwrap_err();
+        assert!(refusal.to_string().contains("one hidden layer"));
+    }
+}

@@ -1,0 +1,133 @@
+//! Which figures show a machine's weights, and what their captions say.
+
+use super::matrix::Matrix;
+use super::{arcs, intervals, network, section};
+use crate::Machine;
+use crate::evaluate;
+use crate::formats::Markup;
+use crate::machine::{Coding, Network, Node};
+use crate::report::summary::{NEIGHBOURS, distant};
+use crate::report::words::grouped;
+use crate::report::{Term, strongest};
+use itertools::Itertools;
+
+const MOST_ROWS: usize = 36;
+const CONTACT_ROWS: usize = 24;
+
+fn term(network: &Network, link: usize) -> Term {
+    Term {
+        units: network.links[link].map(|end| network.nodes[end as usize].name.clone()).into(),
+        weight: network.weights[link],
+        error: network.error(link),
+        stability: network.stability(link),
+    }
+}
+
+/// Says which of `all` things a figure shows.
+fn some_of(shown: usize, all: usize, things: &str) -> String {
+    match shown < all {
+        true => format!("The {shown} largest of {} {things}", grouped(all as f64)),
+        false => format!("All {things}"),
+    }
+}
+
+pub fn draw_contacts(html: &mut Markup, contacts: &Network) {
+    let links = distant(contacts).take_while(|&link| contacts.weights[link] > 0.0);
+    let links = links.take(contacts.nodes.len()).collect_vec();
+    if contacts.links.is_empty() {
+        return;
+    }
+    let best =
+        format!("the {} best pairs that are more than {NEIGHBOURS} sites apart", links.len());
+    section(html, "Contacts", "", |html| {
+        let marks = links.iter().map(|&link| contacts.links[link]);
+        let caption = format!("Above the diagonal, each pair’s score; below it, {best}.");
+        Matrix::of(contacts).with_marks(marks).draw(html, "Contact map", &caption);
+        let terms = links.iter().take(CONTACT_ROWS).map(|&link| term(contacts, link)).collect_vec();
+        let score = "A score is the Frobenius norm of a pair’s couplings in the zero-sum gauge, without gaps, less the average product.";
+        intervals::draw(html, "Best pairs", "score", &terms, score);
+        arcs::draw(
+            html,
+            contacts,
+            &links,
+            &format!("Along the sequence, {best}. A wider arc is a higher score."),
+        );
+    });
+}
+
+/// `pairs` has a node for each slot.
+pub fn draw(
+    html: &mut Markup,
+    machine: &Machine,
+    pairs: &Network,
+    coding: Coding,
+    with_network: bool,
+) {
+    if machine.weights().iter().all(|&weight| weight == 0.0) {
+        return;
+    }
+    if pairs.links.is_empty() {
+        return section(html, "Weights", "", |html| draw_weights(html, machine, pairs, coding));
+    }
+    let strengths = (!machine.graph().is_binary()).then(|| evaluate::strengths(machine));
+    let (colours, cells) = match (&strengths, evaluate::are_ordered(machine.units())) {
+        (None, _) => (
+            "Blue joins units that tend to agree, given all the others, and orange units that tend to differ.",
+            format!("Couplings in {} coding.", coding.values()),
+        ),
+        (Some(_), ordered) => (
+            match ordered {
+                true => {
+                    "Blue joins units whose states rise together, given all the others, and orange those that run opposite ways."
+                }
+                false => "The states have no order, so couplings have no sign.",
+            },
+            "Half the Frobenius norm of each pair’s table of couplings, in the zero-sum gauge."
+                .into(),
+        ),
+    };
+    let units = strengths.as_ref().unwrap_or(pairs);
+    section(html, "Couplings", "", |html| {
+        if with_network {
+            network::draw(html, units, colours);
+        }
+        Matrix::of(units).draw(html, "Coupling matrix", &cells);
+        draw_weights(html, machine, pairs, coding);
+    });
+}
+
+fn draw_weights(html: &mut Markup, machine: &Machine, pairs: &Network, coding: Coding) {
+    let falling = |terms: Vec<Term>| {
+        terms.into_iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).collect_vec()
+    };
+    let coded = match machine.units().iter().all(|unit| unit.is_categorical()) {
+        true => String::new(),
+        false => format!(", in {} coding", coding.values()),
+    };
+    let links = pairs.strongest(MOST_ROWS).into_iter().map(|link| term(pairs, link)).collect_vec();
+    let caption = format!("{}{coded}.", some_of(links.len(), pairs.links.len(), "couplings"));
+    intervals::draw(html, "Weights", "coupling", &falling(links), &caption);
+
+    let size = |node: &Node| node.bias.map_or(0.0, |[bias, _]| bias.abs());
+    let largest = (0..pairs.nodes.len())
+        .k_largest_by(MOST_ROWS, |&a, &b| size(&pairs.nodes[a]).total_cmp(&size(&pairs.nodes[b])));
+    let bias = |slot: usize| {
+        let Node { name, bias, .. } = &pairs.nodes[slot];
+        let [weight, error] = (*bias)?;
+        Some(Term {
+            units: vec![name.clone()],
+            weight,
+            error: error.is_finite().then_some(error),
+            stability: None,
+        })
+    };
+    let biases = largest.sorted().filter_map(bias).collect_vec();
+    if biases.iter().any(|term| term.weight != 0.0) {
+        let caption = format!("{}{coded}.", some_of(biases.len(), pairs.nodes.len(), "biases"));
+        intervals::draw(html, "Biases", "bias", &biases, &caption);
+    }
+
+    let longer = falling(strongest(machine, 3, MOST_ROWS));
+    let caption = "The largest terms of three or more units, in ±1 coding.";
+    intervals::draw(html, "Higher orders", "weight", &longer, caption);
+}

@@ -1,0 +1,109 @@
+//! The filters and the samples of a machine whose visible units form an image.
+
+use super::canvas::{Figure, HALF, extent};
+use super::raster;
+use crate::formats::Markup;
+use crate::{Machine, States};
+use itertools::Itertools;
+
+const MOST_TILES: usize = 100;
+/// The most pixels of one sheet, which bounds the page's size.
+const MOST_PIXELS: usize = 250_000;
+
+/// How many images of this shape a sheet shows.
+pub fn tile_count([height, width]: [usize; 2]) -> usize {
+    (MOST_PIXELS / (height * width)).min(MOST_TILES)
+}
+
+/// Each tile has shares from −1 to 1, row after row.
+fn sheet(
+    html: &mut Markup,
+    title: &str,
+    caption: &str,
+    [height, width]: [usize; 2],
+    tiles: &[Vec<f64>],
+) {
+    if tiles.is_empty() {
+        return;
+    }
+    // Enlarging small images keeps the gutters thin.
+    let zoom = (16 / height.max(width)).max(1);
+    let (step_x, step_y) = (zoom * width + 1, zoom * height + 1);
+    let across = ((tiles.len() * step_y) as f64 / step_x as f64)
+        .sqrt()
+        .ceil()
+        .clamp(1.0, tiles.len() as f64) as usize;
+    let (sheet_width, sheet_height) =
+        (across * step_x + 1, tiles.len().div_ceil(across) * step_y + 1);
+    let mut levels = vec![raster::GUTTER; sheet_width * sheet_height];
+    for (place, tile) in tiles.iter().enumerate() {
+        let corner = (place / across * step_y + 1) * sheet_width + place % across * step_x + 1;
+        for (y, x) in (0..zoom * height).cartesian_product(0..zoom * width) {
+            levels[corner + y * sheet_width + x] = raster::level(tile[y / zoom * width + x / zoom]);
+        }
+    }
+    let scale = HALF / sheet_width.max(sheet_height) as f64;
+    let size = [sheet_width, sheet_height].map(|pixels| scale * pixels as f64);
+    Figure::new(title, [HALF, size[1].max(1.0)], caption)
+        .draw(html, |svg| raster::draw(svg, &levels, sheet_width, [0.0; 2], size));
+}
+
+pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
+    let (graph, visible) = (machine.graph(), machine.graph().visible());
+    let mut pixels = vec![None; graph.units().len()];
+    visible.iter().enumerate().for_each(|(pixel, &unit)| pixels[unit] = Some(pixel));
+    let for_each_link = |visit: &mut dyn FnMut(usize, usize, f64)| {
+        graph.for_each_term(|term, slots| {
+            let &[a, b] = slots else { return };
+            match [a, b].map(|unit| pixels[unit as usize]) {
+                [Some(pixel), None] => visit(b as usize, pixel, machine.weights()[term]),
+                [None, Some(pixel)] => visit(a as usize, pixel, machine.weights()[term]),
+                _ => {}
+            }
+        });
+    };
+    let mut squares = vec![0.0; pixels.len()];
+    for_each_link(&mut |unit, _, weight| squares[unit] += weight * weight);
+    let linked = (0..squares.len()).filter(|&unit| squares[unit] > 0.0).collect_vec();
+    let shown = linked
+        .iter()
+        .copied()
+        .k_largest_by(tile_count(shape), |&a, &b| squares[a].total_cmp(&squares[b]))
+        .collect_vec();
+    let (mut tiles, mut places) =
+        (vec![vec![0.0; visible.len()]; shown.len()], vec![None; pixels.len()]);
+    shown.iter().enumerate().for_each(|(place, &unit)| places[unit] = Some(place));
+    for_each_link(&mut |unit, pixel, weight| {
+        places[unit].into_iter().for_each(|place| tiles[place][pixel] += weight)
+    });
+    for tile in &mut tiles {
+        let largest = extent(tile.iter().map(|weight| weight.abs()))[1];
+        tile.iter_mut().for_each(|weight| *weight /= largest);
+    }
+    let which = if shown.len() < linked.len() {
+        format!("The {} strongest of {}", shown.len(), linked.len())
+    } else {
+        "All".into()
+    };
+    let caption = format!(
+        "{which} hidden units that see the image, each on its own scale: blue weights are positive, and orange ones negative."
+    );
+    sheet(html, "Filters", &caption, shape, &tiles);
+}
+
+pub fn draw_samples(html: &mut Markup, states: &States, converged: bool, shape: [usize; 2]) {
+    let tiles =
+        states.rows().take(tile_count(shape)).map(|row| row.iter().map(|&on| on.into()).collect());
+    let doubt = if converged {
+        ""
+    } else {
+        " The chains had not mixed, so the kinds of image may be in the wrong proportions."
+    };
+    sheet(
+        html,
+        "Samples",
+        &format!("Fresh states of the visible units, dark where on.{doubt}"),
+        shape,
+        &tiles.collect_vec(),
+    );
+}

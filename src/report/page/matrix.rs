@@ -1,0 +1,217 @@
+//! A network's weights as a heat map.
+
+use super::canvas::{
+    FULL, Figure, GREY, HALF, INK, Point, SOFT, ems, extent, label, rectangle, signed, text_at,
+    turned_text_at,
+};
+use super::raster;
+use crate::formats::Markup;
+use crate::machine::Network;
+use crate::statistics::quantile;
+use itertools::Itertools;
+
+/// A longer side is pooled to at most this many cells.
+const MOST_CELLS: usize = 500;
+/// The least distance between two labels, and the least cell that holds its number.
+const LABEL_PITCH: f64 = 13.0;
+const NUMBERED_CELL: f64 = 36.0;
+const KEY_WIDTH: f64 = 64.0;
+
+/// One side of the matrix.
+struct Side {
+    labels: Vec<String>,
+    /// Each node's cell, if it is on this side.
+    cells: Vec<Option<usize>>,
+    count: usize,
+}
+
+impl Side {
+    fn new(network: &Network, holds: impl Fn(bool) -> bool) -> Self {
+        let members = network.nodes.iter().positions(|node| holds(node.hidden)).collect_vec();
+        let (pool, mut cells) =
+            (members.len().div_ceil(MOST_CELLS), vec![None; network.nodes.len()]);
+        members.iter().enumerate().for_each(|(place, &node)| cells[node] = Some(place / pool));
+        let labels = members
+            .iter()
+            .step_by(pool)
+            .map(|&node| label(&network.nodes[node].name))
+            .collect_vec();
+        Self { count: labels.len(), labels, cells }
+    }
+
+    fn widest(&self) -> f64 {
+        extent(self.labels.iter().map(|label| ems(label)))[1]
+    }
+
+    /// The labels that have room along a length, each with its middle.
+    fn ticks(&self, length: f64, pitch: f64) -> impl Iterator<Item = (f64, &String)> {
+        let cell = length / self.count as f64;
+        let pitch = if cell >= pitch { pitch } else { 1.8 * pitch };
+        let step = [1, 2, 5, 10, 20, 50]
+            .into_iter()
+            .find(|&step| step as f64 * cell >= pitch)
+            .unwrap_or(100);
+        let shown = self.labels.iter().enumerate().skip(step - 1).step_by(step);
+        shown.map(move |(place, label)| ((place as f64 + 0.5) * cell, label))
+    }
+}
+
+pub struct Matrix {
+    rows: Side,
+    columns: Side,
+    values: Vec<f64>,
+    /// The size of weight that takes the deepest colour.
+    limit: f64,
+    symmetric: bool,
+}
+
+impl Matrix {
+    /// Visible by hidden nodes where every link joins the two, and else all by all.
+    pub fn of(network: &Network) -> Self {
+        let is_hidden = |end: u32| network.nodes[end as usize].hidden;
+        let symmetric = network.links.iter().any(|&[a, b]| is_hidden(a) == is_hidden(b));
+        let [rows, columns] =
+            [false, true].map(|side| Side::new(network, |hidden| symmetric || hidden == side));
+        let mut values = vec![0f64; rows.count * columns.count];
+        for (&[a, b], &weight) in network.links.iter().zip(&network.weights) {
+            for (a, b) in [(a, b), (b, a)] {
+                if let Some((row, column)) = rows.cells[a as usize].zip(columns.cells[b as usize]) {
+                    let value = &mut values[row * columns.count + column];
+                    *value = if weight.abs() > value.abs() { weight } else { *value };
+                }
+            }
+        }
+        let sizes = values.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect_vec();
+        // A few outliers should not wash out a large picture.
+        let limit = if sizes.is_empty() {
+            1.0
+        } else {
+            quantile(&sizes, if sizes.len() > 2000 { 0.997 } else { 1.0 })
+        };
+        Self { rows, columns, values, limit, symmetric }
+    }
+
+    /// Leaves out negative scores, and shows only the `marked` links below the diagonal.
+    pub fn with_marks(mut self, marked: impl Iterator<Item = [u32; 2]>) -> Self {
+        for (place, value) in self.values.iter_mut().enumerate() {
+            let below = place / self.columns.count > place % self.columns.count;
+            *value = if below { 0.0 } else { value.max(0.0) };
+        }
+        for [a, b] in marked {
+            if let Some((row, column)) =
+                self.rows.cells[b as usize].zip(self.columns.cells[a as usize])
+            {
+                self.values[row * self.columns.count + column] = self.limit;
+            }
+        }
+        self
+    }
+
+    pub fn draw(&self, html: &mut Markup, title: &str, caption: &str) {
+        let Self { rows, columns, .. } = self;
+        let are_named = rows.labels.iter().any(|label| label.parse::<f64>().is_err());
+        let is_wide = are_named && (24..=64).contains(&rows.count) && columns.count >= 24;
+        let (width, font) =
+            if is_wide { (FULL, 12.0) } else { (HALF, if rows.count > 12 { 11.0 } else { 13.0 }) };
+        let left = 10.0 + font * rows.widest();
+        let across = (width - left - KEY_WIDTH).min(72.0 * columns.count as f64).min(800.0);
+        let down = if self.symmetric { across } else { (40.0 * rows.count as f64).min(440.0) };
+        let upright = font * columns.widest() < across / columns.count as f64 - 4.0
+            || !are_named && columns.widest() < 3.0;
+        let bottom = 10.0 + font * if upright { 1.2 } else { columns.widest() };
+        let corner = [left + (width - left - KEY_WIDTH - across) / 2.0, 8.0];
+        let pooled = rows.cells.iter().flatten().count() > rows.count
+            || columns.cells.iter().flatten().count() > columns.count;
+        let pooling = if pooled { " Each cell is the strongest weight of a block." } else { "" };
+        let sides = if self.symmetric { "" } else { " Rows are visible, and columns hidden." };
+        Figure::new(
+            title,
+            [width, corner[1] + down + bottom],
+            &format!("{caption}{sides}{pooling}"),
+        )
+        .draw(html, |svg| {
+            self.draw_cells(svg, corner, [across, down]);
+            svg.tag("g").set("font-size", font).with(|svg| {
+                for (y, label) in rows.ticks(down, LABEL_PITCH.min(font)) {
+                    text_at(svg, [corner[0] - 6.0, corner[1] + y], "end").text(label);
+                }
+                for (x, label) in columns
+                    .ticks(across, if upright { font * columns.widest() + 4.0 } else { font })
+                {
+                    let [x, y] = [corner[0] + x, corner[1] + down + 6.0];
+                    match upright {
+                        true => text_at(svg, [x, y + font / 2.0], "middle").text(label),
+                        false => turned_text_at(svg, [x, y], "end", 90).text(label),
+                    }
+                }
+            });
+            self.draw_key(svg, [corner[0] + across + 12.0, corner[1]], down.min(200.0));
+        });
+    }
+
+    fn draw_cells(&self, svg: &mut Markup, corner: Point, size: Point) {
+        let across = self.columns.count;
+        let cell = [size[0] / across as f64, size[1] / self.rows.count as f64];
+        let is_diagonal = |place: usize| {
+            self.symmetric && place / across == place % across && self.values[place] == 0.0
+        };
+        if cell[0] < NUMBERED_CELL || cell[1] < 2.0 * LABEL_PITCH {
+            let level = |place| {
+                if is_diagonal(place) {
+                    raster::GUTTER
+                } else {
+                    raster::level(self.values[place] / self.limit)
+                }
+            };
+            raster::draw(
+                svg,
+                &(0..self.values.len()).map(level).collect_vec(),
+                across,
+                corner,
+                size,
+            );
+        } else {
+            for (place, &value) in self.values.iter().enumerate() {
+                let at = [
+                    corner[0] + cell[0] * (place % across) as f64,
+                    corner[1] + cell[1] * (place / across) as f64,
+                ];
+                let fill = if is_diagonal(place) {
+                    "#eef1f4".into()
+                } else {
+                    raster::colour_text(value / self.limit)
+                };
+                rectangle(svg, at, cell).set("fill", fill).set("stroke", "#fff").end();
+                if value != 0.0 {
+                    let text = if (0.1..10.0).contains(&self.limit) {
+                        format!("{value:.2}").replace('-', "−")
+                    } else {
+                        signed(value, 2)
+                    };
+                    let ink = if value.abs() > 0.62 * self.limit { "#fff" } else { INK };
+                    text_at(svg, [at[0] + cell[0] / 2.0, at[1] + cell[1] / 2.0], "middle")
+                        .set("font-size", 12)
+                        .set("fill", ink)
+                        .text(text);
+                }
+            }
+        }
+        rectangle(svg, corner, size).set("fill", "none").set("stroke", GREY).end();
+    }
+
+    fn draw_key(&self, svg: &mut Markup, [x, y]: Point, height: f64) {
+        let lowest = if self.values.iter().any(|&value| value < 0.0) { -1.0 } else { 0.0 };
+        let share = |along: f64| 1.0 - along * (1.0 - lowest);
+        let levels =
+            (0..=62).map(|step| raster::level(share(f64::from(step) / 62.0))).collect_vec();
+        raster::draw(svg, &levels, 1, [x, y], [10.0, height]);
+        rectangle(svg, [x, y], [10.0, height]).set("fill", "none").set("stroke", GREY).end();
+        for along in [0.0, 0.5, 1.0] {
+            let text = signed(share(along) * self.limit, 2);
+            text_at(svg, [x + 14.0, y + along * height], "start")
+                .set("font-size", 11)
+                .set("fill", SOFT)
+                .text(text);
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! A machine and its checks of fit in a few labelled lines.
+
+use super::words::{counted, number, rounded, with_error};
+use crate::Machine;
+use crate::evaluate::{self, Checks, Comparison, Estimate, Verdict};
+use crate::machine::{Alphabet, Graph, Network, Unit};
+use itertools::Itertools;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+const NAMES_SHOWN: usize = 12;
+const COUPLINGS_SHOWN: usize = 8;
+/// Sites this near in sequence touch in any fold.
+pub(super) const NEIGHBOURS: u64 = 4;
+
+/// A label, which is empty where the line above goes on, and a text.
+type Line = (&'static str, String);
+
+/// A weight, and how sure it is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Term {
+    /// The names of its slots.
+    pub units: Vec<String>,
+    /// In ±1 coding.
+    pub weight: f64,
+    /// One standard error, if it is known and finite.
+    pub error: Option<f64>,
+    /// Its [stability](crate::machine::Origin::stability), if it is known.
+    pub stability: Option<f64>,
+}
+
+/// The graph in a few words.
+pub fn shape(graph: &Graph) -> String {
+    let (units, hidden) = (graph.units().len(), graph.hidden().len());
+    let couplings = counted(graph.term_count() - graph.slot_count(), "coupling");
+    let categorical = graph.units().iter().filter(|unit| unit.is_categorical()).count();
+    let stacked = graph.layers().filter(|layers| {
+        layers[0].len() + hidden == units && graph.visible().last() < Some(&layers[0].end)
+    });
+    let size = match stacked {
+        Some(layers) => {
+            let kind = if layers.len() == 2 { "restricted" } else { "deep" };
+            format!("{kind}, {} units", layers.iter().map(ExactSizeIterator::len).join(" × "))
+        }
+        None if hidden > 0 => format!("{} visible and {hidden} hidden units", units - hidden),
+        None if categorical == units && units > 0 => counted(units, "categorical unit"),
+        None => counted(units, "unit"),
+    };
+    match categorical {
+        some if 0 < some && some < units => format!("{size} ({some} categorical), {couplings}"),
+        _ => format!("{size}, {couplings}"),
+    }
+}
+
+/// Up to `count` terms of at least `order` units, from the largest weight of either sign down.
+pub fn strongest(machine: &Machine, order: usize, count: usize) -> Vec<Term> {
+    let (graph, mut best) = (machine.graph(), Vec::<Term>::new());
+    graph.for_each_term(|term, slots| {
+        let weight = machine.weights()[term];
+        let place = best.partition_point(|other| other.weight.abs() >= weight.abs());
+        if slots.len() >= order && place < count {
+            let units = slots.iter().map(|&slot| graph.slot_name(slot)).collect();
+            let (error, stability) = (machine.error(term), machine.stability(term));
+            best.insert(place, Term { units, weight, error, stability });
+            best.truncate(count);
+        }
+    });
+    best
+}
+
+/// The links of ranked contacts whose sites are not neighbours in the sequence, best first.
+pub(super) fn distant(contacts: &Network) -> impl Iterator<Item = usize> {
+    let numbers: Option<Vec<i64>> =
+        contacts.nodes.iter().map(|node| node.name.parse().ok()).collect();
+    let number = move |site: u32| numbers.as_ref().map_or(site.into(), |all| all[site as usize]);
+    contacts.links.iter().positions(move |&[i, j]| number(i).abs_diff(number(j)) > NEIGHBOURS)
+}
+
+/// The same as the [`summary`], for programs.
+pub fn facts(machine: &Machine) -> Value {
+    let (units, hidden) = (machine.units(), machine.graph().hidden().len());
+    json!({
+        "units": units.len(),
+        "visible": units.len() - hidden,
+        "hidden": hidden,
+        "categorical": units.iter().filter(|unit| unit.is_categorical()).count(),
+        "couplings": machine.couplings().len(),
+        "clauses": machine.clause_costs().len(),
+        "offset": machine.offset(),
+        "names": units.iter().map(|unit| &unit.name).collect_vec(),
+        "strongest": strongest(machine, 2, COUPLINGS_SHOWN),
+        "notes": machine.origin.notes,
+    })
+}
+
+/// A label and a text for each line; the label is empty where the line above goes on.
+pub fn summary(machine: &Machine) -> Vec<Line> {
+    let mut lines = vec![("machine", shape(machine.graph()))];
+    let (hidden, visible): (Vec<&Unit>, Vec<&Unit>) =
+        machine.units().iter().partition(|unit| unit.hidden);
+    for (label, units) in [("visible", &visible), ("hidden", &hidden)] {
+        lines.extend((!units.is_empty()).then(|| (label, listing(units))));
+    }
+    for (label, weights) in [("biases", machine.biases()), ("couplings", machine.couplings())] {
+        if let Some((&least, &most)) = weights.iter().minmax().into_option() {
+            lines.push((
+                label,
+                format!("{}, from {} to {}", weights.len(), rounded(least, 4), rounded(most, 4)),
+            ));
+        }
+    }
+    if !machine.clause_costs().is_empty() {
+        lines.push((
+            "clauses",
+            format!("{} of three or more literals", machine.clause_costs().len()),
+        ));
+    }
+    if machine.offset() != 0.0 {
+        lines.push(("offset", number(machine.offset())));
+    }
+    match Alphabet::of(machine.units()).and_then(|_| evaluate::contacts(machine).ok()) {
+        Some(contacts) => lines.extend(under("contacts", contact_lines(&contacts))),
+        None => {
+            lines.extend(under("strongest", term_lines(&strongest(machine, 2, COUPLINGS_SHOWN))))
+        }
+    }
+    let notes = &machine.origin.notes;
+    let made = notes
+        .iter()
+        .filter(|note| note.0 != "warnings")
+        .map(|(name, value)| format!("{name} {value}"));
+    lines.extend(
+        Some(("made with", made.collect_vec().join(", "))).filter(|line| !line.1.is_empty()),
+    );
+    lines.extend(under("fit warned", fit_warnings(machine).collect()));
+    lines
+}
+
+pub(super) fn fit_warnings(machine: &Machine) -> impl Iterator<Item = String> {
+    machine.origin.notes.get("warnings").into_iter().flat_map(|text| text.lines().map(String::from))
+}
+
+fn under(label: &'static str, texts: Vec<String>) -> impl Iterator<Item = Line> {
+    std::iter::once(label).chain(std::iter::repeat("")).zip(texts)
+}
+
+fn listing(units: &[&Unit]) -> String {
+    let names = units.iter().take(NAMES_SHOWN).map(|unit| &unit.name).join(", ");
+    let more = if units.len() > NAMES_SHOWN { ", …" } else { "" };
+    match units.iter().all(|unit| unit.spelling == units[0].spelling) {
+        true => format!("{names}{more} (states {})", units[0].spelling.words().join("/")),
+        false => format!("{names}{more}"),
+    }
+}
+
+pub(super) fn weight_text(term: &Term) -> String {
+    term.error.map_or(rounded(term.weight, 4), |error| with_error(term.weight, error))
+}
+
+fn term_lines(terms: &[Term]) -> Vec<String> {
+    let width = terms.iter().map(|term| weight_text(term).chars().count()).max().unwrap_or(0);
+    let line = |term: &Term| {
+        let stable = term.stability.map(|share| format!(" (stability {share:.2})"));
+        format!(
+            "{:>width$}  {}{}",
+            weight_text(term),
+            term.units.join(" – "),
+            stable.unwrap_or_default()
+        )
+    };
+    terms.iter().map(line).collect()
+}
+
+fn contact_lines(contacts: &Network) -> Vec<String> {
+    let line = |link: usize| {
+        let [i, j] = contacts.links[link].map(|site| &contacts.nodes[site as usize].name);
+        format!("{:.3}  {i} – {j}", contacts.weights[link])
+    };
+    distant(contacts).take(COUPLINGS_SHOWN).map(line).collect()
+}
+
+/// The families of statistics that were checked, with their names.
+pub(super) fn comparisons(checks: &Checks) -> impl Iterator<Item = (&'static str, &Comparison)> {
+    let all = [
+        ("means", &checks.means),
+        ("covariances", &checks.covariances),
+        ("triplets", &checks.triplets),
+    ];
+    all.into_iter().filter_map(|(name, comparison)| Some((name, comparison.as_ref()?)))
+}
+
+pub(super) fn outcome(verdict: &Verdict) -> &'static str {
+    if verdict.passes { "within noise" } else { "beyond noise" }
+}
+
+pub(super) fn misfit(verdict: &Verdict) -> String {
+    match verdict.p_value {
+        p if p < 0.001 => format!("misfit {:.2}, p < 0.001", verdict.misfit),
+        p if p > 0.99 => format!("misfit {:.2}, p > 0.99", verdict.misfit),
+        p => format!("misfit {:.2}, p = {}", verdict.misfit, rounded(p, 2)),
+    }
+}
+
+/// An estimate; `side` says on which side of a bound the truth lies.
+pub(super) fn figure(estimate: &Estimate, side: &str) -> String {
+    let value = match estimate.error {
+        0.0 => format!("{:.4}", estimate.value),
+        error => with_error(estimate.value, error),
+    };
+    if estimate.bound { format!("{side} {value}") } else { value }
+}
+
+/// The checks of fit, in the form of the [`summary`].
+pub fn check_summary(checks: &Checks) -> Vec<Line> {
+    let mut lines = vec![("samples", format!("{} fresh ones", checks.samples))];
+    for (name, Comparison { verdict, count, subset, within_noise, correlation, .. }) in
+        comparisons(checks)
+    {
+        let (drawn, share) = (if *subset { " drawn" } else { "" }, 100.0 * within_noise);
+        let correlation = correlation.map(|r| format!(", r = {r:.3}")).unwrap_or_default();
+        let detail = format!("{share:.0}% of {count}{drawn} in their 95% intervals{correlation}");
+        lines.push((name, format!("{} ({}): {detail}", outcome(verdict), misfit(verdict))));
+    }
+    lines.extend(checks.active.iter().map(|active| {
+        let [machine, data] = [active.machine_mean, active.data_mean].map(|mean| rounded(mean, 4));
+        let (outcome, misfit) = (outcome(&active.verdict), misfit(&active.verdict));
+        (
+            "active units",
+            format!("{outcome} ({misfit}): {machine} a sample, and {data} a row of the data"),
+        )
+    }));
+    for (label, own, independent) in [
+        (
+            "log-likelihood",
+            figure(&checks.log_likelihood, "at least"),
+            checks.independent_log_likelihood,
+        ),
+        ("entropy", figure(&checks.entropy, "at most"), checks.independent_entropy),
+    ] {
+        lines.push((label, format!("{own} nats per row; independent units have {independent:.4}")));
+    }
+    lines
+}
+
+/// What puts the checks themselves in doubt.
+pub fn check_warnings(checks: &Checks) -> Vec<String> {
+    let unmixed = "the chains did not mix, so the checks may blame the machine for the samples' faults; raise --effort";
+    Vec::from_iter((!checks.converged).then(|| unmixed.into()))
+}

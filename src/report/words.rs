@@ -1,0 +1,37 @@
+//! Figures as people read them.
+
+/// Seven significant digits, or all those of a whole number.
+pub(crate) fn number(value: f64) -> String {
+    let rounded: f64 = format!("{value:.6e}").parse().unwrap_or(value);
+    match value.abs() {
+        size if size != 0.0 && !(1e-4..1e15).contains(&size) => format!("{rounded:e}"),
+        size if size >= 1e6 => format!("{}", (value * 100.0).round() / 100.0),
+        _ => format!("{}", rounded + 0.0),
+    }
+}
+
+/// A figure to the digits that its error leaves meaningful.
+pub(crate) fn with_error(value: f64, error: f64) -> String {
+    if error == 0.0 {
+        return format!("{value:.6}");
+    }
+    let digits = (1.0 - error.log10().floor()).clamp(0.0, 6.0) as usize;
+    format!("{value:.digits$} ± {error:.digits$}")
+}
+
+/// A count and its noun.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// So many significant digits.
+pub(super) fn rounded(value: f64, digits: usize) -> String {
+    number(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
+}
+
+/// A whole number with its thousands set apart.
+pub(super) fn grouped(count: f64) -> String {
+    let digits = format!("{count:.0}");
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}
