@@ -13,9 +13,9 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
 # A small parent, since a child's peak starts from its parent's size.
-PEAK_OF_CHILD = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], capture_output=True, "
-    "check=True); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+WITH_PEAK = (
+    "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:]); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
 )
 
 
@@ -41,19 +41,16 @@ class Table:
 
 
 def heatbath(*words: object, threads: int | None = 2) -> dict[str, Any]:
-    """The command's JSON result."""
+    """The command's JSON result, with its peak memory as `megabytes`."""
     line = [str(RELEASE / "heatbath"), *map(str, words), "--json"]
     line += ["--threads", str(threads)] if threads else []
-    done = subprocess.run(line, capture_output=True, text=True, check=False)
+    watched = [sys.executable, "-S", "-c", WITH_PEAK, *line]
+    done = subprocess.run(watched, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise SystemExit(f"{' '.join(line)}\n{done.stderr}")
-    result: dict[str, Any] = json.loads(done.stdout)
-    return result
-
-
-def peak_megabytes(*words: object) -> float:
-    line = [sys.executable, "-c", PEAK_OF_CHILD, str(RELEASE / "heatbath"), *map(str, words)]
-    return int(subprocess.check_output(line)) * (1 if sys.platform == "darwin" else 1024) / 1e6
+    result, peak = done.stdout.splitlines()
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {**json.loads(result), "megabytes": int(peak) * unit / 1e6}
 
 
 def versions(*packages: str) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import instances
-from harness import Bench, Table, heatbath, peak_megabytes
+from harness import Bench, Table, heatbath
 
 HEADER = ["data", "options", "method", "l2", "test log-likelihood", "seconds"]
 
@@ -46,7 +46,7 @@ def quick(bench: Bench) -> Table:
     for options in ("--hidden 16 --threshold 128", "--hidden 500"):
         measure(bench, table, "MNIST", files, options)
     model = bench.scratch / "peak.safetensors"
-    peak = peak_megabytes("fit", files[0], "-o", model, "--hidden", 500, "--time", 30)
+    peak = heatbath("fit", files[0], "-o", model, "--hidden", 500, "--time", 30)["megabytes"]
     table.note = f"Fitting MNIST with `--hidden 500 --time 30` takes {peak:.0f} MB at its peak."
     return table
 

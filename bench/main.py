@@ -8,7 +8,9 @@ from pathlib import Path
 
 import annealing
 import fitting
+import inference
 import likelihoods
+import proteins
 import races
 import records
 import restricted
@@ -24,12 +26,18 @@ USUAL: dict[str, Section] = {
     "scale": records.scale,
     "restricted-speed": restricted.speed,
     "fits": fitting.fits,
+    "penalties": inference.penalties,
+    "coverage": inference.coverage,
+    "sparse": inference.sparse_graphs,
+    "proteins": proteins.fits,
     "likelihoods": likelihoods.quick,
     "log-z": likelihoods.published_machine,
 }
 LONG: dict[str, Section] = {
     "mnist": likelihoods.mnist,
     "mnist-deep": likelihoods.mnist_deep,
+    "recording": inference.recording,
+    "protein-race": proteins.race,
     "races": races.races,
     "records": records.records,
 }

@@ -9,7 +9,7 @@ from typing import Any
 import instances
 import numpy as np
 import problems
-from harness import Bench, Table, heatbath, peak_megabytes
+from harness import Bench, Table, heatbath
 
 SEEDS = 5
 USUAL_SECONDS = 10
@@ -60,7 +60,7 @@ def scale(bench: Bench) -> Table:
         first = heatbath(*line, 1, threads=1)["seconds"]
         reading = time.perf_counter() - started - first
         each = (heatbath(*line, 1 + sweeps, threads=1)["seconds"] - first) / sweeps / len(edges)
-        peak = peak_megabytes("anneal", path, "--threads", 1, "--time", max(2, units / 50_000))
+        peak = heatbath("anneal", path, "--time", max(2, units / 50_000), threads=1)["megabytes"]
         figures = f"{reading:.2f}", f"{1e9 * each:.0f}", f"{peak:.0f}"
         table.add(f"{units:,}", f"{len(edges):,}", *figures)
     return table

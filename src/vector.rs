@@ -102,6 +102,19 @@ pub(crate) fn single_dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     a_rest.iter().zip(b_rest).fold(sums.reduce_sum(), |sum, (a, b)| sum + a * b)
 }
 
+/// [`single_dot`], at this machine's widest.
+pub(crate) fn dot_singles(a: &[f32], b: &[f32]) -> f32 {
+    fearless_simd::dispatch!(Level::new(), simd => single_dot(simd, a, b))
+}
+
+/// [`add_multiple`], at this machine's widest.
+pub(crate) fn add_singles(sums: &mut [f32], factor: f32, parts: &[f32]) {
+    widest(
+        #[inline(always)]
+        || add_multiple(sums, factor, parts),
+    );
+}
+
 /// Zeros that begin at a cache line, since a load that straddles two lines costs two.
 pub(crate) struct Aligned<T> {
     numbers: Vec<T>,

@@ -31,9 +31,7 @@ impl Options {
             evaluate::features(&machine, &table, self.compute.seed, self.compute.device, terminal)
         })?;
         let names = chances.names();
-        let values: Vec<f64> =
-            chances.values.iter().map(|&chance| (f64::from(chance) * 1e7).round() / 1e7).collect();
-        formats::write_numbers(&self.output, &names, &values)?;
+        formats::write_numbers(&self.output, &names, &chances.rounded())?;
 
         let rows = table.rows().len();
         let mut report = Report::new(

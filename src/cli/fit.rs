@@ -5,7 +5,7 @@ use super::report::{Report, counted, number, with_error};
 use super::shape::Shape;
 use super::terminal::{Terminal, say};
 use crate::formats::Reading;
-use crate::learn::{self, Fit, Method};
+use crate::learn::{self, Fit, Method, Penalty, Selection};
 use crate::{Error, Machine, Observer, Progress, Result, formats};
 use serde_json::json;
 use std::ops::ControlFlow;
@@ -26,9 +26,12 @@ pub(super) struct Options {
     /// Overrides the automatic choice
     #[arg(long)]
     method: Option<Method>,
-    /// Add X/2·Σw² to minus the log-likelihood summed over rows
+    /// Add X/2·Σw² to minus the log-likelihood summed over rows [default: chosen from the data]
     #[arg(long, value_name = "X")]
     l2: Option<f64>,
+    /// Add X·Σ|w| likewise
+    #[arg(long, value_name = "X")]
+    l1: Option<f64>,
     /// Held-out rows, in place of a share of the data
     #[arg(long, value_name = "FILE")]
     valid: Option<PathBuf>,
@@ -44,11 +47,33 @@ pub(super) struct Options {
     #[command(flatten)]
     shape: Shape,
     #[command(flatten)]
+    inference: Inference,
+    #[command(flatten)]
     by_hand: ByHand,
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
     compute: Compute,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sparse graphs and errors")]
+struct Inference {
+    /// Choose a sparse graph along an L1 path, and fit only its edges
+    #[arg(long)]
+    sparse: bool,
+    /// How that graph is chosen [default: ebic]
+    #[arg(long, value_name = "RULE")]
+    select: Option<Selection>,
+    /// The extended BIC's γ; a larger one keeps fewer edges [default: 0.25]
+    #[arg(long, value_name = "X")]
+    gamma: Option<f64>,
+    /// Take the errors, and each edge's stability, from so many refits to resampled rows
+    #[arg(long, value_name = "N")]
+    bootstrap: Option<usize>,
+    /// Resample blocks of so many consecutive rows, for a time series
+    #[arg(long, value_name = "ROWS")]
+    block: Option<usize>,
 }
 
 #[derive(clap::Args)]
@@ -139,11 +164,17 @@ impl Options {
             self.columns.read_to_learn(path, Some(&columns)).map(|reading| reading.table)
         };
         let ByHand { rate, rate_decay, epochs, batch, chains, sweeps, updates } = self.by_hand;
-        let Self { method, l2, time, .. } = *self;
+        let Self { method, l2, l1, time, .. } = *self;
+        let Inference { sparse, select, gamma, bootstrap, block } = self.inference;
         let (valid, seed) = (self.valid.as_ref().map(read_valid).transpose()?, self.compute.seed);
         let settings = learn::Settings {
             method,
             l2,
+            l1,
+            sparse: select.or(sparse.then(Selection::default)),
+            gamma,
+            bootstrap,
+            block,
             rate,
             rate_decay,
             time,
@@ -185,16 +216,25 @@ fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds: f64) -> R
         "hidden": fit.machine.graph().hidden().len(),
         "converged": fit.converged,
         "l2": fit.l2,
+        "penalty": fit.penalty.to_string(),
+        "couplings": fit.machine.couplings().iter().filter(|&&weight| weight != 0.0).count(),
+        "errors": fit.machine.origin.notes.get("errors"),
         "steps": fit.steps,
         "seconds": seconds,
     }));
     report.reading(reading);
     report.line("machine", crate::report::shape(fit.machine.graph()));
     let verdict = if fit.converged { "converged" } else { "not known to have converged" };
-    report.line(
-        "method",
-        format!("{}, {}, l2 {}: {verdict}", fit.method, counted(fit.steps, "step"), number(fit.l2)),
-    );
+    report.line("method", format!("{}, {}: {verdict}", fit.method, counted(fit.steps, "step")));
+    report.line("penalty", penalty(fit));
+    errors(fit, &reading.table).into_iter().for_each(|errors| report.line("errors", errors));
+    if let Some(correlation) = fit.correlation {
+        report.field("correlation", correlation);
+        report.line(
+            "fresh samples",
+            format!("two-site correlations follow the data's with Pearson {correlation:.3}, less their own noise"),
+        );
+    }
     if let Some(log_likelihood) = fit.log_likelihood {
         report.field("log_likelihood", log_likelihood);
         report.line("log-likelihood", format!("{} nats per row", with_error(log_likelihood, 0.0)));
@@ -217,6 +257,32 @@ fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds: f64) -> R
     report.line("time", format!("{seconds:.2} s"));
     fit.warnings.iter().for_each(|warning| report.warn(warning));
     report
+}
+
+fn penalty(fit: &Fit) -> String {
+    let how = match fit.penalty {
+        Penalty::Given => "",
+        Penalty::Evidence => ", chosen by the evidence",
+        Penalty::HeldOut => ", chosen on held-out rows",
+        Penalty::Rule => ", as is usual for such a machine",
+    };
+    let l1 = fit.machine.origin.notes.get("l1").map_or(String::new(), |l1| format!("l1 {l1}, "));
+    format!("{l1}l2 {}{how}", number(fit.l2))
+}
+
+fn errors(fit: &Fit, table: &crate::Table) -> Option<String> {
+    let notes = &fit.machine.origin.notes;
+    let source = match notes.get("bootstrap") {
+        Some(refits) => format!("from {refits} bootstrap refits"),
+        None => notes.get("errors").map(|_| "from the curvature")?.into(),
+    };
+    Some(match notes.get("block") {
+        Some(block) => format!("{source}, in blocks of {block} rows"),
+        None if table.neighbours_are_alike() => format!(
+            "{source}, for independent rows; neighbouring rows are alike, so add --block if they are a time series"
+        ),
+        None => source,
+    })
 }
 
 /// Writes checkpoints beside the output, which is not touched until there is a result.

@@ -46,6 +46,11 @@ impl Chances {
         self.units.iter().flat_map(of_unit).collect()
     }
 
+    /// The values, to the seven digits that they hold.
+    pub fn rounded(&self) -> Vec<f64> {
+        self.values.iter().map(|&chance| (f64::from(chance) * 1e7).round() / 1e7).collect()
+    }
+
     /// Each cell's likeliest state, with its chance.
     fn best(&self) -> impl Iterator<Item = (u8, f32)> {
         let mut rest = &self.values[..];

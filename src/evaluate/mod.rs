@@ -26,7 +26,7 @@ use crate::statistics::resample;
 use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-pub(crate) use rows::Rows;
+use rows::Rows;
 
 const MAX_STEPS: usize = 100_000_000;
 

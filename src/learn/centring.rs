@@ -30,6 +30,8 @@ impl Run {
 /// The terms that are learned, and the means that pairs are measured from.
 pub(super) struct Centring {
     pub offsets: Vec<f32>,
+    /// Whether each slot is a state of a categorical unit, and so 0 or 1.
+    indicators: Vec<bool>,
     pub biases: Vec<usize>,
     pub runs: Vec<Run>,
     pub products: Vec<usize>,
@@ -42,8 +44,15 @@ impl Centring {
         } else {
             vec![0.0; problem.means.len()]
         };
-        let mut centring =
-            Self { offsets, biases: Vec::new(), runs: Vec::new(), products: Vec::new() };
+        let mut centring = Self {
+            indicators: (0..offsets.len() as u32)
+                .map(|slot| problem.graph().state_of(slot).is_some())
+                .collect(),
+            offsets,
+            biases: Vec::new(),
+            runs: Vec::new(),
+            products: Vec::new(),
+        };
         problem.graph().for_each_term(|term, units| match *units {
             _ if !problem.moves(units) => {}
             [_] => centring.biases.push(term),
@@ -100,25 +109,36 @@ impl Centring {
     }
 
     /// The mean square of each centred feature, and 0 for a term that is not learned: the larger of
-    /// what independent units would give and, if they are known, what the terms' `means` imply.
-    pub fn mean_squares(&self, terms: usize, means: Option<&[f32]>) -> Vec<f32> {
+    /// what independent units would give and, if they are known, what the terms' `means` imply. To
+    /// that comes `floor`, or a quarter of it for each slot whose range is half a binary one's.
+    pub fn mean_squares(&self, terms: usize, means: Option<&[f32]>, floor: f32) -> Vec<f32> {
+        // (x − μ)² = a + b·x, since x² is 1 or x.
+        let line = |(&offset, &indicator): (&f32, &bool)| match (f64::from(offset), indicator) {
+            (mu, true) => (mu * mu, 1.0 - 2.0 * mu, 0.25),
+            (mu, false) => (1.0 + mu * mu, -2.0 * mu, 1.0),
+        };
+        let lines: Vec<(f64, f64, f32)> =
+            self.offsets.iter().zip(&self.indicators).map(line).collect();
+        let variance = |slot: usize| {
+            ((lines[slot].0 + lines[slot].1 * f64::from(self.offsets[slot])) as f32).max(1e-6)
+        };
+        let variances: Vec<f32> = (0..lines.len()).map(variance).collect();
         let mut squares = vec![0.0; terms];
-        let variance = |unit: usize| (1.0 - self.offsets[unit].powi(2)).max(1e-6);
-        self.biases.iter().for_each(|&unit| squares[unit] = variance(unit));
-        self.products.iter().for_each(|&term| squares[term] = 1.0);
+        self.biases
+            .iter()
+            .for_each(|&slot| squares[slot] = variances[slot] + floor * lines[slot].2);
+        self.products.iter().for_each(|&term| squares[term] = 1.0 + floor);
         for run in &self.runs {
             for (term, other) in run.terms().zip(run.others()) {
-                // (x − μ)² = 1 + μ² − 2μx, since x² = 1.
+                let [(a, b, own_range), (c, d, other_range)] = [lines[run.unit], lines[other]];
                 let seen = means.map_or(0.0, |means| {
-                    let [(a, b), (c, d)] = [run.unit, other]
-                        .map(|unit| f64::from(self.offsets[unit]))
-                        .map(|mu| (1.0 + mu * mu, -2.0 * mu));
                     a * c
                         + b * c * f64::from(means[run.unit])
                         + a * d * f64::from(means[other])
                         + b * d * f64::from(means[term])
                 });
-                squares[term] = (variance(run.unit) * variance(other)).max(seen as f32);
+                squares[term] = (variances[run.unit] * variances[other]).max(seen as f32)
+                    + floor * own_range * other_range;
             }
         }
         squares

@@ -29,6 +29,18 @@ impl<'a> Data<'a> {
         self.table.cells() == Cells::States && !self.table.has_gaps()
     }
 
+    /// The rows that give one state for every column.
+    pub fn complete_rows(&self) -> Self {
+        let is_complete = |&(row, _): &(usize, f64)| {
+            self.table.cells() == Cells::States
+                && !self.table.rows().row(row).contains(&crate::UNKNOWN)
+        };
+        Self {
+            table: self.table,
+            members: self.members.iter().copied().filter(is_complete).collect(),
+        }
+    }
+
     /// The same data with equal rows merged into one of their total weight.
     pub fn merged(&self) -> Self {
         let mut places = HashMap::new();
@@ -46,10 +58,27 @@ impl<'a> Data<'a> {
     /// What is left after a random `share` is held out, and that share. A row that counts many
     /// times is split as so many rows would be.
     pub fn split(&self, share: f64, random: &mut seed::Random) -> (Self, Self) {
+        self.divided(|_| random.random_bool(share))
+    }
+
+    /// The same for one of some folds, which keep each block of consecutive rows together.
+    pub fn fold(
+        &self,
+        fold: usize,
+        folds: usize,
+        block: Option<usize>,
+        random: &mut seed::Random,
+    ) -> (Self, Self) {
+        self.divided(|row| {
+            fold == block.map_or_else(|| random.random_range(0..folds), |block| row / block % folds)
+        })
+    }
+
+    fn divided(&self, mut is_held: impl FnMut(usize) -> bool) -> (Self, Self) {
         let (mut kept, mut held) = (Vec::new(), Vec::new());
         for &(row, weight) in &self.members {
             let pieces = weight.ceil().min(1e5);
-            let taken = (0..pieces as usize).filter(|_| random.random_bool(share)).count() as f64;
+            let taken = (0..pieces as usize).filter(|_| is_held(row)).count() as f64;
             for (part, count) in [(&mut kept, pieces - taken), (&mut held, taken)] {
                 part.extend((count > 0.0).then_some((row, weight * count / pieces)));
             }

@@ -42,7 +42,7 @@ pub(super) fn bottom(table: &Table, settings: &Settings) -> Result<Option<Proble
 
 /// The whole machine that behaves almost as its `bottom` two layers do.
 pub(super) fn grown(problem: &Problem, bottom: &Machine) -> Machine {
-    let (units, known) = (problem.means.len(), bottom.units().len());
+    let (units, known) = (problem.means.len(), bottom.biases().len());
     if known == units {
         return bottom.clone();
     }

@@ -53,7 +53,7 @@ impl<'a> Guard<'a> {
         let (total, random) = (all.total(), &mut seed::stream(settings.seed, 2));
 
         let (training, held_out) = match &settings.valid {
-            _ if settings.is_by_hand() || !problem.has_hidden() => return Ok(None),
+            _ if settings.is_by_hand() => return Ok(None),
             Some(valid) => (all.clone(), Data::whole(valid)),
             None if given.is_some() || total < LEAST_ROWS => return Ok(None),
             None => all.split((50.0 / total).clamp(0.1, 0.2).min(MOST_HELD_OUT / total), random),

@@ -5,77 +5,50 @@
 
 mod budget;
 mod centring;
+mod completion;
 mod data;
 mod deep;
+mod descent;
 mod enumerated;
+mod errors;
+mod evidence;
 mod guard;
 mod hebb;
+mod outcome;
 mod posterior;
 mod problem;
+mod pseudo;
 mod settings;
+mod sparse;
 mod starts;
 mod stochastic;
 #[cfg(test)]
 mod tests;
+mod unbounded;
+mod unseen;
 
+pub use evidence::Penalty;
 pub use guard::HeldOut;
+pub use outcome::Fit;
 pub use posterior::{Belief, Posterior, posterior};
 pub use settings::{Method, Settings};
+pub use sparse::Selection;
 pub use stochastic::Online;
 
-use crate::{Machine, Observer, Result, Table};
+use crate::{Error, Machine, Observer, Result, Table};
 use budget::Budget;
 use data::Data;
 use deep::Deepening;
 use enumerated::Enumerated;
 use guard::Guard;
 use problem::Problem;
+use pseudo::Pseudo;
 use stochastic::{Scheduled, Settling};
 
 /// The penalty where none is given or chosen: a prior spread of 1 for each coupling.
 const WEAK_PENALTY: f64 = 1.0;
-
-/// A learned machine, and how it was come by.
-#[derive(Clone, Debug)]
-pub struct Fit {
-    /// The machine.
-    pub machine: Machine,
-    /// The method that ended the fit.
-    pub method: Method,
-    /// Whether learning ran its course and the result passed a check: a vanishing exact gradient,
-    /// fresh samples that match the data, or a held-out likelihood that did not fall.
-    pub converged: bool,
-    /// The penalty that was used.
-    pub l2: f64,
-    /// Steps taken.
-    pub steps: usize,
-    /// The data's log-likelihood in nats per row, where it was found exactly.
-    pub log_likelihood: Option<f64>,
-    /// The score of [`Settings::valid`], or else of the best trial on the rows that it had not seen.
-    pub held_out: Option<HeldOut>,
-    /// The loss, minus the log-likelihood per row, after so many steps of the last stage; empty if
-    /// the machine is too large to enumerate. Less [`Table::entropy`], it is the KL divergence.
-    pub curve: Vec<(usize, f64)>,
-    /// What the user should know.
-    pub warnings: Vec<String>,
-}
-
-impl Fit {
-    fn new(machine: Machine, method: Method, l2: f64) -> Self {
-        let (curve, warnings) = Default::default();
-        Self {
-            machine,
-            method,
-            converged: false,
-            l2,
-            steps: 0,
-            log_likelihood: None,
-            held_out: None,
-            curve,
-            warnings,
-        }
-    }
-}
+const UNSETTLED: &str =
+    "the weights were still moving when the budget ran out; give a longer --time";
 
 /// A part of a fit, with its share of the budget.
 #[derive(Clone, Copy)]
@@ -115,83 +88,138 @@ trait Learner<'a> {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
-    settings.device.run(|| learn(table, settings, observer))
+    settings.check(table)?;
+    settings.device.run(|| {
+        let mut fit = point_estimate(table, settings, observer)?;
+        let attached = match settings.bootstrap.or(settings.block) {
+            _ if observer.stops("fitting", 1.0, None) => Ok(()),
+            Some(_) => errors::bootstrap::attach(&mut fit, table, settings, observer),
+            None => errors::attach(&mut fit, table, settings, observer),
+        };
+        match attached {
+            Ok(()) | Err(Error::Interrupted) => fit.record(table.total_weight(), settings),
+            Err(error) => return Err(error),
+        }
+        fit.machine.origin.notes.extend(table.notes.clone());
+        Ok(fit)
+    })
 }
 
-fn learn(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
-    settings.check(table)?;
+/// The fit, without errors.
+fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);
     }
-    let mut budget = Budget::new(settings)?;
-    let problem = Problem::new(table, settings)?;
-    let bottom = deep::bottom(table, settings)?;
-    let (first, data) = (bottom.as_ref().unwrap_or(&problem), Data::whole(table));
-    // The textbook's objective is the divergence alone.
-    let as_taught = settings.rate.is_some() || settings.by_runs();
-    let given = settings.l2.or((as_taught || table.is_distribution()).then_some(0.0));
-    let guard = Guard::new(first, &data, given, settings)?;
-    let mut learner = match &bottom {
-        Some(bottom) => Box::new(Deepening {
-            problem: &problem,
-            settings,
-            bottom: Scheduled::new(bottom, &bottom.start, &data, settings.method, settings)?,
-        }),
-        None => learner_for(&problem, &data, settings)?,
-    };
-    let l2 = given.unwrap_or(WEAK_PENALTY);
-    let mut fit = match &guard {
-        Some(guard) => guard.learn(&mut *learner, given, &mut budget, observer)?,
-        None if bottom.is_none() && starts::suit(&problem, settings) => {
-            starts::learn(&problem, &mut *learner, &data, l2, settings.seed, &mut budget, observer)?
-        }
-        None => learner.train(&first.start, &data, l2, Stage::Last(1.0), &mut budget, observer)?,
-    };
-    if let (Some(valid), None, false) = (&settings.valid, fit.held_out, budget.stopped) {
-        fit.held_out = guard::held_out(&fit.machine, valid, settings.seed, &mut budget, observer)?;
+    let (mut budget, data) = (Budget::new(settings)?, Data::whole(table));
+    let mut problem = Problem::new(table, settings)?;
+    if settings.sparse.is_some() && !settings.resume {
+        problem = problem.starting_from(sparse::choose(&problem, &data, settings, observer)?);
     }
-    fit.machine = problem.finish(
-        &deep::grown(&problem, &fit.machine),
-        fit.l2,
-        budget.stopped.then_some(&budget),
-    )?;
-    let notes = [
-        ("method", fit.method.to_string()),
-        ("seed", settings.seed.to_string()),
-        ("converged", fit.converged.to_string()),
-    ];
-    fit.machine.origin.notes.extend(table.notes.clone());
-    fit.machine.origin.notes.extend(notes.map(|(name, value)| (name.to_owned(), value)));
+    let mut fit = match problem.has_hidden() {
+        true => with_hidden_units(&problem, &data, settings, &mut budget, observer)?,
+        false => without_hidden_units(&problem, &data, settings, &mut budget, observer)?,
+    };
+    fit.machine = deep::grown(&problem, &fit.machine);
+    let lost = unseen::give_half_counts(&problem, &mut fit.machine, &data, settings.seed)?;
+    if let (Some(valid), true) = (&settings.valid, fit.held_out.is_none() || lost > 0.0) {
+        fit.held_out = guard::held_out(
+            &problem.with_base(fit.machine.clone()),
+            valid,
+            settings.seed,
+            &mut budget,
+            observer,
+        )?;
+    }
     Ok(Fit {
+        machine: problem.finish(&fit.machine, fit.l2, budget.stopped.then_some(&budget))?,
+        log_likelihood: fit.log_likelihood.map(|log_likelihood| log_likelihood - lost),
         steps: budget.steps,
         warnings: [problem.warnings.clone(), fit.warnings].concat(),
         ..fit
     })
 }
 
+fn without_hidden_units<'a>(
+    problem: &'a Problem,
+    data: &Data<'a>,
+    settings: &'a Settings,
+    budget: &mut Budget,
+    observer: &dyn Observer,
+) -> Result<Fit> {
+    let (mut learner, exact) = learner_for(problem, data, settings)?;
+    let (l2, penalty) = match (settings.given_penalty(data.table), budget.resumed) {
+        (Some(l2), _) => (l2, Penalty::Given),
+        (None, Some(bookmark)) => (bookmark.l2, Penalty::Given),
+        (None, None) if settings.is_by_hand() => (WEAK_PENALTY, Penalty::Rule),
+        (None, None) => {
+            let exact = if exact { Some(&mut *learner as _) } else { None };
+            evidence::choose(problem, data, exact, settings, budget, observer)?
+        }
+    };
+    Ok(Fit {
+        penalty,
+        ..learner.train(&problem.start, data, l2, Stage::Last(1.0), budget, observer)?
+    })
+}
+
+fn with_hidden_units<'a>(
+    problem: &'a Problem,
+    data: &Data<'a>,
+    settings: &'a Settings,
+    budget: &mut Budget,
+    observer: &dyn Observer,
+) -> Result<Fit> {
+    let (bottom, given) = (deep::bottom(data.table, settings)?, settings.given_penalty(data.table));
+    let first = bottom.as_ref().unwrap_or(problem);
+    let guard = Guard::new(first, data, given, settings)?;
+    let mut learner = match &bottom {
+        Some(bottom) => Box::new(Deepening {
+            problem,
+            settings,
+            bottom: Scheduled::new(bottom, &bottom.start, data, settings.method, settings)?,
+        }),
+        None => learner_for(problem, data, settings)?.0,
+    };
+    let l2 = given.unwrap_or(WEAK_PENALTY);
+    let fit = match &guard {
+        Some(guard) => guard.learn(&mut *learner, given, budget, observer)?,
+        None if bottom.is_none() && starts::suit(problem, settings) => {
+            starts::learn(problem, &mut *learner, data, l2, settings.seed, budget, observer)?
+        }
+        None => learner.train(&first.start, data, l2, Stage::Last(1.0), budget, observer)?,
+    };
+    let penalty = match (given, guard) {
+        (Some(_), _) => Penalty::Given,
+        (None, Some(_)) => Penalty::HeldOut,
+        (None, None) => Penalty::Rule,
+    };
+    Ok(Fit { penalty, ..fit })
+}
+
+/// The learner, and whether it goes straight to the exact optimum.
 fn learner_for<'a>(
     problem: &'a Problem,
     data: &Data<'a>,
     settings: &'a Settings,
-) -> Result<Box<dyn Learner<'a> + 'a>> {
+) -> Result<(Box<dyn Learner<'a> + 'a>, bool)> {
     let chains_wanted = settings.batch.or(settings.chains).or(settings.sweeps).is_some();
     let enumerated = match settings.method {
+        Some(Method::Pseudolikelihood) => {
+            return Ok((Box::new(Pseudo { problem, seed: settings.seed }), false));
+        }
         Some(Method::Exact) => Enumerated::new(problem, data, settings.seed, true)?,
         None if !chains_wanted => Enumerated::new(problem, data, settings.seed, false)?,
         _ => None,
     };
+    let scheduled = |method| Scheduled::new(problem, &problem.start, data, method, settings);
     Ok(match (enumerated, settings.rate) {
-        (Some(learner), None) => Box::new(learner),
-        (Some(_), Some(_)) => {
-            Box::new(Scheduled::new(problem, &problem.start, data, Some(Method::Exact), settings)?)
-        }
+        (Some(learner), None) => (Box::new(learner), true),
+        (Some(_), Some(_)) => (Box::new(scheduled(Some(Method::Exact))?), false),
         (None, None)
             if !problem.has_hidden() && settings.epochs.is_none() && !settings.by_runs() =>
         {
-            Box::new(Settling { problem, settings })
+            (Box::new(Settling { problem, settings }), false)
         }
-        (None, _) => {
-            Box::new(Scheduled::new(problem, &problem.start, data, settings.method, settings)?)
-        }
+        (None, _) => (Box::new(scheduled(settings.method)?), false),
     })
 }

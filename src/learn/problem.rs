@@ -12,15 +12,19 @@ const JITTER: f64 = 0.01;
 const PLAIN_JITTER: f64 = 0.1;
 
 /// Learning works at temperature 1, on the weights over T.
+#[derive(Clone)]
 pub(super) struct Problem {
     pub start: Machine,
-    /// Each unit's mean in the data, from −1 to 1; 0 for a hidden unit.
+    /// Each slot's mean in the data; for a hidden unit, that of even chances.
     pub means: Vec<f64>,
     pub learns_biases: bool,
     /// Whether the couplings came all alike, and so tell nothing.
     pub untrained: bool,
-    /// Units that never change in the data. They keep a bias of half a count, and no couplings.
+    /// Slots that never change in the data. They get a bias of half a count, and no couplings.
     pub constant: Vec<bool>,
+    /// Those of them that are [unseen](super::unseen) states of units that do change.
+    pub unseen: Vec<usize>,
+    pub l1: f64,
     pub temperature: f64,
     pub warnings: Vec<String>,
     pub device: crate::Device,
@@ -36,12 +40,18 @@ impl Problem {
         };
         table.check_fits(start.graph())?;
         start.origin.image = table.image.or(start.origin.image);
-        let units = start.units().len();
+        (start.origin.errors, start.origin.stability, start.origin.curve) = Default::default();
+        if settings.by_runs() {
+            start.graph().check_binary("learning by independent runs")?;
+        }
+        let evens = start.graph().even_chances().into_iter().enumerate();
         let mut problem = Self {
-            means: vec![0.0; units],
+            means: evens.map(|(slot, chance)| start.graph().mean(slot, chance)).collect(),
             learns_biases: !settings.no_biases,
             untrained: start.couplings().windows(2).all(|pair| pair[0] == pair[1]),
-            constant: vec![false; units],
+            constant: vec![false; start.biases().len()],
+            unseen: Vec::new(),
+            l1: settings.l1.unwrap_or(0.0),
             temperature: settings.temperature.value(),
             warnings: Vec::new(),
             device: settings.device,
@@ -52,6 +62,12 @@ impl Problem {
         Ok(problem)
     }
 
+    /// The same data's problem, on another graph of the same units.
+    pub fn starting_from(&self, mut start: Machine) -> Self {
+        start.origin.image = self.start.origin.image;
+        Self { start, untrained: false, ..self.clone() }
+    }
+
     pub fn graph(&self) -> &Graph {
         self.start.graph()
     }
@@ -60,15 +76,15 @@ impl Problem {
         self.start.units().iter().any(|unit| unit.hidden)
     }
 
-    /// Whether the term of these units is learned.
-    pub fn moves(&self, units: &[u32]) -> bool {
-        (self.learns_biases || units.len() > 1)
-            && !units.iter().any(|&unit| self.constant[unit as usize])
+    /// Whether the term of these slots is learned.
+    pub fn moves(&self, slots: &[u32]) -> bool {
+        (self.learns_biases || slots.len() > 1)
+            && !slots.iter().any(|&slot| self.constant[slot as usize])
     }
 
-    /// How often each unit is on in the data.
+    /// How often each slot is 1 in the data.
     pub fn base_rates(&self) -> Vec<f64> {
-        self.means.iter().map(|mean| 0.5 + 0.5 * mean).collect()
+        self.means.iter().enumerate().map(|(slot, &mean)| self.graph().chance(slot, mean)).collect()
     }
 
     /// The machine, remembering those rates.
@@ -80,6 +96,11 @@ impl Problem {
     /// The penalty per row on the weights over T.
     pub fn decay(&self, l2: f64, data: &Data) -> f64 {
         l2 * self.temperature.powi(2) / data.total()
+    }
+
+    /// The L1 penalty likewise.
+    pub fn pull(&self, data: &Data) -> f64 {
+        self.l1 * self.temperature / data.total()
     }
 
     /// The user's machine, at the user's temperature. With a budget, it is a checkpoint.
@@ -111,27 +132,29 @@ impl Problem {
         }
     }
 
-    /// The warning that these units' weights grow without end, if there are any.
-    pub fn no_finite_optimum(&self, mut units: Vec<usize>) -> Option<String> {
-        units.sort_unstable();
-        units.dedup();
-        (!units.is_empty()).then(|| format!(
-            "the likelihood has no finite optimum: some states of {} never occur, so the size of their weights means little; give --l2 above 0",
-            self.named(&units)
-        ))
-    }
-
     fn survey(&mut self, table: &Table, freeze: bool) {
         let (mut constant, mut rare) = (Vec::new(), Vec::new());
         let many_rows = !table.is_distribution() && table.total_weight() >= 4.0;
         let half_count =
             if table.is_distribution() { 1e-6 } else { 0.5f64.min(table.total_weight() / 4.0) };
         for (unit, counts) in self.graph().visible().into_iter().zip(table.counts()) {
+            let slots = self.graph().slots(unit);
+            if slots.len() > 1 {
+                let seen = counts.iter().filter(|&&count| count > 0.0).count();
+                let total = counts.iter().sum::<f64>() + half_count * (counts.len() - seen) as f64;
+                for (slot, count) in slots.zip(counts) {
+                    self.means[slot] = if count > 0.0 { count } else { half_count } / total;
+                    self.constant[slot] = freeze && (count == 0.0 || seen < 2);
+                    self.unseen.extend((self.constant[slot] && seen > 1).then_some(slot));
+                }
+                constant.extend((seen < 2).then_some(unit));
+                continue;
+            }
             let (off, on) = (counts[0], counts[1]);
-            self.means[unit] = (on.max(half_count) - off.max(half_count))
+            self.means[slots.start] = (on.max(half_count) - off.max(half_count))
                 / (on.max(half_count) + off.max(half_count));
             if off.min(on) == 0.0 {
-                self.constant[unit] = freeze;
+                self.constant[slots.start] = freeze;
                 constant.push(unit);
             } else if off.min(on) <= 1.0 && many_rows {
                 rare.push(unit);
@@ -168,13 +191,21 @@ impl Problem {
             if units.len() > 1 && constant {
                 weights[term] = 0.0;
             } else if units.len() == 1 && (constant || (blank && !plain && self.learns_biases)) {
-                weights[term] = self.means[term].atanh();
+                let mean = self.means[term];
+                weights[term] =
+                    if graph.state_of(term as u32).is_some() { mean.ln() } else { mean.atanh() };
             }
         });
+        for &slot in &self.unseen {
+            let seen =
+                graph.slots(graph.unit_of(slot as u32)).filter(|&other| !self.constant[other]);
+            weights[slot] =
+                seen.fold(f64::MIN, |top, other| top.max(weights[other])) - super::unseen::DEPTH;
+        }
         let mut random = seed::stream(settings.seed, 0);
         if plain && settings.from.is_none() {
             let size = PLAIN_JITTER / self.temperature;
-            weights[graph.units().len()..]
+            weights[graph.slot_count()..]
                 .iter_mut()
                 .for_each(|weight| *weight = random.random_range(-size..size));
         } else if placeholders {
@@ -201,7 +232,7 @@ impl Problem {
         self.graph().for_each_term(|term, units| {
             if units.len() > 1
                 && self.moves(units)
-                && units.iter().any(|&unit| machine.units()[unit as usize].hidden)
+                && units.iter().any(|&unit| machine.units()[self.graph().unit_of(unit)].hidden)
             {
                 let shift = random.random_range(-size..size);
                 weights[term] += shift;

@@ -1,5 +1,6 @@
 //! What to learn, and how.
 
+use super::Selection;
 use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::time::Duration;
 
@@ -20,8 +21,18 @@ pub enum Method {
     Restarts,
     /// The same, with each run cooled first
     Anneal,
+    /// Each unit given the others: quick, and good for graphs and contacts, but not for samples
+    #[cfg_attr(feature = "cli", value(alias = "plm"))]
+    Pseudolikelihood,
     /// Hebb's rule, which stores each row as a pattern
     Hebb,
+}
+
+impl Method {
+    /// How often the objective counts a pair's evidence: pseudolikelihood does from both its ends.
+    pub(super) fn evidence_count(self) -> f64 {
+        if self == Self::Pseudolikelihood { 2.0 } else { 1.0 }
+    }
 }
 
 impl std::fmt::Display for Method {
@@ -46,7 +57,18 @@ pub struct Settings {
     /// Overrides the automatic choice.
     pub method: Option<Method>,
     /// Adds `l2/2 · Σ w²`, over the couplings, to minus the log-likelihood summed over rows.
+    /// Otherwise it is chosen from the data.
     pub l2: Option<f64>,
+    /// Adds `l1 · Σ |w|` likewise. If it is above 0, `l2` is 0 unless it is given.
+    pub l1: Option<f64>,
+    /// First chooses a sparse graph, and then fits only its edges.
+    pub sparse: Option<Selection>,
+    /// How much more [`Selection::Ebic`] asks of an edge than plain BIC does; 0.25 by default.
+    pub gamma: Option<f64>,
+    /// Takes the weights' errors from so many refits to resampled rows.
+    pub bootstrap: Option<usize>,
+    /// Resamples blocks of so many consecutive rows, for a time series. It implies 200 refits.
+    pub block: Option<usize>,
     /// Plain gradient descent at this step, from small random weights.
     pub rate: Option<f64>,
     /// The plain rate at step t is `rate / (1 + t / rate_decay)`; otherwise it is constant.
@@ -88,6 +110,69 @@ impl Settings {
         matches!(self.method, Some(Method::Restarts | Method::Anneal))
     }
 
+    /// The L2 penalty, where it is not for the fit to choose.
+    pub(super) fn given_penalty(&self, table: &Table) -> Option<f64> {
+        // The textbook's objective is the divergence alone.
+        let as_taught = self.rate.is_some() || self.by_runs();
+        self.l2.or((as_taught || table.is_distribution() || self.l1 > Some(0.0)).then_some(0.0))
+    }
+
+    /// What is wrong with the options for sparse graphs and errors.
+    fn inference_fault(&self, table: &Table) -> Option<&'static str> {
+        let hidden = self
+            .from
+            .as_ref()
+            .map_or(!self.hidden.is_empty(), |from| !from.graph().hidden().is_empty());
+        let (pseudo, resampled) = (
+            self.method == Some(Method::Pseudolikelihood),
+            self.bootstrap.or(self.block).is_some(),
+        );
+        let faults = [
+            (
+                self.l1.is_some_and(|l1| !(0.0..1e30).contains(&l1)),
+                "--l1 must be a finite number, 0 or more",
+            ),
+            (
+                self.sparse.is_some() && self.l1.is_some(),
+                "--sparse chooses its own L1 penalty; leave out one of them",
+            ),
+            (
+                self.gamma.is_some_and(|gamma| {
+                    self.sparse != Some(Selection::Ebic) || !(0.0..=100.0).contains(&gamma)
+                }),
+                "--gamma is a number from 0 up, for --sparse with the extended BIC",
+            ),
+            (
+                hidden && (pseudo || resampled || self.sparse.is_some()),
+                "pseudolikelihood, --sparse and --bootstrap are for machines without hidden units; leave out one or the other",
+            ),
+            (
+                pseudo
+                    && (self.rate.is_some()
+                        || self.batch.or(self.chains).or(self.sweeps).is_some()),
+                "pseudolikelihood has no rate, batches or chains; leave them out",
+            ),
+            (
+                self.method == Some(Method::Hebb)
+                    && (resampled || self.sparse.is_some() || self.l1 > Some(0.0)),
+                "Hebb's rule has no --l1, --sparse or --bootstrap; leave them out",
+            ),
+            (
+                self.bootstrap.is_some_and(|count| !(2..=100_000).contains(&count)),
+                "--bootstrap takes from 2 to 100000 refits",
+            ),
+            (
+                resampled && table.is_distribution(),
+                "--bootstrap needs rows to resample; give weights that are counts",
+            ),
+            (
+                self.block.is_some_and(|block| block == 0 || block > table.rows().len() / 2),
+                "--block must be from 1 to half the number of rows",
+            ),
+        ];
+        faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
+    }
+
     pub(super) fn check(&self, table: &Table) -> Result<()> {
         let columns = table.columns().len();
         let counts = [
@@ -105,6 +190,8 @@ impl Settings {
         crate::chains::check_count(self.batch.max(self.chains).unwrap_or(0), units)?;
         let fault = if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
             format!("--{name} must be at least 1")
+        } else if let Some(fault) = self.inference_fault(table) {
+            fault.into()
         } else if self.l2.is_some_and(|l2| !(0.0..1e30).contains(&l2)) {
             "--l2 must be a finite number, 0 or more".into()
         } else if self.rate.is_some_and(|rate| rate.is_nan() || rate <= 0.0) {

@@ -145,6 +145,16 @@ fn add_block(block: &Block, weights: &[f64], means: &[f64], fields: &mut [f64]) 
 }
 
 impl Graph {
+    /// Visits each row of each dense block: its slot, the slots it is linked to, and its first term.
+    #[inline(always)]
+    pub(crate) fn for_each_dense_row(&self, mut visit: impl FnMut(usize, Range<usize>, usize)) {
+        for (block, terms) in self.numbered_blocks() {
+            for (row, columns, within) in dense_rows(block).into_iter().flatten() {
+                visit(row, columns, terms.start + within.start);
+            }
+        }
+    }
+
     /// Adds `weight` times each term's mean, when the units are independent with these means.
     pub(crate) fn add_mean_products(&self, means: &[f64], weight: f64, sums: &mut [f64]) {
         add_multiple(sums, weight, means);

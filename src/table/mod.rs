@@ -114,6 +114,12 @@ impl Table {
         fractional && !self.shared && (self.total_weight() - 1.0).abs() < 5e-3
     }
 
+    /// The number of missing cells.
+    pub fn gap_count(&self) -> usize {
+        let cells = if self.cells == Cells::States { self.rows.cells() } else { &[] };
+        cells.iter().filter(|&&cell| cell == UNKNOWN).count()
+    }
+
     /// Whether any cell is missing.
     pub fn has_gaps(&self) -> bool {
         self.cells == Cells::States && self.rows.cells().contains(&UNKNOWN)
@@ -159,6 +165,17 @@ impl Table {
                 .map(|share| -share * share.ln())
                 .sum(),
         )
+    }
+
+    /// Whether consecutive rows agree clearly more than any two do, as in a time series or a sorted file.
+    pub fn neighbours_are_alike(&self) -> bool {
+        let differing = |lag: usize| {
+            let pairs = self.rows.cells().iter().zip(&self.rows.cells()[lag * self.rows.width()..]);
+            pairs.filter(|(a, b)| a != b).count() as f64 / (self.rows.len() - lag) as f64
+        };
+        let rows = self.rows.len();
+        rows >= 50
+            && differing(1) < differing(rows * 38 / 100) * (0.95 - 3.0 / (rows as f64).sqrt())
     }
 
     /// Writes one row's states; grey levels are drawn afresh.

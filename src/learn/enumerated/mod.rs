@@ -1,24 +1,25 @@
 //! Learning on the exact likelihood, while enumeration is cheap.
 
-mod descent;
 mod objective;
 
-pub(super) use objective::{ClampedSums, Objective, Point};
+pub(super) use objective::{ClampedSums, Objective};
 
 use super::budget::Budget;
 use super::data::Data;
+use super::descent::Descent;
 use super::problem::Problem;
-use super::{Fit, Learner, Method, Stage};
+use super::{Fit, Learner, Method, Stage, unbounded};
 use crate::exact::{self, Plan};
 use crate::table::Cells;
 use crate::{Error, Machine, Observer, Result, seed};
-use descent::Descent;
 
 /// Past this many terms, their covariance is too large to factor in every step.
 const MAX_CURVED_TERMS: usize = 3000;
 /// The work of one step, up to which enumeration is chosen unasked: with Newton's few steps, with
 /// the dozens that gaps need, and with the thousands that hidden units need.
 const CHEAP_STEP: [f64; 3] = [1.5e8, 5e7, 2e6];
+/// Categorical units get no Newton's steps, and need hundreds of others.
+const CHEAP_MIXED_STEP: f64 = 5e6;
 /// A strong penalty leaves hidden units on a saddle, which this much noise takes them off.
 const NUDGE: f64 = 0.1;
 
@@ -40,8 +41,11 @@ impl<'a> Enumerated<'a> {
     ) -> Result<Option<Self>> {
         let (graph, free) = (problem.graph(), exact::all_free(problem.graph()));
         let kind = if problem.has_hidden() { 2 } else { usize::from(!data.is_complete()) };
-        let limit = if demanded { exact::FEASIBLE } else { CHEAP_STEP[kind] };
-        let factorable = !problem.has_hidden() && graph.term_count() <= MAX_CURVED_TERMS;
+        let cheap =
+            CHEAP_STEP[kind].min(if graph.is_binary() { f64::MAX } else { CHEAP_MIXED_STEP });
+        let limit = if demanded { exact::FEASIBLE } else { cheap };
+        let factorable =
+            !problem.has_hidden() && graph.is_binary() && graph.term_count() <= MAX_CURVED_TERMS;
         let listing =
             Plan::listing_all(graph, &free, limit.min(exact::CHEAP)).filter(|_| factorable);
         let curved = listing.is_some();
@@ -60,17 +64,6 @@ impl<'a> Enumerated<'a> {
             None => Err(exact::too_large(graph)),
         }
     }
-
-    /// On the way to an optimum at infinity, the gain dies away but Newton's steps do not.
-    fn at_infinity(&self, direction: &[f64]) -> Option<String> {
-        let mut running = Vec::new();
-        self.problem.graph().for_each_term(|term, units| {
-            if direction[term].abs() > 0.005 {
-                running.extend(units.iter().map(|&unit| unit as usize));
-            }
-        });
-        self.problem.no_finite_optimum(running)
-    }
 }
 
 impl<'a> Learner<'a> for Enumerated<'a> {
@@ -87,7 +80,7 @@ impl<'a> Learner<'a> for Enumerated<'a> {
             (self.problem, self.problem.graph(), self.problem.has_hidden());
         let clamped =
             ClampedSums::new(graph, data, self.limit).ok_or_else(|| exact::too_large(graph))?;
-        let objective = Objective {
+        let mut objective = Objective {
             clamped: &clamped,
             plan: &self.plan,
             curved: self.curved,
@@ -98,19 +91,19 @@ impl<'a> Learner<'a> for Enumerated<'a> {
             true => problem.jittered(start, NUDGE, true, &mut self.random),
             false => start.clone(),
         };
-        let mut descent = Descent::new(problem, objective, start, observer)?;
+        let mut descent =
+            Descent::new(problem, &mut objective, problem.pull(data), start, observer)?;
         let step_work = clamped.work + self.plan.work() + 200.0 * graph.term_count() as f64;
         let affordable = (Budget::USUAL_WORK / 3.0 / step_work) as usize;
         let mut stretch = budget.stretch(stage, affordable.clamp(1000, 20_000), 1);
         let mut curve = vec![(stretch.budget.steps, -descent.point.log_likelihood)];
-        let mut losses = vec![descent.point.loss];
+        let mut losses = vec![descent.value()];
         let converged = loop {
             // Far less than the data can tell apart, or than any user reads.
             let trifle = (0.1 / data.total()).clamp(1e-6, 1e-4);
-            let creeping = hidden
-                && losses.len() > 50
-                && losses[losses.len() - 51] - descent.point.loss < trifle;
-            if descent.decrement() < 1e-11 || creeping {
+            let creeping =
+                hidden && losses.len() > 50 && losses[losses.len() - 51] - descent.value() < trifle;
+            if descent.decrement < 1e-11 || creeping {
                 break true;
             }
             if !stretch.goes_on(
@@ -122,18 +115,21 @@ impl<'a> Learner<'a> for Enumerated<'a> {
             }
             match descent.step(observer) {
                 Ok(true) => {}
-                Ok(false) => break descent.decrement() < 1e-6,
+                Ok(false) => break descent.decrement < 1e-6,
                 Err(Error::Interrupted) => {
                     stretch.budget.stopped = true;
                     break false;
                 }
                 Err(error) => return Err(error),
             }
-            losses.push(descent.point.loss);
+            losses.push(descent.value());
             curve.push((stretch.budget.steps, -descent.point.log_likelihood));
         };
         let unbounded =
-            (l2 == 0.0 && converged && self.curved).then(|| self.at_infinity(&descent.direction));
+            (l2 == 0.0 && problem.l1 == 0.0 && !hidden).then(|| match converged && self.curved {
+                true => unbounded::by_steps(problem, &descent.direction),
+                false => unbounded::by_empty_cells(problem, data),
+            });
         let (log_likelihood, warnings) =
             (Some(descent.point.log_likelihood), unbounded.into_iter().flatten().collect());
         Ok(Fit {

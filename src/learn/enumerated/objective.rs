@@ -2,6 +2,7 @@
 
 use crate::exact::{self, Plan};
 use crate::learn::data::Data;
+use crate::learn::descent::{Loss, Point};
 use crate::machine::Graph;
 use crate::vector::dot;
 use crate::{Machine, Observer, Result, Silent, UNKNOWN};
@@ -84,18 +85,6 @@ impl ClampedSums {
     }
 }
 
-/// The loss at some weights.
-pub(in crate::learn) struct Point {
-    pub machine: Machine,
-    pub log_likelihood: f64,
-    /// With the penalty.
-    pub loss: f64,
-    /// Minus the loss's gradient: clamped means minus free means, less the penalty's pull.
-    pub ascent: Vec<f64>,
-    /// The covariance of the terms when all units run free.
-    pub covariance: Option<faer::Mat<f64>>,
-}
-
 pub(in crate::learn) struct Objective<'a> {
     pub clamped: &'a ClampedSums,
     pub plan: &'a Plan,
@@ -116,12 +105,24 @@ impl Objective<'_> {
             (means.log_z, means.terms(&machine), None)
         };
         ascent.iter_mut().zip(free).for_each(|(slope, free)| *slope -= free);
-        let couplings = machine.couplings();
-        ascent[machine.units().len()..]
-            .iter_mut()
-            .zip(couplings)
-            .for_each(|(slope, weight)| *slope -= self.decay * weight);
-        let loss = log_z - log_sum + 0.5 * self.decay * dot(couplings, couplings);
-        Ok(Point { machine, log_likelihood: log_sum - log_z, loss, ascent, covariance })
+        Ok(Point { covariance, ..Point::penalised(machine, log_sum - log_z, ascent, self.decay) })
+    }
+}
+
+impl Loss for Objective<'_> {
+    fn at(&mut self, machine: Machine, observer: &dyn Observer) -> Result<Point> {
+        Objective::at(self, machine, observer)
+    }
+
+    fn decay(&self) -> f64 {
+        self.decay
+    }
+
+    fn is_newton(&self) -> bool {
+        self.curved && self.clamped.is_fixed()
+    }
+
+    fn flattest(&self) -> f32 {
+        0.01
     }
 }

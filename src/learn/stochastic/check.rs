@@ -1,9 +1,10 @@
 //! Judges a fit with fresh chains, since persistent ones can hide a mode that they never visit.
 
-use super::clamped::Clamped;
+use super::clamped::fixed_means;
 use crate::learn::centring::Centring;
 use crate::learn::data::Data;
 use crate::learn::problem::Problem;
+use crate::table::Cells;
 use crate::vector::singles;
 use crate::{Error, Machine, Observer, Result, States, Table, sample};
 
@@ -22,6 +23,8 @@ pub(super) struct Check {
 pub(super) struct Target {
     pub means: Vec<f64>,
     pub rows: f64,
+    /// How far an L1 penalty may hold a mean from that.
+    pub pull: f64,
 }
 
 pub(super) fn fresh_check(
@@ -37,22 +40,24 @@ pub(super) fn fresh_check(
         }
         samples => samples?,
     };
-    let table = Table::from_bits(samples.states.clone())?;
-    let fresh = Clamped::fixed_means(machine, &Data::whole(&table));
+    let table = Table::new(machine.units().to_vec(), samples.states.clone(), Cells::States)?;
+    let fresh = fixed_means(machine, &Data::whole(&table));
     let centring = Centring::new(problem);
     let mut misses: Vec<f32> =
         fresh.iter().zip(&target.means).map(|(fresh, wanted)| (fresh - wanted) as f32).collect();
     centring.centre(&mut misses);
-    let squares = centring.mean_squares(misses.len(), Some(&singles(&target.means)));
+    let squares = centring.mean_squares(misses.len(), Some(&singles(&target.means)), 0.0);
     let mut worst: Option<(f64, Vec<usize>)> = None;
     problem.graph().for_each_term(|term, units| {
         // Six errors of the draws and one of the data; a rare feature is allowed a few events.
         let spread = f64::from(squares[term]).sqrt();
         let allowed = spread * (6.0 / samples.effective.sqrt() + 1.0 / target.rows.sqrt())
-            + 40.0 / samples.effective;
+            + 40.0 / samples.effective
+            + target.pull;
         let excess = f64::from(misses[term].abs()) / allowed;
         if spread > 0.0 && excess > worst.as_ref().map_or(1.0, |worst| worst.0) {
-            worst = Some((excess, units.iter().map(|&unit| unit as usize).collect()));
+            worst =
+                Some((excess, units.iter().map(|&slot| problem.graph().unit_of(slot)).collect()));
         }
     });
     let fault = match worst {

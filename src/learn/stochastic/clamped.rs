@@ -25,28 +25,29 @@ pub(super) enum Clamped<'a> {
     Runs { runs: Runs, data: Data<'a>, random: seed::Random },
 }
 
-impl Clamped<'_> {
-    /// The terms' means over complete rows, counted by chains that hold them.
-    pub fn fixed_means(machine: &Machine, data: &Data) -> Vec<f64> {
-        const PAGE: usize = 512;
-        let mut members = data.merged().members;
-        // Rows of equal weight are counted faster.
-        members.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let mut chains = chains::start(machine, PAGE, &Setup::default());
-        let (mut means, total) = (vec![0.0; machine.weights().len()], data.total());
-        for page in members.chunks(PAGE) {
-            let rows = page.iter().map(|&(row, _)| data.table.rows().row(row));
-            chains.clamp(&States::from_rows(machine.units().len(), rows));
-            let mut sums = vec![0.0; means.len()];
-            chains.add_term_sums(
-                &page.iter().map(|&(_, weight)| weight as f32).collect::<Vec<_>>(),
-                &mut sums,
-            );
-            means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += f64::from(sum) / total);
-        }
-        means
+/// The terms' means over complete rows, counted by chains that hold them.
+pub(in crate::learn) fn fixed_means(machine: &Machine, data: &Data) -> Vec<f64> {
+    // A page is summed in single precision.
+    const PAGE: usize = 2048;
+    let mut members = data.merged().members;
+    // Rows of equal weight are counted faster.
+    members.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut chains = chains::start(machine, PAGE.min(members.len()), &Setup::default());
+    let (mut means, total) = (vec![0.0; machine.weights().len()], data.total());
+    for page in members.chunks(PAGE) {
+        let rows = page.iter().map(|&(row, _)| data.table.rows().row(row));
+        chains.clamp(&States::from_rows(machine.units().len(), rows));
+        let mut sums = vec![0.0; means.len()];
+        chains.add_term_sums(
+            &page.iter().map(|&(_, weight)| weight as f32).collect::<Vec<_>>(),
+            &mut sums,
+        );
+        means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += f64::from(sum) / total);
     }
+    means
+}
 
+impl Clamped<'_> {
     /// `machine` is read only by the exact kind and by runs.
     pub fn add_means(&mut self, machine: &Machine, sums: &mut [f32]) -> Result<()> {
         let mut add =
@@ -80,8 +81,9 @@ pub(super) struct Batches<'a> {
     /// What is left of the epoch, as places in the data.
     queue: Vec<usize>,
     rows: States,
-    /// Each row's last state, a bit to a unit, where free units depend on each other.
+    /// Each row's last state, a bit to a unit if all are binary, where free units need sweeps.
     memory: Option<Vec<Vec<u8>>>,
+    binary: bool,
     random: seed::Random,
 }
 
@@ -97,14 +99,16 @@ impl<'a> Batches<'a> {
         let graph = machine.graph();
         let visible = graph.visible();
         let row = exact::widened(graph, &visible, &vec![0; visible.len()]);
-        // Both back ends put an independent hidden unit's exact mean for its state.
-        let independent = !data.table.has_gaps()
+        // For a binary machine, chains put an independent hidden unit's exact mean for its state.
+        let independent = graph.is_binary()
+            && !data.table.has_gaps()
             && Plan::new(graph, &row, 0.0).is_some_and(|plan| plan.is_closed_form());
         Self {
             chains: origin.sibling(size, seed),
             weights: Vec::new(),
             memory: (!independent).then(|| vec![Vec::new(); data.members.len()]),
             data: data.clone(),
+            binary: graph.is_binary(),
             visible,
             queue: Vec::new(),
             rows: States::filled(size, row.len(), UNKNOWN),
@@ -136,7 +140,7 @@ impl<'a> Batches<'a> {
         places
             .iter()
             .enumerate()
-            .for_each(|(chain, &place)| unpack(&memory[place], last.row_mut(chain)));
+            .for_each(|(chain, &place)| unpack(&memory[place], self.binary, last.row_mut(chain)));
         self.chains.set_states(&last);
         self.chains.clamp(&self.rows);
         let new_rows = places.iter().any(|&place| memory[place].is_empty());
@@ -145,7 +149,9 @@ impl<'a> Batches<'a> {
             Heat::steady(if new_rows { 5 * SETTLING_SWEEPS } else { SETTLING_SWEEPS }),
         );
         let states = self.chains.states(0..places.len());
-        places.iter().zip(states.rows()).for_each(|(&place, state)| memory[place] = pack(state));
+        places.iter().zip(states.rows()).for_each(|(&place, state)| {
+            memory[place] = if self.binary { pack(state) } else { state.to_vec() }
+        });
     }
 
     /// States of all units for the next rows.
@@ -182,7 +188,10 @@ fn pack(state: &[u8]) -> Vec<u8> {
     state.chunks(8).map(byte).collect()
 }
 
-fn unpack(bytes: &[u8], state: &mut [u8]) {
+fn unpack(bytes: &[u8], binary: bool, state: &mut [u8]) {
+    if !binary {
+        return state[..bytes.len()].copy_from_slice(bytes);
+    }
     for (cells, byte) in state.chunks_mut(8).zip(bytes) {
         cells.iter_mut().enumerate().for_each(|(place, cell)| *cell = byte >> place & 1);
     }

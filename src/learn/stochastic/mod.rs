@@ -3,16 +3,20 @@
 mod adaptive;
 mod check;
 mod clamped;
+mod correlations;
 mod free;
+mod lasso;
 mod monitor;
 mod online;
 mod plain;
 mod runs;
 mod scheduled;
 mod settle;
+mod tracker;
 mod trainer;
 mod whitened;
 
+pub(super) use clamped::fixed_means;
 pub use online::Online;
 pub(super) use scheduled::Scheduled;
 pub(super) use settle::Settling;

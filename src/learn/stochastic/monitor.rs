@@ -3,7 +3,8 @@
 use crate::exact::{self, Plan};
 use crate::learn::Fit;
 use crate::learn::data::Data;
-use crate::learn::enumerated::{ClampedSums, Objective, Point};
+use crate::learn::descent::Point;
+use crate::learn::enumerated::{ClampedSums, Objective};
 use crate::machine::Graph;
 use crate::table::Cells;
 use crate::{Machine, Result, Silent};

@@ -3,6 +3,7 @@
 use super::adaptive::Adaptive;
 use super::monitor::Monitor;
 use super::plain::Plain;
+use super::tracker::Tracker;
 use super::trainer::{Average, Load, Optimiser, Trainer};
 use crate::chains::{self, BATCH};
 use crate::learn::budget::Budget;
@@ -36,6 +37,7 @@ pub(in crate::learn) struct Scheduled<'a> {
     plain: bool,
     rate_decay: f64,
     by_hand: bool,
+    tracker: Tracker,
 }
 
 impl<'a> Scheduled<'a> {
@@ -83,6 +85,7 @@ impl<'a> Scheduled<'a> {
             ),
         };
         Ok(Self {
+            tracker: trainer.tracker(data)?,
             problem,
             trainer,
             optimiser,
@@ -122,7 +125,7 @@ impl<'a> Learner<'a> for Scheduled<'a> {
             trainer.jump_to(start);
         }
         trainer.learn_from(data);
-        trainer.decay = self.problem.decay(l2, data) as f32;
+        trainer.penalise(self.problem, data, l2, !self.plain);
         let as_taught = self.plain || matches!(trainer.method, Method::Restarts | Method::Anneal);
         let (work, (least, most)) = if as_taught {
             (Budget::USUAL_WORK / 5.0, TEXTBOOK_STEPS)
@@ -147,6 +150,7 @@ impl<'a> Learner<'a> for Scheduled<'a> {
             if let Some(monitor) = monitor.as_mut().filter(|_| step.is_multiple_of(between_looks)) {
                 monitor.look(step, trainer.machine_with(&trainer.weights))?;
             }
+            self.tracker.follow(self.problem.graph(), step);
             let falling = match (self.plain, last) {
                 (true, _) => 1.0 / (1.0 + step as f64 / self.rate_decay),
                 (false, true) => (stretch.share_left() / (1.0 - STEADY_SHARE)).min(1.0),
@@ -154,7 +158,7 @@ impl<'a> Learner<'a> for Scheduled<'a> {
             };
             trainer.step(&mut *self.optimiser, (self.rate * falling) as f32)?;
             if !self.plain && stretch.fraction() > averaged_from && step.is_multiple_of(8) {
-                average.add(&trainer.weights);
+                average.add(trainer);
             }
             unsaved += trainer.step_work();
             if unsaved > CHECKPOINT_WORK {
@@ -163,7 +167,9 @@ impl<'a> Learner<'a> for Scheduled<'a> {
                 unsaved = 0.0;
             }
         }
-        let fit = Fit::new(trainer.machine_with(&average.or(&trainer.weights)), trainer.method, l2);
+        let machine = trainer.machine_with(&average.or(&trainer.weights));
+        let fit =
+            Fit { proxy: self.tracker.curve.clone(), ..Fit::new(machine, trainer.method, l2) };
         match monitor {
             Some(monitor) => monitor.conclude(fit, budget.steps, self.by_hand),
             None => Ok(fit),

@@ -2,13 +2,17 @@
 //! chains bear them out.
 
 use super::check::{Check, Target, fresh_check};
-use super::clamped::Clamped;
+use super::clamped::fixed_means;
+use super::correlations::{Likeness, likeness};
+use super::tracker::Tracker;
 use super::trainer::{Average, Load, Trainer};
 use super::whitened::Whitened;
 use crate::learn::budget::Budget;
 use crate::learn::data::Data;
 use crate::learn::problem::Problem;
-use crate::learn::{Fit, Learner, Method, Settings, Stage};
+use crate::learn::{Fit, Learner, Method, Settings, Stage, UNSETTLED, unbounded};
+use crate::machine::Alphabet;
+use crate::table::Cells;
 use crate::{Machine, Observer, Result, States, Table, sample, seed};
 use rand::Rng;
 
@@ -20,17 +24,31 @@ const SMALL_WORK: f64 = 1e9;
 const CHECK_SHARE: f64 = 0.1;
 const CHAINS: usize = 1024;
 const FIRST_STAGE: usize = 50;
-const FIRST_RATE: f32 = 0.3;
 /// States from the data that the covariance is taken from, beside those of the free chains.
 const PROBE: usize = 2048;
 /// How often fresh chains may send learning back to work.
 const RETRIES: usize = 2;
-const UNSETTLED: &str =
-    "the weights were still moving when the budget ran out; give a longer --time";
+const UNMATCHED: &str = "fresh samples did not yet have the data's correlations when the budget ran out; give a longer --time";
 
 pub(in crate::learn) struct Settling<'a> {
     pub problem: &'a Problem,
     pub settings: &'a Settings,
+}
+
+/// How far steps go.
+#[derive(Clone, Copy)]
+struct Pace {
+    first_rate: f32,
+    /// What is added to each feature's variance, times the number of chains.
+    floor: f32,
+    /// The most that one step may change the distribution, as the variance of its log ratio.
+    largest_change: f32,
+}
+
+impl Pace {
+    const CAUTIOUS: Self = Self { first_rate: 0.3, floor: 8.0, largest_change: 0.02 };
+    /// Most pairs of states are rare, and their noise would use up a cautious step.
+    const BOLD: Self = Self { first_rate: 1.0, floor: 100.0, largest_change: 1.0 };
 }
 
 /// A fit under way.
@@ -38,10 +56,13 @@ struct Course<'a, 'b> {
     problem: &'b Problem,
     data: &'b Data<'a>,
     trainer: Trainer<'a>,
+    tracker: Tracker,
     /// What the data's noise is that of.
     rows: f64,
     length: usize,
     rate: f32,
+    pace: Pace,
+    correlation: Option<f64>,
     work: f64,
     /// The last stage's average, and how far it is from the one before, in nats per row.
     best: Vec<f32>,
@@ -61,45 +82,27 @@ impl<'a> Learner<'a> for Settling<'a> {
     ) -> Result<Fit> {
         let Self { problem, settings } = *self;
         let mut course = Course::new(problem, start, data, l2, settings)?;
-        let mut retries = 0;
-        let fault = loop {
-            let change_before = course.change;
-            let whole = course.run_stage(budget, observer)?;
-            if budget.stopped {
-                break None;
-            }
-            observer.checkpoint(&problem.finish(&course.machine(), l2, Some(budget))?);
-            let leeway = if whole { (course.work / SMALL_WORK).min(1.0) } else { 4.0 };
-            let settled =
-                course.length > FIRST_STAGE && course.change <= leeway * course.tolerance();
-            // Weights that will not come to rest are pushing at chains that are stuck.
-            let stalled = course.length >= 4 * FIRST_STAGE
-                && course.change > course.tolerance().max(0.9 * change_before);
-            let may_temper = settings.method.is_none() && course.trainer.method == Method::Pcd;
-            if settled || !whole || (stalled && may_temper) {
-                let check = course.check(budget, observer)?;
-                let hopeless = !whole || retries == RETRIES || course.trainer.method == Method::Cd;
-                if (settled && check.fault.is_none()) || hopeless {
-                    break check.fault.or((!settled).then(|| UNSETTLED.into()));
-                }
-                if may_temper && (settled || check.stuck) {
-                    course.trainer.temper();
-                }
-                if settled || check.stuck {
-                    check.draws.iter().for_each(|draws| course.trainer.restart_from(draws));
-                    (course.length, course.rate, retries) =
-                        (2 * FIRST_STAGE, course.rate.max(FIRST_RATE / 2.0), retries + 1);
-                }
-            }
-            (course.length, course.rate) = (2 * course.length, 0.8 * course.rate);
+        let fault = match Alphabet::of(start.units()) {
+            Some(_) => course.until_correlations_match(l2, budget, observer)?,
+            None => course.until_settled(l2, settings.method.is_none(), budget, observer)?,
         };
         budget.stopped |= observer.stops("fitting", 1.0, None);
         let converged = fault.is_none() && !budget.stopped;
         let mut warnings: Vec<String> = fault.into_iter().collect();
-        if l2 == 0.0 && data.is_complete() {
-            warnings.extend(empty_cells(problem, &Clamped::fixed_means(start, data), course.rows));
+        if l2 == 0.0 && problem.l1 == 0.0 {
+            warnings.extend(unbounded::by_empty_cells(problem, data));
         }
-        Ok(Fit { converged, warnings, ..Fit::new(course.machine(), course.trainer.method, l2) })
+        let fit = Fit::new(course.machine(), course.trainer.method, l2);
+        // The last average has half the noise of the one before, and their change has both.
+        let slack = if course.change.is_finite() { course.change / 3.0 } else { 0.0 };
+        Ok(Fit {
+            converged,
+            warnings,
+            slack,
+            correlation: course.correlation,
+            proxy: course.tracker.curve,
+            ..fit
+        })
     }
 }
 
@@ -120,23 +123,100 @@ impl<'a, 'b> Course<'a, 'b> {
         });
         let load = Load { batch: settings.batch, chains, sweeps: settings.sweeps.unwrap_or(2) };
         let mut trainer = Trainer::new(problem, start, data, method, load, random.next_u64())?;
-        trainer.decay = problem.decay(l2, data) as f32;
+        trainer.penalise(problem, data, l2, true);
         let (rows, best) = (
             if data.table.is_distribution() { f64::INFINITY } else { data.total() },
             trainer.weights.clone(),
         );
+        let pace = if start.graph().is_binary() { Pace::CAUTIOUS } else { Pace::BOLD };
         Ok(Self {
             problem,
             data,
+            tracker: trainer.tracker(data)?,
             trainer,
             rows,
             length: FIRST_STAGE,
-            rate: FIRST_RATE,
+            rate: pace.first_rate,
+            pace,
+            correlation: None,
             work: 0.0,
             best,
             change: f64::INFINITY,
             random,
         })
+    }
+
+    /// Gives what is wrong at the end, if anything.
+    fn until_settled(
+        &mut self,
+        l2: f64,
+        may_temper: bool,
+        budget: &mut Budget,
+        observer: &dyn Observer,
+    ) -> Result<Option<String>> {
+        let mut retries = 0;
+        loop {
+            let change_before = self.change;
+            let whole = self.run_stage(l2, budget, observer)?;
+            if budget.stopped {
+                return Ok(None);
+            }
+            let leeway = if whole { (self.work / SMALL_WORK).min(1.0) } else { 4.0 };
+            let settled = self.length > FIRST_STAGE && self.change <= leeway * self.tolerance();
+            // Weights that will not come to rest are pushing at chains that are stuck.
+            let stalled = self.length >= 4 * FIRST_STAGE
+                && self.change > self.tolerance().max(0.9 * change_before);
+            let may_temper = may_temper && self.trainer.method == Method::Pcd;
+            if settled || !whole || (stalled && may_temper) {
+                let check = self.check(budget, observer)?;
+                let hopeless = !whole || retries == RETRIES || self.trainer.method == Method::Cd;
+                if (settled && check.fault.is_none()) || hopeless {
+                    return Ok(check.fault.or((!settled).then(|| UNSETTLED.into())));
+                }
+                if may_temper && (settled || check.stuck) {
+                    self.trainer.temper();
+                }
+                if settled || check.stuck {
+                    check.draws.iter().for_each(|draws| self.trainer.restart_from(draws));
+                    (self.length, self.rate, retries) =
+                        (2 * FIRST_STAGE, self.rate.max(self.pace.first_rate / 2.0), retries + 1);
+                }
+            }
+            (self.length, self.rate) = (2 * self.length, 0.8 * self.rate);
+        }
+    }
+
+    /// The same for sequences, whose weights are far too many to come to rest one by one.
+    fn until_correlations_match(
+        &mut self,
+        l2: f64,
+        budget: &mut Budget,
+        observer: &dyn Observer,
+    ) -> Result<Option<String>> {
+        loop {
+            let whole = self.run_stage(l2, budget, observer)?;
+            if !budget.stopped && (self.length >= 4 * FIRST_STAGE || !whole) {
+                let machine = self.problem.with_base(self.machine());
+                let (means, _) = self.data_means(&machine)?;
+                let (targets, seed) =
+                    ([&means[..], &self.at_optimum(means.clone())], self.random.next_u64());
+                let found = likeness(
+                    &machine,
+                    targets,
+                    seed,
+                    self.problem.device,
+                    &budget.in_time("checking", observer),
+                )?;
+                self.correlation = found.map(|found| found.with_data);
+                if found.is_some_and(Likeness::is_match) {
+                    return Ok(None);
+                }
+            }
+            if !whole {
+                return Ok((!budget.stopped).then(|| UNMATCHED.into()));
+            }
+            (self.length, self.rate) = (2 * self.length, 0.8 * self.rate);
+        }
     }
 
     fn machine(&self) -> Machine {
@@ -150,21 +230,28 @@ impl<'a, 'b> Course<'a, 'b> {
     }
 
     /// Says whether the budget held the whole stage.
-    fn run_stage(&mut self, budget: &mut Budget, observer: &dyn Observer) -> Result<bool> {
+    fn run_stage(&mut self, l2: f64, budget: &mut Budget, observer: &dyn Observer) -> Result<bool> {
         let trainer = &mut self.trainer;
         let (mut sample, free) = (trainer.data_states(self.data, PROBE), trainer.free_states());
         free.iter().flat_map(States::rows).for_each(|state| sample.push(state));
-        let floor = 8.0 / free.map_or(CHAINS, |states| states.len()) as f32 + trainer.decay;
-        let mut optimiser = Whitened::new(self.problem, &sample, floor, &mut self.random);
+        let floor = self.pace.floor / free.map_or(CHAINS, |states| states.len()) as f32;
+        let mut optimiser = Whitened::new(
+            self.problem,
+            &sample,
+            [floor, trainer.decay],
+            self.pace.largest_change,
+            &mut self.random,
+        );
         let stage = Stage::Last(1.0 - CHECK_SHARE - budget.spent());
         let mut stretch = budget.stretch(stage, (PATIENCE / trainer.step_work()) as usize, 1);
         let (mut average, mut taken) = (Average::default(), 0);
         let figure = self.change.is_finite().then_some(("change", self.change));
         while taken < self.length && stretch.goes_on("fitting", figure, observer) {
+            self.tracker.follow(self.problem.graph(), stretch.budget.steps - 1);
             trainer.step(&mut optimiser, self.rate)?;
             taken += 1;
             if taken > self.length / 4 && taken.is_multiple_of(4) {
-                average.add(&trainer.weights);
+                average.add(trainer);
             }
         }
         self.work += taken as f64 * trainer.step_work();
@@ -172,6 +259,9 @@ impl<'a, 'b> Course<'a, 'b> {
             let best = average.or(&trainer.weights);
             let moved: Vec<f32> = best.iter().zip(&self.best).map(|(new, old)| new - old).collect();
             (self.best, self.change) = (best, 0.5 * optimiser.variance_of(&moved));
+        }
+        if !budget.stopped {
+            observer.checkpoint(&self.problem.finish(&self.machine(), l2, Some(budget))?);
         }
         Ok(taken == self.length)
     }
@@ -188,7 +278,9 @@ impl<'a, 'b> Course<'a, 'b> {
             ..Default::default()
         };
         let machine = self.problem.with_base(self.machine());
-        let target = target(&mut self.trainer, &machine, self.data, self.rows)?;
+        let (means, rows) = self.data_means(&machine)?;
+        let target =
+            Target { means: self.at_optimum(means), rows, pull: self.problem.pull(self.data) };
         fresh_check(
             self.problem,
             &machine,
@@ -197,34 +289,25 @@ impl<'a, 'b> Course<'a, 'b> {
             &budget.in_time("checking", observer),
         )
     }
-}
 
-/// At the optimum, the machine's means are the clamped ones less the penalty's pull.
-fn target(trainer: &mut Trainer, machine: &Machine, data: &Data, rows: f64) -> Result<Target> {
-    const IMPUTED: usize = 16_384;
-    let (mut means, rows) = if data.is_complete() {
-        (Clamped::fixed_means(machine, data), rows)
-    } else {
-        let imputed = Table::from_bits(trainer.data_states(data, IMPUTED))?;
-        (Clamped::fixed_means(machine, &Data::whole(&imputed)), rows.min(IMPUTED as f64 / 25.0))
-    };
-    let pulled = means[machine.units().len()..].iter_mut().zip(machine.couplings());
-    pulled.for_each(|(mean, weight)| *mean -= f64::from(trainer.decay) * weight);
-    Ok(Target { means, rows })
-}
-
-/// A pair that never shows one of its four states has its optimum at infinity.
-fn empty_cells(problem: &Problem, means: &[f64], rows: f64) -> Option<String> {
-    let mut units = Vec::new();
-    problem.graph().for_each_term(|term, members| {
-        if let (&[a, b], true) = (members, problem.moves(members)) {
-            let (a, b) = (a as usize, b as usize);
-            let alike = 1.0 + means[term] - (means[a] + means[b]).abs();
-            let unlike = 1.0 - means[term] - (means[a] - means[b]).abs();
-            if alike.min(unlike) < (0.5 / rows).max(1e-7) {
-                units.extend([a, b]);
-            }
+    /// The terms' means with the data clamped, and how many rows they are worth.
+    fn data_means(&mut self, machine: &Machine) -> Result<(Vec<f64>, f64)> {
+        const IMPUTED: usize = 16_384;
+        if self.data.is_complete() {
+            return Ok((fixed_means(machine, self.data), self.rows));
         }
-    });
-    problem.no_finite_optimum(units)
+        let imputed = Table::new(
+            machine.units().to_vec(),
+            self.trainer.data_states(self.data, IMPUTED),
+            Cells::States,
+        )?;
+        Ok((fixed_means(machine, &Data::whole(&imputed)), self.rows.min(IMPUTED as f64 / 25.0)))
+    }
+
+    /// At the optimum, the machine's means are the clamped ones less the penalty's pull.
+    fn at_optimum(&self, mut means: Vec<f64>) -> Vec<f64> {
+        let pulled = means.iter_mut().zip(&self.best).skip(self.problem.means.len());
+        pulled.for_each(|(mean, weight)| *mean -= f64::from(self.trainer.decay * weight));
+        means
+    }
 }

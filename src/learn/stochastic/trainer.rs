@@ -1,8 +1,10 @@
 //! The one learning rule: clamped means minus free means, then a step.
 
-use super::clamped::{Batches, Clamped};
+use super::clamped::{Batches, Clamped, fixed_means};
 use super::free::Free;
+use super::lasso::Lasso;
 use super::runs::Runs;
+use super::tracker::Tracker;
 use crate::chains::{self, BATCH, Base, Chains, Precision, Setup};
 use crate::exact;
 use crate::learn::Method;
@@ -46,6 +48,7 @@ pub(super) struct Trainer<'a> {
     pub method: Method,
     /// The penalty per row.
     pub decay: f32,
+    pub lasso: Option<Lasso>,
     load: Load,
     gradient: Vec<f32>,
     /// Follows the weights only where exact sums or runs read it.
@@ -88,7 +91,7 @@ impl<'a> Trainer<'a> {
                 method == Method::Anneal,
                 random.next_u64(),
             )),
-            Method::Hebb => unreachable!("Hebb's rule takes no steps"),
+            Method::Hebb | Method::Pseudolikelihood => unreachable!("these need no chains"),
             Method::Cd => Free::Contrastive { sweeps: load.sweeps },
             Method::Pcd | Method::Tempering => {
                 let mut ladder = Ladder::plain(
@@ -110,6 +113,7 @@ impl<'a> Trainer<'a> {
 
             method,
             decay: 0.0,
+            lasso: None,
             load,
             machine: start.clone(),
             origin,
@@ -134,7 +138,7 @@ impl<'a> Trainer<'a> {
         let limit = if self.method == Method::Exact { exact::FEASIBLE } else { 1e5 };
         let two_states = data.table.cells() == crate::table::Cells::States;
         self.clamped = if whole && complete && self.method != Method::Exact {
-            Clamped::Fixed(singles(&Clamped::fixed_means(&self.machine, data)))
+            Clamped::Fixed(singles(&fixed_means(&self.machine, data)))
         } else if let Free::Runs(_) = self.free {
             let (count, annealed) =
                 (self.load.batch.unwrap_or(self.load.chains), self.method == Method::Anneal);
@@ -161,6 +165,17 @@ impl<'a> Trainer<'a> {
         };
     }
 
+    /// Takes the penalties on these rows. Steps that are not `centred` are the textbook's.
+    pub fn penalise(&mut self, problem: &Problem, data: &Data, l2: f64, centred: bool) {
+        self.decay = problem.decay(l2, data) as f32;
+        self.lasso = (problem.l1 > 0.0).then(|| Lasso::new(problem, problem.pull(data), centred));
+    }
+
+    /// A learning curve on some of the rows.
+    pub fn tracker(&self, data: &Data) -> Result<Tracker> {
+        Tracker::new(self.machine.graph(), &*self.origin, data)
+    }
+
     /// One step of learning.
     pub fn step(&mut self, optimiser: &mut dyn Optimiser, rate: f32) -> Result<()> {
         if matches!(self.clamped, Clamped::Exact(_))
@@ -170,10 +185,15 @@ impl<'a> Trainer<'a> {
         }
         self.gradient.fill(0.0);
         self.clamped.add_means(&self.machine, &mut self.gradient)?;
-        optimiser.notice(&self.gradient[..self.machine.units().len()]);
+        optimiser.notice(&self.gradient[..self.machine.biases().len()]);
         self.free.subtract_means(&self.machine, &mut self.clamped, &mut self.gradient)?;
 
-        optimiser.step(rate, self.decay, &mut self.gradient, &mut self.weights)?;
+        match &mut self.lasso {
+            Some(lasso) => {
+                lasso.step(optimiser, rate, self.decay, &mut self.gradient, &mut self.weights)?
+            }
+            None => optimiser.step(rate, self.decay, &mut self.gradient, &mut self.weights)?,
+        }
         self.origin.set_weights(&self.weights);
         self.steps += 1;
         if let (Free::Persistent { ladder, .. }, Method::Tempering, 0) =
@@ -267,21 +287,35 @@ impl<'a> Trainer<'a> {
 pub(super) struct Average {
     sums: Vec<f64>,
     count: f64,
+    /// Under an L1 penalty, how often each weight was zero.
+    zeros: Vec<u32>,
 }
 
 impl Average {
-    pub fn add(&mut self, weights: &[f32]) {
+    pub fn add(&mut self, trainer: &Trainer) {
+        let weights = &trainer.weights;
+        self.zeros.resize(if trainer.lasso.is_some() { weights.len() } else { 0 }, 0);
+        self.zeros
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(zeros, &weight)| *zeros += u32::from(weight == 0.0));
         self.sums.resize(weights.len(), 0.0);
         self.sums.iter_mut().zip(weights).for_each(|(sum, &weight)| *sum += f64::from(weight));
         self.count += 1.0;
     }
 
-    /// The mean, or `latest` if there were no iterates.
+    /// The mean, or `latest` if there were no iterates. A weight that noise often let fall to zero is zero.
     pub fn or(&self, latest: &[f32]) -> Vec<f32> {
         if self.sums.is_empty() {
             latest.to_vec()
         } else {
-            self.sums.iter().map(|sum| (sum / self.count) as f32).collect()
+            let is_zero = |term: usize| {
+                self.zeros.get(term).is_some_and(|&zeros| f64::from(zeros) > 0.1 * self.count)
+            };
+            let mean = |(term, sum): (usize, &f64)| {
+                if is_zero(term) { 0.0 } else { (sum / self.count) as f32 }
+            };
+            self.sums.iter().enumerate().map(mean).collect()
         }
     }
 }

@@ -8,12 +8,10 @@ use crate::chains::{self, Chains, Setup};
 use crate::learn::centring::Centring;
 use crate::learn::problem::Problem;
 use crate::statistics::{mean, variance};
-use crate::vector::{single_dot, singles, widest};
+use crate::vector::{add_singles, dot_singles, singles};
 use crate::{Machine, Result, States, seed};
 use rand::RngExt;
 
-/// The most that one step may change the distribution, as the variance of its log ratio.
-const LARGEST_CHANGE: f32 = 0.02;
 /// No direction is taken to be flatter than this, since a sample may have missed its variance.
 const FLATTEST: f32 = 0.5;
 
@@ -27,22 +25,19 @@ pub(super) struct Whitened {
     steep: Vec<(Vec<f32>, f32)>,
     /// The largest variance that is left.
     remaining: f32,
-}
-
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    fearless_simd::dispatch!(fearless_simd::Level::new(), simd => single_dot(simd, a, b))
-}
-
-fn add_multiple(sums: &mut [f32], factor: f32, parts: &[f32]) {
-    widest(
-        #[inline(always)]
-        || sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += factor * part),
-    );
+    /// The most that one step may change the distribution, as the variance of its log ratio.
+    largest_change: f32,
 }
 
 impl Whitened {
-    /// `floor` is added to each feature's variance, so that a rare one gets no wild steps.
-    pub fn new(problem: &Problem, sample: &States, floor: f32, random: &mut seed::Random) -> Self {
+    /// `floor` and the penalty per row are added to each feature's variance, so that a rare one gets no wild steps.
+    pub fn new(
+        problem: &Problem,
+        sample: &States,
+        [floor, decay]: [f32; 2],
+        largest_change: f32,
+        random: &mut seed::Random,
+    ) -> Self {
         let terms = problem.graph().term_count();
         let mut probe = chains::start(
             &Machine::blank(problem.start.graph().clone()),
@@ -53,12 +48,19 @@ impl Whitened {
         let mut means = vec![0.0; terms];
         probe.add_term_sums(&vec![1.0 / sample.len() as f32; sample.len()], &mut means);
         let centring = Centring::new(problem);
-        let squares = centring.mean_squares(terms, Some(&means));
+        let squares = centring.mean_squares(terms, Some(&means), floor);
         let scales = squares
             .iter()
-            .map(|&square| if square > 0.0 { (square + floor).sqrt().recip() } else { 0.0 })
+            .map(|&square| if square > 0.0 { (square + decay).sqrt().recip() } else { 0.0 })
             .collect();
-        let mut whitened = Self { centring, probe, scales, steep: Vec::new(), remaining: FLATTEST };
+        let mut whitened = Self {
+            centring,
+            probe,
+            scales,
+            steep: Vec::new(),
+            remaining: FLATTEST,
+            largest_change,
+        };
         whitened.find_steep_directions((20_000_000 / terms).clamp(8, 64).min(terms), random);
         whitened
     }
@@ -97,18 +99,18 @@ impl Whitened {
             .map(|&scale| if scale > 0.0 { random.random_range(-1.0..1.0) } else { 0.0 })
             .collect();
         let (mut basis, mut diagonal, mut lengths) =
-            (Vec::<Vec<f32>>::new(), Vec::new(), vec![dot(&next, &next).sqrt()]);
+            (Vec::<Vec<f32>>::new(), Vec::new(), vec![dot_singles(&next, &next).sqrt()]);
         while basis.len() < steps && lengths[basis.len()] > 1e-3 {
             let vector: Vec<f32> =
                 next.iter().map(|number| number / lengths[basis.len()]).collect();
             next = self.covariance_times(&vector);
-            diagonal.push(dot(&next, &vector));
+            diagonal.push(dot_singles(&next, &vector));
             basis.push(vector);
             for vector in basis.iter().rev().chain(&basis) {
-                let overlap = dot(&next, vector);
-                add_multiple(&mut next, -overlap, vector);
+                let overlap = dot_singles(&next, vector);
+                add_singles(&mut next, -overlap, vector);
             }
-            lengths.push(dot(&next, &next).sqrt());
+            lengths.push(dot_singles(&next, &next).sqrt());
         }
         let size = basis.len();
         let entry = |i: usize, j: usize| match i.abs_diff(j) {
@@ -129,7 +131,7 @@ impl Whitened {
             }
             let mut direction = vec![0.0; next.len()];
             basis.iter().enumerate().for_each(|(row, vector)| {
-                add_multiple(&mut direction, eigen.U()[(row, pair)] as f32, vector)
+                add_singles(&mut direction, eigen.U()[(row, pair)] as f32, vector)
             });
             self.steep.push((direction, value));
         }
@@ -148,19 +150,19 @@ impl Optimiser for Whitened {
         weights: &mut [f32],
     ) -> Result<()> {
         let units = self.centring.offsets.len();
-        add_multiple(&mut gradient[units..], -decay, &weights[units..]);
+        add_singles(&mut gradient[units..], -decay, &weights[units..]);
         self.centring.centre(gradient);
         self.scale(gradient);
-        let mut length = dot(gradient, gradient);
+        let mut length = dot_singles(gradient, gradient);
         for (direction, share) in &self.steep {
-            let along = dot(gradient, direction);
-            add_multiple(gradient, -share * along, direction);
+            let along = dot_singles(gradient, direction);
+            add_singles(gradient, -share * along, direction);
             length -= share * along * along;
         }
-        let rate = rate.min((LARGEST_CHANGE * self.remaining / length.max(1e-20)).sqrt());
+        let rate = rate.min((self.largest_change * self.remaining / length.max(1e-20)).sqrt());
         self.scale(gradient);
         self.centring.uncentre(gradient);
-        add_multiple(weights, rate / self.remaining, gradient);
+        add_singles(weights, rate / self.remaining, gradient);
         Ok(())
     }
 }

@@ -1,8 +1,12 @@
 //! Learners against enumeration, finite differences and known optima.
 
+mod categorical;
+mod inference;
+
 use super::*;
 use crate::exact::all_free;
 use crate::machine::{Builder, Graph, Unit};
+use crate::table::Cells;
 use crate::testing::*;
 use crate::{Progress, Silent, States, Temperature, UNKNOWN, evaluate, sample, seed};
 use rand::RngExt;
@@ -49,7 +53,12 @@ fn data_from(teacher: &Machine, count: usize, gaps: f64) -> Table {
             .filter(|_| random.random_bool(gaps))
             .for_each(|cell| *cell = UNKNOWN);
     }
-    Table::from_bits(rows).unwrap()
+    let units = teacher.units().iter().filter(|unit| !unit.hidden).cloned().collect();
+    Table::new(units, rows, Cells::States).unwrap()
+}
+
+fn potts() -> Machine {
+    weighted(Graph::complete(mixed(&[3, 1, 4, 3])).unwrap(), 0.9, 1)
 }
 
 fn pairs(units: usize) -> Machine {

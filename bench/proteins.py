@@ -1,0 +1,136 @@
+"""A protein family: contacts, and the correlations of samples beside adabmDCA's CPU path."""
+
+import csv
+import gzip
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from adabmDCA import sampling, stats, training, utils
+from harness import Bench, Table, heatbath, versions
+from numpy.typing import NDArray
+
+LETTERS = "-ACDEFGHIKLMNPQRSTVWY"
+FAMILY = "proteins/PF00014_mgap6.fasta.gz"
+GOAL, SAMPLES = 0.95, 20_000
+# Chains, sweeps and rate: the peer's defaults, and a far lighter and bolder choice.
+PEER_SETTINGS = {"defaults": (10_000, 10, 0.01), "tuned": (1000, 2, 0.1)}
+
+
+def read_sequences(path: Path) -> NDArray[np.int64]:
+    content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    records = ("".join(record.split("\n")[1:]) for record in content.decode().split(">")[1:])
+    return np.array([[max(LETTERS.find(letter), 0) for letter in record] for record in records])
+
+
+def one_hot(rows: NDArray[np.int64]) -> torch.Tensor:
+    return torch.nn.functional.one_hot(torch.from_numpy(rows), len(LETTERS)).float()
+
+
+def sequence_weights(letters: torch.Tensor) -> torch.Tensor:
+    flat, least = letters.flatten(1), 0.8 * letters.shape[1]
+    return 1 / torch.cat([(part @ flat.T >= least).sum(1) for part in flat.split(1000)])
+
+
+def correlations(letters: torch.Tensor, weights: torch.Tensor | None = None) -> torch.Tensor:
+    sites = torch.arange(letters.shape[1]).repeat_interleave(len(LETTERS))
+    covariances = torch.cov(letters.flatten(1).T, correction=0, aweights=weights)
+    return covariances[sites[:, None] < sites[None, :]]
+
+
+def pearson(letters: torch.Tensor, wanted: torch.Tensor) -> float:
+    return float(torch.corrcoef(torch.stack([correlations(letters), wanted]))[0, 1])
+
+
+def pearson_without_noise(letters: torch.Tensor, wanted: torch.Tensor) -> float:
+    """What endless chains would give, which spares a peer the noise of its few."""
+    first, second = (correlations(half) for half in letters.chunk(2))
+    signal = (first @ second).clamp(min=float(first @ first) / 100)
+    return float((first + second) @ wanted / 2 / (signal * (wanted @ wanted)).sqrt())
+
+
+def true_contacts(bench: Bench, data: Path, model: Path) -> str:
+    pairs = np.loadtxt(data / "proteins/PF00014_struct.dat")
+    near = {(int(i), int(j)) for i, j, _, distance in pairs if distance < 8}
+    heatbath("show", model, "-o", path := bench.scratch / "contacts.csv", threads=None)
+    ranked = [(int(x["i"]), int(x["j"])) for x in csv.DictReader(path.read_text().splitlines())]
+    hits = [pair in near for pair in ranked if pair[1] - pair[0] > 4]
+    return f"{sum(hits[:53])}, {sum(hits[:106])}"
+
+
+def fits(bench: Bench) -> Table:
+    header = ["data", "method", "threads", "effective", "converged", "seconds", "MB"]
+    table = Table([*header, "true in the top 53, 106"])
+    if not bench.data:
+        return table
+    model = bench.scratch / "protein.safetensors"
+    for name, method, threads in [
+        (FAMILY, "pseudolikelihood", 1),
+        (FAMILY, "pcd", 2),
+        ("proteins/DHFR.a2m", "pseudolikelihood", 2),
+    ]:
+        words = ["fit", bench.data / name, "--method", method, "-o", model]
+        started = time.perf_counter()
+        fit = heatbath(*words, threads=threads)
+        ending = "yes" if fit["converged"] else "NO", f"{time.perf_counter() - started:.1f}"
+        hits = true_contacts(bench, bench.data, model) if name == FAMILY else "no structure"
+        sizes = str(threads), f"{fit['effective_rows']:,.0f}"
+        table.add(
+            Path(name).name[:7].rstrip(".a2"),
+            method,
+            *sizes,
+            *ending,
+            f"{fit['megabytes']:.0f}",
+            hits,
+        )
+    return table
+
+
+def peer_run(
+    letters: torch.Tensor, weights: torch.Tensor, settings: tuple[int, int, float], limit: float
+) -> tuple[float, float]:
+    """Its seconds and its persistent chains' r, at the goal or the limit; no log is kept."""
+    (count, sweeps, rate), (_, sites, states) = settings, letters.shape
+    wanted, device, pseudocount = (
+        correlations(letters, weights),
+        torch.device("cpu"),
+        1 / weights.sum(),
+    )
+    singles = stats.get_freq_single_point(letters, weights, pseudocount)
+    pairs = stats.get_freq_two_points(letters, weights, pseudocount)
+    params = utils.init_parameters(singles)
+    chains = utils.init_chains(count, sites, states, device, fi=singles)
+    mask = (1 - torch.eye(sites))[:, None, :, None].expand(sites, states, sites, states)
+    sampler, spent, looked, found = sampling.prepare_sampler("metropolis", device), 0.0, 0.0, 0.0
+    while spent < limit and found < GOAL:
+        started = time.perf_counter()
+        own = stats.get_freq_single_point(chains), stats.get_freq_two_points(chains)
+        params = training.update_params(singles, pairs, *own, params, mask, rate)
+        chains = sampler(chains=chains, params=params, nsweeps=sweeps)
+        spent += time.perf_counter() - started
+        if spent > 1.05 * looked + 0.5 or spent >= limit:
+            looked, found = spent, pearson_without_noise(chains, wanted)
+    return spent, found
+
+
+def race(bench: Bench) -> Table:
+    table = Table(["run", "seconds", "Pearson", "measured on"], versions("adabmDCA", "torch"))
+    if not bench.data:
+        return table
+    torch.set_num_threads(bench.threads)
+    letters = one_hot(read_sequences(bench.data / FAMILY))
+    weights = sequence_weights(letters)
+    model, samples = bench.scratch / "protein.safetensors", bench.scratch / "samples.fasta"
+    seconds = heatbath("fit", bench.data / FAMILY, "-o", model, threads=bench.threads)["seconds"]
+    heatbath("sample", model, "-n", SAMPLES, "-o", samples)
+    drawn, wanted = one_hot(read_sequences(samples)), correlations(letters, weights)
+    found = (
+        f"{pearson(drawn, wanted):.3f}; {pearson_without_noise(drawn, wanted):.3f} less their noise"
+    )
+    table.add("heatbath, defaults", f"{seconds:.1f}", found, f"{SAMPLES:,} fresh samples")
+    for name, settings in PEER_SETTINGS.items():
+        spent, reached = peer_run(letters, weights, settings, 10 * seconds)
+        label = "adabmDCA, {}: {:,} chains, {} sweeps, rate {}".format(name, *settings)
+        table.add(label, f"{spent:.0f}", f"{reached:.3f} less their noise", "its persistent chains")
+    return table

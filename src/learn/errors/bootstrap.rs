@@ -1,0 +1,123 @@
+//! Errors from refits to resampled rows (Efron 1979), in blocks for a time series (Künsch 1989).
+
+use crate::learn::{Fit, Settings};
+use crate::statistics::variance;
+use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
+use rand::RngExt;
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The refits where only a block is given.
+pub(in crate::learn) const USUAL_REFITS: usize = 200;
+
+/// One refit's weight for each term of the fitted machine, and whether it converged.
+pub(in crate::learn) fn refit(
+    table: &Table,
+    fitted: &Machine,
+    settings: &Settings,
+    number: usize,
+    observer: &dyn Observer,
+) -> Result<(Vec<f64>, bool)> {
+    let seed = seed::derive(seed::derive(settings.seed, 7), number as u64);
+    let weights = resampled(table, settings.block, &mut seed::stream(seed, 0));
+    let settings = match settings.sparse {
+        Some(_) => Settings { seed, ..settings.clone() },
+        None => Settings {
+            seed,
+            from: Some(fitted.clone()),
+            order: None,
+            connect_all: false,
+            ..settings.clone()
+        },
+    };
+    let Fit { machine, converged, .. } =
+        crate::learn::point_estimate(&table.clone().weighted(weights)?, &settings, observer)?;
+    if machine.graph() == fitted.graph() {
+        return Ok((machine.weights().to_vec(), converged));
+    }
+    let (mut found, mut weights) = (HashMap::new(), Vec::new());
+    machine
+        .graph()
+        .for_each_term(|term, slots| _ = found.insert(slots.to_vec(), machine.weights()[term]));
+    fitted.graph().for_each_term(|_, slots| weights.push(found.get(slots).copied().unwrap_or(0.0)));
+    Ok((weights, converged))
+}
+
+/// Gives the machine the spread of each weight over refits, and its stability.
+pub(in crate::learn) fn attach(
+    fit: &mut Fit,
+    table: &Table,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let count = settings.bootstrap.unwrap_or(USUAL_REFITS);
+    let settings = &Settings { l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
+    let done = AtomicUsize::new(0);
+    let watcher = |_| {
+        observer.observe(Progress {
+            stage: "bootstrap",
+            fraction: done.load(Relaxed) as f64 / count as f64,
+            figure: None,
+        })
+    };
+    let refit = |number| {
+        refit(table, &fit.machine, settings, number, &watcher)
+            .inspect(|_| _ = done.fetch_add(1, Relaxed))
+    };
+    let refits: Vec<(Vec<f64>, bool)> =
+        (0..count).into_par_iter().map(refit).collect::<Result<_>>()?;
+    if observer.stops("bootstrap", 1.0, None) {
+        return Err(Error::Interrupted);
+    }
+    let summary = |(term, weight): (usize, &f64)| {
+        let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
+        let alike = values.iter().filter(|&value| value * weight > 0.0).count();
+        let error = (variance(&values) * count as f64 / (count - 1) as f64).sqrt();
+        (error, alike as f64 / count as f64)
+    };
+    let (errors, stability) = fit.machine.weights().iter().enumerate().map(summary).unzip();
+    let origin = &mut fit.machine.origin;
+    (origin.errors, origin.stability) = (Some(errors), Some(stability));
+    origin
+        .notes
+        .extend([("errors".into(), "bootstrap".into()), ("bootstrap".into(), count.to_string())]);
+    origin.notes.extend(settings.block.map(|block| ("block".into(), block.to_string())));
+    let failed = refits.iter().filter(|(_, converged)| !converged).count();
+    if 10 * failed > count {
+        fit.warnings.push(format!("{failed} of {count} refits did not converge, so the errors may be off; give a longer --time"));
+    }
+    Ok(())
+}
+
+/// Each row's weight in a resample. Blocks wrap round the end of the table.
+fn resampled(table: &Table, block: Option<usize>, random: &mut seed::Random) -> Vec<f64> {
+    let rows = table.rows().len();
+    let Some(block) = block else {
+        loop {
+            let weights: Vec<f64> =
+                (0..rows).map(|row| poisson(table.weight(row), random)).collect();
+            if weights.iter().any(|&weight| weight > 0.0) {
+                return weights;
+            }
+        }
+    };
+    let mut weights = vec![0.0; rows];
+    for taken in (0..rows).step_by(block) {
+        let first = random.random_range(0..rows);
+        (first..first + block.min(rows - taken))
+            .for_each(|row| weights[row % rows] += table.weight(row % rows));
+    }
+    weights
+}
+
+/// How often a row that counts `mean` times is drawn.
+fn poisson(mean: f64, random: &mut seed::Random) -> f64 {
+    if mean > 200.0 {
+        let normal = (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0;
+        return (mean + mean.sqrt() * normal).round();
+    }
+    let arrivals =
+        std::iter::successors(Some(0.0), |time| Some(time - random.random::<f64>().ln()));
+    arrivals.skip(1).take_while(|&time| time < mean).count() as f64
+}

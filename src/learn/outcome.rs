@@ -1,0 +1,97 @@
+//! What a fit gives.
+
+use super::{HeldOut, Method, Penalty};
+use crate::Machine;
+
+/// The most points of a learning curve that a machine keeps.
+const CURVE_POINTS: usize = 200;
+
+/// A learned machine, and how it was come by.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// The machine. Its [`origin`](Machine::origin) holds the weights' errors, if it has no hidden
+    /// units, and a learning curve.
+    pub machine: Machine,
+    /// The method that ended the fit.
+    pub method: Method,
+    /// Whether learning ran its course and the result passed a check: a vanishing exact gradient,
+    /// fresh samples that match the data, or a held-out likelihood that did not fall.
+    pub converged: bool,
+    /// The L2 penalty that was used.
+    pub l2: f64,
+    /// How it was come by.
+    pub penalty: Penalty,
+    /// Steps taken.
+    pub steps: usize,
+    /// The data's log-likelihood in nats per row, where it was found exactly.
+    pub log_likelihood: Option<f64>,
+    /// The score of [`Settings::valid`](super::Settings::valid), or else of the best trial on the
+    /// rows that it had not seen.
+    pub held_out: Option<HeldOut>,
+    /// For sequences: Pearson's r between the connected two-site correlations of the data and of
+    /// fresh samples.
+    pub correlation: Option<f64>,
+    /// The loss, minus the log-likelihood per row, after so many steps of the last stage; empty if
+    /// the machine is too large to enumerate. Less [`Table::entropy`](crate::Table::entropy), it is
+    /// the KL divergence.
+    pub curve: Vec<(usize, f64)>,
+    /// What the user should know.
+    pub warnings: Vec<String>,
+    /// What stands in for that curve: the loss of each unit given the others.
+    pub(super) proxy: Vec<(usize, f64)>,
+    /// How far noisy steps may have ended from the optimum, in nats per row.
+    pub(super) slack: f64,
+}
+
+impl Fit {
+    pub(super) fn new(machine: Machine, method: Method, l2: f64) -> Self {
+        let (curve, proxy, warnings) = Default::default();
+        Self {
+            machine,
+            method,
+            converged: false,
+            l2,
+            penalty: Penalty::Given,
+            steps: 0,
+            log_likelihood: None,
+            held_out: None,
+            correlation: None,
+            curve,
+            warnings,
+            proxy,
+            slack: 0.0,
+        }
+    }
+
+    /// Tells the machine how it was made.
+    pub(super) fn record(&mut self, rows: f64, settings: &super::Settings) {
+        let (name, curve) = match (self.curve.is_empty(), self.machine.graph().hidden().is_empty())
+        {
+            (false, _) => ("minus the log-likelihood", &self.curve),
+            (true, true) => ("minus the log pseudolikelihood", &self.proxy),
+            (true, false) => ("reconstruction loss", &self.proxy),
+        };
+        let origin = &mut self.machine.origin;
+        origin.curve = curve
+            .iter()
+            .rev()
+            .step_by(curve.len().div_ceil(CURVE_POINTS).max(1))
+            .rev()
+            .copied()
+            .collect();
+        let notes = [
+            ("method", Some(self.method.to_string())),
+            ("seed", Some(settings.seed.to_string())),
+            ("converged", Some(self.converged.to_string())),
+            ("penalty", Some(self.penalty.to_string())),
+            ("rows", Some(format!("{}", (100.0 * rows).round() / 100.0))),
+            ("l1", settings.l1.filter(|&l1| l1 > 0.0).map(|l1| l1.to_string())),
+            ("selection", settings.sparse.map(|selection| format!("{selection:?}").to_lowercase())),
+            ("curve", (!curve.is_empty()).then(|| name.into())),
+            ("warnings", (!self.warnings.is_empty()).then(|| self.warnings.join("\n"))),
+        ];
+        origin
+            .notes
+            .extend(notes.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+    }
+}
