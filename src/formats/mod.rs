@@ -30,6 +30,7 @@ pub use results::{
 };
 pub use tables::{
     Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, is_sequence_path, read_array,
-    read_columns, read_sequences, read_table, read_table_for, write_filled, write_sequences,
+    read_columns, read_levels, read_sequences, read_table, read_table_for, write_filled,
+    write_sequences,
 };
 pub use typed_row::typed_row;

@@ -5,10 +5,12 @@
 
 mod ladder;
 mod mixing;
+mod reconstruct;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use ladder::Ladder;
+pub use reconstruct::reconstruct;
 
 use crate::chains::{self, BATCH, Base, Device, Setup};
 use crate::exact::{self, Plan};

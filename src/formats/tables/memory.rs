@@ -57,7 +57,21 @@ pub fn read_array(
     options.check(Kind::Array)?;
     let input = in_memory(Vec::new());
     let reading = Array::headless(&input, Box::new(bytes), dtype, shape)
-        .and_then(|array| arrays::from_array(array, options, machine, Vec::new()));
+        .and_then(|array| arrays::from_array(array, false, options, machine, Vec::new()));
+    reweight(reading.map_err(|error| by_row(error, |row| row))?, options, machine)
+}
+
+/// Like [`read_array`], for bytes that are each 255 times the probability of being on.
+pub fn read_levels(
+    levels: &[u8],
+    shape: &[u64],
+    options: &TableOptions,
+    machine: Option<&Machine>,
+) -> Result<Reading> {
+    options.check(Kind::Array)?;
+    let input = in_memory(Vec::new());
+    let reading = Array::headless(&input, Box::new(levels), "|u1", shape)
+        .and_then(|array| arrays::from_array(array, true, options, machine, Vec::new()));
     reweight(reading.map_err(|error| by_row(error, |row| row))?, options, machine)
 }
 

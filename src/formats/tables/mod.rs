@@ -14,7 +14,7 @@ mod value;
 mod workbook;
 
 pub use alignments::{check_sequence_units, is_sequence_path, write_sequences};
-pub use memory::{read_array, read_columns, read_sequences};
+pub use memory::{read_array, read_columns, read_levels, read_sequences};
 pub use reading::{Facts, Reading};
 pub(super) use spelling::is_named_like_a_state;
 

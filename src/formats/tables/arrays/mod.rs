@@ -34,11 +34,13 @@ pub(super) fn read(
         None if idx::is_at(input) => idx::open(input)?,
         None => Array::open(input, input.bytes()?)?,
     };
-    from_array(array, options, machine, notes)
+    from_array(array, false, options, machine, notes)
 }
 
+/// If `known_grey`, the numbers are grey levels whatever they look like.
 pub(super) fn from_array(
     array: Array,
+    known_grey: bool,
     options: &TableOptions,
     machine: Option<&Machine>,
     mut notes: Vec<String>,
@@ -59,7 +61,14 @@ pub(super) fn from_array(
     let coded = Coded::read(array, &shape, &uses, selection.weights())?;
 
     let all_binary = !categorical.contains(&true);
-    let (cells, lookups) = if all_binary && coded.is_switched(options.threshold, may_be_grey) {
+    let (cells, lookups) = if known_grey {
+        if !all_binary || sources.contains(&None) || selection.weights().is_some() {
+            return Err(Error::invalid(
+                "probabilities need a column for each unit, units of two states, and no column of weights",
+            ));
+        }
+        (Cells::Grey, vec![(units.len(), coded.lookup(|level| level as u8))])
+    } else if all_binary && coded.is_switched(options.threshold, may_be_grey) {
         let on = options.threshold.unwrap_or(255.0);
         (Cells::States, vec![(units.len(), coded.lookup(|level| u8::from(level >= on)))])
     } else if all_binary && coded.values.len() <= 2 {
