@@ -1,10 +1,10 @@
 //! `heatbath anneal`.
 
+use super::Front;
 use super::options::{Compute, check_csv_output, seconds};
 use super::problem::Problem;
 use super::report::{Report, counted, number};
 use super::states;
-use super::terminal::Terminal;
 use crate::anneal::{self, Solution};
 use crate::machine::Sense;
 use crate::{Error, Machine, Result, States, UNKNOWN, formats, statistics};
@@ -48,9 +48,9 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.problem]))?;
-        let formats::Loaded { machine, format } = self.reading.read(&self.problem)?;
+        let formats::Loaded { machine, format } = self.reading.read(front, &self.problem)?;
         let Self { time, target, sweeps, reads, best: keep, .. } = self;
         let (start, clamps) =
             (self.start(&machine)?, states::parse(&machine, "--clamp", &self.clamp)?);
@@ -66,14 +66,14 @@ impl Options {
             device: self.compute.device,
         };
         let (best, seconds) =
-            self.compute.timed(terminal, || anneal::anneal(&machine, &settings, terminal))?;
+            self.compute.timed(front, || anneal::anneal(&machine, &settings, front))?;
         if !best.feasible {
             let verdict = if best.exact {
                 "no state keeps all the hard clauses"
             } else {
                 "no state was found that keeps all the hard clauses; give a longer --time"
             };
-            return Err(if terminal.interrupted() {
+            return Err(if front.interrupted() {
                 Error::Interrupted
             } else {
                 Error::content(&self.problem, None, verdict)

@@ -1,7 +1,8 @@
 //! `heatbath convert`.
 
+use super::Front;
 use super::problem::Problem;
-use super::report::{Report, counted};
+use super::report::{Product, Report, counted};
 use crate::{Result, formats};
 use serde_json::json;
 use std::path::PathBuf;
@@ -12,8 +13,8 @@ pub(super) struct Options {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// A .safetensors, .json, .npz, .gset, .qubo, .coo, .bqm.json or .dat file
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
+    #[arg(value_name = "OUT", required = true)]
+    output: Option<PathBuf>,
     /// OUT's format, whatever its extension: safetensors, json, npz, gset, qubo, coo, dimod,
     /// adabmdca or bmdca
     #[arg(long, value_name = "FORMAT")]
@@ -23,24 +24,29 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self) -> Result<Report> {
-        let formats::Loaded { machine, format } = self.problem.read(&self.input)?;
-        let written = formats::write_problem(&self.output, &machine, self.to)?;
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
+        let loaded = self.problem.read(front, &self.input)?;
+        let formats::Loaded { machine, format } = &loaded;
+
         let (units, couplings) = (machine.units().len(), machine.couplings().len());
         let clauses = machine.clause_costs().len();
         let mut report = Report::new(json!({
-            "format": format.to_string(),
-            "units": units,
-            "couplings": couplings,
-            "clauses": clauses,
-            "to": written.format.to_string(),
-            "notes": written.notes,
-        }));
+        "format": format.to_string(),
+        "units": units,
+        "couplings": couplings,
+        "clauses": clauses,
+                }));
         let mut counts = vec![counted(units, "unit"), counted(couplings, "coupling")];
         counts.extend((clauses > 0).then(|| counted(clauses, "long clause")));
         report.line("read", format!("{format}: {}", counts.join(", ")));
-        report.line("wrote", format!("{} ({})", self.output.display(), written.format));
-        written.notes.iter().for_each(|note| report.line("note", note));
+        if let Some(output) = &self.output {
+            let written = formats::write_problem(output, machine, self.to)?;
+            report.line("wrote", format!("{} ({})", output.display(), written.format));
+            written.notes.iter().for_each(|note| report.line("note", note));
+            report.field("to", written.format.to_string());
+            report.field("notes", written.notes);
+        }
+        report.attach("machine", Product::Machine(loaded.into()));
         Ok(report)
     }
 }

@@ -1,11 +1,11 @@
 //! `heatbath equilibrium`.
 
+use super::Front;
 use super::options::{Compute, check_csv_output};
 use super::problem::Problem;
-use super::report::Report;
+use super::report::{Product, Report};
 use super::run::Activity;
 use super::states;
-use super::terminal::Terminal;
 use crate::{Result, dynamics, formats};
 use serde_json::json;
 use std::path::PathBuf;
@@ -35,14 +35,14 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         self.compute.check_on_cpu("equilibrium")?;
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.model]))?;
-        let machine = self.reading.read(&self.model)?.machine;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let settings = self.activity.settings(&machine, self.compute.seed)?;
         let compare =
-            || dynamics::equilibrium(&machine, &settings, self.runs, self.with_hidden, terminal);
-        let (found, seconds) = self.compute.timed(terminal, compare)?;
+            || dynamics::equilibrium(&machine, &settings, self.runs, self.with_hidden, front);
+        let (found, seconds) = self.compute.timed(front, compare)?;
 
         let (restarts, long_run) = (&found.restarts, &found.long_run);
         let mut report = Report::new(json!({
@@ -71,14 +71,14 @@ impl Options {
             "distance",
             format!("{:8}{:<17.4}{:.4}", "", restarts.distance, long_run.distance),
         );
+        let columns = [
+            ("exact", &found.exact),
+            ("restarts", &restarts.shares),
+            ("restarts_error", &restarts.errors),
+            ("long_run", &long_run.shares),
+            ("long_run_error", &long_run.errors),
+        ];
         if let Some(output) = &self.output {
-            let columns = [
-                ("exact", &found.exact),
-                ("restarts", &restarts.shares),
-                ("restarts_error", &restarts.errors),
-                ("long_run", &long_run.shares),
-                ("long_run_error", &long_run.errors),
-            ];
             let header =
                 states::names(&machine, &found.units).chain(columns.map(|(name, _)| name.into()));
             let record = |index: usize| {
@@ -89,6 +89,12 @@ impl Options {
             formats::write_records(output, header.collect(), (0..found.exact.len()).map(record))?;
             report.line("wrote", output.display());
         }
+        let figures =
+            (0..found.exact.len()).flat_map(|index| columns.map(|(_, values)| values[index]));
+        let header = columns.map(|(name, _)| name.into()).into();
+        report.attach("probabilities", Product::Numbers(header, figures.collect()));
+        report
+            .attach("listed", Product::States(states::units(&machine, &found.units), found.states));
         Ok(report)
     }
 }

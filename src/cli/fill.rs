@@ -1,9 +1,9 @@
 //! `heatbath fill`.
 
+use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
-use super::report::{Report, counted};
-use super::terminal::Terminal;
-use crate::{Machine, Result, Table, evaluate, formats};
+use super::report::{Product, Report, counted};
+use crate::{Machine, Result, States, Table, evaluate, formats};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -15,8 +15,8 @@ pub(super) struct Options {
     /// Rows with missing cells, or without some of the machine's columns
     data: PathBuf,
     /// The completed table, as CSV
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required = true)]
+    output: Option<PathBuf>,
     /// Also correct the known cells, each of which was flipped with this probability
     #[arg(long, value_name = "P")]
     noise: Option<f64>,
@@ -33,27 +33,30 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
-        check_csv_output(&self.output, &[&self.model, &self.data])?;
-        let machine = formats::read_machine(&self.model)?.machine;
-        let reading = self.columns.read(&self.data, Some(&machine))?;
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
+        self.output
+            .iter()
+            .try_for_each(|output| check_csv_output(output, &[&self.model, &self.data]))?;
+        let machine = front.read_machine(&self.model)?;
+        let reading = self.columns.read(front, &self.data, Some(&machine))?;
         let (table, seed) = (&reading.table, self.compute.seed);
         if let Some(count) = self.imputations {
-            return self.impute(&machine, table, count, terminal);
+            return self.impute(&machine, table, count, front);
         }
-        let (chances, seconds) = self.compute.timed(terminal, || match self.noise {
+        let (chances, seconds) = self.compute.timed(front, || match self.noise {
             Some(noise) => {
-                evaluate::denoise(&machine, table, noise, seed, self.compute.device, terminal)
+                evaluate::denoise(&machine, table, noise, seed, self.compute.device, front)
             }
-            None => evaluate::fill(&machine, table, seed, self.compute.device, terminal),
+            None => evaluate::fill(&machine, table, seed, self.compute.device, front),
         })?;
         let filled = chances.likeliest();
-        match self.noise {
-            _ if self.probabilities => {
-                formats::write_numbers(&self.output, &chances.names(), &chances.rounded())?
+        match (&self.output, self.noise) {
+            (None, _) => {}
+            (Some(output), _) if self.probabilities => {
+                formats::write_numbers(output, &chances.names(), &chances.rounded())?
             }
-            Some(_) => formats::write_states(&self.output, &chances.units, &filled)?,
-            None => formats::write_filled(&self.output, &reading, &filled)?,
+            (Some(output), Some(_)) => formats::write_states(output, &chances.units, &filled)?,
+            (Some(output), None) => formats::write_filled(output, &reading, &filled)?,
         }
 
         let (count, doubt) = (table.gap_count(), chances.expected_wrong());
@@ -73,8 +76,13 @@ impl Options {
             ),
         );
         report.line("method", if chances.exact { "exact" } else { "estimated by chains" });
-        report.line("wrote", self.output.display());
+        self.output.iter().for_each(|output| report.line("wrote", output.display()));
         report.line("time", format!("{seconds:.2} s"));
+        let product = match self.probabilities {
+            true => Product::Numbers(chances.names(), chances.rounded()),
+            false => Product::States(chances.units, filled),
+        };
+        report.attach("table", product);
         Ok(report)
     }
 
@@ -83,12 +91,12 @@ impl Options {
         machine: &Machine,
         table: &Table,
         count: usize,
-        terminal: &Terminal,
+        front: &dyn Front,
     ) -> Result<Report> {
         let (seed, device) = (self.compute.seed, self.compute.device);
         let (copies, seconds) = self
             .compute
-            .timed(terminal, || evaluate::impute(machine, table, count, seed, device, terminal))?;
+            .timed(front, || evaluate::impute(machine, table, count, seed, device, front))?;
         let (units, rows, gaps) = (table.columns(), table.rows().len(), table.gap_count());
         let header = [".imp", ".id"]
             .map(String::from)
@@ -101,11 +109,10 @@ impl Options {
                 .map(|(unit, &cell)| unit.spelling.word(cell).to_owned());
             [copy + 1, row + 1].map(|number| number.to_string()).into_iter().chain(words).collect()
         };
-        formats::write_records(
-            &self.output,
-            header.collect(),
-            itertools::iproduct!(0..count, 0..rows).map(record),
-        )?;
+        if let Some(output) = &self.output {
+            let records = itertools::iproduct!(0..count, 0..rows).map(record);
+            formats::write_records(output, header.collect(), records)?;
+        }
         let mut report = Report::new(
             json!({"rows": rows, "filled": gaps, "imputations": count, "exact": copies.exact, "seconds": seconds}),
         );
@@ -119,7 +126,9 @@ impl Options {
             ),
         );
         report.line("method", if copies.exact { "exact" } else { "by chains" });
-        report.line("wrote", self.output.display());
+        self.output.iter().for_each(|output| report.line("wrote", output.display()));
+        let stacked = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
+        report.attach("table", Product::States(units.to_vec(), stacked));
         Ok(report)
     }
 }

@@ -1,9 +1,9 @@
 //! `heatbath fit`.
 
+use super::Front;
 use super::options::{Columns, Compute, check_csv_output, check_output, seconds};
-use super::report::{Report, counted, number, with_error};
+use super::report::{Product, Report, counted, number, with_error};
 use super::shape::Shape;
-use super::terminal::{Terminal, say};
 use crate::formats::Reading;
 use crate::learn::{self, Fit, Method, Penalty, Selection};
 use crate::{Error, Machine, Observer, Progress, Result, formats};
@@ -21,8 +21,8 @@ pub(super) struct Options {
     /// A table, idx images, .npy or .npz
     data: PathBuf,
     /// The machine: .safetensors, .json, or .npz for a restricted one
-    #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "MODEL", required = true)]
+    output: Option<PathBuf>,
     /// Overrides the automatic choice
     #[arg(long)]
     method: Option<Method>,
@@ -103,12 +103,16 @@ struct ByHand {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
-        formats::check_machine_path(&self.output, true)?;
-        check_output(&self.output, &[&self.data, self.valid.as_ref().unwrap_or(&self.data)])?;
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
+        let output = self.output.as_deref();
+        if let Some(output) = output {
+            formats::check_machine_path(output, true)?;
+            check_output(output, &[&self.data, self.valid.as_ref().unwrap_or(&self.data)])?;
+        }
         self.curve.iter().try_for_each(|curve| check_csv_output(curve, &[&self.data]))?;
-        let checkpoint = self.output.with_added_extension("checkpoint.safetensors");
-        let (reading, settings) = self.read(&checkpoint)?;
+        let checkpoint = output.map(|output| output.with_added_extension("checkpoint.safetensors"));
+        let checkpoint = checkpoint.as_deref();
+        let (reading, settings) = self.read(front, checkpoint)?;
         let table = &reading.table;
 
         let restricted = match &settings.from {
@@ -119,16 +123,15 @@ impl Options {
                     && settings.order.is_none_or(|order| order == 2)
             }
         };
-        formats::check_machine_path(&self.output, restricted)?;
+        output.iter().try_for_each(|output| formats::check_machine_path(output, restricted))?;
         let saver =
-            Saver { terminal, path: &checkpoint, last: Mutex::new((Instant::now(), self.resume)) };
-        let (fit, seconds) =
-            self.compute.timed(terminal, || learn::fit(table, &settings, &saver))?;
+            Saver { front, path: checkpoint, last: Mutex::new((Instant::now(), self.resume)) };
+        let (fit, seconds) = self.compute.timed(front, || learn::fit(table, &settings, &saver))?;
 
-        formats::write_machine(&self.output, &fit.machine)?;
+        output.iter().try_for_each(|output| formats::write_machine(output, &fit.machine))?;
         let entropy = fit.log_likelihood.and_then(|_| table.entropy());
         let mut report = report(&reading, &fit, entropy, seconds);
-        report.line("wrote", self.output.display());
+        output.iter().for_each(|output| report.line("wrote", output.display()));
         match &self.curve {
             Some(_) if fit.curve.is_empty() => {
                 report.warn("no curve was written: this fit had no exact loss to follow")
@@ -136,32 +139,40 @@ impl Options {
             Some(path) => write_curve(path, &fit, entropy)?,
             None => {}
         }
-        if terminal.interrupted() {
-            formats::write_machine(&checkpoint, &fit.machine)?;
-            report.warn("interrupted; this is the machine so far, and the same command with --resume goes on");
-        } else if saver.last.lock().is_ok_and(|last| last.1) {
-            std::fs::remove_file(&checkpoint)
-                .unwrap_or_else(|error| report.warn(Error::io(&checkpoint, error)));
+        match checkpoint {
+            Some(checkpoint) if front.interrupted() => {
+                formats::write_machine(checkpoint, &fit.machine)?;
+                report.warn("interrupted; this is the machine so far, and the same command with --resume goes on");
+            }
+            Some(checkpoint) if saver.last.lock().is_ok_and(|last| last.1) => {
+                std::fs::remove_file(checkpoint)
+                    .unwrap_or_else(|error| report.warn(Error::io(checkpoint, error)));
+            }
+            _ => {}
         }
+        report.attach("machine", Product::Machine(Box::new(fit.machine.into())));
         Ok(report)
     }
 
-    fn read(&self, checkpoint: &Path) -> Result<(Reading, learn::Settings)> {
-        if self.resume && !checkpoint.exists() {
-            return Err(Error::content(
-                checkpoint,
-                None,
-                "there is no checkpoint; leave out --resume",
-            ));
+    fn read(
+        &self,
+        front: &dyn Front,
+        checkpoint: Option<&Path>,
+    ) -> Result<(Reading, learn::Settings)> {
+        if self.resume && !checkpoint.is_some_and(Path::exists) {
+            let cause = "there is no checkpoint; leave out --resume";
+            return Err(
+                checkpoint.map_or(Error::invalid(cause), |path| Error::content(path, None, cause))
+            );
         }
-        let shape = self.shape.settings(self.resume.then_some(checkpoint))?;
-        let reading = self.columns.read_to_learn(&self.data, shape.from.as_ref())?;
+        let shape = self.shape.settings(front, checkpoint.filter(|_| self.resume))?;
+        let reading = self.columns.read_to_learn(front, &self.data, shape.from.as_ref())?;
         let table = &reading.table;
         let read_valid = |path: &PathBuf| {
             let mut columns =
                 Machine::blank(crate::machine::Graph::new(table.columns().to_vec(), Vec::new())?);
             columns.origin.notes = table.notes.clone();
-            self.columns.read_to_learn(path, Some(&columns)).map(|reading| reading.table)
+            self.columns.read_to_learn(front, path, Some(&columns)).map(|reading| reading.table)
         };
         let ByHand { rate, rate_decay, epochs, batch, chains, sweeps, updates } = self.by_hand;
         let Self { method, l2, l1, time, .. } = *self;
@@ -287,24 +298,24 @@ fn errors(fit: &Fit, table: &crate::Table) -> Option<String> {
 
 /// Writes checkpoints beside the output, which is not touched until there is a result.
 struct Saver<'a> {
-    terminal: &'a Terminal,
-    path: &'a Path,
+    front: &'a dyn Front,
+    path: Option<&'a Path>,
     /// When one was last written, and whether the file is this run's.
     last: Mutex<(Instant, bool)>,
 }
 
 impl Observer for Saver<'_> {
     fn observe(&self, progress: Progress) -> ControlFlow<()> {
-        self.terminal.observe(progress)
+        self.front.observe(progress)
     }
 
     fn checkpoint(&self, machine: &Machine) {
-        let Ok(mut last) = self.last.lock() else { return };
+        let (Some(path), Ok(mut last)) = (self.path, self.last.lock()) else { return };
         if last.0.elapsed() >= BETWEEN_CHECKPOINTS {
-            let written = formats::write_machine(self.path, machine);
+            let written = formats::write_machine(path, machine);
             *last = (Instant::now(), last.1 || written.is_ok());
             written.unwrap_or_else(|error| {
-                say("warning", &format!("no checkpoint was saved: {error}"))
+                self.front.say("warning", &format!("no checkpoint was saved: {error}"))
             });
         }
     }

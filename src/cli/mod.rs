@@ -7,6 +7,8 @@ mod equilibrium;
 mod features;
 mod fill;
 mod fit;
+mod front;
+mod keywords;
 mod options;
 mod posterior;
 mod problem;
@@ -21,8 +23,12 @@ mod show;
 mod states;
 mod terminal;
 
+pub use front::{Front, read_table};
+pub use keywords::{Given, call, keywords};
+pub use report::{Outcome, Product};
+
 use crate::{Error, Result};
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use report::Report;
 use std::ffi::OsString;
 use terminal::Terminal;
@@ -74,37 +80,40 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, terminal: &Terminal) -> Result<Report> {
+    fn run(self, front: &dyn Front) -> Result<Report> {
         match self {
-            Self::Fit(options) => options.run(terminal),
-            Self::Sample(options) => options.run(terminal),
-            Self::Anneal(options) => options.run(terminal),
-            Self::Score(options) => options.run(terminal),
-            Self::Fill(options) => options.run(terminal),
-            Self::Features(options) => options.run(terminal),
-            Self::Recall(options) => options.run(terminal),
-            Self::Run(options) => options.run(terminal),
-            Self::Equilibrium(options) => options.run(terminal),
-            Self::Posterior(options) => options.run(terminal),
+            Self::Fit(options) => options.run(front),
+            Self::Sample(options) => options.run(front),
+            Self::Anneal(options) => options.run(front),
+            Self::Score(options) => options.run(front),
+            Self::Fill(options) => options.run(front),
+            Self::Features(options) => options.run(front),
+            Self::Recall(options) => options.run(front),
+            Self::Run(options) => options.run(front),
+            Self::Equilibrium(options) => options.run(front),
+            Self::Posterior(options) => options.run(front),
             Self::Data(options) => options.run(),
-            Self::Show(options) => options.run(terminal),
-            Self::Scan(options) => options.run(terminal),
-            Self::Convert(options) => options.run(),
+            Self::Show(options) => options.run(front),
+            Self::Scan(options) => options.run(front),
+            Self::Convert(options) => options.run(front),
         }
     }
 }
 
+fn execute(line: &ArgMatches, front: &dyn Front) -> Result<Report> {
+    let arguments = Arguments::from_arg_matches(line);
+    let arguments = arguments.map_err(|usage| Error::invalid(usage.to_string()))?;
+    options::Compute::on_threads(line, || arguments.command.run(front))
+}
+
 /// Runs a command line, whose first word is the program's name, and gives its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let line = Arguments::command().try_get_matches_from(words);
-    let (arguments, line) =
-        match line.and_then(|line| Ok((Arguments::from_arg_matches(&line)?, line))) {
-            Ok(parsed) => parsed,
-            Err(usage) => return usage.print().map_or(FAILED, |()| usage.exit_code() as u8),
-        };
+    let line = match Arguments::command().try_get_matches_from(words) {
+        Ok(line) => line,
+        Err(usage) => return usage.print().map_or(FAILED, |()| usage.exit_code() as u8),
+    };
     let terminal = Terminal::new();
-    let report = options::Compute::on_threads(&line, || arguments.command.run(&terminal));
-    match report.and_then(|report| report.print(arguments.json)) {
+    match execute(&line, &terminal).and_then(|report| report.print(line.get_flag("json"))) {
         Ok(()) if terminal.interrupted() => INTERRUPTED,
         Ok(()) => 0,
         Err(error) => {

@@ -1,6 +1,6 @@
 //! Options that several commands share.
 
-use super::terminal::{Terminal, say};
+use super::Front;
 use crate::formats::{self, Reading, TableOptions};
 use crate::machine::Alphabet;
 use crate::{Error, Machine, Result};
@@ -47,13 +47,13 @@ impl Compute {
     /// Does the work, and gives the seconds that it took.
     pub fn timed<T: Send>(
         &self,
-        terminal: &Terminal,
+        front: &dyn Front,
         work: impl FnOnce() -> Result<T> + Send,
     ) -> Result<(T, f64)> {
-        terminal.catch_interrupts();
+        front.begin();
         let started = Instant::now();
         let result = rayon::scope(|_| work());
-        terminal.clear();
+        front.end();
         Ok((result?, started.elapsed().as_secs_f64()))
     }
 }
@@ -105,21 +105,42 @@ fn identity(text: &str) -> std::result::Result<f64, &'static str> {
 
 impl Columns {
     /// Reads a table, in the order and spelling of `machine` if there is one.
-    pub fn read(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
-        self.read_as(path, machine, false)
+    pub fn read(
+        &self,
+        front: &dyn Front,
+        path: &Path,
+        machine: Option<&Machine>,
+    ) -> Result<Reading> {
+        self.read_as(front, path, machine, false)
     }
 
     /// Like [`read`](Self::read), where every visible unit needs a column.
-    pub fn read_whole(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
-        Self::check_whole(path, self.read(path, machine)?)
+    pub fn read_whole(
+        &self,
+        front: &dyn Front,
+        path: &Path,
+        machine: Option<&Machine>,
+    ) -> Result<Reading> {
+        Self::check_whole(path, self.read(front, path, machine)?)
     }
 
     /// Like [`read_whole`](Self::read_whole), and an alignment is reweighted.
-    pub fn read_to_learn(&self, path: &Path, machine: Option<&Machine>) -> Result<Reading> {
-        Self::check_whole(path, self.read_as(path, machine, true)?)
+    pub fn read_to_learn(
+        &self,
+        front: &dyn Front,
+        path: &Path,
+        machine: Option<&Machine>,
+    ) -> Result<Reading> {
+        Self::check_whole(path, self.read_as(front, path, machine, true)?)
     }
 
-    fn read_as(&self, path: &Path, machine: Option<&Machine>, learning: bool) -> Result<Reading> {
+    fn read_as(
+        &self,
+        front: &dyn Front,
+        path: &Path,
+        machine: Option<&Machine>,
+        learning: bool,
+    ) -> Result<Reading> {
         let options = TableOptions {
             drop: self.drop.clone(),
             columns: self.columns.clone(),
@@ -133,11 +154,8 @@ impl Columns {
             identity: self.identity,
             learning,
         };
-        let reading = match machine {
-            Some(machine) => formats::read_table_for(path, &options, machine)?,
-            None => formats::read_table(path, &options)?,
-        };
-        reading.notes.iter().for_each(|note| say("note", note));
+        let reading = front.read_table(path, &options, machine)?;
+        reading.notes.iter().for_each(|note| front.say("note", note));
         Ok(reading)
     }
 

@@ -1,9 +1,9 @@
 //! `heatbath posterior`.
 
+use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
-use super::report::{Report, counted};
+use super::report::{Product, Report, counted};
 use super::shape::Shape;
-use super::terminal::Terminal;
 use crate::learn::{self, Belief};
 use crate::{Result, formats};
 use serde_json::json;
@@ -34,14 +34,15 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         self.compute.check_on_cpu("posterior")?;
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.data]))?;
-        let settings = learn::Settings { seed: self.compute.seed, ..self.shape.settings(None)? };
-        let table = self.columns.read_to_learn(&self.data, settings.from.as_ref())?.table;
-        let (posterior, seconds) = self.compute.timed(terminal, || {
-            learn::posterior(&table, &settings, self.prior, self.count, terminal)
-        })?;
+        let settings =
+            learn::Settings { seed: self.compute.seed, ..self.shape.settings(front, None)? };
+        let table = self.columns.read_to_learn(front, &self.data, settings.from.as_ref())?.table;
+        let (posterior, seconds) = self
+            .compute
+            .timed(front, || learn::posterior(&table, &settings, self.prior, self.count, front))?;
 
         let names = |belief: &Belief| {
             belief
@@ -70,14 +71,16 @@ impl Options {
                 format!("--json gives all {}", counted(posterior.beliefs.len(), "weight")),
             );
         }
+        let header: Vec<String> =
+            posterior.beliefs.iter().map(|belief| names(belief).join("*")).collect();
+        let values: Vec<f64> = (0..self.count)
+            .flat_map(|draw| posterior.beliefs.iter().map(move |belief| belief.draws[draw]))
+            .collect();
         if let Some(output) = &self.output {
-            let header: Vec<String> =
-                posterior.beliefs.iter().map(|belief| names(belief).join("*")).collect();
-            let values = (0..self.count)
-                .flat_map(|draw| posterior.beliefs.iter().map(move |belief| belief.draws[draw]));
-            formats::write_numbers(output, &header, &values.collect::<Vec<_>>())?;
+            formats::write_numbers(output, &header, &values)?;
             report.line("wrote", output.display());
         }
+        report.attach("draws", Product::Numbers(header, values));
         if !posterior.converged {
             report.warn(
                 "the chains mixed slowly, so the intervals may be off; take more draws with -n",

@@ -1,7 +1,8 @@
 //! The options that say how a problem's file is to be read.
 
+use super::Front;
 use crate::Result;
-use crate::formats::{self, Format, Loaded, ProblemOptions, Vartype};
+use crate::formats::{Format, Loaded, ProblemOptions, Vartype};
 use std::path::Path;
 
 #[derive(clap::Args)]
@@ -23,9 +24,9 @@ pub(super) struct Problem {
 }
 
 impl Problem {
-    pub fn read(&self, path: &Path) -> Result<Loaded> {
+    pub fn read(&self, front: &dyn Front, path: &Path) -> Result<Loaded> {
         let Self { format, maximize, instance, vartype } = *self;
         let instance = instance.map(|instance| instance as usize);
-        formats::read_problem(path, &ProblemOptions { format, maximize, instance, vartype })
+        front.read_problem(path, &ProblemOptions { format, maximize, instance, vartype })
     }
 }

@@ -1,8 +1,8 @@
 //! `heatbath recall`.
 
+use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
-use super::report::{Report, counted};
-use super::terminal::Terminal;
+use super::report::{Product, Report, counted};
 use crate::hopfield::{self, Ending, Update};
 use crate::{Error, Result, States, Temperature, formats};
 use serde_json::json;
@@ -29,8 +29,8 @@ pub(super) struct Options {
     /// Noisy or partial rows
     cues: PathBuf,
     /// The settled states, as CSV
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required = true)]
+    output: Option<PathBuf>,
     /// How units follow their fields
     #[arg(long, default_value = "asynchronous")]
     update: Kind,
@@ -47,9 +47,11 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         self.compute.check_on_cpu("recall")?;
-        check_csv_output(&self.output, &[&self.model, &self.cues])?;
+        self.output
+            .iter()
+            .try_for_each(|output| check_csv_output(output, &[&self.model, &self.cues]))?;
         let temperature = self.temperature.map_or(Temperature::new(USUAL_TEMPERATURE), Ok)?;
         let update = match self.update {
             Kind::Continuous => Update::Continuous(temperature),
@@ -61,32 +63,35 @@ impl Options {
             Kind::Asynchronous => Update::Asynchronous,
             Kind::Synchronous => Update::Synchronous,
         };
-        let machine = formats::read_machine(&self.model)?.machine;
-        let cues = self.columns.read(&self.cues, Some(&machine))?.table;
-        let (memories, seconds) = self.compute.timed(terminal, || {
-            hopfield::recall(&machine, &cues, update, self.compute.seed, terminal)
-        })?;
+        let machine = front.read_machine(&self.model)?;
+        let cues = self.columns.read(front, &self.cues, Some(&machine))?.table;
+        let (memories, seconds) = self
+            .compute
+            .timed(front, || hopfield::recall(&machine, &cues, update, self.compute.seed, front))?;
 
         let (visible, rests) = (
             machine.graph().visible(),
             memories.iter().filter_map(|memory| memory.mean_field.as_ref()),
         );
-        if self.activities {
-            let values =
-                rests.clone().flat_map(|rest| visible.iter().map(|&unit| rest.means[unit]));
-            formats::write_numbers(
-                &self.output,
-                &super::states::names(&machine, &visible).collect::<Vec<_>>(),
-                &values.collect::<Vec<_>>(),
-            )?;
+        let table = if self.activities {
+            let values: Vec<f64> = rests
+                .clone()
+                .flat_map(|rest| visible.iter().map(|&unit| rest.means[unit]))
+                .collect();
+            let names: Vec<String> = super::states::names(&machine, &visible).collect();
+            self.output
+                .iter()
+                .try_for_each(|output| formats::write_numbers(output, &names, &values))?;
+            Product::Numbers(names, values)
         } else {
-            let states = States::from_rows(
-                machine.units().len(),
-                memories.iter().map(|memory| &memory.state),
-            );
-            let units: Vec<_> = visible.iter().map(|&unit| machine.units()[unit].clone()).collect();
-            formats::write_states(&self.output, &units, &states.columns(&visible))?;
-        }
+            let rows = memories.iter().map(|memory| &memory.state);
+            let states = States::from_rows(machine.units().len(), rows).columns(&visible);
+            let units = super::states::units(&machine, &visible);
+            self.output
+                .iter()
+                .try_for_each(|output| formats::write_states(output, &units, &states))?;
+            Product::States(units, states)
+        };
         let [settled, cycles, unsettled] = [Ending::Settled, Ending::Cycle, Ending::Unsettled]
             .map(|ending| memories.iter().filter(|memory| memory.ending == ending).count());
         let mut report = Report::new(json!({
@@ -105,7 +110,8 @@ impl Options {
             );
         }
         report.line("settled", format!("{settled} of {}", counted(memories.len(), "cue")));
-        report.line("wrote", self.output.display());
+        self.output.iter().for_each(|output| report.line("wrote", output.display()));
+        report.attach("table", table);
         for (count, fate) in
             [(cycles, "fell into a cycle of two states"), (unsettled, "did not settle")]
         {

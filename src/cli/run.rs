@@ -1,10 +1,10 @@
 //! `heatbath run`, and the options of a run.
 
+use super::Front;
 use super::options::{Compute, check_csv_output};
 use super::problem::Problem;
-use super::report::{Report, counted, number};
+use super::report::{Product, Report, counted, number};
 use super::states;
-use super::terminal::Terminal;
 use crate::chains::Order;
 use crate::dynamics::{self, Cooling};
 use crate::{Machine, Result, Temperature, formats};
@@ -75,13 +75,13 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         self.compute.check_on_cpu("run")?;
         self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.model]))?;
-        let machine = self.reading.read(&self.model)?.machine;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let settings = self.activity.settings(&machine, self.compute.seed)?;
         let (trace, seconds) =
-            self.compute.timed(terminal, || dynamics::trace(&machine, &settings, terminal))?;
+            self.compute.timed(front, || dynamics::trace(&machine, &settings, front))?;
 
         let (units, steps): (Vec<usize>, _) =
             ((0..machine.units().len()).collect(), trace.temperatures.len());
@@ -124,6 +124,9 @@ impl Options {
             )?;
             report.line("wrote", output.display());
         }
+        report.attach("trace", Product::States(machine.units().to_vec(), trace.states));
+        report.attach("energies", Product::Series(trace.energies));
+        report.attach("temperatures", Product::Series(trace.temperatures));
         Ok(report)
     }
 }

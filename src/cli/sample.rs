@@ -1,9 +1,9 @@
 //! `heatbath sample`.
 
+use super::Front;
 use super::options::{Compute, check_csv_output, check_output, has_extension};
 use super::problem::Problem;
-use super::report::{Report, counted};
-use super::terminal::Terminal;
+use super::report::{Product, Report, counted};
 use crate::sample::{self, Method};
 use crate::{Error, Machine, Result, Temperature, formats};
 use serde_json::json;
@@ -18,8 +18,8 @@ pub(super) struct Options {
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
     /// A CSV file, .fasta for sequences, or a .png sheet of images
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "FILE", required = true)]
+    output: Option<PathBuf>,
     /// The temperature; at 0, only ground states are drawn
     #[arg(long, value_name = "T", default_value = "1")]
     temperature: Temperature,
@@ -39,12 +39,14 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
-        let as_sheet = has_extension(&self.output, "png");
-        (if as_sheet { check_output } else { check_csv_output })(&self.output, &[&self.model])?;
-        let machine = self.reading.read(&self.model)?.machine;
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
+        let output = self.output.as_deref();
+        let as_sheet = output.is_some_and(|output| has_extension(output, "png"));
+        let check = if as_sheet { check_output } else { check_csv_output };
+        output.iter().try_for_each(|output| check(output, &[&self.model]))?;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let visible = machine.graph().visible();
-        let as_fasta = formats::is_sequence_path(&self.output);
+        let as_fasta = output.is_some_and(formats::is_sequence_path);
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let shape = as_sheet.then(|| image_shape(&machine, visible.len())).transpose()?;
         let settings = sample::Settings {
@@ -57,16 +59,16 @@ impl Options {
             device: self.compute.device,
         };
         let (samples, seconds) =
-            self.compute.timed(terminal, || sample::sample(&machine, &settings, terminal))?;
+            self.compute.timed(front, || sample::sample(&machine, &settings, front))?;
 
         let states = samples.states.columns(&visible);
-        if let Some(shape) = shape {
+        let units = super::states::units(&machine, &visible);
+        if let Some((output, shape)) = output.zip(shape) {
             let pixels: Vec<u8> = states.cells().iter().map(|state| state * u8::MAX).collect();
-            formats::write_sheet(&self.output, shape, &pixels)?;
-        } else {
-            let units: Vec<_> = visible.iter().map(|&unit| machine.units()[unit].clone()).collect();
+            formats::write_sheet(output, shape, &pixels)?;
+        } else if let Some(output) = output {
             let write = if as_fasta { formats::write_sequences } else { formats::write_states };
-            write(&self.output, &units, &states)?;
+            write(output, &units, &states)?;
         }
         let mut report = Report::new(json!({
             "rows": states.len(),
@@ -78,14 +80,11 @@ impl Options {
             "seconds": seconds,
         }));
         report.line(
-            "wrote",
-            format!(
-                "{} of {} to {}",
-                counted(states.len(), "sample"),
-                counted(visible.len(), "unit"),
-                self.output.display()
-            ),
+            "drew",
+            format!("{} of {}", counted(states.len(), "sample"), counted(visible.len(), "unit")),
         );
+        output.iter().for_each(|output| report.line("wrote", output.display()));
+        report.attach("table", Product::States(units, states));
         if samples.method == Method::Exact {
             report.line("method", "exact, independent draws");
         } else {

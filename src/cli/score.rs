@@ -1,9 +1,9 @@
 //! `heatbath score`.
 
+use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
 use super::problem::Problem;
-use super::report::{Report, counted, with_error};
-use super::terminal::Terminal;
+use super::report::{Product, Report, counted, with_error};
 use crate::evaluate::{self, Method};
 use crate::{Result, Temperature, formats};
 use serde_json::json;
@@ -40,15 +40,15 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         if let (Some(output), Some(data)) = (&self.output, &self.data) {
             check_csv_output(output, &[&self.model, data])?;
         }
-        let machine = self.reading.read(&self.model)?.machine;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let reading = self
             .data
             .as_ref()
-            .map(|data| self.columns.read_whole(data, Some(&machine)))
+            .map(|data| self.columns.read_whole(front, data, Some(&machine)))
             .transpose()?;
         let table = reading.as_ref().map(|reading| &reading.table);
         let Self { method, temperature, sweeps, chains, .. } = self;
@@ -61,9 +61,8 @@ impl Options {
             seed: self.compute.seed,
             device: self.compute.device,
         };
-        let (score, seconds) = self
-            .compute
-            .timed(terminal, || evaluate::score(&machine, table, &settings, terminal))?;
+        let (score, seconds) =
+            self.compute.timed(front, || evaluate::score(&machine, table, &settings, front))?;
 
         let error = score.log_z_error();
         let mut report = Report::new(
@@ -120,6 +119,7 @@ impl Options {
                 formats::write_numbers(output, &["log_probability".into()], &likelihood.rows)?;
                 report.line("wrote", output.display());
             }
+            report.attach("log_probabilities", Product::Series(likelihood.rows.clone()));
         }
         report.field("seconds", seconds);
         report.line("time", format!("{seconds:.2} s"));

@@ -1,6 +1,7 @@
 //! The options that say which machine is learned.
 
-use crate::{Result, Temperature, formats, learn};
+use super::Front;
+use crate::{Result, Temperature, learn};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -28,15 +29,15 @@ pub(super) struct Shape {
 
 impl Shape {
     /// A checkpoint, if there is one, stands in for the graph that the options describe.
-    pub fn settings(&self, checkpoint: Option<&Path>) -> Result<learn::Settings> {
-        let from = checkpoint.or(self.from.as_deref()).map(formats::read_machine).transpose()?;
+    pub fn settings(
+        &self,
+        front: &dyn Front,
+        checkpoint: Option<&Path>,
+    ) -> Result<learn::Settings> {
+        let from =
+            checkpoint.or(self.from.as_deref()).map(|name| front.read_machine(name)).transpose()?;
         let Self { temperature, no_biases, .. } = *self;
-        let settings = learn::Settings {
-            from: from.map(|loaded| loaded.machine),
-            temperature,
-            no_biases,
-            ..Default::default()
-        };
+        let settings = learn::Settings { from, temperature, no_biases, ..Default::default() };
         Ok(match checkpoint {
             Some(_) => learn::Settings { resume: true, ..settings },
             None => learn::Settings {

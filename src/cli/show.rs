@@ -1,9 +1,9 @@
 //! `heatbath show`.
 
+use super::Front;
 use super::options::{Columns, Compute, check_output};
 use super::problem::Problem;
 use super::report::Report;
-use super::terminal::Terminal;
 use crate::evaluate::{self, CheckSettings};
 use crate::machine::Coding;
 use crate::{Result, formats, report};
@@ -46,7 +46,7 @@ pub(super) struct Options {
 }
 
 impl Options {
-    pub fn run(self, terminal: &Terminal) -> Result<Report> {
+    pub fn run(self, front: &dyn Front) -> Result<Report> {
         let Self { matrix, pairs, samples, effort, compute: Compute { seed, device, .. }, .. } =
             self;
         let name = self.model.file_stem().unwrap_or_default().to_string_lossy();
@@ -56,7 +56,7 @@ impl Options {
             report::check_path(output, &options)?;
             check_output(output, &[&self.model, self.data.as_ref().unwrap_or(&self.model)])?;
         }
-        let formats::Loaded { machine, format } = self.reading.read(&self.model)?;
+        let formats::Loaded { machine, format } = self.reading.read(front, &self.model)?;
         let mut report = Report::new(report::facts(&machine));
         report.field("format", format.to_string());
         report.line("file", format);
@@ -64,10 +64,10 @@ impl Options {
 
         let mut checks = None;
         if let Some(data) = &self.data {
-            let reading = self.columns.read_to_learn(data, Some(&machine))?;
+            let reading = self.columns.read_to_learn(front, data, Some(&machine))?;
             let settings = CheckSettings { samples, effort, seed, device };
-            let check = || evaluate::check(&machine, &reading.table, &settings, terminal);
-            let (found, seconds) = self.compute.timed(terminal, check)?;
+            let check = || evaluate::check(&machine, &reading.table, &settings, front);
+            let (found, seconds) = self.compute.timed(front, check)?;
             let lines = reading.summary().into_iter().chain(report::check_summary(&found));
             lines.for_each(|(label, text)| report.line(label, text));
             report::check_warnings(&found).iter().for_each(|warning| report.warn(warning));
@@ -76,10 +76,10 @@ impl Options {
             checks = Some(found);
         }
         if let Some(output) = &self.output {
-            let write = || report::write(output, &machine, checks.as_ref(), &options, terminal);
-            let (notes, _) = self.compute.timed(terminal, write)?;
+            let write = || report::write(output, &machine, checks.as_ref(), &options, front);
+            let (notes, _) = self.compute.timed(front, write)?;
             report.line("wrote", output.display());
-            notes.iter().for_each(|note| super::terminal::say("note", note));
+            notes.iter().for_each(|note| front.say("note", note));
         }
         Ok(report)
     }

@@ -1,5 +1,6 @@
 //! States as users type them in options, and as they are shown.
 
+use crate::machine::Unit;
 use crate::{Error, Machine, Result};
 use serde_json::Value;
 
@@ -53,6 +54,10 @@ pub(super) fn words<'a>(
         .iter()
         .zip(state)
         .map(|(&unit, &cell)| machine.units()[unit].spelling.word(cell).to_owned())
+}
+
+pub(super) fn units(machine: &Machine, units: &[usize]) -> Vec<Unit> {
+    units.iter().map(|&unit| machine.units()[unit].clone()).collect()
 }
 
 pub(super) fn names<'a>(

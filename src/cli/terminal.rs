@@ -1,5 +1,6 @@
 //! The progress bar, messages, and Ctrl-C.
 
+use super::Front;
 use crate::{Observer, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Write;
@@ -37,10 +38,16 @@ impl Terminal {
         let bar = ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is sound"));
         Self { bar, started: Instant::now(), next_draw_ms: FIRST_DRAW_MS.into() }
     }
+}
+
+impl Front for Terminal {
+    fn say(&self, kind: &str, message: &str) {
+        say(kind, message);
+    }
 
     /// From here on, a first Ctrl-C asks the work to stop with its best result, and a second ends
     /// the program. Before, there is nothing to keep, and it ends the program at once.
-    pub fn catch_interrupts(&self) {
+    fn begin(&self) {
         // This fails only where a handler is already set.
         let _ = ctrlc::set_handler(|| {
             if INTERRUPTED.swap(true, Relaxed) {
@@ -49,11 +56,11 @@ impl Terminal {
         });
     }
 
-    pub fn interrupted(&self) -> bool {
+    fn interrupted(&self) -> bool {
         INTERRUPTED.load(Relaxed)
     }
 
-    pub fn clear(&self) {
+    fn end(&self) {
         self.bar.finish_and_clear();
     }
 }
