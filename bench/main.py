@@ -14,6 +14,7 @@ import proteins
 import races
 import records
 import restricted
+import stand_ins
 from harness import ROOT, Bench, Table, hardware
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -32,6 +33,8 @@ USUAL: dict[str, Section] = {
     "proteins": proteins.fits,
     "likelihoods": likelihoods.quick,
     "log-z": likelihoods.published_machine,
+    "dimod": stand_ins.samplers,
+    "digits": stand_ins.digits,
 }
 LONG: dict[str, Section] = {
     "mnist": likelihoods.mnist,

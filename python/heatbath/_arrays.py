@@ -1,0 +1,77 @@
+"""Arrays as the engine takes and gives them."""
+
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Codes: TypeAlias = tuple[bytearray, list[int]]
+Spellings: TypeAlias = list[tuple[list[str], int]]
+
+_WHOLE = re.compile(r"[+-]?\d{1,18}")
+_DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def plain(array: Any, dtype: Any) -> NDArray[Any]:
+    """In the layout that the binding reads."""
+    return np.require(array, dtype, ["C", "A", "E"])
+
+
+def reals(values: Any, what: str) -> Floats:
+    """Finite numbers, in an array of any shape."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind == "c":
+            raise TypeError("these are complex")
+        array = plain(array, np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be real numbers: {error}") from None
+    if not np.isfinite(array).all():
+        raise ValueError(f"{what} must be finite, but one is {array[~np.isfinite(array)][0]}")
+    return array
+
+
+def shaped(values: Any, what: str, *shape: int) -> Floats:
+    array = reals(values, what)
+    if array.shape != shape:
+        raise ValueError(f"{what} must have the shape {shape}, not {array.shape}")
+    return array
+
+
+def floats(data: bytearray) -> Floats:
+    return np.frombuffer(data, np.float64)
+
+
+def state_numbers(codes: Codes) -> NDArray[np.uint8]:
+    cells, shape = codes
+    return np.frombuffer(cells, np.uint8).reshape(shape)
+
+
+def values_of(words: list[str]) -> NDArray[Any]:
+    """A unit's states as numbers or booleans, where they were written as such."""
+    if all(map(_WHOLE.fullmatch, words)):
+        whole = np.array([int(word) for word in words])
+        # In a smaller type, a product such as x.T @ x would silently overflow.
+        return whole.astype(np.int32) if abs(whole).max() < 2**15 else whole
+    if all(map(_DECIMAL.fullmatch, words)):
+        return np.array([float(word) for word in words])
+    if words == ["False", "True"]:
+        return np.array([False, True])
+    return np.array(words)
+
+
+def spelled(codes: Codes, spellings: Spellings) -> NDArray[Any]:
+    """State numbers as the values that the user's data has for them."""
+    numbers = state_numbers(codes)
+    runs = [(values_of(words), length) for words, length in spellings]
+    types = {values.dtype for values, _ in runs} or {np.dtype(np.int32)}
+    alike = len({dtype.kind.replace("f", "i") for dtype in types}) == 1
+    states = np.empty(numbers.shape, np.result_type(*types) if alike else object)
+    first = 0
+    for values, length in runs:
+        columns = slice(first, first + length)
+        states[:, columns] = values.astype(states.dtype)[numbers[:, columns]]
+        first += length
+    return states

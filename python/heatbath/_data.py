@@ -1,0 +1,151 @@
+"""Arrays, sparse matrices, data frames and sequences, as cells that are read like a file's."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heatbath import _native
+from heatbath._arrays import plain, reals, state_numbers
+from heatbath._command import errors_in_keywords
+from heatbath.results import Rows
+
+Data: TypeAlias = Any
+"""An array, a list of rows, a sparse matrix, a data frame, a dictionary of columns, aligned
+sequences in a list or a dictionary, or the path of a file."""
+
+_OWN_READING = ("threshold", "categorical")
+
+
+def is_one_row(data: Any) -> bool:
+    if isinstance(data, Mapping):
+        return all(np.ndim(value) == 0 for value in data.values())
+    if hasattr(data, "ndim"):
+        return bool(data.ndim == 1)
+    return isinstance(data, list | tuple) and all(map(np.isscalar, data[:1]))
+
+
+def _column(column: Any) -> tuple[list[str], NDArray[np.uint32]]:
+    """A column's different words, of which the first is a gap, and each cell's place among them."""
+    if hasattr(column, "factorize"):
+        codes, values = column.factorize()
+        return ["", *map(str, values.to_numpy())], plain(codes + 1, np.uint32)
+    if np.ndim(column) != 1:
+        raise ValueError("each column of the data must be a list of cells")
+    places = {"": 0}
+    words = ("" if cell is None else str(cell) for cell in column)
+    codes = [places.setdefault(word, len(places)) for word in words]
+    return list(places), plain(codes, np.uint32)
+
+
+def _columns(names: Any, columns: Any, machine: _native.Machine | None) -> _native.Cells:
+    if names is not None:
+        counted = all(not isinstance(name, str) and name == k for k, name in enumerate(names))
+        names = [str(name) for name in names]
+        # A frame that was given no names numbers its columns from 0, and heatbath from 1.
+        if counted and (machine is None or not set(names) <= set(machine.names())):
+            names = None
+    return _native.Cells.of_columns(names, [_column(column) for column in columns])
+
+
+def _dense(matrix: Any) -> NDArray[Any]:
+    rows, columns = matrix.shape
+    if rows * columns > _native.MAX_CELLS:
+        raise ValueError(f"{rows} × {columns} cells are more than the {_native.MAX_CELLS} allowed")
+    matrix = matrix.tocoo().tocsr()
+    small = np.isin(matrix.data, (-1, 0, 1)).all() and matrix.dtype != bool
+    dense: NDArray[Any] = (matrix.astype(np.int8) if small else matrix).toarray()
+    return dense
+
+
+def _are_probabilities(array: NDArray[Any]) -> bool:
+    if array.dtype.kind != "f" or not array.size or not 0 <= array.min() <= array.max() <= 1:
+        return False
+    return bool(((array > 0) & (array < 1)).any())
+
+
+def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _native.Cells:
+    if np.ma.is_masked(data):
+        data = np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)
+    try:
+        array = _dense(data) if hasattr(data, "tocoo") and data.ndim == 2 else np.asarray(data)
+    except ValueError as error:
+        if "inhomogeneous" not in str(error):
+            raise
+        raise ValueError("the data's rows must all have one length") from None
+    if array.ndim == 1 and machine is not None:
+        array = array[None]
+    if array.ndim < 2:
+        raise ValueError(f"the data needs rows and columns, but its shape is {array.shape}")
+    if array.dtype.kind in "OUST" and array.ndim == 2:
+        return _columns(None, (array.astype(str) if array.dtype.kind == "S" else array).T, machine)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"cells of the type {array.dtype} are neither states nor probabilities")
+    if not as_written and _are_probabilities(array):
+        return _native.Cells.of_levels(plain(np.rint(255 * array), np.uint8))
+    if array.dtype.kind == "f" and array.itemsize not in (4, 8):
+        array = array.astype(np.float64)
+    return _native.Cells.of_array(array.tobytes(), array.dtype.str, array.shape)
+
+
+def _sequences(data: Any, machine: _native.Machine | None) -> list[tuple[str, str]] | None:
+    if not isinstance(data, Mapping | list | tuple) or not data:
+        return None
+    records = list(data.items() if isinstance(data, Mapping) else enumerate(data, 1))
+    if not all(isinstance(sequence, str) for _, sequence in records):
+        return None
+    # For any other machine, these are the words of one row.
+    if machine is not None and not machine.is_of_sequences():
+        return None
+    if machine is not None and all(len(word) == 1 for _, word in records):
+        return None
+    return [(str(name), sequence) for name, sequence in records]
+
+
+def cells(data: Data, machine: _native.Machine | None, as_written: bool = False) -> _native.Cells:
+    """Unless `as_written`, an array with fractions between 0 and 1 holds probabilities."""
+    if records := _sequences(data, machine):
+        return _native.Cells.of_sequences(records)
+    if isinstance(data, Rows) and data.names and data.ndim == 2:
+        numbered = data.names == [str(number + 1) for number in range(data.shape[1])]
+        if not numbered and not _are_probabilities(data):
+            return _columns(data.names, np.asarray(data).T.tolist(), machine)
+    if hasattr(data, "items"):
+        names, columns = [name for name, _ in data.items()], [part for _, part in data.items()]
+        if is_one_row(data):
+            if machine is None:
+                raise ValueError("the data needs rows and columns, but this is a single list")
+            columns = [[cell] for cell in columns]
+        return _columns(names, columns, machine)
+    if hasattr(data, "columns"):
+        names = list(getattr(data, "column_names", data.columns))
+        return _columns(names, [np.asarray(data[name]) for name in names], machine)
+    return _array(data, machine, as_written)
+
+
+def inputs(keywords: Mapping[str, Any], machine: Any, **tables: Data) -> dict[str, Any]:
+    """The keywords with their tables, each as a path or as cells. Weights that are not a
+    column's name belong to the first."""
+    given = dict(keywords)
+    as_written = any(given.get(keyword) is not None for keyword in _OWN_READING)
+    weights = given.pop("weights") if np.ndim(given.get("weights", 0)) > 0 else None
+    for keyword, data in tables.items():
+        if data is None or isinstance(data, str | os.PathLike):
+            if weights is not None:
+                raise ValueError("a list of weights= needs data in memory; or name a column")
+            given[keyword] = data
+        else:
+            given[keyword] = cells(data, machine, as_written)
+            if weights is not None:
+                given[keyword] = given[keyword].weighted(reals(weights, "weights="))
+        weights = None
+    return given
+
+
+def states(rows: Data, machine: _native.Machine, seed: int | None = None) -> NDArray[np.uint8]:
+    """Rows of all the units or the visible ones, as state numbers of all of them. With a seed,
+    probabilities are drawn from."""
+    with errors_in_keywords():
+        return state_numbers(cells(rows, machine, seed is None).states(machine, seed or 0))

@@ -1,0 +1,139 @@
+"""Markov chains, stepped by hand."""
+
+import operator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heatbath import _data, _native
+from heatbath._arrays import Floats, floats, plain, shaped, spelled, state_numbers, values_of
+from heatbath._data import Data
+from heatbath._progress import Progress, shown
+from heatbath.machine import Machine
+
+
+def _whole(value: int, what: str, least: int) -> int:
+    if not least <= operator.index(value) < 2**64:
+        raise ValueError(f"{what} must be a whole number, {least} or more, not {value}")
+    return operator.index(value)
+
+
+class Chains:
+    """Many states of one machine. They run in batches of 64, so fewer are no faster.
+
+    The same seed and the same calls give the same states, on any number of threads.
+    """
+
+    def __init__(self, machine: Machine, count: int = 64, *, seed: int = 0) -> None:
+        self._graph = machine._native
+        self._count = _whole(count, "count", 1)
+        self._random = np.random.default_rng(_whole(seed, "seed", 0))
+        self._native = _native.Chains(self._graph, self._count, seed)
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def machine(self) -> Machine:
+        """The machine with the present weights."""
+        return Machine(self._native.machine())
+
+    @property
+    def states(self) -> NDArray[Any]:
+        """A copy of each chain's state of all the units."""
+        return spelled(self._native.states(), self._graph.spellings())
+
+    def set_weights(self, weights: Any) -> None:
+        """Takes new weights, in the order of the machine's terms. The states stay."""
+        self._native.set_weights(shaped(weights, "weights", self._graph.sizes()[2]))
+
+    def set_states(self, rows: Data) -> None:
+        """Puts the chains in these states, and frees every clamp.
+
+        A row has all the units, or the visible ones; its missing cells keep their states. There
+        is a row for each chain, or a number of rows that divides the chains', which then repeat.
+        """
+        self._native.set_states(self._rows(rows), False)
+
+    def clamp(self, rows: Data) -> None:
+        """Like `set_states`, and holds the given cells until the next of these calls."""
+        self._native.set_states(self._rows(rows), True)
+
+    def release(self) -> None:
+        """Frees every clamp."""
+        units = self._graph.sizes()[0]
+        self._native.set_states(np.full((1, units), _native.UNKNOWN, np.uint8), False)
+
+    def _rows(self, rows: Data) -> NDArray[np.uint8]:
+        return _data.states(rows, self._graph, seed=int(self._random.integers(2**63)))
+
+    def select(self, parents: Any) -> None:
+        """Gives chain `c` the state of chain `parents[c]`, as resampling does."""
+        self._native.select([_whole(parent, "a parent", 0) for parent in parents])
+
+    def sweep(
+        self,
+        sweeps: int = 1,
+        *,
+        beta: Any = 1.0,
+        rule: Literal["heat_bath", "metropolis"] = "heat_bath",
+        progress: Progress = None,
+    ) -> None:
+        """Updates every free unit `sweeps` times at an inverse temperature, or at each of a list.
+
+        Metropolis searches faster, but in this fixed order it is not a sound sampler.
+        """
+        if rule not in ("heat_bath", "metropolis"):
+            raise ValueError(f"rule= is 'heat_bath' or 'metropolis', not {rule!r}")
+        betas = plain(np.atleast_1d(beta), np.float64)
+        if betas.ndim != 1 or not (betas >= 0).all():
+            raise ValueError("beta= must be a number, 0 or more, or a list of them")
+        with shown(progress) as display:
+            self._native.sweep(betas, _whole(sweeps, "sweeps", 0), rule == "heat_bath", display)
+
+    def energies(self) -> Floats:
+        return floats(self._native.energies())
+
+    def means(self, weights: Any = None) -> Floats:
+        """Each term's mean over the chains, which count alike or by `weights`.
+
+        A free unit may count by its mean at β = 1, given the others, and not by its state. That
+        lowers the noise, and an RBM's hidden units then need no sweep after `clamp`.
+        """
+        weights = np.ones(len(self)) if weights is None else shaped(weights, "weights", len(self))
+        return floats(self._native.means(weights))
+
+    def conditionals(self) -> Floats:
+        """For each chain, the chance at β = 1 that each unit is on, given the others. A
+        categorical unit has a column for each state."""
+        return floats(self._native.conditionals()).reshape(len(self), -1)
+
+    def draw(
+        self, count: int, *, spacing: int = 1, beta: float = 1.0, progress: Progress = None
+    ) -> dict[str, Floats]:
+        """Records `count` states, `spacing` sweeps apart, in the form that ArviZ takes.
+
+        Each unit's name has an array of chains × draws, and so has `"energy"`. A state that is
+        not spelled as a number is given by its place in the unit's spelling.
+        """
+        names = self._graph.names()
+        cells = np.empty((len(names), len(self), _whole(count, "count", 1)), np.uint8)
+        energies = np.empty((len(self), count))
+        with shown(progress) as display:
+            for draw in range(count):
+                self.sweep(_whole(spacing, "spacing", 1), beta=beta, progress=False)
+                cells[:, :, draw] = state_numbers(self._native.states()).T
+                energies[:, draw] = self.energies()
+                if display:
+                    display("drawing", draw / count, None)
+        levels: list[Floats] = []
+        for words, length in self._graph.spellings():
+            values = values_of(words)
+            numeric = values if values.dtype.kind in "if" else np.arange(len(words))
+            levels += [numeric.astype(np.float64)] * length
+        draws = {name: own[x] for name, own, x in zip(names, levels, cells, strict=True)}
+        label = "energy"
+        while label in draws:
+            label += "_"
+        return draws | {label: energies}

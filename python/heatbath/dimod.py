@@ -1,0 +1,332 @@
+"""Samplers for dimod, with its sign: they seek the low energies of the model as it is written."""
+
+import math
+import os
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+try:
+    import dimod
+except ModuleNotFoundError as error:
+    error.add_note("pip install 'heatbath[dimod]' installs it")
+    raise
+
+from heatbath import _native
+from heatbath._arrays import plain, reals, state_numbers
+from heatbath._progress import Progress, shown
+from heatbath._terms import group
+from heatbath.machine import Machine
+
+__all__ = ["AnnealingSampler", "BoltzmannSampler", "to_machine"]
+
+SCHEDULE_TYPES = ("linear", "geometric", "custom")
+USUAL_SWEEPS = 1000
+
+
+class _Problem:
+    """A quadratic model or a polynomial, and the machine with its energies."""
+
+    def __init__(self, model: Any, *, named: bool = False) -> None:
+        self.model = model
+        self.labels: list[Hashable]
+        if isinstance(model, dimod.BinaryPolynomial):
+            self.labels = _in_order(model.variables)
+            places = {label: place for place, label in enumerate(self.labels)}
+            by_order: dict[int, list[tuple[list[int], float]]] = defaultdict(list)
+            for term, bias in model.items():
+                by_order[len(term)].append((sorted(places[label] for label in term), bias))
+            offset, terms = 0.0, []
+            for part in map(sorted, by_order.values()):
+                slots, biases = zip(*part, strict=True)
+                terms.append((plain(slots, np.uint32), -reals(biases, "biases")))
+        else:
+            linear, (rows, columns, quadratic), offset, self.labels = model.to_numpy_vectors(
+                return_labels=True
+            )
+            terms = [group([np.arange(len(linear))], -linear), group([rows, columns], -quadratic)]
+        self.bits = model.vartype is dimod.BINARY
+        names = [str(label) for label in self.labels] if named else len(self.labels)
+        self.machine = _native.Machine(names, terms, offset=float(offset), bits=self.bits)
+
+    def starts(self, samples: Any) -> NDArray[np.uint8]:
+        """Samples of either vartype, as state numbers."""
+        values, labels = dimod.as_samples(samples)
+        places = {label: place for place, label in enumerate(labels)}
+        if places.keys() != set(self.labels):
+            raise ValueError("initial_states= must have exactly the variables of the model")
+        if not any(np.isin(values, states).all() for states in [(-1, 1), (0, 1)]):
+            raise ValueError("initial_states= must hold only -1 and 1, or only 0 and 1")
+        return plain(values[:, [places[label] for label in self.labels]] > 0, np.uint8)
+
+    def sample_set(self, on: NDArray[Any], info: dict[str, Any]) -> Any:
+        values = on.astype(np.int8) if self.bits else 2 * on.astype(np.int8) - 1
+        samples = (values, self.labels)
+        energies = self.model.energies(samples)
+        return dimod.SampleSet.from_samples(
+            samples, self.model.vartype, energies, info, sort_labels=False
+        )
+
+
+def _in_order(labels: Any) -> list[Hashable]:
+    """A set's order changes from process to process, and the seed's results must not."""
+    try:
+        return sorted(labels)
+    except TypeError:
+        return sorted(labels, key=repr)
+
+
+def to_machine(model: Any) -> Machine:
+    """The machine with the energies of a `BinaryQuadraticModel` or `BinaryPolynomial`."""
+    return Machine(_Problem(model, named=True).machine)
+
+
+def _whole(value: Any, name: str, least: int) -> int:
+    if not isinstance(value, Integral):
+        raise TypeError(f"{name}= must be a whole number, not {value!r}")
+    if not least <= int(value) < 2**64:
+        raise ValueError(f"{name}= must be {least} or more, and fit in 64 bits, not {value}")
+    return int(value)
+
+
+def _seed(seed: int | None) -> int:
+    return secrets.randbits(64) if seed is None else _whole(seed, "seed", 0)
+
+
+def _schedule(
+    kind: str, ends: Any, betas: Any, sweeps: int | None, sweeps_per_beta: int
+) -> dict[str, Any]:
+    if kind not in SCHEDULE_TYPES:
+        raise ValueError(f"beta_schedule_type= is one of {SCHEDULE_TYPES}, not {kind!r}")
+    if (kind == "custom") != (betas is not None):
+        raise ValueError("beta_schedule= and beta_schedule_type='custom' go together")
+    per_step = _whole(sweeps_per_beta, "num_sweeps_per_beta", 1)
+    steps, rest = divmod(
+        USUAL_SWEEPS if sweeps is None else _whole(sweeps, "num_sweeps", 0), per_step
+    )
+    if ends is not None:
+        ends = reals(ends, "beta_range=").tolist()
+        if np.shape(ends) != (2,):
+            raise ValueError("beta_range= must be two numbers: the first beta and the last")
+    if betas is not None:
+        betas = plain(betas, np.float64)
+        if betas.ndim != 1:
+            raise ValueError("beta_schedule= must be a list of numbers")
+        if sweeps not in (None, len(betas) * per_step):
+            raise ValueError("num_sweeps= contradicts beta_schedule=; leave it out")
+        if ends not in (None, [*betas[:1], *betas[-1:]]):
+            raise ValueError("beta_range= contradicts beta_schedule=; leave it out")
+    elif rest:
+        raise ValueError("num_sweeps= must be a multiple of num_sweeps_per_beta=")
+    linear = kind == "linear"
+    return dict(steps=steps, linear=linear, ends=ends, betas=betas, sweeps_per_step=per_step)
+
+
+def _starts(given: NDArray[np.uint8] | None, generator: str, count: int) -> Any:
+    known = 0 if given is None else len(given)
+    if generator not in ("none", "tile", "random"):
+        raise ValueError(f"initial_states_generator= is none, tile or random, not {generator!r}")
+    if known < {"none": count, "tile": 1, "random": 0}[generator]:
+        raise ValueError(f"{known} initial_states are too few for the generator {generator!r}")
+    if given is not None and generator == "tile":
+        return given[np.arange(count) % known]
+    return given
+
+
+def _read(
+    reads: _native.Reads,
+    count: int,
+    deadline: float | None,
+    interrupt: Callable[[], Any] | None,
+    progress: Progress,
+) -> NDArray[np.uint8]:
+    """The reads' states, up to the one after which `interrupt` says to stop."""
+    chunks = -(-count // _native.BATCH)
+    at_once = (os.cpu_count() or 1) if interrupt else chunks
+    parts: list[NDArray[np.uint8]] = []
+    with shown(progress) as display:
+        for first in range(0, chunks, at_once):
+            left = None if deadline is None else max(deadline - time.perf_counter(), 0.0)
+            if parts and left == 0:
+                break
+            states = state_numbers(reads.run(first, first + at_once, left, display))
+            asked = range(len(states) if interrupt else 0)
+            last = next((read for read in asked if interrupt and interrupt()), None)
+            parts.append(states if last is None else states[: last + 1])
+            if last is not None:
+                break
+    return np.concatenate(parts)
+
+
+class _Sampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
+    parameters: dict[str, list[str]] = {}
+    properties: dict[str, Any] = {}
+
+    def sample_poly(self, polynomial: Any, **parameters: Any) -> Any:
+        """As `sample`, for a `BinaryPolynomial` with terms of any order."""
+        return self.sample(polynomial, **parameters)
+
+
+class AnnealingSampler(_Sampler):
+    """Simulated annealing, in place of dwave-samplers' `SimulatedAnnealingSampler`."""
+
+    def __init__(self) -> None:
+        self.parameters = {
+            "beta_range": [],
+            "num_reads": [],
+            "num_sweeps": [],
+            "num_sweeps_per_beta": [],
+            "beta_schedule_type": ["beta_schedule_options"],
+            "seed": [],
+            "interrupt_function": [],
+            "beta_schedule": [],
+            "initial_states": [],
+            "initial_states_generator": [],
+            "randomize_order": [],
+            "proposal_acceptance_criteria": [],
+            "time_limit": [],
+            "progress": [],
+        }
+        self.properties = {"beta_schedule_options": SCHEDULE_TYPES}
+
+    def sample(
+        self,
+        bqm: Any,
+        beta_range: Sequence[float] | None = None,
+        num_reads: int | None = None,
+        num_sweeps: int | None = None,
+        num_sweeps_per_beta: int = 1,
+        beta_schedule_type: str = "geometric",
+        seed: int | None = None,
+        interrupt_function: Callable[[], Any] | None = None,
+        beta_schedule: Any = None,
+        initial_states: Any = None,
+        initial_states_generator: str = "random",
+        randomize_order: bool = False,
+        proposal_acceptance_criteria: str = "Metropolis",
+        *,
+        time_limit: float | None = None,
+        progress: Progress = None,
+        **unknown: Any,
+    ) -> Any:
+        """Anneals independent reads, and returns the last state of each as a `SampleSet`.
+
+        Args:
+            beta_range: The first and last inverse temperature; by default, from the weights.
+            num_reads: By default one for each initial state, or one.
+            num_sweeps: The length of a read; by default 1,000.
+            num_sweeps_per_beta: Sweeps at each inverse temperature.
+            beta_schedule_type: "geometric", "linear", or "custom" for `beta_schedule`.
+            seed: By default a fresh one.
+            interrupt_function: Asked once for each finished read; true makes it the last.
+            beta_schedule: Each inverse temperature in turn.
+            initial_states: Where the first reads begin.
+            initial_states_generator: Further reads begin at "random", "tile" the given
+                states, or are an error ("none").
+            randomize_order: Each update is of a variable picked at random.
+            proposal_acceptance_criteria: "Metropolis" or "Gibbs".
+            time_limit: Seconds. With nothing else but a seed, heatbath's full search runs this
+                long and returns its best state. Otherwise it is a deadline for the reads.
+            progress: Whether to show a bar; by default, in a terminal or notebook.
+        """
+        began = time.perf_counter_ns()
+        self.remove_unknown_kwargs(**unknown)
+        if interrupt_function is not None and not callable(interrupt_function):
+            raise TypeError("interrupt_function= must be a function")
+        if time_limit is not None and not 0 < time_limit < 1e9:
+            raise ValueError(f"time_limit= must be a number of seconds above 0, not {time_limit}")
+        rule = str(proposal_acceptance_criteria).lower()
+        if rule not in ("metropolis", "gibbs"):
+            raise ValueError("proposal_acceptance_criteria= is 'Metropolis' or 'Gibbs'")
+        deadline = None if time_limit is None else time.perf_counter() + time_limit
+        problem = _Problem(bqm)
+        given = None if initial_states is None else problem.starts(initial_states)
+        usual_count = 1 if given is None else max(len(given), 1)
+        count = usual_count if num_reads is None else _whole(num_reads, "num_reads", 1)
+        settings = _schedule(
+            beta_schedule_type, beta_range, beta_schedule, num_sweeps, num_sweeps_per_beta
+        ) | dict(
+            count=count,
+            heat_bath=rule == "gibbs",
+            random_order=bool(randomize_order),
+            starts=_starts(given, initial_states_generator, count),
+            seed=_seed(seed),
+        )
+        optional = (beta_range, num_reads, num_sweeps, interrupt_function, given)
+        rest = (num_sweeps_per_beta, beta_schedule_type, rule, bool(randomize_order))
+        by_default = rest == (1, "geometric", "metropolis", False)
+
+        prepared = time.perf_counter_ns()
+        states: NDArray[Any]
+        info: dict[str, Any]
+        if deadline is not None and by_default and all(value is None for value in optional):
+            left = max(deadline - time.perf_counter(), 1e-6)
+            best = Machine(problem.machine).anneal(
+                time=left, seed=settings["seed"], progress=progress
+            )
+            states, info = np.array([best.state]) > 0, {"exact": best.exact}
+        else:
+            reads = _native.Reads(problem.machine, settings)
+            states = _read(reads, count, deadline, interrupt_function, progress)
+            ends = reads.ends() if beta_range is None else beta_range
+            info = {"beta_range": ends, "beta_schedule_type": beta_schedule_type}
+        sampled = time.perf_counter_ns()
+        samples = problem.sample_set(states, info)
+        samples.info["timing"] = {
+            "preprocessing_ns": prepared - began,
+            "sampling_ns": sampled - prepared,
+            "postprocessing_ns": time.perf_counter_ns() - sampled,
+        }
+        return samples
+
+
+class BoltzmannSampler(_Sampler):
+    """Draws from `P(x) ∝ exp(−beta · E(x))`: exactly, or from chains whose mixing is checked."""
+
+    def __init__(self) -> None:
+        keywords = ["beta", "num_reads", "seed", "method", "effort", "progress"]
+        self.parameters = {keyword: [] for keyword in keywords}
+        self.properties = {}
+
+    def sample(
+        self,
+        bqm: Any,
+        beta: float = 1.0,
+        num_reads: int = 1,
+        seed: int | None = None,
+        *,
+        method: Any = None,
+        effort: float = 1.0,
+        progress: Progress = None,
+        **unknown: Any,
+    ) -> Any:
+        """Returns a `SampleSet`, whose `info` has the fields of `Machine.sample`.
+
+        Args:
+            beta: The inverse temperature. At infinity, only ground states are drawn.
+            num_reads: How many states.
+            seed: By default a fresh one.
+            method: "exact", "sweeps" or "tempering" overrides the automatic choice.
+            effort: Multiplies the work that chains may spend on mixing.
+            progress: Whether to show a bar; by default, in a terminal or notebook.
+        """
+        self.remove_unknown_kwargs(**unknown)
+        if not beta >= 0:
+            raise ValueError(f"beta= must be a number, 0 or more, not {beta}")
+        problem = _Problem(bqm)
+        frozen = math.isinf(beta)
+        samples = Machine(problem.machine.scaled(1.0 if frozen else beta)).sample(
+            _whole(num_reads, "num_reads", 1),
+            temperature=0.0 if frozen else 1.0,
+            method=method,
+            effort=effort,
+            seed=_seed(seed),
+            progress=progress,
+        )
+        return problem.sample_set(samples > 0, {"beta": beta, **samples.fields})

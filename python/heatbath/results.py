@@ -1,0 +1,228 @@
+"""What the commands give back."""
+
+from collections.abc import Mapping
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heatbath._arrays import Floats
+
+
+class HeatbathWarning(UserWarning):
+    """What the command would print as a warning or a note."""
+
+
+class Result:
+    """A command's JSON fields, as attributes. One that does not apply is None."""
+
+    fields: dict[str, Any]
+    """The object that the command prints with `--json`."""
+    summary: str = ""
+    """What it prints without."""
+    warnings: list[str]
+    seconds: float
+
+    def _take(self, fields: dict[str, Any], summary: str, products: Mapping[str, Any]) -> None:
+        vars(self).update(fields | dict(products), fields=fields, summary=summary)
+
+    def __repr__(self) -> str:
+        return self.summary
+
+
+class Rows(np.ndarray[Any, Any], Result):
+    """An array that also has its columns' names, and the fields of the command that made it.
+    Slices and arithmetic give plain arrays."""
+
+    names: list[str] | None = None
+    index: Any = None
+    """The index of the data frame whose rows these answer."""
+
+    def to_frame(self) -> Any:
+        """The same as a pandas data frame."""
+        import pandas
+
+        def frame(rows: NDArray[Any]) -> Any:
+            return pandas.DataFrame(rows, self.index, self.names).infer_objects()
+
+        if self.ndim == 3:
+            copies = enumerate(map(frame, np.asarray(self)), 1)
+            return pandas.concat(dict(copies), names=["imputation"])
+        return frame(np.asarray(self))
+
+    def __getitem__(self, key: Any) -> Any:
+        return np.asarray(self)[key]
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if array is self:
+            return self
+        return np.asarray(array)[()] if array.ndim == 0 else np.asarray(array)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return _restored, (type(self), np.asarray(self), vars(self))
+
+    def __repr__(self) -> str:
+        return "\n".join(filter(None, [repr(np.asarray(self)), self.summary]))
+
+
+def _restored(kind: type[Rows], array: NDArray[Any], attributes: dict[str, Any]) -> Rows:
+    rows = array.view(kind)
+    vars(rows).update(attributes)
+    return rows
+
+
+class Samples(Rows):
+    """A state of the visible units in each row."""
+
+    rows: int
+    method: str
+    converged: bool
+    r_hat: float
+    effective: float
+    spacing: int
+
+
+class Solution(Result):
+    """The best state that annealing found."""
+
+    objective: float
+    energy: float
+    state: list[Any]
+    names: list[str]
+    exact: bool
+    runs: int
+    hits: int
+    sweeps: int
+    history: list[list[float]]
+    format: str
+    mean_objective: float | None = None
+    best: list[dict[str, Any]] | None = None
+    reached_target: bool | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each unit's state, by name."""
+        return dict(zip(self.names, self.state, strict=True))
+
+
+class Score(Result):
+    """log Z and, with data, its log-likelihood."""
+
+    log_z: float
+    log_z_error: float | None
+    exact: bool
+    log_z_forward: float | None = None
+    log_z_reverse: float | None = None
+    log_likelihood: float | None = None
+    row_error: float | None = None
+    bound: bool | None = None
+    rows: int | None = None
+    log_probabilities: Floats | None = None
+    """One for each row."""
+
+
+class Filled(Rows):
+    """The visible units' states with no gaps, or their probabilities. Imputations are a stack
+    of such tables."""
+
+    rows: int
+    filled: int
+    expected_wrong: float | None = None
+    imputations: int | None = None
+    exact: bool
+
+
+class Features(Rows):
+    """Each hidden unit's chance of being on, for each row."""
+
+    rows: int
+    features: int
+    exact: bool
+
+
+class Memories(Rows):
+    """Where each cue settled."""
+
+    rows: int
+    settled: int
+    cycles: int
+    endings: list[str]
+    sweeps: list[int]
+    energies: list[float]
+    free_energies: list[float] | None = None
+
+
+class Ensemble(Rows):
+    """Rows of a textbook ensemble."""
+
+    rows: int
+    units: int
+    entropy: float | None
+
+
+class Trace(Result):
+    """One chain, from its first state on."""
+
+    steps: int
+    energy: float
+    lowest_energy: float
+    state: list[Any]
+    trace: Rows
+    """The state at the start and after each step."""
+    energies: Floats
+    temperatures: Floats
+
+
+class Equilibrium(Result):
+    """Restarts and one long run beside the exact distribution."""
+
+    states: int
+    restarts_distance: float
+    long_run_distance: float
+    listed: Rows
+    """Every state."""
+    probabilities: Rows
+    """For each of those, the exact probability and the two estimates with their errors."""
+
+
+class Posterior(Result):
+    """A small machine's weights, given the data."""
+
+    weights: list[dict[str, Any]]
+    converged: bool
+    draws: Rows
+    """A column for each weight."""
+
+
+class Description(Result):
+    """What a machine is."""
+
+    format: str
+    units: int
+    visible: int
+    hidden: int
+    couplings: int
+    clauses: int
+    offset: float
+    names: list[str]
+    categorical: int
+    strongest: list[dict[str, Any]]
+    notes: dict[str, str]
+    checks: dict[str, Any] | None = None
+
+
+class Scan(Result):
+    """What each single change does to a row's log probability."""
+
+    row: str
+    mutations: int
+    units: list[str]
+    from_states: list[str]
+    to_states: list[str]
+    changes: Floats
+
+    def to_frame(self) -> Any:
+        """The same as a pandas data frame."""
+        import pandas
+
+        columns = {"unit": self.units, "from": self.from_states, "to": self.to_states}
+        return pandas.DataFrame(columns | {"change": self.changes})

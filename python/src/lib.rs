@@ -1,0 +1,35 @@
+//! `heatbath._native`, which the Python package wraps. `heatbath/_native.pyi` has the signatures.
+
+mod arrays;
+mod chains;
+mod command;
+mod data;
+mod machine;
+mod rbm;
+mod reads;
+mod work;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::chains::Chains;
+    #[pymodule_export]
+    use super::command::{call, keywords, run};
+    #[pymodule_export]
+    use super::data::Cells;
+    #[pymodule_export]
+    use super::machine::Machine;
+    #[pymodule_export]
+    use super::rbm::{Learner, Rbm, fit_rbm};
+    #[pymodule_export]
+    use super::reads::Reads;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const BATCH: usize = heatbath::chains::BATCH;
+    #[pymodule_export]
+    const MAX_CELLS: usize = heatbath::formats::MAX_CELLS;
+    #[pymodule_export]
+    const UNKNOWN: u8 = heatbath::UNKNOWN;
+}

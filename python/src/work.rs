@@ -1,0 +1,130 @@
+//! Runs the engine without the GIL, while the calling thread shows progress and waits for Ctrl-C.
+
+use heatbath::{Error, Observer, Progress};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
+
+/// Pools that no job is using, each with the process that made it: a fork has none of the threads.
+/// It is locked only under the GIL, and so never during a fork.
+static IDLE_POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+
+/// Python's function that shows progress, if there is one.
+pub type Display = Option<Py<PyAny>>;
+
+/// What the workers and the waiting thread tell each other.
+#[derive(Default)]
+pub struct Watch {
+    latest: Mutex<Option<Progress>>,
+    stopped: AtomicBool,
+}
+
+impl Watch {
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    fn look(&self, py: Python, display: &Display) -> PyResult<()> {
+        py.check_signals()?;
+        let latest = *lock(&self.latest);
+        if let (Some(display), Some(Progress { stage, fraction, figure })) = (display, latest) {
+            display.call1(py, (stage, fraction, figure))?;
+        }
+        Ok(())
+    }
+}
+
+impl Observer for Watch {
+    fn observe(&self, progress: Progress) -> ControlFlow<()> {
+        if let Ok(mut latest) = self.latest.try_lock() {
+            *latest = Some(progress);
+        }
+        if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+/// No lock here guards anything that a panic could leave half changed.
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn invalid(message: impl Into<String>) -> Error {
+    Error::Invalid(message.into())
+}
+
+fn exception(py: Python, error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Interrupted => PyKeyboardInterrupt::new_err(message),
+        // The kind picks the subclass, such as FileNotFoundError.
+        Error::Io { source, .. } => {
+            PyErr::from_type(PyErr::from(std::io::Error::from(source.kind())).get_type(py), message)
+        }
+        _ => PyValueError::new_err(message),
+    }
+}
+
+/// Does short work on this thread. Errors and panics become exceptions.
+pub fn guarded<T>(py: Python, work: impl FnOnce() -> heatbath::Result<T>) -> PyResult<T> {
+    raised(py, catch_unwind(AssertUnwindSafe(work)))
+}
+
+fn raised<T>(py: Python, ending: std::thread::Result<heatbath::Result<T>>) -> PyResult<T> {
+    let result = ending.map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no cause is known");
+        PyRuntimeError::new_err(format!("this is a bug in heatbath; please report it: {cause}"))
+    })?;
+    result.map_err(|error| exception(py, error))
+}
+
+/// Does work on all cores. If Ctrl-C or the display stopped it, it gives its best result so far
+/// together with that exception.
+pub fn stoppable<T: Send>(
+    py: Python,
+    display: &Display,
+    work: impl FnOnce(&Watch) -> heatbath::Result<T> + Send,
+) -> PyResult<(T, Option<PyErr>)> {
+    let process = std::process::id();
+    let idle = lock(&IDLE_POOLS).pop_if(|(maker, _)| *maker == process);
+    let pool = idle.map_or_else(|| ThreadPoolBuilder::new().build(), |(_, pool)| Ok(pool));
+    let pool = pool.map_err(|error| PyOSError::new_err(error.to_string()))?;
+    let (watch, mut stop) = (&Watch::default(), None);
+    let ending = py.detach(|| {
+        pool.in_place_scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            scope.spawn(move |_| _ = sender.send(catch_unwind(AssertUnwindSafe(|| work(watch)))));
+            loop {
+                if let Ok(ending) = receiver.recv_timeout(BETWEEN_LOOKS) {
+                    return ending;
+                }
+                if stop.is_none() {
+                    stop = Python::attach(|py| watch.look(py, display)).err();
+                    watch.stopped.store(stop.is_some(), Relaxed);
+                }
+            }
+        })
+    });
+    lock(&IDLE_POOLS).push((process, pool));
+    match (raised(py, ending), stop) {
+        (Ok(result), stop) => Ok((result, stop)),
+        (Err(error), stop) => Err(stop.unwrap_or(error)),
+    }
+}
+
+/// Like [`stoppable`], where part of a result is of no use.
+pub fn whole<T: Send>(
+    py: Python,
+    display: &Display,
+    work: impl FnOnce(&Watch) -> heatbath::Result<T> + Send,
+) -> PyResult<T> {
+    let (result, stop) = stoppable(py, display, work)?;
+    stop.map_or(Ok(result), Err)
+}

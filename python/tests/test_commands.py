@@ -1,0 +1,182 @@
+"""Python beside the command: the same options, the same fields, and for a seed the same result."""
+
+import inspect
+import subprocess
+import typing
+
+import numpy as np
+import pandas
+import pytest
+
+import heatbath
+from heatbath import Machine
+from heatbath._command import KEYWORDS, keyword_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::heatbath.HeatbathWarning")
+
+
+def declared(kind):
+    return {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+
+
+@pytest.mark.parametrize("name", sorted(KEYWORDS.keys() - {"convert"}))
+def test_every_option_is_a_typed_keyword(name):
+    function = getattr(Machine, name, None) or getattr(heatbath, name)
+    parameters = inspect.signature(function).parameters
+    typed = getattr(heatbath.options, name.title())
+    assert typing.get_args(typing.get_type_hints(function)["keywords"]) == (typed,)
+    own = declared(typed) - {"progress"} | parameters.keys() - {"self", "keywords"}
+    assert own == set(map(keyword_of, KEYWORDS[name])) - {"model", "problem"}
+
+
+def test_convert_is_load_and_save():
+    assert KEYWORDS["convert"].keys() == declared(heatbath.options.Problem) | {
+        "input",
+        "output",
+        "to",
+    }
+
+
+@pytest.fixture
+def same(command):
+    """Checks a result's fields against a command line's, and gives the table that this wrote."""
+
+    def check(result, line):
+        fields = command(line)
+        for timed in ["seconds", "history"]:
+            assert (timed in fields) == (timed in result.fields)
+        untimed = {
+            name: fields[name] for name in fields.keys() - {"seconds", "history", "warnings"}
+        }
+        assert {name: getattr(result, name) for name in untimed} == untimed
+        assert result.fields.keys() == fields.keys() <= declared(type(result)) | set(dir(Machine))
+        return pandas.read_csv("out.csv") if "out.csv" in line else None
+
+    return check
+
+
+def test_sample_score_and_anneal(glass, same):
+    machine = glass(40, 0.5)
+    machine.save("m.safetensors")
+    samples = machine.sample(300, seed=5, temperature=1.5, clamp={2: -1}, threads=1)
+    line = "sample m.safetensors -n 300 --seed 5 --temperature 1.5 --clamp 2=-1 -o out.csv"
+    assert np.array_equal(samples, same(samples, line))
+    assert not np.array_equal(samples, machine.sample(300, seed=6, temperature=1.5, clamp={2: -1}))
+
+    samples.to_frame().to_csv("rows.csv", index=False, quoting=2)
+    score = machine.score(samples, seed=2, sweeps=50, chains=64)
+    written = same(
+        score, "score m.safetensors rows.csv --seed 2 --sweeps 50 --chains 64 -o out.csv"
+    )
+    assert np.array_equal(score.log_probabilities, written["log_probability"])
+
+    best = machine.anneal(seed=3, sweeps=5, reads=9, best=2, target=-1e3)
+    same(best, "anneal m.safetensors --seed 3 --sweeps 5 --reads 9 --best 2 --target -1e3")
+    same(machine.show(), "show m.safetensors")
+    scan = machine.scan(samples, row=3)
+    written = same(scan, "scan m.safetensors rows.csv --row 3 -o out.csv")
+    assert scan.to_frame().astype(str).equals(written.astype(str))
+
+
+def test_fit_features_and_fill(glass, same):
+    frame = glass(6, names="abcdef").sample(200).to_frame()
+    frame.to_csv("rows.csv", index=False)
+    machine = heatbath.fit(
+        frame, hidden=3, epochs=5, batch=20, seed=4, drop=["f"], valid=frame[:50]
+    )
+    frame[:50].to_csv("valid.csv", index=False)
+    options = "--hidden 3 --epochs 5 --batch 20 --seed 4 --drop f --valid valid.csv"
+    same(machine, f"fit rows.csv {options} -o m.safetensors")
+    assert heatbath.load("m.safetensors") == machine
+    same(heatbath.fit("rows.csv"), "fit rows.csv -o exact.safetensors")
+    further = heatbath.fit(frame, from_=machine, epochs=1, drop="f")
+    same(further, "fit rows.csv --from m.safetensors --epochs 1 --drop f -o further.safetensors")
+
+    features = machine.features(frame)
+    assert np.array_equal(features, same(features, "features m.safetensors rows.csv -o out.csv"))
+    filled = machine.fill(frame, drop="a")
+    written = same(filled, "fill m.safetensors rows.csv --drop a -o out.csv")
+    assert np.array_equal(filled, written[filled.names])
+    chances = machine.fill(frame, drop="a", probabilities=True)
+    line = "fill m.safetensors rows.csv --drop a --probabilities -o out.csv"
+    assert np.array_equal(chances, same(chances, line))
+    copies = machine.fill(frame, drop="a", imputations=3)
+    written = same(copies, "fill m.safetensors rows.csv --drop a --imputations 3 -o out.csv")
+    assert copies.shape == (3, 200, 5) and np.array_equal(copies.to_frame(), written[copies.names])
+
+
+def test_errors_pairs_and_checks(glass, same):
+    frame = glass(4, 2, names="abcd").sample(300).to_frame()
+    frame.to_csv("rows.csv", index=False)
+    machine = heatbath.fit(frame, sparse=True, bootstrap=10, seed=1)
+    same(machine, "fit rows.csv --sparse --bootstrap 10 --seed 1 -o m.safetensors")
+    assert len(machine.standard_errors) == len(machine.stability) == len(machine.terms)
+    checked = machine.show(frame, samples=500, output="own.csv", coding="binary")
+    written = same(checked, "show m.safetensors rows.csv -n 500 --coding binary -o out.csv")
+    assert pandas.DataFrame(machine.pairs("binary")).to_dict() == written.to_dict()
+
+
+def test_the_textbook(same):
+    patterns = heatbath.data("bars-and-stripes", size=2, count=30, seed=1)
+    written = same(patterns, "data bars-and-stripes --size 2 -n 30 --seed 1 -o out.csv")
+    assert np.array_equal(patterns, written)
+    heatbath.data("bars-and-stripes", size=2, count=30, seed=1, output="rows.csv")
+    machine = heatbath.fit(patterns, method="hebb", output="m.safetensors")
+
+    memories = machine.recall(patterns, update="synchronous")
+    line = "recall m.safetensors rows.csv --update synchronous -o out.csv"
+    assert np.array_equal(memories, same(memories, line))
+    trace = machine.run(cooling=[4, 2, 0], start=[0, 1, 1, 0], seed=2)
+    written = same(trace, "run m.safetensors --cooling 4,2,0 --start 0,1,1,0 --seed 2 -o out.csv")
+    assert np.array_equal(trace.energies, written["energy"])
+    assert np.array_equal(trace.trace, written[trace.trace.names])
+    found = machine.equilibrium(runs=50)
+    written = same(found, "equilibrium m.safetensors --runs 50 -o out.csv")
+    assert np.array_equal(np.hstack([found.listed, found.probabilities]), written)
+    posterior = heatbath.posterior(patterns, count=320)
+    assert np.array_equal(posterior.draws, same(posterior, "posterior rows.csv -n 320 -o out.csv"))
+
+
+def test_a_name_may_hold_a_comma_or_begin_with_a_dash():
+    machine = Machine.from_terms({"a, b": 5, "--c": 5})
+    assert machine.anneal(clamp={"a, b": -1, "--c": -1}).energy == 10
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"l2": -1}, "l2= must be"),
+        ({"hidden": 1.5}, "'1.5' for 'hidden='"),
+        ({"method": "magic"}, "method=.*pcd"),
+        ({"rate_decay": 5}, "rate_decay= .* rate="),
+        ({"no_biases": "no"}, "no_biases= is True or False"),
+        ({"resume": True}, "no checkpoint; leave out resume="),
+        ({"from_": Machine.from_terms({(1, 2): 1}), "hidden": 2}, "from_= gives"),
+    ],
+)
+def test_errors_name_keywords(pair_rows, keywords, cause):
+    with pytest.raises(ValueError, match=cause) as raised:
+        heatbath.fit(pair_rows, **keywords)
+    assert "--" not in str(raised.value)
+
+
+def test_other_mistakes_raise_what_python_would(pair_rows):
+    with pytest.raises(TypeError, match="did you mean hidden="):
+        heatbath.fit(pair_rows, hiden=2)
+    with pytest.raises(FileNotFoundError, match="absent.json"):
+        heatbath.load("absent.json")
+
+
+def test_warnings_point_at_the_caller():
+    with pytest.warns(heatbath.HeatbathWarning, match='"still"') as caught:
+        fit = heatbath.fit({"still": [0, 0, 0], "moving": [0, 1, 1]})
+    assert caught[0].filename == __file__
+    assert any("still" in warning for warning in fit.warnings)
+
+
+def test_the_script_has_the_commands_exit_statuses(script):
+    statuses = [
+        subprocess.run([script, *words], capture_output=True).returncode
+        for words in [["--version"], ["show", "absent.json"], ["show"]]
+    ]
+    assert statuses == [0, 1, 2]
