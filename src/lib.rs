@@ -30,10 +30,12 @@ mod seed;
 mod states;
 mod statistics;
 pub mod table;
+mod tasks;
 mod temperature;
 #[cfg(test)]
 mod testing;
 mod vector;
+mod workers;
 
 pub use chains::Device;
 pub use error::{Error, Result};
@@ -41,4 +43,6 @@ pub use machine::Machine;
 pub use observer::{Observer, Progress, Silent};
 pub use states::{States, UNKNOWN};
 pub use table::Table;
+pub use tasks::perform;
 pub use temperature::Temperature;
+pub use workers::Workers;

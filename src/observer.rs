@@ -1,6 +1,6 @@
 //! How long work tells of its progress, and learns that it should stop.
 
-use crate::Machine;
+use crate::{Machine, Workers};
 use std::ops::ControlFlow;
 
 /// A moment in a long job.
@@ -24,6 +24,11 @@ pub trait Observer: Sync {
     /// Offers a machine that is still learning, every few seconds. Learning can go on from it; see
     /// [`Settings::resume`](crate::learn::Settings::resume).
     fn checkpoint(&self, _machine: &Machine) {}
+
+    /// Other processes that may do the job's reads, draws, importance runs, refits and folds.
+    fn workers(&self) -> Option<&dyn Workers> {
+        None
+    }
 }
 
 /// Watches nothing and never stops a job.

@@ -4,7 +4,7 @@
 pub const UNKNOWN: u8 = u8::MAX;
 
 /// Rows of state numbers. For a binary unit 0 stands for −1 and 1 for +1.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct States {
     rows: usize,
     width: usize,

@@ -4,7 +4,7 @@ use crate::{Error, Machine, Result};
 use std::str::FromStr;
 
 /// The `T` of `P(x) ∝ exp(−E(x)/T)`: finite, and zero or more. The default is 1.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Temperature(f64);
 
 impl Temperature {

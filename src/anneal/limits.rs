@@ -6,7 +6,7 @@ use crate::{Device, Machine, Observer, seed};
 use std::time::{Duration, Instant};
 
 /// A state with its energy.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Found {
     /// One state for each unit.
     pub state: Vec<u8>,
@@ -23,7 +23,7 @@ impl Found {
 /// Shared by every part of a search. Smaller machines that stand in for the user's keep its
 /// energies, so any part can report one.
 pub(super) struct Limits<'a> {
-    observer: &'a dyn Observer,
+    pub observer: &'a dyn Observer,
     started: Instant,
     time: Option<Duration>,
     sense: Sense,
@@ -97,6 +97,10 @@ impl<'a> Limits<'a> {
             Some(time) => self.started.elapsed().as_secs_f64() / time.as_secs_f64().max(1e-9),
             None => self.work / self.allowance,
         }
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        self.time.map(|time| time.saturating_sub(self.started.elapsed()))
     }
 
     /// Whether so much work would take more than a fifth of the time allowed.

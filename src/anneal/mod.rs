@@ -4,6 +4,7 @@
 //! Otherwise populations are cooled again and again, each more slowly than the last, and their best
 //! states are mixed with each other and walked from.
 
+mod cooling;
 mod folding;
 mod harvest;
 mod limits;
@@ -13,35 +14,39 @@ mod recombination;
 mod reduction;
 mod schedule;
 mod search;
+mod searches;
 mod tabu;
 #[cfg(test)]
 mod tests;
 
 pub use limits::Found;
-pub use reads::{Reads, Schedule};
+pub use reads::Reads;
+pub(crate) use reads::Reading;
+pub use schedule::Schedule;
+pub(crate) use searches::Searches;
 
 use crate::chains::{self, BATCH, Device};
 use crate::exact::{self, Plan};
 use crate::sample::{MAX_CELLS, clamp_row};
-use crate::{Error, Machine, Observer, Result};
+use crate::{Error, Machine, Observer, Result, States};
 use folding::Folding;
 use harvest::Harvest;
 use limits::Limits;
 use population::Breeder;
 use reduction::Reduction;
-use schedule::Cooling;
 use search::search;
+use std::borrow::Cow;
 use std::time::Duration;
 
 /// The most work that a search gets unasked.
 const USUAL_WORK: f64 = 4e9;
 /// A target is worth this many times that, but one that cannot be reached must not run for ever.
 const PATIENCE_FOR_TARGET: f64 = 30.0;
-/// Plain reads run this many at a time, so that memory does not grow with their number.
-const MAX_READS_AT_ONCE: usize = 64 * BATCH;
+/// Plain reads are held this many cells at a time, so that memory does not grow with their number.
+const CELLS_AT_ONCE: usize = 200_000_000;
 
 /// How to search. With nothing set, the effort follows from the problem's size.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// Search this long.
     pub time: Option<Duration>,
@@ -64,7 +69,7 @@ pub struct Settings {
 }
 
 /// The best state found.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Solution {
     /// One state for each unit.
     pub state: Vec<u8>,
@@ -106,7 +111,10 @@ pub struct Solution {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Solution> {
-    settings.device.run(|| best_solution(machine, settings, observer))
+    match observer.workers().filter(|_| settings.time.is_some() && settings.sweeps.or(settings.reads).is_none()) {
+        Some(workers) => Searches { machine: Cow::Borrowed(machine), settings: settings.clone() }.best(workers.count(), observer),
+        None => settings.device.run(|| best_solution(machine, settings, observer)),
+    }
 }
 
 fn best_solution(
@@ -176,7 +184,7 @@ fn solve(
 ) -> Result<(Harvest, bool)> {
     let keep = settings.keep.unwrap_or(1);
     if settings.sweeps.or(settings.reads).is_some() {
-        return Ok((plain_reads(machine, start.as_deref(), settings, limits), false));
+        return Ok((plain_reads(machine, start.as_deref(), settings, limits)?, false));
     }
     // A reduction keeps the best state, but not the next best.
     let reducible = keep == 1 && !limits.is_short_for(200.0 * machine.weights().len() as f64);
@@ -223,39 +231,36 @@ fn plain_reads(
     start: Option<&[u8]>,
     settings: &Settings,
     limits: &mut Limits,
-) -> Harvest {
-    let (sweeps, reads, keep) = (
-        settings.sweeps.unwrap_or(1000),
-        settings.reads.unwrap_or(BATCH),
-        settings.keep.unwrap_or(1),
-    );
-    let (breeder, cooling) = (Breeder::new(machine, limits.device, limits), Cooling::of(machine));
-    let at_once = (MAX_CELLS / 4 / machine.units().len().max(1)).clamp(BATCH, MAX_READS_AT_ONCE)
-        / BATCH
-        * BATCH;
-
-    let mut harvest = Harvest::default();
-    harvest.gather(
-        start.map(|start| breeder.settled(start, limits)).into_iter().collect(),
-        keep,
-        limits,
-    );
-    limits.allowance = limits.work
-        + 1.001 * (sweeps as f64 + 2.0) * reads.div_ceil(BATCH) as f64 * breeder.sweep_work;
-    for first in (0..reads).step_by(at_once) {
-        let mut population = breeder.population((reads - first).min(at_once), start, limits);
-        population.cool(
-            if start.is_some() { cooling.gentle() } else { cooling },
-            sweeps,
-            false,
-            limits,
-        );
-        harvest.gather(population.fittest(keep, limits), keep, limits);
-        harvest.run_energies.append(&mut population.energies);
+) -> Result<Harvest> {
+    let (keep, units, mut harvest) = (settings.keep.unwrap_or(1), machine.units().len(), Harvest::default());
+    if let Some(start) = start {
+        let settled = Breeder::new(machine, limits.device, limits).settled(start, limits);
+        harvest.gather(vec![settled], keep, limits);
+    }
+    let reads = Reads {
+        starts: States::from_rows(units, start),
+        gentle: start.is_some(),
+        seed: settings.seed,
+        device: settings.device,
+        ..Reads::new(settings.reads.unwrap_or(BATCH), Schedule::Geometric(settings.sweeps.unwrap_or(1000), None))
+    };
+    // A target is looked for between rounds.
+    let at_once = if settings.target.is_some() { 16 } else { (CELLS_AT_ONCE / BATCH / (units + 64)).max(4) };
+    for first in (0..reads.chunks()).step_by(at_once) {
+        let reads = Reads { time: limits.time_left(), ..reads.clone() };
+        for ends in reads.ends(machine, first..first + at_once, limits.observer)? {
+            let mut order: Vec<usize> = (0..ends.energies.len()).collect();
+            order.iter().for_each(|&read| limits.note(ends.energies[read]));
+            order.sort_by_key(|&read| limits.rank(ends.energies[read]));
+            let found = |&read: &usize| Found { state: ends.states.row(read).to_vec(), energy: ends.energies[read] };
+            harvest.gather(order.iter().take(if keep > 1 { usize::MAX } else { 1 }).map(found).collect(), keep, limits);
+            limits.sweeps += (ends.sweeps * order.len()) as u64;
+            harvest.run_energies.extend(ends.energies);
+        }
         if limits.must_stop() {
             break;
         }
     }
     harvest.add_neighbours(machine, keep, limits);
-    harvest
+    Ok(harvest)
 }

@@ -2,7 +2,7 @@
 //! (Hukushima and Iba 2003).
 
 use super::limits::{Found, Limits};
-use super::schedule::Cooling;
+use super::cooling::Cooling;
 use crate::chains::{self, BATCH, Chains, Device, Heat, Precision, Rule, Setup};
 use crate::statistics::{relative_weights, resample, variance};
 use crate::{Machine, States};

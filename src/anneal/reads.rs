@@ -1,84 +1,20 @@
 //! Independent anneals along a given schedule, with the last state of every one.
 
-use super::schedule::Cooling;
+use super::cooling::Cooling;
+use super::schedule::Schedule;
 use crate::chains::{self, BATCH, Chains, Heat, Precision, Rule, Setup};
 use crate::sample::MAX_CELLS;
-use crate::{Error, Machine, Observer, Result, States, seed};
-use rayon::prelude::*;
+use crate::machine::Unit;
+use crate::workers::Job;
+use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN, seed};
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, SystemTime};
 
 /// The work between two looks at the clock and the observer.
 const STRETCH: f64 = 1e7;
-
-/// The inverse temperatures β of an anneal. Where the ends are not given, the weights decide them.
-#[derive(Clone, Debug)]
-pub enum Schedule {
-    /// So many steps of one ratio. Without given ends, the last few are at zero temperature.
-    Geometric(usize, Option<[f64; 2]>),
-    /// So many steps of one size.
-    Linear(usize, Option<[f64; 2]>),
-    /// Each step's β.
-    Listed(Vec<f64>),
-}
-
-impl Schedule {
-    /// Its first and last β on a machine, apart from any steps at zero temperature.
-    pub fn ends(&self, machine: &Machine) -> [f64; 2] {
-        match self {
-            Self::Geometric(_, ends) | Self::Linear(_, ends) => {
-                ends.unwrap_or_else(|| Cooling::of(machine).ends())
-            }
-            Self::Listed(betas) => [betas.first(), betas.last()].map(|end| *end.unwrap_or(&0.0)),
-        }
-    }
-
-    fn steps(&self) -> usize {
-        match self {
-            Self::Geometric(steps, _) | Self::Linear(steps, _) => *steps,
-            Self::Listed(betas) => betas.len(),
-        }
-    }
-
-    fn betas<'a>(&'a self, machine: &Machine) -> Box<dyn Fn(usize) -> f64 + Sync + 'a> {
-        let steps = self.steps();
-        let along =
-            move |step: usize| if steps > 1 { step as f64 / (steps - 1) as f64 } else { 1.0 };
-        match self {
-            Self::Geometric(_, None) => {
-                let cooling = Cooling::of(machine);
-                Box::new(move |step| cooling.beta(step, steps))
-            }
-            &Self::Geometric(_, Some([first, last])) => {
-                Box::new(move |step| first.powf(1.0 - along(step)) * last.powf(along(step)))
-            }
-            Self::Linear(..) => match self.ends(machine) {
-                [first, last] if first == last => Box::new(move |_| last),
-                [first, last] => Box::new(move |step| first + (last - first) * along(step)),
-            },
-            Self::Listed(betas) => Box::new(|step| betas[step]),
-        }
-    }
-
-    fn check(&self) -> Result<()> {
-        let all = |betas: &[f64], sound: fn(f64) -> bool| betas.iter().copied().all(sound);
-        let fault = match self {
-            Self::Geometric(_, Some(ends)) if !all(ends, |beta| beta > 0.0 && beta.is_finite()) => {
-                "the ends of a geometric schedule must be finite and above 0"
-            }
-            Self::Linear(_, Some(ends)) if !all(ends, |beta| beta >= 0.0 && beta.is_finite()) => {
-                "the ends of a linear schedule must be finite, and 0 or more"
-            }
-            Self::Listed(betas) if !all(betas, |beta| beta >= 0.0) => {
-                "every beta of a schedule must be a number, 0 or more"
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::invalid(fault))
-    }
-}
 
 /// Independent anneals. They run in chunks of [`BATCH`], and a chunk's states depend only on the
 /// seed and its own number, so chunks can run anywhere and in any order.
@@ -95,7 +31,7 @@ impl Schedule {
 /// assert!(states.len() == 100 && states.rows().all(|x| x[0] == x[1]));
 /// # Ok::<(), heatbath::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Reads {
     /// How many.
     pub count: usize,
@@ -113,6 +49,10 @@ pub struct Reads {
     pub time: Option<Duration>,
     /// Without a time, the same seed gives the same states.
     pub seed: u64,
+    /// Where chains run, unless they are in random order.
+    pub device: Device,
+    /// Whether the starts repeat for all reads, and a schedule from the weights leaves out its hot half.
+    pub gentle: bool,
 }
 
 impl Reads {
@@ -127,6 +67,8 @@ impl Reads {
             starts: States::default(),
             time: None,
             seed: 0,
+ device: Device::default(),
+ gentle: false,
         }
     }
 
@@ -143,80 +85,139 @@ impl Reads {
         chunks: Range<usize>,
         observer: &dyn Observer,
     ) -> Result<States> {
-        self.check(machine)?;
-        let started = Instant::now();
-        let (beta, sweep_work) =
-            (self.schedule.betas(machine), chains::sweep_work(machine.graph()));
-        let sweeps = self.schedule.steps().saturating_mul(self.sweeps_per_step);
-        let stretch = (STRETCH / sweep_work).ceil() as usize;
-        let chunks = chunks.start..chunks.end.min(self.chunks());
-        let (done, stopped) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let ends = self.ends(machine, chunks, observer)?;
+        Ok(States::from_rows(machine.units().len(), ends.iter().flat_map(|ends| ends.states.rows())))
+    }
 
-        let cool = |sweep: &mut dyn FnMut(&[f64])| {
-            for first in (0..sweeps).step_by(stretch) {
-                let part = first..sweeps.min(first + stretch);
-                if stopped.load(Relaxed) {
-                    return sweep(&[f64::INFINITY; 2]);
-                }
-                sweep(&part.clone().map(|at| beta(at / self.sweeps_per_step)).collect::<Vec<_>>());
-                let share = done.fetch_add(part.len(), Relaxed) as f64 / sweeps as f64;
-                let late = self.time.is_some_and(|time| started.elapsed() >= time);
-                let stops = observer.stops("annealing", share / chunks.len() as f64, None);
-                stopped.fetch_or(stops || late, Relaxed);
-            }
+    pub(super) fn ends(&self, machine: &Machine, chunks: Range<usize>, observer: &dyn Observer) -> Result<Vec<Ends>> {
+        self.check(machine, chunks.len())?;
+        let cooling = self.schedule.needs_weights().then(|| Cooling::of(machine));
+        let job = Reading {
+            machine: Cow::Borrowed(machine),
+            reads: Cow::Borrowed(self),
+            cooling: cooling.map(|cooling| if self.gentle { cooling.gentle() } else { cooling }),
+            deadline: self.time.and_then(|time| SystemTime::now().checked_add(time)),
+            origin: OnceLock::new(),
         };
-        // A schedule of the user's own may be meant for sampling.
-        let own = matches!(self.schedule, Schedule::Geometric(_, None));
-        let precision = if own { Precision::Relative } else { Precision::Full };
-        let setup = Setup { precision, ..Setup::default() };
-        let origin = (!self.random_order).then(|| Mutex::new(chains::start(machine, 0, &setup)));
-        let run_chunk = |chunk: usize| {
-            let reads = chunk * BATCH..self.count.min((chunk + 1) * BATCH);
-            let (count, seed) = (reads.len(), seed::derive(self.seed, chunk as u64));
-            let Some(origin) = &origin else {
-                let mut chains =
-                    chains::start_stepwise(machine, count, &Setup { seed, ..setup.clone() });
-                self.place(&mut *chains, reads);
-                cool(&mut |betas| chains.scatter(self.rule, betas));
-                return chains.states(0..count);
-            };
-            let mut chains = origin.lock().expect("no panic in a sibling").sibling(count, seed);
-            self.place(&mut *chains, reads);
-            cool(&mut |betas| chains.sweep(self.rule, Heat::Schedule(betas)));
-            chains.states(0..count)
-        };
-        let begins = |&chunk: &usize| chunk == chunks.start || !stopped.load(Relaxed);
-        let parts: Vec<States> =
-            chunks.clone().into_par_iter().filter(begins).map(run_chunk).collect();
-        Ok(States::from_rows(machine.units().len(), parts.iter().flat_map(States::rows)))
+        let (end, size) = (self.count.min(chunks.end.saturating_mul(BATCH)), self.device.chains_per_task(BATCH));
+        let firsts = (chunks.start.saturating_mul(BATCH)..end).step_by(size);
+        let tasks: Vec<_> = firsts.map(|first| (first..end.min(first + size), first == chunks.start * BATCH)).collect();
+        if observer.workers().is_none() && !self.random_order {
+            self.device.run(|| Ok(_ = job.origin()))?;
+        }
+        job.spread(&tasks, observer)
     }
 
     /// Puts those of the reads that have a start in it.
     fn place(&self, chains: &mut dyn Chains, reads: Range<usize>) {
-        if reads.start < self.starts.len() {
-            let mut states = chains.states(0..reads.len());
-            for (chain, read) in reads.take_while(|&read| read < self.starts.len()).enumerate() {
-                states.row_mut(chain).copy_from_slice(self.starts.row(read));
-            }
-            chains.set_states(&states);
+        let given = if self.gentle { usize::MAX } else { self.starts.len() };
+        if reads.start < given {
+            let (width, unknown) = (self.starts.width(), vec![UNKNOWN; self.starts.width()]);
+            let start = |read: usize| if read < given { self.starts.row(read % self.starts.len()) } else { &unknown };
+            chains.set_states(&States::from_rows(width, reads.map(start)));
         }
     }
 
-    fn check(&self, machine: &Machine) -> Result<()> {
-        let (count, units) = (self.count, machine.units().len());
-        let fault = if !machine.graph().is_binary() {
-            "reads along a given schedule need units of two states".into()
+    fn check(&self, machine: &Machine, chunks: usize) -> Result<()> {
+        let (count, units) = (self.count.min(chunks.max(1).saturating_mul(BATCH)), machine.units().len());
+        let is_state = |(&cell, unit): (&u8, &Unit)| cell == UNKNOWN || usize::from(cell) < unit.state_count();
+        let fits = |row: &[u8]| row.len() == units && row.iter().zip(machine.units()).all(is_state);
+        let fault = if self.random_order && !machine.graph().is_binary() {
+            "reads in random order need units of two states".into()
         } else if count == 0 || self.sweeps_per_step == 0 {
             "the reads, and the sweeps at each temperature, must be at least 1".into()
         } else if count.saturating_mul(units.max(8)) > MAX_CELLS {
             let most = MAX_CELLS / units.max(8);
             format!("{count} reads of {units} units do not fit in memory; ask for at most {most}")
-        } else if self.starts.rows().any(|row| row.len() != units || row.iter().any(|&x| x > 1)) {
-            format!("a start needs one of two states for each of the {units} units")
+        } else if !self.starts.rows().all(fits) || (self.gentle && self.starts.is_empty()) {
+            format!("a start needs a state for each of the {units} units")
         } else {
             return self.schedule.check();
         };
         Err(Error::Invalid(fault))
+    }
+}
+
+/// The last states of some reads, with their energies and the sweeps that each had.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Ends {
+    pub states: States,
+    pub energies: Vec<f64>,
+    pub sweeps: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Reading<'a> {
+    machine: Cow<'a, Machine>,
+    reads: Cow<'a, Reads>,
+    cooling: Option<Cooling>,
+    deadline: Option<SystemTime>,
+    #[serde(skip)]
+    origin: OnceLock<Mutex<Box<dyn Chains>>>,
+}
+
+impl Reading<'_> {
+    fn setup(&self, seed: u64) -> Setup {
+        // A schedule of the user's own may be meant for sampling, and soft clauses must not be lost
+        // in the rounding of hard ones.
+        let searching = matches!(self.reads.schedule, Schedule::Geometric(_, None)) && self.machine.origin.hard_cost.is_none();
+        let precision = if searching { Precision::Relative } else { Precision::Full };
+        Setup { seed, base: None, precision, device: self.reads.device }
+    }
+
+    fn origin(&self) -> &Mutex<Box<dyn Chains>> {
+        // Starting chains may run other tasks on this thread, so it must not hold the cell's lock.
+        if self.origin.get().is_none() {
+            _ = self.origin.set(Mutex::new(chains::start(&self.machine, 0, &self.setup(0))));
+        }
+        self.origin.get().expect("it was set")
+    }
+
+    fn stops(&self, fraction: f64, observer: &dyn Observer) -> bool {
+        observer.stops("annealing", fraction, None) || self.deadline.is_some_and(|deadline| SystemTime::now() >= deadline)
+    }
+
+    /// Sweeps along the schedule, or quenches if told to stop; gives the sweeps made.
+    fn cool(&self, mut sweep: impl FnMut(&[f64]), observer: &dyn Observer) -> usize {
+        let Reads { schedule, sweeps_per_step, .. } = &*self.reads;
+        let sweeps = schedule.steps().saturating_mul(*sweeps_per_step);
+        let stretch = (STRETCH / chains::sweep_work(self.machine.graph())).ceil() as usize;
+        for first in (0..sweeps).step_by(stretch) {
+            if first > 0 && self.stops(first as f64 / sweeps as f64, observer) {
+                sweep(&[f64::INFINITY; 2]);
+                return first + 2;
+            }
+            let part = first..sweeps.min(first + stretch);
+            sweep(&part.map(|at| schedule.beta(at / sweeps_per_step, self.cooling)).collect::<Vec<_>>());
+        }
+        sweeps
+    }
+}
+
+impl Job for Reading<'_> {
+    const NAME: &'static str = "reads";
+    /// Some reads, and whether they begin even after a stop.
+    type Task = (Range<usize>, bool);
+    type Outcome = Ends;
+
+    fn perform(&self, (reads, always): &Self::Task, observer: &dyn Observer) -> Result<Ends> {
+        if !always && self.stops(0.0, observer) {
+            return Ok(Ends::default());
+        }
+        let (count, seed) = (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
+        let ends = |chains: &mut dyn Chains, sweeps| Ok(Ends { states: chains.states(0..count), energies: chains.energies(), sweeps });
+        if self.reads.random_order {
+            let mut chains = chains::start_stepwise(&self.machine, count, &self.setup(seed));
+            self.reads.place(&mut *chains, reads.clone());
+            let sweeps = self.cool(|betas| chains.scatter(self.reads.rule, betas), observer);
+            return ends(&mut *chains, sweeps);
+        }
+        self.reads.device.run(|| {
+            let mut chains = self.origin().lock().expect("no panic in a sibling").sibling(count, seed);
+            self.reads.place(&mut *chains, reads.clone());
+            let sweeps = self.cool(|betas| chains.sweep(self.reads.rule, Heat::Schedule(betas)), observer);
+            ends(&mut *chains, sweeps)
+        })
     }
 }
 
@@ -258,7 +259,7 @@ mod tests {
     #[test]
     fn schedules_pass_through_their_ends() {
         let betas = |schedule: Schedule| {
-            (0..schedule.steps()).map(schedule.betas(&glass(3))).collect::<Vec<_>>()
+            (0..schedule.steps()).map(|step| schedule.beta(step, None)).collect::<Vec<_>>()
         };
         let ends = Some([1.0, 9.0]);
         assert_close(&betas(Schedule::Geometric(3, ends)), &[1.0, 3.0, 9.0], 1e-12, "geometric");

@@ -8,7 +8,7 @@ use super::folding::Folding;
 use super::limits::{Found, Limits};
 use super::population::Breeder;
 use super::reduction::Reduction;
-use super::schedule::Cooling;
+use super::cooling::Cooling;
 use crate::chains::BATCH;
 use crate::exact::{self, Plan};
 use crate::{Machine, Result};

@@ -1,94 +1,71 @@
-//! Cooling schedules, worked out from the weights or from good states.
+//! The temperatures of an anneal, as its user gives them.
 
-use crate::Machine;
-use crate::statistics::quantile;
+use super::cooling::Cooling;
+use crate::{Error, Machine, Result};
 
-/// The share of a run that is spent below the freezing range.
-const TAIL: f64 = 0.04;
-/// A run starts where even a unit that is costly to flip has this log chance against it.
-const HOT_LOG_ODDS: f64 = 8.5;
-/// It has frozen where flips that cost anything have this mean chance.
-const COLD_CHANCE: f64 = 0.0007;
-
-/// Three inverse temperatures, each in inverse proportion to the weights.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Cooling {
-    /// Even strongly coupled units still move.
-    hot: f64,
-    /// Even weakly coupled units have settled.
-    cold: f64,
-    /// Small weights, which break ties between large ones, have settled too.
-    frozen: f64,
+/// The inverse temperatures β of an anneal. Where the ends are not given, the weights decide them.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub enum Schedule {
+    /// So many steps of one ratio. Without given ends, the last few are at zero temperature.
+    Geometric(usize, Option<[f64; 2]>),
+    /// So many steps of one size.
+    Linear(usize, Option<[f64; 2]>),
+    /// Each step's β.
+    Listed(Vec<f64>),
 }
 
-fn sizes<'a>(values: impl IntoIterator<Item = &'a f64>, floor: f64) -> Vec<f64> {
-    values.into_iter().map(|value| value.abs()).filter(|&size| size > floor).collect()
+impl Schedule {
+    /// Its first and last β on a machine, apart from any steps at zero temperature.
+    pub fn ends(&self, machine: &Machine) -> [f64; 2] {
+        match self {
+            Self::Geometric(_, ends) | Self::Linear(_, ends) => {
+                ends.unwrap_or_else(|| Cooling::of(machine).ends())
+            }
+            Self::Listed(betas) => [betas.first(), betas.last()].map(|end| *end.unwrap_or(&0.0)),
+        }
+    }
+
+    pub(super) fn steps(&self) -> usize {
+        match self {
+            Self::Geometric(steps, _) | Self::Linear(steps, _) => *steps,
+            Self::Listed(betas) => betas.len(),
+        }
+    }
+
+    pub(super) fn needs_weights(&self) -> bool {
+        matches!(self, Self::Geometric(_, None) | Self::Linear(_, None))
+    }
+
+    /// The machine's own cooling is needed where the ends are not given.
+    pub(super) fn beta(&self, step: usize, cooling: Option<Cooling>) -> f64 {
+        let (steps, cooling) = (self.steps(), || cooling.expect("the weights were looked at"));
+        let along = if steps > 1 { step as f64 / (steps - 1) as f64 } else { 1.0 };
+        match *self {
+            Self::Geometric(_, None) => cooling().beta(step, steps),
+            Self::Geometric(_, Some([first, last])) => first.powf(1.0 - along) * last.powf(along),
+            Self::Linear(_, ends) => match ends.unwrap_or_else(|| cooling().ends()) {
+                [first, last] if first == last => last,
+                [first, last] => first + (last - first) * along,
+            },
+            Self::Listed(ref betas) => betas[step],
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let all = |betas: &[f64], sound: fn(f64) -> bool| betas.iter().copied().all(sound);
+        let fault = match self {
+            Self::Geometric(_, Some(ends)) if !all(ends, |beta| beta > 0.0 && beta.is_finite()) => {
+                "the ends of a geometric schedule must be finite and above 0"
+            }
+            Self::Linear(_, Some(ends)) if !all(ends, |beta| beta >= 0.0 && beta.is_finite()) => {
+                "the ends of a linear schedule must be finite, and 0 or more"
+            }
+            Self::Listed(betas) if !all(betas, |beta| beta >= 0.0) => {
+                "every beta of a schedule must be a number, 0 or more"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(fault))
+    }
 }
 
-impl Cooling {
-    /// Zero temperature throughout.
-    const QUENCH: Self = Self { hot: f64::INFINITY, cold: f64::INFINITY, frozen: f64::INFINITY };
-
-    /// A first guess, from the weights alone.
-    pub fn of(machine: &Machine) -> Self {
-        let fields = sizes(&machine.typical_fields(), 0.0);
-        if fields.is_empty() {
-            return Self::QUENCH;
-        }
-        // A spin glass orders where the temperature equals the typical field.
-        let hot = 1.2 / quantile(&fields, 0.98);
-        let cold = 7.0 / quantile(&fields, 0.1);
-        let frozen = 5.0
-            / quantile(&sizes(machine.weights().iter().chain(machine.clause_costs()), 0.0), 0.02);
-        Self { hot, cold, frozen: frozen.clamp(2.0 * cold, 1e4 * cold) }
-    }
-
-    /// From what single flips cost in some good states, which the weights alone do not show where
-    /// large ones cancel, as penalties do.
-    pub fn around(machine: &Machine, states: &[&[u8]]) -> Self {
-        let fields: Vec<f64> = states
-            .iter()
-            .flat_map(|state| machine.moves_from(state))
-            .map(|(cost, ..)| cost / 2.0)
-            .collect();
-        let mut fields = sizes(&fields, 16.0 * machine.energy_rounding());
-        if fields.is_empty() {
-            return Self::of(machine);
-        }
-        fields.sort_unstable_by(f64::total_cmp);
-        let costs: Vec<f64> =
-            (0..256).map(|place| 2.0 * fields[(2 * place + 1) * fields.len() / 512]).collect();
-        let hot = HOT_LOG_ODDS / costs[250];
-        let mut cold = 1.5 * hot;
-        while costs.iter().map(|cost| (-cold * cost).exp()).sum::<f64>() > 256.0 * COLD_CHANCE
-            && cold < 1e6 * hot
-        {
-            cold *= 1.1;
-        }
-        Self { hot, cold, frozen: (4.0 / fields[0]).clamp(2.0 * cold, 30.0 * cold) }
-    }
-
-    /// The first β, and the last that is not at zero temperature.
-    pub fn ends(self) -> [f64; 2] {
-        [self.hot, self.frozen]
-    }
-
-    /// The colder half of the range, in which a given start is not forgotten at once.
-    pub fn gentle(self) -> Self {
-        Self { hot: self.hot.sqrt() * self.cold.sqrt(), ..self }
-    }
-
-    /// The β of one sweep of a run. The last few are at zero temperature.
-    pub fn beta(self, sweep: usize, sweeps: usize) -> f64 {
-        let warm = sweeps - (sweeps / 10).clamp(1, 4);
-        let along = (sweep as f64 + 0.5) / warm as f64;
-        let between = |from: f64, to: f64, share: f64| from * (to / from).powf(share);
-        if sweep >= warm || self.hot.is_infinite() {
-            f64::INFINITY
-        } else if along < 1.0 - TAIL {
-            between(self.hot, self.cold, along / (1.0 - TAIL))
-        } else {
-            between(self.cold, self.frozen, (along - 1.0) / TAIL + 1.0)
-        }
-    }
-}

@@ -4,7 +4,7 @@ use super::harvest::Harvest;
 use super::limits::{Found, Limits};
 use super::population::Breeder;
 use super::recombination::{MAX_PARENTS, Mixer};
-use super::schedule::Cooling;
+use super::cooling::Cooling;
 use super::tabu::Tabu;
 use crate::chains::BATCH;
 use crate::{Machine, Result};

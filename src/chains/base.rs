@@ -6,7 +6,7 @@ use rand::RngExt;
 use std::ops::Range;
 
 /// Independent units. With a base, chains at β follow `(1 − β)·E_base + β·E`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Base {
     biases: Vec<f64>,
     /// Each unit's slots.

@@ -28,6 +28,11 @@ impl Device {
         }
     }
 
+    /// The chains in one task, where a thread would take `usual`.
+    pub(crate) fn chains_per_task(self, usual: usize) -> usize {
+        if self == Self::Cpu { usual } else { usual.max(16_384) }
+    }
+
     /// Checks the device, and does a job that starts chains on it. If the device is lost or runs
     /// out of memory, the job ends there with that error. Every job of this crate does this itself.
     ///

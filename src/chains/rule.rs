@@ -8,7 +8,7 @@ use crate::vector::decay;
 use fearless_simd::{f32x16, prelude::*};
 
 /// How a unit takes its next state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Rule {
     /// It is drawn afresh, given the others.
     HeatBath,

@@ -309,6 +309,10 @@ impl Observer for Saver<'_> {
         self.front.observe(progress)
     }
 
+    fn workers(&self) -> Option<&dyn crate::Workers> {
+        self.terminal.workers()
+    }
+
     fn checkpoint(&self, machine: &Machine) {
         let (Some(path), Ok(mut last)) = (self.path, self.last.lock()) else { return };
         if last.0.elapsed() >= BETWEEN_CHECKPOINTS {

@@ -2,14 +2,13 @@
 //! Salakhutdinov 2015).
 
 use super::path::Path;
-use crate::chains::{self, BATCH, Base, Chains, Device, Heat, Precision, Rule, Setup};
+use super::runs::{GROUP, Runs, Weights};
+use crate::chains::{self, BATCH, Base, Device};
 use crate::statistics::{
-    largest, log_mean_exp, mean, quantile, relative_weights, resample, variance,
+    largest, log_mean_exp, mean, quantile, relative_weights, variance,
 };
 use crate::{Error, Machine, Observer, Result, States, exact, sample, seed};
-use rand::RngExt;
 
-const LEAST_CHAINS: usize = 2 * BATCH;
 const MOST_CHAINS: usize = 256 * BATCH;
 /// The error that is always good enough, and the one that is good enough after much work.
 const FINE: f64 = 0.003;
@@ -97,14 +96,7 @@ fn from_base(
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<Ais> {
-    let setup = Setup { seed, base: Some(base.clone()), device: effort.device, ..Setup::default() };
-    let precise = chains::start(machine, 1, &setup);
-    let rough = chains::start(machine, 1, &Setup { precision: Precision::Rough, ..setup });
-    let origin = if rough.summed_out() == precise.summed_out() && !rough.summed_out().is_empty() {
-        &*rough
-    } else {
-        &*precise
-    };
+    let runs = Runs::new(machine, base, rows, effort.device);
     let step_work = 1.4 * chains::sweep_work(machine.graph()) + 500.0;
     let work =
         |steps: usize, chains: usize| 1.5 * step_work * (steps * chains.div_ceil(BATCH)) as f64;
@@ -112,23 +104,17 @@ fn from_base(
     let mut path = Path::first(effort.steps.unwrap_or(96), largest(&machine.typical_fields()));
     // Runs that cost little are made many, since few would misjudge their own spread.
     let mut count = effort.chains.unwrap_or(if step_work < SMALL_SWEEP {
-        2 * LEAST_CHAINS
+        2 * GROUP
     } else {
-        LEAST_CHAINS
+        GROUP
     });
     let (mut spent, mut best): (f64, Option<Ais>) = (0.0, None);
     loop {
-        let round = Round {
-            origin,
-            precise: &*precise,
-            base: &base,
-            path: &path,
-            observer,
-            error: best.map(|ais| ais.error),
+        let Weights { forward, reverse, variances } = match runs.along(&path, count, &mut random, observer) {
+            Err(Error::Interrupted) => return best.ok_or(Error::Interrupted),
+            weights => weights?,
         };
-        let Some((ais, variances)) = round.run(count, rows, &mut random) else {
-            return best.ok_or(Error::Interrupted);
-        };
+        let ais = combine(&forward, &reverse, path.steps());
         let last = work(ais.steps, ais.chains);
         spent += last;
         let enough = ais.error <= (spent / SLOW).clamp(FINE, COARSE);
@@ -143,7 +129,7 @@ fn from_base(
         let longer =
             (ais.error.powi(2) * count as f64 / 0.25).clamp(growth.sqrt().min(1.5), growth);
         let wanted = (count as f64 * growth / longer) as usize;
-        let more = effort.chains.unwrap_or((wanted / BATCH * BATCH).clamp(count, MOST_CHAINS));
+        let more = effort.chains.unwrap_or((wanted / GROUP * GROUP).clamp(count, MOST_CHAINS));
         path = path.respaced(
             &variances,
             (ais.steps as f64 * growth * count as f64 / more as f64) as usize,
@@ -174,101 +160,6 @@ fn found_base(machine: &Machine, rows: Option<&States>, seed: u64, device: Devic
     }
     rates.iter_mut().for_each(|sum| *sum /= ladder.width() as f64 + 1.0);
     Base::new(machine.graph(), &rates)
-}
-
-struct Round<'a> {
-    /// Runs go to a machine that may be rounded for speed; one last step leads to the true one.
-    origin: &'a dyn Chains,
-    precise: &'a dyn Chains,
-    base: &'a Base,
-    path: &'a Path,
-    observer: &'a dyn Observer,
-    /// The error so far, for the observer.
-    error: Option<f64>,
-}
-
-impl Round<'_> {
-    /// An estimate, and the variance that each stretch of the path added.
-    fn run(
-        &self,
-        count: usize,
-        rows: Option<&States>,
-        random: &mut seed::Random,
-    ) -> Option<(Ais, Vec<f64>)> {
-        let mut chains = self.origin.sibling(count, random.random());
-        chains.set_states(&self.base.draw(count, random.random()));
-        let (mut forward, mut variances) = (vec![self.base.log_z(); count], Vec::new());
-        for stretch in self.path.stretches() {
-            let mut gains = vec![0.0; count];
-            for step in stretch {
-                self.step(&mut *chains, step, step + 1, &mut gains)?;
-            }
-            variances.push(variance(&gains));
-            forward.iter_mut().zip(gains).for_each(|(sum, gain)| *sum += gain);
-        }
-
-        forward.iter_mut().zip(self.rounding(&mut *chains)).for_each(|(sum, gain)| *sum += gain);
-
-        let mut back = self.origin.sibling(count.div_ceil(2), random.random());
-        match rows {
-            Some(rows) => {
-                back.clamp(rows);
-                back.sweep(Rule::HeatBath, Heat::steady(10));
-                back.set_states(&back.states(0..back.count()));
-            }
-            None => {
-                let ends = chains.states(0..count);
-                let picks = resample(&relative_weights(&forward), back.count(), random.random());
-                back.set_states(&States::from_rows(
-                    ends.width(),
-                    picks.iter().map(|&pick| ends.row(pick)),
-                ));
-            }
-        }
-        back.sweep(Rule::HeatBath, Heat::steady(self.path.steps().div_ceil(20).min(500)));
-        let mut losses: Vec<f64> =
-            self.rounding(&mut *back).map(|gain| -self.base.log_z() - gain).collect();
-        for (stretch, added) in self.path.stretches().zip(&mut variances).rev() {
-            let mut gains = vec![0.0; back.count()];
-            for step in stretch.rev() {
-                self.step(&mut *back, step + 1, step, &mut gains)?;
-            }
-            // Where forward runs miss a change of phase, reverse runs still show it.
-            *added += variance(&gains);
-            losses.iter_mut().zip(gains).for_each(|(sum, gain)| *sum += gain);
-        }
-        Some((combine(&forward, &losses, self.path.steps()), variances))
-    }
-
-    /// What each chain's log weight gains from the rounded machine to the true one.
-    fn rounding(&self, chains: &mut dyn Chains) -> impl Iterator<Item = f64> + use<> {
-        let mut precise = self.precise.sibling(chains.count(), 0);
-        precise.set_states(&chains.states(0..chains.count()));
-        precise
-            .log_weights(&[1.0])
-            .into_iter()
-            .zip(chains.log_weights(&[1.0]))
-            .map(|(precise, rough)| precise - rough)
-    }
-
-    fn step(
-        &self,
-        chains: &mut dyn Chains,
-        from: usize,
-        to: usize,
-        log_weights: &mut [f64],
-    ) -> Option<()> {
-        let [before, after] =
-            [from, to].map(|step| chains.log_weights(&self.path.betas[step..=step]));
-        for ((sum, before), after) in log_weights.iter_mut().zip(before).zip(after) {
-            *sum += after - before;
-        }
-        chains.sweep(Rule::HeatBath, Heat::Schedule(&self.path.betas[to..=to]));
-        let along = to as f64 / self.path.steps() as f64;
-        let fraction = if to > from { along / 1.5 } else { 1.0 - along / 3.0 };
-        let error = self.error.map(|error| ("error", error));
-        (!self.observer.stops("estimating log Z", fraction, error)).then_some(())
-    }
 }
 
 /// Forward weights estimate Z, and reverse ones 1/Z.

@@ -7,6 +7,7 @@ mod infer;
 mod path;
 mod posterior;
 mod rows;
+mod runs;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rows::Rows;
+pub(crate) use runs::Runs;
 
 const MAX_STEPS: usize = 100_000_000;
 

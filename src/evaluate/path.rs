@@ -6,7 +6,7 @@ use std::ops::Range;
 const STRETCHES: usize = 24;
 
 /// Inverse temperatures that rise from 0 to 1.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(super) struct Path {
     pub betas: Vec<f64>,
 }

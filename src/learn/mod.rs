@@ -27,6 +27,8 @@ mod tests;
 mod unbounded;
 mod unseen;
 
+pub(crate) use errors::bootstrap::Refits;
+pub(crate) use sparse::Folds;
 pub use evidence::Penalty;
 pub use guard::HeldOut;
 pub use outcome::Fit;

@@ -5,7 +5,7 @@ use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::time::Duration;
 
 /// Where the means come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
@@ -42,7 +42,7 @@ impl std::fmt::Display for Method {
 }
 
 /// How to fit. The defaults couple every pair of columns, and choose everything else.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Settings {
     /// The sizes of hidden layers: one makes a restricted machine, and more a deep one.
     pub hidden: Vec<usize>,

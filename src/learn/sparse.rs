@@ -11,8 +11,10 @@ use super::problem::Problem;
 use super::pseudo::{COPIES, PseudoLoss, settle};
 use super::{Settings, WEAK_PENALTY};
 use crate::machine::{Block, Graph};
-use crate::{Error, Machine, Observer, Progress, Result, seed};
-use rayon::prelude::*;
+use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
+use crate::workers::Job;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 const MOST_PENALTIES: usize = 40;
@@ -25,7 +27,7 @@ const USUAL_GAMMA: f64 = 0.25;
 const TOLERANCE: f64 = 0.05;
 
 /// How a sparse graph is chosen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub enum Selection {
@@ -76,10 +78,8 @@ pub(super) fn choose(
     let strongest = path.strongest_pull()?;
     let best = match settings.sparse {
         Some(Selection::Cv) => {
-            let of_fold =
-                |fold| held_out_losses(problem, data, settings, strongest, fold, &watcher);
-            let folds: Vec<Vec<f64>> =
-                (0..FOLDS).into_par_iter().map(of_fold).collect::<Result<_>>()?;
+            let job = Folds { table: Cow::Borrowed(data.table), settings: settings.clone(), strongest };
+            let folds = job.spread(&Vec::from_iter(0..FOLDS), observer)?;
             let sum = |step: usize| {
                 folds.iter().map(|losses| losses[step.min(losses.len() - 1)]).sum::<f64>()
             };
@@ -89,6 +89,25 @@ pub(super) fn choose(
         _ => path.by_ebic(strongest, settings.gamma.unwrap_or(USUAL_GAMMA))?,
     };
     on_own_graph(&best.machine, true)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Folds<'a> {
+    table: Cow<'a, Table>,
+    settings: Settings,
+    strongest: f64,
+}
+
+impl Job for Folds<'_> {
+    const NAME: &'static str = "folds";
+    type Task = usize;
+    type Outcome = Vec<f64>;
+
+    fn perform(&self, &fold: &usize, observer: &dyn Observer) -> Result<Vec<f64>> {
+        let watcher = |_| observer.observe(Progress { stage: "cross-validating", fraction: 0.0, figure: None });
+        let (problem, data) = (Problem::new(&self.table, &self.settings)?, Data::whole(&self.table));
+        held_out_losses(&problem, &data, &self.settings, self.strongest, fold, &watcher)
+    }
 }
 
 /// What the rows of one fold lose at each penalty, with the graphs fitted to the other rows.

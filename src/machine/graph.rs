@@ -13,7 +13,7 @@ pub const MAX_TERMS: usize = 200_000_000;
 
 /// Terms of one shape. Each is a product of [slots](Graph::slots) of different units, named in
 /// rising order. A run of slots holds whole units.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Block {
     /// Every pair within a run of binary units: (0, 1), (0, 2), …, (1, 2), ….
     Within(Range<u32>),
@@ -89,7 +89,7 @@ impl Block {
 }
 
 /// Units and terms. Terms are numbered: first each slot's bias, then each block in turn.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Graph {
     units: Vec<Unit>,
     pub(super) layout: Layout,

@@ -29,7 +29,7 @@ use std::sync::Arc;
 /// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
 /// product, a binary unit is ±1, and a categorical unit's state is 1 if the unit is in it and
 /// otherwise 0. Each clause that x breaks adds its cost to the energy.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Machine {
     graph: Arc<Graph>,
     weights: Vec<f64>,

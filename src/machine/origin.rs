@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// Whether the user's own objective is the energy or its negative.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Sense {
     /// The objective is the energy.
     #[default]
@@ -23,7 +23,7 @@ impl Sense {
 }
 
 /// What a machine remembers of its origin. None of it changes an energy.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Origin {
     /// How the user's objective relates to the energy.
     pub sense: Sense,

@@ -9,7 +9,7 @@ use crate::{Error, Result, UNKNOWN};
 use std::ops::Range;
 
 /// Which slots belong to which unit. Both lists are empty where all units are binary.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Layout {
     /// Each unit's first slot, and last the number of slots.
     starts: Vec<u32>,

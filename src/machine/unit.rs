@@ -8,10 +8,10 @@ use std::sync::{Arc, LazyLock};
 pub const MAX_STATES: usize = 64;
 
 /// A unit's kind, and how the user's data writes each of its states.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Spelling(Arc<Words>);
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 struct Words {
     words: Vec<String>,
     categorical: bool,
@@ -75,7 +75,7 @@ impl Spelling {
 }
 
 /// One stochastic unit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Unit {
     /// Its name, which no other unit of the machine has.
     pub name: String,

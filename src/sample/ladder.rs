@@ -22,7 +22,29 @@ pub(crate) struct Ladder {
     random: seed::Random,
 }
 
+/// All that it takes to go on from a ladder somewhere else.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct Snapshot {
+    betas: Vec<f64>,
+    clamps: States,
+    states: States,
+}
+
+impl Snapshot {
+    /// The ladder, on so many chains as `start` is asked for.
+    pub fn resume(&self, start: impl FnOnce(usize) -> Box<dyn Chains>, seed: u64) -> Ladder {
+        let mut ladder = Ladder::plain(start(self.states.len()), self.clamps.row(0), seed);
+        (ladder.betas, ladder.refusals) = (self.betas.clone(), vec![[0.0; 2]; self.betas.len() - 1]);
+        ladder.restart_from(&self.states);
+        ladder
+    }
+}
+
 impl Ladder {
+    pub(super) fn snapshot(&self) -> Snapshot {
+        Snapshot { betas: self.betas.clone(), clamps: self.clamps.clone(), states: self.chains.states(0..self.chains.count()) }
+    }
+
     /// One rung, with `clamps` held in every chain.
     pub fn plain(mut chains: Box<dyn Chains>, clamps: &[u8], seed: u64) -> Self {
         let clamps = States::from_rows(clamps.len(), [clamps]);

@@ -3,12 +3,14 @@
 //! A small machine is enumerated. Otherwise chains start far apart and double the sweeps between
 //! draws until they cannot be told from each other; if they stick, they go on with tempering.
 
+mod drawing;
 mod ladder;
 mod mixing;
 mod reconstruct;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use drawing::Drawing;
 pub(crate) use ladder::Ladder;
 pub use reconstruct::reconstruct;
 
@@ -188,8 +190,8 @@ fn heated_toward(
 ) -> Result<Samples> {
     let sweep_work = chains::sweep_work(machine.graph());
     let allowance = FULL_EFFORT * settings.effort;
-    let mut ladder = dispersed(machine, base, clamps, settings.seed, settings.device);
-    let mut run = Run { machine, observer, sweep_work, allowance, spent: 0.0, stopped: false };
+    let mut ladder = dispersed(machine, base.clone(), clamps, settings.seed, settings.device);
+    let mut run = Run { machine, observer, sweep_work, allowance, spent: 0.0 };
     let (mut spacing, mut mixing, mut converged) = (1, Mixing::UNSEEN, false);
     while let Some(seen) = run.watch(&mut ladder, spacing) {
         mixing = seen;
@@ -220,7 +222,10 @@ fn heated_toward(
     let draws = settings.count.div_ceil(ladder.width());
     let affordable = allowance / 4.0 / (draws as f64 * run.ladder_work(&ladder));
     let spacing = if converged { 2 * spacing } else { spacing.min(affordable as usize).max(1) };
-    let states = run.collect(&mut ladder, spacing, settings.count);
+    let states = match converged {
+        true => drawing::collect_in_parts(machine, base, &mut ladder, spacing, settings, observer)?,
+        false => drawing::collect(&mut ladder, spacing, settings.count, observer),
+    };
     let lag =
         if converged { mixing.slowest.min(draws as f64).max(1.0) } else { draws.max(1) as f64 };
     Ok(Samples {
@@ -262,7 +267,6 @@ struct Run<'a> {
     sweep_work: f64,
     allowance: f64,
     spent: f64,
-    stopped: bool,
 }
 
 impl Run<'_> {
@@ -280,30 +284,10 @@ impl Run<'_> {
             ladder.advance(spacing);
             watch.record(&ladder.cold_states(), &ladder.chains.energies());
             self.spent += spacing as f64 * self.ladder_work(ladder);
-            self.stopped = self.observer.stops(stage, self.spent / self.allowance, None);
-            if self.stopped {
+            if self.observer.stops(stage, self.spent / self.allowance, None) {
                 return None;
             }
         }
         Some(watch.verdict(100.0 * self.machine.energy_rounding()))
-    }
-
-    fn collect(&mut self, ladder: &mut Ladder, spacing: usize, count: usize) -> States {
-        let mut states = States::filled(0, self.machine.units().len(), 0);
-        loop {
-            ladder
-                .cold_states()
-                .rows()
-                .take(count - states.len())
-                .for_each(|state| states.push(state));
-            let fraction = states.len() as f64 / count as f64;
-            if states.len() == count
-                || self.stopped
-                || self.observer.stops("drawing", fraction, None)
-            {
-                return states;
-            }
-            ladder.advance(spacing);
-        }
     }
 }

@@ -8,7 +8,7 @@ use rand::{Rng, RngExt};
 use std::collections::BTreeMap;
 
 /// What a table's cells hold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Cells {
     /// State numbers, or [`UNKNOWN`] where a value is missing.
     States,
@@ -17,7 +17,7 @@ pub enum Cells {
 }
 
 /// Rows of data, with a column for each visible unit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Table {
     columns: Vec<Unit>,
     rows: States,

@@ -117,6 +117,8 @@ impl<W: Word> Chains for Panels<W> {
     }
 
     fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
+        // Siblings may be swept side by side, and none may then wait for another to make the tables.
+        self.prepare();
         Box::new(Self::sharing(self.model.clone(), count, seed))
     }
 

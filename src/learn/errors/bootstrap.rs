@@ -4,21 +4,35 @@ use crate::learn::{Fit, Settings};
 use crate::statistics::variance;
 use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
 use rand::RngExt;
-use rayon::prelude::*;
+use crate::workers::Job;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The refits where only a block is given.
 pub(in crate::learn) const USUAL_REFITS: usize = 200;
 
-/// One refit's weight for each term of the fitted machine, and whether it converged.
-pub(in crate::learn) fn refit(
-    table: &Table,
-    fitted: &Machine,
-    settings: &Settings,
-    number: usize,
-    observer: &dyn Observer,
-) -> Result<(Vec<f64>, bool)> {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refits<'a> {
+    table: Cow<'a, Table>,
+    fitted: Cow<'a, Machine>,
+    settings: Settings,
+}
+
+impl Job for Refits<'_> {
+    const NAME: &'static str = "refits";
+    type Task = usize;
+    /// The refit's weight for each term of the fitted machine, and whether it converged.
+    type Outcome = (Vec<f64>, bool);
+
+    fn perform(&self, &number: &usize, observer: &dyn Observer) -> Result<Self::Outcome> {
+        let watcher = |_| observer.observe(Progress { stage: "bootstrap", fraction: 0.0, figure: None });
+        let refit = self.settings.device.run(|| refit(&self.table, &self.fitted, &self.settings, number, &watcher))?;
+        if observer.stops("bootstrap", 0.0, None) { Err(Error::Interrupted) } else { Ok(refit) }
+    }
+}
+
+fn refit(table: &Table, fitted: &Machine, settings: &Settings, number: usize, observer: &dyn Observer) -> Result<(Vec<f64>, bool)> {
     let seed = seed::derive(seed::derive(settings.seed, 7), number as u64);
     let weights = resampled(table, settings.block, &mut seed::stream(seed, 0));
     let settings = match settings.sparse {
@@ -53,23 +67,8 @@ pub(in crate::learn) fn attach(
 ) -> Result<()> {
     let count = settings.bootstrap.unwrap_or(USUAL_REFITS);
     let settings = &Settings { l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
-    let done = AtomicUsize::new(0);
-    let watcher = |_| {
-        observer.observe(Progress {
-            stage: "bootstrap",
-            fraction: done.load(Relaxed) as f64 / count as f64,
-            figure: None,
-        })
-    };
-    let refit = |number| {
-        refit(table, &fit.machine, settings, number, &watcher)
-            .inspect(|_| _ = done.fetch_add(1, Relaxed))
-    };
-    let refits: Vec<(Vec<f64>, bool)> =
-        (0..count).into_par_iter().map(refit).collect::<Result<_>>()?;
-    if observer.stops("bootstrap", 1.0, None) {
-        return Err(Error::Interrupted);
-    }
+    let job = Refits { table: Cow::Borrowed(table), fitted: Cow::Borrowed(&fit.machine), settings: settings.clone() };
+    let refits = job.spread(&Vec::from_iter(0..count), observer)?;
     let summary = |(term, weight): (usize, &f64)| {
         let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
         let alike = values.iter().filter(|&value| value * weight > 0.0).count();
