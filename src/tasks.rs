@@ -42,7 +42,9 @@ use crate::{Observer, Result, anneal, evaluate, learn, sample};
 pub fn perform(job: &[u8], parcel: &[u8], observer: &dyn Observer) -> Result<Vec<u8>> {
     let ((version, name), job) = postcard::take_from_bytes::<(&str, &str)>(job).map_err(damaged)?;
     let perform = match name {
-        _ if version != env!("CARGO_PKG_VERSION") => return Err(damaged(format!("it is from version {version}"))),
+        _ if version != env!("CARGO_PKG_VERSION") => {
+            return Err(damaged(format!("it is from version {version}")));
+        }
         anneal::Reading::NAME => anneal::Reading::perform_parcel,
         anneal::Searches::NAME => anneal::Searches::perform_parcel,
         sample::Drawing::NAME => sample::Drawing::perform_parcel,
@@ -93,21 +95,38 @@ mod tests {
         let workers = Backwards::default();
         assert!(job(&workers) == job(&Silent));
         let calls = workers.0.into_inner().unwrap();
-        assert!(calls.iter().any(|call| call.1 > 1) && calls.iter().all(|call| call.0 == calls[0].0));
+        assert!(
+            calls.iter().any(|call| call.1 > 1) && calls.iter().all(|call| call.0 == calls[0].0)
+        );
     }
 
     #[test]
     fn every_kind_of_job_gives_the_same_result_on_workers() {
         let machine = &weighted(Graph::complete(mixed(&[1, 1, 3, 1, 1, 1])).unwrap(), 0.5, 1);
-        let reads = anneal::Settings { reads: Some(300), sweeps: Some(3), keep: Some(5), ..Default::default() };
-        assert_spread_and_unchanged(|by| anneal::anneal(machine, &reads, by).map(|best| (best.others, best.run_energies)).unwrap());
-        let draws = sample::Settings { count: 9000, method: Some(sample::Method::Tempering), ..Default::default() };
+        let reads = anneal::Settings {
+            reads: Some(300),
+            sweeps: Some(3),
+            keep: Some(5),
+            ..Default::default()
+        };
+        assert_spread_and_unchanged(|by| {
+            anneal::anneal(machine, &reads, by)
+                .map(|best| (best.others, best.run_energies))
+                .unwrap()
+        });
+        let draws = sample::Settings {
+            count: 9000,
+            method: Some(sample::Method::Tempering),
+            ..Default::default()
+        };
         assert_spread_and_unchanged(|by| sample::sample(machine, &draws, by).unwrap().states);
         let runs = evaluate::Settings { sweeps: Some(20), chains: Some(500), ..Default::default() };
         assert_spread_and_unchanged(|by| evaluate::score(machine, None, &runs, by).unwrap().log_z);
 
         let pairs = weighted(Graph::complete(spins(5)).unwrap(), 0.5, 1);
-        let data = &Table::from_bits(sample::sample(&pairs, &Default::default(), &Silent).unwrap().states).unwrap();
+        let data =
+            &Table::from_bits(sample::sample(&pairs, &Default::default(), &Silent).unwrap().states)
+                .unwrap();
         for (bootstrap, sparse) in [(Some(6), None), (None, Some(learn::Selection::Cv))] {
             let settings = learn::Settings { bootstrap, sparse, ..Default::default() };
             assert_spread_and_unchanged(|by| learn::fit(data, &settings, by).unwrap().machine);
@@ -116,11 +135,18 @@ mod tests {
 
     #[test]
     fn a_timed_search_runs_on_every_worker_and_keeps_the_best() {
-        let (machine, workers) = (weighted(Graph::complete(spins(40)).unwrap(), 1.0, 1), Backwards::default());
-        let settings = anneal::Settings { time: Some(std::time::Duration::from_millis(30)), ..Default::default() };
+        let (machine, workers) =
+            (weighted(Graph::complete(spins(40)).unwrap(), 1.0, 1), Backwards::default());
+        let settings = anneal::Settings {
+            time: Some(std::time::Duration::from_millis(30)),
+            ..Default::default()
+        };
         let best = anneal::anneal(&machine, &settings, &workers).unwrap();
         assert_eq!(workers.0.into_inner().unwrap()[0].1, 2);
-        assert!(best.energy == machine.energy(&best.state) && best.run_energies.iter().all(|&energy| energy > best.energy - 1e-9));
+        assert!(
+            best.energy == machine.energy(&best.state)
+                && best.run_energies.iter().all(|&energy| energy > best.energy - 1e-9)
+        );
     }
 
     #[test]

@@ -41,13 +41,19 @@ pub(crate) trait Job: Serialize + DeserializeOwned + Sync {
         Ok(outcomes.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn perform_here(&self, tasks: &[Self::Task], observer: &dyn Observer) -> Result<Vec<Self::Outcome>> {
+    fn perform_here(
+        &self,
+        tasks: &[Self::Task],
+        observer: &dyn Observer,
+    ) -> Result<Vec<Self::Outcome>> {
         let (done, at_once) = (AtomicUsize::new(0), rayon::current_num_threads().min(tasks.len()));
         let watcher = |own: Progress| {
-            let fraction = (done.load(Relaxed) as f64 + own.fraction * at_once as f64) / tasks.len() as f64;
+            let fraction =
+                (done.load(Relaxed) as f64 + own.fraction * at_once as f64) / tasks.len() as f64;
             observer.observe(Progress { fraction: fraction.min(1.0), ..own })
         };
-        let perform = |task| self.perform(task, &watcher).inspect(|_| _ = done.fetch_add(1, Relaxed));
+        let perform =
+            |task| self.perform(task, &watcher).inspect(|_| _ = done.fetch_add(1, Relaxed));
         tasks.par_iter().with_max_len(1).map(perform).collect()
     }
 
@@ -67,5 +73,7 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::invalid(format!("a worker cannot read its task ({cause}); install the same heatbath on every worker"))
+    Error::invalid(format!(
+        "a worker cannot read its task ({cause}); install the same heatbath on every worker"
+    ))
 }

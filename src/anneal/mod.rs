@@ -20,8 +20,8 @@ mod tabu;
 mod tests;
 
 pub use limits::Found;
-pub use reads::Reads;
 pub(crate) use reads::Reading;
+pub use reads::Reads;
 pub use schedule::Schedule;
 pub(crate) use searches::Searches;
 
@@ -111,8 +111,12 @@ pub struct Solution {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Solution> {
-    match observer.workers().filter(|_| settings.time.is_some() && settings.sweeps.or(settings.reads).is_none()) {
-        Some(workers) => Searches { machine: Cow::Borrowed(machine), settings: settings.clone() }.best(workers.count(), observer),
+    match observer
+        .workers()
+        .filter(|_| settings.time.is_some() && settings.sweeps.or(settings.reads).is_none())
+    {
+        Some(workers) => Searches { machine: Cow::Borrowed(machine), settings: settings.clone() }
+            .best(workers.count(), observer),
         None => settings.device.run(|| best_solution(machine, settings, observer)),
     }
 }
@@ -232,7 +236,8 @@ fn plain_reads(
     settings: &Settings,
     limits: &mut Limits,
 ) -> Result<Harvest> {
-    let (keep, units, mut harvest) = (settings.keep.unwrap_or(1), machine.units().len(), Harvest::default());
+    let (keep, units, mut harvest) =
+        (settings.keep.unwrap_or(1), machine.units().len(), Harvest::default());
     if let Some(start) = start {
         let settled = Breeder::new(machine, limits.device, limits).settled(start, limits);
         harvest.gather(vec![settled], keep, limits);
@@ -242,18 +247,29 @@ fn plain_reads(
         gentle: start.is_some(),
         seed: settings.seed,
         device: settings.device,
-        ..Reads::new(settings.reads.unwrap_or(BATCH), Schedule::Geometric(settings.sweeps.unwrap_or(1000), None))
+        ..Reads::new(
+            settings.reads.unwrap_or(BATCH),
+            Schedule::Geometric(settings.sweeps.unwrap_or(1000), None),
+        )
     };
     // A target is looked for between rounds.
-    let at_once = if settings.target.is_some() { 16 } else { (CELLS_AT_ONCE / BATCH / (units + 64)).max(4) };
+    let at_once =
+        if settings.target.is_some() { 16 } else { (CELLS_AT_ONCE / BATCH / (units + 64)).max(4) };
     for first in (0..reads.chunks()).step_by(at_once) {
         let reads = Reads { time: limits.time_left(), ..reads.clone() };
         for ends in reads.ends(machine, first..first + at_once, limits.observer)? {
             let mut order: Vec<usize> = (0..ends.energies.len()).collect();
             order.iter().for_each(|&read| limits.note(ends.energies[read]));
             order.sort_by_key(|&read| limits.rank(ends.energies[read]));
-            let found = |&read: &usize| Found { state: ends.states.row(read).to_vec(), energy: ends.energies[read] };
-            harvest.gather(order.iter().take(if keep > 1 { usize::MAX } else { 1 }).map(found).collect(), keep, limits);
+            let found = |&read: &usize| Found {
+                state: ends.states.row(read).to_vec(),
+                energy: ends.energies[read],
+            };
+            harvest.gather(
+                order.iter().take(if keep > 1 { usize::MAX } else { 1 }).map(found).collect(),
+                keep,
+                limits,
+            );
             limits.sweeps += (ends.sweeps * order.len()) as u64;
             harvest.run_energies.extend(ends.energies);
         }

@@ -1,8 +1,8 @@
 //! One run of many chains from hot to cold, which may be resampled by Boltzmann weight on the way
 //! (Hukushima and Iba 2003).
 
-use super::limits::{Found, Limits};
 use super::cooling::Cooling;
+use super::limits::{Found, Limits};
 use crate::chains::{self, BATCH, Chains, Device, Heat, Precision, Rule, Setup};
 use crate::statistics::{relative_weights, resample, variance};
 use crate::{Machine, States};

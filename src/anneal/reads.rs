@@ -3,8 +3,8 @@
 use super::cooling::Cooling;
 use super::schedule::Schedule;
 use crate::chains::{self, BATCH, Chains, Heat, Precision, Rule, Setup};
-use crate::sample::MAX_CELLS;
 use crate::machine::Unit;
+use crate::sample::MAX_CELLS;
 use crate::workers::Job;
 use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN, seed};
 use serde::{Deserialize, Serialize};
@@ -67,8 +67,8 @@ impl Reads {
             starts: States::default(),
             time: None,
             seed: 0,
- device: Device::default(),
- gentle: false,
+            device: Device::default(),
+            gentle: false,
         }
     }
 
@@ -86,10 +86,18 @@ impl Reads {
         observer: &dyn Observer,
     ) -> Result<States> {
         let ends = self.ends(machine, chunks, observer)?;
-        Ok(States::from_rows(machine.units().len(), ends.iter().flat_map(|ends| ends.states.rows())))
+        Ok(States::from_rows(
+            machine.units().len(),
+            ends.iter().flat_map(|ends| ends.states.rows()),
+        ))
     }
 
-    pub(super) fn ends(&self, machine: &Machine, chunks: Range<usize>, observer: &dyn Observer) -> Result<Vec<Ends>> {
+    pub(super) fn ends(
+        &self,
+        machine: &Machine,
+        chunks: Range<usize>,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Ends>> {
         self.check(machine, chunks.len())?;
         let cooling = self.schedule.needs_weights().then(|| Cooling::of(machine));
         let job = Reading {
@@ -99,9 +107,12 @@ impl Reads {
             deadline: self.time.and_then(|time| SystemTime::now().checked_add(time)),
             origin: OnceLock::new(),
         };
-        let (end, size) = (self.count.min(chunks.end.saturating_mul(BATCH)), self.device.chains_per_task(BATCH));
+        let (end, size) =
+            (self.count.min(chunks.end.saturating_mul(BATCH)), self.device.chains_per_task(BATCH));
         let firsts = (chunks.start.saturating_mul(BATCH)..end).step_by(size);
-        let tasks: Vec<_> = firsts.map(|first| (first..end.min(first + size), first == chunks.start * BATCH)).collect();
+        let tasks: Vec<_> = firsts
+            .map(|first| (first..end.min(first + size), first == chunks.start * BATCH))
+            .collect();
         if observer.workers().is_none() && !self.random_order {
             self.device.run(|| Ok(_ = job.origin()))?;
         }
@@ -113,14 +124,18 @@ impl Reads {
         let given = if self.gentle { usize::MAX } else { self.starts.len() };
         if reads.start < given {
             let (width, unknown) = (self.starts.width(), vec![UNKNOWN; self.starts.width()]);
-            let start = |read: usize| if read < given { self.starts.row(read % self.starts.len()) } else { &unknown };
+            let start = |read: usize| {
+                if read < given { self.starts.row(read % self.starts.len()) } else { &unknown }
+            };
             chains.set_states(&States::from_rows(width, reads.map(start)));
         }
     }
 
     fn check(&self, machine: &Machine, chunks: usize) -> Result<()> {
-        let (count, units) = (self.count.min(chunks.max(1).saturating_mul(BATCH)), machine.units().len());
-        let is_state = |(&cell, unit): (&u8, &Unit)| cell == UNKNOWN || usize::from(cell) < unit.state_count();
+        let (count, units) =
+            (self.count.min(chunks.max(1).saturating_mul(BATCH)), machine.units().len());
+        let is_state =
+            |(&cell, unit): (&u8, &Unit)| cell == UNKNOWN || usize::from(cell) < unit.state_count();
         let fits = |row: &[u8]| row.len() == units && row.iter().zip(machine.units()).all(is_state);
         let fault = if self.random_order && !machine.graph().is_binary() {
             "reads in random order need units of two states".into()
@@ -160,7 +175,8 @@ impl Reading<'_> {
     fn setup(&self, seed: u64) -> Setup {
         // A schedule of the user's own may be meant for sampling, and soft clauses must not be lost
         // in the rounding of hard ones.
-        let searching = matches!(self.reads.schedule, Schedule::Geometric(_, None)) && self.machine.origin.hard_cost.is_none();
+        let searching = matches!(self.reads.schedule, Schedule::Geometric(_, None))
+            && self.machine.origin.hard_cost.is_none();
         let precision = if searching { Precision::Relative } else { Precision::Full };
         Setup { seed, base: None, precision, device: self.reads.device }
     }
@@ -174,7 +190,8 @@ impl Reading<'_> {
     }
 
     fn stops(&self, fraction: f64, observer: &dyn Observer) -> bool {
-        observer.stops("annealing", fraction, None) || self.deadline.is_some_and(|deadline| SystemTime::now() >= deadline)
+        observer.stops("annealing", fraction, None)
+            || self.deadline.is_some_and(|deadline| SystemTime::now() >= deadline)
     }
 
     /// Sweeps along the schedule, or quenches if told to stop; gives the sweeps made.
@@ -188,7 +205,11 @@ impl Reading<'_> {
                 return first + 2;
             }
             let part = first..sweeps.min(first + stretch);
-            sweep(&part.map(|at| schedule.beta(at / sweeps_per_step, self.cooling)).collect::<Vec<_>>());
+            sweep(
+                &part
+                    .map(|at| schedule.beta(at / sweeps_per_step, self.cooling))
+                    .collect::<Vec<_>>(),
+            );
         }
         sweeps
     }
@@ -204,8 +225,11 @@ impl Job for Reading<'_> {
         if !always && self.stops(0.0, observer) {
             return Ok(Ends::default());
         }
-        let (count, seed) = (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
-        let ends = |chains: &mut dyn Chains, sweeps| Ok(Ends { states: chains.states(0..count), energies: chains.energies(), sweeps });
+        let (count, seed) =
+            (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
+        let ends = |chains: &mut dyn Chains, sweeps| {
+            Ok(Ends { states: chains.states(0..count), energies: chains.energies(), sweeps })
+        };
         if self.reads.random_order {
             let mut chains = chains::start_stepwise(&self.machine, count, &self.setup(seed));
             self.reads.place(&mut *chains, reads.clone());
@@ -213,9 +237,11 @@ impl Job for Reading<'_> {
             return ends(&mut *chains, sweeps);
         }
         self.reads.device.run(|| {
-            let mut chains = self.origin().lock().expect("no panic in a sibling").sibling(count, seed);
+            let mut chains =
+                self.origin().lock().expect("no panic in a sibling").sibling(count, seed);
             self.reads.place(&mut *chains, reads.clone());
-            let sweeps = self.cool(|betas| chains.sweep(self.reads.rule, Heat::Schedule(betas)), observer);
+            let sweeps =
+                self.cool(|betas| chains.sweep(self.reads.rule, Heat::Schedule(betas)), observer);
             ends(&mut *chains, sweeps)
         })
     }

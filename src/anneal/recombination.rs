@@ -4,11 +4,11 @@
 //! of blocks is far smaller, holds all those states and every mixture of them, and is searched in
 //! its turn, in the same way.
 
+use super::cooling::Cooling;
 use super::folding::Folding;
 use super::limits::{Found, Limits};
 use super::population::Breeder;
 use super::reduction::Reduction;
-use super::cooling::Cooling;
 use crate::chains::BATCH;
 use crate::exact::{self, Plan};
 use crate::{Machine, Result};

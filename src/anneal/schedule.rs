@@ -68,4 +68,3 @@ impl Schedule {
         Err(Error::invalid(fault))
     }
 }
-

@@ -1,10 +1,10 @@
 //! The search that tunes itself: ever longer runs, each followed by the moves that have paid so far.
 
+use super::cooling::Cooling;
 use super::harvest::Harvest;
 use super::limits::{Found, Limits};
 use super::population::Breeder;
 use super::recombination::{MAX_PARENTS, Mixer};
-use super::cooling::Cooling;
 use super::tabu::Tabu;
 use crate::chains::BATCH;
 use crate::{Machine, Result};

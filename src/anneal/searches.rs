@@ -34,11 +34,15 @@ impl Searches<'_> {
             best.hits += if is_tie { other.hits } else { 0 };
             best.sweeps += other.sweeps;
             best.run_energies.extend(other.run_energies);
-            best.others.extend(other.feasible.then_some(Found { state: other.state, energy: other.energy }));
+            best.others.extend(
+                other.feasible.then_some(Found { state: other.state, energy: other.energy }),
+            );
             best.others.extend(other.others);
         }
         let others = best.others.into_iter().filter(|found| found.state != best.state);
-        let others = others.sorted_by(|a, b| a.energy.total_cmp(&b.energy)).unique_by(|found| found.state.clone());
+        let others = others
+            .sorted_by(|a, b| a.energy.total_cmp(&b.energy))
+            .unique_by(|found| found.state.clone());
         best.others = others.take(self.settings.keep.unwrap_or(1) - 1).collect();
         Ok(best)
     }

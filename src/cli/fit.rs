@@ -310,7 +310,7 @@ impl Observer for Saver<'_> {
     }
 
     fn workers(&self) -> Option<&dyn crate::Workers> {
-        self.terminal.workers()
+        self.front.workers()
     }
 
     fn checkpoint(&self, machine: &Machine) {

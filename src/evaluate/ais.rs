@@ -4,9 +4,7 @@
 use super::path::Path;
 use super::runs::{GROUP, Runs, Weights};
 use crate::chains::{self, BATCH, Base, Device};
-use crate::statistics::{
-    largest, log_mean_exp, mean, quantile, relative_weights, variance,
-};
+use crate::statistics::{largest, log_mean_exp, mean, quantile, relative_weights, variance};
 use crate::{Error, Machine, Observer, Result, States, exact, sample, seed};
 
 const MOST_CHAINS: usize = 256 * BATCH;
@@ -103,17 +101,15 @@ fn from_base(
     let (mut random, patience) = (seed::stream(seed, 1), FULL_EFFORT * effort.patience);
     let mut path = Path::first(effort.steps.unwrap_or(96), largest(&machine.typical_fields()));
     // Runs that cost little are made many, since few would misjudge their own spread.
-    let mut count = effort.chains.unwrap_or(if step_work < SMALL_SWEEP {
-        2 * GROUP
-    } else {
-        GROUP
-    });
+    let mut count =
+        effort.chains.unwrap_or(if step_work < SMALL_SWEEP { 2 * GROUP } else { GROUP });
     let (mut spent, mut best): (f64, Option<Ais>) = (0.0, None);
     loop {
-        let Weights { forward, reverse, variances } = match runs.along(&path, count, &mut random, observer) {
-            Err(Error::Interrupted) => return best.ok_or(Error::Interrupted),
-            weights => weights?,
-        };
+        let Weights { forward, reverse, variances } =
+            match runs.along(&path, count, &mut random, observer) {
+                Err(Error::Interrupted) => return best.ok_or(Error::Interrupted),
+                weights => weights?,
+            };
         let ais = combine(&forward, &reverse, path.steps());
         let last = work(ais.steps, ais.chains);
         spent += last;

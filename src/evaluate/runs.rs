@@ -45,19 +45,38 @@ pub(crate) struct Weights {
 
 impl<'a> Runs<'a> {
     pub fn new(machine: &'a Machine, base: Base, rows: Option<&'a States>, device: Device) -> Self {
-        Self { machine: Cow::Borrowed(machine), base, rows: rows.map(Cow::Borrowed), device, origins: OnceLock::new() }
+        Self {
+            machine: Cow::Borrowed(machine),
+            base,
+            rows: rows.map(Cow::Borrowed),
+            device,
+            origins: OnceLock::new(),
+        }
     }
 
     /// So many runs forward, and half as many in reverse.
-    pub(super) fn along(&self, path: &Path, count: usize, random: &mut seed::Random, observer: &dyn Observer) -> Result<Weights> {
+    pub(super) fn along(
+        &self,
+        path: &Path,
+        count: usize,
+        random: &mut seed::Random,
+        observer: &dyn Observer,
+    ) -> Result<Weights> {
         let size = self.device.chains_per_task(count.div_ceil(MOST_GROUPS).next_multiple_of(GROUP));
         let path = Arc::new(path.clone());
-        let group = |first: usize| Group { path: path.clone(), first, count: size.min(count - first), seed: random.random() };
+        let group = |first: usize| Group {
+            path: path.clone(),
+            first,
+            count: size.min(count - first),
+            seed: random.random(),
+        };
         if observer.workers().is_none() {
             self.origins();
         }
         let mut all = Weights::default();
-        for group in self.spread(&(0..count).step_by(size).map(group).collect::<Vec<_>>(), observer)? {
+        for group in
+            self.spread(&(0..count).step_by(size).map(group).collect::<Vec<_>>(), observer)?
+        {
             all.variances.resize(group.variances.len(), 0.0);
             add_multiple(&mut all.variances, group.forward.len() as f64, &group.variances);
             all.forward.extend(group.forward);
@@ -69,27 +88,39 @@ impl<'a> Runs<'a> {
     fn origins(&self) -> &Mutex<[Box<dyn Chains>; 2]> {
         // Starting chains may run other tasks on this thread, so it must not hold the cell's lock.
         if self.origins.get().is_none() {
-            let setup = Setup { base: Some(self.base.clone()), device: self.device, ..Setup::default() };
+            let setup =
+                Setup { base: Some(self.base.clone()), device: self.device, ..Setup::default() };
             let precise = chains::start(&self.machine, 1, &setup);
-            let rough = chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup });
-            let alike = rough.summed_out() == precise.summed_out() && !rough.summed_out().is_empty();
-            _ = self.origins.set(Mutex::new([if alike { rough } else { precise.sibling(1, 0) }, precise]));
+            let rough =
+                chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup });
+            let alike =
+                rough.summed_out() == precise.summed_out() && !rough.summed_out().is_empty();
+            _ = self
+                .origins
+                .set(Mutex::new([if alike { rough } else { precise.sibling(1, 0) }, precise]));
         }
         self.origins.get().expect("it was set")
     }
 
     fn chains(&self, precise: bool, count: usize, seed: u64) -> Box<dyn Chains> {
-        self.origins().lock().expect("no panic in a sibling")[usize::from(precise)].sibling(count, seed)
+        self.origins().lock().expect("no panic in a sibling")[usize::from(precise)]
+            .sibling(count, seed)
     }
 
-    fn weigh(&self, Group { path, first, count, seed }: &Group, observer: &dyn Observer) -> Result<Weights> {
+    fn weigh(
+        &self,
+        Group { path, first, count, seed }: &Group,
+        observer: &dyn Observer,
+    ) -> Result<Weights> {
         let (count, mut random) = (*count, seed::stream(*seed, 0));
         let mut chains = self.chains(false, count, random.random());
         chains.set_states(&self.base.draw(count, random.random()));
         let (mut forward, mut variances) = (vec![self.base.log_z(); count], Vec::new());
         for stretch in path.stretches() {
             let mut gains = vec![0.0; count];
-            stretch.into_iter().try_for_each(|at| step(&mut *chains, path, at, at + 1, &mut gains, observer))?;
+            stretch
+                .into_iter()
+                .try_for_each(|at| step(&mut *chains, path, at, at + 1, &mut gains, observer))?;
             variances.push(variance(&gains));
             add_multiple(&mut forward, 1.0, &gains);
         }
@@ -98,14 +129,20 @@ impl<'a> Runs<'a> {
         let mut back = self.chains(false, count.div_ceil(2), random.random());
         match &self.rows {
             Some(rows) => {
-                back.clamp(&States::from_rows(rows.width(), rows.rows().cycle().skip(first / 2).take(back.count())));
+                back.clamp(&States::from_rows(
+                    rows.width(),
+                    rows.rows().cycle().skip(first / 2).take(back.count()),
+                ));
                 back.sweep(Rule::HeatBath, Heat::steady(10));
                 back.set_states(&back.states(0..back.count()));
             }
             None => {
                 let ends = chains.states(0..count);
                 let picks = resample(&relative_weights(&forward), back.count(), random.random());
-                back.set_states(&States::from_rows(ends.width(), picks.iter().map(|&pick| ends.row(pick))));
+                back.set_states(&States::from_rows(
+                    ends.width(),
+                    picks.iter().map(|&pick| ends.row(pick)),
+                ));
             }
         }
         back.sweep(Rule::HeatBath, Heat::steady(path.steps().div_ceil(20).min(500)));
@@ -113,7 +150,9 @@ impl<'a> Runs<'a> {
         add_multiple(&mut reverse, -1.0, &self.rounding(&mut *back));
         for (stretch, added) in path.stretches().zip(&mut variances).rev() {
             let mut gains = vec![0.0; back.count()];
-            stretch.rev().try_for_each(|at| step(&mut *back, path, at + 1, at, &mut gains, observer))?;
+            stretch
+                .rev()
+                .try_for_each(|at| step(&mut *back, path, at + 1, at, &mut gains, observer))?;
             // Where forward runs miss a change of phase, reverse runs still show it.
             *added += variance(&gains);
             add_multiple(&mut reverse, 1.0, &gains);
@@ -141,7 +180,14 @@ impl Job for Runs<'_> {
     }
 }
 
-fn step(chains: &mut dyn Chains, path: &Path, from: usize, to: usize, log_weights: &mut [f64], observer: &dyn Observer) -> Result<()> {
+fn step(
+    chains: &mut dyn Chains,
+    path: &Path,
+    from: usize,
+    to: usize,
+    log_weights: &mut [f64],
+    observer: &dyn Observer,
+) -> Result<()> {
     let [before, after] = [from, to].map(|step| chains.log_weights(&path.betas[step..=step]));
     for ((sum, before), after) in log_weights.iter_mut().zip(before).zip(after) {
         *sum += after - before;
@@ -149,5 +195,9 @@ fn step(chains: &mut dyn Chains, path: &Path, from: usize, to: usize, log_weight
     chains.sweep(Rule::HeatBath, Heat::Schedule(&path.betas[to..=to]));
     let along = to as f64 / path.steps() as f64;
     let fraction = if to > from { along / 1.5 } else { 1.0 - along / 3.0 };
-    if observer.stops("estimating log Z", fraction, None) { Err(Error::Interrupted) } else { Ok(()) }
+    if observer.stops("estimating log Z", fraction, None) {
+        Err(Error::Interrupted)
+    } else {
+        Ok(())
+    }
 }

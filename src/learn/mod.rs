@@ -28,12 +28,12 @@ mod unbounded;
 mod unseen;
 
 pub(crate) use errors::bootstrap::Refits;
-pub(crate) use sparse::Folds;
 pub use evidence::Penalty;
 pub use guard::HeldOut;
 pub use outcome::Fit;
 pub use posterior::{Belief, Posterior, posterior};
 pub use settings::{Method, Settings};
+pub(crate) use sparse::Folds;
 pub use sparse::Selection;
 pub use stochastic::Online;
 

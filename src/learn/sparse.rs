@@ -11,8 +11,8 @@ use super::problem::Problem;
 use super::pseudo::{COPIES, PseudoLoss, settle};
 use super::{Settings, WEAK_PENALTY};
 use crate::machine::{Block, Graph};
-use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
 use crate::workers::Job;
+use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -78,7 +78,8 @@ pub(super) fn choose(
     let strongest = path.strongest_pull()?;
     let best = match settings.sparse {
         Some(Selection::Cv) => {
-            let job = Folds { table: Cow::Borrowed(data.table), settings: settings.clone(), strongest };
+            let job =
+                Folds { table: Cow::Borrowed(data.table), settings: settings.clone(), strongest };
             let folds = job.spread(&Vec::from_iter(0..FOLDS), observer)?;
             let sum = |step: usize| {
                 folds.iter().map(|losses| losses[step.min(losses.len() - 1)]).sum::<f64>()
@@ -104,8 +105,11 @@ impl Job for Folds<'_> {
     type Outcome = Vec<f64>;
 
     fn perform(&self, &fold: &usize, observer: &dyn Observer) -> Result<Vec<f64>> {
-        let watcher = |_| observer.observe(Progress { stage: "cross-validating", fraction: 0.0, figure: None });
-        let (problem, data) = (Problem::new(&self.table, &self.settings)?, Data::whole(&self.table));
+        let watcher = |_| {
+            observer.observe(Progress { stage: "cross-validating", fraction: 0.0, figure: None })
+        };
+        let (problem, data) =
+            (Problem::new(&self.table, &self.settings)?, Data::whole(&self.table));
         held_out_losses(&problem, &data, &self.settings, self.strongest, fold, &watcher)
     }
 }

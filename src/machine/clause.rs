@@ -1,7 +1,9 @@
 //! Clauses, which cost energy when none of their literals holds.
 
 /// A unit in a state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Literal {
     /// The unit's number.
     pub unit: u32,

@@ -22,11 +22,18 @@ pub(crate) struct Drawing<'a> {
 }
 
 /// Fewer than `count` if the observer stops it.
-pub(super) fn collect(ladder: &mut Ladder, spacing: usize, count: usize, observer: &dyn Observer) -> States {
+pub(super) fn collect(
+    ladder: &mut Ladder,
+    spacing: usize,
+    count: usize,
+    observer: &dyn Observer,
+) -> States {
     let mut states = States::filled(0, ladder.chains.states(0..0).width(), 0);
     loop {
         ladder.cold_states().rows().take(count - states.len()).for_each(|state| states.push(state));
-        if states.len() == count || observer.stops("drawing", states.len() as f64 / count as f64, None) {
+        if states.len() == count
+            || observer.stops("drawing", states.len() as f64 / count as f64, None)
+        {
             return states;
         }
         ladder.advance(spacing);
@@ -48,8 +55,15 @@ pub(super) fn collect_in_parts(
         return Ok(collect(ladder, spacing, count, observer));
     }
     let part = |first: usize| (seed::derive(!settings.seed, first as u64), size.min(count - first));
-    let drawing = Drawing { machine: Cow::Borrowed(machine), base, device, ladder: ladder.snapshot(), spacing };
-    let parts = drawing.spread(&(0..count).step_by(size).map(part).collect::<Vec<_>>(), observer)?;
+    let drawing = Drawing {
+        machine: Cow::Borrowed(machine),
+        base,
+        device,
+        ladder: ladder.snapshot(),
+        spacing,
+    };
+    let parts =
+        drawing.spread(&(0..count).step_by(size).map(part).collect::<Vec<_>>(), observer)?;
     let mut states = States::filled(0, machine.units().len(), 0);
     parts.into_iter().for_each(|part| part.rows().for_each(|state| states.push(state)));
     Ok(if states.is_empty() { ladder.cold_states() } else { states })
@@ -66,8 +80,10 @@ impl Job for Drawing<'_> {
             return Ok(States::default());
         }
         self.device.run(|| {
-            let setup = Setup { seed, base: self.base.clone(), device: self.device, ..Setup::default() };
-            let mut ladder = self.ladder.resume(|count| chains::start(&self.machine, count, &setup), !seed);
+            let setup =
+                Setup { seed, base: self.base.clone(), device: self.device, ..Setup::default() };
+            let mut ladder =
+                self.ladder.resume(|count| chains::start(&self.machine, count, &setup), !seed);
             // The parts must forget the start that they share.
             ladder.advance(2 * self.spacing);
             Ok(collect(&mut ladder, self.spacing, count, observer))

@@ -34,7 +34,8 @@ impl Snapshot {
     /// The ladder, on so many chains as `start` is asked for.
     pub fn resume(&self, start: impl FnOnce(usize) -> Box<dyn Chains>, seed: u64) -> Ladder {
         let mut ladder = Ladder::plain(start(self.states.len()), self.clamps.row(0), seed);
-        (ladder.betas, ladder.refusals) = (self.betas.clone(), vec![[0.0; 2]; self.betas.len() - 1]);
+        (ladder.betas, ladder.refusals) =
+            (self.betas.clone(), vec![[0.0; 2]; self.betas.len() - 1]);
         ladder.restart_from(&self.states);
         ladder
     }
@@ -42,7 +43,11 @@ impl Snapshot {
 
 impl Ladder {
     pub(super) fn snapshot(&self) -> Snapshot {
-        Snapshot { betas: self.betas.clone(), clamps: self.clamps.clone(), states: self.chains.states(0..self.chains.count()) }
+        Snapshot {
+            betas: self.betas.clone(),
+            clamps: self.clamps.clone(),
+            states: self.chains.states(0..self.chains.count()),
+        }
     }
 
     /// One rung, with `clamps` held in every chain.

@@ -2,9 +2,9 @@
 
 use crate::learn::{Fit, Settings};
 use crate::statistics::variance;
+use crate::workers::Job;
 use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
 use rand::RngExt;
-use crate::workers::Job;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -26,13 +26,23 @@ impl Job for Refits<'_> {
     type Outcome = (Vec<f64>, bool);
 
     fn perform(&self, &number: &usize, observer: &dyn Observer) -> Result<Self::Outcome> {
-        let watcher = |_| observer.observe(Progress { stage: "bootstrap", fraction: 0.0, figure: None });
-        let refit = self.settings.device.run(|| refit(&self.table, &self.fitted, &self.settings, number, &watcher))?;
+        let watcher =
+            |_| observer.observe(Progress { stage: "bootstrap", fraction: 0.0, figure: None });
+        let refit = self
+            .settings
+            .device
+            .run(|| refit(&self.table, &self.fitted, &self.settings, number, &watcher))?;
         if observer.stops("bootstrap", 0.0, None) { Err(Error::Interrupted) } else { Ok(refit) }
     }
 }
 
-fn refit(table: &Table, fitted: &Machine, settings: &Settings, number: usize, observer: &dyn Observer) -> Result<(Vec<f64>, bool)> {
+fn refit(
+    table: &Table,
+    fitted: &Machine,
+    settings: &Settings,
+    number: usize,
+    observer: &dyn Observer,
+) -> Result<(Vec<f64>, bool)> {
     let seed = seed::derive(seed::derive(settings.seed, 7), number as u64);
     let weights = resampled(table, settings.block, &mut seed::stream(seed, 0));
     let settings = match settings.sparse {
@@ -67,7 +77,11 @@ pub(in crate::learn) fn attach(
 ) -> Result<()> {
     let count = settings.bootstrap.unwrap_or(USUAL_REFITS);
     let settings = &Settings { l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
-    let job = Refits { table: Cow::Borrowed(table), fitted: Cow::Borrowed(&fit.machine), settings: settings.clone() };
+    let job = Refits {
+        table: Cow::Borrowed(table),
+        fitted: Cow::Borrowed(&fit.machine),
+        settings: settings.clone(),
+    };
     let refits = job.spread(&Vec::from_iter(0..count), observer)?;
     let summary = |(term, weight): (usize, &f64)| {
         let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
