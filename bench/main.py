@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import annealing
+import cluster
 import fitting
 import inference
 import likelihoods
@@ -41,6 +42,7 @@ LONG: dict[str, Section] = {
     "mnist-deep": likelihoods.mnist_deep,
     "recording": inference.recording,
     "protein-race": proteins.race,
+    "cluster": cluster.scaling,
     "races": races.races,
     "records": records.records,
 }

@@ -17,6 +17,7 @@ import numpy as np
 
 from heatbath import _native
 from heatbath._arrays import floats, spelled
+from heatbath._cluster import cluster_of
 from heatbath._progress import shown
 from heatbath.results import HeatbathWarning, Result, Rows
 
@@ -140,7 +141,7 @@ def _words(value: Any) -> bool | str | list[str]:
 def call(command: str, given: Mapping[str, Any], finish: Callable[[Outcome], T]) -> T:
     """Runs a command. After Ctrl-C, the best result so far is the exception's `result`."""
     options = {("from" if key == "from_" else key): value for key, value in given.items()}
-    progress = options.pop("progress", None)
+    progress, client = options.pop("progress", None), options.pop("client", None)
     words: dict[str, bool | str | list[str]] = {}
     held: dict[str, _native.Machine | _native.Cells] = {}
     for option, value in options.items():
@@ -153,8 +154,10 @@ def call(command: str, given: Mapping[str, Any], finish: Callable[[Outcome], T])
             held[f"<{keyword_of(option)}>"] = value
         elif value is not None:
             words[option] = _words(value)
-    with shown(progress) as display, errors_in_keywords():
-        fields, summary, notes, products, stop = _native.call(command, words, held, display)
+    with shown(progress) as display, cluster_of(client) as cluster, errors_in_keywords():
+        fields, summary, notes, products, stop = _native.call(
+            command, words, held, display, cluster
+        )
     outcome = Outcome(
         json.loads(fields),
         in_keywords(summary),

@@ -20,6 +20,7 @@ except ModuleNotFoundError as error:
 
 from heatbath import _native
 from heatbath._arrays import plain, reals, state_numbers
+from heatbath._cluster import cluster_of
 from heatbath._progress import Progress, shown
 from heatbath._terms import group
 from heatbath.machine import Machine
@@ -145,17 +146,18 @@ def _read(
     deadline: float | None,
     interrupt: Callable[[], Any] | None,
     progress: Progress,
+    client: Any,
 ) -> NDArray[np.uint8]:
     """The reads' states, up to the one after which `interrupt` says to stop."""
     chunks = -(-count // _native.BATCH)
     at_once = (os.cpu_count() or 1) if interrupt else chunks
     parts: list[NDArray[np.uint8]] = []
-    with shown(progress) as display:
+    with shown(progress) as display, cluster_of(client) as cluster:
         for first in range(0, chunks, at_once):
             left = None if deadline is None else max(deadline - time.perf_counter(), 0.0)
             if parts and left == 0:
                 break
-            states = state_numbers(reads.run(first, first + at_once, left, display))
+            states = state_numbers(reads.run(first, first + at_once, left, display, cluster))
             asked = range(len(states) if interrupt else 0)
             last = next((read for read in asked if interrupt and interrupt()), None)
             parts.append(states if last is None else states[: last + 1])
@@ -192,6 +194,7 @@ class AnnealingSampler(_Sampler):
             "proposal_acceptance_criteria": [],
             "time_limit": [],
             "progress": [],
+            "client": [],
         }
         self.properties = {"beta_schedule_options": SCHEDULE_TYPES}
 
@@ -213,6 +216,7 @@ class AnnealingSampler(_Sampler):
         *,
         time_limit: float | None = None,
         progress: Progress = None,
+        client: Any = None,
         **unknown: Any,
     ) -> Any:
         """Anneals independent reads, and returns the last state of each as a `SampleSet`.
@@ -234,6 +238,7 @@ class AnnealingSampler(_Sampler):
             time_limit: Seconds. With nothing else but a seed, heatbath's full search runs this
                 long and returns its best state. Otherwise it is a deadline for the reads.
             progress: Whether to show a bar; by default, in a terminal or notebook.
+            client: A Dask client, over whose workers the work is spread.
         """
         began = time.perf_counter_ns()
         self.remove_unknown_kwargs(**unknown)
@@ -268,12 +273,12 @@ class AnnealingSampler(_Sampler):
         if deadline is not None and by_default and all(value is None for value in optional):
             left = max(deadline - time.perf_counter(), 1e-6)
             best = Machine(problem.machine).anneal(
-                time=left, seed=settings["seed"], progress=progress
+                time=left, seed=settings["seed"], progress=progress, client=client
             )
             states, info = np.array([best.state]) > 0, {"exact": best.exact}
         else:
             reads = _native.Reads(problem.machine, settings)
-            states = _read(reads, count, deadline, interrupt_function, progress)
+            states = _read(reads, count, deadline, interrupt_function, progress, client)
             ends = reads.ends() if beta_range is None else beta_range
             info = {"beta_range": ends, "beta_schedule_type": beta_schedule_type}
         sampled = time.perf_counter_ns()
@@ -290,7 +295,7 @@ class BoltzmannSampler(_Sampler):
     """Draws from `P(x) ∝ exp(−beta · E(x))`: exactly, or from chains whose mixing is checked."""
 
     def __init__(self) -> None:
-        keywords = ["beta", "num_reads", "seed", "method", "effort", "progress"]
+        keywords = ["beta", "num_reads", "seed", "method", "effort", "progress", "client"]
         self.parameters = {keyword: [] for keyword in keywords}
         self.properties = {}
 
@@ -304,6 +309,7 @@ class BoltzmannSampler(_Sampler):
         method: Any = None,
         effort: float = 1.0,
         progress: Progress = None,
+        client: Any = None,
         **unknown: Any,
     ) -> Any:
         """Returns a `SampleSet`, whose `info` has the fields of `Machine.sample`.
@@ -315,6 +321,7 @@ class BoltzmannSampler(_Sampler):
             method: "exact", "sweeps" or "tempering" overrides the automatic choice.
             effort: Multiplies the work that chains may spend on mixing.
             progress: Whether to show a bar; by default, in a terminal or notebook.
+            client: A Dask client, over whose workers the work is spread.
         """
         self.remove_unknown_kwargs(**unknown)
         if not beta >= 0:
@@ -328,5 +335,6 @@ class BoltzmannSampler(_Sampler):
             effort=effort,
             seed=_seed(seed),
             progress=progress,
+            client=client,
         )
         return problem.sample_set(samples > 0, {"beta": beta, **samples.fields})

@@ -26,6 +26,7 @@ class _Computing(TypedDict, total=False):
     threads: int | None
     device: Literal["cpu", "gpu"]
     progress: Progress
+    client: Any
 
 
 class _Reading(TypedDict, total=False):

@@ -54,6 +54,10 @@ impl Observer for Caller<'_> {
     fn observe(&self, progress: Progress) -> ControlFlow<()> {
         self.watch.observe(progress)
     }
+
+    fn workers(&self) -> Option<&dyn heatbath::Workers> {
+        self.watch.workers()
+    }
 }
 
 impl Front for Caller<'_> {
@@ -118,6 +122,7 @@ pub fn call(
     words: BTreeMap<String, Words>,
     held: HashMap<PathBuf, Held>,
     display: Display,
+    cluster: Option<Py<PyAny>>,
 ) -> PyResult<Py<PyAny>> {
     let given = words.into_iter().map(|(keyword, words)| match words {
         Words::Switch(on) => (keyword, Given::Switch(on)),
@@ -125,8 +130,9 @@ pub fn call(
         Words::List(items) => (keyword, Given::List(items)),
     });
     let (given, held, notes) = (given.collect(), &held, &Mutex::default());
-    let (outcome, stop) =
-        stoppable(py, &display, |watch| cli::call(command, given, &Caller { held, watch, notes }))?;
+    let (outcome, stop) = stoppable(py, &display, cluster, |watch| {
+        cli::call(command, given, &Caller { held, watch, notes })
+    })?;
     let products = PyDict::new(py);
     for (name, product) in outcome.products {
         products.set_item(name, to_python(py, product)?)?;

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod chains;
+mod cluster;
 mod command;
 mod data;
 mod machine;
@@ -13,6 +14,8 @@ mod work;
 mod _native {
     #[pymodule_export]
     use super::chains::Chains;
+    #[pymodule_export]
+    use super::cluster::perform;
     #[pymodule_export]
     use super::command::{call, keywords, run};
     #[pymodule_export]

@@ -2,7 +2,7 @@
 
 use crate::arrays::{Array, Codes, codes};
 use crate::machine::Machine;
-use crate::work::{Display, guarded, invalid, whole};
+use crate::work::{Display, guarded, invalid, stoppable};
 use heatbath::anneal::{self, Schedule};
 use heatbath::chains::Rule;
 use pyo3::prelude::*;
@@ -66,13 +66,14 @@ impl Reads {
         end: usize,
         seconds: Option<f64>,
         display: Display,
+        cluster: Option<Py<PyAny>>,
     ) -> PyResult<Codes<'py>> {
         let (machine, reads) = (&self.machine.get().0.machine, &mut self.reads);
-        let states = whole(py, &display, |watch| {
+        let (states, stop) = stoppable(py, &display, cluster, |watch| {
             let time = seconds.map(Duration::try_from_secs_f64).transpose();
             reads.time = time.map_err(|error| invalid(error.to_string()))?;
             reads.run(machine, first..end, watch)
         })?;
-        Ok(codes(py, &states))
+        stop.map_or_else(|| Ok(codes(py, &states)), Err)
     }
 }

@@ -1,6 +1,6 @@
 //! Runs the engine without the GIL, while the calling thread shows progress and waits for Ctrl-C.
 
-use heatbath::{Error, Observer, Progress};
+use heatbath::{Error, Observer, Progress, Workers};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -24,6 +24,9 @@ pub type Display = Option<Py<PyAny>>;
 pub struct Watch {
     latest: Mutex<Option<Progress>>,
     stopped: AtomicBool,
+    /// A `heatbath._cluster.Cluster`, and the exception that it raised.
+    pub cluster: Option<Py<PyAny>>,
+    pub failure: Mutex<Option<PyErr>>,
 }
 
 impl Watch {
@@ -47,6 +50,10 @@ impl Observer for Watch {
             *latest = Some(progress);
         }
         if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn workers(&self) -> Option<&dyn Workers> {
+        self.cluster.is_some().then_some(self as _)
     }
 }
 
@@ -90,13 +97,14 @@ fn raised<T>(py: Python, ending: std::thread::Result<heatbath::Result<T>>) -> Py
 pub fn stoppable<T: Send>(
     py: Python,
     display: &Display,
+    cluster: Option<Py<PyAny>>,
     work: impl FnOnce(&Watch) -> heatbath::Result<T> + Send,
 ) -> PyResult<(T, Option<PyErr>)> {
     let process = std::process::id();
     let idle = lock(&IDLE_POOLS).pop_if(|(maker, _)| *maker == process);
     let pool = idle.map_or_else(|| ThreadPoolBuilder::new().build(), |(_, pool)| Ok(pool));
     let pool = pool.map_err(|error| PyOSError::new_err(error.to_string()))?;
-    let (watch, mut stop) = (&Watch::default(), None);
+    let (watch, mut stop) = (&Watch { cluster, ..Watch::default() }, None);
     let ending = py.detach(|| {
         pool.in_place_scope(|scope| {
             let (sender, receiver) = mpsc::channel();
@@ -113,6 +121,9 @@ pub fn stoppable<T: Send>(
         })
     });
     lock(&IDLE_POOLS).push((process, pool));
+    if let Some(failure) = lock(&watch.failure).take() {
+        return Err(failure);
+    }
     match (raised(py, ending), stop) {
         (Ok(result), stop) => Ok((result, stop)),
         (Err(error), stop) => Err(stop.unwrap_or(error)),
@@ -125,6 +136,6 @@ pub fn whole<T: Send>(
     display: &Display,
     work: impl FnOnce(&Watch) -> heatbath::Result<T> + Send,
 ) -> PyResult<T> {
-    let (result, stop) = stoppable(py, display, work)?;
+    let (result, stop) = stoppable(py, display, None, work)?;
     stop.map_or(Ok(result), Err)
 }

@@ -25,7 +25,7 @@ def test_every_option_is_a_typed_keyword(name):
     parameters = inspect.signature(function).parameters
     typed = getattr(heatbath.options, name.title())
     assert typing.get_args(typing.get_type_hints(function)["keywords"]) == (typed,)
-    own = declared(typed) - {"progress"} | parameters.keys() - {"self", "keywords"}
+    own = declared(typed) - {"progress", "client"} | parameters.keys() - {"self", "keywords"}
     assert own == set(map(keyword_of, KEYWORDS[name])) - {"model", "problem"}
 
 

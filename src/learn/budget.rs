@@ -1,7 +1,7 @@
 //! How long learning may go on: so many epochs, so much time, or what the learner thinks enough.
 
 use super::{Settings, Stage};
-use crate::{Error, Observer, Progress, Result};
+use crate::{Error, Machine, Observer, Progress, Result};
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -90,6 +90,13 @@ impl Budget {
     pub fn bookmark(&self) -> [(String, String); 2] {
         let stage = if self.in_last_stage { "last" } else { "trial" };
         [("spent".into(), format!("{:.6}", self.spent())), ("stage".into(), stage.into())]
+    }
+
+    /// Makes a finished machine a checkpoint, from which a fit goes on to its errors.
+    pub fn mark_unless_marked(machine: &mut Machine) {
+        for (name, value) in [("spent", "0"), ("stage", "last")] {
+            machine.origin.notes.entry(name.into()).or_insert(value.into());
+        }
     }
 
     pub fn spent(&self) -> f64 {

@@ -115,7 +115,7 @@ pub(super) fn choose<'a>(
 /// need a weak one.
 fn by_rule(problem: &Problem, method: Option<Method>) -> f64 {
     let states = (problem.means.len() as f64 / problem.start.units().len() as f64).max(2.0);
-    let for_each_state = if method == Some(Method::Pseudolikelihood) { 5.0 } else { 0.35 };
+    let for_each_state = if method == Some(Method::Pseudolikelihood) { 5.0 } else { 0.4 };
     rounded((for_each_state * (states - 1.0)).max(super::WEAK_PENALTY))
 }
 

@@ -94,14 +94,15 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
     settings.device.run(|| {
         let mut fit = point_estimate(table, settings, observer)?;
         let attached = match settings.bootstrap.or(settings.block) {
-            _ if observer.stops("fitting", 1.0, None) => Ok(()),
+            _ if observer.stops("fitting", 1.0, None) => Err(Error::Interrupted),
             Some(_) => errors::bootstrap::attach(&mut fit, table, settings, observer),
             None => errors::attach(&mut fit, table, settings, observer),
         };
         match attached {
-            Ok(()) | Err(Error::Interrupted) => fit.record(table.total_weight(), settings),
-            Err(error) => return Err(error),
+            Err(Error::Interrupted) => Budget::mark_unless_marked(&mut fit.machine),
+            attached => attached?,
         }
+        fit.record(table.total_weight(), settings);
         fit.machine.origin.notes.extend(table.notes.clone());
         Ok(fit)
     })

@@ -46,9 +46,11 @@ struct Pace {
 }
 
 impl Pace {
-    const CAUTIOUS: Self = Self { first_rate: 0.3, floor: 8.0, largest_change: 0.02 };
+    const BINARY: Self = Self { first_rate: 0.3, floor: 8.0, largest_change: 0.02 };
     /// Most pairs of states are rare, and their noise would use up a cautious step.
-    const BOLD: Self = Self { first_rate: 1.0, floor: 100.0, largest_change: 1.0 };
+    const CATEGORICAL: Self = Self { first_rate: 1.0, floor: 100.0, largest_change: 1.0 };
+    /// Only the correlations must be right, and common pairs make most of them.
+    const SEQUENCES: Self = Self { first_rate: 1.5, floor: 800.0, largest_change: 100.0 };
 }
 
 /// A fit under way.
@@ -128,7 +130,11 @@ impl<'a, 'b> Course<'a, 'b> {
             if data.table.is_distribution() { f64::INFINITY } else { data.total() },
             trainer.weights.clone(),
         );
-        let pace = if start.graph().is_binary() { Pace::CAUTIOUS } else { Pace::BOLD };
+        let pace = match Alphabet::of(start.units()) {
+            Some(_) => Pace::SEQUENCES,
+            None if start.graph().is_binary() => Pace::BINARY,
+            None => Pace::CATEGORICAL,
+        };
         Ok(Self {
             problem,
             data,

@@ -1,0 +1,92 @@
+"""Real worker processes give the results of one process."""
+
+import os
+import signal
+from pathlib import Path
+
+import dimod
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import heatbath
+from heatbath.dimod import AnnealingSampler
+
+
+@pytest.fixture(scope="module")
+def client():
+    workers = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None)
+    with workers, Client(workers, set_as_default=False) as client:
+        yield client
+
+
+def tasks_done(client):
+    counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    return np.array(list(counts.values()))
+
+
+def on_both(client, job):
+    """The job's result on the cluster, where it must have made several tasks, and here."""
+    before = tasks_done(client).sum()
+    spread = job(client)
+    assert tasks_done(client).sum() >= before + 3
+    return spread, job(None)
+
+
+def test_reads_draws_and_importance_runs_are_unchanged(client, glass):
+    machine = glass(60)
+    for job in [
+        lambda by: machine.anneal(reads=500, sweeps=5, seed=1, client=by).mean_objective,
+        lambda by: machine.sample(10_000, seed=2, client=by).tolist(),
+        lambda by: machine.score(sweeps=50, chains=600, seed=3, client=by).log_z,
+    ]:
+        spread, alone = on_both(client, job)
+        assert spread == alone
+
+
+@pytest.mark.parametrize("keywords", [{"bootstrap": 8}, {"select": "cv"}])
+def test_refits_and_folds_are_unchanged(client, glass, keywords):
+    rows = np.asarray(glass(6, 2.0).sample(500))
+
+    def job(by):
+        heatbath.fit(rows, client=by, output="fit.json", **keywords)
+        return Path("fit.json").read_text()
+
+    spread, alone = on_both(client, job)
+    assert spread == alone and "errors" in alone
+
+
+def test_dimod_reads_are_unchanged(client):
+    bqm, sampler = dimod.generators.ran_r(1, 30, seed=1), AnnealingSampler()
+    spread, alone = on_both(
+        client, lambda by: sampler.sample(bqm, num_reads=300, num_sweeps=4, seed=1, client=by)
+    )
+    assert spread == alone
+
+
+def test_a_timed_search_runs_on_each_worker(client, glass):
+    machine, before = glass(80), tasks_done(client).sum()
+    assert machine.anneal(time=0.2, client=client).energy == pytest.approx(machine.anneal().energy)
+    assert tasks_done(client).sum() == before + 3
+
+
+def test_errors_come_back_as_they_are(client, glass):
+    with pytest.raises(ValueError, match="too few rows"):
+        heatbath.fit([[0, 1], [1, 0]], select="cv", client=client)
+    with pytest.raises(TypeError, match="Client"):
+        glass(3).anneal(client="tcp")
+
+
+def test_a_worker_killed_half_way_changes_nothing(client, glass):
+    machine, killed = glass(150), []
+    workers = list(client.run(os.getpid).values())
+
+    def kill_one(stage, fraction, figure):
+        if stage == "on the cluster" and 0.1 < fraction < 0.9 and not killed:
+            os.kill(workers[0], signal.SIGKILL)
+            killed.append(fraction)
+
+    work = dict(reads=1024, sweeps=1500, seed=4, best=5)
+    spread = machine.anneal(client=client, progress=kill_one, **work)
+    alone = machine.anneal(**work)
+    assert killed and (spread.mean_objective, spread.best) == (alone.mean_objective, alone.best)
