@@ -77,8 +77,9 @@ pub(in crate::learn) fn attach(
 ) -> Result<()> {
     let count = settings.bootstrap.unwrap_or(USUAL_REFITS);
     // A checkpoint has only the chosen edges, and each refit must choose from all.
- let from = settings.from.clone().filter(|_| !settings.resume);
- let settings = &Settings { from, l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
+    let from = settings.from.clone().filter(|_| !settings.resume);
+    let settings =
+        &Settings { from, l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
     let job = Refits {
         table: Cow::Borrowed(table),
         fitted: Cow::Borrowed(&fit.machine),
