@@ -96,6 +96,17 @@ def test_each_keyword_has_its_meaning(keywords, flipped):
     assert (samples.record.sample == -1).mean() == pytest.approx(flipped, abs=0.04)
 
 
+@pytest.mark.parametrize("rule", ["Metropolis", "Gibbs"])
+@pytest.mark.parametrize("randomize_order", [False, True])
+def test_a_few_reads_follow_the_same_law(rule, randomize_order):
+    pairs = dimod.BQM({}, {(k, k + 1): -0.5 for k in range(0, 4000, 2)}, 0, "SPIN")
+    keywords = {"proposal_acceptance_criteria": rule, "randomize_order": randomize_order}
+    samples = anneal(pairs, (1, 1), num_reads=3, num_sweeps=30, seed=1, **keywords)
+    # In a fixed order, Metropolis too is sound here, since no flip is free.
+    assert samples.record.energy.mean() / -1000 == pytest.approx(math.tanh(0.5), abs=0.04)
+    assert len(samples.aggregate()) == 3
+
+
 def test_initial_states_go_by_label_in_either_vartype():
     bqm = dimod.BQM({name: 1 for name in "cab"}, {}, 0, "BINARY")
     starts = ([[1, -1, -1], [1, 1, -1]], list("bca"))

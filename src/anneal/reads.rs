@@ -2,7 +2,7 @@
 
 use super::cooling::Cooling;
 use super::schedule::Schedule;
-use crate::chains::{self, BATCH, Chains, Heat, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Chains, Heat, Neighbours, Precision, Rule, Setup};
 use crate::machine::Unit;
 use crate::sample::MAX_CELLS;
 use crate::workers::Job;
@@ -15,6 +15,8 @@ use std::time::{Duration, SystemTime};
 
 /// The work between two looks at the clock and the observer.
 const STRETCH: f64 = 1e7;
+/// Up to this many reads in all run faster one by one than in a batch.
+const MOST_ALONE: usize = 3;
 
 /// Independent anneals. They run in chunks of [`BATCH`], and a chunk's states depend only on the
 /// seed and its own number, so chunks can run anywhere and in any order.
@@ -113,21 +115,26 @@ impl Reads {
         let tasks: Vec<_> = firsts
             .map(|first| (first..end.min(first + size), first == chunks.start * BATCH))
             .collect();
-        if observer.workers().is_none() && !self.random_order {
+        if observer.workers().is_none() && !self.random_order && !self.are_few() {
             self.device.run(|| Ok(_ = job.origin()))?;
         }
         job.spread(&tasks, observer)
     }
 
+    fn are_few(&self) -> bool {
+        self.count <= MOST_ALONE && self.device == Device::Cpu
+    }
+
+    fn start(&self, read: usize) -> Option<&[u8]> {
+        (self.gentle || read < self.starts.len()).then(|| self.starts.row(read % self.starts.len()))
+    }
+
     /// Puts those of the reads that have a start in it.
     fn place(&self, chains: &mut dyn Chains, reads: Range<usize>) {
-        let given = if self.gentle { usize::MAX } else { self.starts.len() };
-        if reads.start < given {
-            let (width, unknown) = (self.starts.width(), vec![UNKNOWN; self.starts.width()]);
-            let start = |read: usize| {
-                if read < given { self.starts.row(read % self.starts.len()) } else { &unknown }
-            };
-            chains.set_states(&States::from_rows(width, reads.map(start)));
+        if self.start(reads.start).is_some() {
+            let unknown = vec![UNKNOWN; self.starts.width()];
+            let rows = reads.map(|read| self.start(read).unwrap_or(&unknown));
+            chains.set_states(&States::from_rows(unknown.len(), rows));
         }
     }
 
@@ -213,6 +220,21 @@ impl Reading<'_> {
         }
         sweeps
     }
+
+    fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Ends {
+        let Reads { count, rule, random_order, seed, .. } = *self.reads;
+        let mut ends =
+            Ends { states: States::filled(0, self.machine.units().len(), 0), ..Ends::default() };
+        for read in (0..count).take_while(|&read| read == 0 || !self.stops(0.0, observer)) {
+            let mut chain =
+                neighbours.chain(self.reads.start(read), seed::stream(seed, read as u64));
+            ends.sweeps = self.cool(|betas| chain.sweep(rule, random_order, betas), observer);
+            let state = chain.state();
+            ends.energies.push(self.machine.energy(&state));
+            ends.states.push(&state);
+        }
+        ends
+    }
 }
 
 impl Job for Reading<'_> {
@@ -224,6 +246,11 @@ impl Job for Reading<'_> {
     fn perform(&self, (reads, always): &Self::Task, observer: &dyn Observer) -> Result<Ends> {
         if !always && self.stops(0.0, observer) {
             return Ok(Ends::default());
+        }
+        if let Some(neighbours) =
+            self.reads.are_few().then(|| Neighbours::of(&self.machine)).flatten()
+        {
+            return Ok(self.one_by_one(&neighbours, observer));
         }
         let (count, seed) =
             (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
@@ -266,8 +293,16 @@ mod tests {
                 let steady = Reads::new(10_000, Schedule::Listed(vec![0.4; 10]));
                 let reads = Reads { rule, random_order, sweeps_per_step: 6, ..steady };
                 let states = reads.run(&machine, 0..reads.chunks(), &Silent).unwrap();
-                let misfit = misfit(&states, &free, &boltzmann(&machine, &free, 0.4).1);
-                assert!(misfit < 4.0, "{rule:?}, random order {random_order}: {misfit}");
+                let alone =
+                    |seed| Reads { count: 1, seed, ..reads.clone() }.run(&machine, 0..1, &Silent);
+                let alone = States::from_rows(
+                    5,
+                    (0..10_000).map(|seed| alone(seed).unwrap().row(0).to_vec()),
+                );
+                for states in [states, alone] {
+                    let misfit = misfit(&states, &free, &boltzmann(&machine, &free, 0.4).1);
+                    assert!(misfit < 4.0, "{rule:?}, random order {random_order}: {misfit}");
+                }
             }
         }
     }

@@ -25,6 +25,7 @@ mod device;
 mod fixed;
 mod lanes;
 mod layers;
+mod lone;
 mod noise;
 mod panels;
 #[cfg(test)]
@@ -33,6 +34,7 @@ mod rule;
 
 pub use base::Base;
 pub use device::Device;
+pub(crate) use lone::Neighbours;
 pub use rule::Rule;
 
 use crate::machine::Graph;

@@ -1,0 +1,117 @@
+//! One chain by itself, for when a batch would leave nearly all its lanes idle. It keeps each
+//! unit's field, and so a refused flip costs next to nothing.
+
+use super::Rule;
+use crate::states::spin;
+use crate::{Machine, UNKNOWN, seed};
+use rand::RngExt;
+
+/// A binary machine of pairs, as each unit's neighbours and their couplings.
+pub(crate) struct Neighbours {
+    biases: Vec<f64>,
+    starts: Vec<usize>,
+    links: Vec<(u32, f64)>,
+    /// Smaller fields are only rounding.
+    slack: f64,
+}
+
+impl Neighbours {
+    pub fn of(machine: &Machine) -> Option<Self> {
+        let graph = machine.graph();
+        if !graph.is_binary() || !graph.is_pairwise() {
+            return None;
+        }
+        let mut starts = vec![0; graph.units().len() + 2];
+        graph.for_each_term(|_, units| {
+            if let [a, b] = *units {
+                starts[a as usize + 2] += 1;
+                starts[b as usize + 2] += 1;
+            }
+        });
+        (1..starts.len()).for_each(|unit| starts[unit] += starts[unit - 1]);
+        let mut links = vec![(0, 0.0); 2 * machine.couplings().len()];
+        graph.for_each_term(|term, units| {
+            if let [a, b] = *units {
+                for (unit, other) in [(a, b), (b, a)] {
+                    let next = &mut starts[unit as usize + 1];
+                    links[*next] = (other, machine.weights()[term]);
+                    *next += 1;
+                }
+            }
+        });
+        Some(Self {
+            biases: machine.biases().into(),
+            starts,
+            links,
+            slack: machine.energy_rounding(),
+        })
+    }
+
+    fn of_unit(&self, unit: usize) -> &[(u32, f64)] {
+        &self.links[self.starts[unit]..self.starts[unit + 1]]
+    }
+
+    /// A chain in the known cells of a start, and otherwise at random.
+    pub fn chain(&self, start: Option<&[u8]>, mut random: seed::Random) -> Lone<'_> {
+        let state = |unit: usize| match start.map_or(UNKNOWN, |start| start[unit]) {
+            UNKNOWN => random.random_range(0..2),
+            known => known,
+        };
+        let spins: Vec<f64> = (0..self.biases.len()).map(state).map(spin).collect();
+        let field = |(unit, bias): (usize, &f64)| {
+            let pulls =
+                self.of_unit(unit).iter().map(|&(other, weight)| weight * spins[other as usize]);
+            bias + pulls.sum::<f64>()
+        };
+        let fields = self.biases.iter().enumerate().map(field).collect();
+        Lone { neighbours: self, spins, fields, random }
+    }
+}
+
+pub(crate) struct Lone<'a> {
+    neighbours: &'a Neighbours,
+    spins: Vec<f64>,
+    fields: Vec<f64>,
+    random: seed::Random,
+}
+
+impl Lone<'_> {
+    /// At each β, makes as many updates as there are units: of each in turn, or of random ones.
+    pub fn sweep(&mut self, rule: Rule, at_random: bool, betas: &[f64]) {
+        let Self { neighbours, spins, fields, random } = self;
+        for &beta in betas {
+            for turn in 0..spins.len() {
+                let unit = if at_random { random.random_range(0..spins.len()) } else { turn };
+                let agreement = spins[unit] * fields[unit];
+                let flips = match beta.is_finite() {
+                    true => accepts(rule, 2.0 * agreement * beta, random),
+                    false => agreement < -neighbours.slack,
+                };
+                if flips {
+                    spins[unit] = -spins[unit];
+                    let change = 2.0 * spins[unit];
+                    for &(other, weight) in neighbours.of_unit(unit) {
+                        fields[other as usize] += change * weight;
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn state(&self) -> Vec<u8> {
+        self.spins.iter().map(|&spin| u8::from(spin > 0.0)).collect()
+    }
+}
+
+/// Whether a flip is made, which costs so many times the temperature.
+#[inline(always)]
+fn accepts(rule: Rule, cost: f64, random: &mut seed::Random) -> bool {
+    let draw: f64 = random.random();
+    // The start of the series for exp(cost) refuses most flips.
+    let refused = draw * (1.0 + cost * (1.0 + cost * (0.5 + cost * (1.0 / 6.0)))) >= 1.0;
+    match rule {
+        _ if refused => false,
+        Rule::Metropolis => cost <= 0.0 || draw * cost.exp() < 1.0,
+        Rule::HeatBath => draw * (1.0 + cost.exp()) < 1.0,
+    }
+}
