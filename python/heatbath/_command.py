@@ -48,7 +48,7 @@ def in_keywords(message: str) -> str:
         option = _SHORT_FLAGS.get(flag[1], flag[1][2:].replace("-", "_"))
         return f"{keyword_of(option)}=" if option in _ANY_KEYWORD else flag[0]
 
-    return _FLAG.sub(replace, message)
+    return _FLAG.sub(replace, message).replace("`heatbath show` lists", ".names lists")
 
 
 def warn(message: str) -> None:
@@ -125,6 +125,8 @@ def _product(kind: str, *parts: Any) -> Any:
 def _word(value: Any) -> str:
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
     return str(value)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatbath import _native
-from heatbath._arrays import plain, reals, state_numbers
+from heatbath._arrays import plain, reals, state_numbers, values_of
 from heatbath._command import errors_in_keywords
 from heatbath.results import Rows
 
@@ -60,10 +60,15 @@ def _dense(matrix: Any) -> NDArray[Any]:
     return dense
 
 
-def _are_probabilities(array: NDArray[Any]) -> bool:
-    if array.dtype.kind != "f" or not array.size or not 0 <= array.min() <= array.max() <= 1:
+def _are_probabilities(array: NDArray[Any], machine: _native.Machine | None) -> bool:
+    if array.dtype.kind != "f" or (array < 0).any() or (array > 1).any():
         return False
-    return bool(((array > 0) & (array < 1)).any())
+    states = [values_of(words) for words, _ in machine.spellings()] if machine else []
+    return _has_fractions(array) and not any(map(_has_fractions, states))
+
+
+def _has_fractions(array: NDArray[Any]) -> bool:
+    return array.dtype.kind == "f" and bool(((array > 0) & (array < 1)).any())
 
 
 def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _native.Cells:
@@ -83,7 +88,11 @@ def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _nat
         return _columns(None, (array.astype(str) if array.dtype.kind == "S" else array).T, machine)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"cells of the type {array.dtype} are neither states nor probabilities")
-    if not as_written and _are_probabilities(array):
+    if not as_written and array.dtype.kind == "f" and np.isinf(array).any():
+        raise ValueError("an infinite cell is neither a state nor a probability")
+    if not as_written and _are_probabilities(array, machine):
+        if np.isnan(array).any():
+            raise ValueError("probabilities cannot have gaps; give threshold= to make them states")
         return _native.Cells.of_levels(plain(np.rint(255 * array), np.uint8))
     if array.dtype.kind == "f" and array.itemsize not in (4, 8):
         array = array.astype(np.float64)
@@ -110,7 +119,7 @@ def cells(data: Data, machine: _native.Machine | None, as_written: bool = False)
         return _native.Cells.of_sequences(records)
     if isinstance(data, Rows) and data.names and data.ndim == 2:
         numbered = data.names == [str(number + 1) for number in range(data.shape[1])]
-        if not numbered and not _are_probabilities(data):
+        if not numbered and not _are_probabilities(data, machine):
             return _columns(data.names, np.asarray(data).T.tolist(), machine)
     if hasattr(data, "items"):
         names, columns = [name for name, _ in data.items()], [part for _, part in data.items()]
@@ -119,6 +128,8 @@ def cells(data: Data, machine: _native.Machine | None, as_written: bool = False)
                 raise ValueError("the data needs rows and columns, but this is a single list")
             columns = [[cell] for cell in columns]
         return _columns(names, columns, machine)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return _columns(data.dtype.names, [data[name] for name in data.dtype.names], machine)
     if hasattr(data, "columns"):
         names = list(getattr(data, "column_names", data.columns))
         return _columns(names, [np.asarray(data[name]) for name in names], machine)

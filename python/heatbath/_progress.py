@@ -1,5 +1,6 @@
 """A line of progress, in a terminal or a notebook."""
 
+import importlib
 import shutil
 import sys
 import time
@@ -47,7 +48,7 @@ class _Bar:
         elif self._cell:
             self._cell.update({"text/plain": line}, raw=True)
         else:
-            show = sys.modules["IPython"].display.display
+            show = importlib.import_module("IPython.display").display
             self._cell = show({"text/plain": line}, raw=True, display_id=True)
         self._drawn = len(line)
 

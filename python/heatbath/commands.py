@@ -1,5 +1,6 @@
 """The commands that take no machine."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -13,12 +14,14 @@ from heatbath.options import Path
 @documented("convert", without=("input", "output", "to"))
 def load(path: Path, **keywords: Unpack[options.Problem]) -> Machine:
     """Reads a machine or a problem, in any format."""
-    given = dict(input=path, **keywords)
+    given = dict(input=os.fspath(path), **keywords)
     return call("convert", given, lambda outcome: Machine(outcome.products["machine"]))
 
 
 def _learning(data: Data, keywords: Mapping[str, Any]) -> dict[str, Any]:
     given = {("from_" if key == "from" else key): value for key, value in keywords.items()}
+    if not isinstance(given.get("from_"), Machine | str | os.PathLike | None):
+        raise TypeError("from_= must be a Machine, or the path of one")
     start = given["from_"]._native if isinstance(given.get("from_"), Machine) else None
     tables = {"data": data} | ({"valid": given["valid"]} if "valid" in given else {})
     return _data.inputs(given | ({"from_": start} if start else {}), start, **tables)

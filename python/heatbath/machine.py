@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -377,7 +378,7 @@ class Machine:
 
     def save(self, path: Path, *, to: str | None = None) -> None:
         """Writes the format that `to` names, or else the one that the extension does."""
-        given = dict(input=self._native, output=path, to=to)
+        given = dict(input=self._native, output=os.fspath(path), to=to)
         for note in call("convert", given, lambda outcome: outcome.fields["notes"]):
             warn(note)
 

@@ -19,6 +19,7 @@ def test_every_layout_and_type_gives_the_same_machine(pair_rows):
         np.repeat(pair_rows, 3, axis=1)[::-1, ::3],
         *(pair_rows.astype(dtype) for dtype in ["?", "u1", ">i4", "f2", "f4", "O", "U1", "S1"]),
         2 * pair_rows - 1,
+        pandas.DataFrame(pair_rows, columns=["a", "b"]).to_records(index=False),
         scipy.sparse.csr_matrix(pair_rows),
         scipy.sparse.coo_array(pair_rows.astype(float)),
         pandas.DataFrame(pair_rows),
@@ -79,6 +80,12 @@ def test_fractions_are_probabilities_unless_there_is_a_threshold():
     assert machine.score(rows, threshold=0.1).log_likelihood == pytest.approx(wanted + 0.8)
 
 
+def test_fractions_that_spell_a_machines_states_are_states():
+    frame = pandas.DataFrame({"dose": [0.25, 0.75, 0.75, 0.75], "ill": [0, 1, 1, 0]})
+    machine = heatbath.fit(frame)
+    assert machine.score(frame.to_numpy()).log_likelihood == machine.score(frame).log_likelihood
+
+
 def test_sequences():
     machine = heatbath.fit({"x": "AC-U", "y": "AGGU", "z": "UCGA"}, l2=1, epochs=2)
     assert (machine.alphabet, machine.rows, machine.units) == ("RNA", 3, 4)
@@ -105,6 +112,8 @@ def test_samples_act_as_a_plain_array(glass):
         (np.zeros((0, 2)), "empty"),
         ([[0, 1], [1]], "one length"),
         ({"a": [0, 1], "b": [1]}, "one length"),
+        ([[0, np.inf], [np.inf, 0]], "infinite"),
+        ([[0.3, np.nan], [0.4, 0.3]], "gaps"),
         (np.ones((2, 2), complex), "neither states nor probabilities"),
         (np.random.default_rng(0).normal(size=(50, 2)), "threshold="),
         (pandas.DataFrame({"height": np.linspace(1, 2, 50)}), "height.*threshold="),

@@ -81,10 +81,8 @@ def test_a_notebook_has_one_line_that_is_updated_and_cleared(glass, monkeypatch)
         lines.append((content["text/plain"], display_id))
         return types.SimpleNamespace(update=display)
 
-    ipython = types.SimpleNamespace(
-        get_ipython=lambda: types.SimpleNamespace(kernel=object()),
-        display=types.SimpleNamespace(display=display),
-    )
+    ipython = types.SimpleNamespace(get_ipython=lambda: types.SimpleNamespace(kernel=object()))
+    monkeypatch.setitem(sys.modules, "IPython.display", types.SimpleNamespace(display=display))
     monkeypatch.setitem(sys.modules, "IPython", ipython)
     glass(100).anneal(time=0.6)
     assert lines[0][0].startswith("annealing") and lines[-1][0] == ""
