@@ -47,7 +47,7 @@ def samplers(bench: Bench) -> Table:
     couplings = {(int(i) - 1, int(j) - 1): weight for i, j, weight in edges}
     g22 = dimod.BinaryQuadraticModel(dict.fromkeys(range(nodes), 0.0), couplings, 0.0, "SPIN")
     signs = dimod.generators.ran_r(1, 10, seed=1)
-    reals = dimod.generators.gnp_random_bqm(10, 1.0, "BINARY", random_state=1)
+    reals = dimod.BinaryQuadraticModel(np.random.default_rng(1).normal(size=(10, 10)), "BINARY")
     header = ["problem", "reads", "dwave, ms", "one thread, ms", "ratio"]
     header += [f"{bench.threads} threads, ms", "ratio", "mean energy", "dwave's"]
     table = Table(header, versions("dimod", "dwave-samplers"))

@@ -111,8 +111,8 @@ def test_errors_pairs_and_checks(glass, same):
     machine = heatbath.fit(frame, sparse=True, bootstrap=10, seed=1)
     same(machine, "fit rows.csv --sparse --bootstrap 10 --seed 1 -o m.safetensors")
     assert len(machine.standard_errors) == len(machine.stability) == len(machine.terms)
-    checked = machine.show(frame, samples=500, output="own.csv", coding="binary")
-    written = same(checked, "show m.safetensors rows.csv -n 500 --coding binary -o out.csv")
+    checked = machine.show(frame, samples=3000, output="own.csv", coding="binary")
+    written = same(checked, "show m.safetensors rows.csv -n 3000 --coding binary -o out.csv")
     assert pandas.DataFrame(machine.pairs("binary")).to_dict() == written.to_dict()
 
 
