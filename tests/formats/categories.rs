@@ -179,3 +179,22 @@ fn a_reading_says_what_it_found() {
         (strings(&["mood"]), 2, 4.0)
     );
 }
+
+#[test]
+fn small_differences_make_no_new_state_but_case_alone_can() {
+    let text = "a,b\nvery low,1\nVery  low.,２\nｈｉｇｈ,2\nhigh.,1\n";
+    assert_eq!(glance(&table_in(text).unwrap().table), "a,b: 10 11 01 00");
+    let genes = table_in("gene,b\nAa,0\naa,1\nAA,1\nAa,0\n").unwrap().table;
+    assert_eq!(
+        (spellings(&genes), glance(&genes)),
+        ("AA|Aa|aa 0/1".into(), "gene,b: 10 21 01 10".into())
+    );
+    let typo = table_in(format!("a\n{}gren\n", "red\ngreen\nblue\n".repeat(20))).unwrap();
+    assert!(typo.notes[0].contains("\"gren\" in \"a\""), "{:?}", typo.notes);
+}
+
+#[test]
+fn totals_below_named_rows_are_refused() {
+    let text = "who,a,b\nAnn,0,1\nBo,1,1\nCy,1,0\nTotal,2,2\n";
+    assert_refused(table_in(text), &["line 5", "\"Total\"", "remove"]);
+}

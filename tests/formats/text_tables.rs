@@ -229,7 +229,8 @@ fn lists_as_python_prints_them() {
     ] {
         assert_reads(text, NUMBERED);
     }
-    assert_reads("[0, 1, None]\n", "1,2,3: 01?");
+    assert_reads("[0, 1, 1]\n", "1,2,3: 011");
+    assert_reads("[[0, None], [1, 1]]", "1,2: 0? 11");
     assert_reads("a,b\n[0, 1]\n[1, 1]\n", "a,b: 01 11");
     assert_reads("(1) tea,(2) milk\n0,1\n1,0\n", "(1) tea,(2) milk: 01 10");
     assert_reads("(0, 5]\ty\n(5, 9]\tn\n(0, 5]\tn\n", "1,2: 01 10 00");
@@ -253,5 +254,7 @@ fn patterns_with_their_counts() {
         assert_eq!(glance(&table), NUMBERED, "{text:?}");
         assert_eq!([0, 1, 2, 3].map(|row| table.weight(row)), [4.0, 25.0, 1.0, 7.0]);
     }
+    assert_refused(table_in(format!("{rows}111,NA\n")), &["line 5", "weight must be a number"]);
+    assert_refused(table_in(format!("{rows}11,3\n")), &["line 5", "pattern of 3 bits"]);
     assert_refused(table_in(format!("word,seen\n{rows}")), &["patterns", "--weights \"seen\""]);
 }

@@ -29,13 +29,16 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
         if let Some((seen, cause)) = fault {
             return Err(Misfit { column: place, line: seen.line, cause });
         }
+        let is_lone =
+            |seen: &&Seen| seen.value.is_word() && seen.count == 1 && is_rare(seen, column.values);
+        let doubt = slip.or(column.values.iter().find(is_lone)).filter(|_| !column.categorical);
         doubts
-            .extend(slip.map(|seen| format!("{} in {}", quoted(&seen.text), quoted(column.name))));
+            .extend(doubt.map(|seen| format!("{} in {}", quoted(&seen.text), quoted(column.name))));
     }
     if !doubts.is_empty() {
         let more = if doubts.len() > 8 { ", …" } else { "" };
         notes.push(format!(
-            "Took a rare third value as a state, though it may be a slip or stand for NA: {}{more}.",
+            "Took a rare value as a state, though it may be a slip or stand for NA: {}{more}.",
             doubts.iter().take(8).join(", ")
         ));
     }
@@ -71,7 +74,9 @@ fn is_real(seen: &Seen) -> bool {
 pub(super) fn spelling(values: &[Seen]) -> Spelling {
     let number = |seen: &Seen| seen.value.number().unwrap_or(f64::INFINITY);
     let order = |a: &&Seen, b: &&Seen| {
-        number(a).total_cmp(&number(b)).then_with(|| folded(&a.text).cmp(&folded(&b.text)))
+        number(a)
+            .total_cmp(&number(b))
+            .then_with(|| (folded(&a.text), &a.text).cmp(&(folded(&b.text), &b.text)))
     };
     Spelling::categorical(values.iter().sorted_by(order).map(Seen::word))
         .expect("the values differ, and were counted")

@@ -97,7 +97,7 @@ fn mean_the_same(a: &Seen, b: &Seen) -> bool {
 fn ordered(a: &Seen, b: &Seen) -> Spelling {
     let rank = |seen: &Seen| {
         let word = seen.word().to_lowercase();
-        (["y", "yes", "true", "on", "+"].contains(&&*word), word)
+        (["y", "yes", "true", "on", "+"].contains(&&*word), word, seen.word())
     };
     let rising = match (a.value.number(), b.value.number()) {
         (Some(a), Some(b)) => a < b,

@@ -1,6 +1,7 @@
 //! What one cell says, apart from how it is written.
 
 use crate::formats::number;
+use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
 const MISSING: [&str; 9] = ["", "?", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null"];
@@ -23,7 +24,7 @@ const STANDARD_PAIRS: [[&str; 2]; 8] = [
 pub(super) enum Value {
     Missing,
     Number(f64),
-    /// As [`folded`] gives it.
+    /// [`folded`], with single spaces and no closing full stop.
     Word(String),
 }
 
@@ -33,14 +34,21 @@ impl Value {
     }
 
     pub fn in_locale(text: &str, decimal_comma: bool) -> Self {
-        match number::parse(text, decimal_comma) {
-            Some(number) => Self::Number(number),
-            None => match folded(text) {
-                word if MISSING.contains(&&*word) || FORMULA_ERRORS.contains(&&*word) => {
-                    Self::Missing
-                }
-                word => Self::Word(word),
-            },
+        if let Some(number) = number::parse(text, decimal_comma) {
+            return Self::Number(number);
+        }
+        let word = folded(text);
+        if let Some(number) = number::parse(&word, decimal_comma) {
+            return Self::Number(number);
+        }
+        // Some programs end each row, and so its last word, with a full stop.
+        let word = word
+            .strip_suffix('.')
+            .filter(|word| word.ends_with(char::is_alphabetic))
+            .unwrap_or(&word);
+        match MISSING.contains(&word) || FORMULA_ERRORS.contains(&word) {
+            true => Self::Missing,
+            false => Self::Word(word.split_whitespace().join(" ")),
         }
     }
 
@@ -75,9 +83,17 @@ impl Value {
     }
 }
 
-/// In lower case, and with an accent one with its letter, which macOS may store apart.
+/// In lower case, with an accent one with its letter, which macOS may store apart, and without the
+/// full-width forms of East Asian keyboards.
 pub(super) fn folded(text: &str) -> String {
-    if text.is_ascii() { text.to_ascii_lowercase() } else { text.to_lowercase().nfc().collect() }
+    let narrow = |sign: char| match sign {
+        '！'..='～' => char::from((u32::from(sign) - u32::from('！')) as u8 + b'!'),
+        _ => sign,
+    };
+    match text.is_ascii() {
+        true => text.to_ascii_lowercase(),
+        false => text.to_lowercase().nfc().map(narrow).collect(),
+    }
 }
 
 /// The first standard pair that holds all the values.

@@ -4,6 +4,7 @@ use super::cell::text_of;
 use crate::UNKNOWN;
 use crate::formats::tables::selection::Content;
 use crate::formats::tables::value::{Seen, Value};
+use itertools::Itertools;
 
 /// A state may be written in several ways. Further texts are only sorted into the classes below.
 pub(super) const TEXTS_PER_STATE: usize = 3;
@@ -93,11 +94,17 @@ impl Column {
         let mut all: Vec<_> =
             entries.chain(self.overflow.iter().flatten().map(|seen| (&**seen, 1))).collect();
         all.sort_by_key(|(seen, _)| seen.line);
+        all.retain(|(seen, _)| seen.value != Value::Missing);
+        // Where nothing else tells short codes apart, their case does, as in AA, Aa and aa.
+        let by_case = all.iter().map(|(seen, _)| &seen.value).all_equal()
+            && !all.iter().map(|(seen, _)| &seen.text).all_equal()
+            && all.iter().all(|(seen, _)| seen.value.is_prose() && seen.text.len() <= 2);
         let mut values: Vec<Seen> = Vec::new();
-        for (seen, count) in all.into_iter().filter(|(seen, _)| seen.value != Value::Missing) {
-            match values.iter_mut().find(|known| known.value == seen.value) {
+        for (seen, count) in all {
+            let value = if by_case { Value::Word(seen.text.clone()) } else { seen.value.clone() };
+            match values.iter_mut().find(|known| known.value == value) {
                 Some(known) => known.count += count,
-                None => values.push(Seen { count, ..seen.clone() }),
+                None => values.push(Seen { value, count, ..seen.clone() }),
             }
         }
         values

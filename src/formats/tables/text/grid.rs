@@ -15,6 +15,8 @@ use crate::{Error, Machine, Result};
 use csv::ByteRecord;
 use itertools::Itertools;
 
+const SUMMARY_NAMES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+
 pub(super) struct Grid<'a> {
     input: &'a Input,
     pub header: Option<Vec<String>>,
@@ -61,7 +63,10 @@ impl<'a> Grid<'a> {
         // The first record keeps its place until the others have shown what it is.
         let mut codes = vec![0; width];
         let (mut repeat, mut repeats) = (None, 0);
+        let (mut last_line, mut last_label) = (first_line, Vec::new());
         while let Some(line) = records.next(&mut record)? {
+            last_line = line;
+            record[0].clone_into(&mut last_label);
             if record.as_slice() == first.as_slice() {
                 (repeat, repeats) = (repeat.or(Some(line)), repeats + 1);
             }
@@ -146,7 +151,20 @@ impl<'a> Grid<'a> {
             ));
         }
         let column_lines = records.column_lines();
-        Ok(Self { input, header, columns, values, contents, codes, column_lines })
+        let grid = Self { input, header, columns, values, contents, codes, column_lines };
+        grid.check_for_totals(last_line, &text_of(&last_label)).map(|()| grid)
+    }
+
+    /// Totals below named rows would pass for one more state of each column.
+    fn check_for_totals(&self, line: usize, label: &str) -> Result<()> {
+        let is_summary =
+            SUMMARY_NAMES.iter().any(|name| name.eq_ignore_ascii_case(label.trim_end_matches(':')));
+        if is_summary && self.contents[0] == Content::Labels {
+            let cause =
+                format!("ends in {}, whose figures sum up the data; remove them", quoted(label));
+            return Err(self.blame(0, line, &cause));
+        }
+        Ok(())
     }
 
     /// A column without a name has its number.

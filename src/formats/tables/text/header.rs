@@ -106,7 +106,7 @@ impl Known {
         let is_name = match below {
             _ if cell.is_empty() => return None,
             _ if value == Value::Missing => false,
-            _ if below.iter().any(|seen| seen.value == value) => false,
+            _ if below.iter().any(|seen| seen.value == value || seen.text == cell) => false,
             // A measurement need not turn up again, but names are whole numbers.
             _ if measured && !value.is_word() && words_below == 0 => {
                 let is_whole = |value: &Value| value.number().is_some_and(|x| x.fract() == 0.0);

@@ -179,8 +179,10 @@ fn head(input: &Input) -> Result<Vec<u8>> {
             break;
         }
         if head[start..].contains(&0) {
-            return Err(input.error(
-                "this is not UTF-8 text, a workbook, idx images, .npy or .npz; save the table as CSV in UTF-8",
+            return Err(input.error_at(
+                all_lines,
+                "a zero byte shows that this is not UTF-8 text, nor is it a workbook, idx images, \
+                 .npy or .npz; save the table as CSV in UTF-8",
             ));
         }
         lines += usize::from(!matches!(head[start..].trim_ascii(), [] | [b'#', b' ', ..]));

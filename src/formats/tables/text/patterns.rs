@@ -40,19 +40,22 @@ pub(super) fn spread(
     let Some((_, first)) = sample.first() else { return Ok(None) };
     let header = !first.iter().any(|cell| is_pattern(cell));
     let body = &sample[usize::from(header)..];
-    let holds_patterns = |&place: &usize| {
+    let holds_patterns = |place: usize| {
         let cells = || body.iter().map(move |(_, cells)| &cells[place]);
-        let length = cells().next().map_or(0, String::len);
+        let lengths = cells().filter(|cell| is_pattern(cell)).map(String::len);
+        let length = lengths.clone().next().unwrap_or(0);
+        let is_number = |(_, cells): &&(_, [String; 2])| {
+            Value::in_locale(&cells[1 - place], true).number().is_some()
+        };
+        let most = |count: usize| 4 * count >= 3 * body.len() && count > 0;
         // 10 and 11, or 100 and 110, are more likely numbers.
-        cells().all(|cell| is_pattern(cell) && cell.len() == length)
-            && (length > 4 || cells().any(|cell| !cell.starts_with('1')))
-            && (length > 2 || cells().unique().count() > 2)
-            && body
-                .iter()
-                .all(|(_, cells)| Value::in_locale(&cells[1 - place], true).number().is_some())
+        let holds = most(lengths.filter(|&own| own == length).count())
+            && most(body.iter().filter(is_number).count())
+            && (length > 4 || cells().any(|cell| is_pattern(cell) && !cell.starts_with('1')))
+            && (length > 2 || cells().filter(|cell| is_pattern(cell)).unique().count() > 2);
+        holds.then_some((place, length))
     };
-    let Some(place) = (0..2).find(holds_patterns) else { return Ok(None) };
-    let width = body[0].1[place].len();
+    let Some((place, width)) = (0..2).find_map(holds_patterns) else { return Ok(None) };
     let name = if header { first[1 - place].clone() } else { (2 - place).to_string() };
     let is_weight = match &options.weights {
         Some(given) => folded(given.trim()) == folded(&name),
