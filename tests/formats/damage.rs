@@ -124,6 +124,7 @@ fn workbooks() {
 #[test]
 fn input_without_end_is_refused() {
     assert_refused(table_in(gzip("0,".repeat(1 << 19)).repeat(100)), &["line is longer"]);
+    assert_refused(table_in(format!("[0, 1,\n{}", "0,\n".repeat(300_000))), &["columns are more"]);
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
     packer.write_all(&[0; 1 << 20]).unwrap();
     let zeros = packer.finish().unwrap().repeat(1000);

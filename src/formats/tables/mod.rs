@@ -29,7 +29,7 @@ use text::Known;
 
 /// The most cells that a table may have. Each takes a byte.
 pub const MAX_CELLS: usize = 2_000_000_000;
-const MAX_COLUMNS: usize = 1_000_000;
+const MAX_COLUMNS: usize = 300_000;
 const MAX_SEQUENCES: usize = 5_000_000;
 /// Sequences that agree in this share of their columns count as one.
 const USUAL_IDENTITY: f64 = 0.8;

@@ -1,7 +1,7 @@
 //! Decides which of a column's values is off and which is on.
 
 use super::categories;
-use super::value::{Seen, Value, standard_pair};
+use super::value::{Seen, Value, folded, standard_pair};
 use super::{listed, quoted};
 use crate::machine::{Spelling, Unit};
 use std::collections::HashMap;
@@ -96,7 +96,7 @@ fn mean_the_same(a: &Seen, b: &Seen) -> bool {
 /// On is the larger number, or a word for yes, or else the spelling that sorts last.
 fn ordered(a: &Seen, b: &Seen) -> Spelling {
     let rank = |seen: &Seen| {
-        let word = seen.word().to_lowercase();
+        let word = folded(&seen.word());
         (["y", "yes", "true", "on", "+"].contains(&&*word), word, seen.word())
     };
     let rising = match (a.value.number(), b.value.number()) {

@@ -64,6 +64,8 @@ impl Column {
         let value = Value::in_locale(&text, rules.decimal_comma);
         let seen = |value| Seen::once(value, text.to_string(), line);
         if self.entries.len() < rules.most_texts {
+            // Most columns stop at two, and there may be very many.
+            self.entries.reserve_exact(1);
             self.entries.push(Entry {
                 key: key_of(cell),
                 count: 1,

@@ -3,11 +3,13 @@
 use super::cell::push_line;
 use crate::Result;
 use crate::formats::input::Input;
-use crate::formats::tables::quoted;
+use crate::formats::tables::{check_width, quoted};
 use std::io::BufRead;
 
 /// The lists start within so many lines, below any header or title.
 const MOST_LINES_ABOVE: usize = 8;
+/// Brackets within brackets, counting those of `array(`.
+const DEEPEST: usize = 4;
 const WRAPPERS: [&str; 4] = ["array(", "np.array(", "tensor(", "matrix("];
 const WORDS: [&str; 7] = ["True", "False", "true", "false", "None", "null", "nan"];
 
@@ -77,7 +79,9 @@ impl Rows {
             );
             let length = match rest.chars().next() {
                 None | Some('#') => return Ok(()),
-                Some(bracket @ ('[' | '(')) if self.cells.is_empty() => {
+                Some(bracket @ ('[' | '('))
+                    if self.cells.is_empty() && self.open.len() < DEEPEST =>
+                {
                     self.open.push(if bracket == '[' { ']' } else { ')' });
                     1
                 }
@@ -115,6 +119,7 @@ impl Rows {
                 }
             };
             rest = &rest[length..];
+            check_width(self.cells.len()).map_err(|error| error.to_string())?;
         }
     }
 
