@@ -31,7 +31,13 @@ impl Focus {
         let row = match &options.focus {
             Some(wanted) => match row_named(&records.names, wanted) {
                 // Held-out sequences are cut as the machine's were, without the focus among them.
-                Err(_) if own.is_some_and(|own| row_named(&[own.clone()], wanted).is_ok()) => None,
+                Err(_)
+                    if own.is_some_and(|own| {
+                        row_named(std::slice::from_ref(own), wanted).is_ok()
+                    }) =>
+                {
+                    None
+                }
                 row => Some(row?),
             },
             None => records.names.iter().position(|name| Some(name) == own),

@@ -68,6 +68,12 @@ fn names_units(first: &[String], machine: &Machine) -> bool {
     visible().map(|unit| &unit.name).eq(first) && !visible().all(is_named_like_a_state)
 }
 
+/// The share of cells whose value occurs once estimates the chance that another is new.
+fn rarely_new(values: &[Seen]) -> bool {
+    let once = values.iter().filter(|seen| seen.count == 1).count();
+    10 * once < values.iter().map(|seen| seen.count).sum()
+}
+
 fn counts_up(numbers: &[&str]) -> bool {
     let from =
         |first: u32| numbers.iter().zip(u64::from(first)..).all(|(text, n)| text.parse() == Ok(n));
@@ -123,14 +129,8 @@ impl Known {
                 true
             }
             [_, _] if value.is_word() => true,
-            // Where every word recurs, a new one is unlikely to be a state.
-            [_, _, _, ..]
-                if words_below == below.len()
-                    && !is_state
-                    && below.iter().all(|seen| seen.count > 1) =>
-            {
-                true
-            }
+            // Where nearly every word recurs, a new one is unlikely to be a state.
+            [_, _, _, ..] if words_below == below.len() && !is_state && rarely_new(below) => true,
             _ => return None,
         };
         Some(if is_name { FirstRecord::Names } else { FirstRecord::Row })
