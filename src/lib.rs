@@ -21,6 +21,7 @@ pub mod evaluate;
 pub mod exact;
 pub mod formats;
 pub mod hopfield;
+mod job;
 pub mod learn;
 pub mod machine;
 mod observer;

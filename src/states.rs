@@ -3,6 +3,9 @@
 /// The cell of a unit whose state is not given: a missing value, or a unit left unclamped.
 pub const UNKNOWN: u8 = u8::MAX;
 
+/// The most cells, rows times units, that one call returns.
+pub(crate) const MAX_CELLS: usize = 4_000_000_000;
+
 /// Rows of state numbers. For a binary unit 0 stands for −1 and 1 for +1.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct States {

@@ -107,17 +107,17 @@ class Score(Problem, _Reading, _Computing, total=False):
     chains: int | None
 
 
-class Fill(_Reading, _Computing, total=False):
+class Fill(Problem, _Reading, _Computing, total=False):
     noise: float | None
     probabilities: bool
     imputations: int | None
 
 
-class Features(_Reading, _Computing, total=False):
+class Features(Problem, _Reading, _Computing, total=False):
     pass
 
 
-class Recall(_Reading, _Computing, total=False):
+class Recall(Problem, _Reading, _Computing, total=False):
     update: Literal["asynchronous", "synchronous", "continuous"]
     temperature: float | None
     activities: bool

@@ -27,7 +27,7 @@ pub(crate) use searches::Searches;
 
 use crate::chains::{self, BATCH, Device};
 use crate::exact::{self, Plan};
-use crate::sample::{MAX_CELLS, clamp_row};
+use crate::states::MAX_CELLS;
 use crate::{Error, Machine, Observer, Result, States};
 use folding::Folding;
 use harvest::Harvest;
@@ -139,11 +139,11 @@ fn best_solution(
     }
     let limits = &mut Limits::new(machine, settings, observer);
     let start =
-        (!settings.start.is_empty()).then(|| clamp_row(machine, &settings.start)).transpose()?;
+        (!settings.start.is_empty()).then(|| machine.row_with(&settings.start)).transpose()?;
     let (mut harvest, exact) = if settings.clamps.is_empty() {
         solve(machine, start, settings, limits)?
     } else {
-        let folding = Folding::holding(&clamp_row(machine, &settings.clamps)?);
+        let folding = Folding::holding(&machine.row_with(&settings.clamps)?);
         let (mut harvest, exact) = solve(
             &folding.fold(machine)?,
             start.map(|start| folding.project(&start)),

@@ -3,9 +3,9 @@
 use super::cooling::Cooling;
 use super::schedule::Schedule;
 use crate::chains::{self, BATCH, Chains, Heat, Neighbours, Precision, Rule, Setup};
+use crate::job::Job;
 use crate::machine::Unit;
-use crate::sample::MAX_CELLS;
-use crate::workers::Job;
+use crate::states::MAX_CELLS;
 use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;

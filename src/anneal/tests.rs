@@ -181,7 +181,7 @@ fn blocks_keep_energies_with_products_and_clauses() {
 fn clamps_hold_and_the_best_states_are_those_of_enumeration() {
     let machine = with_random_clauses(&glass(16, 2), 30, 8, 2);
     let clamps = vec![(3, 1), (9, 0)];
-    let lowest = sorted_energies(&machine, &clamp_row(&machine, &clamps).unwrap());
+    let lowest = sorted_energies(&machine, &machine.row_with(&clamps).unwrap());
     for (settings, keep) in [(Settings::default(), 25), (plain(30, 2000), 3)] {
         let found = anneal(
             &machine,

@@ -2,6 +2,7 @@
 
 use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
+use super::problem::Problem;
 use super::report::{Product, Report, counted};
 use crate::{Result, evaluate, formats};
 use serde_json::json;
@@ -19,6 +20,8 @@ pub(super) struct Options {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
+    reading: Problem,
+    #[command(flatten)]
     compute: Compute,
 }
 
@@ -27,7 +30,7 @@ impl Options {
         self.output
             .iter()
             .try_for_each(|output| check_csv_output(output, &[&self.model, &self.data]))?;
-        let machine = front.read_machine(&self.model)?;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let table = self.columns.read_whole(front, &self.data, Some(&machine))?.table;
         let (chances, seconds) = self.compute.timed(front, || {
             evaluate::features(&machine, &table, self.compute.seed, self.compute.device, front)

@@ -2,6 +2,7 @@
 
 use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
+use super::problem::Problem;
 use super::report::{Product, Report, counted};
 use crate::{Machine, Result, States, Table, evaluate, formats};
 use serde_json::json;
@@ -29,6 +30,8 @@ pub(super) struct Options {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
+    reading: Problem,
+    #[command(flatten)]
     compute: Compute,
 }
 
@@ -37,7 +40,7 @@ impl Options {
         self.output
             .iter()
             .try_for_each(|output| check_csv_output(output, &[&self.model, &self.data]))?;
-        let machine = front.read_machine(&self.model)?;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let reading = self.columns.read(front, &self.data, Some(&machine))?;
         let (table, seed) = (&reading.table, self.compute.seed);
         if let Some(count) = self.imputations {

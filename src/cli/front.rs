@@ -39,11 +39,7 @@ pub trait Front: Observer {
     fn interrupted(&self) -> bool;
 }
 
-impl dyn Front + '_ {
-    pub(super) fn read_machine(&self, name: &Path) -> Result<Machine> {
-        Ok(self.read_problem(name, &ProblemOptions::default())?.machine)
-    }
-}
+impl dyn Front + '_ {}
 
 /// What [`Front::read_table`] does with a file.
 pub fn read_table(

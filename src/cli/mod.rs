@@ -4,6 +4,7 @@ mod anneal;
 mod convert;
 mod data;
 mod equilibrium;
+mod examples;
 mod features;
 mod fill;
 mod fit;
@@ -29,8 +30,10 @@ pub use report::{Outcome, Product};
 
 use crate::{Error, Result};
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
 use report::Report;
 use std::ffi::OsString;
+use std::io::Write;
 use terminal::Terminal;
 
 const FAILED: u8 = 1;
@@ -100,6 +103,15 @@ impl Command {
     }
 }
 
+/// The commands that Python shares, and one for shells.
+fn program() -> clap::Command {
+    let shell = clap::Arg::new("shell").required(true).value_parser(clap::value_parser!(Shell));
+    let completions = clap::Command::new("completions")
+        .about("Print the script that completes commands in a shell")
+        .arg(shell);
+    examples::add_to(Arguments::command().subcommand(completions))
+}
+
 fn execute(line: &ArgMatches, front: &dyn Front) -> Result<Report> {
     let arguments = Arguments::from_arg_matches(line);
     let arguments = arguments.map_err(|usage| Error::invalid(usage.to_string()))?;
@@ -108,10 +120,17 @@ fn execute(line: &ArgMatches, front: &dyn Front) -> Result<Report> {
 
 /// Runs a command line, whose first word is the program's name, and gives its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
-    let line = match Arguments::command().try_get_matches_from(words) {
+    let line = match program().try_get_matches_from(words) {
         Ok(line) => line,
         Err(usage) => return usage.print().map_or(FAILED, |()| usage.exit_code() as u8),
     };
+    if let Some(&shell) =
+        line.subcommand_matches("completions").and_then(|line| line.get_one::<Shell>("shell"))
+    {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut program(), "heatbath", &mut script);
+        return std::io::stdout().write_all(&script).map_or(FAILED, |()| 0);
+    }
     let terminal = Terminal::new();
     match execute(&line, &terminal).and_then(|report| report.print(line.get_flag("json"))) {
         Ok(()) if terminal.interrupted() => INTERRUPTED,

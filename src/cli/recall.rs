@@ -2,6 +2,7 @@
 
 use super::Front;
 use super::options::{Columns, Compute, check_csv_output};
+use super::problem::Problem;
 use super::report::{Product, Report, counted};
 use crate::hopfield::{self, Ending, Update};
 use crate::{Error, Result, States, Temperature, formats};
@@ -43,6 +44,8 @@ pub(super) struct Options {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
+    reading: Problem,
+    #[command(flatten)]
     compute: Compute,
 }
 
@@ -63,7 +66,7 @@ impl Options {
             Kind::Asynchronous => Update::Asynchronous,
             Kind::Synchronous => Update::Synchronous,
         };
-        let machine = front.read_machine(&self.model)?;
+        let machine = self.reading.read(front, &self.model)?.machine;
         let cues = self.columns.read(front, &self.cues, Some(&machine))?.table;
         let (memories, seconds) = self
             .compute

@@ -34,8 +34,10 @@ impl Shape {
         front: &dyn Front,
         checkpoint: Option<&Path>,
     ) -> Result<learn::Settings> {
-        let from =
-            checkpoint.or(self.from.as_deref()).map(|name| front.read_machine(name)).transpose()?;
+        let from = checkpoint
+            .or(self.from.as_deref())
+            .map(|name| front.read_problem(name, &Default::default()).map(|loaded| loaded.machine))
+            .transpose()?;
         let Self { temperature, no_biases, .. } = *self;
         let settings = learn::Settings { from, temperature, no_biases, ..Default::default() };
         Ok(match checkpoint {

@@ -2,7 +2,6 @@
 
 use super::{Cooling, Settings};
 use crate::exact::{self, Plan};
-use crate::sample::clamp_row;
 use crate::statistics::{mean, variance};
 use crate::{Error, Machine, Observer, Result, Silent, States, UNKNOWN, seed};
 use rayon::prelude::*;
@@ -49,7 +48,7 @@ pub fn equilibrium(
     observer: &dyn Observer,
 ) -> Result<Comparison> {
     machine.graph().check_binary("the activity rule")?;
-    let clamps = clamp_row(machine, &settings.clamps)?;
+    let clamps = machine.row_with(&settings.clamps)?;
     let is_listed =
         |&unit: &usize| clamps[unit] == UNKNOWN && (with_hidden || !machine.units()[unit].hidden);
     let units: Vec<usize> = (0..clamps.len()).filter(is_listed).collect();

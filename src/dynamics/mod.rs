@@ -10,7 +10,7 @@ pub use cooling::Cooling;
 pub use equilibrium::{Comparison, Estimate, equilibrium};
 
 use crate::chains::{self, Heat, Order, Setup, Stepwise};
-use crate::sample::{MAX_CELLS, clamp_row};
+use crate::states::MAX_CELLS;
 use crate::{Error, Machine, Observer, Result, States, Temperature};
 
 /// How a run goes.
@@ -62,8 +62,8 @@ impl Settings {
         chains::check_count(count, units)?;
         let mut chains =
             chains::start_stepwise(machine, count, &Setup { seed, ..Setup::default() });
-        chains.set_states(&States::from_rows(units, [clamp_row(machine, &self.start)?]));
-        chains.clamp(&States::from_rows(units, [clamp_row(machine, &self.clamps)?]));
+        chains.set_states(&States::from_rows(units, [machine.row_with(&self.start)?]));
+        chains.clamp(&States::from_rows(units, [machine.row_with(&self.clamps)?]));
         Ok(chains)
     }
 

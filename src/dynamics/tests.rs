@@ -45,7 +45,7 @@ fn random_updates_match_enumeration_and_no_nearby_temperature() {
     };
     let mut chains = settings.start_chains(&machine, 40_000, 1).unwrap();
     settings.step(&mut *chains, 0).unwrap();
-    let row = clamp_row(&machine, &settings.clamps).unwrap();
+    let row = machine.row_with(&settings.clamps).unwrap();
     let misfit_at = |temperature: f64| {
         misfit(&chains.states(0..40_000), &row, &boltzmann(&machine, &row, 1.0 / temperature).1)
     };

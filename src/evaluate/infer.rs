@@ -95,7 +95,7 @@ pub fn impute(
     device: Device,
     observer: &dyn Observer,
 ) -> Result<Imputations> {
-    let most = (crate::sample::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
+    let most = (crate::states::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
     if !(1..=most).contains(&count) {
         return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
     }

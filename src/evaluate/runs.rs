@@ -2,9 +2,9 @@
 
 use super::path::Path;
 use crate::chains::{self, BATCH, Base, Chains, Heat, Precision, Rule, Setup};
+use crate::job::Job;
 use crate::statistics::{relative_weights, resample, variance};
 use crate::vector::add_multiple;
-use crate::workers::Job;
 use crate::{Device, Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,6 @@
 //! of units.
 
 use super::data::Data;
-use super::problem::graph_for;
 use super::{Fit, Method, Settings};
 use crate::table::Cells;
 use crate::{Error, Machine, Observer, Result, Table};
@@ -11,7 +10,7 @@ use crate::{Error, Machine, Observer, Result, Table};
 pub(super) fn store(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
     let mut machine = match &settings.from {
         Some(machine) => machine.clone(),
-        None => Machine::blank(graph_for(table, settings)?),
+        None => Machine::blank(settings.graph(table)?),
     };
     let graph = machine.graph().clone();
     table.check_fits(&graph)?;

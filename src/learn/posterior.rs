@@ -63,10 +63,7 @@ pub fn posterior(
             "a posterior needs a prior spread above 0, and counted rows of two states",
         ));
     }
-    let graph = match &settings.from {
-        Some(machine) => machine.graph().clone(),
-        None => super::problem::graph_for(table, settings)?.into(),
-    };
+    let graph = settings.graph(table)?;
     table.check_fits(&graph)?;
     graph.check_binary("a posterior")?;
     let (terms, data) = (graph.term_count(), Data::whole(table));

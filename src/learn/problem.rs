@@ -4,7 +4,7 @@ use super::Settings;
 use super::budget::Budget;
 use super::data::Data;
 use crate::machine::Graph;
-use crate::{Error, Machine, Result, Table, seed};
+use crate::{Machine, Result, Table, seed};
 use rand::RngExt;
 
 /// Small random weights lie within this of zero.
@@ -34,9 +34,7 @@ impl Problem {
     pub fn new(table: &Table, settings: &Settings) -> Result<Self> {
         let mut start = match &settings.from {
             Some(machine) => settings.temperature.absorbed_in(machine)?,
-            None => {
-                settings.temperature.absorbed_in(&Machine::blank(graph_for(table, settings)?))?
-            }
+            None => settings.temperature.absorbed_in(&Machine::blank(settings.graph(table)?))?,
         };
         table.check_fits(start.graph())?;
         start.origin.image = table.image.or(start.origin.image);
@@ -243,16 +241,5 @@ impl Problem {
             }
         });
         jittered
-    }
-}
-
-pub(super) fn graph_for(table: &Table, settings: &Settings) -> Result<Graph> {
-    if settings.hidden.contains(&0) {
-        return Err(Error::invalid("a hidden layer needs at least one unit"));
-    }
-    let layered = Graph::layered(table.columns().to_vec(), &settings.hidden)?;
-    match settings.order.unwrap_or(2) {
-        2 if !settings.hidden.is_empty() && !settings.connect_all => Ok(layered),
-        order => Graph::up_to_order(layered.units().to_vec(), order),
     }
 }

@@ -1,7 +1,9 @@
 //! What to learn, and how.
 
 use super::Selection;
+use crate::machine::Graph;
 use crate::{Device, Error, Machine, Result, Table, Temperature};
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Where the means come from.
@@ -100,6 +102,31 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The graph that is learned from a table, before any edges are chosen.
+    pub fn graph(&self, table: &Table) -> Result<Arc<Graph>> {
+        if let Some(machine) = &self.from {
+            return Ok(machine.graph().clone());
+        }
+        if self.hidden.contains(&0) {
+            return Err(Error::invalid("a hidden layer needs at least one unit"));
+        }
+        let layered = Graph::layered(table.columns().to_vec(), &self.hidden)?;
+        Ok(Arc::new(match self.order.unwrap_or(2) {
+            2 if !self.hidden.is_empty() && !self.connect_all => layered,
+            order => Graph::up_to_order(layered.units().to_vec(), order)?,
+        }))
+    }
+
+    /// Roughly the bytes that learning a large graph takes, beside the data.
+    pub fn memory(&self, graph: &Graph) -> f64 {
+        let for_each_weight = match self.method {
+            Some(Method::Pseudolikelihood) => 120.0,
+            _ if graph.hidden().is_empty() => 140.0,
+            _ => 100.0,
+        };
+        for_each_weight * graph.term_count() as f64
+    }
+
     /// Whether the user has set the schedule.
     pub(super) fn is_by_hand(&self) -> bool {
         self.rate.is_some() || self.epochs.is_some()

@@ -23,7 +23,7 @@ pub use rbm::Rbm;
 pub(crate) use slots::{respond, state_at, state_gains};
 pub use unit::{MAX_STATES, Spelling, Unit};
 
-use crate::{Error, Result};
+use crate::{Error, Result, UNKNOWN};
 use std::sync::Arc;
 
 /// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
@@ -143,6 +143,30 @@ impl Machine {
         clauses
             .filter(|(clause, _)| clause::is_broken(clause, state))
             .fold(self.offset - sum, |energy, (_, cost)| energy + cost)
+    }
+
+    /// A row of all the units, with these in their states and the others [`UNKNOWN`].
+    pub(crate) fn row_with(&self, clamps: &[(usize, u8)]) -> Result<Vec<u8>> {
+        let mut row = vec![UNKNOWN; self.units().len()];
+        for &(unit, state) in clamps {
+            let exists =
+                self.units().get(unit).is_some_and(|unit| usize::from(state) < unit.state_count());
+            match row.get_mut(unit).filter(|_| exists) {
+                Some(cell) if [UNKNOWN, state].contains(cell) => *cell = state,
+                Some(_) => {
+                    let name = &self.units()[unit].name;
+                    return Err(Error::invalid(format!(
+                        "unit {name:?} is given two states; keep one"
+                    )));
+                }
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "there is no state {state} of unit {unit}"
+                    )));
+                }
+            }
+        }
+        Ok(row)
     }
 
     /// The machine whose energies are this one's times `factor`.

@@ -3,7 +3,7 @@
 
 use super::Ladder;
 use crate::chains::{self, Base, Setup};
-use crate::workers::Job;
+use crate::job::Job;
 use crate::{Device, Machine, Observer, Result, States, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;

@@ -17,12 +17,10 @@ pub use reconstruct::reconstruct;
 use crate::chains::{self, BATCH, Base, Device, Setup};
 use crate::exact::{self, Plan};
 use crate::machine::Unit;
+use crate::states::MAX_CELLS;
 use crate::statistics::largest;
 use crate::{Error, Machine, Observer, Result, States, Temperature, UNKNOWN, seed};
 use mixing::{HALF, Mixing, Watch};
-
-/// The most cells, rows times units, that one call returns.
-pub const MAX_CELLS: usize = 4_000_000_000;
 
 /// The work, at an effort of 1, after which chains that have not mixed are given up on.
 pub(crate) const FULL_EFFORT: f64 = 4e10;
@@ -108,7 +106,7 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         return Err(Error::invalid("the effort must be above 0"));
     }
     settings.device.check()?;
-    let clamps = clamp_row(machine, &settings.clamps)?;
+    let clamps = machine.row_with(&settings.clamps)?;
     let machine = &match settings.temperature.value() {
         // So cold that only ground states count, yet not so cold that rounding tells them apart.
         0.0 => machine.scaled((1e-4 / machine.energy_rounding()).min(1e300))?,
@@ -131,25 +129,6 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         effective: count as f64,
         spacing: 0,
     })
-}
-
-pub(crate) fn clamp_row(machine: &Machine, clamps: &[(usize, u8)]) -> Result<Vec<u8>> {
-    let mut row = exact::all_free(machine.graph());
-    for &(unit, state) in clamps {
-        let exists =
-            machine.units().get(unit).is_some_and(|unit| usize::from(state) < unit.state_count());
-        match row.get_mut(unit).filter(|_| exists) {
-            Some(cell) if [UNKNOWN, state].contains(cell) => *cell = state,
-            Some(_) => {
-                let name = &machine.units()[unit].name;
-                return Err(Error::invalid(format!("unit {name:?} is given two states; keep one")));
-            }
-            _ => {
-                return Err(Error::invalid(format!("there is no state {state} of unit {unit}")));
-            }
-        }
-    }
-    Ok(row)
 }
 
 /// Heating toward the base rates keeps a large machine's ladder short, but hides a well that is far

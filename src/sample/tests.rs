@@ -37,7 +37,7 @@ fn every_method_matches_enumeration_and_no_nearby_temperature() {
         .into_iter()
         .flat_map(|method| [(0.8, vec![]), (2.0, vec![(2, 1), (5, 0)])].map(|run| (method, run)))
     {
-        let row = clamp_row(&machine, &clamps).unwrap();
+        let row = machine.row_with(&clamps).unwrap();
         let settings = Settings {
             count: 100_000,
             temperature: Temperature::new(temperature).unwrap(),

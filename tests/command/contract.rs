@@ -160,3 +160,52 @@ fn held_out_rows_are_matched_by_name_and_scored() {
         1e-5,
     );
 }
+
+#[test]
+fn shells_get_completions() {
+    let output = Folder::with(&[]).run("completions bash");
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stdout).contains("--bootstrap")
+    );
+}
+
+#[test]
+fn a_fit_has_errors_and_its_gaps_get_chances_and_draws() {
+    let rows =
+        ["y,y\n".repeat(40), "n,n\n".repeat(30), "y,n\n".repeat(10), "n,y\n".repeat(5)].concat();
+    let folder = Folder::with(&[("rows.csv", &format!("a,b\n{rows}")), ("gaps.csv", "a,b\ny,?\n")]);
+    let fit = folder.json("fit rows.csv -o m.json");
+    assert!(fit["penalty"] == "evidence" && fit["errors"] == "curvature");
+    folder.json("fit rows.csv --l2 0 -o m.json");
+    folder.json("show m.json -o pairs.csv");
+    let last_number =
+        |name: &str| folder.read(name).trim().rsplit(',').next().unwrap().parse::<f64>().unwrap();
+    assert_near(&last_number("pairs.csv").into(), 0.14965, 1e-4);
+    folder.json("fill m.json gaps.csv --probabilities -o chances.csv");
+    assert_near(&last_number("chances.csv").into(), 0.8, 1e-4);
+    folder.json("fill m.json gaps.csv --imputations 1000 -o copies.csv");
+    let copies = folder.read("copies.csv");
+    assert!(copies.starts_with(".imp,.id,a,b\n1,1,y,"));
+    assert_near(&copies.matches(",y,y").count().into(), 800.0, 45.0);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_memory_of_a_long_protein_is_stated_before_the_start() {
+    use std::io::BufRead;
+    let sequence = |turn: usize| {
+        "ACDEFGHIKLMNPQRSTVWY".chars().cycle().skip(turn).take(724).collect::<String>()
+    };
+    let folder =
+        Folder::with(&[("long.fasta", &format!(">a\n{}\n>b\n{}\n", sequence(0), sequence(1)))]);
+    let mut fit = folder
+        .command("fit long.fasta -o m.safetensors")
+        .stderr(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = std::io::BufReader::new(fit.stderr.take().unwrap()).lines();
+    let first = lines.next().unwrap().unwrap();
+    fit.kill().unwrap();
+    fit.wait().unwrap();
+    assert!(first.contains("115 million weights") && first.contains("GB"), "{first}");
+}

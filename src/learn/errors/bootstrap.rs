@@ -1,8 +1,8 @@
 //! Errors from refits to resampled rows (Efron 1979), in blocks for a time series (Künsch 1989).
 
+use crate::job::Job;
 use crate::learn::{Fit, Settings};
 use crate::statistics::variance;
-use crate::workers::Job;
 use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};

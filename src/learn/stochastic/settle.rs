@@ -262,10 +262,11 @@ impl<'a, 'b> Course<'a, 'b> {
         }
         self.work += taken as f64 * trainer.step_work();
         if taken > self.length / 2 || figure.is_none() {
-            let best = average.or(&trainer.weights);
+            let best = std::mem::take(&mut average).or(&trainer.weights);
             let moved: Vec<f32> = best.iter().zip(&self.best).map(|(new, old)| new - old).collect();
             (self.best, self.change) = (best, 0.5 * optimiser.variance_of(&moved));
         }
+        drop(optimiser);
         if !budget.stopped {
             observer.checkpoint(&self.problem.finish(&self.machine(), l2, Some(budget))?);
         }

@@ -1,19 +1,22 @@
 //! `heatbath fit`.
 
+mod checkpoints;
+mod summary;
+
 use super::Front;
 use super::options::{Columns, Compute, check_csv_output, check_output, seconds};
-use super::report::{Product, Report, counted, number, with_error};
+use super::report::{Product, Report};
 use super::shape::Shape;
 use crate::formats::Reading;
-use crate::learn::{self, Fit, Method, Penalty, Selection};
-use crate::{Error, Machine, Observer, Progress, Result, formats};
-use serde_json::json;
-use std::ops::ControlFlow;
+use crate::learn::{self, Method, Selection};
+use crate::{Error, Machine, Result, formats};
+use checkpoints::Saver;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use summary::{report, write_curve};
 
-const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(15);
+/// Past this many weights, the memory is stated before the start.
+const MANY_WEIGHTS: usize = 10_000_000;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -115,17 +118,20 @@ impl Options {
         let (reading, settings) = self.read(front, checkpoint)?;
         let table = &reading.table;
 
-        let restricted = match &settings.from {
-            Some(machine) => machine.graph().is_restricted(),
-            None => {
-                settings.hidden.len() == 1
-                    && !settings.connect_all
-                    && settings.order.is_none_or(|order| order == 2)
-            }
-        };
-        output.iter().try_for_each(|output| formats::check_machine_path(output, restricted))?;
-        let saver =
-            Saver { front, path: checkpoint, last: Mutex::new((Instant::now(), self.resume)) };
+        let graph = settings.graph(table)?;
+        output
+            .iter()
+            .try_for_each(|output| formats::check_machine_path(output, graph.is_restricted()))?;
+        if graph.term_count() > MANY_WEIGHTS {
+            let (millions, gigabytes) =
+                (graph.term_count() as f64 / 1e6, settings.memory(&graph) / 1e9);
+            front.say(
+                "note",
+                &format!("{millions:.0} million weights need about {gigabytes:.0} GB of memory"),
+            );
+        }
+        drop(graph);
+        let saver = Saver::new(front, checkpoint, self.resume);
         let (fit, seconds) = self.compute.timed(front, || learn::fit(table, &settings, &saver))?;
 
         output.iter().try_for_each(|output| formats::write_machine(output, &fit.machine))?;
@@ -144,7 +150,7 @@ impl Options {
                 formats::write_machine(checkpoint, &fit.machine)?;
                 report.warn("interrupted; this is the machine so far, and the same command with --resume goes on");
             }
-            Some(checkpoint) if saver.last.lock().is_ok_and(|last| last.1) => {
+            Some(checkpoint) if saver.has_file() => {
                 std::fs::remove_file(checkpoint)
                     .unwrap_or_else(|error| report.warn(Error::io(checkpoint, error)));
             }
@@ -200,127 +206,5 @@ impl Options {
             ..shape
         };
         Ok((reading, settings))
-    }
-}
-
-fn write_curve(path: &Path, fit: &Fit, entropy: Option<f64>) -> Result<()> {
-    let record = |&(step, loss): &(usize, f64)| {
-        vec![
-            step.to_string(),
-            format!("{loss:?}"),
-            entropy.map_or(String::new(), |entropy| format!("{:?}", loss - entropy)),
-        ]
-    };
-    formats::write_records(
-        path,
-        ["step", "loss", "kl"].map(String::from).into(),
-        fit.curve.iter().map(record),
-    )
-}
-
-fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds: f64) -> Report {
-    let rows = reading.table.rows().len();
-    let mut report = Report::new(json!({
-        "method": fit.method,
-        "rows": rows,
-        "units": fit.machine.units().len(),
-        "hidden": fit.machine.graph().hidden().len(),
-        "converged": fit.converged,
-        "l2": fit.l2,
-        "penalty": fit.penalty.to_string(),
-        "couplings": fit.machine.couplings().iter().filter(|&&weight| weight != 0.0).count(),
-        "errors": fit.machine.origin.notes.get("errors"),
-        "steps": fit.steps,
-        "seconds": seconds,
-    }));
-    report.reading(reading);
-    report.line("machine", crate::report::shape(fit.machine.graph()));
-    let verdict = if fit.converged { "converged" } else { "not known to have converged" };
-    report.line("method", format!("{}, {}: {verdict}", fit.method, counted(fit.steps, "step")));
-    report.line("penalty", penalty(fit));
-    errors(fit, &reading.table).into_iter().for_each(|errors| report.line("errors", errors));
-    if let Some(correlation) = fit.correlation {
-        report.field("correlation", correlation);
-        report.line(
-            "fresh samples",
-            format!("two-site correlations follow the data's with Pearson {correlation:.3}, less their own noise"),
-        );
-    }
-    if let Some(log_likelihood) = fit.log_likelihood {
-        report.field("log_likelihood", log_likelihood);
-        report.line("log-likelihood", format!("{} nats per row", with_error(log_likelihood, 0.0)));
-    }
-    if let Some((log_likelihood, entropy)) = fit.log_likelihood.zip(entropy) {
-        report.field("kl", -log_likelihood - entropy);
-        report.line(
-            "KL divergence",
-            format!("{:.6} from the rows' own distribution", (-log_likelihood - entropy).max(0.0)),
-        );
-    }
-    if let Some(held_out) = fit.held_out {
-        report.field("held_out", held_out.log_likelihood);
-        report.field("held_out_error", held_out.error);
-        report.line(
-            "held out",
-            format!("{} nats per row", with_error(held_out.log_likelihood, held_out.error)),
-        );
-    }
-    report.line("time", format!("{seconds:.2} s"));
-    fit.warnings.iter().for_each(|warning| report.warn(warning));
-    report
-}
-
-fn penalty(fit: &Fit) -> String {
-    let how = match fit.penalty {
-        Penalty::Given => "",
-        Penalty::Evidence => ", chosen by the evidence",
-        Penalty::HeldOut => ", chosen on held-out rows",
-        Penalty::Rule => ", as is usual for such a machine",
-    };
-    let l1 = fit.machine.origin.notes.get("l1").map_or(String::new(), |l1| format!("l1 {l1}, "));
-    format!("{l1}l2 {}{how}", number(fit.l2))
-}
-
-fn errors(fit: &Fit, table: &crate::Table) -> Option<String> {
-    let notes = &fit.machine.origin.notes;
-    let source = match notes.get("bootstrap") {
-        Some(refits) => format!("from {refits} bootstrap refits"),
-        None => notes.get("errors").map(|_| "from the curvature")?.into(),
-    };
-    Some(match notes.get("block") {
-        Some(block) => format!("{source}, in blocks of {block} rows"),
-        None if table.neighbours_are_alike() => format!(
-            "{source}, for independent rows; neighbouring rows are alike, so add --block if they are a time series"
-        ),
-        None => source,
-    })
-}
-
-/// Writes checkpoints beside the output, which is not touched until there is a result.
-struct Saver<'a> {
-    front: &'a dyn Front,
-    path: Option<&'a Path>,
-    /// When one was last written, and whether the file is this run's.
-    last: Mutex<(Instant, bool)>,
-}
-
-impl Observer for Saver<'_> {
-    fn observe(&self, progress: Progress) -> ControlFlow<()> {
-        self.front.observe(progress)
-    }
-
-    fn workers(&self) -> Option<&dyn crate::Workers> {
-        self.front.workers()
-    }
-
-    fn checkpoint(&self, machine: &Machine) {
-        let (Some(path), Ok(mut last)) = (self.path, self.last.lock()) else { return };
-        if last.0.elapsed() >= BETWEEN_CHECKPOINTS {
-            let written = formats::write_machine(path, machine);
-            *last = (Instant::now(), last.1 || written.is_ok());
-            written.unwrap_or_else(|error| {
-                self.front.say("warning", &format!("no checkpoint was saved: {error}"))
-            });
-        }
     }
 }
