@@ -176,6 +176,29 @@ fn links_counted_in_groups_of_any_size_follow_the_fields() {
     }
 }
 
+#[test]
+fn widened_states_sample_as_plain_ones_do() {
+    let real = weighted(Graph::complete(spins(7)).unwrap(), 0.4, 1);
+    let whole = real.weights().iter().map(|weight| (1000.0 * weight).round() / 1000.0).collect();
+    let whole = Machine::new(real.graph().clone(), whole, 0.0).unwrap();
+    for (level, (machine, precision)) in
+        itertools::iproduct!(levels(), [(&real, Precision::Relative), (&whole, Precision::Full)])
+    {
+        let mut chains =
+            lanes::Lanes::new(machine, 1 << 15, &Setup { precision, ..Setup::default() }, level);
+        assert!(
+            ["rounded", "i16"].contains(&chains.word()) || format!("{level:?}").contains("512")
+        );
+        chains.sweep(
+            Rule::HeatBath,
+            Heat::Schedule(&[&[1.0, f64::INFINITY][..], &[1.0; 20]].concat()),
+        );
+        let (draws, row) = (all_states(&chains), all_free(machine.graph()));
+        let misfit_at = |beta| misfit(&draws, &row, &boltzmann(machine, &row, beta).1);
+        assert!(misfit_at(1.0) < 4.5 && misfit_at(1.1) > 4.5, "{precision:?} at {level:?}");
+    }
+}
+
 fn all_states(chains: &dyn Chains) -> States {
     chains.states(0..chains.count())
 }

@@ -5,6 +5,7 @@ use super::decide::{ByExponential, ByTable, Decide, Downhill};
 use super::fields::{AnyFields, Fields, Source};
 use super::tallies::{Counter, spread_all};
 use super::terms::Loads;
+use super::widened::{Widened, widen_all};
 use super::word::Word;
 use crate::chains::noise::Noise;
 use crate::chains::{BATCH, Rule};
@@ -50,6 +51,7 @@ impl Batch {
 
     pub fn sweep(&mut self, model: &Model, rule: Rule, betas: impl Iterator<Item = f64>) {
         let (mut table, mut spread): (Option<ByTable>, _) = (None, None);
+        let mut wide = None;
         for beta in betas {
             table.take_if(|table| table.beta != beta);
             let (tallies, table) = match &model.fields {
@@ -64,6 +66,16 @@ impl Batch {
                 AnyFields::Words(fields, Some(tallies)) if beta.is_finite() => {
                     (tallies, table.get_or_insert_with(|| ByTable::new(rule, beta, fields)))
                 }
+                AnyFields::Words(fields, None) | AnyFields::Singles(_, Some(fields))
+                    if beta.is_finite() && model.widened =>
+                {
+                    let states = wide.get_or_insert_with(
+                        || dispatch!(model.level, simd => widen_all(simd, &self.masks)),
+                    );
+                    let decide = ByExponential::new(rule, beta, fields.scale, model.base());
+                    self.pass(model, Widened { fields, wiring: &model.wiring, states }, &decide);
+                    continue;
+                }
                 others => {
                     match others {
                         AnyFields::Bytes(fields, _) => self.pass(
@@ -74,14 +86,14 @@ impl Batch {
                         AnyFields::Words(fields, _) => {
                             self.pass_in_floats(model, fields, rule, beta)
                         }
-                        AnyFields::Singles(fields) => {
+                        AnyFields::Singles(fields, _) => {
                             self.pass_in_floats(model, fields, rule, beta)
                         }
                         AnyFields::Doubles(fields) => {
                             self.pass_in_floats(model, fields, rule, beta)
                         }
                     }
-                    spread = None;
+                    (spread, wide) = (None, None);
                     continue;
                 }
             };
@@ -149,7 +161,7 @@ impl Batch {
         match &model.fields {
             AnyFields::Bytes(fields, _) => self.fields_from(model, fields, unit),
             AnyFields::Words(fields, _) => self.fields_from(model, fields, unit),
-            AnyFields::Singles(fields) => self.fields_from(model, fields, unit),
+            AnyFields::Singles(fields, _) => self.fields_from(model, fields, unit),
             AnyFields::Doubles(fields) => self.fields_from(model, fields, unit),
         }
     }

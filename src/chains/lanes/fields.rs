@@ -16,8 +16,8 @@ pub(super) struct Fields<W> {
     /// The largest field that each unit can have, in these words.
     pub reaches: Vec<f32>,
     pub widest_reach: f32,
-    rests: Vec<W>,
-    pair_steps: Vec<W>,
+    pub rests: Vec<W>,
+    pub pair_steps: Vec<W>,
     product_steps: Vec<W>,
     /// The pull of each clause that only one literal can save, toward off and toward on.
     clause_steps: Vec<[W; 2]>,
@@ -27,12 +27,19 @@ pub(super) enum AnyFields {
     Bytes(Fields<i8>, Option<Tallies>),
     /// With tallies, a search cuts the rare large field down to a byte.
     Words(Fields<i16>, Option<Tallies>),
-    Singles(Fields<f32>),
+    /// A search that is not yet cold may use the weights rounded to 16 bits.
+    Singles(Fields<f32>, Option<Fields<i16>>),
     Doubles(Fields<f64>),
 }
 
 impl AnyFields {
-    pub fn new(wiring: &Wiring, weights: &[f64], costs: &[f64], setup: &Setup) -> Self {
+    pub fn new(
+        wiring: &Wiring,
+        weights: &[f64],
+        costs: &[f64],
+        setup: &Setup,
+        widened: bool,
+    ) -> Self {
         let mut reaches =
             sum_per_unit(wiring, |term| weights[term].abs(), |unit| weights[unit].abs());
         let halves: Vec<f64> = costs.iter().map(|cost| cost / 2.0).collect();
@@ -60,7 +67,11 @@ impl AnyFields {
                 Self::Words(fields, tallies.flatten())
             }
             None if reach < SINGLE_REACH || setup.precision != Precision::Full => {
-                Self::Singles(numbers.in_words(reach))
+                let searching = widened && setup.precision == Precision::Relative;
+                Self::Singles(
+                    numbers.in_words(reach),
+                    searching.then(|| numbers.rounded(reach)).flatten(),
+                )
             }
             None => Self::Doubles(numbers.in_words(reach)),
         }
@@ -76,6 +87,18 @@ struct Numbers<'a> {
 }
 
 impl Numbers<'_> {
+    /// Pairs in 16 bits, if nine weights in ten are then right to a few percent.
+    fn rounded(&self, reach: f64) -> Option<Fields<i16>> {
+        // Rounding may add half a step for each link.
+        let scale = reach / (f64::from(i16::MAX) - self.wiring.unit_count() as f64);
+        let sizes = self.weights.iter().filter(|&&weight| weight != 0.0);
+        let coarse = sizes.clone().filter(|weight| weight.abs() < 16.0 * scale).count();
+        let weights: Vec<f64> =
+            self.weights.iter().map(|weight| scale * (weight / scale).round()).collect();
+        (10 * coarse <= sizes.count())
+            .then(|| Numbers { weights: &weights, ..*self }.in_words(scale))
+    }
+
     fn in_words<W: Word>(&self, scale: f64) -> Fields<W> {
         let Self { wiring, weights, .. } = *self;
         let word = |value: f64| W::from_f64(value / scale);

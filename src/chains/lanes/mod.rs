@@ -7,6 +7,7 @@ mod scatter;
 mod stepwise;
 mod tallies;
 mod terms;
+mod widened;
 mod wiring;
 mod word;
 
@@ -34,6 +35,8 @@ struct Model {
     /// Units that count in term sums by their means.
     averaged: Vec<usize>,
     fields: AnyFields,
+    /// Whether 16-bit fields are summed from widened states.
+    widened: bool,
     setup: Setup,
     level: Level,
     sweep_work: f64,
@@ -89,13 +92,21 @@ pub(super) fn sweep_work(graph: &Graph) -> f64 {
 impl Lanes {
     pub fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
         let wiring = Wiring::new(machine.graph());
+        let widened = widened::suits(&wiring, level);
         let model = Model {
+            widened,
             graph: machine.graph().clone(),
             weights: machine.weights().to_vec(),
             clause_costs: machine.clause_costs().to_vec(),
             offset: machine.offset(),
             edition: 0,
-            fields: AnyFields::new(&wiring, machine.weights(), machine.clause_costs(), setup),
+            fields: AnyFields::new(
+                &wiring,
+                machine.weights(),
+                machine.clause_costs(),
+                setup,
+                widened,
+            ),
             wiring,
             averaged: lone_hidden_units(machine.graph()),
             setup: setup.clone(),
@@ -118,7 +129,8 @@ impl Lanes {
         match read(&self.model).fields {
             AnyFields::Bytes(..) => "i8",
             AnyFields::Words(..) => "i16",
-            AnyFields::Singles(_) => "f32",
+            AnyFields::Singles(_, None) => "f32",
+            AnyFields::Singles(_, Some(_)) => "rounded",
             AnyFields::Doubles(_) => "f64",
         }
     }
@@ -163,8 +175,13 @@ impl Chains for Lanes {
     fn set_weights(&mut self, weights: &[f32]) {
         let model = &mut *write(&self.model);
         model.weights.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
-        model.fields =
-            AnyFields::new(&model.wiring, &model.weights, &model.clause_costs, &model.setup);
+        model.fields = AnyFields::new(
+            &model.wiring,
+            &model.weights,
+            &model.clause_costs,
+            &model.setup,
+            model.widened,
+        );
         model.edition += 1;
     }
 
