@@ -20,7 +20,7 @@ const ROUND_SHARE: f64 = 0.04;
 const ROUND_WORK: f64 = 1e9;
 /// One more coupling of this size is imagined, so that a few that are small by chance do not make
 /// the prior certain of zero.
-const IMAGINED: f64 = 0.5;
+const IMAGINED: f64 = 0.3;
 
 /// How a penalty was come by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
