@@ -16,7 +16,7 @@ use crate::{Error, Machine, Observer, Result};
 
 const MOST_STEPS: usize = 5000;
 /// Copies of a row with gaps, and of all such rows.
-pub(super) const COPIES: (usize, usize) = (20, 20_000);
+pub(super) const COPIES: (usize, usize) = (10, 100_000);
 /// A fit ends when a step would gain this share of what the data's own noise costs, for each
 /// second's work that it has taken.
 const TOLERANCE: f64 = 2e-5;

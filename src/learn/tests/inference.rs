@@ -67,9 +67,10 @@ fn pseudolikelihood_finds_its_teacher_through_gaps_and_no_nearby_temperature() {
             run(&data, Settings { method: Some(Method::Pseudolikelihood), ..Settings::default() });
         let [own, warm, cool] =
             [1.0, 1.06, 0.94].map(|temperature| likelihood_at(temperature, &found.machine, &data));
+        let best = run(&data, unpenalised()).log_likelihood.unwrap();
         assert!(
-            found.converged && own > likelihood(&teacher, &data) && own > warm.max(cool),
-            "{own}, {warm}, {cool}"
+            found.converged && best - own < 5e-4 && best - warm.max(cool) > 5e-4,
+            "{gaps}: {own}, {warm}, {cool} for {best}"
         );
     }
 }
