@@ -31,6 +31,8 @@ class Table:
     header: list[str]
     note: str = ""
     rows: list[list[str]] = field(default_factory=list)
+    # Why there are no rows, if not for want of a data folder.
+    missing: str = ""
 
     def add(self, *cells: str) -> None:
         self.rows.append(list(cells))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import annealing
+import card
 import cluster
 import fitting
 import inference
@@ -27,6 +28,7 @@ USUAL: dict[str, Section] = {
     "threads": annealing.threads,
     "scale": records.scale,
     "restricted-speed": restricted.speed,
+    "gpu": card.speed,
     "fits": fitting.fits,
     "penalties": inference.penalties,
     "coverage": inference.coverage,
@@ -78,7 +80,8 @@ def main() -> None:
             if table.rows:
                 publish(name, table, bench)
             else:
-                print(f"\n{name} needs a data folder, and is left as it was")
+                reason = table.missing or "needs a data folder"
+                print(f"\n{name} {reason}, and is left as it was")
 
 
 if __name__ == "__main__":

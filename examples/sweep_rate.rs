@@ -1,23 +1,45 @@
-//! Prints how many sweeps a second one thread makes, counted over all chains.
+//! Prints how many sweeps a second one thread or the GPU makes, counted over all chains. The
+//! device's name goes to standard error.
 //!
-//!     cargo run --release --example sweep_rate -- MODEL CHAINS SWEEPS
+//!     cargo run --release --features gpu --example sweep_rate -- MODEL CHAINS SWEEPS [gpu]
 
 use heatbath::chains::{self, Heat, Rule, Setup};
-use heatbath::formats;
+use heatbath::{Device, formats};
 use std::error::Error;
+use std::process::ExitCode;
 use std::time::Instant;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let words: Vec<String> = std::env::args().skip(1).collect();
-    let [model, count, sweeps] = &words[..] else {
-        return Err("give a model, a number of chains and a number of sweeps".into());
+fn measure(words: &[&str]) -> Result<(), Box<dyn Error>> {
+    let (model, count, sweeps, device) = match *words {
+        [model, count, sweeps] => (model, count, sweeps, Device::Cpu),
+        [model, count, sweeps, "gpu"] => (model, count, sweeps, Device::Gpu),
+        _ => {
+            return Err(
+                "give a model, a number of chains, a number of sweeps, and perhaps gpu".into()
+            );
+        }
     };
     let machine = formats::read_machine(model.as_ref())?.machine;
     let (count, sweeps): (usize, usize) = (count.parse()?, sweeps.parse()?);
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
-    let mut chains = chains::start(&machine, count, &Setup::default());
-    let started = Instant::now();
-    chains.sweep(Rule::HeatBath, Heat::steady(sweeps));
-    println!("{:.0}", (count * sweeps) as f64 / started.elapsed().as_secs_f64());
+    let seconds = device.run(|| {
+        let mut chains = chains::start(&machine, count, &Setup { device, ..Setup::default() });
+        // A device may still be at work until it is asked for a state.
+        chains.states(0..count.min(1));
+        let started = Instant::now();
+        chains.sweep(Rule::HeatBath, Heat::steady(sweeps));
+        chains.states(0..count.min(1));
+        Ok(started.elapsed().as_secs_f64())
+    })?;
+    eprintln!("{}", device.name()?);
+    println!("{:.0}", (count * sweeps) as f64 / seconds);
     Ok(())
+}
+
+fn main() -> ExitCode {
+    let words: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = measure(&words.iter().map(String::as_str).collect::<Vec<_>>());
+    outcome
+        .inspect_err(|error| eprintln!("{error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -264,8 +264,12 @@ impl Job for Reading<'_> {
             return ends(&mut *chains, sweeps);
         }
         self.reads.device.run(|| {
-            let mut chains =
-                self.origin().lock().expect("no panic in a sibling").sibling(count, seed);
+            // A device that fails in another task leaves the lock poisoned.
+            let mut chains = self
+                .origin()
+                .lock()
+                .unwrap_or_else(std::sync::PoisonError::into_inner)
+                .sibling(count, seed);
             self.reads.place(&mut *chains, reads.clone());
             let sweeps =
                 self.cool(|betas| chains.sweep(self.reads.rule, Heat::Schedule(betas)), observer);

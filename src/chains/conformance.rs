@@ -140,6 +140,15 @@ fn subjects() -> Vec<Subject> {
             }
         }
     }
+    #[cfg(feature = "gpu")]
+    if gpu::tests::is_present() {
+        for (name, machines, beta) in gpu::tests::machines() {
+            let start = |machine: &Machine, count, setup: &Setup| {
+                device::start_on_gpu(machine, count, setup)
+            };
+            add(format!("gpu, {name}"), machines, beta, 1e-5, Box::new(start));
+        }
+    }
     subjects
 }
 

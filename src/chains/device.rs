@@ -20,17 +20,28 @@ pub enum Device {
 struct Failure(Error);
 
 impl Device {
-    /// Says whether the device can be used, and if not, why.
-    pub fn check(self) -> Result<()> {
+    /// The name of the hardware, or why there is none to use.
+    ///
+    /// The GPU is the best card that there is, or the first whose name holds the environment
+    /// variable `WGPU_ADAPTER_NAME`. A software adapter is taken only by that name.
+    pub fn name(self) -> Result<String> {
         match self {
-            Self::Cpu => Ok(()),
-            Self::Gpu => Err(no_gpu()),
+            Self::Cpu => Ok("CPU".into()),
+            #[cfg(feature = "gpu")]
+            Self::Gpu => Ok(super::gpu::Context::shared()?.describe()),
+            #[cfg(not(feature = "gpu"))]
+            Self::Gpu => Err(not_built()),
         }
     }
 
     /// The chains in one task, where a thread would take `usual`.
     pub(crate) fn chains_per_task(self, usual: usize) -> usize {
         if self == Self::Cpu { usual } else { usual.max(16_384) }
+    }
+
+    /// Refuses a device that cannot be used.
+    pub fn check(self) -> Result<()> {
+        self.name().map(drop)
     }
 
     /// Checks the device, and does a job that starts chains on it. If the device is lost or runs
@@ -54,12 +65,42 @@ pub(super) fn fail(error: Error) -> ! {
     resume_unwind(Box::new(Failure(error)))
 }
 
-pub(super) fn start_on_gpu(_: &Machine, _: usize, _: &Setup) -> Box<dyn Chains> {
-    fail(no_gpu())
+#[cfg(feature = "gpu")]
+pub(super) fn start_on_gpu(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Chains> {
+    let context = super::gpu::Context::shared().unwrap_or_else(|error| fail(error));
+    super::gpu::start(context, machine, count, setup)
 }
 
-fn no_gpu() -> Error {
+#[cfg(not(feature = "gpu"))]
+pub(super) fn start_on_gpu(_: &Machine, _: usize, _: &Setup) -> Box<dyn Chains> {
+    fail(not_built())
+}
+
+#[cfg(not(feature = "gpu"))]
+fn not_built() -> Error {
     Error::invalid(
-        "this build has no GPU support; build it with `cargo install --path . --features gpu`",
+        "this build has no GPU support; get it with `cargo install --path . --features gpu`",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_ends_its_job_with_an_error_and_a_bug_still_panics() {
+        let failed = Device::Cpu.run::<()>(|| rayon::join(|| fail(Error::Interrupted), || ()).0);
+        assert!(matches!(failed, Err(Error::Interrupted)));
+        assert!(catch_unwind(|| Device::Cpu.run::<()>(|| panic!("a bug"))).is_err());
+    }
+
+    #[cfg(not(feature = "gpu"))]
+    #[test]
+    fn a_build_without_the_gpu_says_how_to_get_it() {
+        use std::io::Write;
+        let error = Device::Gpu.run(|| Ok(())).unwrap_err().to_string();
+        assert!(error.contains("--features gpu"), "{error}");
+        // Unlike eprintln, this passes the test runner's capture.
+        writeln!(std::io::stderr(), "The GPU tests were not run: {error}").unwrap();
+    }
 }

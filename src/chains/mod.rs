@@ -23,6 +23,8 @@ mod base;
 mod conformance;
 mod device;
 mod fixed;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod lanes;
 mod layers;
 mod lone;

@@ -50,6 +50,7 @@ impl Compute {
         front: &dyn Front,
         work: impl FnOnce() -> Result<T> + Send,
     ) -> Result<(T, f64)> {
+        self.device.check()?;
         front.begin();
         let started = Instant::now();
         let result = rayon::scope(|_| work());

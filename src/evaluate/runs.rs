@@ -103,8 +103,10 @@ impl<'a> Runs<'a> {
     }
 
     fn chains(&self, precise: bool, count: usize, seed: u64) -> Box<dyn Chains> {
-        self.origins().lock().expect("no panic in a sibling")[usize::from(precise)]
-            .sibling(count, seed)
+        // A device that fails in another task leaves the lock poisoned.
+        self.origins().lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+            [usize::from(precise)]
+        .sibling(count, seed)
     }
 
     fn weigh(

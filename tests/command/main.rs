@@ -3,6 +3,7 @@
 mod bad_input;
 mod browser;
 mod contract;
+mod devices;
 mod documents;
 #[cfg(unix)]
 mod interrupts;

@@ -63,6 +63,10 @@ impl Online {
 
     /// Takes one step.
     pub fn learn(&mut self, batch: &Table) -> Result<()> {
+        self.problem.device.run(|| self.step(batch))
+    }
+
+    fn step(&mut self, batch: &Table) -> Result<()> {
         let (problem, rows) = (&mut self.problem, batch.rows().len());
         batch.check_fits(problem.graph())?;
         chains::check_count(rows, problem.start.units().len())?;

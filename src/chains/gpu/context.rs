@@ -1,0 +1,216 @@
+//! The open device: choosing it, its buffers, and noticing when it fails.
+
+use super::kernels::{self, Kernels};
+use crate::chains::device::fail;
+use crate::{Error, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use wgpu::{BufferUsages, DeviceType};
+
+/// The environment variable that names an adapter.
+pub(super) const ADAPTER_NAME: &str = "WGPU_ADAPTER_NAME";
+/// Shaders number bytes in 31 bits.
+const MAX_BUFFER: u64 = (1 << 31) - 256;
+const LOST: &str = "stopped answering, as when its driver is reset; run again, or use the CPU";
+
+pub(in crate::chains) struct Context {
+    pub(super) device: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) kernels: Kernels,
+    pub(super) adapter: wgpu::AdapterInfo,
+    /// The most bytes in a buffer, and the most workgroups in a dispatch.
+    pub(super) largest_buffer: usize,
+    pub(super) most_groups: usize,
+    /// The first thing that went wrong. After it, nothing on the device can be trusted.
+    pub(super) fault: Arc<OnceLock<String>>,
+    latest: Mutex<Option<wgpu::SubmissionIndex>>,
+}
+
+impl Context {
+    /// The device that all jobs share. One that has failed is opened afresh.
+    pub fn shared() -> Result<Arc<Self>> {
+        static SHARED: Mutex<Option<Arc<Context>>> = Mutex::new(None);
+        static OPENER: OnceLock<u32> = OnceLock::new();
+        // A fork has none of the driver's threads, and would wait for them for ever.
+        if *OPENER.get_or_init(std::process::id) != std::process::id() {
+            return Err(Error::invalid(
+                "a forked process cannot use the GPU once its parent has; spawn the process, or use the CPU",
+            ));
+        }
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        match shared.as_ref().filter(|context| context.fault.get().is_none()) {
+            Some(context) => Ok(context.clone()),
+            None => Ok(shared.insert(Self::open(|limits| limits)?).clone()),
+        }
+    }
+
+    /// Opens the best adapter, or the one that is named, with what `lower` leaves of its limits.
+    pub(super) fn open(lower: impl FnOnce(wgpu::Limits) -> wgpu::Limits) -> Result<Arc<Self>> {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
+        let kinds: Vec<_> = adapters
+            .iter()
+            .map(wgpu::Adapter::get_info)
+            .map(|info| (info.name, info.device_type))
+            .collect();
+        let wanted = std::env::var(ADAPTER_NAME).unwrap_or_default();
+        let adapter = &adapters[choose(&kinds, &wanted)?];
+        let (info, limits) = (adapter.get_info(), lower(adapter.limits()));
+        let request = wgpu::DeviceDescriptor {
+            required_features: wgpu::Features::IMMEDIATES,
+            required_limits: kernels::raised_to_needs(limits.clone()),
+            ..Default::default()
+        };
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&request)).map_err(|error| {
+                Error::invalid(format!(
+                    "the GPU {:?} cannot be used: {error}; update its driver, or use the CPU",
+                    info.name
+                ))
+            })?;
+
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        device.on_uncaptured_error(Arc::new(move |error| note(&on_error, error)));
+        device.set_device_lost_callback(move |_, _| _ = on_loss.set(LOST.into()));
+        let largest = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
+        Ok(Arc::new(Self {
+            kernels: Kernels::new(&device),
+            device,
+            queue,
+            adapter: info,
+            largest_buffer: largest.min(MAX_BUFFER) as usize / 16 * 16,
+            most_groups: limits.max_compute_workgroups_per_dimension.min(1 << 20) as usize,
+            fault,
+            latest: Mutex::new(None),
+        }))
+    }
+
+    pub fn describe(&self) -> String {
+        format!("{}{}", self.adapter.name, if self.is_software() { ", in software" } else { "" })
+    }
+
+    /// Whether the adapter is only a program on the CPU.
+    pub(super) fn is_software(&self) -> bool {
+        self.adapter.device_type == DeviceType::Cpu
+    }
+
+    /// Ends the job if the device has failed.
+    pub(super) fn check(&self) {
+        if let Some(fault) = self.fault.get() {
+            self.fail_with(fault);
+        }
+    }
+
+    /// Ends the job, because the device gave no answer.
+    pub(super) fn give_up(&self) -> ! {
+        self.fail_with(self.fault.get_or_init(|| LOST.into()))
+    }
+
+    fn fail_with(&self, fault: &str) -> ! {
+        fail(Error::invalid(format!("the GPU {:?} {fault}", self.adapter.name)))
+    }
+
+    /// Ends the job if no buffer holds so many bytes of a machine.
+    pub(super) fn check_size(&self, bytes: usize) {
+        if bytes > self.largest_buffer {
+            fail(Error::invalid(format!(
+                "this machine needs a buffer of {bytes} bytes, and the GPU {:?} allows {}; use the CPU",
+                self.adapter.name, self.largest_buffer
+            )));
+        }
+    }
+
+    /// A buffer of zeros for the kernels.
+    pub(super) fn storage(&self, bytes: usize) -> wgpu::Buffer {
+        self.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC)
+    }
+
+    /// A buffer through which results reach the host.
+    pub(super) fn window(&self, bytes: usize) -> wgpu::Buffer {
+        self.buffer(bytes, BufferUsages::MAP_READ)
+    }
+
+    fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
+        self.check_size(bytes);
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: bytes.max(32).next_multiple_of(16) as u64,
+            usage: usage | BufferUsages::COPY_DST,
+            mapped_at_creation: false,
+        });
+        self.check();
+        buffer
+    }
+
+    pub(super) fn filled<T: bytemuck::Pod>(&self, items: &[T]) -> wgpu::Buffer {
+        let buffer = self.storage(size_of_val(items));
+        self.write(&buffer, 0, items);
+        buffer
+    }
+
+    /// Writes whole words from item `first` on, ahead of the next submission.
+    pub(super) fn write<T: bytemuck::Pod>(&self, buffer: &wgpu::Buffer, first: usize, items: &[T]) {
+        if !items.is_empty() {
+            let offset = (first * size_of::<T>()) as u64;
+            self.queue.write_buffer(buffer, offset, bytemuck::cast_slice(items));
+        }
+    }
+
+    /// Submits work, and waits for the work before it. So the device is kept busy, but the host
+    /// never runs far ahead, and its clock and its observer keep their meaning.
+    pub(super) fn submit(&self, encoder: wgpu::CommandEncoder) -> wgpu::SubmissionIndex {
+        let index = self.queue.submit([encoder.finish()]).unwrap_or_else(|| self.give_up());
+        let earlier =
+            self.latest.lock().unwrap_or_else(PoisonError::into_inner).replace(index.clone());
+        if earlier.is_some() {
+            self.wait(earlier);
+        }
+        self.check();
+        index
+    }
+
+    /// Waits for a submission, or for all of them. A failure is left for [`check`](Self::check).
+    pub(super) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) {
+        let wait = wgpu::PollType::Wait { submission_index, timeout: None };
+        // wgpu panics if the device is lost while it waits.
+        let done = || catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)));
+        if self.fault.get().is_none() && !matches!(done(), Ok(Ok(_))) {
+            _ = self.fault.set(LOST.into());
+        }
+    }
+}
+
+/// Keeps the first of the errors that wgpu reports.
+pub(super) fn note(fault: &OnceLock<String>, error: wgpu::Error) {
+    _ = fault.set(match error {
+        wgpu::Error::OutOfMemory { .. } => {
+            "ran out of memory; ask for fewer chains, or use the CPU".into()
+        }
+        other => format!("failed; update its driver, or use the CPU. {other}"),
+    });
+}
+
+/// The first adapter whose name holds `wanted` or, if that is empty, the best real one.
+pub(super) fn choose(adapters: &[(String, DeviceType)], wanted: &str) -> Result<usize> {
+    let wanted = wanted.trim().to_lowercase();
+    let rank = |(name, kind): &(String, DeviceType)| match kind {
+        _ if !wanted.is_empty() => name.to_lowercase().contains(&wanted).then_some(0),
+        DeviceType::DiscreteGpu => Some(0),
+        DeviceType::IntegratedGpu => Some(1),
+        DeviceType::VirtualGpu | DeviceType::Other => Some(2),
+        DeviceType::Cpu => None,
+    };
+    let best = (0..adapters.len()).filter_map(|place| Some((rank(&adapters[place])?, place))).min();
+    best.map(|(_, place)| place).ok_or_else(|| {
+        let names: Vec<_> = adapters.iter().map(|(name, _)| name).collect();
+        Error::invalid(match (&names[..], &wanted[..]) {
+            ([], _) => "no GPU was found; install its Vulkan, Metal or Direct3D 12 driver, or use the CPU".into(),
+            ([name, ..], "") => format!(
+                "no GPU was found, only the software adapter {name:?}; use the CPU, which is faster, or name that adapter in {ADAPTER_NAME}"
+            ),
+            _ => format!("no GPU has {wanted:?} in its name; set {ADAPTER_NAME} to one of {names:?}, or unset it"),
+        })
+    })
+}

@@ -1,0 +1,223 @@
+//! The shaders, and how they are launched.
+
+use super::context::Context;
+use std::sync::OnceLock;
+
+/// The threads in every workgroup.
+const THREADS: usize = 128;
+/// For each buffer of the model's group and of the chains', whether kernels only read it.
+const READ_ONLY: [&[bool]; 2] = [&[true; 9], &[false, false, false, false, false, true]];
+const WORKGROUP_BYTES: u32 = 26_000;
+
+pub(super) const SOURCE: &str = concat!(
+    include_str!("shaders/bindings.wgsl"),
+    include_str!("shaders/noise.wgsl"),
+    include_str!("shaders/rule.wgsl"),
+    include_str!("shaders/links.wgsl"),
+    include_str!("shaders/sparse.wgsl"),
+    include_str!("shaders/product.wgsl"),
+    include_str!("shaders/fields.wgsl"),
+    include_str!("shaders/panel.wgsl"),
+    include_str!("shaders/energy.wgsl"),
+    include_str!("shaders/term_sums.wgsl"),
+    include_str!("shaders/states.wgsl"),
+);
+
+/// The shaders' entry points.
+#[derive(Clone, Copy)]
+pub(super) enum Kernel {
+    Spread,
+    DrawWords,
+    DrawPanels,
+    FindChances,
+    Weigh,
+    SumEnergies,
+    SumTerms,
+    SumTiles,
+    Pack,
+    Unpack,
+    Inherit,
+}
+
+/// Their names, in the same order.
+const ENTRIES: [&str; 11] = [
+    "spread",
+    "draw_words",
+    "draw_panels",
+    "find_chances",
+    "weigh",
+    "sum_energies",
+    "sum_terms",
+    "sum_tiles",
+    "pack",
+    "unpack",
+    "inherit",
+];
+
+/// What one launch is to do. A kernel reads only the fields that concern it.
+#[repr(C)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+pub(super) struct Task {
+    /// Where this dispatch begins, in a launch that is too large for one.
+    pub first_group: u32,
+    /// The slots, panels, terms or units to work on.
+    pub first: u32,
+    pub count: u32,
+    /// The words that hold one slot in all chains.
+    pub words: u32,
+    /// The chains to work on.
+    pub page_first: u32,
+    pub page_length: u32,
+    /// The heats or the rows to take from the input; they repeat.
+    pub input_first: u32,
+    pub input_length: u32,
+    pub seed: [u32; 2],
+    pub sweep: [u32; 2],
+    pub metropolis: u32,
+    pub clamping: u32,
+    /// The terms that one thread adds to energies, their first weight, and the first chain's total.
+    pub chunk: u32,
+    pub first_weight: u32,
+    pub first_total: u32,
+    /// These four are the plan's.
+    pub tiled: u32,
+    pub averaged_slots: u32,
+    pub summed_panels: u32,
+    pub padded_slots: u32,
+    /// The length of one plane of weights and of couplings, and the planes to add up.
+    pub weight_count: u32,
+    pub coupling_count: u32,
+    pub planes: u32,
+    /// At zero temperature, a field within this of zero is zero.
+    pub slack: f32,
+    /// The power of two that takes a number to the high word of a total.
+    pub magnifier: f32,
+}
+
+pub(super) struct Launch {
+    kernel: Kernel,
+    task: Task,
+    groups: usize,
+}
+
+impl Kernel {
+    pub fn in_groups(self, groups: usize, task: Task) -> Launch {
+        Launch { kernel: self, task, groups }
+    }
+
+    pub fn in_threads(self, threads: usize, task: Task) -> Launch {
+        self.in_groups(threads.div_ceil(THREADS), task)
+    }
+}
+
+/// Limits that the kernels can run in, so that a device that falls short is refused when opened.
+pub(super) fn raised_to_needs(limits: wgpu::Limits) -> wgpu::Limits {
+    let buffers = READ_ONLY.concat().len() as u32;
+    wgpu::Limits {
+        max_immediate_size: limits.max_immediate_size.max(size_of::<Task>() as u32),
+        max_storage_buffers_per_shader_stage: limits
+            .max_storage_buffers_per_shader_stage
+            .max(buffers),
+        max_compute_workgroup_storage_size: limits
+            .max_compute_workgroup_storage_size
+            .max(WORKGROUP_BYTES),
+        ..limits
+    }
+}
+
+/// Each kernel is compiled when it is first launched.
+pub(super) struct Kernels {
+    module: wgpu::ShaderModule,
+    groups: [wgpu::BindGroupLayout; 2],
+    pub layout: wgpu::PipelineLayout,
+    pipelines: [OnceLock<wgpu::ComputePipeline>; ENTRIES.len()],
+}
+
+impl Kernels {
+    pub fn new(device: &wgpu::Device) -> Self {
+        let entry = |(binding, &read_only)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: wgpu::BufferBindingType::Storage { read_only },
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            },
+            count: None,
+        };
+        let groups = READ_ONLY.map(|buffers| {
+            let entries = &(0..).zip(buffers).map(entry).collect::<Vec<_>>();
+            device
+                .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries })
+        });
+        let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &groups.each_ref().map(Some),
+            immediate_size: size_of::<Task>() as u32,
+        });
+        let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
+        let module =
+            device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+        Self { module, groups, layout, pipelines: Default::default() }
+    }
+}
+
+impl Context {
+    /// The buffers of the model's group, number 0, or of the chains', in the order of their bindings.
+    pub(super) fn bind(&self, group: usize, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
+        let entries: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            })
+            .collect();
+        let layout = &self.kernels.groups[group];
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
+    }
+
+    fn pipeline(&self, kernel: Kernel) -> &wgpu::ComputePipeline {
+        self.kernels.pipelines[kernel as usize].get_or_init(|| {
+            self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&self.kernels.layout),
+                module: &self.kernels.module,
+                entry_point: Some(ENTRIES[kernel as usize]),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory: false,
+                },
+                cache: None,
+            })
+        })
+    }
+
+    pub(super) fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
+    /// Records launches, each of which sees what those before it wrote.
+    pub(super) fn record(
+        &self,
+        encoder: &mut wgpu::CommandEncoder,
+        groups: [&wgpu::BindGroup; 2],
+        launches: impl IntoIterator<Item = Launch>,
+    ) {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        (0..).zip(groups).for_each(|(number, group)| pass.set_bind_group(number, group, &[]));
+        for Launch { kernel, task, groups } in launches {
+            for first in (0..groups).step_by(self.most_groups) {
+                pass.set_pipeline(self.pipeline(kernel));
+                pass.set_immediates(
+                    0,
+                    bytemuck::bytes_of(&Task { first_group: first as u32, ..task }),
+                );
+                pass.dispatch_workgroups((groups - first).min(self.most_groups) as u32, 1, 1);
+            }
+        }
+    }
+}

@@ -1,0 +1,369 @@
+//! Chains on a graphics card, for any machine.
+//!
+//! A slot's states are bits, 32 chains to a word. A colouring cuts a sweep into stages, each one
+//! launch. In general a workgroup takes a panel of up to 64 slots through a batch of chains: it sums
+//! their fields over links or, in a dense machine, as a product of tiles, and then draws the units
+//! in turn. A sparse binary machine needs no panels, and there each thread updates a word alone.
+//!
+//! A draw depends only on the seed, the sweep, the slot and the chain.
+
+mod context;
+mod kernels;
+mod model;
+mod order;
+mod plan;
+mod terms;
+#[cfg(test)]
+pub(super) mod tests;
+mod weights;
+mod workspace;
+
+pub(super) use context::Context;
+
+use super::device::fail;
+use super::{BATCH, Chains, Heat, Rule, Setup, heated, rows_from};
+use crate::{Error, Machine, States, seed};
+use kernels::{Kernel, Launch, Task};
+use model::Model;
+use std::cell::RefCell;
+use std::ops::Range;
+use std::sync::Arc;
+use weights::{from_fixed, magnifier};
+use workspace::{Part, Workspace};
+
+/// Rows and chances go through buffers of at most so many bytes and so many chains.
+const PAGE_BYTES: usize = 1 << 28;
+const PAGE_CHAINS: usize = 1 << 14;
+/// A submission ends after so many additions or launches, long before a driver would think it hung.
+const SUBMISSION_COST: usize = 1 << 34;
+const SUBMISSION_LAUNCHES: usize = 512;
+/// Enough threads to fill any card.
+const MANY_THREADS: usize = 1 << 17;
+
+pub(super) fn start(
+    context: Arc<Context>,
+    machine: &Machine,
+    count: usize,
+    setup: &Setup,
+) -> Box<dyn Chains> {
+    Box::new(Gpu::new(Arc::new(Model::new(context, machine, setup)), count, setup.seed))
+}
+
+struct Gpu {
+    model: Arc<Model>,
+    /// Reading states runs a kernel too.
+    workspace: RefCell<Workspace>,
+    count: usize,
+    /// The count, rounded up to whole batches.
+    padded: usize,
+    seed: u64,
+    sweeps: u64,
+    /// Each chain's base energy and energy while they hold, with the version of the weights.
+    known: Option<(u64, Vec<[f64; 2]>)>,
+}
+
+impl Gpu {
+    fn new(model: Arc<Model>, count: usize, seed: u64) -> Self {
+        let (slots, context) = (model.graph.slot_count(), &model.context);
+        // A chain has a bit for each slot, and two totals.
+        let most = 8 * context.largest_buffer / slots.max(128) / BATCH * BATCH;
+        if count > most {
+            fail(Error::invalid(format!(
+                "{count} chains of this machine do not fit a buffer of the GPU {:?}; ask for at most {most}, or use the CPU",
+                context.adapter.name
+            )));
+        }
+        let padded = count.next_multiple_of(BATCH);
+        let workspace = RefCell::new(Workspace::new(model.clone(), slots * padded / 8));
+        let seed = seed::derive(seed, 0);
+        let mut chains = Self { model, workspace, count, padded, seed, sweeps: 0, known: None };
+        // With no gain and no pull, all states are alike.
+        chains.sweep_at(Rule::HeatBath, &[[0.0; 2]], 1);
+        chains
+    }
+
+    fn task(&self) -> Task {
+        Task { words: (self.padded / 32) as u32, input_length: 1, ..self.model.task() }
+    }
+
+    fn task_for(&self, page: &Range<usize>, count: usize) -> Task {
+        Task {
+            page_first: page.start as u32,
+            page_length: page.len() as u32,
+            count: count as u32,
+            ..self.task()
+        }
+    }
+
+    /// Cuts chains into runs of whole batches whose data, at so many bytes a chain, fits a page.
+    fn pages(
+        &self,
+        chains: Range<usize>,
+        bytes: usize,
+    ) -> impl Iterator<Item = Range<usize>> + use<> {
+        let room = self.model.context.largest_buffer.min(PAGE_BYTES) / bytes.max(1);
+        let length = room.clamp(BATCH, PAGE_CHAINS) / BATCH * BATCH;
+        chains.clone().step_by(length).map(move |first| first..chains.end.min(first + length))
+    }
+
+    fn heats(&self, betas: &[f64]) -> Vec<[f32; 2]> {
+        let scaling = self.model.scaling();
+        betas.iter().map(|&beta| scaling.heat(beta)).collect()
+    }
+
+    /// Submits sweeps. Each takes the next `width` of the heats, which repeat over its batches.
+    fn sweep_at(&mut self, rule: Rule, heats: &[[f32; 2]], width: usize) {
+        let (model, sweeps) = (&*self.model, heats.len() / width);
+        let binary = model.graph.is_binary();
+        let task = Task {
+            seed: halves(self.seed),
+            metropolis: (rule == Rule::Metropolis && binary).into(),
+            input_length: width as u32,
+            ..self.task()
+        };
+        let launch = |(sweep, stage): (usize, &plan::Stage)| -> Launch {
+            let in_words = binary && model.plan.tiles == 0;
+            let run = if in_words { &stage.slots } else { &stage.panels };
+            let task = Task {
+                first: run.start as u32,
+                count: run.len() as u32,
+                input_first: (sweep * width) as u32,
+                sweep: halves(self.sweeps + sweep as u64),
+                ..task
+            };
+            match in_words {
+                true => Kernel::DrawWords.in_threads(run.len() * self.padded / 32, task),
+                false => Kernel::DrawPanels.in_groups(run.len() * self.padded / BATCH, task),
+            }
+        };
+        let workspace = self.workspace.get_mut();
+        workspace.give(heats);
+        workspace.launch(itertools::iproduct!(0..sweeps, &model.plan.stages).map(launch));
+        workspace.submit();
+        (self.sweeps, self.known) = (self.sweeps + sweeps as u64, None);
+    }
+
+    fn write_rows(&mut self, rows: &States, clamping: bool) {
+        let units = self.model.graph.units().len();
+        assert!(rows.width() == units && !rows.is_empty(), "each unit needs a cell");
+        for page in self.pages(0..self.padded, units) {
+            let taken = rows.len().min(page.len());
+            let mut cells = Vec::with_capacity(taken * units + 3);
+            rows_from(rows, page.start).take(taken).for_each(|row| cells.extend_from_slice(row));
+            cells.resize(cells.len().next_multiple_of(4), 0);
+            let task = Task {
+                input_length: taken as u32,
+                clamping: clamping.into(),
+                ..self.task_for(&page, units)
+            };
+            let workspace = self.workspace.get_mut();
+            workspace.give(&cells);
+            workspace.launch([Kernel::Pack.in_threads(units * page.len() / 32, task)]);
+            workspace.submit();
+        }
+        self.known = None;
+    }
+
+    /// Each chain's base energy and energy.
+    fn both_energies(&mut self) -> &[[f64; 2]] {
+        let scaling = self.model.scaling();
+        if self.known.as_ref().is_none_or(|(version, _)| *version != scaling.version) {
+            self.known = Some((scaling.version, self.sum_energies()));
+        }
+        self.known.as_ref().map_or(&[], |(_, energies)| energies)
+    }
+
+    fn sum_energies(&mut self) -> Vec<[f64; 2]> {
+        let (model, scaling, padded) = (&*self.model, self.model.scaling(), self.padded);
+        let terms = model.graph.term_count() + model.graph.clauses().len();
+        let base_terms = if model.base_bound > 0.0 { model.graph.slot_count() } else { 0 };
+        let magnifiers = [model.base_bound, scaling.bound].map(magnifier);
+        let launch = |row: usize, count: usize, first_weight: usize, planes: u32| {
+            // Threads are numbered in 32 bits.
+            let chunk =
+                (count * padded / 16 / MANY_THREADS).clamp(64, 512).max((count * padded) >> 34);
+            let task = Task {
+                count: count as u32,
+                chunk: chunk as u32,
+                first_weight: first_weight as u32,
+                first_total: (row * padded) as u32,
+                magnifier: magnifiers[row],
+                planes,
+                ..self.task()
+            };
+            Kernel::SumEnergies.in_threads(count.div_ceil(chunk) * padded / 16, task)
+        };
+        let launches =
+            [launch(0, base_terms, terms, 2), launch(1, terms, 0, scaling.energy_planes)];
+        let workspace = self.workspace.get_mut();
+        workspace.clear(Part::Totals, 2 * padded * size_of::<i64>());
+        workspace.launch(launches);
+        workspace.read(Part::Totals, 2 * padded, |totals: &[i64]| {
+            let sum = |row: usize, chain: usize| {
+                from_fixed(totals[row * padded + chain], magnifiers[row])
+            };
+            (0..self.count)
+                .map(|chain| [-sum(0, chain), model.offset - scaling.scale * sum(1, chain)])
+                .collect()
+        })
+    }
+
+    /// The launch that finds the chances of the first panels, whose heat is at `input_first`.
+    fn chances(&self, page: &Range<usize>, panels: usize, input_first: usize) -> Launch {
+        let task = Task { input_first: input_first as u32, ..self.task_for(page, panels) };
+        Kernel::FindChances.in_groups(panels * page.len() / BATCH, task)
+    }
+}
+
+fn halves(number: u64) -> [u32; 2] {
+    [number as u32, (number >> 32) as u32]
+}
+
+impl Chains for Gpu {
+    fn count(&self) -> usize {
+        self.count
+    }
+
+    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
+        Box::new(Self::new(self.model.clone(), count, seed))
+    }
+
+    fn set_weights(&mut self, weights: &[f32]) {
+        self.model.set_weights(weights);
+    }
+
+    fn states(&self, chains: Range<usize>) -> States {
+        assert!(chains.end <= self.count, "there are not so many chains");
+        let (units, mut workspace) = (self.model.graph.units().len(), self.workspace.borrow_mut());
+        let mut cells = Vec::with_capacity(chains.len() * units);
+        for page in self.pages(chains.clone(), units) {
+            let length = page.len() * units;
+            workspace.reserve(Part::Output, length);
+            workspace.launch([
+                Kernel::Unpack.in_threads(length.div_ceil(4), self.task_for(&page, units))
+            ]);
+            workspace.read(Part::Output, length, |page| cells.extend_from_slice(page));
+        }
+        States::new(chains.len(), units, cells)
+    }
+
+    fn set_states(&mut self, rows: &States) {
+        self.write_rows(rows, false);
+    }
+
+    fn clamp(&mut self, rows: &States) {
+        self.write_rows(rows, true);
+    }
+
+    fn select(&mut self, parents: &[usize]) {
+        let sound =
+            parents.len() == self.count && parents.iter().all(|&parent| parent < self.count);
+        assert!(sound, "each chain needs a parent");
+        let parents = parents.iter().copied().chain(self.count..self.padded);
+        let slots = self.model.graph.slot_count();
+        let (task, words) = (self.task_for(&(0..self.padded), slots), slots * self.padded / 32);
+        let workspace = self.workspace.get_mut();
+        workspace.give(&parents.map(|parent| parent as u32).collect::<Vec<_>>());
+        workspace.reserve(Part::Output, 4 * words);
+        workspace.launch([Kernel::Inherit.in_threads(words, task)]);
+        workspace.copy(Part::Output, Part::Bits, 4 * words);
+        workspace.submit();
+        self.known = None;
+    }
+
+    fn sweep(&mut self, rule: Rule, heat: Heat) {
+        let at_once = (SUBMISSION_COST / (self.model.sweep_cost * self.padded).max(1))
+            .min(SUBMISSION_LAUNCHES / self.model.plan.stages.len().max(1));
+        let width = match heat {
+            Heat::Schedule(_) => 1,
+            Heat::Ladder(betas, _) => betas.len(),
+        };
+        let at_once = at_once.min(self.model.context.largest_buffer / 8 / width).max(1);
+        for first in (0..heat.sweeps()).step_by(at_once) {
+            let places = itertools::iproduct!(first..heat.sweeps().min(first + at_once), 0..width);
+            let betas: Vec<f64> = places.map(|(sweep, batch)| heat.beta(sweep, batch)).collect();
+            self.sweep_at(rule, &self.heats(&betas), width);
+        }
+    }
+
+    fn energies(&mut self) -> Vec<f64> {
+        self.both_energies().iter().map(|[_, energy]| *energy).collect()
+    }
+
+    fn summed_out(&self) -> Vec<usize> {
+        self.model.plan.summed_units.clone()
+    }
+
+    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
+        if self.model.plan.tiles == 0 {
+            return heated(self.both_energies(), betas);
+        }
+        let (model, scaling, heats) = (&*self.model, self.model.scaling(), self.heats(betas));
+        // A unit that is summed out adds at most the log of its number of states.
+        let entropy = model.graph.slot_count() as f64;
+        let bound = |beta: &f64| {
+            beta.abs() * scaling.scale * scaling.bound + (1.0 - beta).abs() * model.base_bound
+        };
+        let magnifier = magnifier(betas.iter().map(bound).fold(0.0, f64::max) + entropy);
+        let task = Task {
+            input_length: betas.len() as u32,
+            magnifier,
+            ..self.task_for(&(0..self.padded), model.plan.panels)
+        };
+        let workspace = self.workspace.get_mut();
+        workspace.give(&heats);
+        workspace.clear(Part::Totals, self.padded * size_of::<i64>());
+        workspace.launch([Kernel::Weigh.in_groups(model.plan.panels * self.padded / BATCH, task)]);
+        workspace.read(Part::Totals, self.count, |totals| {
+            let log_weight = |(chain, &total): (usize, &i64)| {
+                from_fixed(total, magnifier) - betas[chain / BATCH % betas.len()] * model.offset
+            };
+            totals.iter().enumerate().map(log_weight).collect()
+        })
+    }
+
+    fn conditionals(&mut self) -> Vec<f32> {
+        let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
+        let slots = plan.places.len();
+        let mut conditionals = Vec::with_capacity(self.count * slots);
+        workspace.give(&self.heats(&[1.0]));
+        for page in self.pages(0..self.padded, 4 * slots) {
+            workspace.reserve(Part::Chances, 4 * slots * page.len());
+            workspace.launch([self.chances(&page, plan.panels, 0)]);
+            workspace.read(Part::Chances, slots * page.len(), |chances: &[f32]| {
+                for chain in 0..page.end.min(self.count) - page.start {
+                    conditionals.extend(
+                        plan.places
+                            .iter()
+                            .map(|&place| chances[place as usize * page.len() + chain]),
+                    );
+                }
+            });
+        }
+        conditionals
+    }
+
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
+        let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
+        assert_eq!(sums.len(), self.model.graph.term_count(), "each term needs a sum");
+        let mut input = weights[..weights.len().min(self.count)].to_vec();
+        let chains = input.len().next_multiple_of(BATCH);
+        input.resize(chains, 0.0);
+        input.extend(self.model.scaling().heat(1.0));
+        workspace.give(&input);
+        workspace.clear(Part::Output, size_of_val(sums));
+        let listed = if plan.tiles == 0 { sums.len() } else { plan.places.len() };
+        for page in self.pages(0..chains, 4 * plan.averaged.slots.len()) {
+            let task = self.task_for(&page, listed);
+            workspace.reserve(Part::Chances, 4 * plan.averaged.slots.len() * page.len());
+            workspace.launch([
+                self.chances(&page, plan.averaged.panels.len(), chains / 2),
+                Kernel::SumTerms.in_threads(listed, task),
+                Kernel::SumTiles.in_groups(plan.tiles, task),
+            ]);
+        }
+        workspace.read(Part::Output, sums.len(), |parts: &[f32]| {
+            sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
+        });
+    }
+}

@@ -1,0 +1,136 @@
+//! A machine on the device, which sibling chains share.
+
+use super::context::Context;
+use super::kernels::{Kernel, Task};
+use super::plan::{self, Plan};
+use super::weights::{Planes, Scaling};
+use crate::chains::device::fail;
+use crate::chains::{Setup, read, write};
+use crate::machine::Graph;
+use crate::{Error, Machine};
+use std::sync::{Arc, RwLock};
+
+/// Mesa's software adapter silently ends a thread's loops after 65,535 turns in all. Within these
+/// numbers of factors, in a field and in a term, no kernel takes so many.
+const LONGEST_WALKS_IN_SOFTWARE: [usize; 2] = [3000, 100];
+
+pub(super) struct Model {
+    pub context: Arc<Context>,
+    pub graph: Arc<Graph>,
+    pub plan: Plan,
+    pub group: wgpu::BindGroup,
+    pub offset: f64,
+    /// The sum of the sizes of the base's biases.
+    pub base_bound: f64,
+    /// About how many additions a sweep of one chain takes.
+    pub sweep_cost: usize,
+    /// The fields of a task that the graph decides.
+    shape: Task,
+    scaling: RwLock<Scaling>,
+    weights: wgpu::Buffer,
+    clause_weights: Vec<f32>,
+    /// Bindings under which the couplings are the output.
+    spreading: [wgpu::BindGroup; 2],
+}
+
+impl Model {
+    pub fn new(context: Arc<Context>, machine: &Machine, setup: &Setup) -> Self {
+        let graph = machine.graph().clone();
+        let weight_count = graph.term_count() + graph.clauses().len() + graph.slot_count();
+        context.check_size(2 * size_of::<f32>() * weight_count);
+        let Planes { numbers, scaling, large } = Planes::new(machine, setup);
+        let (plan, tables) = plan::lay_out(&graph, !large);
+        let too_long = || {
+            std::iter::zip(tables.longest_walks(), LONGEST_WALKS_IN_SOFTWARE)
+                .any(|(own, most)| own > most)
+        };
+        if context.is_software() && too_long() {
+            fail(Error::invalid(format!(
+                "this machine has a term too long, or a unit in too many terms, for the software adapter {:?}; use the CPU",
+                context.adapter.name
+            )));
+        }
+
+        let weights = context.filled(&numbers);
+        let couplings =
+            context.storage(size_of_val(&tables.feeds[..]) * scaling.field_planes as usize);
+        let fixed = [
+            context.filled(&tables.units),
+            context.filled(&tables.slots),
+            context.filled(&tables.panels),
+            context.filled(&tables.links),
+            context.filled(&tables.feeds),
+            context.filled(&tables.terms.starts),
+            context.filled(&tables.terms.items),
+            weights.clone(),
+        ];
+        let group_with = |last| context.bind(0, &Vec::from_iter(fixed.iter().chain([last])));
+        let unused = &context.storage(0);
+        let model = Self {
+            group: group_with(&couplings),
+            spreading: [
+                group_with(&weights),
+                context.bind(1, &[unused, unused, unused, unused, &couplings, &weights]),
+            ],
+            shape: Task {
+                tiled: (plan.tiles > 0).into(),
+                averaged_slots: plan.averaged.slots.end as u32,
+                summed_panels: plan.summed_panels as u32,
+                padded_slots: plan.padded_slots as u32,
+                weight_count: weight_count as u32,
+                coupling_count: tables.feeds.len() as u32,
+                ..Task::default()
+            },
+            offset: machine.offset(),
+            base_bound: setup
+                .base
+                .iter()
+                .flat_map(|base| base.biases())
+                .map(|bias| bias.abs())
+                .sum(),
+            sweep_cost: tables.feeds.len() + tables.terms.items.len(),
+            scaling: RwLock::new(scaling),
+            clause_weights: machine.clause_costs().iter().map(|&cost| -cost as f32).collect(),
+            weights,
+            context,
+            graph,
+            plan,
+        };
+        model.spread();
+        model
+    }
+
+    pub fn scaling(&self) -> Scaling {
+        *read(&self.scaling)
+    }
+
+    /// A task with all that the model decides.
+    pub fn task(&self) -> Task {
+        let Scaling { field_planes, slack, .. } = self.scaling();
+        Task { planes: field_planes, slack, ..self.shape }
+    }
+
+    /// The weights cross once, and the device copies each to where fields read it.
+    pub fn set_weights(&self, weights: &[f32]) {
+        assert_eq!(weights.len(), self.graph.term_count(), "each term needs a weight");
+        let scaling = self.scaling().replaced_by([weights, &self.clause_weights]);
+        *write(&self.scaling) = scaling;
+        self.context.write(&self.weights, 0, weights);
+        self.context.write(&self.weights, weights.len(), &self.clause_weights);
+        self.spread();
+    }
+
+    fn spread(&self) {
+        let (task, mut encoder) = (self.task(), self.context.encoder());
+        let launch = Kernel::Spread.in_threads((task.planes * task.coupling_count) as usize, task);
+        self.context.record(&mut encoder, self.spreading.each_ref(), [launch]);
+        self.context.submit(encoder);
+    }
+}
+
+impl Drop for Model {
+    /// A driver may crash if the program ends while it works.
+    fn drop(&mut self) {
+        self.context.wait(None);
+    }
+}

@@ -1,0 +1,177 @@
+//! A graph as the tables that kernels read, with its slots renumbered in the order of a sweep.
+
+use super::order::{self, Panel, SIDE};
+use super::terms::{CLEAR, Lists, NONE, NUMBER, PRODUCT, SET, SPIN, slot_of};
+use crate::machine::Graph;
+use itertools::Itertools;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// Units that one launch updates.
+pub(super) struct Stage {
+    pub panels: Range<usize>,
+    pub slots: Range<usize>,
+}
+
+/// What the host keeps.
+pub(super) struct Plan {
+    /// Each slot's new number.
+    pub places: Vec<u32>,
+    pub stages: Vec<Stage>,
+    pub panels: usize,
+    /// The number of tiles, or 0 if fields are sums over links.
+    pub tiles: usize,
+    /// The first panels and slots, which are independent hidden units and count by their means.
+    pub averaged: Stage,
+    /// The first panels, which log weights sum out, and their units.
+    pub summed_panels: usize,
+    pub summed_units: Vec<usize>,
+    /// The number of slots, rounded up to whole vectors.
+    pub padded_slots: usize,
+}
+
+/// What goes to the device; bindings.wgsl names the columns.
+pub(super) struct Tables {
+    pub units: Vec<[u32; 2]>,
+    pub slots: Vec<[u32; 2]>,
+    pub panels: Vec<[u32; 5]>,
+    /// Each slot's links or, for each tile, the panel that it feeds and the panel that it reads.
+    pub links: Vec<u32>,
+    /// The weight behind each bias, each slot's base, and each link or cell of a tile. The kind
+    /// of factor that a unit is in a clause says which half of that weight it feels.
+    pub feeds: Vec<u32>,
+    pub terms: Lists,
+}
+
+/// Lays a graph out in tiles if they are allowed and suit it, and otherwise in links.
+pub(super) fn lay_out(graph: &Graph, allow_tiles: bool) -> (Plan, Tables) {
+    let mut terms = Lists::terms_of(graph);
+    if let Some(panels) = allow_tiles.then(|| order::by_tiles(graph, &terms)).flatten() {
+        let (mut plan, mut tables) = in_order(graph, terms, &panels);
+        if tables.fill_tiles(&mut plan, &panels).is_some() {
+            return (plan, tables);
+        }
+        terms = Lists::terms_of(graph);
+    }
+    let panels = order::by_units(graph, &terms);
+    let (plan, mut tables) = in_order(graph, terms, &panels);
+    tables.fill_links();
+    (plan, tables)
+}
+
+/// Everything but the links or tiles.
+fn in_order(graph: &Graph, mut terms: Lists, panels: &[Panel]) -> (Plan, Tables) {
+    let (mut units, mut places) = (vec![[0; 2]; graph.units().len()], vec![0; graph.slot_count()]);
+    let (mut slots, mut borders) = (Vec::new(), vec![0]);
+    for panel in panels {
+        for &unit in &panel.units {
+            let size = graph.slots(unit).len() as u32;
+            units[unit] = [slots.len() as u32, size];
+            for slot in graph.slots(unit) {
+                places[slot] = slots.len() as u32;
+                slots.push([size, 0]);
+            }
+        }
+        borders.push(slots.len());
+    }
+    slots.push([0, 0]);
+    terms.renumber(&places);
+
+    let padded_slots = places.len().next_multiple_of(4);
+    let mut feeds = vec![NONE; 2 * padded_slots];
+    for (slot, &place) in places.iter().enumerate() {
+        feeds[place as usize] = slot as u32;
+        feeds[padded_slots + place as usize] = (terms.len() + slot) as u32;
+    }
+    let stage =
+        |panels: Range<usize>| Stage { slots: borders[panels.start]..borders[panels.end], panels };
+    let starts = (0..panels.len()).dedup_by(|&a, &b| panels[a].stage == panels[b].stage);
+    let plan = Plan {
+        places,
+        stages: starts.chain([panels.len()]).tuple_windows().map(|(a, b)| stage(a..b)).collect(),
+        panels: panels.len(),
+        tiles: 0,
+        averaged: stage(0..independent(panels).take_while(|panel| panel.hidden).count()),
+        summed_panels: 0,
+        summed_units: Vec::new(),
+        padded_slots,
+    };
+    let panels =
+        borders.windows(2).map(|ends| [ends[0] as u32, (ends[1] - ends[0]) as u32, 0, 0, NONE]);
+    (plan, Tables { units, slots, panels: panels.collect(), links: Vec::new(), feeds, terms })
+}
+
+/// The first panels, as far as no term joins two of their units.
+fn independent(panels: &[Panel]) -> impl Iterator<Item = &Panel> {
+    panels.iter().take_while(|panel| panel.stage == 0 && !panel.coupled)
+}
+
+impl Tables {
+    fn fill_links(&mut self) {
+        let touching = self.terms.by_slot(self.slots.len() - 1);
+        for slot in 0..touching.len() {
+            let binary = self.slots[slot][0] == 1;
+            for &term in touching.get(slot) {
+                let factors = self.terms.get(term as usize);
+                let own = factors.partition_point(|&factor| slot_of(factor) < slot);
+                self.links.push(if factors.len() == 2 { factors[1 - own] } else { PRODUCT | term });
+                // As a factor of a clause, a unit x is (1 ± x) / 2.
+                let share = match factors[own] & !NUMBER {
+                    kind @ (SET | CLEAR) if binary => kind,
+                    _ => SPIN,
+                };
+                self.feeds.push(share | term);
+            }
+            self.slots[slot + 1][1] = self.links.len() as u32;
+        }
+        self.feeds.resize(self.feeds.len().next_multiple_of(4), NONE);
+    }
+
+    /// A tile has a row for each slot that it reads. It fails if two terms want one cell.
+    fn fill_tiles(&mut self, plan: &mut Plan, panels: &[Panel]) -> Option<()> {
+        let cells: Vec<(usize, usize)> = (0..panels.len())
+            .flat_map(|panel| (0..self.panels[panel][1] as usize).map(move |row| (panel, row)))
+            .collect();
+        let pairs = cells.len()..self.terms.len();
+        let ends = |term| [0, 1].map(|end| cells[slot_of(self.terms.get(term)[end])]);
+        let joined = pairs.clone().map(|term| ends(term).map(|(panel, _)| panel)).dedup();
+        let tiles: BTreeSet<_> = joined.flat_map(|[a, b]| [[a, b], [b, a]]).collect();
+        let tiles = Vec::from_iter(tiles);
+        for (panel, [_, _, first, end, own]) in self.panels.iter_mut().enumerate() {
+            *first = tiles.partition_point(|tile| tile[0] < panel) as u32;
+            *end = tiles.partition_point(|tile| tile[0] <= panel) as u32;
+            *own = tiles.binary_search(&[panel, panel]).map_or(NONE, |tile| tile as u32);
+        }
+
+        let first_cell = self.feeds.len();
+        self.feeds.resize(first_cell + tiles.len() * SIDE * SIDE, NONE);
+        for term in pairs {
+            let [a, b] = ends(term);
+            for ((fed, column), (read, row)) in [(a, b), (b, a)] {
+                let [_, _, first, end, _] = self.panels[fed].map(|number| number as usize);
+                let tile = first + tiles[first..end].partition_point(|tile| tile[1] < read);
+                let feed = &mut self.feeds[first_cell + (tile * SIDE + row) * SIDE + column];
+                *feed = (*feed == NONE).then_some(term as u32)?;
+            }
+        }
+        self.links = tiles.as_flattened().iter().map(|&panel| panel as u32).collect();
+        plan.tiles = tiles.len();
+        plan.summed_panels = independent(panels).count();
+        plan.summed_units =
+            independent(panels).flat_map(|panel| &panel.units).copied().sorted().collect();
+        Some(())
+    }
+
+    /// The most factors that one field multiplies, and the most in one term.
+    pub fn longest_walks(&self) -> [usize; 2] {
+        let factors = |&link: &u32| match link & !NUMBER {
+            PRODUCT => self.terms.get(slot_of(link)).len(),
+            _ => 1,
+        };
+        let walk = |ends: &[[u32; 2]]| {
+            self.links[ends[0][1] as usize..ends[1][1] as usize].iter().map(factors).sum()
+        };
+        let lengths = (0..self.terms.len()).map(|term| self.terms.get(term).len());
+        [self.slots.windows(2).map(walk).max(), lengths.max()].map(|most| most.unwrap_or(0))
+    }
+}

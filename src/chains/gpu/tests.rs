@@ -1,0 +1,439 @@
+//! What the shared suite does not cover: the generator, limits, failures, and whole jobs.
+
+use super::context::{ADAPTER_NAME, choose};
+use super::*;
+use crate::chains::Device;
+use crate::chains::reference::Reference;
+use crate::exact::all_free;
+use crate::machine::{Block, Builder, Graph, Unit};
+use crate::testing::*;
+use crate::vector::singles;
+use crate::{Result, Silent, Table, UNKNOWN, anneal, evaluate, learn, sample};
+use rand::RngExt;
+use std::io::Write;
+use std::sync::LazyLock;
+use wgpu::DeviceType;
+
+/// Whether there is an adapter to test on. One that was asked for by name must be there.
+pub fn is_present() -> bool {
+    static ABSENCE: LazyLock<Option<String>> = LazyLock::new(|| {
+        let absence = Context::shared().err()?.to_string();
+        // Unlike eprintln, this passes the test runner's capture.
+        writeln!(std::io::stderr(), "The GPU tests were not run: {absence}").unwrap();
+        Some(absence)
+    });
+    assert!(ABSENCE.is_none() || std::env::var_os(ADAPTER_NAME).is_none(), "{ABSENCE:?}");
+    ABSENCE.is_none()
+}
+
+/// A small and a large machine for each way through the kernels, with a moderate β.
+pub fn machines() -> Vec<(&'static str, [Machine; 2], f64)> {
+    let real = |size: f64| move |random: &mut seed::Random| random.random_range(-size..size);
+    let with_hidden = |units| [units, vec![Unit::hidden("g"), Unit::hidden("h")]].concat();
+    let clauses = |count| {
+        with_random_clauses(&tangle(with_hidden(spins(count)), 2, real(0.9)), count, count, 2)
+    };
+    let complete = |units, size| weighted(Graph::complete(units).unwrap(), size, 4);
+    let over =
+        |units, hidden, size| weighted(Graph::layered(mixed(units), hidden).unwrap(), size, 6);
+    let potts = |size| tangle(with_hidden(mixed(&[21, 1, 5, 40, 2])), 5, real(size));
+    let triples = weighted(Graph::up_to_order(mixed(&[3, 1, 4]), 3).unwrap(), 0.7, 3);
+    // On a software adapter a small panel costs as much as a full one, so small machines have few.
+    vec![
+        ("words", [4, 20].map(clauses), 0.5),
+        ("words in two planes", [6, 20].map(|count| tangle(spins(count), 6, real(6000.0))), 1e-4),
+        ("panels of links", [triples, potts(0.7)], 1.0),
+        ("panels in two planes", [over(&[3, 1, 4], &[1], 9000.0), potts(7000.0)], 1e-4),
+        ("tiles of layers", [over(&[3, 1, 1], &[2], 0.8), over(&[40, 1, 30], &[66, 3], 0.3)], 1.0),
+        (
+            "tiles of all pairs",
+            [complete(mixed(&[3, 1, 2, 1]), 0.7), complete(mixed(&[21, 1, 1, 5, 40, 1, 64]), 0.5)],
+            1.0,
+        ),
+    ]
+}
+
+fn model(machine: &Machine) -> Model {
+    Model::new(Context::shared().unwrap(), machine, &Setup::default())
+}
+
+fn on_gpu(machine: &Machine, count: usize) -> Box<dyn Chains> {
+    start(Context::shared().unwrap(), machine, count, &Setup::default())
+}
+
+fn error_of<T>(job: impl FnOnce() -> T) -> String {
+    Device::Cpu.run(|| Ok(job())).map(drop).unwrap_err().to_string()
+}
+
+#[test]
+fn the_suites_machines_take_the_ways_that_they_are_named_for() {
+    for (name, machines, _) in machines().into_iter().filter(|_| is_present()) {
+        for model in machines.iter().map(model) {
+            assert_eq!(model.plan.tiles > 0, name.starts_with("tiles"), "{name}");
+            assert_eq!(model.scaling().field_planes == 2, name.ends_with("planes"), "{name}");
+        }
+    }
+}
+
+#[test]
+fn only_a_real_adapter_is_taken_unasked() {
+    let adapters = [
+        ("llvmpipe (LLVM 15)", DeviceType::Cpu),
+        ("Small", DeviceType::IntegratedGpu),
+        ("Large", DeviceType::DiscreteGpu),
+    ]
+    .map(|(name, kind)| (name.to_owned(), kind));
+    for (count, wanted, chosen) in [(3, "", 2), (2, "", 1), (3, "LLVMpipe", 0), (3, " small", 1)] {
+        assert_eq!(choose(&adapters[..count], wanted).unwrap(), chosen);
+    }
+    for (count, wanted, words) in [(0, "", "driver"), (1, "", "software"), (3, "tiny", "\"Large\"")]
+    {
+        let error = choose(&adapters[..count], wanted).unwrap_err().to_string();
+        assert!(error.contains("no GPU") && error.contains(words), "{error}");
+    }
+}
+
+/// The answers are those that Random123 publishes.
+#[test]
+fn the_generator_is_threefry() {
+    if !is_present() {
+        return;
+    }
+    let model = Arc::new(model(&stack(&[1, 1], 1.0, 0)));
+    let device = &model.context.device;
+    let source = format!(
+        "{}
+        @compute @workgroup_size(1)
+        fn main() {{
+            let counter = vec4(input[0], input[1], input[2], input[3]);
+            let x = threefry(counter, vec4(input[4], input[5], input[6], input[7]));
+            for (var i = 0u; i < 4u; i++) {{ output[i] = x[i]; }}
+        }}",
+        kernels::SOURCE
+    );
+    let source = wgpu::ShaderSource::Wgsl(source.into());
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: Some(&model.context.kernels.layout),
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: Some("main"),
+        compilation_options: Default::default(),
+        cache: None,
+    });
+    let digits_of_pi: [u32; 8] = [
+        0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344, 0xa4093822, 0x299f31d0, 0x082efa98,
+        0xec4e6c89,
+    ];
+    let mut workspace = Workspace::new(model.clone(), 0);
+    for (input, answer) in [
+        ([0; 8], [0x531c7e4f, 0x39491ee5, 0x2c855a92, 0x3d6abf9a]),
+        (digits_of_pi, [0x4aa71d8f, 0x734738c2, 0x431fc6a8, 0xae6debf1]),
+    ] {
+        workspace.give(&input);
+        let mut encoder = model.context.encoder();
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(0, &model.group, &[]);
+        pass.set_bind_group(1, &workspace.group, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+        drop(pass);
+        model.context.submit(encoder);
+        assert_eq!(workspace.read(Part::Output, 4, <[u32]>::to_vec), answer);
+    }
+}
+
+fn lowered(bytes: u64, groups: u32) -> Arc<Context> {
+    let lower = |limits| wgpu::Limits {
+        max_storage_buffer_binding_size: bytes,
+        max_compute_workgroups_per_dimension: groups,
+        ..limits
+    };
+    Context::open(lower).unwrap()
+}
+
+#[test]
+fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
+    if !is_present() {
+        return;
+    }
+    let small = lowered(70_000, 3);
+    let sparse = with_random_clauses(&stack(&[40, 30], 0.3, 1), 5, 4, 1);
+    for machine in [stack(&[60, 50], 0.3, 1), sparse] {
+        let (count, units) = (1500, machine.units().len());
+        let run = |context: Arc<Context>| {
+            let mut chains = start(context, &machine, count, &Setup::default());
+            let mut rows = chains.states(0..777);
+            (0..777).for_each(|row| rows.row_mut(row)[row % units..].fill(UNKNOWN));
+            chains.select(&(0..count).rev().collect::<Vec<_>>());
+            chains.clamp(&rows);
+            chains.sweep(Rule::HeatBath, Heat::Ladder(&[1.0, 0.5], 2));
+            let mut sums = vec![0.0; machine.weights().len()];
+            chains.add_term_sums(&vec![1e-3; count], &mut sums);
+            let logs = chains.log_weights(&[0.3]);
+            ((chains.states(5..count), chains.energies(), logs, chains.conditionals()), sums)
+        };
+        let (whole, split) = (run(Context::shared().unwrap()), run(small.clone()));
+        assert!(whole.0 == split.0);
+        assert_close(&whole.1, &split.1, 1e-5, "sums");
+    }
+
+    let attempt = |layers: &[usize], count| {
+        error_of(|| start(small.clone(), &stack(layers, 0.1, 1), count, &Setup::default()))
+    };
+    for layers in [[200, 100], [130, 30]] {
+        assert!(attempt(&layers, 1).contains("allows 70000"));
+    }
+    assert!(attempt(&[60, 50], 5000).contains("ask for at most 4352"));
+    assert_eq!(
+        start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default()).energies().len(),
+        4352
+    );
+}
+
+#[test]
+fn a_lost_device_and_a_lack_of_memory_are_errors() {
+    if !is_present() {
+        return;
+    }
+    let machine = tangle(spins(4), 1, |_| 0.5);
+    let context = Context::open(|limits| limits).unwrap();
+    let mut chains = start(context.clone(), &machine, 10, &Setup::default());
+    chains.energies();
+    context.device.destroy();
+    assert!(error_of(|| chains.states(0..1)).contains("stopped answering"));
+    assert!(
+        error_of(|| chains.sweep(Rule::HeatBath, Heat::steady(1))).contains("stopped answering")
+    );
+    assert!(error_of(|| chains.sibling(1, 0)).contains("stopped answering"));
+
+    // Memory cannot safely be used up, so the driver's report is made here.
+    let context = Context::open(|limits| limits).unwrap();
+    context::note(&context.fault, wgpu::Error::OutOfMemory { source: Box::new(std::fmt::Error) });
+    assert!(error_of(|| start(context, &machine, 1, &Setup::default())).contains("out of memory"));
+}
+
+/// A star: one unit joined to all the others.
+#[test]
+fn a_unit_in_very_many_terms_is_right_or_refused() {
+    for leaves in [3000, 70_000].into_iter().filter(|_| is_present()) {
+        let edges = Block::Edges((1..=leaves).map(|leaf| [0, leaf]).collect());
+        let machine =
+            weighted(Graph::new(spins(leaves as usize + 1), vec![edges]).unwrap(), 0.005, 1);
+        match Device::Gpu.run(|| Ok(on_gpu(&machine, 1))) {
+            Ok(mut chains) => {
+                let mut state = chains.states(0..1).row(0).to_vec();
+                let [off, on] = [0, 1].map(|cell| {
+                    state[0] = cell;
+                    machine.energy(&state)
+                });
+                let chance = 1.0 / (1.0 + (on - off).exp());
+                assert_close(&chains.conditionals()[..1], &[chance as f32], 1e-5, "hub");
+            }
+            Err(error) => assert!(leaves > 3000 && error.to_string().contains("software")),
+        }
+    }
+}
+
+#[test]
+fn energies_are_as_good_as_f64_at_any_scale() {
+    for scale in [1.0, 1e200, 1e-200].into_iter().filter(|_| is_present()) {
+        let machine = stack(&[70, 50], 0.3, 1).scaled(scale).unwrap();
+        let mut chains = on_gpu(&machine, 20);
+        let energies: Vec<f64> =
+            chains.states(0..20).rows().map(|state| machine.energy(state)).collect();
+        assert_close(&chains.energies(), &energies, machine.energy_rounding(), "energies");
+    }
+}
+
+#[test]
+fn small_fields_survive_large_weights_that_cancel() {
+    for units in [spins(3), mixed(&[1, 1, 3])].into_iter().filter(|_| is_present()) {
+        let slots = units.iter().map(Unit::slot_count).sum::<usize>() as u32;
+        let mut builder = Builder::new(units);
+        for slot in 2..slots {
+            let rest = if slots == 3 { -1.0 } else { 1.0 } * 1e9 / 3.0;
+            builder.add(&[0, slot], 1e9 / 3.0 + 0.3 * f64::from(slot)).add(&[1, slot], rest);
+        }
+        let machine = builder.build().unwrap();
+        let row = States::from_rows(3, [[1, 1, UNKNOWN]]);
+        let (mut chains, mut reference) =
+            (on_gpu(&machine, 1), Reference::new(&machine, 1, &Setup::default()));
+        chains.clamp(&row);
+        reference.clamp(&row);
+        assert_close(&chains.conditionals(), &reference.conditionals(), 1e-4, "chances");
+    }
+}
+
+#[test]
+fn a_pair_that_is_listed_twice_counts_twice() {
+    if is_present() {
+        let machine =
+            weighted(Graph::new(spins(2), vec![Block::Edges(vec![[0, 1]; 2])]).unwrap(), 1.0, 1);
+        let (mut chains, mut reference) =
+            (on_gpu(&machine, 1), Reference::new(&machine, 1, &Setup::default()));
+        reference.set_states(&chains.states(0..1));
+        assert_close(&chains.conditionals(), &reference.conditionals(), 1e-5, "chances");
+    }
+}
+
+#[test]
+fn a_sweep_of_many_panels_follows_the_fields_in_order() {
+    if is_present() {
+        let machine = weighted(Graph::complete(spins(150)).unwrap(), 1.0, 1);
+        let (mut chains, mut reference) =
+            (on_gpu(&machine, 70), Reference::new(&machine, 1, &Setup::default()));
+        reference.set_states(&chains.states(69..70));
+        chains.sweep(Rule::Metropolis, Heat::Schedule(&[1e6]));
+        reference.sweep(Rule::Metropolis, Heat::Schedule(&[1e6]));
+        assert!(chains.states(69..70) == reference.states(0..1));
+    }
+}
+
+#[test]
+fn log_weights_of_many_tiles_count_each_pair_once() {
+    let complete = weighted(Graph::complete(mixed(&[40, 1, 30, 1, 64])).unwrap(), 0.5, 1);
+    let deep = stack(&[70, 3, 66, 2], 0.1, 1);
+    let categorical =
+        weighted(Graph::new(mixed(&[3, 4, 1]), vec![Block::Between(0..7, 7..8)]).unwrap(), 1.0, 2);
+    for machine in [complete, deep, categorical].into_iter().filter(|_| is_present()) {
+        let mut chains = on_gpu(&machine, 5);
+        let summed = |state: &[u8]| {
+            let mut row = state.to_vec();
+            chains.summed_out().into_iter().for_each(|unit| row[unit] = UNKNOWN);
+            boltzmann(&machine, &row, 0.7).0
+        };
+        let wanted: Vec<f64> = chains.states(0..5).rows().map(summed).collect();
+        assert_close(&chains.log_weights(&[0.7]), &wanted, 1e-5, "log weights");
+    }
+}
+
+#[test]
+fn the_seed_and_not_the_number_of_chains_or_of_calls_decides_a_chain() {
+    for (name, [_, machine], beta) in machines().into_iter().filter(|_| is_present()) {
+        let run = |seed, count, calls: usize| {
+            let mut chains = on_gpu(&machine, 0).sibling(count, seed);
+            (0..calls).for_each(|_| chains.sweep(Rule::HeatBath, Heat::Ladder(&[beta], 4 / calls)));
+            chains.states(0..10)
+        };
+        assert!(run(1, 10, 1) == run(1, 200, 4) && run(1, 10, 1) != run(2, 10, 1), "{name}");
+    }
+}
+
+#[test]
+fn samples_match_enumeration() -> Result<()> {
+    for method in
+        [sample::Method::Sweeps, sample::Method::Tempering].into_iter().filter(|_| is_present())
+    {
+        let machine = tangle(spins(6), 1, |random| random.random_range(-0.6..0.6));
+        let settings = sample::Settings {
+            count: 8000,
+            method: Some(method),
+            device: Device::Gpu,
+            ..Default::default()
+        };
+        let samples = sample::sample(&machine, &settings, &Silent)?;
+        let row = all_free(machine.graph());
+        assert!(samples.converged && samples.method == method);
+        assert!(misfit(&samples.states, &row, &boltzmann(&machine, &row, 1.0).1) < 4.5);
+        let on_cpu = sample::Settings { device: Device::Cpu, ..settings };
+        assert!(sample::sample(&machine, &on_cpu, &Silent)?.states != samples.states);
+    }
+    Ok(())
+}
+
+#[test]
+fn annealing_finds_a_planted_ground_state() -> Result<()> {
+    if !is_present() {
+        return Ok(());
+    }
+    let (mut builder, mut random) = (Builder::new(spins(200)), seed::stream(1, 0));
+    let planted: Vec<f64> = (0..200).map(|_| [-1.0, 1.0][random.random_range(0..2)]).collect();
+    for (a, hop) in itertools::iproduct!(0..200, [1, 7, 31]) {
+        let b = (a + hop) % 200;
+        builder.add(&[a as u32, b as u32], planted[a] * planted[b] * random.random_range(0.5..1.0));
+    }
+    let machine = builder.build()?;
+    let lowest = -machine.weights().iter().map(|weight| weight.abs()).sum::<f64>();
+    let search =
+        anneal::Settings { target: Some(lowest), device: Device::Gpu, ..Default::default() };
+    let reads = anneal::Settings { sweeps: Some(100), device: Device::Gpu, ..Default::default() };
+    for settings in [search, reads] {
+        let best = anneal::anneal(&machine, &settings, &Silent)?;
+        assert!((best.energy - lowest).abs() < 1e-9 && best.sweeps > 0 && best.hits > 0);
+    }
+    Ok(())
+}
+
+#[test]
+fn ais_finds_log_z() -> Result<()> {
+    if !is_present() {
+        return Ok(());
+    }
+    let mut machine = stack(&[40, 8], 0.4, 2);
+    machine.origin.base_rates = Some(vec![0.4; 48]);
+    let exact = evaluate::score(&machine, None, &Default::default(), &Silent)?.log_z;
+    let settings = evaluate::Settings {
+        sweeps: Some(100),
+        chains: Some(128),
+        device: Device::Gpu,
+        ..Default::default()
+    };
+    let ais = evaluate::score(&machine, None, &settings, &Silent)?.ais.unwrap();
+    assert!(ais.error < 0.1 && (ais.log_z - exact).abs() < 4.0 * ais.error, "{ais:?} for {exact}");
+    Ok(())
+}
+
+#[test]
+fn independent_hidden_units_count_by_their_exact_means() -> Result<()> {
+    let restricted = stack(&[9, 5], 0.7, 3);
+    // Weights this large go into links and not tiles.
+    let mut weights = restricted.weights().to_vec();
+    weights[0] = 1e4;
+    let linked = Machine::new(restricted.graph().clone(), weights, 0.0)?;
+    for machine in [restricted, linked].into_iter().filter(|_| is_present()) {
+        let row = [[0, 1, 1, 0, 1, 0, 0, 0, 1].as_slice(), &[UNKNOWN; 5]].concat();
+        let plan = crate::exact::feasible_plan(machine.graph(), &row)?;
+        let exact = singles(&plan.means(&machine, &row, &Silent)?.terms(&machine));
+        let (mut chains, mut means) = (on_gpu(&machine, 1), vec![0.0; exact.len()]);
+        chains.clamp(&States::from_rows(row.len(), [&row]));
+        chains.add_term_sums(&[1.0], &mut means);
+        assert_close(&means, &exact, 1e-5, "means");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_fit_finds_two_patterns_under_noise() -> Result<()> {
+    if !is_present() {
+        return Ok(());
+    }
+    let mut random = seed::stream(1, 0);
+    let cell =
+        |(row, unit): (u32, u32)| u8::from(((row + unit / 4) % 2 == 0) != random.random_bool(0.1));
+    let table = Table::from_bits(States::new(
+        512,
+        8,
+        itertools::iproduct!(0..512, 0..8).map(cell).collect(),
+    ))?;
+    let likelihood = |device| -> Result<f64> {
+        let settings = learn::Settings {
+            hidden: vec![4],
+            method: Some(learn::Method::Pcd),
+            rate: Some(0.1),
+            rate_decay: Some(30.0),
+            epochs: Some(8),
+            batch: Some(64),
+            chains: Some(64),
+            sweeps: Some(1),
+            device,
+            ..Default::default()
+        };
+        let machine = learn::fit(&table, &settings, &Silent)?.machine;
+        let score = evaluate::score(&machine, Some(&table), &Default::default(), &Silent)?;
+        Ok(score.likelihood.unwrap().mean)
+    };
+    // Independent units score −5.5, and the source itself about −3.3.
+    let (cpu, gpu) = (likelihood(Device::Cpu)?, likelihood(Device::Gpu)?);
+    assert!(gpu > -3.65 && (gpu - cpu).abs() < 0.2 && gpu != cpu, "{gpu} for {cpu}");
+    Ok(())
+}
