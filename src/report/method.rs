@@ -8,7 +8,7 @@ use itertools::Itertools;
 /// The model and its fit in a few sentences, from the machine's notes, for a paper's methods.
 pub fn method(machine: &Machine, coding: Coding) -> String {
     let notes = Notes(machine);
-    let version = format!("This description is by heatbath {}.", env!("CARGO_PKG_VERSION"));
+    let version = format!("Software: heatbath {}.", env!("CARGO_PKG_VERSION"));
     let sentences = [
         Some(model(machine, coding)),
         notes.fit(),

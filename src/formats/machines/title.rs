@@ -5,6 +5,7 @@ use crate::formats::input::Input;
 
 /// The most lines that a title may have.
 pub(super) const MOST_LINES: usize = 3;
+const SEPARATORS: [char; 3] = ['\t', ',', ';'];
 
 /// Turns the first line into a comment, if it is more words than numbers.
 pub(super) fn hide(input: &Input, text: &mut String) -> bool {
@@ -14,12 +15,19 @@ pub(super) fn hide(input: &Input, text: &mut String) -> bool {
     }
     let names = || lines.cells.iter().filter(|cell| is_name(cell));
     let filled = lines.cells.iter().filter(|cell| !cell.is_empty()).count();
+    let start: usize = text.split_inclusive('\n').take(lines.number() - 1).map(str::len).sum();
+    let mut next = lines.clone();
+    let is_header = names().count() == filled
+        && next.advance()
+        && next.cells.len() == filled
+        && text[start..].lines().next().is_some_and(|line| line.contains(SEPARATORS));
     // Neither a slip in a row of numbers nor a format's own first line is a title.
-    let is_title = (names().count() == filled
-        || 2 * names().count() >= filled && names().any(|name| name.len() > 2))
+    let is_title = !is_header
+        && (names().count() == filled
+            || 2 * names().count() >= filled && names().any(|name| name.len() > 2))
         && !lines.cells[0].eq_ignore_ascii_case("p")
         && !lines.cells[0].starts_with(['{', '[']);
-    let start = text.split_inclusive('\n').take(lines.number() - 1).map(str::len).sum();
+
     if is_title {
         text.insert(start, '#');
     }
@@ -31,7 +39,7 @@ pub(super) fn is_one_cell(input: &Input, text: &str) -> bool {
     let mut lines = Lines::new(input, text, false);
     let mut next_has_marks = || {
         let line = lines.advance().then(|| text.lines().nth(lines.number() - 1))??;
-        Some((line.contains(['\t', ',', ';']), lines.cells.len()))
+        Some((line.contains(SEPARATORS), lines.cells.len()))
     };
     matches!([next_has_marks(), next_has_marks(), next_has_marks()],
         [Some((false, _)), Some((true, width)), Some((true, next))] if width == next)

@@ -17,7 +17,9 @@ pub const RULE: &str = "#e6eaef";
 pub const POSITIVE: &str = "#1f6cb5";
 pub const NEGATIVE: &str = "#d9611e";
 
-const LONGEST_LABEL: usize = 26;
+const LONGEST_LABEL: usize = 32;
+/// Names often differ only at their ends.
+const KEPT_ENDING: usize = 8;
 
 pub type Point = [f64; 2];
 
@@ -117,7 +119,7 @@ pub fn label(name: &str) -> String {
         return name.into();
     }
     let (start, end) =
-        (&letters[..LONGEST_LABEL / 2], &letters[letters.len() + 1 - LONGEST_LABEL / 2..]);
+        (&letters[..LONGEST_LABEL - KEPT_ENDING - 1], &letters[letters.len() - KEPT_ENDING..]);
     start.iter().chain(&['…']).chain(end).collect()
 }
 

@@ -1,7 +1,8 @@
 //! Which figures show a machine's weights, and what their captions say.
 
+use super::intervals::Intervals;
 use super::matrix::Matrix;
-use super::{arcs, intervals, network, section};
+use super::{arcs, network, section};
 use crate::Machine;
 use crate::evaluate;
 use crate::formats::Markup;
@@ -12,7 +13,8 @@ use crate::report::{Term, strongest};
 use itertools::Itertools;
 
 const MOST_ROWS: usize = 36;
-const CONTACT_ROWS: usize = 24;
+/// As many rows as are about as high as a matrix.
+const COLUMN_ROWS: usize = 22;
 
 fn term(network: &Network, link: usize) -> Term {
     Term {
@@ -43,9 +45,16 @@ pub fn draw_contacts(html: &mut Markup, contacts: &Network) {
         let marks = links.iter().map(|&link| contacts.links[link]);
         let caption = format!("Above the diagonal, each pair’s score; below it, {best}.");
         Matrix::of(contacts).with_marks(marks).draw(html, "Contact map", &caption);
-        let terms = links.iter().take(CONTACT_ROWS).map(|&link| term(contacts, link)).collect_vec();
+        let terms = links.iter().take(COLUMN_ROWS).map(|&link| term(contacts, link)).collect_vec();
         let score = "A score is the Frobenius norm of a pair’s couplings in the zero-sum gauge, without gaps, less the average product.";
-        intervals::draw(html, "Best pairs", "score", &terms, score);
+        Intervals {
+            title: "Best pairs",
+            axis: "score",
+            terms: &terms,
+            caption: score,
+            split: false,
+        }
+        .draw(html);
         arcs::draw(
             html,
             contacts,
@@ -67,7 +76,9 @@ pub fn draw(
         return;
     }
     if pairs.links.is_empty() {
-        return section(html, "Weights", "", |html| draw_weights(html, machine, pairs, coding));
+        return section(html, "Weights", "", |html| {
+            draw_weights(html, machine, pairs, coding, false)
+        });
     }
     let strengths = (!machine.graph().is_binary()).then(|| evaluate::strengths(machine));
     let (colours, cells) = match (&strengths, evaluate::are_ordered(machine.units())) {
@@ -88,15 +99,20 @@ pub fn draw(
     };
     let units = strengths.as_ref().unwrap_or(pairs);
     section(html, "Couplings", "", |html| {
-        if with_network {
-            network::draw(html, units, colours);
-        }
-        Matrix::of(units).draw(html, "Coupling matrix", &cells);
-        draw_weights(html, machine, pairs, coding);
+        let beside_network = with_network && network::draw(html, units, colours);
+        let beside_matrix = Matrix::of(units).draw(html, "Coupling matrix", &cells);
+        draw_weights(html, machine, pairs, coding, beside_network != beside_matrix);
     });
 }
 
-fn draw_weights(html: &mut Markup, machine: &Machine, pairs: &Network, coding: Coding) {
+/// `has_gap` tells whether half a row above is empty, for the biases to fill.
+fn draw_weights(
+    html: &mut Markup,
+    machine: &Machine,
+    pairs: &Network,
+    coding: Coding,
+    has_gap: bool,
+) {
     let falling = |terms: Vec<Term>| {
         terms.into_iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).collect_vec()
     };
@@ -106,11 +122,20 @@ fn draw_weights(html: &mut Markup, machine: &Machine, pairs: &Network, coding: C
     };
     let links = pairs.strongest(MOST_ROWS).into_iter().map(|link| term(pairs, link)).collect_vec();
     let caption = format!("{}{coded}.", some_of(links.len(), pairs.links.len(), "couplings"));
-    intervals::draw(html, "Weights", "coupling", &falling(links), &caption);
+    let split = links.len() > COLUMN_ROWS;
+    Intervals {
+        title: "Weights",
+        axis: "coupling",
+        terms: &falling(links),
+        caption: &caption,
+        split,
+    }
+    .draw(html);
 
     let size = |node: &Node| node.bias.map_or(0.0, |[bias, _]| bias.abs());
-    let largest = (0..pairs.nodes.len())
-        .k_largest_by(MOST_ROWS, |&a, &b| size(&pairs.nodes[a]).total_cmp(&size(&pairs.nodes[b])));
+    let largest = (0..pairs.nodes.len()).k_largest_by(COLUMN_ROWS, |&a, &b| {
+        size(&pairs.nodes[a]).total_cmp(&size(&pairs.nodes[b]))
+    });
     let bias = |slot: usize| {
         let Node { name, bias, .. } = &pairs.nodes[slot];
         let [weight, error] = (*bias)?;
@@ -124,10 +149,13 @@ fn draw_weights(html: &mut Markup, machine: &Machine, pairs: &Network, coding: C
     let biases = largest.sorted().filter_map(bias).collect_vec();
     if biases.iter().any(|term| term.weight != 0.0) {
         let caption = format!("{}{coded}.", some_of(biases.len(), pairs.nodes.len(), "biases"));
-        intervals::draw(html, "Biases", "bias", &biases, &caption);
+        let split = split && !has_gap;
+        Intervals { title: "Biases", axis: "bias", terms: &biases, caption: &caption, split }
+            .draw(html);
     }
 
     let longer = falling(strongest(machine, 3, MOST_ROWS));
     let caption = "The largest terms of three or more units, in ±1 coding.";
-    intervals::draw(html, "Higher orders", "weight", &longer, caption);
+    let split = longer.len() > COLUMN_ROWS;
+    Intervals { title: "Higher orders", axis: "weight", terms: &longer, caption, split }.draw(html);
 }

@@ -27,7 +27,7 @@ pub fn draw_checks(html: &mut Markup, checks: &Checks, are_binary: bool) {
         let (title, meaning) = match (name, are_binary) {
             ("means", true) => ("Means", "How often each unit is on"),
             ("means", false) => ("Means", "How often each state occurs"),
-            ("covariances", _) => ("Covariances", "Of pairs of 0/1 indicators"),
+            ("covariances", _) => ("Covariances", "Covariances of 0/1 indicators"),
             _ => ("Triplets", "Third central moments of 0/1 indicators"),
         };
         scatter(html, title, meaning, comparison);
@@ -47,11 +47,11 @@ fn scatter(html: &mut Markup, title: &str, meaning: &str, comparison: &Compariso
         extent(statistics.iter().flat_map(|s| [s.data - reach(s), s.data + reach(s), s.machine]));
     let axes = Axes::new(range, range);
     let caption = format!(
-        "{meaning}: {:.0}% of {}{} lie within their 95% intervals{} (blue), and the rest outside (orange); {}.",
+        "{meaning}. Of {1}{2}, {0:.0}% (blue) are within their 95% intervals{3}; {4}.",
         100.0 * within_noise,
         grouped(*count as f64),
         if *subset { " drawn at random" } else { "" },
-        if barred { ", the bars" } else { "" },
+        if barred { " (bars)" } else { "" },
         misfit(verdict),
     );
     judged(title, verdict, &caption).draw(html, |svg| {

@@ -7,6 +7,8 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 const EPOCHS: i32 = 40;
+/// The share of the room that nodes may claim, with the space around them.
+const SPREAD: f64 = 0.42;
 const SEPARATIONS: usize = 400;
 /// The least space between two nodes, in pixels.
 const CLEARANCE: f64 = 3.0;
@@ -28,7 +30,14 @@ pub fn arrange(sizes: &[Point], links: &[([usize; 2], f64)], room: Point) -> Vec
             place[axis] = margin + share * (room[axis] - 2.0 * margin);
         }
     }
-    (0..SEPARATIONS).take_while(|_| separate(&mut places, sizes, room)).for_each(drop);
+    // Space between neighbours leaves their link in sight.
+    let cover =
+        |space: f64| sizes.iter().map(|size| (size[0] + space) * (size[1] + space)).sum::<f64>();
+    let space =
+        (4..=48).rev().map(f64::from).find(|&space| cover(space) <= SPREAD * room[0] * room[1]);
+    for space in [space.unwrap_or(CLEARANCE), CLEARANCE] {
+        (0..SEPARATIONS).take_while(|_| separate(&mut places, sizes, space, room)).for_each(drop);
+    }
     places
 }
 
@@ -96,13 +105,12 @@ fn lay_flat(places: &mut [Point]) {
 }
 
 /// Pushes overlapping boxes apart, and says whether there were any.
-fn separate(places: &mut [Point], sizes: &[Point], room: Point) -> bool {
+fn separate(places: &mut [Point], sizes: &[Point], space: f64, room: Point) -> bool {
     let mut moved = false;
     for (a, b) in (0..places.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
         let gap = [0, 1].map(|axis| places[a][axis] - places[b][axis]);
-        // Some slack beyond the clearance leaves a link between neighbours in sight.
-        let wanted =
-            |axis: usize| (sizes[a][axis] + sizes[b][axis]) / 2.0 + CLEARANCE + 0.3 * sizes[a][1];
+
+        let wanted = |axis: usize| (sizes[a][axis] + sizes[b][axis]) / 2.0 + space;
         let overlap = [0, 1].map(|axis| wanted(axis) - gap[axis].abs());
         if overlap[0] > 0.0 && overlap[1] > 0.0 {
             let axis = usize::from(overlap[1] < overlap[0]);

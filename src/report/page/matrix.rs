@@ -107,7 +107,8 @@ impl Matrix {
         self
     }
 
-    pub fn draw(&self, html: &mut Markup, title: &str, caption: &str) {
+    /// Tells whether half a row is left beside the figure.
+    pub fn draw(&self, html: &mut Markup, title: &str, caption: &str) -> bool {
         let Self { rows, columns, .. } = self;
         let are_named = rows.labels.iter().any(|label| label.parse::<f64>().is_err());
         let is_wide = are_named && (24..=64).contains(&rows.count) && columns.count >= 24;
@@ -147,6 +148,7 @@ impl Matrix {
             });
             self.draw_key(svg, [corner[0] + across + 12.0, corner[1]], down.min(200.0));
         });
+        !is_wide
     }
 
     fn draw_cells(&self, svg: &mut Markup, corner: Point, size: Point) {

@@ -67,10 +67,10 @@ fn fit_labels(labels: &[String], room: Point) -> (Option<f64>, Vec<Point>) {
     (font, font.map_or(vec![[DOT; 2]; labels.len()], sizes))
 }
 
-/// `meaning` says what the colours stand for.
-pub fn draw(html: &mut Markup, network: &Network, meaning: &str) {
+/// `meaning` says what the colours stand for. Tells whether half a row is left beside the figure.
+pub fn draw(html: &mut Markup, network: &Network, meaning: &str) -> bool {
     let (nodes, links) = choose(network);
-    let Some(&first) = links.first() else { return };
+    let Some(&first) = links.first() else { return false };
     let labels = nodes.iter().map(|&node| label(&network.nodes[node as usize].name)).collect_vec();
     let room = match nodes.len() {
         0..=MOST_IN_HALF => [HALF, 480.0],
@@ -150,4 +150,5 @@ pub fn draw(html: &mut Markup, network: &Network, meaning: &str) {
             });
         }
     });
+    room[0] == HALF
 }
