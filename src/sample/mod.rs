@@ -95,6 +95,16 @@ pub struct Samples {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Samples> {
+    sample_affordable(machine, settings, settings.count, observer)
+}
+
+/// Like [`sample`], but slow chains give only as many states as the effort affords, down to `fewest`.
+pub(crate) fn sample_affordable(
+    machine: &Machine,
+    settings: &Settings,
+    fewest: usize,
+    observer: &dyn Observer,
+) -> Result<Samples> {
     let (count, units) = (settings.count, machine.units().len());
     if count.saturating_mul(units.max(8)) > MAX_CELLS {
         return Err(Error::invalid(format!(
@@ -118,7 +128,7 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         Some(_) => None,
     };
     let Some(plan) = plan else {
-        return settings.device.run(|| by_chains(machine, &clamps, settings, observer));
+        return settings.device.run(|| by_chains(machine, &clamps, settings, fewest, observer));
     };
     let states = plan.draw(machine, &clamps, count, settings.seed, observer)?;
     Ok(Samples {
@@ -137,27 +147,24 @@ fn by_chains(
     machine: &Machine,
     clamps: &[u8],
     settings: &Settings,
+    fewest: usize,
     observer: &dyn Observer,
 ) -> Result<Samples> {
     let Some(base) = Base::of(machine) else {
-        return heated_toward(None, machine, clamps, settings, observer);
+        return heated_toward(None, machine, clamps, settings, fewest, observer);
     };
     let [first, second] =
         if machine.graph().hidden().is_empty() { [None, Some(base)] } else { [Some(base), None] };
     let settings = &Settings { effort: settings.effort / 2.0, ..settings.clone() };
-    let samples = heated_toward(first, machine, clamps, settings, observer)?;
+    let samples = heated_toward(first, machine, clamps, settings, fewest, observer)?;
     if samples.converged
         || samples.method == Method::Sweeps
         || observer.stops("tempering", 0.5, None)
     {
         return Ok(samples);
     }
-    let others = heated_toward(second, machine, clamps, settings, observer)?;
-    Ok(if others.converged && others.states.len() == samples.states.len() {
-        others
-    } else {
-        samples
-    })
+    let others = heated_toward(second, machine, clamps, settings, fewest, observer)?;
+    Ok(if others.converged && others.states.len() >= fewest { others } else { samples })
 }
 
 fn heated_toward(
@@ -165,6 +172,7 @@ fn heated_toward(
     machine: &Machine,
     clamps: &[u8],
     settings: &Settings,
+    fewest: usize,
     observer: &dyn Observer,
 ) -> Result<Samples> {
     let sweep_work = chains::sweep_work(machine.graph());
@@ -198,12 +206,15 @@ fn heated_toward(
         }
     }
 
-    let draws = settings.count.div_ceil(ladder.width());
+    let paid_draws = allowance / (2.0 * spacing as f64 * run.ladder_work(&ladder));
+    let count = ((paid_draws * ladder.width() as f64) as usize).clamp(fewest, settings.count);
+    let draws = count.div_ceil(ladder.width());
     let affordable = allowance / 4.0 / (draws as f64 * run.ladder_work(&ladder));
     let spacing = if converged { 2 * spacing } else { spacing.min(affordable as usize).max(1) };
+    let settings = &Settings { count, ..settings.clone() };
     let states = match converged {
         true => drawing::collect_in_parts(machine, base, &mut ladder, spacing, settings, observer)?,
-        false => drawing::collect(&mut ladder, spacing, settings.count, observer),
+        false => drawing::collect(&mut ladder, spacing, count, observer),
     };
     let lag =
         if converged { mixing.slowest.min(draws as f64).max(1.0) } else { draws.max(1) as f64 };

@@ -28,5 +28,7 @@ fn a_titled_problem_is_the_plain_one() {
 #[test]
 fn a_slip_in_the_first_row_is_no_title() {
     assert_refused(machine_in("q.csv", "1,x,0\n0,3,1\n0,0,1\n"), &["line 1"]);
+    assert_refused(machine_in("q.csv", ",-2,0\n0,3,1\n5,0,1\n"), &["line 1", "write 0"]);
+    assert_refused(machine_in("q.csv", "a,b,c\n,-2,0\n0,3,1\n5,0,1\n"), &["line 2"]);
     assert_refused(machine_in("g.txt", "3 l\n1 2 1\n"), &["line 1"]);
 }

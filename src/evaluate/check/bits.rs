@@ -65,6 +65,10 @@ impl Bits {
         self.weights.len()
     }
 
+    pub fn total_weight(&self) -> f64 {
+        self.weights.iter().sum()
+    }
+
     /// Over the rows in which all of the indicators are known.
     pub fn cells(&self, indicators: &[usize]) -> Cells {
         self.cells_within(indicators, 0..self.rows().div_ceil(WORD))

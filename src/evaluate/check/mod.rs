@@ -108,8 +108,10 @@ pub fn check(
         (settings.effort, settings.device, seed::derive(settings.seed, 11));
     let drawing =
         sample::Settings { count, effort: effort / 2.0, seed, device, ..Default::default() };
-    let samples = sample::sample(machine, &drawing, observer)?;
-    if samples.states.len() < count {
+    let fewest = settings.samples.unwrap_or(FEWEST_SAMPLES);
+    let samples = sample::sample_affordable(machine, &drawing, fewest, observer)?;
+    let count = samples.states.len();
+    if count < fewest || observer.stops("counting", 0.0, None) {
         return Err(Error::Interrupted);
     }
     let (converged, effective) = (samples.converged, samples.effective);
@@ -123,7 +125,7 @@ pub fn check(
     let [means, covariances, triplets] =
         [1, 2, 3].map(|order| moments::compare(&sides, order, seed::derive(seed, order as u64)));
     let scoring = super::Settings {
-        effort: effort / 10.0,
+        effort: effort / 50.0,
         seed: settings.seed,
         device,
         ..Default::default()

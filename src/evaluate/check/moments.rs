@@ -61,7 +61,7 @@ pub struct Comparison {
 /// `sides` are the data and the samples.
 pub(super) fn compare(sides: &[Bits; 2], order: usize, seed: u64) -> Option<Comparison> {
     let (groups, subset) = choose(sides, order, seed);
-    let totals = sides.each_ref().map(|side| total(&side.cells(&[0])));
+    let totals = sides.each_ref().map(Bits::total_weight);
     let worth = totals[1] / sides[1].rows() as f64;
     let batch_rows = (totals[0] / worth).min((sides[1].rows() / BATCHES) as f64);
     let batch_words = (batch_rows as usize / WORD).max(1);

@@ -46,7 +46,7 @@ pub(super) fn counts_up(cells: &[&str]) -> bool {
 
 pub(super) fn read_text(lines: &mut Lines, vartype: Vartype) -> Result<Quadratic> {
     lines.start()?;
-    let first = lines.cells.clone();
+    let (first, heading) = (lines.cells.clone(), lines.clone());
     let mut ahead = lines.clone();
     let second = if ahead.advance() { ahead.cells.clone() } else { Vec::new() };
     let below = usize::from(!second.is_empty()) + (0..).take_while(|_| ahead.advance()).count();
@@ -88,6 +88,16 @@ pub(super) fn read_text(lines: &mut Lines, vartype: Vartype) -> Result<Quadratic
     }
     if row_names != names && row_names.iter().sorted().eq(names.iter().sorted()) {
         return Err(lines.input.error("the rows are not in the order of the columns; sort both"));
+    }
+    // Numbers above and beside are names only if they agree; otherwise an entry is missing.
+    let is_numbers = |names: &[String]| {
+        !names.iter().any(|name| is_name(name))
+            && !counts_up(&names.iter().map(String::as_str).collect_vec())
+    };
+    if corner && row_names != names && is_numbers(&names) && is_numbers(&row_names) {
+        return Err(
+            heading.error("the first cell is empty; write 0, or give the rows the columns' names")
+        );
     }
     Ok(Quadratic::new(names, vartype, entries))
 }

@@ -32,9 +32,8 @@ impl Side {
             (members.len().div_ceil(MOST_CELLS), vec![None; network.nodes.len()]);
         members.iter().enumerate().for_each(|(place, &node)| cells[node] = Some(place / pool));
         let labels = members
-            .iter()
-            .step_by(pool)
-            .map(|&node| label(&network.nodes[node].name))
+            .chunks(pool)
+            .map(|block| label(&network.nodes[block[block.len() - 1]].name))
             .collect_vec();
         Self { count: labels.len(), labels, cells }
     }
@@ -124,11 +123,14 @@ impl Matrix {
         let pooled = rows.cells.iter().flatten().count() > rows.count
             || columns.cells.iter().flatten().count() > columns.count;
         let pooling = if pooled { " Each cell is the strongest weight of a block." } else { "" };
+        let is_clipped = self.values.iter().any(|value| value.abs() > self.limit);
+        let clipping =
+            if is_clipped { " The largest few are beyond the colour scale." } else { "" };
         let sides = if self.symmetric { "" } else { " Rows are visible, and columns hidden." };
         Figure::new(
             title,
             [width, corner[1] + down + bottom],
-            &format!("{caption}{sides}{pooling}"),
+            &format!("{caption}{sides}{pooling}{clipping}"),
         )
         .draw(html, |svg| {
             self.draw_cells(svg, corner, [across, down]);
