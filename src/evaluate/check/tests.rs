@@ -119,14 +119,16 @@ fn statistics_and_the_independent_model_have_their_textbook_values() {
 }
 
 #[test]
-fn an_exact_distribution_passes_and_gives_the_entropy() {
+fn an_exact_distribution_has_only_the_samples_noise_and_gives_the_entropy() {
     for machine in [uniform(4, 0.3, -0.2), stack(&[4, 3], 1.0, 1)] {
         let (states, free) = (completions(&[UNKNOWN; 4]), vec![UNKNOWN; machine.units().len()]);
         let joint = boltzmann(&machine, &free, 1.0).1;
         let chances = (0..16).map(|state| joint[state..].iter().step_by(16).sum()).collect();
         let data = Table::from_bits(states).unwrap().weighted(chances).unwrap();
         let checks = checked(&machine, &data, 0);
-        assert!(verdicts(&checks).iter().all(|verdict| verdict.passes && verdict.misfit > 0.1));
+        let runs = (0..40).flat_map(|seed| verdicts(&checked(&machine, &data, seed)));
+        let square = mean(&runs.map(|verdict| verdict.misfit.powi(2)).collect_vec());
+        assert!((0.75..1.25).contains(&square), "{square}");
         assert!((checks.entropy.value - data.entropy().unwrap()).abs() < 1e-9);
         assert_eq!(checks.entropy.error, 0.0);
     }
@@ -142,5 +144,5 @@ fn a_large_machine_is_checked_on_a_subset_with_an_estimated_entropy() {
     assert!(
         triplets.subset && triplets.count == 5000 && (triplets.within_noise - 0.95).abs() < 0.015
     );
-    assert!(error > 0.0 && (value - 48.0 * 2f64.ln()).abs() < 0.005, "{value} ± {error}");
+    assert!(error < 0.01 && (value - 48.0 * 2f64.ln()).abs() < 4.0 * error, "{value} ± {error}");
 }

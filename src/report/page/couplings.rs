@@ -148,7 +148,13 @@ fn draw_weights(
     };
     let biases = largest.sorted().filter_map(bias).collect_vec();
     if biases.iter().any(|term| term.weight != 0.0) {
-        let caption = format!("{}{coded}.", some_of(biases.len(), pairs.nodes.len(), "biases"));
+        let relative = if machine.graph().is_binary() {
+            ""
+        } else {
+            " Only differences between a categorical unit’s states matter."
+        };
+        let caption =
+            format!("{}{coded}.{relative}", some_of(biases.len(), pairs.nodes.len(), "biases"));
         let split = split && !has_gap;
         Intervals { title: "Biases", axis: "bias", terms: &biases, caption: &caption, split }
             .draw(html);

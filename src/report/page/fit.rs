@@ -112,7 +112,7 @@ fn activity(html: &mut Markup, active: &Activity, counted: &str) {
     };
     let [machine, data] = [active.machine_mean, active.data_mean].map(|mean| rounded(mean, 3));
     let caption = format!(
-        "The mean is {machine} in the machine and {data} in the data, whose bars are 95% intervals; {}.",
+        "The mean is {machine} in the machine and {data} in the data. Bars are 95% intervals for the difference; {}.",
         misfit(verdict)
     );
     judged("Active units", verdict, &caption).draw(html, |svg| {

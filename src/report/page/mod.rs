@@ -150,7 +150,7 @@ fn headline(html: &mut Markup, pairs: &Network, checks: Option<&Checks>) {
         let beside = |independent: f64| format!("independent units: {independent:.4}");
         tiles.extend([
             (
-                "Rows",
+                if checks.rows.fract() == 0.0 { "Rows" } else { "Rows, by weight" },
                 grouped(checks.rows),
                 format!("against {} fresh samples", grouped(checks.samples as f64)),
             ),

@@ -14,8 +14,8 @@ const MOST_NODES: usize = 400;
 /// A network of more nodes takes the page's width.
 const MOST_IN_HALF: usize = 12;
 const FONTS: [f64; 7] = [15.0, 14.0, 13.0, 12.0, 11.0, 10.0, 9.0];
-/// The share of the figure that nodes may cover.
-const COVER: f64 = 0.2;
+/// The share of the figure that nodes should cover at most, and may at the smallest font.
+const COVER: [f64; 2] = [0.11, 0.2];
 const DOT: f64 = 10.0;
 
 /// The nodes and the links to draw, with the strongest link first.
@@ -63,7 +63,8 @@ fn fit_labels(labels: &[String], room: Point) -> (Option<f64>, Vec<Point>) {
             .collect_vec()
     };
     let cover = |font: &f64| sizes(*font).iter().map(|[width, height]| width * height).sum::<f64>();
-    let font = FONTS.into_iter().find(|font| cover(font) <= COVER * room[0] * room[1]);
+    let allowed = |font: f64| COVER[usize::from(Some(&font) == FONTS.last())] * room[0] * room[1];
+    let font = FONTS.into_iter().find(|font| cover(font) <= allowed(*font));
     (font, font.map_or(vec![[DOT; 2]; labels.len()], sizes))
 }
 
