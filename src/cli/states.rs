@@ -37,7 +37,13 @@ pub(super) fn parse(machine: &Machine, option: &str, items: &[String]) -> Result
         };
         let spelling = &units[unit].spelling;
         let state = spelling.state_of(word).ok_or_else(|| {
-            fault(format!("the unit's states are {}", spelling.words().join(", ")))
+            fault(format!(
+                "the unit's states are {}",
+                match spelling.words() {
+                    [off, on] => format!("{off} and {on}"),
+                    words => words.join(", "),
+                }
+            ))
         })?;
         Ok((unit, state))
     };

@@ -103,7 +103,6 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
             attached => attached?,
         }
         fit.record(table.total_weight(), settings);
-        fit.machine.origin.notes.extend(table.notes.clone());
         Ok(fit)
     })
 }

@@ -6,6 +6,7 @@ use super::data::Data;
 use crate::machine::Graph;
 use crate::{Machine, Result, Table, seed};
 use rand::RngExt;
+use std::collections::BTreeMap;
 
 /// Small random weights lie within this of zero.
 const JITTER: f64 = 0.01;
@@ -27,6 +28,8 @@ pub(super) struct Problem {
     pub l1: f64,
     pub temperature: f64,
     pub warnings: Vec<String>,
+    /// What the table wants its machines to remember.
+    notes: BTreeMap<String, String>,
     pub device: crate::Device,
 }
 
@@ -52,6 +55,7 @@ impl Problem {
             l1: settings.l1.unwrap_or(0.0),
             temperature: settings.temperature.value(),
             warnings: Vec::new(),
+            notes: table.notes.clone(),
             device: settings.device,
             start,
         };
@@ -109,7 +113,8 @@ impl Problem {
         unfinished: Option<&Budget>,
     ) -> Result<Machine> {
         let mut machine = self.with_base(learned.scaled(self.temperature)?);
-        machine.origin.notes = [("l2".into(), l2.to_string())].into();
+        machine.origin.notes.clone_from(&self.notes);
+        machine.origin.notes.insert("l2".into(), l2.to_string());
         machine.origin.notes.extend(
             (self.temperature != 1.0).then(|| ("temperature".into(), self.temperature.to_string())),
         );

@@ -1,12 +1,9 @@
 //! The field's measure for a model of sequences: how well the connected two-site correlations of
 //! fresh chains follow the data's.
 
-use super::clamped::fixed_means;
-use crate::chains::{self, Base, Heat, Precision, Rule, Setup};
-use crate::learn::data::Data;
+use crate::Observer;
+use crate::chains::{Chains, Heat, Rule};
 use crate::machine::Graph;
-use crate::table::Cells;
-use crate::{Device, Machine, Observer, Result, States, Table};
 
 const CHAINS: usize = 2048;
 /// Chains are looked at after the first of these sweeps, and then each time they have run twice as long.
@@ -32,68 +29,62 @@ impl Likeness {
     }
 }
 
-/// Runs chains from independent sites until their correlations match for good or stop gaining. The
-/// targets are the terms' means in the data and at the optimum. Gives nothing if told to stop at once.
+/// Few terms are cheap to count, and their noise does not average out.
+pub(super) fn chain_count(graph: &Graph) -> usize {
+    (2_000_000 / graph.units().len().pow(2)).clamp(CHAINS, 16 * CHAINS)
+}
+
+/// Runs fresh chains until their correlations match for good or stop gaining. The targets are the
+/// [`connected`] ones of the data and of the optimum. Gives nothing if told to stop at once.
 pub(super) fn likeness(
-    machine: &Machine,
-    targets: [&[f64]; 2],
-    seed: u64,
-    device: Device,
+    graph: &Graph,
+    chains: &mut dyn Chains,
+    targets: &[Vec<f32>; 2],
     observer: &dyn Observer,
-) -> Result<Option<Likeness>> {
-    let targets = targets.map(|means| connected(machine.graph(), means));
-    // Few terms are cheap to count, and their noise does not average out.
-    let count = (2_000_000 / machine.units().len().pow(2)).clamp(CHAINS, 16 * CHAINS);
-    let mut chains = chains::start(
-        machine,
-        count,
-        &Setup { seed, base: Base::of(machine), precision: Precision::Rough, device },
-    );
+) -> Option<Likeness> {
     let (mut sweeps, mut last) = (0, None::<Likeness>);
     while sweeps < SWEEPS.1 {
         let goal = SWEEPS.0.max(2 * sweeps);
         while sweeps < goal {
             if observer.stops("checking", 0.0, None) {
-                return Ok(last);
+                return last;
             }
             chains.sweep(Rule::HeatBath, Heat::steady(10));
             sweeps += 10;
         }
-        let found = compare(machine, chains.states(0..count), &targets)?;
+        let found = compare(graph, chains, targets);
         let gaining =
             last.is_none_or(|last| 1.0 - found.with_optimum < 0.7 * (1.0 - last.with_optimum));
         last = Some(found);
-        if if found.is_match() { sweeps >= LASTING } else { !gaining } {
+        let decided = if found.is_match() { sweeps >= LASTING } else { !gaining };
+        if decided {
             break;
         }
     }
-    Ok(last)
+    last
 }
 
 /// Each pair term's mean, less the product of its slots' means.
-fn connected(graph: &Graph, means: &[f64]) -> Vec<f32> {
+pub(super) fn connected(graph: &Graph, means: &[f32]) -> Vec<f32> {
     let mut connected = Vec::with_capacity(means.len());
     graph.for_each_term(|term, slots| {
         if let &[a, b] = slots {
-            connected.push((means[term] - means[a as usize] * means[b as usize]) as f32);
+            connected.push(means[term] - means[a as usize] * means[b as usize]);
         }
     });
     connected
 }
 
-/// Correlations sum to zero, so r is a cosine. Two halves of the draws have independent noise, so
+/// Correlations sum to zero, so r is a cosine. Two halves of the chains have independent noise, so
 /// their product has none on average.
-fn compare(machine: &Machine, draws: States, targets: &[Vec<f32>; 2]) -> Result<Likeness> {
-    let (graph, count) = (machine.graph(), draws.len());
-    let table = Table::new(graph.units().to_vec(), draws, Cells::States)?;
-    let [first, second] = [0..count / 2, count / 2..count].map(|rows| {
-        connected(
-            graph,
-            &fixed_means(
-                machine,
-                &Data { table: &table, members: rows.map(|row| (row, 1.0)).collect() },
-            ),
-        )
+fn compare(graph: &Graph, chains: &mut dyn Chains, targets: &[Vec<f32>; 2]) -> Likeness {
+    let half = chains.count() / 2;
+    let [first, second] = [0, half].map(|skipped| {
+        let (weights, mut means) =
+            ([vec![0.0; skipped], vec![1.0; half]].concat(), vec![0.0; graph.term_count()]);
+        chains.add_term_sums(&weights, &mut means);
+        means.iter_mut().for_each(|sum| *sum /= half as f32);
+        connected(graph, &means)
     });
     let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| f64::from(a * b)).sum::<f64>();
     let signal = dot(&first, &second).max(1e-12);
@@ -103,5 +94,5 @@ fn compare(machine: &Machine, draws: States, targets: &[Vec<f32>; 2]) -> Result<
             .clamp(-1.0, 1.0),
     });
     let squares: f64 = first.iter().zip(&second).map(|(a, b)| f64::from(a - b).powi(4)).sum();
-    Ok(Likeness { with_data, with_optimum, noise: (squares / 12.0).sqrt() / signal / 2.0 })
+    Likeness { with_data, with_optimum, noise: (squares / 12.0).sqrt() / signal / 2.0 }
 }

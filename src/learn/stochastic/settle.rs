@@ -3,16 +3,18 @@
 
 use super::check::{Check, Target, fresh_check};
 use super::clamped::fixed_means;
-use super::correlations::{Likeness, likeness};
+use super::correlations::{Likeness, chain_count, connected, likeness};
 use super::tracker::Tracker;
 use super::trainer::{Average, Load, Trainer};
 use super::whitened::Whitened;
+use crate::chains::Base;
 use crate::learn::budget::Budget;
 use crate::learn::data::Data;
 use crate::learn::problem::Problem;
 use crate::learn::{Fit, Learner, Method, Settings, Stage, UNSETTLED, unbounded};
 use crate::machine::Alphabet;
 use crate::table::Cells;
+use crate::vector::singles;
 use crate::{Machine, Observer, Result, States, Table, sample, seed};
 use rand::Rng;
 
@@ -202,17 +204,16 @@ impl<'a, 'b> Course<'a, 'b> {
         loop {
             let whole = self.run_stage(l2, budget, observer)?;
             if !budget.stopped && (self.length >= 4 * FIRST_STAGE || !whole) {
-                let machine = self.problem.with_base(self.machine());
-                let (means, _) = self.data_means(&machine)?;
-                let (targets, seed) =
-                    ([&means[..], &self.at_optimum(means.clone())], self.random.next_u64());
-                let found = likeness(
-                    &machine,
-                    targets,
-                    seed,
-                    self.problem.device,
-                    &budget.in_time("checking", observer),
-                )?;
+                let (graph, (means, _)) =
+                    (self.problem.graph(), self.data_means(&self.problem.start)?);
+                let of_data = connected(graph, &singles(&means));
+                let targets = [of_data, connected(graph, &singles(&self.at_optimum(means)))];
+                let starts = Base::new(graph, &self.problem.base_rates())
+                    .draw(chain_count(graph), self.random.next_u64());
+                let watcher = budget.in_time("checking", observer);
+                let found = self.trainer.try_out(&self.best, &starts, |chains| {
+                    likeness(graph, chains, &targets, &watcher)
+                });
                 self.correlation = found.map(|found| found.with_data);
                 if found.is_some_and(Likeness::is_match) {
                     return Ok(None);

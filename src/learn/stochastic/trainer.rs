@@ -210,6 +210,21 @@ impl<'a> Trainer<'a> {
         self.origin.set_weights(&self.weights);
     }
 
+    /// Does something with new chains that begin in some states, under other weights.
+    pub fn try_out<T>(
+        &mut self,
+        weights: &[f32],
+        starts: &States,
+        trial: impl FnOnce(&mut dyn Chains) -> T,
+    ) -> T {
+        self.origin.set_weights(weights);
+        let mut chains = self.origin.sibling(starts.len(), self.random.next_u64());
+        chains.set_states(starts);
+        let result = trial(&mut *chains);
+        self.origin.set_weights(&self.weights);
+        result
+    }
+
     /// Goes on with tempered chains.
     pub fn temper(&mut self) {
         let field = largest(&self.machine_with(&self.weights).typical_fields());
