@@ -127,7 +127,7 @@ pub fn summary(machine: &Machine) -> Vec<Line> {
     let notes = &machine.origin.notes;
     let made = notes
         .iter()
-        .filter(|note| note.0 != "warnings")
+        .filter(|note| !["curve", "warnings"].contains(&note.0.as_str()))
         .map(|(name, value)| format!("{name} {value}"));
     lines.extend(
         Some(("made with", made.collect_vec().join(", "))).filter(|line| !line.1.is_empty()),

@@ -156,7 +156,7 @@ impl fmt::Display for Convention {
         let over = format!("{verb} over {}", self.vartype.map_or("", Vartype::values));
         let (title, mut reading) = match self.kind {
             Format::Safetensors => ("heatbath model", "safetensors".into()),
-            Format::Json => ("JSON machine", "±1 units".into()),
+            Format::Json => ("JSON machine", "binary units are ±1".into()),
             Format::RbmArrays => ("RBM as NumPy arrays", "0/1 units".into()),
             Format::AdabmDca => ("adabmDCA parameters", "states as letters".into()),
             Format::BmDca => ("bmDCA parameters", "states as numbers".into()),
