@@ -102,7 +102,7 @@ impl Network {
             }
             let share = |kept: &[u32]| {
                 let dropped = slots.len() - kept.len();
-                let sign = if dropped % 2 == 0 { 1.0 } else { -1.0 };
+                let sign = if dropped.is_multiple_of(2) { 1.0 } else { -1.0 };
                 let can_drop = slots.iter().all(|slot| recoded(*slot) || kept.contains(slot));
                 (dropped > 0 && can_drop).then(|| sign * scale(kept) * weight)
             };

@@ -61,7 +61,7 @@ fn slips_in_states_and_errors_are_named() {
 #[test]
 fn model_files_keep_categorical_units_errors_and_the_curve() {
     let words = |words: &[&str]| Spelling::categorical(words.to_vec()).unwrap();
-    let units = vec![
+    let units = [
         Unit::visible("a", words(&["b", "b=c", " x"])),
         Unit::visible("a=b", Spelling::bits()),
         Unit::visible("two", words(&["0", "1"])),
