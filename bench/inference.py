@@ -64,7 +64,7 @@ def pair_table(bench: Bench, model: Path, units: int) -> tuple[Floats, Floats]:
 
 def coverage(bench: Bench) -> Table:
     table = Table(["units", "spread", "mean bias", "rows", "missing", "weights", "covered"])
-    runs = [(10, 0.3, 0, 500, 0, 40), (10, 0.3, 0, 2000, 0.2, 30), (40, 0.12, 0, 1000, 0, 2)]
+    runs = [(10, 0.3, 0.0, 500, 0.0, 40), (10, 0.3, 0, 2000, 0.2, 30), (40, 0.12, 0, 1000, 0, 2)]
     runs += [(40, 0.1, -0.8, 20_000, 0, 2), (40, 0.12, 0, 4000, 0.1, 2)]
     model, data = bench.scratch / "fit.safetensors", bench.scratch / "rows.csv"
     for units, spread, bias, count, missing, repeats in runs:
@@ -78,7 +78,7 @@ def coverage(bench: Bench) -> Table:
             heatbath("fit", data, "-o", model)
             weights, errors = pair_table(bench, model, units)
             covered += list((abs(weights - truth) < 1.96 * errors)[pairs])
-        sizes = str(units), str(spread), str(bias), f"{count:,}", f"{missing:.0%}"
+        sizes = str(units), str(spread), f"{bias:g}", f"{count:,}", f"{missing:.0%}"
         table.add(*sizes, f"{len(covered):,}", f"{np.mean(covered):.1%}")
     return table
 
