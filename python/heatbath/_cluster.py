@@ -2,14 +2,14 @@
 
 import contextlib
 import hashlib
-import importlib
+import time
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from heatbath import _native
 
-WAIT_SECONDS = 0.1
+LONGEST_WAIT = 0.05
 
 
 def perform(job: bytes, parcel: bytes) -> bytes:
@@ -23,6 +23,7 @@ class Cluster:
         self._client = client
         self._jobs: dict[bytes, Any] = {}
         self._parcels: list[Any] = []
+        self._started = 0.0
 
     def threads(self) -> int:
         return sum(self._client.nthreads().values())
@@ -36,14 +37,14 @@ class Cluster:
                 self._jobs[digest] = self._client.submit(bytes, job, pure=False)
         jobs = [self._jobs[digest]] * len(parcels)
         self._parcels = self._client.map(perform, jobs, parcels, pure=False)
+        self._started = time.monotonic()
 
     def wait(self) -> float:
         """The share of the parcels that are done, a moment later; 1 as soon as one has failed."""
-        with contextlib.suppress(TimeoutError):
-            importlib.import_module("distributed").wait(self._parcels, WAIT_SECONDS)
-            return 1.0
+        time.sleep(min((time.monotonic() - self._started) / 50 + 0.001, LONGEST_WAIT))
         states = [parcel.status for parcel in self._parcels]
-        return 1.0 if "error" in states else states.count("finished") / len(states)
+        failed = "error" in states or "cancelled" in states
+        return 1.0 if failed or not states else states.count("finished") / len(states)
 
     def gather(self) -> list[bytes]:
         return list(self._client.gather(self._parcels))

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -7,6 +8,9 @@ import numpy as np
 import pytest
 
 import heatbath
+
+# A shell starts a background job with Ctrl-C ignored, and the tests press it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

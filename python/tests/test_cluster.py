@@ -61,7 +61,7 @@ def test_dimod_reads_are_unchanged(client):
     spread, alone = on_both(
         client, lambda by: sampler.sample(bqm, num_reads=300, num_sweeps=4, seed=1, client=by)
     )
-    assert spread == alone
+    assert np.array_equal(spread.record, alone.record)
 
 
 def test_a_timed_search_runs_on_each_worker(client, glass):

@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         for command in program().get_subcommands() {
-            let help = command.get_after_help().expect(command.get_name()).to_string();
+            let help = command.get_after_help().expect("each has examples").to_string();
             for line in help.lines().skip(1) {
                 let words = line.split_whitespace().take_while(|&word| word != ">");
                 let parsed = program().try_get_matches_from(words).expect(line);
