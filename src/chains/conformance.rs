@@ -208,6 +208,19 @@ fn widened_states_sample_as_plain_ones_do() {
     }
 }
 
+#[test]
+fn a_tiny_weight_in_any_place_leaves_the_others_as_they_are() {
+    let machine = tangle(spins(5), 1, |random| f64::from(random.random_range(1..3)));
+    for term in 0..machine.weights().len() {
+        let mut machine = machine.clone();
+        machine.weights_mut()[term] = 1e-9;
+        let mut chains = start(&machine, 8, &Setup::default());
+        let energies: Vec<f64> =
+            all_states(&*chains).rows().map(|state| machine.energy(state)).collect();
+        assert_close(&chains.energies(), &energies, 1e-5, "energies");
+    }
+}
+
 fn all_states(chains: &dyn Chains) -> States {
     chains.states(0..chains.count())
 }

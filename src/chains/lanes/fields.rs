@@ -203,6 +203,9 @@ fn common_measure<'a>(weights: impl IntoIterator<Item = &'a f64>, least: f64) ->
     };
     let mut sizes = weights.into_iter().map(|weight| weight.abs()).filter(|&size| size > 0.0);
     let Some(first) = sizes.next() else { return Some(1.0) };
+    if first < least {
+        return None;
+    }
     let mut measure = first;
     for size in sizes {
         if size == measure || divides(measure, size) {
@@ -219,7 +222,7 @@ fn common_measure<'a>(weights: impl IntoIterator<Item = &'a f64>, least: f64) ->
         }
         measure = finer;
     }
-    (measure >= least).then_some(measure)
+    Some(measure)
 }
 
 #[cfg(test)]
@@ -235,6 +238,7 @@ mod tests {
         }
         assert_eq!(common_measure(&[1.0, 2f64.sqrt()], 1e-4), None);
         assert_eq!(common_measure(&[1.0, 1e-15], 1e-4), None);
+        assert_eq!(common_measure(&[1e-15, 1.0], 1e-4), None);
         assert_eq!(common_measure(&[1.0, 1.0 + 1e-7], 1e-4), None);
     }
 }
