@@ -102,7 +102,8 @@ def peer_run(
     params = utils.init_parameters(singles)
     chains = utils.init_chains(count, sites, states, device, fi=singles)
     mask = (1 - torch.eye(sites))[:, None, :, None].expand(sites, states, sites, states)
-    sampler, spent, looked, found = sampling.prepare_sampler("metropolis", device), 0.0, 0.0, 0.0
+    # Its own wrapper needs TorchScript, which PyTorch no longer has.
+    sampler, spent, looked, found = sampling.get_sampler("metropolis"), 0.0, 0.0, 0.0
     while spent < limit and found < GOAL:
         started = time.perf_counter()
         own = stats.get_freq_single_point(chains), stats.get_freq_two_points(chains)
