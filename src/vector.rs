@@ -115,6 +115,28 @@ pub(crate) fn add_singles(sums: &mut [f32], factor: f32, parts: &[f32]) {
     );
 }
 
+/// Swaps bit `j` of word `i` with bit `i` of word `j`.
+#[inline(always)]
+pub(crate) fn transpose_bits(square: &mut [u64; 64]) {
+    #[inline(always)]
+    fn swap_corners<const SIDE: usize>(square: &mut [u64; 64]) {
+        let mask = u64::MAX / ((1 << SIDE) + 1);
+        for block in square.chunks_exact_mut(2 * SIDE) {
+            let (first, second) = block.split_at_mut(SIDE);
+            for (first, second) in first.iter_mut().zip(second) {
+                let differences = (*first >> SIDE ^ *second) & mask;
+                (*first, *second) = (*first ^ differences << SIDE, *second ^ differences);
+            }
+        }
+    }
+    swap_corners::<32>(square);
+    swap_corners::<16>(square);
+    swap_corners::<8>(square);
+    swap_corners::<4>(square);
+    swap_corners::<2>(square);
+    swap_corners::<1>(square);
+}
+
 /// Zeros that begin at a cache line, since a load that straddles two lines costs two.
 pub(crate) struct Aligned<T> {
     numbers: Vec<T>,

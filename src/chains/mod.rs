@@ -22,11 +22,13 @@ mod base;
 #[cfg(test)]
 mod conformance;
 mod device;
+mod energies;
 mod fixed;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod lanes;
 mod layers;
+mod lazy;
 mod lone;
 mod noise;
 mod panels;
@@ -36,17 +38,23 @@ mod rule;
 
 pub use base::Base;
 pub use device::Device;
+pub(crate) use lazy::Lazy;
 pub(crate) use lone::Neighbours;
 pub use rule::Rule;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Result, States, seed};
+use energies::{Energies, heated};
 use fearless_simd::Level;
 use std::ops::Range;
 use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 /// How many chains share a temperature.
 pub const BATCH: usize = 64;
+
+/// So many chains share a random stream, where they do not fill lanes. It divides [`BATCH`], so
+/// that threads can share a batch.
+const TEAM: usize = 16;
 
 /// The most chains times units.
 const MAX_CELLS: usize = 500_000_000;
@@ -231,13 +239,10 @@ fn batches_per_task(work: f64) -> usize {
     (10_000.0 / work.max(1.0)).ceil() as usize
 }
 
-/// Log weights, from each chain's base energy and energy and each batch's β.
-fn heated(energies: &[[f64; 2]], betas: &[f64]) -> Vec<f64> {
-    let mut log_weights = Vec::with_capacity(energies.len());
-    for (pairs, beta) in energies.chunks(BATCH).zip(betas.iter().cycle()) {
-        log_weights.extend(pairs.iter().map(|[base, own]| (beta - 1.0) * base - beta * own));
-    }
-    log_weights
+/// How many of some teams go through the weights together: the more, the fewer trips to memory.
+fn teams_per_task(teams: usize, most: usize, batch_work: f64) -> usize {
+    let share = teams.div_ceil(rayon::current_num_threads());
+    share.clamp(1, most).max(batches_per_task(batch_work / (BATCH / TEAM) as f64))
 }
 
 fn read<T>(shared: &RwLock<T>) -> RwLockReadGuard<'_, T> {

@@ -1,7 +1,7 @@
 //! Runs of annealed importance sampling along a path, forward and in reverse, in independent groups.
 
 use super::path::Path;
-use crate::chains::{self, BATCH, Base, Chains, Heat, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Base, Chains, Heat, Lazy, Precision, Rule, Setup};
 use crate::job::Job;
 use crate::statistics::{relative_weights, resample, variance};
 use crate::vector::add_multiple;
@@ -9,7 +9,7 @@ use crate::{Device, Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, MutexGuard};
 
 /// The fewest forward runs in a group, and the most groups.
 pub(super) const GROUP: usize = 2 * BATCH;
@@ -24,7 +24,7 @@ pub(crate) struct Runs<'a> {
     device: Device,
     /// Runs go to a machine that may be rounded for speed; one last step leads to the true one.
     #[serde(skip)]
-    origins: OnceLock<Mutex<[Box<dyn Chains>; 2]>>,
+    origins: Lazy<[Box<dyn Chains>; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl<'a> Runs<'a> {
             base,
             rows: rows.map(Cow::Borrowed),
             device,
-            origins: OnceLock::new(),
+            origins: Lazy::default(),
         }
     }
 
@@ -71,7 +71,7 @@ impl<'a> Runs<'a> {
             seed: random.random(),
         };
         if observer.workers().is_none() {
-            self.origins();
+            drop(self.origins());
         }
         let mut all = Weights::default();
         for group in
@@ -85,9 +85,8 @@ impl<'a> Runs<'a> {
         Ok(all)
     }
 
-    fn origins(&self) -> &Mutex<[Box<dyn Chains>; 2]> {
-        // Starting chains may run other tasks on this thread, so it must not hold the cell's lock.
-        if self.origins.get().is_none() {
+    fn origins(&self) -> MutexGuard<'_, [Box<dyn Chains>; 2]> {
+        self.origins.get(|| {
             let setup =
                 Setup { base: Some(self.base.clone()), device: self.device, ..Setup::default() };
             let precise = chains::start(&self.machine, 1, &setup);
@@ -95,18 +94,12 @@ impl<'a> Runs<'a> {
                 chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup });
             let alike =
                 rough.summed_out() == precise.summed_out() && !rough.summed_out().is_empty();
-            _ = self
-                .origins
-                .set(Mutex::new([if alike { rough } else { precise.sibling(1, 0) }, precise]));
-        }
-        self.origins.get().expect("it was set")
+            [if alike { rough } else { precise.sibling(1, 0) }, precise]
+        })
     }
 
     fn chains(&self, precise: bool, count: usize, seed: u64) -> Box<dyn Chains> {
-        // A device that fails in another task leaves the lock poisoned.
-        self.origins().lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-            [usize::from(precise)]
-        .sibling(count, seed)
+        self.origins()[usize::from(precise)].sibling(count, seed)
     }
 
     fn weigh(

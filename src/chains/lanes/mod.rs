@@ -11,7 +11,10 @@ mod widened;
 mod wiring;
 mod word;
 
-use super::{BATCH, Base, Chains, Heat, Rule, Setup, batches_per_task, read, rows_from, write};
+use super::{
+    BATCH, Base, Chains, Energies, Heat, Rule, Setup, batches_per_task, heated, read, rows_from,
+    write,
+};
 use crate::machine::{Block, Graph};
 use crate::vector::widest;
 use crate::{Machine, States};
@@ -74,8 +77,7 @@ pub(super) struct Lanes {
     model: Arc<RwLock<Model>>,
     batches: Vec<Batch>,
     count: usize,
-    /// Each chain's base energy and energy, with the edition of the weights that gave them.
-    known_energies: Option<(u64, Vec<[f64; 2]>)>,
+    energies: Energies,
 }
 
 pub(super) fn sweep_work(graph: &Graph) -> f64 {
@@ -120,7 +122,7 @@ impl Lanes {
         let units = read(&model).wiring.unit_count();
         let batches =
             (0..count.div_ceil(BATCH)).map(|index| Batch::new(units, seed, index)).collect();
-        Self { model, batches, count, known_energies: None }
+        Self { model, batches, count, energies: Energies::default() }
     }
 
     /// The word that fields are summed in.
@@ -137,7 +139,7 @@ impl Lanes {
 
     fn write(&mut self, rows: &States, hold: bool) {
         assert_eq!(rows.width(), read(&self.model).wiring.unit_count(), "a row needs every unit");
-        self.known_energies = None;
+        self.energies.forget();
         for (index, batch) in self.batches.iter_mut().enumerate() {
             widest(
                 #[inline(always)]
@@ -148,18 +150,16 @@ impl Lanes {
 
     fn energy_pairs(&mut self) -> &[[f64; 2]] {
         let model = &*read(&self.model);
-        self.known_energies.take_if(|(edition, _)| *edition != model.edition);
         let of_batch = |Batch { masks, .. }: &Batch| {
             let base = dispatch!(model.level, simd => terms::bias_harmonies(simd, model.base().unwrap_or(&[]), masks));
             let own = model.harmonies(masks);
             std::array::from_fn(|lane| [-base[lane], model.offset - own[lane]])
         };
-        let (_, pairs) = self.known_energies.get_or_insert_with(|| {
+        self.energies.get(model.edition, self.count, || {
             let batches = self.batches.par_iter().with_min_len(model.batches_per_task(1));
             let pairs: Vec<[[f64; 2]; BATCH]> = batches.map(of_batch).collect();
-            (model.edition, pairs.into_flattened())
-        });
-        &pairs[..self.count]
+            pairs.into_flattened()
+        })
     }
 }
 
@@ -206,12 +206,12 @@ impl Chains for Lanes {
         let chosen: Vec<_> =
             parents.chunks(BATCH).map(|parents| gather(&self.batches, parents)).collect();
         self.batches.iter_mut().zip(chosen).for_each(|(batch, masks)| batch.masks = masks);
-        self.known_energies = None;
+        self.energies.forget();
     }
 
     fn sweep(&mut self, rule: Rule, heat: Heat) {
         let model = &*read(&self.model);
-        self.known_energies = None;
+        self.energies.forget();
         let batches =
             self.batches.par_iter_mut().with_min_len(model.batches_per_task(heat.sweeps()));
         batches.enumerate().for_each(|(index, batch)| {
@@ -228,7 +228,7 @@ impl Chains for Lanes {
     }
 
     fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        super::heated(self.energy_pairs(), betas)
+        heated(self.energy_pairs(), betas)
     }
 
     fn conditionals(&mut self) -> Vec<f32> {

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 impl Stepwise for Lanes {
     fn scatter(&mut self, rule: Rule, betas: &[f64]) {
         let model = &*read(&self.model);
-        self.known_energies = None;
+        self.energies.forget();
         self.batches
             .par_iter_mut()
             .for_each(|batch| super::scatter::scatter(model, batch, rule, betas));
@@ -21,7 +21,7 @@ impl Stepwise for Lanes {
             return self.sweep(Rule::HeatBath, heat);
         }
         let (model, count) = (&*read(&self.model), self.count);
-        self.known_energies = None;
+        self.energies.forget();
         let batches =
             self.batches.par_iter_mut().with_min_len(model.batches_per_task(heat.sweeps()));
         batches.enumerate().for_each(|(index, batch)| {

@@ -29,7 +29,6 @@ static MULTIPLES: [[u8; 16]; 256] = {
 /// Each unit's links, in groups of one step and one size.
 pub(super) struct Tallies {
     pub size: usize,
-
     units: Vec<Entry>,
     /// For each group its step and then its members. Spare places name a unit that is never on.
     groups: Vec<u16>,

@@ -3,8 +3,12 @@
 
 use super::chain::Chain;
 use super::model::Model;
-use super::rows::{Number, Row, WIDTH, Word, list_bits};
+use super::picks::{Picks, SPAN};
+use super::rows::{Number, Row, Tile, WIDTH, Word};
 use fearless_simd::dispatch;
+
+/// So many bytes of weights stay in the fastest cache.
+const CACHE: usize = 32 << 10;
 
 /// Skips chains in which the whole layer is clamped, unless `even_if_held`.
 pub(super) fn refresh<W: Word>(
@@ -39,34 +43,39 @@ fn catch_up<W: Word>(model: &Model<W>, layer: usize, chains: &mut [&mut Chain<W>
             feeds().for_each(|(side, feed)| chain.summed[side][feed.source.clone()].fill(0));
         }
     }
-    let mut listed = Vec::new();
-    let mut jobs = Vec::with_capacity(chains.len());
+    // For each stretch of a feed: where its rows begin, and those that each chain gains and loses.
+    let mut stretches = Vec::new();
+    let mut changes = [(); 2].map(|()| vec![[0; SPAN]; chains.len()]);
     for (side, feed) in feeds() {
-        listed.clear();
-        jobs.clear();
-        for (index, chain) in chains.iter_mut().enumerate() {
-            let (now, then) =
-                (&chain.bits[feed.source.clone()], &mut chain.summed[side][feed.source.clone()]);
-            let mut ends = [listed.len(); 3];
-            for (end, (new, old)) in [(now, &*then), (&*then, now)].into_iter().enumerate() {
-                for (word, (new, old)) in new.iter().zip(old).enumerate() {
-                    list_bits(new & !old, word * feed.source_stride * WIDTH, &mut listed);
+        let count = feed.source.len().div_ceil((CACHE / size_of::<Tile<W>>()).min(SPAN));
+        let length = feed.source.len().div_ceil(count);
+        for first in feed.source.clone().step_by(length) {
+            let source = first..feed.source.end.min(first + length);
+            let [gains, losses] = &mut changes;
+            for ((chain, gained), lost) in chains.iter_mut().zip(gains).zip(losses) {
+                (*gained, *lost) = ([0; SPAN], [0; SPAN]);
+                for (place, word) in source.clone().enumerate() {
+                    let (now, then) = (chain.bits[word], &mut chain.summed[side][word]);
+                    (gained[place], lost[place], *then) = (now & !*then, *then & !now, now);
                 }
-                ends[end + 1] = listed.len();
             }
-            if ends[2] > ends[0] {
-                then.copy_from_slice(now);
-                jobs.push((index, ends));
-            }
-        }
-        // All chains pass over one word's tiles while those are in cache.
-        for (target, word) in words.clone().enumerate() {
-            let rows = &feed.rows[target * feed.target_stride * WIDTH..];
-            for &(index, [first, middle, last]) in &jobs {
-                let sums = &mut chains[index].sums[word];
-                let raised = sums.folded(rows, &listed[first..middle], Number::plus);
-                *sums = raised.folded(rows, &listed[middle..last], Number::minus);
+            let [mut gained, mut lost] = [Picks::default(), Picks::default()];
+            gained.choose(&changes[0], source.len());
+            lost.choose(&changes[1], source.len());
+            if !(gained.is_empty() && lost.is_empty()) {
+                stretches.push((feed, first - feed.source.start, gained, lost));
             }
         }
+    }
+    let mut sums = Vec::with_capacity(chains.len());
+    for (target, word) in words.enumerate().filter(|_| !stretches.is_empty()) {
+        sums.clear();
+        sums.extend(chains.iter().map(|chain| chain.sums[word]));
+        for (feed, first, gained, lost) in &stretches {
+            let rows = &feed.rows[(target * feed.source.len() + first) * WIDTH..];
+            gained.fold(rows, &mut sums, Number::plus);
+            lost.fold(rows, &mut sums, Number::minus);
+        }
+        chains.iter_mut().zip(&sums).for_each(|(chain, sum)| chain.sums[word] = *sum);
     }
 }

@@ -6,12 +6,13 @@
 mod chain;
 mod fields;
 mod model;
+mod picks;
 mod rows;
 mod terms;
 
 use super::noise::Noise;
 use super::{
-    BATCH, Chains, Heat, Precision, Rule, Setup, batches_per_task, read, rows_from, write,
+    BATCH, Chains, Heat, Precision, Rule, Setup, TEAM, read, rows_from, teams_per_task, write,
 };
 use crate::machine::Graph;
 use crate::{Machine, States, seed};
@@ -28,8 +29,8 @@ const WIDEST_IN_16_BITS: usize = 2048;
 /// Past this sum of absolute weights, rounding could move a unit's log odds by 10⁻⁴.
 const FULL_REACH: f64 = 512.0;
 
-/// So many chains share a random stream. It divides [`BATCH`], so that threads can share a batch.
-const TEAM: usize = 16;
+/// So many teams go through the weights together.
+const FLOCK: usize = 16;
 
 struct Layers<W> {
     model: Arc<RwLock<Model<W>>>,
@@ -101,13 +102,8 @@ impl<W: Word> Layers<W> {
         });
     }
 
-    /// How many teams go through the weights together: the more, the fewer trips to memory.
     fn flock(&self, work: f64) -> usize {
-        self.noises
-            .len()
-            .div_ceil(rayon::current_num_threads())
-            .clamp(1, 16)
-            .max(batches_per_task(work / (BATCH / TEAM) as f64))
+        teams_per_task(self.noises.len(), FLOCK, work)
     }
 
     /// A figure for each chain of each batch, once the even layers' sums are up to date.

@@ -13,8 +13,7 @@ pub(super) struct Layer {
     pub words: Range<usize>,
 }
 
-/// The weights between a layer and the next. Both copies are tiled alike: by word of the lower
-/// layer, then by word of the upper.
+/// The weights between a layer and the next. In each copy, the tiles that feed one word are adjacent.
 pub(super) struct Link<W> {
     pub terms: Range<usize>,
     /// A row for each lower unit.
@@ -23,13 +22,10 @@ pub(super) struct Link<W> {
     down: Vec<Tile<W>>,
 }
 
-/// How one layer feeds another: a unit in its `k`th word adds a row of tile
-/// `k · source_stride + p · target_stride` to the fields of the other's `p`th word.
+/// How one layer feeds another: for each word of the other, a row for each of its own units.
 pub(super) struct Feed<'a, W> {
     pub rows: &'a [Row<W>],
     pub source: Range<usize>,
-    pub source_stride: usize,
-    pub target_stride: usize,
 }
 
 /// A field is `size · (rest + step · Σ row)`, over the neighbours that are on. Rounded as they are,
@@ -110,18 +106,13 @@ impl<W: Word> Model<W> {
     /// What feeds a layer from below and from above.
     pub fn feeds(&self, layer: usize) -> [Option<Feed<'_, W>>; 2] {
         let words = |layer: usize| self.layers[layer].words.clone();
-        let from_below = layer.checked_sub(1).map(|below| Feed {
-            rows: self.links[below].up.as_flattened(),
-            source: words(below),
-            source_stride: words(layer).len(),
-            target_stride: 1,
-        });
-        let from_above = self.links.get(layer).map(|link| Feed {
-            rows: link.down.as_flattened(),
-            source: words(layer + 1),
-            source_stride: 1,
-            target_stride: words(layer + 1).len(),
-        });
+        let from_below = layer
+            .checked_sub(1)
+            .map(|below| Feed { rows: self.links[below].up.as_flattened(), source: words(below) });
+        let from_above = self
+            .links
+            .get(layer)
+            .map(|link| Feed { rows: link.down.as_flattened(), source: words(layer + 1) });
         [from_below, from_above]
     }
 
@@ -156,9 +147,12 @@ impl<W: Word> Model<W> {
         for (link, pair) in self.links.iter_mut().zip(self.layers.windows(2)) {
             let (columns, tiles) = (pair[1].units.len(), pair[1].words.len());
             let bands = weights[link.terms.clone()].par_chunks(WIDTH * columns);
-            let bands =
-                bands.zip(link.up.par_chunks_mut(tiles).zip(link.down.par_chunks_mut(tiles)));
-            bands.for_each(|(band, (up, down))| dispatch!(level, _ => tile_band(band, columns, gain, up, down)));
+            let mut ups: Vec<Vec<_>> = pair[0].words.clone().map(|_| Vec::new()).collect();
+            for (tile, band) in link.up.iter_mut().zip((0..ups.len()).cycle()) {
+                ups[band].push(tile);
+            }
+            let bands = bands.zip(ups).zip(link.down.par_chunks_mut(tiles));
+            bands.for_each(|((band, up), down)| dispatch!(level, _ => tile_band(band, columns, gain, up, down)));
         }
         self.edition += 1;
     }
@@ -196,7 +190,7 @@ fn tile_band<W: Word>(
     band: &[f32],
     columns: usize,
     gain: f32,
-    up: &mut [Tile<W>],
+    mut up: Vec<&mut Tile<W>>,
     down: &mut [Tile<W>],
 ) {
     for (row, weights) in band.chunks_exact(columns).enumerate() {

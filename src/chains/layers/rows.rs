@@ -1,4 +1,4 @@
-//! Rows of 64 numbers, and the one kernel under this back end: the sum of some of them.
+//! Rows of 64 numbers, and square tiles of them.
 
 pub(super) use crate::chains::fixed::{Number, Word};
 use fearless_simd::{f32x16, prelude::*};
@@ -28,18 +28,6 @@ impl<T: Number> Row<T> {
         let mut row = Self::zero();
         row.0[..numbers.len()].copy_from_slice(numbers);
         row
-    }
-
-    /// This row combined with each of the listed rows in turn.
-    #[inline(always)]
-    pub fn folded(mut self, rows: &[Self], listed: &[u32], combine: impl Fn(T, T) -> T) -> Self {
-        for &index in listed {
-            let row = &rows[index as usize].0;
-            for (sum, &number) in self.0.iter_mut().zip(row) {
-                *sum = combine(*sum, number);
-            }
-        }
-        self
     }
 
     #[inline(always)]
@@ -81,14 +69,4 @@ fn shuffle<T: Number>(from: &Tile<T>, to: &mut Tile<T>) {
         to[2 * row].0.copy_from_slice(&mixed[..WIDTH]);
         to[2 * row + 1].0.copy_from_slice(&mixed[WIDTH..]);
     }
-}
-
-/// Appends `first` plus the place of each set bit.
-#[inline(always)]
-pub(super) fn list_bits(mut bits: u64, first: usize, list: &mut Vec<u32>) {
-    list.extend((0..bits.count_ones()).map(|_| {
-        let place = bits.trailing_zeros();
-        bits &= bits.wrapping_sub(1);
-        first as u32 + place
-    }));
 }

@@ -2,16 +2,18 @@
 
 use super::chain::Chain;
 use super::model::Model;
+use super::picks::{Picks, SPAN};
 use super::rows::{Number, Row, WIDTH, Word};
+use crate::vector::{add_multiple, transpose_bits};
 use fearless_simd::{Simd, dispatch};
 use rayon::prelude::*;
 
 /// So many chains' rows of one word fit the fastest cache.
 pub(super) const GROUP: usize = 128;
 
-/// One word's weighted values in each chain, and their total.
-struct Column {
-    rows: Vec<Row<f32>>,
+/// One word's weighted values in each chain, in fixed point, and their total.
+struct Column<W> {
+    rows: Vec<Row<W>>,
     total: Row<f32>,
 }
 
@@ -22,14 +24,27 @@ pub(super) fn add<W: Word>(
     weights: &[f32],
     sums: &mut [f32],
 ) {
+    // Chains of equal weight lose nothing but their means' last digits in the model's own words.
+    match weights.iter().all(|&weight| weight == weights[0]) {
+        true => add_in::<W, W>(model, chains, weights, sums),
+        false => add_in::<W, i32>(model, chains, weights, sums),
+    }
+}
+
+fn add_in<W: Word, V: Word>(
+    model: &Model<W>,
+    chains: &[Chain<W>],
+    weights: &[f32],
+    sums: &mut [f32],
+) {
     let (biases, couplings) = sums.split_at_mut(model.unit_count());
     let total: f32 = weights.iter().sum();
+    let step = step_for::<V>(weights);
     for (lower, link) in model.links.iter().enumerate() {
         let (below, above) = (&model.layers[lower], &model.layers[lower + 1]);
         let top = lower + 1 == model.links.len();
-        let column =
-            |word| dispatch!(model.level, simd => column(simd, model, word, top, chains, weights));
-        let columns: Vec<Column> = above.words.clone().into_par_iter().map(column).collect();
+        let column = |word| dispatch!(model.level, simd => column(simd, model, word, top, chains, weights, step));
+        let columns: Vec<Column<V>> = above.words.clone().into_par_iter().map(column).collect();
         if top {
             let totals = columns.iter().flat_map(|column| column.total.0);
             biases[above.units.clone()]
@@ -43,64 +58,82 @@ pub(super) fn add<W: Word>(
             .par_chunks_mut(WIDTH * width)
             .zip(biases[below.units.clone()].par_chunks_mut(WIDTH));
         bands.zip(below.words.clone()).for_each(|((band, biases), word)| {
-            let (mut lists, mut lengths) = ([[0; GROUP]; WIDTH], [0; WIDTH]);
-            biases.iter_mut().for_each(|sum| *sum -= total);
-            for (index, (chain, weight)) in chains.iter().zip(weights).enumerate() {
-                let mut bits = chain.bits[word];
-                while bits != 0 {
-                    let unit = bits.trailing_zeros() as usize;
-                    lists[unit][lengths[unit]] = index as u32;
-                    lengths[unit] += 1;
-                    biases[unit] += 2.0 * weight;
-                    bits &= bits - 1;
+            dispatch!(model.level, simd => {
+                let mut on = Row::zero();
+                for (chain, &weight) in chains.iter().zip(weights) {
+                    add_multiple(&mut on.0, weight, &chain.chances(simd, model, word, false).0);
                 }
-            }
-            dispatch!(model.level, _ => add_band(&columns, &lists, &lengths, width, band));
+                biases.iter_mut().zip(on.0).for_each(|(sum, on)| *sum += 2.0 * on - total);
+                let mut picks = Picks::default();
+                picks.choose(&by_unit(chains, word), chains.len().div_ceil(WIDTH));
+                add_band(&columns, &picks, step, width, band);
+            });
         });
     }
 }
 
+/// A step in which all the weights add up within a word, and the largest is a whole number.
+fn step_for<W: Word>(weights: &[f32]) -> f32 {
+    let largest = weights.iter().fold(1e-25, |top: f32, weight| top.max(weight.abs()));
+    let shares: f32 = weights.iter().map(|weight| weight.abs() / largest).sum();
+    largest / (W::LARGEST / shares.max(1.0)).floor()
+}
+
 #[inline(always)]
-fn column<S: Simd, W: Word>(
+fn column<S: Simd, W: Word, V: Word>(
     simd: S,
     model: &Model<W>,
     word: usize,
     averaged: bool,
     chains: &[Chain<W>],
     weights: &[f32],
-) -> Column {
-    let mut column = Column { rows: Vec::with_capacity(chains.len()), total: Row::zero() };
-    for (chain, weight) in chains.iter().zip(weights) {
-        let mut row = chain.chances(simd, model, word, averaged);
-        for (value, total) in row.0.iter_mut().zip(&mut column.total.0) {
-            *value = weight * (2.0 * *value - 1.0);
-            *total += *value;
+    step: f32,
+) -> Column<V> {
+    let (mut rows, mut sums) = (vec![Row::<V>::zero(); chains.len()], Row::<V>::zero());
+    for ((chain, weight), row) in chains.iter().zip(weights).zip(&mut rows) {
+        let (chances, gain) = (chain.chances(simd, model, word, averaged), weight / step);
+        for ((value, sum), chance) in row.0.iter_mut().zip(&mut sums.0).zip(chances.0) {
+            *value = V::nearest(gain * (2.0 * chance - 1.0));
+            *sum = sum.plus(*value);
         }
-        column.rows.push(row);
     }
-    column
+    Column { rows, total: Row(sums.0.map(|sum| step * sum.float())) }
+}
+
+/// For each unit of a word, the chains in which it is on.
+#[inline(always)]
+fn by_unit<W>(chains: &[Chain<W>], word: usize) -> [[u64; SPAN]; WIDTH] {
+    let mut sets = [[0; SPAN]; WIDTH];
+    for (place, chains) in chains.chunks(WIDTH).enumerate() {
+        let mut square = [0; WIDTH];
+        square.iter_mut().zip(chains).for_each(|(bits, chain)| *bits = chain.bits[word]);
+        transpose_bits(&mut square);
+        sets.iter_mut().zip(square).for_each(|(set, bits)| set[place] = bits);
+    }
+    sets
 }
 
 #[inline(always)]
-fn add_band(
-    columns: &[Column],
-    lists: &[[u32; GROUP]; WIDTH],
-    lengths: &[usize; WIDTH],
+fn add_band<W: Word>(
+    columns: &[Column<W>],
+    picks: &Picks,
+    step: f32,
     width: usize,
     band: &mut [f32],
 ) {
-    for (word, column) in columns.iter().enumerate() {
-        for ((sums, list), &length) in band.chunks_exact_mut(width).zip(lists).zip(lengths) {
-            let mut part = Row::zero().folded(&column.rows, &list[..length], Number::plus);
-            for (part, total) in part.0.iter_mut().zip(&column.total.0) {
-                *part = 2.0 * *part - total;
+    let mut parts = vec![[Row::zero(); WIDTH]; columns.len()];
+    for (column, parts) in columns.iter().zip(&mut parts) {
+        picks.fold(&column.rows, parts, Number::plus);
+    }
+    for (unit, sums) in band.chunks_exact_mut(width).enumerate() {
+        for ((sums, parts), column) in sums.chunks_mut(WIDTH).zip(&parts).zip(columns) {
+            let mut values = column.total;
+            for (value, part) in values.0.iter_mut().zip(&parts[unit].0) {
+                *value = 2.0 * step * part.float() - *value;
             }
-            match sums[word * WIDTH..].first_chunk_mut::<WIDTH>() {
-                Some(sums) => sums.iter_mut().zip(&part.0).for_each(|(sum, part)| *sum += part),
-                None => sums[word * WIDTH..]
-                    .iter_mut()
-                    .zip(&part.0)
-                    .for_each(|(sum, part)| *sum += part),
+            match sums.first_chunk_mut::<WIDTH>() {
+                Some(sums) => add_multiple(sums, 1.0, &values.0),
+                None => add_multiple(sums, 1.0, &values.0),
             }
         }
     }

@@ -10,7 +10,8 @@ mod wiring;
 
 use super::fixed::Word;
 use super::{
-    BATCH, Chains, Heat, Precision, Rule, Setup, batches_per_task, read, rows_from, write,
+    BATCH, Chains, Energies, Heat, Precision, Rule, Setup, TEAM, heated, read, rows_from,
+    teams_per_task, write,
 };
 use crate::machine::Graph;
 use crate::{Machine, States};
@@ -21,8 +22,6 @@ use std::ops::Range;
 use std::sync::{Arc, RwLock};
 use team::Team;
 
-/// So many chains share a vector and a random stream.
-const TEAM: usize = 16;
 /// So many teams go through the weights together.
 const FLOCK: usize = 32;
 /// Past this many units, 16-bit weights would be too coarse even for learning.
@@ -32,8 +31,7 @@ struct Panels<W> {
     model: Arc<RwLock<Model<W>>>,
     teams: Vec<Team>,
     count: usize,
-    /// Each chain's base energy and energy, with the edition of the weights that gave them.
-    known_energies: Option<(u64, Vec<[f64; 2]>)>,
+    energies: Energies,
 }
 
 pub(super) fn sweep_work(graph: &Graph) -> f64 {
@@ -75,12 +73,12 @@ impl<W: Word> Panels<W> {
     fn sharing(model: Arc<RwLock<Model<W>>>, count: usize, seed: u64) -> Self {
         let graph = read(&model).graph.clone();
         let teams = (0..count.div_ceil(TEAM)).map(|index| Team::new(&graph, seed, index)).collect();
-        Self { model, teams, count, known_energies: None }
+        Self { model, teams, count, energies: Energies::default() }
     }
 
     fn write(&mut self, rows: &States, hold: bool) {
         assert_eq!(rows.width(), read(&self.model).graph.units().len(), "a row needs every unit");
-        self.known_energies = None;
+        self.energies.forget();
         for (index, team) in self.teams.iter_mut().enumerate() {
             team.write(rows_from(rows, index * TEAM), hold);
         }
@@ -96,18 +94,15 @@ impl<W: Word> Panels<W> {
     }
 
     fn flock(&self, work: f64) -> usize {
-        let share = self.teams.len().div_ceil(rayon::current_num_threads());
-        share.clamp(1, FLOCK).max(batches_per_task(work / (BATCH / TEAM) as f64))
+        teams_per_task(self.teams.len(), FLOCK, work)
     }
 
     fn energy_pairs(&mut self) -> &[[f64; 2]] {
         let model = &*read(&self.model);
-        self.known_energies.take_if(|(edition, _)| *edition != model.edition);
         let flocks = self.teams.par_chunks(self.flock(model.sweep_work));
-        let (_, pairs) = self.known_energies.get_or_insert_with(|| {
-            (model.edition, flocks.flat_map_iter(|teams| terms::energies(model, teams)).collect())
-        });
-        &pairs[..self.count]
+        self.energies.get(model.edition, self.count, || {
+            flocks.flat_map_iter(|teams| terms::energies(model, teams)).collect()
+        })
     }
 }
 
@@ -150,12 +145,12 @@ impl<W: Word> Chains for Panels<W> {
                 cells[chain % TEAM] = old[parent % TEAM];
             }
         }
-        self.known_energies = None;
+        self.energies.forget();
     }
 
     fn sweep(&mut self, _: Rule, heat: Heat) {
         self.prepare();
-        self.known_energies = None;
+        self.energies.forget();
         let model = &*read(&self.model);
         let tables = model.tables.as_ref().expect("they were prepared");
         let size = self.flock(model.sweep_work * heat.sweeps() as f64);
@@ -179,7 +174,7 @@ impl<W: Word> Chains for Panels<W> {
     }
 
     fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        super::heated(self.energy_pairs(), betas)
+        heated(self.energy_pairs(), betas)
     }
 
     fn conditionals(&mut self) -> Vec<f32> {

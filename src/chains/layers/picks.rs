@@ -1,0 +1,76 @@
+//! The one kernel under this back end: many sums, each of some rows of one short stretch.
+//!
+//! The stretch stays in the fastest cache while all the sums pass over it.
+
+use super::rows::{Number, Row, WIDTH};
+
+/// The most words of bits in a stretch, whose rows a byte then numbers.
+pub(super) const SPAN: usize = 4;
+
+/// The places of each byte's bits, one to a byte.
+static PLACES: [u64; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 1;
+    while byte < 256 {
+        table[byte] = table[byte & (byte - 1)] << 8 | byte.trailing_zeros() as u64;
+        byte += 1;
+    }
+    table
+};
+
+/// The rows that go into each sum.
+#[derive(Default)]
+pub(super) struct Picks {
+    /// How many rows, and whose sum. They are in order, so that the end of each loop is foreseen.
+    lists: Vec<(u16, u16)>,
+    rows: Vec<u8>,
+}
+
+impl Picks {
+    /// For each sum, picks the rows whose bits are set in its first `words` words.
+    #[inline(always)]
+    pub fn choose(&mut self, sets: &[[u64; SPAN]], words: usize) {
+        let size = |set: &[u64; SPAN]| set.iter().map(|bits| bits.count_ones() as u16).sum();
+        self.lists.clear();
+        self.lists.extend(sets.iter().map(size).zip(0..).filter(|&(size, _)| size > 0));
+        self.lists.sort_unstable_by_key(|list| list.0);
+        let total: usize = self.lists.iter().map(|list| usize::from(list.0)).sum();
+        self.rows.resize(total + 8, 0);
+        let mut end = 0;
+        for &(_, sum) in &self.lists {
+            for (word, bits) in sets[usize::from(sum)].iter().enumerate().take(words) {
+                for (eighth, byte) in bits.to_le_bytes().into_iter().enumerate() {
+                    let first = (word * WIDTH + 8 * eighth) as u64 * 0x0101_0101_0101_0101;
+                    let places = PLACES[usize::from(byte)] + first;
+                    self.rows[end..end + 8].copy_from_slice(&places.to_le_bytes());
+                    end += byte.count_ones() as usize;
+                }
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lists.is_empty()
+    }
+
+    /// Combines each sum with its rows in turn.
+    #[inline(always)]
+    pub fn fold<T: Number>(
+        &self,
+        rows: &[Row<T>],
+        sums: &mut [Row<T>],
+        combine: impl Fn(T, T) -> T,
+    ) {
+        let mut picked = &self.rows[..];
+        for &(size, sum) in &self.lists {
+            let (own, rest) = picked.split_at(size.into());
+            let mut total = sums[usize::from(sum)];
+            for &row in own {
+                for (total, &number) in total.0.iter_mut().zip(&rows[usize::from(row)].0) {
+                    *total = combine(*total, number);
+                }
+            }
+            (sums[usize::from(sum)], picked) = (total, rest);
+        }
+    }
+}
