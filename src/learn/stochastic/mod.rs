@@ -3,6 +3,7 @@
 mod adaptive;
 mod check;
 mod clamped;
+mod climb;
 mod correlations;
 mod free;
 mod lasso;

@@ -1,12 +1,13 @@
 //! Learning for a set budget: with hidden units, or with the user's own rate or epochs.
 
 use super::adaptive::Adaptive;
+use super::climb::{Step, climb};
 use super::monitor::Monitor;
 use super::plain::Plain;
 use super::tracker::Tracker;
-use super::trainer::{Average, Load, Optimiser, Trainer};
+use super::trainer::{Load, Optimiser, Trainer};
 use crate::chains::{self, BATCH};
-use crate::learn::budget::Budget;
+use crate::learn::budget::{Budget, Stretch};
 use crate::learn::data::Data;
 use crate::learn::problem::Problem;
 use crate::learn::{Fit, Learner, Method, Settings, Stage};
@@ -132,9 +133,10 @@ impl<'a> Learner<'a> for Scheduled<'a> {
         } else {
             (Budget::USUAL_WORK, STEPS)
         };
-        let mut stretch = budget.stretch(
+        let step_work = trainer.step_work();
+        let stretch = budget.stretch(
             stage,
-            ((work / trainer.step_work()) as usize).clamp(least, most),
+            ((work / step_work) as usize).clamp(least, most),
             trainer.steps_per_epoch(),
         );
         let mut monitor = (!goes_on)
@@ -142,32 +144,37 @@ impl<'a> Learner<'a> for Scheduled<'a> {
             .flatten();
         let patience = if as_taught { 1.0 } else { 50.0 };
         let between_looks = monitor.as_ref().map_or(1, |monitor| {
-            (patience * monitor.work() / trainer.step_work()).ceil().max(patience) as usize
+            (patience * monitor.work() / step_work).ceil().max(patience) as usize
         });
-        let (mut average, mut unsaved) = (Average::default(), 0.0);
-        while stretch.goes_on("fitting", monitor.as_ref().and_then(Monitor::figure), observer) {
-            let step = stretch.budget.steps - 1;
+        let mut unsaved = 0.0;
+        let schedule = |trainer: &Trainer, stretch: &Stretch, _| {
+            let (step, machine) =
+                (stretch.budget.steps - 1, || trainer.machine_with(&trainer.weights));
             if let Some(monitor) = monitor.as_mut().filter(|_| step.is_multiple_of(between_looks)) {
-                monitor.look(step, trainer.machine_with(&trainer.weights))?;
+                monitor.look(step, machine())?;
             }
-            self.tracker.follow(self.problem.graph(), step);
+            if unsaved > CHECKPOINT_WORK {
+                observer.checkpoint(&self.problem.finish(&machine(), l2, Some(stretch.budget))?);
+                unsaved = 0.0;
+            }
+            unsaved += step_work;
             let falling = match (self.plain, last) {
                 (true, _) => 1.0 / (1.0 + step as f64 / self.rate_decay),
                 (false, true) => (stretch.share_left() / (1.0 - STEADY_SHARE)).min(1.0),
                 (false, false) => 1.0,
             };
-            trainer.step(&mut *self.optimiser, (self.rate * falling) as f32)?;
-            if !self.plain && stretch.fraction() > averaged_from && step.is_multiple_of(8) {
-                average.add(trainer);
-            }
-            unsaved += trainer.step_work();
-            if unsaved > CHECKPOINT_WORK {
-                let machine = trainer.machine_with(&trainer.weights);
-                observer.checkpoint(&self.problem.finish(&machine, l2, Some(stretch.budget))?);
-                unsaved = 0.0;
-            }
-        }
-        let machine = trainer.machine_with(&average.or(&trainer.weights));
+            Ok(Step {
+                rate: (self.rate * falling) as f32,
+                averaged: !self.plain
+                    && stretch.fraction() > averaged_from
+                    && step.is_multiple_of(8),
+                figure: monitor.as_ref().and_then(Monitor::figure),
+            })
+        };
+        let (optimiser, tracker) = (&mut *self.optimiser, &mut self.tracker);
+        let (weights, _) =
+            climb(trainer, optimiser, tracker, stretch, usize::MAX, observer, schedule)?;
+        let machine = trainer.machine_with(&weights);
         let fit =
             Fit { proxy: self.tracker.curve.clone(), ..Fit::new(machine, trainer.method, l2) };
         match monitor {

@@ -3,9 +3,10 @@
 
 use super::check::{Check, Target, fresh_check};
 use super::clamped::fixed_means;
+use super::climb::{Step, climb};
 use super::correlations::{Likeness, chain_count, connected, likeness};
 use super::tracker::Tracker;
-use super::trainer::{Average, Load, Trainer};
+use super::trainer::{Load, Trainer};
 use super::whitened::Whitened;
 use crate::chains::Base;
 use crate::learn::budget::Budget;
@@ -250,20 +251,15 @@ impl<'a, 'b> Course<'a, 'b> {
             &mut self.random,
         );
         let stage = Stage::Last(1.0 - CHECK_SHARE - budget.spent());
-        let mut stretch = budget.stretch(stage, (PATIENCE / trainer.step_work()) as usize, 1);
-        let (mut average, mut taken) = (Average::default(), 0);
+        let stretch = budget.stretch(stage, (PATIENCE / trainer.step_work()) as usize, 1);
         let figure = self.change.is_finite().then_some(("change", self.change));
-        while taken < self.length && stretch.goes_on("fitting", figure, observer) {
-            self.tracker.follow(self.problem.graph(), stretch.budget.steps - 1);
-            trainer.step(&mut optimiser, self.rate)?;
-            taken += 1;
-            if taken > self.length / 4 && taken.is_multiple_of(4) {
-                average.add(trainer);
-            }
-        }
+        let (rate, length, tracker) = (self.rate, self.length, &mut self.tracker);
+        let (best, taken) =
+            climb(trainer, &mut optimiser, tracker, stretch, length, observer, |_, _, step| {
+                Ok(Step { rate, averaged: step > length / 4 && step.is_multiple_of(4), figure })
+            })?;
         self.work += taken as f64 * trainer.step_work();
-        if taken > self.length / 2 || figure.is_none() {
-            let best = std::mem::take(&mut average).or(&trainer.weights);
+        if taken > length / 2 || figure.is_none() {
             let moved: Vec<f32> = best.iter().zip(&self.best).map(|(new, old)| new - old).collect();
             (self.best, self.change) = (best, 0.5 * optimiser.variance_of(&moved));
         }

@@ -11,6 +11,7 @@ use crate::learn::Method;
 use crate::learn::data::Data;
 use crate::learn::enumerated::ClampedSums;
 use crate::learn::problem::Problem;
+use crate::machine::Graph;
 use crate::sample::Ladder;
 use crate::statistics::largest;
 use crate::vector::singles;
@@ -44,7 +45,6 @@ pub(super) struct Load {
 
 pub(super) struct Trainer<'a> {
     pub weights: Vec<f32>,
-
     pub method: Method,
     /// The penalty per row.
     pub decay: f32,
@@ -110,7 +110,6 @@ impl<'a> Trainer<'a> {
         let mut trainer = Self {
             gradient: vec![0.0; weights.len()],
             weights,
-
             method,
             decay: 0.0,
             lasso: None,
@@ -246,6 +245,10 @@ impl<'a> Trainer<'a> {
         }
     }
 
+    pub fn graph(&self) -> &Graph {
+        self.machine.graph()
+    }
+
     pub fn machine_with(&self, weights: &[f32]) -> Machine {
         let mut machine = self.machine.clone();
         machine.set_weights(weights);
@@ -294,43 +297,5 @@ impl<'a> Trainer<'a> {
             Free::Contrastive { sweeps } => *sweeps as f64 * clamped / 2.0,
         };
         10_000.0 + clamped + free + 2.0 * self.weights.len() as f64
-    }
-}
-
-/// The running mean of some iterates (Polyak and Juditsky 1992).
-#[derive(Default)]
-pub(super) struct Average {
-    sums: Vec<f64>,
-    count: f64,
-    /// Under an L1 penalty, how often each weight was zero.
-    zeros: Vec<u32>,
-}
-
-impl Average {
-    pub fn add(&mut self, trainer: &Trainer) {
-        let weights = &trainer.weights;
-        self.zeros.resize(if trainer.lasso.is_some() { weights.len() } else { 0 }, 0);
-        self.zeros
-            .iter_mut()
-            .zip(weights)
-            .for_each(|(zeros, &weight)| *zeros += u32::from(weight == 0.0));
-        self.sums.resize(weights.len(), 0.0);
-        self.sums.iter_mut().zip(weights).for_each(|(sum, &weight)| *sum += f64::from(weight));
-        self.count += 1.0;
-    }
-
-    /// The mean, or `latest` if there were no iterates. A weight that noise often let fall to zero is zero.
-    pub fn or(&self, latest: &[f32]) -> Vec<f32> {
-        if self.sums.is_empty() {
-            latest.to_vec()
-        } else {
-            let is_zero = |term: usize| {
-                self.zeros.get(term).is_some_and(|&zeros| f64::from(zeros) > 0.1 * self.count)
-            };
-            let mean = |(term, sum): (usize, &f64)| {
-                if is_zero(term) { 0.0 } else { (sum / self.count) as f32 }
-            };
-            self.sums.iter().enumerate().map(mean).collect()
-        }
     }
 }
