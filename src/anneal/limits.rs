@@ -103,9 +103,9 @@ impl<'a> Limits<'a> {
         self.time.map(|time| time.saturating_sub(self.started.elapsed()))
     }
 
-    /// Whether so much work would take more than a fifth of the time allowed.
-    pub fn is_short_for(&self, work: f64) -> bool {
-        self.time.is_some_and(|time| work > 2e8 * time.as_secs_f64())
+    /// Whether so much work would take more than a share of the time allowed.
+    pub fn is_short_for(&self, work: f64, share: f64) -> bool {
+        self.time.is_some_and(|time| work > share * 1e9 * time.as_secs_f64())
     }
 
     /// Reports progress, and says whether the search is over.

@@ -5,8 +5,10 @@
 //! states are mixed with each other and walked from.
 
 mod cooling;
+mod course;
 mod folding;
 mod harvest;
+mod hurried;
 mod limits;
 mod population;
 mod reads;
@@ -190,8 +192,14 @@ fn solve(
     if settings.sweeps.or(settings.reads).is_some() {
         return Ok((plain_reads(machine, start.as_deref(), settings, limits)?, false));
     }
+    if hurried::is_needed(machine, limits) {
+        let found = hurried::descend(machine, start.as_deref(), limits);
+        let mut harvest = Harvest { run_energies: vec![found.energy], states: vec![found] };
+        harvest.add_neighbours(machine, keep, limits);
+        return Ok((harvest, false));
+    }
     // A reduction keeps the best state, but not the next best.
-    let reducible = keep == 1 && !limits.is_short_for(200.0 * machine.weights().len() as f64);
+    let reducible = keep == 1 && !limits.is_short_for(200.0 * machine.weights().len() as f64, 0.2);
     let reduction = reducible.then(|| Reduction::of(machine)).transpose()?.flatten();
     let core = reduction.as_ref().map_or(machine, |reduction| &reduction.core);
     let free = exact::all_free(core.graph());

@@ -2,6 +2,7 @@
 //! (Hukushima and Iba 2003).
 
 use super::cooling::Cooling;
+use super::course::Course;
 use super::limits::{Found, Limits};
 use crate::chains::{self, BATCH, Chains, Device, Heat, Precision, Rule, Setup};
 use crate::statistics::{relative_weights, resample, variance};
@@ -14,8 +15,6 @@ const LEAST_INTERVAL: usize = 20;
 /// spread in one resampling. More would leave too few families for the search.
 const SELECTION: f64 = 0.5;
 const WEIGHT_SPREAD: f64 = 0.5;
-/// The work between two looks at the clock and the observer.
-const STRETCH: f64 = 1e7;
 
 /// Makes populations on one machine.
 pub(super) struct Breeder {
@@ -78,26 +77,17 @@ impl Population {
     pub fn cool(&mut self, cooling: Cooling, sweeps: usize, resampled: bool, limits: &mut Limits) {
         let interval =
             if resampled { (sweeps / RESAMPLINGS).max(LEAST_INTERVAL) } else { usize::MAX };
-        let stretch = ((STRETCH / self.sweep_work).ceil() as usize).min(interval);
+        let course = Course { sweeps, beta: |sweep| cooling.beta(sweep, sweeps) };
         let mut last_resampled = 0;
-        for first in (0..sweeps).step_by(stretch) {
-            let next = sweeps.min(first + stretch);
-            self.sweep(
-                &(first..next).map(|sweep| cooling.beta(sweep, sweeps)).collect::<Vec<_>>(),
-                limits,
-            );
-            if next < sweeps && limits.must_stop() {
-                self.sweep(&[f64::INFINITY; 2], limits);
-                break;
+        course.follow(self.sweep_work, interval, |betas, made| {
+            self.sweep(betas, limits);
+            let stops = made.is_some() && limits.must_stop();
+            if let Some(made) = made.filter(|made| !stops && made - last_resampled >= interval) {
+                self.resample((course.beta)(made) - (course.beta)(last_resampled), limits);
+                last_resampled = made;
             }
-            if next < sweeps && next - last_resampled >= interval {
-                self.resample(
-                    cooling.beta(next, sweeps) - cooling.beta(last_resampled, sweeps),
-                    limits,
-                );
-                last_resampled = next;
-            }
-        }
+            stops
+        });
         self.look(limits);
     }
 

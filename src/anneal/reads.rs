@@ -1,8 +1,9 @@
 //! Independent anneals along a given schedule, with the last state of every one.
 
 use super::cooling::Cooling;
+use super::course::Course;
 use super::schedule::Schedule;
-use crate::chains::{self, BATCH, Chains, Heat, Neighbours, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Chains, Heat, Lazy, Neighbours, Precision, Rule, Setup};
 use crate::job::Job;
 use crate::machine::Unit;
 use crate::states::MAX_CELLS;
@@ -10,11 +11,9 @@ use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock};
+use std::sync::MutexGuard;
 use std::time::{Duration, SystemTime};
 
-/// The work between two looks at the clock and the observer.
-const STRETCH: f64 = 1e7;
 /// Up to this many reads in all run faster one by one than in a batch.
 const MOST_ALONE: usize = 3;
 
@@ -107,7 +106,8 @@ impl Reads {
             reads: Cow::Borrowed(self),
             cooling: cooling.map(|cooling| if self.gentle { cooling.gentle() } else { cooling }),
             deadline: self.time.and_then(|time| SystemTime::now().checked_add(time)),
-            origin: OnceLock::new(),
+            sweep_work: chains::sweep_work(machine.graph()),
+            origin: Lazy::default(),
         };
         let (end, size) =
             (self.count.min(chunks.end.saturating_mul(BATCH)), self.device.chains_per_task(BATCH));
@@ -116,7 +116,10 @@ impl Reads {
             .map(|first| (first..end.min(first + size), first == chunks.start * BATCH))
             .collect();
         if observer.workers().is_none() && !self.random_order && !self.are_few() {
-            self.device.run(|| Ok(_ = job.origin()))?;
+            self.device.run(|| {
+                drop(job.origin());
+                Ok(())
+            })?;
         }
         job.spread(&tasks, observer)
     }
@@ -174,8 +177,9 @@ pub(crate) struct Reading<'a> {
     reads: Cow<'a, Reads>,
     cooling: Option<Cooling>,
     deadline: Option<SystemTime>,
+    sweep_work: f64,
     #[serde(skip)]
-    origin: OnceLock<Mutex<Box<dyn Chains>>>,
+    origin: Lazy<Box<dyn Chains>>,
 }
 
 impl Reading<'_> {
@@ -188,12 +192,8 @@ impl Reading<'_> {
         Setup { seed, base: None, precision, device: self.reads.device }
     }
 
-    fn origin(&self) -> &Mutex<Box<dyn Chains>> {
-        // Starting chains may run other tasks on this thread, so it must not hold the cell's lock.
-        if self.origin.get().is_none() {
-            _ = self.origin.set(Mutex::new(chains::start(&self.machine, 0, &self.setup(0))));
-        }
-        self.origin.get().expect("it was set")
+    fn origin(&self) -> MutexGuard<'_, Box<dyn Chains>> {
+        self.origin.get(|| chains::start(&self.machine, 0, &self.setup(0)))
     }
 
     fn stops(&self, fraction: f64, observer: &dyn Observer) -> bool {
@@ -205,20 +205,12 @@ impl Reading<'_> {
     fn cool(&self, mut sweep: impl FnMut(&[f64]), observer: &dyn Observer) -> usize {
         let Reads { schedule, sweeps_per_step, .. } = &*self.reads;
         let sweeps = schedule.steps().saturating_mul(*sweeps_per_step);
-        let stretch = (STRETCH / chains::sweep_work(self.machine.graph())).ceil() as usize;
-        for first in (0..sweeps).step_by(stretch) {
-            if first > 0 && self.stops(first as f64 / sweeps as f64, observer) {
-                sweep(&[f64::INFINITY; 2]);
-                return first + 2;
-            }
-            let part = first..sweeps.min(first + stretch);
-            sweep(
-                &part
-                    .map(|at| schedule.beta(at / sweeps_per_step, self.cooling))
-                    .collect::<Vec<_>>(),
-            );
-        }
-        sweeps
+        let course =
+            Course { sweeps, beta: |at| schedule.beta(at / sweeps_per_step, self.cooling) };
+        course.follow(self.sweep_work, usize::MAX, |betas, made| {
+            sweep(betas);
+            made.is_some_and(|made| self.stops(made as f64 / sweeps as f64, observer))
+        })
     }
 
     fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Ends {
@@ -264,12 +256,7 @@ impl Job for Reading<'_> {
             return ends(&mut *chains, sweeps);
         }
         self.reads.device.run(|| {
-            // A device that fails in another task leaves the lock poisoned.
-            let mut chains = self
-                .origin()
-                .lock()
-                .unwrap_or_else(std::sync::PoisonError::into_inner)
-                .sibling(count, seed);
+            let mut chains = self.origin().sibling(count, seed);
             self.reads.place(&mut *chains, reads.clone());
             let sweeps =
                 self.cool(|betas| chains.sweep(self.reads.rule, Heat::Schedule(betas)), observer);

@@ -11,6 +11,8 @@ use rand::RngExt;
 
 /// Every step looks at every unit.
 const MAX_UNITS: usize = 6000;
+/// A listed link costs as much as this many in a dense row.
+const LISTED_COST: f64 = 7.0;
 /// Steps between two fresh counts of the fields, and looks at the limits.
 const STRETCH: usize = 2048;
 /// More than any tenure.
@@ -18,10 +20,17 @@ const CALENDAR: usize = 1024;
 
 pub(super) struct Tabu<'a> {
     machine: &'a Machine,
-    /// Each unit's neighbours, with four times each weight over `scale`.
-    links: Vec<Vec<(u32, f32)>>,
+    links: Links,
     scale: f64,
     step_work: f64,
+}
+
+/// Four times each weight over the scale, for each unit.
+enum Links {
+    /// Its neighbours, with their weights.
+    Listed(Vec<Vec<(u32, f32)>>),
+    /// A weight for every unit.
+    Dense(Vec<Vec<f32>>),
 }
 
 struct Walk {
@@ -51,21 +60,28 @@ impl<'a> Tabu<'a> {
         }
         let scale =
             machine.weights().iter().fold(f64::MIN_POSITIVE, |top, weight| top.max(weight.abs()));
-        let mut links = vec![Vec::new(); units];
+        let listed_cost = LISTED_COST * 2.0 * machine.couplings().len() as f64 / units as f64;
+        let mut links = match listed_cost < units as f64 {
+            true => Links::Listed(vec![Vec::new(); units]),
+            false => Links::Dense(vec![vec![0.0; units]; units]),
+        };
         machine.graph().for_each_term(|term, ends| {
             if let (&[a, b], weight) = (ends, (4.0 * machine.weights()[term] / scale) as f32) {
-                links[a as usize].push((b, weight));
-                links[b as usize].push((a, weight));
+                for (unit, other) in [(a as usize, b), (b as usize, a)] {
+                    match &mut links {
+                        Links::Listed(lists) => lists[unit].push((other, weight)),
+                        Links::Dense(rows) => rows[unit][other as usize] += weight,
+                    }
+                }
             }
         });
-        let step_work =
-            50.0 + units as f64 / 8.0 + 3.0 * machine.couplings().len() as f64 / units as f64;
+        let step_work = 50.0 + units as f64 / 8.0 + 0.21 * listed_cost.min(units as f64);
         Some(Self { machine, links, scale, step_work })
     }
 
     /// The best state on a walk of about `work` from `start`.
     pub fn improve(&self, start: Found, work: f64, limits: &mut Limits) -> Found {
-        let (units, end) = (self.links.len(), limits.work + work);
+        let (units, end) = (self.machine.units().len(), limits.work + work);
         let padded = units.next_multiple_of(16);
         let mut walk = Walk {
             spins: self
@@ -119,7 +135,7 @@ impl<'a> Tabu<'a> {
 
 impl Walk {
     #[inline(always)]
-    fn advance<S: Simd>(&mut self, simd: S, links: &[Vec<(u32, f32)>], random: &mut seed::Random) {
+    fn advance<S: Simd>(&mut self, simd: S, links: &Links, random: &mut seed::Random) {
         self.step += 1;
         for unit in self.calendar[self.step % CALENDAR].drain(..).map(|unit| unit as usize) {
             if self.due[unit] == self.step {
@@ -128,8 +144,19 @@ impl Walk {
         }
         let Some(unit) = self.choose(simd, random) else { return };
         let (cost, spin) = (self.costs[unit], self.spins[unit]);
-        for &(other, weight) in &links[unit] {
-            self.costs[other as usize] -= spin * weight * self.spins[other as usize];
+        match links {
+            Links::Listed(lists) => {
+                for &(other, weight) in &lists[unit] {
+                    self.costs[other as usize] -= spin * weight * self.spins[other as usize];
+                }
+            }
+            Links::Dense(rows) => {
+                for ((cost, other), weight) in
+                    self.costs.iter_mut().zip(&self.spins).zip(&rows[unit])
+                {
+                    *cost -= spin * weight * other;
+                }
+            }
         }
         (self.costs[unit], self.spins[unit], self.bars[unit]) = (-cost, -spin, f32::INFINITY);
         self.due[unit] = self.step + 2 + self.tenure / 2 + random.random_range(0..=self.tenure);
@@ -165,5 +192,29 @@ impl Walk {
             }
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Silent;
+    use crate::anneal::Settings;
+    use crate::machine::Graph;
+    use crate::testing::*;
+
+    #[test]
+    fn dense_rows_and_lists_take_the_same_walk() {
+        let machine = weighted(Graph::complete(spins(150)).unwrap(), 1.0, 1);
+        let dense = Tabu::new(&machine).unwrap();
+        let Links::Dense(rows) = &dense.links else { panic!("every pair is linked") };
+        let lists = rows.iter().map(|row| (0..).zip(row.iter().copied()).collect()).collect();
+        let listed = Tabu { links: Links::Listed(lists), ..dense };
+        let start = Found::of(&machine, vec![0; 150]);
+        let [first, second] = [&dense, &listed].map(|tabu| {
+            let limits = &mut Limits::new(&machine, &Settings::default(), &Silent);
+            tabu.improve(start.clone(), 1e4, limits)
+        });
+        assert!(first == second && first.energy < start.energy - 100.0);
     }
 }

@@ -1,7 +1,7 @@
 //! Searches against enumeration and planted optima.
 
 use super::*;
-use crate::machine::{Builder, Literal};
+use crate::machine::{Builder, Graph, Literal};
 use crate::testing::*;
 use crate::{Silent, UNKNOWN, seed};
 use rand::RngExt;
@@ -319,4 +319,20 @@ fn a_small_mixed_machine_gives_its_lowest_states_in_order() {
             "energies",
         );
     }
+}
+
+#[test]
+fn a_time_too_short_for_chains_still_descends() {
+    let (machine, settings) = (glass(60, 1), Settings::default());
+    for machine in [machine, weighted(Graph::complete(mixed(&[4, 1, 3, 1, 5, 3])).unwrap(), 1.0, 2)]
+    {
+        let limits = &mut Limits::new(&machine, &settings, &Silent);
+        let found = hurried::descend(&machine, None, limits);
+        assert_eq!(found.energy, machine.energy(&found.state));
+        assert!(machine.moves_from(&found.state).iter().all(|&(cost, ..)| cost > -1e-9));
+        assert_eq!(hurried::descend(&machine, Some(&found.state), limits), found);
+    }
+    let large = weighted(Graph::complete(spins(400)).unwrap(), 1.0, 3);
+    let instant = Settings { time: Some(Duration::from_millis(1)), ..Settings::default() };
+    assert_eq!(anneal(&large, &instant, &Silent).unwrap().sweeps, 0);
 }
