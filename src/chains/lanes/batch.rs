@@ -14,6 +14,9 @@ use crate::{UNKNOWN, seed};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rand::Rng;
 
+/// A sweep announces so many units at a time.
+const AHEAD: usize = 64;
+
 pub(super) struct Batch {
     /// The lanes in which each unit is on.
     pub masks: Vec<u64>,
@@ -220,6 +223,9 @@ fn pass<S: Simd, W: Word>(
 ) {
     let mut flow = noise.open(simd);
     for unit in 0..masks.len() {
+        if unit % AHEAD == 0 {
+            source.approach(masks, unit..masks.len().min(unit + AHEAD));
+        }
         let held = held.get(unit).copied().unwrap_or(0);
         if held != u64::MAX {
             let field = source.field(simd, masks, unit);

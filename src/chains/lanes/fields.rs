@@ -5,9 +5,13 @@ use super::wiring::{Wiring, failing};
 use super::word::Word;
 use crate::chains::{BATCH, Precision, Setup};
 use fearless_simd::{mask32x16, prelude::*};
+use std::hint::black_box;
+use std::ops::Range;
 
 /// Past this sum of absolute weights, f32 rounding could move a unit's log odds by 10⁻⁴.
 const SINGLE_REACH: f64 = 512.0;
+/// So many units' states stay in a core's own cache.
+const CACHED_UNITS: usize = 100_000;
 
 /// A field is `rest + Σ step` over the links whose other units multiply to +1.
 pub(super) struct Fields<W> {
@@ -170,6 +174,10 @@ pub(super) trait Source<W: Word> {
     /// One unit's field in all 64 lanes.
     fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Lanes<S>;
 
+    /// Hears which units are next.
+    #[inline(always)]
+    fn approach(&self, _masks: &[u64], _units: Range<usize>) {}
+
     /// Hears of a unit's new states.
     #[inline(always)]
     fn note<S: Simd>(&mut self, _: S, _unit: usize, _mask: u64) {}
@@ -179,6 +187,16 @@ impl<W: Word> Source<W> for (&Fields<W>, &Wiring) {
     #[inline(always)]
     fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Lanes<S> {
         self.0.at(simd, self.1, masks, unit)
+    }
+
+    /// Reads their neighbours in one tight loop, in which many trips to memory overlap.
+    #[inline(always)]
+    fn approach(&self, masks: &[u64], units: Range<usize>) {
+        if masks.len() > CACHED_UNITS {
+            let links = self.1.pair_links(units.start).start..self.1.pair_links(units.end - 1).end;
+            let neighbours = self.1.neighbours[links].iter();
+            black_box(neighbours.fold(0, |all, &other| all ^ masks[other as usize]));
+        }
     }
 }
 
