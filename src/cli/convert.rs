@@ -1,8 +1,8 @@
 //! `heatbath convert`.
 
-use super::Front;
 use super::problem::Problem;
 use super::report::{Product, Report, counted};
+use super::{Front, output};
 use crate::{Result, formats};
 use serde_json::json;
 use std::path::PathBuf;
@@ -25,17 +25,18 @@ pub(super) struct Options {
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
+        output::check(self.output.as_deref(), &[&self.input])?;
         let loaded = self.problem.read(front, &self.input)?;
         let formats::Loaded { machine, format } = &loaded;
 
         let (units, couplings) = (machine.units().len(), machine.couplings().len());
         let clauses = machine.clause_costs().len();
         let mut report = Report::new(json!({
-        "format": format.to_string(),
-        "units": units,
-        "couplings": couplings,
-        "clauses": clauses,
-                }));
+            "format": format.to_string(),
+            "units": units,
+            "couplings": couplings,
+            "clauses": clauses,
+        }));
         let mut counts = vec![counted(units, "unit"), counted(couplings, "coupling")];
         counts.extend((clauses > 0).then(|| counted(clauses, "long clause")));
         report.line("read", format!("{format}: {}", counts.join(", ")));

@@ -1,7 +1,7 @@
 //! `heatbath data`.
 
-use super::options::{check_csv_output, has_extension};
 use super::report::{Product, Report, counted};
+use super::{output, values};
 use crate::ensembles::{Ensemble, encoder_machine};
 use crate::{Error, Result, formats};
 use serde_json::json;
@@ -9,19 +9,19 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(super) struct Options {
-    /// The ensemble, whose usual size is in brackets
+    /// The ensemble
     name: Ensemble,
     /// CSV, a .png sheet, or .json or .safetensors for the encoder's starting machine
     #[arg(short, long, value_name = "FILE", required = true)]
     output: Option<PathBuf>,
-    /// The side, or the number of units in a group
-    #[arg(long, value_name = "N")]
+    /// The side, or the number of units in a group [default: 8 for a shifter, and else 4]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     size: Option<usize>,
     /// Draw so many rows at random, in place of the whole ensemble
-    #[arg(short = 'n', long, value_name = "N")]
+    #[arg(short = 'n', long, value_name = "N", value_parser = values::whole::<usize>)]
     count: Option<usize>,
     /// The seed of those draws
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = values::whole::<u64>)]
     seed: u64,
 }
 
@@ -38,27 +38,24 @@ impl Options {
             Some(count) => self.name.draw(size, count, self.seed)?,
             None => self.name.whole(size)?,
         };
-        if let Some(output) = output {
-            match table.image.filter(|_| has_extension(output, "png")) {
-                Some(shape) => formats::write_sheet(
-                    output,
-                    shape,
-                    &table.rows().cells().iter().map(|cell| cell * u8::MAX).collect::<Vec<_>>(),
-                )?,
-                None => {
-                    check_csv_output(output, &[])?;
-                    formats::write_states(output, table.columns(), table.rows())?;
-                }
-            }
-        }
         let (rows, columns, entropy) = (table.rows().len(), table.columns().len(), table.entropy());
         let mut report = Report::new(json!({"rows": rows, "units": columns, "entropy": entropy}));
         report.line("made", format!("{} of {}", counted(rows, "row"), counted(columns, "column")));
-        output.iter().for_each(|output| report.line("wrote", output.display()));
+        if let Some(entropy) = entropy {
+            report.line("entropy", format!("{entropy:.5} nats"));
+        }
+        report.write(output, |path| match table.image.filter(|_| output::is_sheet(path)) {
+            Some(shape) => {
+                let pixels: Vec<u8> =
+                    table.rows().cells().iter().map(|cell| cell * u8::MAX).collect();
+                formats::write_sheet(path, shape, &pixels)
+            }
+            None => {
+                output::check_csv(output, &[])?;
+                formats::write_states(path, table.columns(), table.rows())
+            }
+        })?;
         report.attach("table", Product::States(table.columns().to_vec(), table.rows().clone()));
-        entropy
-            .into_iter()
-            .for_each(|entropy| report.line("entropy", format!("{entropy:.5} nats")));
         Ok(report)
     }
 
@@ -70,13 +67,15 @@ impl Options {
                 "only the encoder has a starting machine; end the name in .csv",
             ));
         }
+        if self.count.is_some() {
+            return Err(Error::content(output, None, "-n draws rows; end the name in .csv"));
+        }
         let machine = encoder_machine(size)?;
-        formats::write_machine(output, &machine)?;
         let mut report = Report::new(
             json!({"units": machine.units().len(), "hidden": machine.graph().hidden().len()}),
         );
         report.line("machine", crate::report::shape(machine.graph()));
-        report.line("wrote", output.display());
+        report.write(Some(output), |path| formats::write_machine(path, &machine))?;
         report.attach("machine", Product::Machine(Box::new(machine.into())));
         Ok(report)
     }

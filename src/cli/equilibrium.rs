@@ -1,11 +1,10 @@
 //! `heatbath equilibrium`.
 
-use super::Front;
-use super::options::{Compute, check_csv_output};
+use super::activity::Activity;
+use super::compute::{Compute, timed};
 use super::problem::Problem;
 use super::report::{Product, Report};
-use super::run::Activity;
-use super::states;
+use super::{Front, output, states, values};
 use crate::{Result, dynamics, formats};
 use serde_json::json;
 use std::path::PathBuf;
@@ -13,7 +12,6 @@ use std::path::PathBuf;
 const STATES_SHOWN: usize = 16;
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
 pub(super) struct Options {
     /// A small machine
     model: PathBuf,
@@ -21,7 +19,7 @@ pub(super) struct Options {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Independent runs; the long run is as long as all of them
-    #[arg(long, value_name = "N", default_value_t = 1000)]
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = values::whole::<usize>)]
     runs: usize,
     /// List the hidden units' states too, and do not sum them out
     #[arg(long)]
@@ -29,20 +27,20 @@ pub(super) struct Options {
     #[command(flatten)]
     activity: Activity,
     #[command(flatten)]
-    reading: Problem,
+    problem: Problem,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        self.compute.check_on_cpu("equilibrium")?;
-        self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.model]))?;
-        let machine = self.reading.read(front, &self.model)?.machine;
+        let output = self.output.as_deref();
+        output::check_csv(output, &[&self.model])?;
+        let machine = self.problem.read(front, &self.model)?.machine;
         let settings = self.activity.settings(&machine, self.compute.seed)?;
         let compare =
             || dynamics::equilibrium(&machine, &settings, self.runs, self.with_hidden, front);
-        let (found, seconds) = self.compute.timed(front, compare)?;
+        let (found, seconds) = timed(front, compare)?;
 
         let (restarts, long_run) = (&found.restarts, &found.long_run);
         let mut report = Report::new(json!({
@@ -78,7 +76,7 @@ impl Options {
             ("long_run", &long_run.shares),
             ("long_run_error", &long_run.errors),
         ];
-        if let Some(output) = &self.output {
+        report.write(output, |path| {
             let header =
                 states::names(&machine, &found.units).chain(columns.map(|(name, _)| name.into()));
             let record = |index: usize| {
@@ -86,9 +84,8 @@ impl Options {
                     .chain(columns.map(|(_, values)| format!("{:?}", values[index])))
                     .collect()
             };
-            formats::write_records(output, header.collect(), (0..found.exact.len()).map(record))?;
-            report.line("wrote", output.display());
-        }
+            formats::write_records(path, header.collect(), (0..found.exact.len()).map(record))
+        })?;
         let figures =
             (0..found.exact.len()).flat_map(|index| columns.map(|(_, values)| values[index]));
         let header = columns.map(|(name, _)| name.into()).into();

@@ -1,9 +1,10 @@
 //! `heatbath features`.
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output};
+use super::columns::Columns;
+use super::compute::{Chained, timed};
 use super::problem::Problem;
 use super::report::{Product, Report, counted};
+use super::{Front, output};
 use crate::{Result, evaluate, formats};
 use serde_json::json;
 use std::path::PathBuf;
@@ -20,20 +21,25 @@ pub(super) struct Options {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Problem,
+    problem: Problem,
     #[command(flatten)]
-    compute: Compute,
+    running: Chained,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        self.output
-            .iter()
-            .try_for_each(|output| check_csv_output(output, &[&self.model, &self.data]))?;
-        let machine = self.reading.read(front, &self.model)?.machine;
-        let table = self.columns.read_whole(front, &self.data, Some(&machine))?.table;
-        let (chances, seconds) = self.compute.timed(front, || {
-            evaluate::features(&machine, &table, self.compute.seed, self.compute.device, front)
+        let output = self.output.as_deref();
+        output::check_csv(output, &[&self.model, &self.data])?;
+        let machine = self.problem.read(front, &self.model)?.machine;
+        let table = self.columns.read_whole(front, &self.data, &machine)?.table;
+        let (chances, seconds) = timed(front, || {
+            evaluate::features(
+                &machine,
+                &table,
+                self.running.compute.seed,
+                self.running.device,
+                front,
+            )
         })?;
         let (names, values) = (chances.names(), chances.rounded());
 
@@ -45,13 +51,9 @@ impl Options {
             "found",
             format!("{} of {}", counted(names.len(), "feature"), counted(rows, "row")),
         );
-        if let Some(output) = &self.output {
-            formats::write_numbers(output, &names, &values)?;
-            report.line("wrote", output.display());
-        }
-        report.attach("table", Product::Numbers(names, values));
         report.line("method", if chances.exact { "exact" } else { "estimated by chains" });
-        report.line("time", format!("{seconds:.2} s"));
+        report.write(output, |path| formats::write_numbers(path, &names, &values))?;
+        report.attach("table", Product::Numbers(names, values));
         Ok(report)
     }
 }

@@ -1,21 +1,21 @@
 //! `heatbath fill`.
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output};
+use super::columns::Columns;
+use super::compute::{Chained, timed};
 use super::problem::Problem;
 use super::report::{Product, Report, counted};
+use super::{Front, output, values};
 use crate::{Machine, Result, States, Table, evaluate, formats};
 use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
 pub(super) struct Options {
     /// A machine
     model: PathBuf,
     /// Rows with missing cells, or without some of the machine's columns
     data: PathBuf,
-    /// The completed table, as CSV
+    /// The completed table, as CSV, or .fasta for sequences
     #[arg(short, long, value_name = "FILE", required = true)]
     output: Option<PathBuf>,
     /// Also correct the known cells, each of which was flipped with this probability
@@ -25,43 +25,37 @@ pub(super) struct Options {
     #[arg(long)]
     probabilities: bool,
     /// Write so many copies of the table, each with its gaps drawn afresh
-    #[arg(long, value_name = "N", conflicts_with_all = ["probabilities", "noise"])]
+    #[arg(long, value_name = "N", conflicts_with_all = ["probabilities", "noise"], value_parser = values::whole::<usize>)]
     imputations: Option<usize>,
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Problem,
+    problem: Problem,
     #[command(flatten)]
-    compute: Compute,
+    running: Chained,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        self.output
-            .iter()
-            .try_for_each(|output| check_csv_output(output, &[&self.model, &self.data]))?;
-        let machine = self.reading.read(front, &self.model)?.machine;
-        let reading = self.columns.read(front, &self.data, Some(&machine))?;
-        let (table, seed) = (&reading.table, self.compute.seed);
+        let output = self.output.as_deref();
+        let as_fasta = output.is_some_and(formats::is_sequence_path)
+            && !self.probabilities
+            && self.imputations.is_none();
+        let check = if as_fasta { output::check } else { output::check_csv };
+        check(output, &[&self.model, &self.data])?;
+        let machine = self.problem.read(front, &self.model)?.machine;
+        as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
+        let reading = self.columns.read(front, &self.data, &machine)?;
+        let (table, seed, device) =
+            (&reading.table, self.running.compute.seed, self.running.device);
         if let Some(count) = self.imputations {
             return self.impute(&machine, table, count, front);
         }
-        let (chances, seconds) = self.compute.timed(front, || match self.noise {
-            Some(noise) => {
-                evaluate::denoise(&machine, table, noise, seed, self.compute.device, front)
-            }
-            None => evaluate::fill(&machine, table, seed, self.compute.device, front),
+        let (chances, seconds) = timed(front, || match self.noise {
+            Some(noise) => evaluate::denoise(&machine, table, noise, seed, device, front),
+            None => evaluate::fill(&machine, table, seed, device, front),
         })?;
         let filled = chances.likeliest();
-        match (&self.output, self.noise) {
-            (None, _) => {}
-            (Some(output), _) if self.probabilities => {
-                formats::write_numbers(output, &chances.names(), &chances.rounded())?
-            }
-            (Some(output), Some(_)) => formats::write_states(output, &chances.units, &filled)?,
-            (Some(output), None) => formats::write_filled(output, &reading, &filled)?,
-        }
-
         let (count, doubt) = (table.gap_count(), chances.expected_wrong());
         let mut report = Report::new(json!({
             "rows": filled.len(),
@@ -70,20 +64,20 @@ impl Options {
             "exact": chances.exact,
             "seconds": seconds,
         }));
-        report.line(
-            "filled",
-            format!(
-                "{} in {}; the machine expects {doubt:.1} to be wrong",
-                counted(count, "cell"),
-                counted(filled.len(), "row")
-            ),
-        );
+        let cells = format!("{} in {}", counted(count, "cell"), counted(filled.len(), "row"));
+        report.line("filled", format!("{cells}; the machine expects {doubt:.1} to be wrong"));
         report.line("method", if chances.exact { "exact" } else { "estimated by chains" });
-        self.output.iter().for_each(|output| report.line("wrote", output.display()));
-        report.line("time", format!("{seconds:.2} s"));
-        let product = match self.probabilities {
-            true => Product::Numbers(chances.names(), chances.rounded()),
-            false => Product::States(chances.units, filled),
+        let product = if self.probabilities {
+            let (names, values) = (chances.names(), chances.rounded());
+            report.write(output, |path| formats::write_numbers(path, &names, &values))?;
+            Product::Numbers(names, values)
+        } else {
+            report.write(output, |path| match self.noise {
+                None => formats::write_filled(path, &reading, &filled),
+                Some(_) if as_fasta => formats::write_sequences(path, &chances.units, &filled),
+                Some(_) => formats::write_states(path, &chances.units, &filled),
+            })?;
+            Product::States(chances.units, filled)
         };
         report.attach("table", product);
         Ok(report)
@@ -96,10 +90,9 @@ impl Options {
         count: usize,
         front: &dyn Front,
     ) -> Result<Report> {
-        let (seed, device) = (self.compute.seed, self.compute.device);
-        let (copies, seconds) = self
-            .compute
-            .timed(front, || evaluate::impute(machine, table, count, seed, device, front))?;
+        let (seed, device) = (self.running.compute.seed, self.running.device);
+        let (copies, seconds) =
+            timed(front, || evaluate::impute(machine, table, count, seed, device, front))?;
         let (units, rows, gaps) = (table.columns(), table.rows().len(), table.gap_count());
         let header = [".imp", ".id"]
             .map(String::from)
@@ -112,24 +105,20 @@ impl Options {
                 .map(|(unit, &cell)| unit.spelling.word(cell).to_owned());
             [copy + 1, row + 1].map(|number| number.to_string()).into_iter().chain(words).collect()
         };
-        if let Some(output) = &self.output {
-            let records = itertools::iproduct!(0..count, 0..rows).map(record);
-            formats::write_records(output, header.collect(), records)?;
-        }
-        let mut report = Report::new(
-            json!({"rows": rows, "filled": gaps, "imputations": count, "exact": copies.exact, "seconds": seconds}),
-        );
-        report.line(
-            "drew",
-            format!(
-                "{} in {}, {}",
-                counted(gaps, "cell"),
-                counted(rows, "row"),
-                counted(count, "time")
-            ),
-        );
+        let mut report = Report::new(json!({
+            "rows": rows,
+            "filled": gaps,
+            "imputations": count,
+            "exact": copies.exact,
+            "seconds": seconds,
+        }));
+        let cells = format!("{} in {}", counted(gaps, "cell"), counted(rows, "row"));
+        report.line("drew", format!("{cells}, {}", counted(count, "time")));
         report.line("method", if copies.exact { "exact" } else { "by chains" });
-        self.output.iter().for_each(|output| report.line("wrote", output.display()));
+        report.write(self.output.as_deref(), |path| {
+            let records = itertools::iproduct!(0..count, 0..rows).map(record);
+            formats::write_records(path, header.collect(), records)
+        })?;
         let stacked = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
         report.attach("table", Product::States(units.to_vec(), stacked));
         Ok(report)

@@ -39,8 +39,6 @@ pub trait Front: Observer {
     fn interrupted(&self) -> bool;
 }
 
-impl dyn Front + '_ {}
-
 /// What [`Front::read_table`] does with a file.
 pub fn read_table(
     path: &Path,

@@ -1,6 +1,9 @@
 //! The command. It translates options and results, and holds no mathematics.
 
+mod activity;
 mod anneal;
+mod columns;
+mod compute;
 mod convert;
 mod data;
 mod equilibrium;
@@ -10,7 +13,7 @@ mod fill;
 mod fit;
 mod front;
 mod keywords;
-mod options;
+mod output;
 mod posterior;
 mod problem;
 mod recall;
@@ -23,6 +26,7 @@ mod shape;
 mod show;
 mod states;
 mod terminal;
+mod values;
 
 pub use front::{Front, read_table};
 pub use keywords::{Given, call, keywords};
@@ -52,11 +56,13 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Learn a machine from data
+    /// Learn a machine from data: a network of couplings, an RBM, or a model of sequences
+    #[command(alias = "train")]
     Fit(Box<fit::Options>),
     /// Draw states of the visible units
     Sample(sample::Options),
-    /// Search for the lowest energy
+    /// Solve a QUBO, Ising, max-cut or MaxSAT problem: search for the lowest energy
+    #[command(alias = "solve")]
     Anneal(anneal::Options),
     /// Find log Z and, with data, its log-likelihood
     Score(score::Options),
@@ -109,13 +115,14 @@ fn program() -> clap::Command {
     let completions = clap::Command::new("completions")
         .about("Print the script that completes commands in a shell")
         .arg(shell);
-    examples::add_to(Arguments::command().subcommand(completions))
+    let commands = Arguments::command().mut_subcommands(|own| own.allow_negative_numbers(true));
+    examples::add_to(commands.subcommand(completions))
 }
 
 fn execute(line: &ArgMatches, front: &dyn Front) -> Result<Report> {
     let arguments = Arguments::from_arg_matches(line);
     let arguments = arguments.map_err(|usage| Error::invalid(usage.to_string()))?;
-    options::Compute::on_threads(line, || arguments.command.run(front))
+    compute::as_asked(line, || arguments.command.run(front))
 }
 
 /// Runs a command line, whose first word is the program's name, and gives its exit status.

@@ -1,9 +1,10 @@
 //! `heatbath posterior`.
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output};
+use super::columns::Counted;
+use super::compute::{Compute, timed};
 use super::report::{Product, Report, counted};
 use super::shape::Shape;
+use super::{Front, output, values};
 use crate::learn::{self, Belief};
 use crate::{Result, formats};
 use serde_json::json;
@@ -12,7 +13,6 @@ use std::path::PathBuf;
 const WEIGHTS_SHOWN: usize = 60;
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
 pub(super) struct Options {
     /// A table of up to 20 columns
     data: PathBuf,
@@ -23,26 +23,25 @@ pub(super) struct Options {
     #[arg(long, value_name = "SPREAD", default_value_t = 1.0)]
     prior: f64,
     /// How many draws
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 4000)]
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 4000, value_parser = values::whole::<usize>)]
     count: usize,
     #[command(flatten)]
     shape: Shape,
     #[command(flatten)]
-    columns: Columns,
+    columns: Counted,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        self.compute.check_on_cpu("posterior")?;
-        self.output.iter().try_for_each(|output| check_csv_output(output, &[&self.data]))?;
+        let output = self.output.as_deref();
+        output::check_csv(output, &[&self.data])?;
         let settings =
             learn::Settings { seed: self.compute.seed, ..self.shape.settings(front, None)? };
         let table = self.columns.read_to_learn(front, &self.data, settings.from.as_ref())?.table;
-        let (posterior, seconds) = self
-            .compute
-            .timed(front, || learn::posterior(&table, &settings, self.prior, self.count, front))?;
+        let (posterior, seconds) =
+            timed(front, || learn::posterior(&table, &settings, self.prior, self.count, front))?;
 
         let names = |belief: &Belief| {
             belief
@@ -51,7 +50,15 @@ impl Options {
                 .map(|&unit| posterior.machine.units()[unit as usize].name.as_str())
                 .collect::<Vec<_>>()
         };
-        let as_json = |belief: &Belief| json!({"units": names(belief), "mean": belief.mean, "spread": belief.spread, "interval": belief.interval, "effective": belief.effective});
+        let as_json = |belief: &Belief| {
+            json!({
+                "units": names(belief),
+                "mean": belief.mean,
+                "spread": belief.spread,
+                "interval": belief.interval,
+                "effective": belief.effective,
+            })
+        };
         let mut report = Report::new(json!({
             "weights": posterior.beliefs.iter().map(as_json).collect::<Vec<_>>(),
             "converged": posterior.converged,
@@ -68,7 +75,7 @@ impl Options {
         if posterior.beliefs.len() > WEIGHTS_SHOWN {
             report.line(
                 "…",
-                format!("--json gives all {}", counted(posterior.beliefs.len(), "weight")),
+                format!("--json has all {}", counted(posterior.beliefs.len(), "weight")),
             );
         }
         let header: Vec<String> =
@@ -76,10 +83,7 @@ impl Options {
         let values: Vec<f64> = (0..self.count)
             .flat_map(|draw| posterior.beliefs.iter().map(move |belief| belief.draws[draw]))
             .collect();
-        if let Some(output) = &self.output {
-            formats::write_numbers(output, &header, &values)?;
-            report.line("wrote", output.display());
-        }
+        report.write(output, |path| formats::write_numbers(path, &header, &values))?;
         report.attach("draws", Product::Numbers(header, values));
         if !posterior.converged {
             report.warn(

@@ -1,9 +1,10 @@
 //! `heatbath recall`.
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output};
+use super::columns::Columns;
+use super::compute::{Compute, timed};
 use super::problem::Problem;
 use super::report::{Product, Report, counted};
+use super::{Front, output, states};
 use crate::hopfield::{self, Ending, Update};
 use crate::{Error, Result, States, Temperature, formats};
 use serde_json::json;
@@ -23,7 +24,6 @@ enum Kind {
 }
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
 pub(super) struct Options {
     /// A machine
     model: PathBuf,
@@ -44,17 +44,15 @@ pub(super) struct Options {
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Problem,
+    problem: Problem,
     #[command(flatten)]
     compute: Compute,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        self.compute.check_on_cpu("recall")?;
-        self.output
-            .iter()
-            .try_for_each(|output| check_csv_output(output, &[&self.model, &self.cues]))?;
+        let output = self.output.as_deref();
+        output::check_csv(output, &[&self.model, &self.cues])?;
         let temperature = self.temperature.map_or(Temperature::new(USUAL_TEMPERATURE), Ok)?;
         let update = match self.update {
             Kind::Continuous => Update::Continuous(temperature),
@@ -66,35 +64,13 @@ impl Options {
             Kind::Asynchronous => Update::Asynchronous,
             Kind::Synchronous => Update::Synchronous,
         };
-        let machine = self.reading.read(front, &self.model)?.machine;
-        let cues = self.columns.read(front, &self.cues, Some(&machine))?.table;
-        let (memories, seconds) = self
-            .compute
-            .timed(front, || hopfield::recall(&machine, &cues, update, self.compute.seed, front))?;
+        let machine = self.problem.read(front, &self.model)?.machine;
+        let cues = self.columns.read(front, &self.cues, &machine)?.table;
+        let (memories, seconds) =
+            timed(front, || hopfield::recall(&machine, &cues, update, self.compute.seed, front))?;
 
-        let (visible, rests) = (
-            machine.graph().visible(),
-            memories.iter().filter_map(|memory| memory.mean_field.as_ref()),
-        );
-        let table = if self.activities {
-            let values: Vec<f64> = rests
-                .clone()
-                .flat_map(|rest| visible.iter().map(|&unit| rest.means[unit]))
-                .collect();
-            let names: Vec<String> = super::states::names(&machine, &visible).collect();
-            self.output
-                .iter()
-                .try_for_each(|output| formats::write_numbers(output, &names, &values))?;
-            Product::Numbers(names, values)
-        } else {
-            let rows = memories.iter().map(|memory| &memory.state);
-            let states = States::from_rows(machine.units().len(), rows).columns(&visible);
-            let units = super::states::units(&machine, &visible);
-            self.output
-                .iter()
-                .try_for_each(|output| formats::write_states(output, &units, &states))?;
-            Product::States(units, states)
-        };
+        let visible = machine.graph().visible();
+        let rests = || memories.iter().filter_map(|memory| memory.mean_field.as_ref());
         let [settled, cycles, unsettled] = [Ending::Settled, Ending::Cycle, Ending::Unsettled]
             .map(|ending| memories.iter().filter(|memory| memory.ending == ending).count());
         let mut report = Report::new(json!({
@@ -109,11 +85,23 @@ impl Options {
         if let Update::Continuous(_) = update {
             report.field(
                 "free_energies",
-                rests.map(|rest| temperature.value() * rest.free_energy).collect::<Vec<_>>(),
+                rests().map(|rest| temperature.value() * rest.free_energy).collect::<Vec<_>>(),
             );
         }
         report.line("settled", format!("{settled} of {}", counted(memories.len(), "cue")));
-        self.output.iter().for_each(|output| report.line("wrote", output.display()));
+        let table = if self.activities {
+            let names: Vec<String> = states::names(&machine, &visible).collect();
+            let values: Vec<f64> =
+                rests().flat_map(|rest| visible.iter().map(|&unit| rest.means[unit])).collect();
+            report.write(output, |path| formats::write_numbers(path, &names, &values))?;
+            Product::Numbers(names, values)
+        } else {
+            let rows = memories.iter().map(|memory| &memory.state);
+            let settled = States::from_rows(machine.units().len(), rows).columns(&visible);
+            let units = states::units(&machine, &visible);
+            report.write(output, |path| formats::write_states(path, &units, &settled))?;
+            Product::States(units, settled)
+        };
         report.attach("table", table);
         for (count, fate) in
             [(cycles, "fell into a cycle of two states"), (unsettled, "did not settle")]

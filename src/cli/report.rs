@@ -35,16 +35,19 @@ pub struct Outcome {
     pub products: Vec<(&'static str, Product)>,
 }
 
+#[derive(Default)]
 pub(super) struct Report {
     fields: Value,
     lines: Vec<(String, String)>,
+    /// What was written, which the summary ends with.
+    written: Vec<String>,
     warnings: Vec<String>,
     products: Vec<(&'static str, Product)>,
 }
 
 impl Report {
     pub fn new(fields: Value) -> Self {
-        Self { fields, lines: Vec::new(), warnings: Vec::new(), products: Vec::new() }
+        Self { fields, ..Self::default() }
     }
 
     pub fn field(&mut self, name: &str, value: impl Into<Value>) {
@@ -63,6 +66,19 @@ impl Report {
         }
     }
 
+    /// Writes a file, if one was asked for, and says so.
+    pub fn write(
+        &mut self,
+        path: Option<&Path>,
+        write: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<()> {
+        if let Some(path) = path {
+            write(path)?;
+            self.written.push(path.display().to_string());
+        }
+        Ok(())
+    }
+
     pub fn warn(&mut self, warning: impl ToString) {
         self.warnings.push(warning.to_string());
     }
@@ -72,6 +88,10 @@ impl Report {
     }
 
     pub fn into_outcome(mut self) -> Outcome {
+        if let Some(seconds) = self.fields["seconds"].as_f64() {
+            self.line("time", format!("{seconds:.2} s"));
+        }
+        self.lines.extend(self.written.into_iter().map(|path| ("wrote".into(), path)));
         self.fields["warnings"] = self.warnings.into();
         let width = self.lines.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         let lines = self.lines.iter().map(|(label, text)| format!("{label:width$}  {text}"));

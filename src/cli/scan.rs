@@ -1,9 +1,10 @@
 //! `heatbath scan`.
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output};
+use super::columns::Columns;
+use super::compute::{Compute, timed};
 use super::problem::Problem;
 use super::report::{Product, Report, counted};
+use super::{Front, output, values};
 use crate::evaluate::{self, Mutation};
 use crate::table::Cells;
 use crate::{Error, Machine, Result, formats};
@@ -22,74 +23,69 @@ pub(super) struct Options {
     #[arg(short, long, value_name = "FILE", required = true)]
     output: Option<PathBuf>,
     /// Which row of the file, from 1 [default: the focus sequence, or else the first]
-    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
-    row: Option<u32>,
+    #[arg(long, value_name = "K", value_parser = values::from_one)]
+    row: Option<usize>,
     #[command(flatten)]
     columns: Columns,
     #[command(flatten)]
-    reading: Problem,
+    problem: Problem,
     #[command(flatten)]
-    compute: Compute,
+    _compute: Compute,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        self.compute.check_on_cpu("scan")?;
-        self.output
-            .iter()
-            .try_for_each(|output| check_csv_output(output, &[&self.model, &self.sequence]))?;
-        let machine = self.reading.read(front, &self.model)?.machine;
+        let output = self.output.as_deref();
+        output::check_csv(output, &[&self.model, &self.sequence])?;
+        let machine = self.problem.read(front, &self.model)?.machine;
         let (name, row) = self.row(front, &machine)?;
-        let (mutations, seconds) =
-            self.compute.timed(front, || evaluate::scan(&machine, &row, front))?;
-        let record = |&Mutation { unit, from, to, change }: &Mutation| {
-            let unit = &machine.units()[unit];
-            let [from, to] = [from, to].map(|state| unit.spelling.word(state).to_owned());
-            vec![unit.name.clone(), from, to, format!("{change:?}")]
-        };
+        let (mutations, seconds) = timed(front, || evaluate::scan(&machine, &row, front))?;
+        let unit = |mutation: &Mutation| &machine.units()[mutation.unit];
+        let word = |mutation: &Mutation, state: u8| unit(mutation).spelling.word(state).to_owned();
+        let units = mutations.iter().map(|one| unit(one).name.clone()).collect_vec();
+        let from = mutations.iter().map(|one| word(one, one.from)).collect_vec();
+        let to = mutations.iter().map(|one| word(one, one.to)).collect_vec();
+        let changes = mutations.iter().map(|one| one.change).collect_vec();
 
         let mut report =
-            Report::new(json!({"row": name, "mutations": mutations.len(), "seconds": seconds}));
-        report.line("scanned", name);
-        if let Some((worst, best)) = mutations.iter().minmax_by_key(|one| one.change).into_option()
-        {
-            for (label, mutation) in [("best", best), ("worst", worst)] {
-                let cells = record(mutation);
-                report.line(
-                    label,
-                    format!(
-                        "{:+.3} nats: {} from {} to {}",
-                        mutation.change, cells[0], cells[1], cells[2]
-                    ),
-                );
+            Report::new(json!({"row": name, "mutations": changes.len(), "seconds": seconds}));
+        report.line("scanned", format!("{} of {name}", counted(changes.len(), "mutation")));
+        if let Some((worst, best)) = changes.iter().position_minmax().into_option() {
+            for (label, at) in [("best", best), ("worst", worst)] {
+                let mutation = format!("{} from {} to {}", units[at], from[at], to[at]);
+                report.line(label, format!("{:+.3} nats: {mutation}", changes[at]));
             }
         }
-        if let Some(output) = &self.output {
+        report.write(output, |path| {
             let header = ["unit", "from", "to", "change"].map(String::from).into();
-            formats::write_records(output, header, mutations.iter().map(record))?;
-            report.line(
-                "wrote",
-                format!("{} to {}", counted(mutations.len(), "mutation"), output.display()),
-            );
+            let record = |at: usize| {
+                vec![
+                    units[at].clone(),
+                    from[at].clone(),
+                    to[at].clone(),
+                    format!("{:?}", changes[at]),
+                ]
+            };
+            formats::write_records(path, header, (0..changes.len()).map(record))
+        })?;
+        for (name, words) in [("units", units), ("from_states", from), ("to_states", to)] {
+            report.attach(name, Product::Words(words));
         }
-        for (column, name) in ["units", "from_states", "to_states"].into_iter().enumerate() {
-            let words = mutations.iter().map(|mutation| record(mutation).swap_remove(column));
-            report.attach(name, Product::Words(words.collect()));
-        }
-        report.attach("changes", Product::Series(mutations.iter().map(|one| one.change).collect()));
+        report.attach("changes", Product::Series(changes));
         Ok(report)
     }
 
     /// The row to scan, and what to call it.
     fn row(&self, front: &dyn Front, machine: &Machine) -> Result<(String, Vec<u8>)> {
-        if !front.has(&self.sequence) && self.row.is_none() {
+        let is_read = self.row.is_some() || self.columns != Columns::default();
+        if !is_read && !front.has(&self.sequence) {
             let typed = self.sequence.to_string_lossy();
             return Ok((typed.to_string(), formats::typed_row(&typed, machine)?));
         }
-        let reading = self.columns.read_whole(front, &self.sequence, Some(machine))?;
+        let reading = self.columns.read_whole(front, &self.sequence, machine)?;
         let (rows, refusal) =
             (reading.table.rows(), |cause| Error::content(&self.sequence, None, cause));
-        let row = self.row.map(|row| row as usize - 1).or(reading.focus).unwrap_or(0);
+        let row = self.row.map(|row| row - 1).or(reading.focus).unwrap_or(0);
         if row >= rows.len() {
             return Err(refusal(format!(
                 "--row is past the end: there are {}",

@@ -1,16 +1,17 @@
 //! `heatbath score`.
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output};
+use super::columns::Counted;
+use super::compute::{Chained, timed};
 use super::problem::Problem;
 use super::report::{Product, Report, counted, with_error};
-use crate::evaluate::{self, Method};
-use crate::{Result, Temperature, formats};
-use serde_json::json;
+use super::{Front, output, values};
+use crate::evaluate::{self, Likelihood, Method, Score};
+use crate::{Error, Result, Temperature, formats};
+use serde_json::{Value, json};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(mut_group("Columns", |columns| columns.requires("data")))]
 pub(super) struct Options {
     /// A machine
     model: PathBuf,
@@ -22,107 +23,91 @@ pub(super) struct Options {
     /// Overrides the automatic choice
     #[arg(long)]
     method: Option<Method>,
-    /// The temperature
-    #[arg(long, value_name = "T", default_value = "1")]
-    temperature: Temperature,
+    /// The temperature [default: that of the fit, or 1]
+    #[arg(long, value_name = "T")]
+    temperature: Option<Temperature>,
+    /// Multiplies the work that estimates may take
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = values::effort)]
+    effort: f64,
     /// Exactly this many AIS steps
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     sweeps: Option<usize>,
     /// Exactly this many AIS runs
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     chains: Option<usize>,
     #[command(flatten)]
-    columns: Columns,
+    columns: Counted,
     #[command(flatten)]
-    reading: Problem,
+    problem: Problem,
     #[command(flatten)]
-    compute: Compute,
+    running: Chained,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
-        if let (Some(output), Some(data)) = (&self.output, &self.data) {
-            check_csv_output(output, &[&self.model, data])?;
+        let Self { method, temperature, effort, sweeps, chains, .. } = self;
+        if method.is_some_and(|method| method != Method::Ais) && sweeps.or(chains).is_some() {
+            return Err(Error::invalid("--sweeps and --chains are for AIS; leave them out"));
         }
-        let machine = self.reading.read(front, &self.model)?.machine;
-        let reading = self
-            .data
-            .as_ref()
-            .map(|data| self.columns.read_whole(front, data, Some(&machine)))
-            .transpose()?;
-        let table = reading.as_ref().map(|reading| &reading.table);
-        let Self { method, temperature, sweeps, chains, .. } = self;
+        let output = self.output.as_deref();
+        output::check_csv(output, &[&self.model, self.data.as_ref().unwrap_or(&self.model)])?;
+        let machine = self.problem.read(front, &self.model)?.machine;
+        let read = |data: &PathBuf| self.columns.read(front, data, &machine);
+        let table = self.data.as_ref().map(read).transpose()?.map(|reading| reading.table);
         let settings = evaluate::Settings {
             method,
-            temperature,
+            temperature: temperature.map_or_else(|| evaluate::own_temperature(&machine), Ok)?,
             sweeps,
             chains,
-            effort: 1.0,
-            seed: self.compute.seed,
-            device: self.compute.device,
+            effort,
+            seed: self.running.compute.seed,
+            device: self.running.device,
         };
         let (score, seconds) =
-            self.compute.timed(front, || evaluate::score(&machine, table, &settings, front))?;
+            timed(front, || evaluate::score(&machine, table.as_ref(), &settings, front))?;
 
-        let error = score.log_z_error();
-        let mut report = Report::new(
-            json!({"log_z": score.log_z, "log_z_error": error, "exact": score.ais.is_none()}),
-        );
-        match score.ais {
-            None if score.mean_field.is_some() => {
-                report.field("exact", false);
-                report.field("log_z_error", serde_json::Value::Null);
-                report.field("bound", true);
-                report.line("log Z", format!("at least {:.6} (the mean-field bound)", score.log_z));
-            }
-            None => report.line("log Z", format!("{} (exact)", with_error(score.log_z, error))),
-            Some(ais) => {
-                report.field("log_z_forward", ais.forward);
-                report.field("log_z_reverse", ais.reverse);
-                report.line(
-                    "log Z",
-                    format!("{} (one standard error)", with_error(score.log_z, error)),
-                );
-                let runs =
-                    format!("{} of {}", counted(ais.chains, "run"), counted(ais.steps, "step"));
-                report.line(
-                    "AIS",
-                    format!("{runs}: forward {:.3}, reverse {:.3}", ais.forward, ais.reverse),
-                );
-            }
-        }
-        if let Some(likelihood) = &score.likelihood {
-            report.field("log_likelihood", likelihood.mean);
-            report.field("row_error", likelihood.row_error);
-            report.field("bound", likelihood.bound);
-            report.field("rows", likelihood.rows.len());
-            let bound = if likelihood.bound {
-                " (a lower bound: the hidden and missing units are too many to sum)"
-            } else {
-                ""
-            };
-            report.line(
-                "log-likelihood",
-                format!("{} nats per row{bound}", with_error(likelihood.mean, error)),
-            );
-            let noise =
-                format!("; another such sample would differ by about {:.3}", likelihood.row_error);
-            report.line(
-                "rows",
-                format!(
-                    "{}{}",
-                    likelihood.rows.len(),
-                    if likelihood.row_error > 0.0 { &noise } else { "" }
-                ),
-            );
-            if let Some(output) = &self.output {
-                formats::write_numbers(output, &["log_probability".into()], &likelihood.rows)?;
-                report.line("wrote", output.display());
-            }
-            report.attach("log_probabilities", Product::Series(likelihood.rows.clone()));
-        }
+        let (mut report, error) = (log_z_report(&score), score.log_z_error());
         report.field("seconds", seconds);
-        report.line("time", format!("{seconds:.2} s"));
+        if let Some(likelihood) = score.likelihood {
+            tell_likelihood(&mut report, &likelihood, error);
+            let (header, rows) = (["log_probability".into()], likelihood.rows);
+            report.write(output, |path| formats::write_numbers(path, &header, &rows))?;
+            report.attach("log_probabilities", Product::Series(rows));
+        }
         Ok(report)
     }
+}
+
+fn log_z_report(score: &Score) -> Report {
+    let (log_z, error) = (score.log_z, score.log_z_error());
+    let exact = score.ais.is_none() && score.mean_field.is_none();
+    let mut report = Report::new(json!({"log_z": log_z, "log_z_error": error, "exact": exact}));
+    if let Some(ais) = score.ais {
+        report.field("log_z_forward", ais.forward);
+        report.field("log_z_reverse", ais.reverse);
+        report.line("log Z", format!("{} (one standard error)", with_error(log_z, error)));
+        let runs = format!("{} of {}", counted(ais.chains, "run"), counted(ais.steps, "step"));
+        let ways = format!("forward {:.3}, reverse {:.3}", ais.forward, ais.reverse);
+        report.line("AIS", format!("{runs}: {ways}"));
+    } else if exact {
+        report.line("log Z", format!("{} (exact)", with_error(log_z, error)));
+    } else {
+        report.field("log_z_error", Value::Null);
+        report.field("bound", true);
+        report.line("log Z", format!("at least {log_z:.6} (the mean-field bound)"));
+    }
+    report
+}
+
+fn tell_likelihood(report: &mut Report, likelihood: &Likelihood, error: f64) {
+    let (Likelihood { mean, row_error, bound, .. }, rows) = (likelihood, likelihood.rows.len());
+    report.field("log_likelihood", *mean);
+    report.field("row_error", *row_error);
+    report.field("bound", *bound);
+    report.field("rows", rows);
+    let doubt = " (a lower bound: the hidden and missing units are too many to sum)";
+    let doubt = if *bound { doubt } else { "" };
+    report.line("log-likelihood", format!("{} nats per row{doubt}", with_error(*mean, error)));
+    let noise = format!("; on as many other rows, the mean would differ by about {row_error:.3}");
+    report.line("rows", format!("{rows}{}", if *row_error > 0.0 { &noise } else { "" }));
 }

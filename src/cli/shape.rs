@@ -1,6 +1,6 @@
 //! The options that say which machine is learned.
 
-use super::Front;
+use super::{Front, values};
 use crate::{Result, Temperature, learn};
 use std::path::{Path, PathBuf};
 
@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 #[command(next_help_heading = "The machine")]
 pub(super) struct Shape {
     /// Hidden layers: 500 is a restricted machine, and 500,1000 a deep one
-    #[arg(long, value_name = "N,M", value_delimiter = ',')]
+    #[arg(long, value_name = "N,M", value_delimiter = ',', value_parser = values::whole::<usize>)]
     hidden: Vec<usize>,
     /// All terms of up to this many units
-    #[arg(long, value_name = "K")]
+    #[arg(long, value_name = "K", value_parser = values::whole::<usize>)]
     order: Option<usize>,
     /// Also link visible to visible and hidden to hidden
     #[arg(long, value_name = "all", value_parser = ["all"], hide_possible_values = true)]

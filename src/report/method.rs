@@ -6,11 +6,13 @@ use crate::machine::{Alphabet, Coding};
 use itertools::Itertools;
 
 /// The model and its fit in a few sentences, from the machine's notes, for a paper's methods.
-pub fn method(machine: &Machine, coding: Coding) -> String {
+pub(super) fn method(machine: &Machine, coding: Coding) -> String {
     let notes = Notes(machine);
     let version = format!("Software: heatbath {}.", env!("CARGO_PKG_VERSION"));
     let sentences = [
         Some(model(machine, coding)),
+        notes.threshold(),
+        notes.reweighting(),
         notes.fit(),
         notes.penalty(),
         notes.selection(),
@@ -75,6 +77,15 @@ impl<'a> Notes<'a> {
         self.value(name).map(|value| rounded(value, 3))
     }
 
+    fn threshold(self) -> Option<String> {
+        Some(format!("Numbers of {} and above were taken as on.", self.text("threshold")?))
+    }
+
+    fn reweighting(self) -> Option<String> {
+        let percent = rounded(100.0 * self.value("identity")?, 3);
+        Some(format!("Rows that agreed in {percent}% of their columns or more shared one weight."))
+    }
+
     fn fit(self) -> Option<String> {
         let sampled = |how| format!("stochastic maximum likelihood with {how}");
         let how = match self.text("method")? {
@@ -88,10 +99,11 @@ impl<'a> Notes<'a> {
             "hebb" => "Hebb’s rule".into(),
             other => format!("the method “{other}”"),
         };
-        let rows = self.value("rows").map(|rows| format!(" to {} rows", grouped(rows)));
+        let noun = if self.text("identity").is_some() { "effective rows" } else { "rows" };
+        let rows = self.value("rows").map(|rows| format!(" to {} {noun}", grouped(rows)));
         let seed = self.text("seed").map(|seed| format!(" (seed {seed})"));
         Some(format!(
-            "It was fitted{} by {how}{}.",
+            "The model was fitted{} by {how}{}.",
             rows.unwrap_or_default(),
             seed.unwrap_or_default()
         ))
@@ -111,7 +123,7 @@ impl<'a> Notes<'a> {
         let chosen = match self.text("penalty") {
             Some("evidence") => ", chosen to maximise the evidence",
             Some("held-out") => ", chosen by the likelihood of held-out rows",
-            Some("rule") => ", set by a rule from the size of the data",
+            Some("rule") => ", which is the default for such a fit",
             _ => "",
         };
         Some(format!("The loss, summed over rows, had {penalties} on the couplings{chosen}."))
@@ -131,14 +143,8 @@ impl<'a> Notes<'a> {
 
     fn convergence(self) -> Option<String> {
         let converged = self.text("converged")? == "true";
-        Some(
-            if converged {
-                "The fit converged."
-            } else {
-                "The fit had not converged when it ended."
-            }
-            .into(),
-        )
+        let verdict = if converged { "converged" } else { "is not known to have converged" };
+        Some(format!("The fit {verdict}."))
     }
 
     fn errors(self) -> Option<String> {

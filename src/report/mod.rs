@@ -13,14 +13,15 @@
 //! # Ok::<(), heatbath::Error>(())
 //! ```
 
+mod checks;
 mod method;
 mod page;
 mod summary;
 pub(crate) mod words;
 
-pub use method::method;
+pub use checks::{check_summary, check_warnings};
 pub use page::page;
-pub use summary::{Term, check_summary, check_warnings, facts, shape, strongest, summary};
+pub use summary::{facts, shape, summary};
 
 use crate::evaluate::{self, Checks};
 use crate::machine::{Alphabet, Block, Coding, Network};
@@ -35,49 +36,51 @@ pub struct Options {
     pub coding: Coding,
     /// Whether a CSV file is a labelled matrix, and not a list.
     pub matrix: bool,
-    /// Whether a machine of sequences gives its couplings, and not its contacts.
-    pub pairs: bool,
+    /// What a CSV or GraphML file holds.
+    pub links: Links,
     /// The page's heading.
     pub title: String,
     /// For the samples of an image model.
     pub seed: u64,
 }
 
+/// The links that a file holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Links {
+    /// The [contacts](evaluate::contacts) of a machine of sequences, and else the pairs.
+    #[default]
+    Usual,
+    /// Every coupling, with a node for each state of a categorical unit.
+    Pairs,
+    /// The [strength](evaluate::strengths) of each pair of units.
+    Strengths,
+}
+
+/// The format of a file.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+pub(crate) enum Kind {
     Page,
     Csv,
     GraphMl,
 }
 
 impl Kind {
-    fn of(path: &Path, options: &Options) -> Result<Self> {
-        let kind = match &*formats::extension(path) {
-            "html" | "htm" => Self::Page,
-            "graphml" => Self::GraphMl,
-            "csv" | "txt" | "" => Self::Csv,
+    pub(crate) fn of(path: &Path) -> Result<Self> {
+        match &*formats::extension(path) {
+            "html" | "htm" => Ok(Self::Page),
+            "graphml" => Ok(Self::GraphMl),
+            "csv" | "txt" | "" => Ok(Self::Csv),
             _ => {
-                let message =
-                    "the extension names nothing that show writes; use .html, .csv or .graphml";
-                return Err(Error::content(path, None, message));
+                let message = "show writes a report as .html, which a browser prints to PDF, and \
+                               couplings as .csv or .graphml; end the name in one of these";
+                Err(Error::content(path, None, message))
             }
-        };
-        if options.matrix && kind != Self::Csv || options.pairs && kind == Self::Page {
-            let option = if options.matrix { "--matrix" } else { "--pairs" };
-            let message = format!("{option} is for a table; end the name in .csv, or leave it out");
-            return Err(Error::content(path, None, message));
         }
-        Ok(kind)
     }
 }
 
-/// Checks, before long work, that [`write`] knows the extension and that the options suit it.
-pub fn check_path(path: &Path, options: &Options) -> Result<()> {
-    Kind::of(path, options).map(drop)
-}
-
-/// Writes the [`page`] as `.html`, or the couplings as `.csv` or `.graphml`; for a machine of
-/// sequences, its [contacts](evaluate::contacts). Gives notes on what the file leaves out.
+/// Writes the [`page`] as `.html`, or the machine's [`Links`] as `.csv` or `.graphml`. Gives
+/// notes on what the file leaves out.
 pub fn write(
     path: &Path,
     machine: &Machine,
@@ -85,14 +88,17 @@ pub fn write(
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<Vec<String>> {
-    let kind = Kind::of(path, options)?;
+    let kind = Kind::of(path)?;
     if kind == Kind::Page {
         formats::write_text(path, &page(machine, checks, options, observer)?)?;
         return Ok(Vec::new());
     }
-    let ranked = !options.pairs && Alphabet::of(machine.units()).is_some();
-    let network =
-        if ranked { evaluate::contacts(machine)? } else { Network::of(machine, options.coding) };
+    let ranked = options.links == Links::Usual && Alphabet::of(machine.units()).is_some();
+    let network = match options.links {
+        _ if ranked => evaluate::contacts(machine)?,
+        Links::Strengths => evaluate::strengths(machine),
+        Links::Usual | Links::Pairs => Network::of(machine, options.coding),
+    };
     match kind {
         Kind::GraphMl => formats::write_graphml(path, &network),
         _ if options.matrix => formats::write_matrix(path, &network),

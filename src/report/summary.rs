@@ -1,8 +1,8 @@
-//! A machine and its checks of fit in a few labelled lines.
+//! A machine in a few labelled lines.
 
 use super::words::{counted, number, rounded, with_error};
 use crate::Machine;
-use crate::evaluate::{self, Checks, Comparison, Estimate, Verdict};
+use crate::evaluate;
 use crate::machine::{Alphabet, Graph, Network, Unit};
 use itertools::Itertools;
 use serde::Serialize;
@@ -14,11 +14,11 @@ const COUPLINGS_SHOWN: usize = 8;
 pub(super) const NEIGHBOURS: u64 = 4;
 
 /// A label, which is empty where the line above goes on, and a text.
-type Line = (&'static str, String);
+pub(super) type Line = (&'static str, String);
 
 /// A weight, and how sure it is.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Term {
+pub(super) struct Term {
     /// The names of its slots.
     pub units: Vec<String>,
     /// In ±1 coding.
@@ -53,7 +53,7 @@ pub fn shape(graph: &Graph) -> String {
 }
 
 /// Up to `count` terms of at least `order` units, from the largest weight of either sign down.
-pub fn strongest(machine: &Machine, order: usize, count: usize) -> Vec<Term> {
+pub(super) fn strongest(machine: &Machine, order: usize, count: usize) -> Vec<Term> {
     let (graph, mut best) = (machine.graph(), Vec::<Term>::new());
     graph.for_each_term(|term, slots| {
         let weight = machine.weights()[term];
@@ -177,73 +177,4 @@ fn contact_lines(contacts: &Network) -> Vec<String> {
         format!("{:.3}  {i} – {j}", contacts.weights[link])
     };
     distant(contacts).take(COUPLINGS_SHOWN).map(line).collect()
-}
-
-/// The families of statistics that were checked, with their names.
-pub(super) fn comparisons(checks: &Checks) -> impl Iterator<Item = (&'static str, &Comparison)> {
-    let all = [
-        ("means", &checks.means),
-        ("covariances", &checks.covariances),
-        ("triplets", &checks.triplets),
-    ];
-    all.into_iter().filter_map(|(name, comparison)| Some((name, comparison.as_ref()?)))
-}
-
-pub(super) fn outcome(verdict: &Verdict) -> &'static str {
-    if verdict.passes { "within noise" } else { "beyond noise" }
-}
-
-pub(super) fn misfit(verdict: &Verdict) -> String {
-    match verdict.p_value {
-        p if p < 0.001 => format!("misfit {:.2}, p < 0.001", verdict.misfit),
-        p if p > 0.99 => format!("misfit {:.2}, p > 0.99", verdict.misfit),
-        p => format!("misfit {:.2}, p = {}", verdict.misfit, rounded(p, 2)),
-    }
-}
-
-/// An estimate; `side` says on which side of a bound the truth lies.
-pub(super) fn figure(estimate: &Estimate, side: &str) -> String {
-    let value = match estimate.error {
-        0.0 => format!("{:.4}", estimate.value),
-        error => with_error(estimate.value, error),
-    };
-    if estimate.bound { format!("{side} {value}") } else { value }
-}
-
-/// The checks of fit, in the form of the [`summary`].
-pub fn check_summary(checks: &Checks) -> Vec<Line> {
-    let mut lines = vec![("samples", format!("{} fresh ones", checks.samples))];
-    for (name, Comparison { verdict, count, subset, within_noise, correlation, .. }) in
-        comparisons(checks)
-    {
-        let (drawn, share) = (if *subset { " drawn" } else { "" }, 100.0 * within_noise);
-        let correlation = correlation.map(|r| format!(", r = {r:.3}")).unwrap_or_default();
-        let detail = format!("{share:.0}% of {count}{drawn} in their 95% intervals{correlation}");
-        lines.push((name, format!("{} ({}): {detail}", outcome(verdict), misfit(verdict))));
-    }
-    lines.extend(checks.active.iter().map(|active| {
-        let [machine, data] = [active.machine_mean, active.data_mean].map(|mean| rounded(mean, 4));
-        let (outcome, misfit) = (outcome(&active.verdict), misfit(&active.verdict));
-        (
-            "active units",
-            format!("{outcome} ({misfit}): {machine} a sample, and {data} a row of the data"),
-        )
-    }));
-    for (label, own, independent) in [
-        (
-            "log-likelihood",
-            figure(&checks.log_likelihood, "at least"),
-            checks.independent_log_likelihood,
-        ),
-        ("entropy", figure(&checks.entropy, "at most"), checks.independent_entropy),
-    ] {
-        lines.push((label, format!("{own} nats per row; independent units have {independent:.4}")));
-    }
-    lines
-}
-
-/// What puts the checks themselves in doubt.
-pub fn check_warnings(checks: &Checks) -> Vec<String> {
-    let unmixed = "the chains did not mix, so the checks may blame the machine for the samples' faults; raise --effort";
-    Vec::from_iter((!checks.converged).then(|| unmixed.into()))
 }

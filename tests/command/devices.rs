@@ -20,7 +20,6 @@ fn a_missing_gpu_is_an_error_even_where_the_cpu_would_do_all_the_work() {
         ("anneal pair.json -o out.csv", remedy),
         ("score pair.json data.csv -o out.csv", remedy),
         ("fill pair.json data.csv -o out.csv", remedy),
-        ("run pair.json -o out.csv", "only on the CPU"),
     ] {
         let mut command = folder.command(&format!("{line} --device gpu"));
         let output = command.env("WGPU_ADAPTER_NAME", "no such card").output().unwrap();

@@ -7,6 +7,7 @@ mod devices;
 mod documents;
 #[cfg(unix)]
 mod interrupts;
+mod options;
 mod showing;
 mod textbook;
 

@@ -38,6 +38,28 @@ fn sequences_give_contacts_and_mutations() {
 }
 
 #[test]
+fn categorical_units_have_one_strength_a_pair() {
+    let terms = r#"[[["a=1", "b=1"], 1], [["a=2", "b=2"], 1], [["a=3", "b=3"], 1]]"#;
+    let machine =
+        format!(r#"{{"units": ["a", "b"], "states": ["1", "2", "3"], "terms": {terms}}}"#);
+    let folder = Folder::with(&[("m.json", &machine)]);
+    folder.json("show m.json --strengths -o s.csv");
+    // The centred identity of size 3 has the norm √2.
+    assert!(folder.read("s.csv").starts_with("a,b,weight,error\na,b,0.70710"));
+}
+
+#[test]
+fn a_square_of_unnamed_columns_gets_filters() {
+    let rows = |width: usize| format!("{}1\n{}0\n", "0,".repeat(width - 1), "1,".repeat(width - 1));
+    for (width, is_image) in [(64, true), (65, false)] {
+        let folder = Folder::with(&[("rows.csv", &rows(width))]);
+        folder.json("fit rows.csv --hidden 2 --epochs 1 -o m.json");
+        folder.json("show m.json -o r.html");
+        assert_eq!(folder.read("r.html").contains("Filters"), is_image);
+    }
+}
+
+#[test]
 fn slips_are_refused_before_anything_is_written() {
     let folder = Folder::with(&[("m.json", SITES), ("s.fasta", ">one\nAAAA\n")]);
     for (line, cause) in [

@@ -3,13 +3,14 @@
 mod checkpoints;
 mod summary;
 
-use super::Front;
-use super::options::{Columns, Compute, check_csv_output, check_output, seconds};
+use super::columns::Counted;
+use super::compute::{Chained, timed};
 use super::report::{Product, Report};
 use super::shape::Shape;
+use super::{Front, output, values};
 use crate::formats::Reading;
 use crate::learn::{self, Method, Selection};
-use crate::{Error, Machine, Result, formats};
+use crate::{Error, Machine, Result, Table, formats};
 use checkpoints::Saver;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,9 +20,8 @@ use summary::{report, write_curve};
 const MANY_WEIGHTS: usize = 10_000_000;
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
 pub(super) struct Options {
-    /// A table, idx images, .npy or .npz
+    /// A table as text or a workbook, an alignment, idx images, .npy or .npz
     data: PathBuf,
     /// The machine: .safetensors, .json, or .npz for a restricted one
     #[arg(short, long, value_name = "MODEL", required = true)]
@@ -39,7 +39,7 @@ pub(super) struct Options {
     #[arg(long, value_name = "FILE")]
     valid: Option<PathBuf>,
     /// A budget, which the schedule fits itself to
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = values::seconds)]
     time: Option<Duration>,
     /// Go on from the checkpoint that the same command left beside MODEL
     #[arg(long)]
@@ -54,9 +54,9 @@ pub(super) struct Options {
     #[command(flatten)]
     by_hand: ByHand,
     #[command(flatten)]
-    columns: Columns,
+    columns: Counted,
     #[command(flatten)]
-    compute: Compute,
+    running: Chained,
 }
 
 #[derive(clap::Args)]
@@ -72,10 +72,10 @@ struct Inference {
     #[arg(long, value_name = "X")]
     gamma: Option<f64>,
     /// Take the errors, and each edge's stability, from so many refits to resampled rows
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     bootstrap: Option<usize>,
     /// Resample blocks of so many consecutive rows, for a time series
-    #[arg(long, value_name = "ROWS")]
+    #[arg(long, value_name = "ROWS", value_parser = values::whole::<usize>)]
     block: Option<usize>,
 }
 
@@ -89,61 +89,44 @@ struct ByHand {
     #[arg(long, value_name = "N")]
     rate_decay: Option<f64>,
     /// Exactly this many passes over the data
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     epochs: Option<usize>,
     /// Rows in a step
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     batch: Option<usize>,
     /// Free chains, or independent runs
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     chains: Option<usize>,
     /// Sweeps of the free chains in a step
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     sweeps: Option<usize>,
     /// Single-unit updates in each independent run
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = values::whole::<usize>)]
     updates: Option<usize>,
 }
 
 impl Options {
     pub fn run(self, front: &dyn Front) -> Result<Report> {
         let output = self.output.as_deref();
-        if let Some(output) = output {
-            formats::check_machine_path(output, true)?;
-            check_output(output, &[&self.data, self.valid.as_ref().unwrap_or(&self.data)])?;
-        }
-        self.curve.iter().try_for_each(|curve| check_csv_output(curve, &[&self.data]))?;
+        let inputs = [self.data.as_path(), self.valid.as_ref().unwrap_or(&self.data)];
+        output.iter().try_for_each(|output| formats::check_machine_path(output, true))?;
+        output::check(output, &inputs)?;
+        output::check_csv(self.curve.as_deref(), &inputs)?;
         let checkpoint = output.map(|output| output.with_added_extension("checkpoint.safetensors"));
         let checkpoint = checkpoint.as_deref();
         let (reading, settings) = self.read(front, checkpoint)?;
         let table = &reading.table;
-
-        let graph = settings.graph(table)?;
-        output
-            .iter()
-            .try_for_each(|output| formats::check_machine_path(output, graph.is_restricted()))?;
-        if graph.term_count() > MANY_WEIGHTS {
-            let (millions, gigabytes) =
-                (graph.term_count() as f64 / 1e6, settings.memory(&graph) / 1e9);
-            front.say(
-                "note",
-                &format!("{millions:.0} million weights need about {gigabytes:.0} GB of memory"),
-            );
-        }
-        drop(graph);
+        foresee(front, table, &settings, output)?;
         let saver = Saver::new(front, checkpoint, self.resume);
-        let (fit, seconds) = self.compute.timed(front, || learn::fit(table, &settings, &saver))?;
+        let (fit, seconds) = timed(front, || learn::fit(table, &settings, &saver))?;
 
-        output.iter().try_for_each(|output| formats::write_machine(output, &fit.machine))?;
         let entropy = fit.log_likelihood.and_then(|_| table.entropy());
         let mut report = report(&reading, &fit, entropy, seconds);
-        output.iter().for_each(|output| report.line("wrote", output.display()));
-        match &self.curve {
-            Some(_) if fit.curve.is_empty() => {
-                report.warn("no curve was written: this fit had no exact loss to follow")
-            }
-            Some(path) => write_curve(path, &fit, entropy)?,
-            None => {}
+        report.write(output, |path| formats::write_machine(path, &fit.machine))?;
+        if self.curve.is_some() && fit.curve.is_empty() {
+            report.warn("no curve was written: this fit had no exact loss to follow");
+        } else {
+            report.write(self.curve.as_deref(), |path| write_curve(path, &fit, entropy))?;
         }
         match checkpoint {
             Some(checkpoint) if front.interrupted() => {
@@ -183,7 +166,8 @@ impl Options {
         let ByHand { rate, rate_decay, epochs, batch, chains, sweeps, updates } = self.by_hand;
         let Self { method, l2, l1, time, .. } = *self;
         let Inference { sparse, select, gamma, bootstrap, block } = self.inference;
-        let (valid, seed) = (self.valid.as_ref().map(read_valid).transpose()?, self.compute.seed);
+        let (valid, seed) =
+            (self.valid.as_ref().map(read_valid).transpose()?, self.running.compute.seed);
         let settings = learn::Settings {
             method,
             l2,
@@ -202,9 +186,29 @@ impl Options {
             updates,
             valid,
             seed,
-            device: self.compute.device,
+            device: self.running.device,
             ..shape
         };
         Ok((reading, settings))
     }
+}
+
+/// Tells, before the start, what the machine's graph means for its file and for memory.
+fn foresee(
+    front: &dyn Front,
+    table: &Table,
+    settings: &learn::Settings,
+    output: Option<&Path>,
+) -> Result<()> {
+    let graph = settings.graph(table)?;
+    output
+        .iter()
+        .try_for_each(|output| formats::check_machine_path(output, graph.is_restricted()))?;
+    if graph.term_count() > MANY_WEIGHTS {
+        let (millions, gigabytes) =
+            (graph.term_count() as f64 / 1e6, settings.memory(&graph) / 1e9);
+        let note = format!("{millions:.0} million weights need about {gigabytes:.0} GB of memory");
+        front.say("note", &note);
+    }
+    Ok(())
 }

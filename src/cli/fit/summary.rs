@@ -69,7 +69,6 @@ pub(super) fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds
             format!("{} nats per row", with_error(held_out.log_likelihood, held_out.error)),
         );
     }
-    report.line("time", format!("{seconds:.2} s"));
     fit.warnings.iter().for_each(|warning| report.warn(warning));
     report
 }
@@ -79,7 +78,7 @@ fn penalty(fit: &Fit) -> String {
         Penalty::Given => "",
         Penalty::Evidence => ", chosen by the evidence",
         Penalty::HeldOut => ", chosen on held-out rows",
-        Penalty::Rule => ", as is usual for such a machine",
+        Penalty::Rule => ", the default for such a fit",
     };
     let l1 = fit.machine.origin.notes.get("l1").map_or(String::new(), |l1| format!("l1 {l1}, "));
     format!("{l1}l2 {}{how}", number(fit.l2))

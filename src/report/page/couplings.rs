@@ -7,9 +7,8 @@ use crate::Machine;
 use crate::evaluate;
 use crate::formats::Markup;
 use crate::machine::{Coding, Network, Node};
-use crate::report::summary::{NEIGHBOURS, distant};
+use crate::report::summary::{NEIGHBOURS, Term, distant, strongest};
 use crate::report::words::grouped;
-use crate::report::{Term, strongest};
 use itertools::Itertools;
 
 const MOST_ROWS: usize = 36;

@@ -8,7 +8,7 @@ use super::canvas::{
 };
 use crate::evaluate::{Activity, Checks, Comparison, Statistic, Verdict};
 use crate::formats::Markup;
-use crate::report::summary::{comparisons, misfit, outcome};
+use crate::report::checks::{comparisons, misfit, outcome};
 use crate::report::words::{grouped, rounded};
 use itertools::Itertools;
 

@@ -9,6 +9,20 @@ use itertools::Itertools;
 const MOST_TILES: usize = 100;
 /// The most pixels of one sheet, which bounds the page's size.
 const MOST_PIXELS: usize = 250_000;
+/// Fewer unnamed columns are as likely to be a square by chance.
+const FEWEST_GUESSED: usize = 64;
+
+/// The height and width of the image that the visible units form. Flat rows do not say, so a
+/// square of unnamed columns under hidden units is taken as one.
+pub fn shape(machine: &Machine) -> Option<[usize; 2]> {
+    let (graph, visible) = (machine.graph(), machine.graph().visible());
+    let is_unnamed = |&unit: &usize| graph.units()[unit].name.parse() == Ok(unit + 1);
+    let is_flat = (FEWEST_GUESSED..graph.units().len()).contains(&visible.len())
+        && visible.iter().all(is_unnamed);
+    let shape = machine.origin.image.or(is_flat.then(|| [visible.len().isqrt(); 2]))?;
+    let fits = !visible.is_empty() && shape[0].checked_mul(shape[1]) == Some(visible.len());
+    (fits && graph.is_binary()).then_some(shape)
+}
 
 /// How many images of this shape a sheet shows.
 pub fn tile_count([height, width]: [usize; 2]) -> usize {

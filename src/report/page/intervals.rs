@@ -6,8 +6,7 @@ use super::canvas::{
     FULL, Figure, GREY, HALF, SOFT, ems, extent, label, line, rectangle, sign_colour, text_at,
 };
 use crate::formats::Markup;
-use crate::report::Term;
-use crate::report::summary::weight_text;
+use crate::report::summary::{Term, weight_text};
 use itertools::Itertools;
 
 const ROW: f64 = 19.0;

@@ -12,9 +12,11 @@ mod matrix;
 mod network;
 mod raster;
 
-use super::summary::{check_warnings, figure, fit_warnings, shape};
+use super::Options;
+use super::checks::{check_warnings, figure};
+use super::method::method;
+use super::summary::{fit_warnings, shape};
 use super::words::{counted, grouped};
-use super::{Options, method};
 use crate::evaluate::{self, Checks, LEVEL};
 use crate::formats::Markup;
 use crate::machine::{Alphabet, Network};
@@ -44,12 +46,7 @@ pub fn page(
     let contacts = Alphabet::of(machine.units()).and_then(|_| evaluate::contacts(machine).ok());
     let pairs =
         if contacts.is_some() { Network::default() } else { Network::of(machine, options.coding) };
-    let image = origin.image.filter(|&[height, width]| {
-        graph.is_binary()
-            && height
-                .checked_mul(width)
-                .is_some_and(|area| area > 0 && area == graph.visible().len())
-    });
+    let image = images::shape(machine);
     let drawn = match (image, checks) {
         (Some(shape), None) => {
             Some(draw_images(machine, images::tile_count(shape), options.seed, observer)?)
@@ -86,7 +83,13 @@ pub fn page(
         }
         match &contacts {
             Some(contacts) => couplings::draw_contacts(html, contacts),
-            None => couplings::draw(html, machine, &pairs, options.coding, image.is_none()),
+            None => couplings::draw(
+                html,
+                machine,
+                &pairs,
+                options.coding,
+                origin.image.and(image).is_none(),
+            ),
         }
         if let Some(checks) = checks {
             let are_binary =
