@@ -22,7 +22,7 @@ pub(super) struct Columns {
     /// The column that says how many times each row counts
     #[arg(long, value_name = "COLUMN")]
     weights: Option<String>,
-    /// Numbers are on at X and above [default: as in the machine's fit]
+    /// Numbers are on at X and above [default: the machine's own, if it has one]
     #[arg(long, value_name = "X")]
     threshold: Option<f64>,
     /// Give each value of these columns, or of all, a state [default: those with 3 to 20 values]

@@ -77,9 +77,13 @@ impl Options {
 
     /// The row to scan, and what to call it.
     fn row(&self, front: &dyn Front, machine: &Machine) -> Result<(String, Vec<u8>)> {
-        let is_read = self.row.is_some() || self.columns != Columns::default();
-        if !is_read && !front.has(&self.sequence) {
+        if !front.has(&self.sequence) {
             let typed = self.sequence.to_string_lossy();
+            if self.row.is_some() || self.columns != Columns::default() {
+                return Err(Error::invalid(format!(
+                    "{typed:?} is no file; leave out --row and the options for reading data"
+                )));
+            }
             return Ok((typed.to_string(), formats::typed_row(&typed, machine)?));
         }
         let reading = self.columns.read_whole(front, &self.sequence, machine)?;

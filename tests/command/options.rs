@@ -56,7 +56,7 @@ fn an_option_that_would_do_nothing_is_refused() {
         ("show rna.json --coding binary -o out.csv", "--coding"),
         ("fill m.json d.csv --identity 0.9 -o out.csv", "--identity"),
         ("fill rna.json d.csv --probabilities -o out.fasta", "as CSV"),
-        ("scan m.json 1,1 --drop a -o out.csv", "1,1"),
+        ("scan m.json 1,1 --drop a -o out.csv", "is no file"),
         ("run m.json --cooling 2,1 --temperature 3", "--temperature"),
         ("run m.json --device cpu", "--device"),
         ("data encoder -n 5 -o out.json", "-n"),
