@@ -1,6 +1,7 @@
 """Arrays as the engine takes and gives them."""
 
 import re
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -40,6 +41,14 @@ def shaped(values: Any, what: str, *shape: int) -> Floats:
     return array
 
 
+def whole(value: Any, what: str, least: int) -> int:
+    if not isinstance(value, Integral):
+        raise TypeError(f"{what} must be a whole number, not {value!r}")
+    if not least <= int(value) < 2**64:
+        raise ValueError(f"{what} must be {least} or more, and fit in 64 bits, not {value}")
+    return int(value)
+
+
 def floats(data: bytearray) -> Floats:
     return np.frombuffer(data, np.float64)
 
@@ -52,9 +61,9 @@ def state_numbers(codes: Codes) -> NDArray[np.uint8]:
 def values_of(words: list[str]) -> NDArray[Any]:
     """A unit's states as numbers or booleans, where they were written as such."""
     if all(map(_WHOLE.fullmatch, words)):
-        whole = np.array([int(word) for word in words])
+        numbers = np.array([int(word) for word in words])
         # In a smaller type, a product such as x.T @ x would silently overflow.
-        return whole.astype(np.int32) if abs(whole).max() < 2**15 else whole
+        return numbers.astype(np.int32) if abs(numbers).max() < 2**15 else numbers
     if all(map(_DECIMAL.fullmatch, words)):
         return np.array([float(word) for word in words])
     if words == ["False", "True"]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from heatbath import _native
 from heatbath._arrays import plain, reals, state_numbers, values_of
-from heatbath._command import errors_in_keywords
+from heatbath._keywords import errors_in_keywords
 from heatbath.results import Rows
 
 Data: TypeAlias = Any
@@ -136,11 +136,14 @@ def cells(data: Data, machine: _native.Machine | None, as_written: bool = False)
     return _array(data, machine, as_written)
 
 
-def inputs(keywords: Mapping[str, Any], machine: Any, **tables: Data) -> dict[str, Any]:
+def inputs(
+    keywords: Mapping[str, Any], machine: _native.Machine | None, **tables: Data
+) -> dict[str, Any]:
     """The keywords with their tables, each as a path or as cells. Weights that are not a
     column's name belong to the first."""
     given = dict(keywords)
     as_written = any(given.get(keyword) is not None for keyword in _OWN_READING)
+    as_written |= machine is not None and "threshold" in machine.origin()["notes"]
     weights = given.pop("weights") if np.ndim(given.get("weights", 0)) > 0 else None
     for keyword, data in tables.items():
         if data is None or isinstance(data, str | os.PathLike):

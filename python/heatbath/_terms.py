@@ -13,6 +13,7 @@ from heatbath._arrays import Floats, plain, reals, shaped
 
 Vartype: TypeAlias = Literal["spin", "binary"]
 Names: TypeAlias = Iterable[Hashable]
+States: TypeAlias = Mapping[Any, Iterable[Any]]
 Group: TypeAlias = tuple[NDArray[np.uint32], Floats]
 
 
@@ -62,46 +63,53 @@ class Terms:
 
     vartype: Vartype
     names: list[str] = field(default_factory=list)
+    labels: list[Hashable] = field(default_factory=list)
+    """The units as they were given, of which `names` are the text."""
     groups: list[Group] = field(default_factory=list)
     categorical: dict[int, list[str]] = field(default_factory=dict)
     _slots: dict[str, int] = field(default_factory=dict)
     _closed: bool = False
 
-    def declare(self, names: Names, states: Mapping[Any, Iterable[Any]] | None = None) -> None:
-        """Adds units in this order; `states` makes some of them categorical."""
+    @classmethod
+    def over(cls, names: Names | None, vartype: Vartype, states: States | None = None) -> "Terms":
+        """With `names`, any other unit is a mistake. `states` makes some units categorical."""
+        terms = cls(vartype)
         words = {str(name): [str(word) for word in own] for name, own in (states or {}).items()}
-        for name in map(str, names):
-            slots = [f"{name}={word}" for word in words[name]] if name in words else [name]
-            if name in words:
-                self.categorical[len(self.names)] = words[name]
-            self.names.append(name)
-            for slot in slots:
-                if slot in self._slots:
-                    raise ValueError(f"the name {slot!r} is given twice; rename one")
-                self._slots[slot] = len(self._slots)
+        for label in (states or ()) if names is None else names:
+            terms._declare(label, words.get(str(label)))
+        terms._closed = names is not None
+        return terms
 
-    def close(self) -> None:
-        """From here on, a unit that was not declared is a mistake."""
-        self._closed = True
+    def _declare(self, label: Hashable, words: list[str] | None = None) -> None:
+        name = str(label)
+        if words is not None:
+            self.categorical[len(self.names)] = words
+        self.names.append(name)
+        self.labels.append(label)
+        for slot in [name] if words is None else [f"{name}={word}" for word in words]:
+            if slot in self._slots:
+                raise ValueError(f"the name {slot!r} is given twice; rename one")
+            self._slots[slot] = len(self._slots)
 
     def add(self, terms: Iterable[tuple[Iterable[Hashable], Any]]) -> None:
         categorical = {self.names[unit] for unit in self.categorical}
         by_order: dict[int, tuple[list[list[int]], list[Any]]] = defaultdict(lambda: ([], []))
         for members, weight in terms:
-            slots = [self._slot(str(member), categorical) for member in members]
+            slots = [self._slot(member, categorical) for member in members]
             by_order[len(slots)][0].append(slots)
             by_order[len(slots)][1].append(weight)
         for rows, weights in by_order.values():
             self.groups.append((plain(rows, np.uint32), shaped(weights, "weights", len(rows))))
 
-    def _slot(self, name: str, categorical: set[str]) -> int:
+    def _slot(self, label: Hashable, categorical: set[str]) -> int:
+        name = str(label)
         if name not in self._slots:
             unit = name.rpartition("=")[0] or name
             if unit in categorical:
                 raise ValueError(f"{name!r} is no state of a unit; write {unit}=STATE")
             if self._closed:
                 raise ValueError(f"there is no unit {name!r}")
-            self.declare([name])
+            self._declare(label)
         return self._slots[name]
 
     def add_biases(self, biases: Any) -> None:
@@ -156,7 +164,7 @@ class Square:
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise ValueError(f"the matrix must be square, but its shape is {matrix.shape}")
         size = matrix.shape[0]
-        names = list(names) if names is not None else labels or range(1, size + 1)
+        names = list(names) if names is not None else labels or [str(k + 1) for k in range(size)]
         if len(names) != size:
             raise ValueError(f"{len(names)} names were given for {size} units")
         if not sparse:

@@ -1,22 +1,15 @@
 """Markov chains, stepped by hand."""
 
-import operator
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heatbath import _data, _native
-from heatbath._arrays import Floats, floats, plain, shaped, spelled, state_numbers, values_of
+from heatbath._arrays import Floats, floats, plain, shaped, spelled, state_numbers, values_of, whole
 from heatbath._data import Data
 from heatbath._progress import Progress, shown
 from heatbath.machine import Machine
-
-
-def _whole(value: int, what: str, least: int) -> int:
-    if not least <= operator.index(value) < 2**64:
-        raise ValueError(f"{what} must be a whole number, {least} or more, not {value}")
-    return operator.index(value)
 
 
 class Chains:
@@ -27,8 +20,8 @@ class Chains:
 
     def __init__(self, machine: Machine, count: int = 64, *, seed: int = 0) -> None:
         self._graph = machine._native
-        self._count = _whole(count, "count", 1)
-        self._random = np.random.default_rng(_whole(seed, "seed", 0))
+        self._count = whole(count, "count", 1)
+        self._random = np.random.default_rng(whole(seed, "seed", 0))
         self._native = _native.Chains(self._graph, self._count, seed)
 
     def __len__(self) -> int:
@@ -70,7 +63,7 @@ class Chains:
 
     def select(self, parents: Any) -> None:
         """Gives chain `c` the state of chain `parents[c]`, as resampling does."""
-        self._native.select([_whole(parent, "a parent", 0) for parent in parents])
+        self._native.select([whole(parent, "a parent", 0) for parent in parents])
 
     def sweep(
         self,
@@ -90,7 +83,7 @@ class Chains:
         if betas.ndim != 1 or not (betas >= 0).all():
             raise ValueError("beta= must be a number, 0 or more, or a list of them")
         with shown(progress) as display:
-            self._native.sweep(betas, _whole(sweeps, "sweeps", 0), rule == "heat_bath", display)
+            self._native.sweep(betas, whole(sweeps, "sweeps", 0), rule == "heat_bath", display)
 
     def energies(self) -> Floats:
         return floats(self._native.energies())
@@ -118,11 +111,11 @@ class Chains:
         not spelled as a number is given by its place in the unit's spelling.
         """
         names = self._graph.names()
-        cells = np.empty((len(names), len(self), _whole(count, "count", 1)), np.uint8)
+        cells = np.empty((len(names), len(self), whole(count, "count", 1)), np.uint8)
         energies = np.empty((len(self), count))
         with shown(progress) as display:
             for draw in range(count):
-                self.sweep(_whole(spacing, "spacing", 1), beta=beta, progress=False)
+                self.sweep(whole(spacing, "spacing", 1), beta=beta, progress=False)
                 cells[:, :, draw] = state_numbers(self._native.states()).T
                 energies[:, draw] = self.energies()
                 if display:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 from heatbath import _data, options, results
-from heatbath._command import Outcome, call, documented
+from heatbath._call import Outcome, call
 from heatbath._data import Data
+from heatbath._keywords import documented
 from heatbath.machine import Fit, Machine
 from heatbath.options import Path
 
@@ -14,17 +15,21 @@ from heatbath.options import Path
 @documented("convert", without=("input", "output", "to"))
 def load(path: Path, **keywords: Unpack[options.Problem]) -> Machine:
     """Reads a machine or a problem, in any format."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError("load takes a path; Machine.from_qubo and the like take arrays and dicts")
     given = dict(input=os.fspath(path), **keywords)
     return call("convert", given, lambda outcome: Machine(outcome.products["machine"]))
 
 
 def _learning(data: Data, keywords: Mapping[str, Any]) -> dict[str, Any]:
     given = {("from_" if key == "from" else key): value for key, value in keywords.items()}
-    if not isinstance(given.get("from_"), Machine | str | os.PathLike | None):
+    source = given.get("from_")
+    if not isinstance(source, Machine | str | os.PathLike | None):
         raise TypeError("from_= must be a Machine, or the path of one")
-    start = given["from_"]._native if isinstance(given.get("from_"), Machine) else None
+    machine = load(source) if isinstance(source, str | os.PathLike) else source
+    start = None if machine is None else machine._native
     tables = {"data": data} | ({"valid": given["valid"]} if "valid" in given else {})
-    return _data.inputs(given | ({"from_": start} if start else {}), start, **tables)
+    return _data.inputs(given | {"from_": start}, start, **tables)
 
 
 @documented("fit", without=("data",))

@@ -4,9 +4,7 @@ import math
 import os
 import secrets
 import time
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from numbers import Integral
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,10 +17,10 @@ except ModuleNotFoundError as error:
     raise
 
 from heatbath import _native
-from heatbath._arrays import plain, reals, state_numbers
+from heatbath._arrays import plain, reals, state_numbers, whole
 from heatbath._cluster import cluster_of
+from heatbath._dimod_problem import Problem
 from heatbath._progress import Progress, shown
-from heatbath._terms import group
 from heatbath.machine import Machine
 
 __all__ = ["AnnealingSampler", "BoltzmannSampler", "to_machine"]
@@ -31,73 +29,14 @@ SCHEDULE_TYPES = ("linear", "geometric", "custom")
 USUAL_SWEEPS = 1000
 
 
-class _Problem:
-    """A quadratic model or a polynomial, and the machine with its energies."""
-
-    def __init__(self, model: Any, *, named: bool = False) -> None:
-        self.model = model
-        self.labels: list[Hashable]
-        if isinstance(model, dimod.BinaryPolynomial):
-            self.labels = _in_order(model.variables)
-            places = {label: place for place, label in enumerate(self.labels)}
-            by_order: dict[int, list[tuple[list[int], float]]] = defaultdict(list)
-            for term, bias in model.items():
-                by_order[len(term)].append((sorted(places[label] for label in term), bias))
-            offset, terms = 0.0, []
-            for part in map(sorted, by_order.values()):
-                slots, biases = zip(*part, strict=True)
-                terms.append((plain(slots, np.uint32), -reals(biases, "biases")))
-        else:
-            linear, (rows, columns, quadratic), offset, self.labels = model.to_numpy_vectors(
-                return_labels=True
-            )
-            terms = [group([np.arange(len(linear))], -linear), group([rows, columns], -quadratic)]
-        self.bits = model.vartype is dimod.BINARY
-        names = [str(label) for label in self.labels] if named else len(self.labels)
-        self.machine = _native.Machine(names, terms, offset=float(offset), bits=self.bits)
-
-    def starts(self, samples: Any) -> NDArray[np.uint8]:
-        """Samples of either vartype, as state numbers."""
-        values, labels = dimod.as_samples(samples)
-        places = {label: place for place, label in enumerate(labels)}
-        if places.keys() != set(self.labels):
-            raise ValueError("initial_states= must have exactly the variables of the model")
-        if not any(np.isin(values, states).all() for states in [(-1, 1), (0, 1)]):
-            raise ValueError("initial_states= must hold only -1 and 1, or only 0 and 1")
-        return plain(values[:, [places[label] for label in self.labels]] > 0, np.uint8)
-
-    def sample_set(self, on: NDArray[Any], info: dict[str, Any]) -> Any:
-        values = on.astype(np.int8) if self.bits else 2 * on.astype(np.int8) - 1
-        samples = (values, self.labels)
-        energies = self.model.energies(samples)
-        return dimod.SampleSet.from_samples(
-            samples, self.model.vartype, energies, info, sort_labels=False
-        )
-
-
-def _in_order(labels: Any) -> list[Hashable]:
-    """A set's order changes from process to process, and the seed's results must not."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return sorted(labels, key=repr)
-
-
 def to_machine(model: Any) -> Machine:
     """The machine with the energies of a `BinaryQuadraticModel` or `BinaryPolynomial`."""
-    return Machine(_Problem(model, named=True).machine)
-
-
-def _whole(value: Any, name: str, least: int) -> int:
-    if not isinstance(value, Integral):
-        raise TypeError(f"{name}= must be a whole number, not {value!r}")
-    if not least <= int(value) < 2**64:
-        raise ValueError(f"{name}= must be {least} or more, and fit in 64 bits, not {value}")
-    return int(value)
+    problem = Problem(model, named=True)
+    return Machine(problem.machine, problem.labels)
 
 
 def _seed(seed: int | None) -> int:
-    return secrets.randbits(64) if seed is None else _whole(seed, "seed", 0)
+    return secrets.randbits(64) if seed is None else whole(seed, "seed=", 0)
 
 
 def _schedule(
@@ -107,9 +46,9 @@ def _schedule(
         raise ValueError(f"beta_schedule_type= is one of {SCHEDULE_TYPES}, not {kind!r}")
     if (kind == "custom") != (betas is not None):
         raise ValueError("beta_schedule= and beta_schedule_type='custom' go together")
-    per_step = _whole(sweeps_per_beta, "num_sweeps_per_beta", 1)
+    per_step = whole(sweeps_per_beta, "num_sweeps_per_beta=", 1)
     steps, rest = divmod(
-        USUAL_SWEEPS if sweeps is None else _whole(sweeps, "num_sweeps", 0), per_step
+        USUAL_SWEEPS if sweeps is None else whole(sweeps, "num_sweeps=", 0), per_step
     )
     if ends is not None:
         ends = reals(ends, "beta_range=").tolist()
@@ -250,10 +189,10 @@ class AnnealingSampler(_Sampler):
         if rule not in ("metropolis", "gibbs"):
             raise ValueError("proposal_acceptance_criteria= is 'Metropolis' or 'Gibbs'")
         deadline = None if time_limit is None else time.perf_counter() + time_limit
-        problem = _Problem(bqm)
+        problem = Problem(bqm)
         given = None if initial_states is None else problem.starts(initial_states)
         usual_count = 1 if given is None else max(len(given), 1)
-        count = usual_count if num_reads is None else _whole(num_reads, "num_reads", 1)
+        count = usual_count if num_reads is None else whole(num_reads, "num_reads=", 1)
         settings = _schedule(
             beta_schedule_type, beta_range, beta_schedule, num_sweeps, num_sweeps_per_beta
         ) | dict(
@@ -326,10 +265,10 @@ class BoltzmannSampler(_Sampler):
         self.remove_unknown_kwargs(**unknown)
         if not beta >= 0:
             raise ValueError(f"beta= must be a number, 0 or more, not {beta}")
-        problem = _Problem(bqm)
+        problem = Problem(bqm)
         frozen = math.isinf(beta)
         samples = Machine(problem.machine.scaled(1.0 if frozen else beta)).sample(
-            _whole(num_reads, "num_reads", 1),
+            whole(num_reads, "num_reads=", 1),
             temperature=0.0 if frozen else 1.0,
             method=method,
             effort=effort,

@@ -13,9 +13,12 @@ States: TypeAlias = str | Mapping[Any, Any] | Iterable[Any]
 """States by unit, as in `{"a": 1, "b": -1}`, or one for each unit in order."""
 
 
-class Problem(TypedDict, total=False):
-    format: str | None
+class _Objective(TypedDict, total=False):
     maximize: bool
+
+
+class Problem(_Objective, total=False):
+    format: str | None
     instance: int | None
     vartype: Literal["spin", "binary"] | None
 
@@ -24,9 +27,12 @@ class _Computing(TypedDict, total=False):
     output: Path | None
     seed: int | None
     threads: int | None
-    device: Literal["cpu", "gpu"]
     progress: Progress
     client: Any
+
+
+class _Chained(_Computing, total=False):
+    device: Literal["cpu", "gpu"]
 
 
 class _Reading(TypedDict, total=False):
@@ -39,6 +45,9 @@ class _Reading(TypedDict, total=False):
     sheet: str | int | None
     alphabet: str | None
     focus: str | None
+
+
+class _Counted(_Reading, total=False):
     identity: float | Literal["off", False] | None
 
 
@@ -55,13 +64,13 @@ class _Activity(TypedDict, total=False):
     update: Literal["random", "fixed", "synchronous"]
     steps: int | None
     updates: int
-    temperature: float
+    temperature: float | None
     cooling: str | Iterable[float]
-    start: States | None
+    start: States | Path | None
     clamp: States | None
 
 
-class Fit(_Shape, _Reading, _Computing, total=False):
+class Fit(_Shape, _Counted, _Chained, total=False):
     method: str | None
     l2: float | None
     l1: float | None
@@ -83,14 +92,14 @@ class Fit(_Shape, _Reading, _Computing, total=False):
     updates: int | None
 
 
-class Sample(Problem, _Computing, total=False):
-    temperature: float
+class Sample(_Objective, _Chained, total=False):
+    temperature: float | None
     clamp: States | None
     method: Literal["exact", "sweeps", "tempering"] | None
     effort: float
 
 
-class Anneal(Problem, _Computing, total=False):
+class Anneal(_Objective, _Chained, total=False):
     best: int | None
     start: States | Path | None
     clamp: States | None
@@ -100,39 +109,40 @@ class Anneal(Problem, _Computing, total=False):
     reads: int | None
 
 
-class Score(Problem, _Reading, _Computing, total=False):
+class Score(_Objective, _Counted, _Chained, total=False):
     method: str | None
-    temperature: float
+    temperature: float | None
+    effort: float
     sweeps: int | None
     chains: int | None
 
 
-class Fill(Problem, _Reading, _Computing, total=False):
+class Fill(_Objective, _Reading, _Chained, total=False):
     noise: float | None
     probabilities: bool
     imputations: int | None
 
 
-class Features(Problem, _Reading, _Computing, total=False):
+class Features(_Objective, _Reading, _Chained, total=False):
     pass
 
 
-class Recall(Problem, _Reading, _Computing, total=False):
+class Recall(_Objective, _Reading, _Computing, total=False):
     update: Literal["asynchronous", "synchronous", "continuous"]
     temperature: float | None
     activities: bool
 
 
-class Run(_Activity, Problem, _Computing, total=False):
+class Run(_Activity, _Objective, _Computing, total=False):
     pass
 
 
-class Equilibrium(_Activity, Problem, _Computing, total=False):
+class Equilibrium(_Activity, _Objective, _Computing, total=False):
     runs: int
     with_hidden: bool
 
 
-class Posterior(_Shape, _Reading, _Computing, total=False):
+class Posterior(_Shape, _Counted, _Computing, total=False):
     prior: float
     count: int
 
@@ -144,14 +154,15 @@ class Data(TypedDict, total=False):
     seed: int | None
 
 
-class Show(Problem, _Reading, _Computing, total=False):
+class Show(_Objective, _Counted, _Chained, total=False):
     matrix: bool
     pairs: bool
+    strengths: bool
     coding: Literal["spin", "binary"] | None
     title: str | None
-    samples: int | None
+    count: int | None
     effort: float
 
 
-class Scan(Problem, _Reading, _Computing, total=False):
+class Scan(_Objective, _Reading, _Computing, total=False):
     row: int | None

@@ -89,6 +89,8 @@ class Solution(Result):
     energy: float
     state: list[Any]
     names: list[str]
+    labels: list[Any]
+    """The units as the machine was given them, such as numbers or tuples; else the names."""
     exact: bool
     runs: int
     hits: int
@@ -99,9 +101,9 @@ class Solution(Result):
     best: list[dict[str, Any]] | None = None
     reached_target: bool | None = None
 
-    def to_dict(self) -> dict[str, Any]:
-        """Each unit's state, by name."""
-        return dict(zip(self.names, self.state, strict=True))
+    def to_dict(self) -> dict[Any, Any]:
+        """Each unit's state, by its label."""
+        return dict(zip(self.labels, self.state, strict=True))
 
 
 class Score(Result):

@@ -16,7 +16,7 @@ except ModuleNotFoundError as error:
 
 from heatbath import _native
 from heatbath._arrays import Floats, floats, plain, state_numbers
-from heatbath._command import errors_in_keywords, warn
+from heatbath._keywords import errors_in_keywords, warn
 from heatbath._progress import shown
 from heatbath._terms import native_rbm
 from heatbath.machine import Machine

@@ -67,9 +67,6 @@ impl Front for Caller<'_> {
 
     fn read_problem(&self, name: &Path, options: &ProblemOptions) -> Result<Loaded> {
         match self.held.get(name) {
-            Some(Held::Machine(_)) if options.format.is_some() => {
-                Err(invalid("--format says how a file is read; give it to heatbath.load"))
-            }
             Some(Held::Machine(machine)) => formats::obey(machine.get().0.clone(), options),
             Some(Held::Cells(_)) => Err(invalid(format!("{} must be a machine", name.display()))),
             None => formats::read_problem(name, options),

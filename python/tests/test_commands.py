@@ -10,7 +10,7 @@ import pytest
 
 import heatbath
 from heatbath import Machine
-from heatbath._command import KEYWORDS, keyword_of
+from heatbath._keywords import KEYWORDS, keyword_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::heatbath.HeatbathWarning")
 
@@ -111,9 +111,16 @@ def test_errors_pairs_and_checks(glass, same):
     machine = heatbath.fit(frame, sparse=True, bootstrap=10, seed=1)
     same(machine, "fit rows.csv --sparse --bootstrap 10 --seed 1 -o m.safetensors")
     assert len(machine.standard_errors) == len(machine.stability) == len(machine.terms)
-    checked = machine.show(frame, samples=3000, output="own.csv", coding="binary")
+    checked = machine.show(frame, count=3000, output="own.csv", coding="binary")
     written = same(checked, "show m.safetensors rows.csv -n 3000 --coding binary -o out.csv")
     assert pandas.DataFrame(machine.pairs("binary")).to_dict() == written.to_dict()
+
+
+def test_fractions_are_cut_at_the_threshold_of_the_fit():
+    rows = np.random.default_rng(0).random((50, 3))
+    machine = heatbath.fit(rows, threshold=0.7)
+    assert machine.score(rows).log_likelihood == pytest.approx(machine.log_likelihood)
+    assert machine.score(rows >= 0.7).log_likelihood == pytest.approx(machine.log_likelihood)
 
 
 def test_the_textbook(same):
@@ -163,6 +170,10 @@ def test_errors_name_keywords(pair_rows, keywords, cause):
 def test_other_mistakes_raise_what_python_would(pair_rows):
     with pytest.raises(TypeError, match="did you mean hidden="):
         heatbath.fit(pair_rows, hiden=2)
+    with pytest.raises(TypeError, match="did you mean seed="):
+        heatbath.fit(pair_rows, random_state=2)
+    with pytest.raises(TypeError, match="give it to heatbath.load"):
+        Machine.from_terms({"a": 1}).anneal(vartype="spin")
     with pytest.raises(FileNotFoundError, match="absent.json"):
         heatbath.load("absent.json")
 

@@ -151,3 +151,16 @@ def test_a_panic_becomes_an_ordinary_exception():
     stray_term = (np.array([[5]], np.uint32), np.ones(1))
     with pytest.raises(RuntimeError, match="bug in heatbath"):
         heatbath._native.Machine(2, [stray_term], offset=0.0, bits=False)
+
+
+def test_a_solution_has_the_labels_that_the_problem_had():
+    q = {(0, 0): -1, ((1, "x"), (1, "x")): -2, (0, (1, "x")): 5}
+    machine = pickle.loads(pickle.dumps(Machine.from_qubo(q)))
+    assert machine.anneal().to_dict() == {0: 0, (1, "x"): 1}
+    with pytest.raises(ValueError, match="no unit"):
+        Machine.from_qubo(q, names=[0])
+
+
+def test_each_sequence_has_an_energy():
+    machine = Machine.from_terms({("1=A", "2=C"): 2}, states=dict.fromkeys("12", "-ACGU"))
+    assert machine.energy(["AC", "CA"]).tolist() == [-2, 0] and machine.energy("AC") == -2

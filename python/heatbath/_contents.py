@@ -1,0 +1,165 @@
+"""What a machine holds, as arrays, tables and graphs."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from heatbath import _data, _native
+from heatbath._arrays import Floats, floats, values_of
+from heatbath._data import Data
+from heatbath._terms import Vartype
+
+
+def _columns(network: dict[str, Any], first: str, second: str) -> dict[str, Any]:
+    links = np.frombuffer(network.pop("links"), np.uint32)
+    ends = np.array(network.pop("names"), object)[links]
+    figures = {name: floats(values) for name, values in network.items()}
+    return {first: ends[::2], second: ends[1::2], **figures}
+
+
+class Contents:
+    """The part of a `Machine` that reads it."""
+
+    def __init__(self, native: _native.Machine, labels: list[Hashable] | None = None) -> None:
+        if not isinstance(native, _native.Machine):
+            raise TypeError("make a machine with Machine.from_qubo or another from_ method")
+        self._native, self._labels = native, labels
+
+    @property
+    def units(self) -> int:
+        """How many there are, hidden ones too."""
+        return self._native.sizes()[0]
+
+    @property
+    def hidden(self) -> int:
+        """How many units are hidden."""
+        return len(self._native.hidden())
+
+    @property
+    def names(self) -> list[str]:
+        return self._native.names()
+
+    @property
+    def spellings(self) -> dict[str, tuple[Any, ...]]:
+        """Each unit's states; a binary unit's stand for −1 and +1."""
+        states: list[tuple[Any, ...]] = []
+        for words, length in self._native.spellings():
+            states += [tuple(values_of(words).tolist())] * length
+        return dict(zip(self.names, states, strict=True))
+
+    @property
+    def terms(self) -> list[tuple[str, ...]]:
+        """What each weight multiplies: units, and `"unit=state"` for a categorical one."""
+        orders, members = (np.frombuffer(part, np.uint32) for part in self._native.terms())
+        named = np.array(self._native.slot_names(), object)[members].tolist()
+        ends = orders.cumsum().tolist()
+        return [tuple(named[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+
+    @property
+    def weights(self) -> Floats:
+        """One for each term, biases first. It is read-only; see `with_weights`."""
+        weights = floats(self._native.weights())
+        weights.flags.writeable = False
+        return weights
+
+    @property
+    def biases(self) -> Floats:
+        return self.weights[: self._native.sizes()[1]]
+
+    @property
+    def offset(self) -> float:
+        return self._native.offset()
+
+    @property
+    def standard_errors(self) -> Floats | None:
+        """One standard error for each weight, where the fit gave them."""
+        errors = self._native.origin()["errors"]
+        return None if errors is None else floats(errors)
+
+    @property
+    def stability(self) -> Floats | None:
+        """For each weight, the share of bootstrap refits that gave it the same sign."""
+        stability = self._native.origin()["stability"]
+        return None if stability is None else floats(stability)
+
+    @property
+    def curve(self) -> list[tuple[int, float]]:
+        """The learning curve: a figure that should fall, after so many steps."""
+        return list(self._native.origin()["curve"])
+
+    @property
+    def made_with(self) -> dict[str, str]:
+        """The method, the penalty, the seed and the like."""
+        return dict(self._native.origin()["notes"])
+
+    def _pairs(self) -> tuple[Any, Any, Floats]:
+        _, slots, terms, clauses = self._native.sizes()
+        members = np.frombuffer(self._native.terms()[1], np.uint32)[slots:]
+        if clauses or len(members) != 2 * (terms - slots):
+            raise ValueError("this machine joins more than two units at a time; see its .terms")
+        return members[::2], members[1::2], self.weights[slots:]
+
+    def to_matrix(self, *, sparse: bool = False) -> Any:
+        """The symmetric matrix of couplings, with a row for each bias; scipy's if `sparse`."""
+        first, second, weights = self._pairs()
+        shape = (len(self.biases),) * 2
+        if sparse:
+            import scipy.sparse
+
+            upper = scipy.sparse.csr_array((weights, (first, second)), shape)
+            return upper + upper.T
+        matrix = np.zeros(shape)
+        matrix[first, second] = matrix[second, first] = weights
+        return matrix
+
+    def to_networkx(self) -> Any:
+        """A graph that `from_networkx` reads, without the couplings that are zero."""
+        import networkx
+
+        names, hidden = self._native.slot_names(), set(self._native.hidden())
+        if len(names) != self.units:
+            raise ValueError("two categorical units have a table of couplings; see .to_matrix()")
+        graph = networkx.Graph(offset=self.offset)
+        for unit, (name, bias) in enumerate(zip(names, self.biases.tolist(), strict=True)):
+            graph.add_node(name, bias=bias, hidden=unit in hidden)
+        links = zip(*(part.tolist() for part in self._pairs()), strict=True)
+        graph.add_weighted_edges_from((names[a], names[b], w) for a, b, w in links if w)
+        return graph
+
+    def pairs(self, coding: Vartype = "spin") -> dict[str, Any]:
+        """The columns `a`, `b`, `weight` and, where known, `error` and `stability`, for ±1 or for
+        0/1 units. A data frame can be made from them."""
+        if coding not in ("spin", "binary"):
+            raise ValueError(f"coding= is 'spin' or 'binary', not {coding!r}")
+        return _columns(self._native.network(False, coding == "binary"), "a", "b")
+
+    def contacts(self) -> dict[str, Any]:
+        """The columns `i`, `j` and `score` of a machine of sequences, from the likeliest down."""
+        columns = _columns(self._native.network(True, False), "i", "j")
+        columns["score"] = columns.pop("weight")
+        return columns
+
+    def to_rbm(self) -> tuple[Floats, Floats, Floats]:
+        """A restricted machine's weights and biases over 0/1 units, as `from_rbm` takes them."""
+        biases, weights = map(floats, _native.Rbm.of(self._native).weights())
+        visible = self.units - self.hidden
+        return weights.reshape(visible, -1), biases[:visible], biases[visible:]
+
+    def energy(self, states: Data) -> Any:
+        """The energy of each row of all the units' states, or of one such row or sequence."""
+        rows = [states] if isinstance(states, str) else states
+        energies = floats(self._native.energies(_data.states(rows, self._native)))
+        return float(energies[0]) if len(energies) == 1 and _data.is_one_row(rows) else energies
+
+    def __eq__(self, other: object) -> bool:
+        return self._native == other._native if isinstance(other, Contents) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._native.sizes()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_native": self._native.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _native=_native.Machine.from_bytes(state["_native"]))
