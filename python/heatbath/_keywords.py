@@ -53,9 +53,12 @@ def in_keywords(message: str) -> str:
 
     def replace(flag: re.Match[str]) -> str:
         option = _SHORT_FLAGS.get(flag[1], flag[1][2:].replace("-", "_"))
-        return f"{keyword_of(option)}=" if option in _ANY_KEYWORD else flag[0]
+        sign = "" if message.startswith(":", flag.end()) else "="
+        return keyword_of(option) + sign if option in _ANY_KEYWORD else flag[0]
 
-    return _FLAG.sub(replace, message).replace("--json has", ".fields has")
+    return (
+        _FLAG.sub(replace, message).replace("--json has", ".fields has").replace("<DATA>", "data")
+    )
 
 
 def warn(message: str) -> None:
