@@ -4,10 +4,11 @@
 //! Under an L1 penalty a step stays within one orthant, and leaves alone the couplings that the
 //! penalty holds at zero (Andrew and Gao 2007).
 
+use super::budget::Stretch;
 use super::centring::Centring;
 use super::problem::Problem;
 use crate::vector::{add_singles, dot_singles, singles};
-use crate::{Machine, Observer, Result};
+use crate::{Error, Machine, Observer, Result};
 use faer::linalg::solvers::Solve;
 use std::collections::VecDeque;
 
@@ -31,6 +32,12 @@ pub(super) trait Loss {
 
     /// The least curvature that any weight is taken to have.
     fn flattest(&self) -> f32;
+
+    /// What a point's log-likelihood is called, where progress is shown.
+    fn name(&self) -> &'static str;
+
+    /// Where no step lowers the loss, a decrement below this is put down to rounding.
+    fn resolution(&self) -> f64;
 }
 
 /// The loss at some weights.
@@ -144,8 +151,39 @@ impl<'a> Descent<'a> {
         slopes
     }
 
+    /// Steps until it `is_done`, given the steps so far, and says whether it came to rest. The `curve`
+    /// gets minus the log-likelihood at each point.
+    pub fn run(
+        &mut self,
+        mut is_done: impl FnMut(&Self, usize) -> bool,
+        curve: &mut Vec<(usize, f64)>,
+        stretch: &mut Stretch,
+        observer: &dyn Observer,
+    ) -> Result<bool> {
+        for steps in 0.. {
+            let log_likelihood = self.point.log_likelihood;
+            curve.push((stretch.budget.steps, -log_likelihood));
+            if is_done(self, steps) {
+                break;
+            }
+            if !stretch.goes_on("fitting", Some((self.loss.name(), log_likelihood)), observer) {
+                return Ok(false);
+            }
+            match self.step(observer) {
+                Ok(true) => {}
+                Ok(false) => return Ok(self.decrement < self.loss.resolution()),
+                Err(Error::Interrupted) => {
+                    stretch.budget.stopped = true;
+                    return Ok(false);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(true)
+    }
+
     /// Takes a step, unless none lowers the loss.
-    pub fn step(&mut self, observer: &dyn Observer) -> Result<bool> {
+    fn step(&mut self, observer: &dyn Observer) -> Result<bool> {
         let longest = self
             .direction
             .iter()

@@ -8,7 +8,7 @@ use super::data::Data;
 use super::errors::Curvature;
 use super::problem::Problem;
 use super::pseudo::{Pseudo, PseudoLoss};
-use super::{Learner, Method, Settings, Stage};
+use super::{Learner, Method, Penalty, Settings, Stage};
 use crate::machine::Alphabet;
 use crate::vector::dot;
 use crate::{Error, Observer, Result};
@@ -21,30 +21,6 @@ const ROUND_WORK: f64 = 1e9;
 /// One more coupling of this size is imagined, so that a few that are small by chance do not make
 /// the prior certain of zero.
 const IMAGINED: f64 = 0.3;
-
-/// How a penalty was come by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Penalty {
-    /// The settings gave it, or called for none.
-    Given,
-    /// It makes the data likeliest, with the couplings integrated out.
-    Evidence,
-    /// It did best on rows that learning had not seen.
-    HeldOut,
-    /// It is usual for a machine of this kind and size.
-    Rule,
-}
-
-impl std::fmt::Display for Penalty {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.pad(match self {
-            Self::Given => "given",
-            Self::Evidence => "evidence",
-            Self::HeldOut => "held-out",
-            Self::Rule => "rule",
-        })
-    }
-}
 
 /// The penalty for a machine without hidden units. An `exact` learner makes the
 /// trial fits if there is one, and otherwise pseudolikelihood does.

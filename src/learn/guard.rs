@@ -6,7 +6,7 @@
 use super::budget::Budget;
 use super::data::Data;
 use super::problem::Problem;
-use super::{Fit, Learner, Settings, Stage};
+use super::{Fit, HeldOut, Learner, Settings, Stage};
 use crate::evaluate::{self, Likelihood, Score};
 use crate::{Error, Machine, Observer, Result, Table, chains, seed};
 
@@ -17,15 +17,6 @@ const SCORING_SHARE: f64 = 0.012;
 /// With less data than this, no rows can be spared.
 const LEAST_ROWS: f64 = 100.0;
 const MOST_HELD_OUT: f64 = 3000.0;
-
-/// A likelihood on rows that learning had not seen.
-#[derive(Clone, Copy, Debug)]
-pub struct HeldOut {
-    /// In nats per row.
-    pub log_likelihood: f64,
-    /// One standard error, from the choice of rows and from log Z.
-    pub error: f64,
-}
 
 pub(super) struct Guard<'a> {
     problem: &'a Problem,

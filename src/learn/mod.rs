@@ -28,13 +28,10 @@ mod unbounded;
 mod unseen;
 
 pub(crate) use errors::bootstrap::Refits;
-pub use evidence::Penalty;
-pub use guard::HeldOut;
-pub use outcome::Fit;
+pub use outcome::{Fit, HeldOut, Penalty};
 pub use posterior::{Belief, Posterior, posterior};
-pub use settings::{Method, Settings};
+pub use settings::{Method, Selection, Settings};
 pub(crate) use sparse::Folds;
-pub use sparse::Selection;
 pub use stochastic::Online;
 
 use crate::{Error, Machine, Observer, Result, Table};

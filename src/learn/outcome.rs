@@ -1,6 +1,6 @@
 //! What a fit gives.
 
-use super::{HeldOut, Method, Penalty};
+use super::Method;
 use crate::Machine;
 
 /// The most points of a learning curve that a machine keeps.
@@ -41,6 +41,39 @@ pub struct Fit {
     pub(super) proxy: Vec<(usize, f64)>,
     /// How far noisy steps may have ended from the optimum, in nats per row.
     pub(super) slack: f64,
+}
+
+/// How a penalty was come by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Penalty {
+    /// The settings gave it, or called for none.
+    Given,
+    /// It makes the data likeliest, with the couplings integrated out.
+    Evidence,
+    /// It did best on rows that learning had not seen.
+    HeldOut,
+    /// It is usual for a machine of this kind and size.
+    Rule,
+}
+
+impl std::fmt::Display for Penalty {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.pad(match self {
+            Self::Given => "given",
+            Self::Evidence => "evidence",
+            Self::HeldOut => "held-out",
+            Self::Rule => "rule",
+        })
+    }
+}
+
+/// A likelihood on rows that learning had not seen.
+#[derive(Clone, Copy, Debug)]
+pub struct HeldOut {
+    /// In nats per row.
+    pub log_likelihood: f64,
+    /// One standard error, from the choice of rows and from log Z.
+    pub error: f64,
 }
 
 impl Fit {

@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 /// Small random weights lie within this of zero.
 const JITTER: f64 = 0.01;
 const PLAIN_JITTER: f64 = 0.1;
+/// How far below the other states' biases an unseen one is kept.
+const UNSEEN_DEPTH: f64 = 20.0;
 
 /// Learning works at temperature 1, on the weights over T.
 #[derive(Clone)]
@@ -203,7 +205,7 @@ impl Problem {
             let seen =
                 graph.slots(graph.unit_of(slot as u32)).filter(|&other| !self.constant[other]);
             weights[slot] =
-                seen.fold(f64::MIN, |top, other| top.max(weights[other])) - super::unseen::DEPTH;
+                seen.fold(f64::MIN, |top, other| top.max(weights[other])) - UNSEEN_DEPTH;
         }
         let mut random = seed::stream(settings.seed, 0);
         if plain && settings.from.is_none() {

@@ -1,6 +1,5 @@
 //! What to learn, and how.
 
-use super::Selection;
 use crate::machine::Graph;
 use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::sync::Arc;
@@ -41,6 +40,18 @@ impl std::fmt::Display for Method {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         formatter.pad(&format!("{self:?}").to_lowercase())
     }
+}
+
+/// How a sparse graph is chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "lowercase")]
+pub enum Selection {
+    /// The extended Bayesian information criterion, which seeks the true graph
+    #[default]
+    Ebic,
+    /// Five-fold cross-validation, which seeks the best predictions and keeps more edges
+    Cv,
 }
 
 /// How to fit. The defaults couple every pair of columns, and choose everything else.

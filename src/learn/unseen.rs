@@ -8,8 +8,6 @@ use super::data::Data;
 use super::problem::Problem;
 use crate::{Machine, Result, seed};
 
-/// How far below the other states' biases an unseen one is kept.
-pub(super) const DEPTH: f64 = 20.0;
 const ROWS: usize = 1024;
 
 /// Gives what that takes from the data's log-likelihood per row.

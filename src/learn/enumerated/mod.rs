@@ -96,35 +96,15 @@ impl<'a> Learner<'a> for Enumerated<'a> {
         let step_work = clamped.work + self.plan.work() + 200.0 * graph.term_count() as f64;
         let affordable = (Budget::USUAL_WORK / 3.0 / step_work) as usize;
         let mut stretch = budget.stretch(stage, affordable.clamp(1000, 20_000), 1);
-        let mut curve = vec![(stretch.budget.steps, -descent.point.log_likelihood)];
-        let mut losses = vec![descent.value()];
-        let converged = loop {
-            // Far less than the data can tell apart, or than any user reads.
-            let trifle = (0.1 / data.total()).clamp(1e-6, 1e-4);
-            let creeping =
-                hidden && losses.len() > 50 && losses[losses.len() - 51] - descent.value() < trifle;
-            if descent.decrement < 1e-11 || creeping {
-                break true;
-            }
-            if !stretch.goes_on(
-                "fitting",
-                Some(("log-likelihood", descent.point.log_likelihood)),
-                observer,
-            ) {
-                break false;
-            }
-            match descent.step(observer) {
-                Ok(true) => {}
-                Ok(false) => break descent.decrement < 1e-6,
-                Err(Error::Interrupted) => {
-                    stretch.budget.stopped = true;
-                    break false;
-                }
-                Err(error) => return Err(error),
-            }
+        // Far less than the data can tell apart, or than any user reads.
+        let trifle = (0.1 / data.total()).clamp(1e-6, 1e-4);
+        let (mut curve, mut losses) = (Vec::new(), Vec::new());
+        let is_done = |descent: &Descent, steps: usize| {
             losses.push(descent.value());
-            curve.push((stretch.budget.steps, -descent.point.log_likelihood));
+            let creeping = hidden && steps >= 50 && losses[steps - 50] - losses[steps] < trifle;
+            descent.decrement < 1e-11 || creeping
         };
+        let converged = descent.run(is_done, &mut curve, &mut stretch, observer)?;
         let unbounded =
             (l2 == 0.0 && problem.l1 == 0.0 && !hidden).then(|| match converged && self.curved {
                 true => unbounded::by_steps(problem, &descent.direction),

@@ -38,9 +38,7 @@ impl ClampedSums {
         for (row, weight) in data.merged().members {
             let row = exact::widened(graph, &visible, data.table.rows().row(row));
             if !row.contains(&UNKNOWN) {
-                graph.for_each_term(|term, units| {
-                    sums.fixed[term] += weight / total * graph.feature(units, &row)
-                });
+                graph.add_mean_products(&graph.known_values(&row), weight / total, &mut sums.fixed);
                 sums.fixed_share += weight / total;
                 continue;
             }
@@ -124,5 +122,13 @@ impl Loss for Objective<'_> {
 
     fn flattest(&self) -> f32 {
         0.01
+    }
+
+    fn name(&self) -> &'static str {
+        "log-likelihood"
+    }
+
+    fn resolution(&self) -> f64 {
+        1e-6
     }
 }

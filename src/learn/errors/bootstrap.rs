@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 /// The refits where only a block is given.
-pub(in crate::learn) const USUAL_REFITS: usize = 200;
+const USUAL_REFITS: usize = 200;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Refits<'a> {
@@ -75,16 +75,12 @@ pub(in crate::learn) fn attach(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<()> {
-    let count = settings.bootstrap.unwrap_or(USUAL_REFITS);
+    let (count, block) = (settings.bootstrap.unwrap_or(USUAL_REFITS), settings.block);
     // A checkpoint has only the chosen edges, and each refit must choose from all.
     let from = settings.from.clone().filter(|_| !settings.resume);
     let settings =
-        &Settings { from, l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
-    let job = Refits {
-        table: Cow::Borrowed(table),
-        fitted: Cow::Borrowed(&fit.machine),
-        settings: settings.clone(),
-    };
+        Settings { from, l2: Some(fit.l2), valid: None, resume: false, ..settings.clone() };
+    let job = Refits { table: Cow::Borrowed(table), fitted: Cow::Borrowed(&fit.machine), settings };
     let refits = job.spread(&Vec::from_iter(0..count), observer)?;
     let summary = |(term, weight): (usize, &f64)| {
         let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
@@ -98,7 +94,7 @@ pub(in crate::learn) fn attach(
     origin
         .notes
         .extend([("errors".into(), "bootstrap".into()), ("bootstrap".into(), count.to_string())]);
-    origin.notes.extend(settings.block.map(|block| ("block".into(), block.to_string())));
+    origin.notes.extend(block.map(|block| ("block".into(), block.to_string())));
     let failed = refits.iter().filter(|(_, converged)| !converged).count();
     if 10 * failed > count {
         fit.warnings.push(format!("{failed} of {count} refits did not converge, so the errors may be off; give a longer --time"));

@@ -75,4 +75,12 @@ impl Loss for PseudoLoss {
     fn flattest(&self) -> f32 {
         (8.0 / self.total).min(0.01) as f32
     }
+
+    fn name(&self) -> &'static str {
+        "log pseudolikelihood"
+    }
+
+    fn resolution(&self) -> f64 {
+        1e-4
+    }
 }
