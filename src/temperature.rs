@@ -1,6 +1,7 @@
 //! A temperature, which cannot be negative.
 
 use crate::{Error, Machine, Result};
+use std::borrow::Cow;
 use std::str::FromStr;
 
 /// The `T` of `P(x) ∝ exp(−E(x)/T)`: finite, and zero or more. The default is 1.
@@ -46,5 +47,21 @@ impl FromStr for Temperature {
     fn from_str(text: &str) -> Result<Self> {
         let value = text.parse().map_err(|_| Error::invalid("a temperature must be a number"))?;
         Self::new(value)
+    }
+}
+
+/// The temperature at which a machine was fitted, from its notes; otherwise 1.
+pub fn own_temperature(machine: &Machine) -> Result<Temperature> {
+    let noted = machine.origin.notes.get("temperature").map(|text| text.parse());
+    let wrong =
+        |error| Error::invalid(format!("the machine's note \"temperature\" is wrong: {error}"));
+    noted.unwrap_or(Ok(Temperature::default())).map_err(wrong)
+}
+
+/// The machine that behaves at temperature 1 as `machine` does at its own.
+pub(crate) fn as_fitted(machine: &Machine) -> Result<Cow<'_, Machine>> {
+    match own_temperature(machine)? {
+        Temperature(1.0) => Ok(Cow::Borrowed(machine)),
+        own => own.absorbed_in(machine).map(Cow::Owned),
     }
 }

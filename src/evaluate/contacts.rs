@@ -56,8 +56,8 @@ pub fn contacts(machine: &Machine) -> Result<Network> {
 }
 
 /// A link for each coupled pair of units: half the Frobenius norm of their table in the zero-sum
-/// gauge, which for two binary units is their coupling. Where all units [are ordered](are_ordered),
-/// it is negative if high states of one go with low states of the other.
+/// gauge, which for two binary units is their coupling. Where every unit has two states, or states
+/// that are numbers, it is negative if high states of one go with low states of the other.
 pub fn strengths(machine: &Machine) -> Network {
     let (units, signed) = (machine.units(), are_ordered(machine.units()));
     let strength = |([i, j], mut table): ([usize; 2], Vec<f64>)| {
@@ -73,7 +73,7 @@ pub fn strengths(machine: &Machine) -> Network {
 }
 
 /// Whether every unit has two states, or states that are numbers.
-pub fn are_ordered(units: &[Unit]) -> bool {
+pub(crate) fn are_ordered(units: &[Unit]) -> bool {
     units.iter().all(|unit| levels(unit).is_some())
 }
 

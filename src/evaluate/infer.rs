@@ -1,7 +1,9 @@
 //! What a machine makes of each row: its missing cells, its true cells under noise, its features.
+//! All are at the temperature that it was fitted at.
 
 use super::rows::Rows;
 use crate::machine::{Builder, Unit};
+use crate::temperature::as_fitted;
 use crate::{Device, Error, Machine, Observer, Result, States, Table};
 
 /// For each row of a table, the chance that each of some binary units is on, and that each
@@ -25,6 +27,7 @@ impl Chances {
         device: Device,
         observer: &dyn Observer,
     ) -> Result<Self> {
+        let machine = &*as_fitted(machine)?;
         let (values, exact) = Rows::new(machine, table, seed)?
             .on(device)
             .rates(&machine.graph().slots_of(units), observer)?;
@@ -47,7 +50,8 @@ impl Chances {
     }
 
     /// The values, to the seven digits that they hold.
-    pub fn rounded(&self) -> Vec<f64> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn rounded(&self) -> Vec<f64> {
         self.values.iter().map(|&chance| (f64::from(chance) * 1e7).round() / 1e7).collect()
     }
 
@@ -100,11 +104,12 @@ pub fn impute(
         return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
     }
     let (tables, exact) =
-        Rows::new(machine, table, seed)?.on(device).draws(count, 1.0, observer)?;
+        Rows::new(&*as_fitted(machine)?, table, seed)?.on(device).draws(count, 1.0, observer)?;
     Ok(Imputations { tables, exact })
 }
 
-/// The visible units' chances, given each row's known cells. This inpaints and classifies.
+/// The visible units' chances, given each row's known cells, at the machine's
+/// [own temperature](super::own_temperature). This inpaints and classifies.
 ///
 /// ```
 /// use heatbath::machine::{Builder, Spelling, Unit};
@@ -140,6 +145,7 @@ pub fn denoise(
         return Err(Error::invalid("the noise is a chance of a flip, above 0 and below 0.5"));
     }
     machine.graph().check_binary("--noise")?;
+    let machine = &*as_fitted(machine)?;
     // The machine's own units are all hidden behind noisy copies of the visible ones.
     let (visible, count) = (machine.graph().visible(), machine.units().len());
     let mut units = Unit::numbered(count + visible.len(), &crate::machine::Spelling::bits());

@@ -17,9 +17,12 @@ pub(crate) use ais::FULL_EFFORT;
 pub use check::{
     Activity, CheckSettings, Checks, Comparison, Estimate, LEVEL, Statistic, Verdict, check,
 };
-pub use contacts::{are_ordered, contacts, strengths};
+pub(crate) use contacts::are_ordered;
+pub use contacts::{contacts, strengths};
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
-pub use scan::{Mutation, own_temperature, scan};
+pub use scan::{Mutation, scan};
+
+pub use crate::temperature::own_temperature;
 
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;

@@ -2,7 +2,8 @@
 
 use crate::machine::{respond, state_gains};
 use crate::table::Cells;
-use crate::{Error, Machine, Observer, Result, States, Table, Temperature, UNKNOWN, exact};
+use crate::temperature::as_fitted;
+use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, exact};
 use itertools::Itertools;
 
 /// The most work, in terms times mutants, where each mutant needs a sum of its own.
@@ -21,15 +22,8 @@ pub struct Mutation {
     pub change: f64,
 }
 
-/// The temperature at which a machine was fitted, from its notes; otherwise 1.
-pub fn own_temperature(machine: &Machine) -> Result<Temperature> {
-    let noted = machine.origin.notes.get("temperature").map(|text| text.parse());
-    let wrong =
-        |error| Error::invalid(format!("the machine's note \"temperature\" is wrong: {error}"));
-    noted.unwrap_or(Ok(Temperature::default())).map_err(wrong)
-}
-
-/// Every single mutation of a row of the visible units, at the machine's [`own_temperature`].
+/// Every single mutation of a row of the visible units, at the machine's
+/// [own temperature](super::own_temperature).
 ///
 /// Hidden units and [`UNKNOWN`] cells are summed out exactly. Where none of them are linked to each
 /// other, as in a restricted machine, the whole scan takes a few passes over the weights.
@@ -37,7 +31,7 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
     let (graph, visible) = (machine.graph(), machine.graph().visible());
     let columns = visible.iter().map(|&unit| machine.units()[unit].clone()).collect_vec();
     Table::new(columns, States::from_rows(row.len(), [row]), Cells::States)?;
-    let machine = &own_temperature(machine)?.absorbed_in(machine)?;
+    let machine = &*as_fitted(machine)?;
     let state = exact::widened(graph, &visible, row);
     let mut mutations = Vec::new();
     for (unit, &from) in state.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN) {

@@ -191,6 +191,23 @@ fn fill_features_and_denoising_match_enumeration() {
 }
 
 #[test]
+fn inferences_are_at_the_temperature_of_the_fit() {
+    let (machine, table) = (stack(&[5, 3], 1.0, 1), patchy_table(20, 5, 0.3));
+    let mut warm = machine.scaled(2.0).unwrap();
+    warm.origin.notes.insert("temperature".into(), "2".into());
+    let inferences = |machine: &Machine| {
+        let chances = [
+            fill(machine, &table, 0, Device::Cpu, &Silent),
+            features(machine, &table, 0, Device::Cpu, &Silent),
+            denoise(machine, &table, 0.2, 0, Device::Cpu, &Silent),
+        ];
+        let draws = impute(machine, &table, 3, 0, Device::Cpu, &Silent).unwrap().tables;
+        (chances.map(|chances| chances.unwrap().values), draws)
+    };
+    assert_eq!(inferences(&warm), inferences(&machine));
+}
+
+#[test]
 fn chains_fill_what_cannot_be_enumerated() {
     // Ten separate cliques: too tangled to enumerate together, but each easy by itself.
     let clique = weighted(Graph::complete(spins(6)).unwrap(), 0.5, 1);

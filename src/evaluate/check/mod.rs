@@ -13,8 +13,8 @@ pub use entropy::Estimate;
 pub use moments::{Comparison, Statistic};
 pub use verdict::{LEVEL, Verdict};
 
-use super::own_temperature;
 use crate::table::Cells;
+use crate::temperature::as_fitted;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, sample, seed};
 use bits::Bits;
 use serde::Serialize;
@@ -74,8 +74,9 @@ pub struct Checks {
     pub states: States,
 }
 
-/// Checks a machine, at its [`own_temperature`], against a table with a column for each visible
-/// unit. The rows are taken to be independent, and their weights to be counts.
+/// Checks a machine, at its [own temperature](super::own_temperature), against a table with a
+/// column for each visible unit. The rows are taken to be independent, and their weights to be
+/// counts.
 ///
 /// ```
 /// use heatbath::machine::{Builder, Spelling, Unit};
@@ -97,7 +98,7 @@ pub fn check(
     if settings.samples.is_some_and(|count| count < FEWEST_SAMPLES) {
         return Err(Error::invalid(format!("the checks need at least {FEWEST_SAMPLES} samples")));
     }
-    let machine = &own_temperature(machine)?.absorbed_in(machine)?;
+    let machine = &*as_fitted(machine)?;
     let drawn =
         (data.cells() == Cells::Grey).then(|| data.drawn(&mut seed::stream(settings.seed, 0)));
     let data = drawn.as_ref().unwrap_or(data);

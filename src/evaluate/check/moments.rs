@@ -29,7 +29,7 @@ pub struct Statistic {
 
 impl Statistic {
     /// The difference in standard errors.
-    pub fn deviation(&self) -> f64 {
+    fn deviation(&self) -> f64 {
         if self.noise > 0.0 { (self.machine - self.data) / self.noise } else { 0.0 }
     }
 
