@@ -50,6 +50,17 @@ fn hebb_sums_products_over_the_number_of_units() {
 }
 
 #[test]
+fn patterns_added_to_a_fitted_machine_end_its_errors() {
+    let rows = patterns(30, 4);
+    let fitted = stored(&rows, Method::Exact, None);
+    assert!(fitted.origin.errors.is_some() && !fitted.origin.curve.is_empty());
+    let adding =
+        learn::Settings { from: Some(fitted), method: Some(Method::Hebb), ..Default::default() };
+    let origin = learn::fit(&rows, &adding, &Silent).unwrap().machine.origin;
+    assert!(origin.errors.is_none() && origin.curve.is_empty());
+}
+
+#[test]
 fn the_first_plain_step_from_zero_is_hebbs_rule() {
     let rows = patterns(7, 9);
     let hebb = stored(&rows, Method::Hebb, None);

@@ -18,6 +18,7 @@ mod outcome;
 mod posterior;
 mod problem;
 mod pseudo;
+mod refusals;
 mod settings;
 mod sparse;
 mod starts;
@@ -90,10 +91,10 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
     settings.check(table)?;
     settings.device.run(|| {
         let mut fit = point_estimate(table, settings, observer)?;
-        let attached = match settings.bootstrap.or(settings.block) {
+        let attached = match settings.is_resampled() {
             _ if observer.stops("fitting", 1.0, None) => Err(Error::Interrupted),
-            Some(_) => errors::bootstrap::attach(&mut fit, table, settings, observer),
-            None => errors::attach(&mut fit, table, settings, observer),
+            true => errors::bootstrap::attach(&mut fit, table, settings, observer),
+            false => errors::attach(&mut fit, table, settings, observer),
         };
         match attached {
             Err(Error::Interrupted) => Budget::mark_unless_marked(&mut fit.machine),

@@ -87,12 +87,19 @@ pub fn posterior(
     }
 
     let near_peak = Settings {
+        hidden: settings.hidden.clone(),
+        order: settings.order,
+        connect_all: settings.connect_all,
+        from: settings.from.clone(),
+        no_biases: settings.no_biases,
+        temperature: settings.temperature,
+        seed: settings.seed,
         method: Some(super::Method::Exact),
         l2: Some(prior.powi(-2)),
-        ..settings.clone()
+        ..Settings::default()
     };
-    let peak =
-        settings.temperature.absorbed_in(&super::fit(table, &near_peak, observer)?.machine)?;
+    let peak = super::point_estimate(table, &near_peak, observer)?.machine;
+    let peak = settings.temperature.absorbed_in(&peak)?;
     let (rows, temperature) = (data.total(), settings.temperature.value());
     let (first, precision) =
         (if settings.no_biases { graph.units().len() } else { 0 }, (temperature / prior).powi(2));

@@ -42,8 +42,7 @@ impl Problem {
             None => settings.temperature.absorbed_in(&Machine::blank(settings.graph(table)?))?,
         };
         table.check_fits(start.graph())?;
-        start.origin.image = table.image.or(start.origin.image);
-        (start.origin.errors, start.origin.stability, start.origin.curve) = Default::default();
+        start.origin.start_again(table.image);
         if settings.by_runs() {
             start.graph().check_binary("learning by independent runs")?;
         }

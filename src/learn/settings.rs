@@ -129,7 +129,8 @@ impl Settings {
     }
 
     /// Roughly the bytes that learning a large graph takes, beside the data.
-    pub fn memory(&self, graph: &Graph) -> f64 {
+    #[cfg(feature = "cli")]
+    pub(crate) fn memory(&self, graph: &Graph) -> f64 {
         let for_each_weight = match self.method {
             Some(Method::Pseudolikelihood) => 120.0,
             _ if graph.hidden().is_empty() => 140.0,
@@ -143,6 +144,11 @@ impl Settings {
         self.rate.is_some() || self.epochs.is_some()
     }
 
+    /// Whether the errors come from refits.
+    pub(super) fn is_resampled(&self) -> bool {
+        self.bootstrap.or(self.block).is_some()
+    }
+
     /// Whether the means come from independent runs.
     pub(super) fn by_runs(&self) -> bool {
         matches!(self.method, Some(Method::Restarts | Method::Anneal))
@@ -153,105 +159,5 @@ impl Settings {
         // The textbook's objective is the divergence alone.
         let as_taught = self.rate.is_some() || self.by_runs();
         self.l2.or((as_taught || table.is_distribution() || self.l1 > Some(0.0)).then_some(0.0))
-    }
-
-    /// What is wrong with the options for sparse graphs and errors.
-    fn inference_fault(&self, table: &Table) -> Option<&'static str> {
-        let hidden = self
-            .from
-            .as_ref()
-            .map_or(!self.hidden.is_empty(), |from| !from.graph().hidden().is_empty());
-        let (pseudo, resampled) = (
-            self.method == Some(Method::Pseudolikelihood),
-            self.bootstrap.or(self.block).is_some(),
-        );
-        let faults = [
-            (
-                self.l1.is_some_and(|l1| !(0.0..1e30).contains(&l1)),
-                "--l1 must be a finite number, 0 or more",
-            ),
-            (
-                self.sparse.is_some() && self.l1.is_some(),
-                "--sparse chooses its own L1 penalty; leave out one of them",
-            ),
-            (
-                self.gamma.is_some_and(|gamma| {
-                    self.sparse != Some(Selection::Ebic) || !(0.0..=100.0).contains(&gamma)
-                }),
-                "--gamma is a number from 0 up, for --sparse with the extended BIC",
-            ),
-            (
-                hidden && (pseudo || resampled || self.sparse.is_some()),
-                "pseudolikelihood, --sparse and --bootstrap are for machines without hidden units; leave out one or the other",
-            ),
-            (
-                pseudo
-                    && (self.rate.is_some()
-                        || self.batch.or(self.chains).or(self.sweeps).is_some()),
-                "pseudolikelihood has no rate, batches or chains; leave them out",
-            ),
-            (
-                self.method == Some(Method::Hebb)
-                    && (resampled || self.sparse.is_some() || self.l1 > Some(0.0)),
-                "Hebb's rule has no --l1, --sparse or --bootstrap; leave them out",
-            ),
-            (
-                self.bootstrap.is_some_and(|count| !(2..=100_000).contains(&count)),
-                "--bootstrap takes from 2 to 100000 refits",
-            ),
-            (
-                resampled && table.is_distribution(),
-                "--bootstrap needs rows to resample; give weights that are counts",
-            ),
-            (
-                self.block.is_some_and(|block| block == 0 || block > table.rows().len() / 2),
-                "--block must be from 1 to half the number of rows",
-            ),
-        ];
-        faults.into_iter().find_map(|(found, fault)| found.then_some(fault))
-    }
-
-    pub(super) fn check(&self, table: &Table) -> Result<()> {
-        let columns = table.columns().len();
-        let counts = [
-            ("epochs", self.epochs),
-            ("batch", self.batch),
-            ("chains", self.chains),
-            ("sweeps", self.sweeps),
-            ("updates", self.updates),
-            ("order", self.order),
-        ];
-        let units = match &self.from {
-            Some(machine) => machine.units().len(),
-            None => self.hidden.iter().fold(columns, |sum, &size| sum.saturating_add(size)),
-        };
-        crate::chains::check_count(self.batch.max(self.chains).unwrap_or(0), units)?;
-        let fault = if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
-            format!("--{name} must be at least 1")
-        } else if let Some(fault) = self.inference_fault(table) {
-            fault.into()
-        } else if self.l2.is_some_and(|l2| !(0.0..1e30).contains(&l2)) {
-            "--l2 must be a finite number, 0 or more".into()
-        } else if self.rate.is_some_and(|rate| rate.is_nan() || rate <= 0.0) {
-            "--rate must be above 0".into()
-        } else if self
-            .rate_decay
-            .is_some_and(|steps| self.rate.is_none() || steps.is_nan() || steps <= 0.0)
-        {
-            "--rate-decay is a number of steps above 0, and needs --rate".into()
-        } else if self.updates.is_some() && !self.by_runs() {
-            "--updates needs --method restarts or --method anneal".into()
-        } else if self.from.as_ref().is_some_and(|machine| !machine.clause_costs().is_empty()) {
-            "a machine with clauses of three or more literals cannot be learned; start from one without".into()
-        } else if self.valid.as_ref().is_some_and(|valid| valid.columns().len() != columns) {
-            "the held-out rows need the same columns as the data".into()
-        } else if self.from.is_some()
-            && (self.connect_all || self.order.is_some() || !self.hidden.is_empty())
-        {
-            "--from gives the graph, so leave out --hidden, --order and --connect".into()
-        } else {
-            return Ok(());
-        };
-        Err(Error::invalid(fault))
     }
 }

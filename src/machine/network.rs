@@ -1,6 +1,7 @@
 //! A machine's pairs as a weighted graph, in ±1 or 0/1 coding.
 
 use super::Machine;
+use super::origin::finite_at;
 use crate::{Error, Result};
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -161,21 +162,5 @@ impl Network {
             self.weights[b].abs().total_cmp(&self.weights[a].abs()).then(a.cmp(&b))
         };
         (0..self.links.len()).k_smallest_by(count, larger).collect()
-    }
-}
-
-fn finite_at(values: &Option<Vec<f64>>, place: usize) -> Option<f64> {
-    values.as_ref()?.get(place).copied().filter(|value| value.is_finite())
-}
-
-impl Machine {
-    /// A term's standard error, if it is known and finite.
-    pub fn error(&self, term: usize) -> Option<f64> {
-        finite_at(&self.origin.errors, term)
-    }
-
-    /// A term's [stability](super::Origin::stability), if it is known.
-    pub fn stability(&self, term: usize) -> Option<f64> {
-        finite_at(&self.origin.stability, term)
     }
 }

@@ -1,5 +1,6 @@
 //! What a machine remembers of where it came from.
 
+use super::Machine;
 use std::collections::BTreeMap;
 
 /// Whether the user's own objective is the energy or its negative.
@@ -42,4 +43,28 @@ pub struct Origin {
     pub curve: Vec<(usize, f64)>,
     /// How the machine was made: method, penalty, seed and the like.
     pub notes: BTreeMap<String, String>,
+}
+
+impl Origin {
+    /// Forgets what held only for the old weights, before learning from rows that form `image`.
+    pub(crate) fn start_again(&mut self, image: Option<[usize; 2]>) {
+        self.image = image.or(self.image);
+        (self.errors, self.stability, self.curve) = Default::default();
+    }
+}
+
+pub(super) fn finite_at(values: &Option<Vec<f64>>, place: usize) -> Option<f64> {
+    values.as_ref()?.get(place).copied().filter(|value| value.is_finite())
+}
+
+impl Machine {
+    /// A term's standard error, if it is known and finite.
+    pub fn error(&self, term: usize) -> Option<f64> {
+        finite_at(&self.origin.errors, term)
+    }
+
+    /// A term's [stability](Origin::stability), if it is known.
+    pub fn stability(&self, term: usize) -> Option<f64> {
+        finite_at(&self.origin.stability, term)
+    }
 }

@@ -16,7 +16,7 @@ use crate::{Error, Machine, Observer, Result, seed};
 /// Past this many terms, their covariance is too large to factor in every step.
 const MAX_CURVED_TERMS: usize = 3000;
 /// The work of one step, up to which enumeration is chosen unasked: with Newton's few steps, with
-/// the dozens that gaps need, and with the thousands that hidden units need.
+/// the dozens that gaps or L-BFGS need, and with the thousands that hidden units need.
 const CHEAP_STEP: [f64; 3] = [1.5e8, 5e7, 2e6];
 /// Categorical units get no Newton's steps, and need hundreds of others.
 const CHEAP_MIXED_STEP: f64 = 5e6;
@@ -49,7 +49,8 @@ impl<'a> Enumerated<'a> {
         let listing =
             Plan::listing_all(graph, &free, limit.min(exact::CHEAP)).filter(|_| factorable);
         let curved = listing.is_some();
-        let plan = listing.or_else(|| Plan::new(graph, &free, limit));
+        let without_newton = if demanded { limit } else { limit.min(CHEAP_STEP[1]) };
+        let plan = listing.or_else(|| Plan::new(graph, &free, without_newton));
         let grey = data.table.cells() == Cells::Grey;
         match plan
             .filter(|_| !grey && (kind == 0 || ClampedSums::new(graph, data, limit).is_some()))
