@@ -1,4 +1,5 @@
-//! Exact answers by enumeration: log Z, means, draws and ground states.
+//! Exact answers by enumeration: log Z and means. Sampling, annealing, learning and scoring turn
+//! to it by themselves where a machine is small.
 //!
 //! Units that share no term are summed out in closed form, so a restricted machine is within reach
 //! when its smaller layer is. Everything is at temperature 1; see [`Machine::scaled`].
@@ -16,6 +17,7 @@
 //! # Ok::<(), heatbath::Error>(())
 //! ```
 
+mod curvature;
 mod landscape;
 mod mixed;
 mod pick;
@@ -26,7 +28,7 @@ mod sums;
 mod tests;
 mod walsh;
 
-pub use plan::Plan;
+pub(crate) use plan::Plan;
 pub(crate) use rows::{GapGroups, widened};
 pub use sums::Means;
 
@@ -34,17 +36,17 @@ use crate::machine::Graph;
 use crate::{Error, Machine, Observer, Result, UNKNOWN};
 
 /// The [`Plan::work`] that is done without being asked: 2³⁰ states, a second or two.
-pub const CHEAP: f64 = (1u64 << 31) as f64;
+pub(crate) const CHEAP: f64 = (1u64 << 31) as f64;
 /// The [`Plan::work`] that is done when asked: 2³⁶ states, a few minutes.
-pub const FEASIBLE: f64 = (1u64 << 37) as f64;
+pub(crate) const FEASIBLE: f64 = (1u64 << 37) as f64;
 
 /// A row that leaves every unit free.
-pub fn all_free(graph: &Graph) -> Vec<u8> {
+pub(crate) fn all_free(graph: &Graph) -> Vec<u8> {
     vec![UNKNOWN; graph.units().len()]
 }
 
 /// A plan for the units that `row` leaves free, or an error that says why there is none.
-pub fn feasible_plan(graph: &Graph, row: &[u8]) -> Result<Plan> {
+pub(crate) fn feasible_plan(graph: &Graph, row: &[u8]) -> Result<Plan> {
     Plan::new(graph, row, FEASIBLE).ok_or_else(|| too_large(graph))
 }
 

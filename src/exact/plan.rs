@@ -1,7 +1,9 @@
 //! Which free units are listed state by state, and which are summed out in closed form.
 
+use super::curvature::Products;
 use crate::UNKNOWN;
 use crate::machine::Graph;
+use std::sync::OnceLock;
 
 /// The most units that can be listed. Time, not this, is the practical limit.
 const MAX_LISTED: usize = 40;
@@ -19,7 +21,7 @@ pub(super) struct Joint {
 /// How to sum over the free units of one graph. It serves any weights, and any row with the same
 /// gaps.
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// Unit `listed[k]` is bit `k` of a state's number, set when the unit is off.
     pub(super) listed: Vec<usize>,
     /// Units that share no term with each other.
@@ -32,6 +34,8 @@ pub struct Plan {
     pub(super) states: f64,
     /// With categorical units, the work at each of them; no joints are then kept.
     pub(super) mixed: Option<f64>,
+    /// Found when a curvature is first asked for.
+    pub(super) products: OnceLock<Products>,
 }
 
 impl Plan {
@@ -67,6 +71,7 @@ impl Plan {
             clauses: graph.clauses().len(),
             states,
             mixed,
+            products: OnceLock::new(),
         };
         if plan.listed.len() > MAX_LISTED || (!plan.listed.is_empty() && plan.work() > limit) {
             return None;

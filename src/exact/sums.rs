@@ -47,7 +47,7 @@ impl Tally {
 
 /// Log Z and the means of products of listed units; then, if `with_summed`, the mean of each summed
 /// unit times each product in its field.
-fn moments(
+pub(super) fn moments(
     landscape: &Landscape,
     masks: &[u64],
     with_summed: bool,
@@ -55,7 +55,9 @@ fn moments(
 ) -> Result<(f64, Vec<f64>)> {
     let summed = if with_summed { &landscape.fields[..] } else { &[] };
     let length = 1 + masks.len() + summed.iter().map(Vec::len).sum::<usize>();
-    let parts = landscape.pages.min(PARTS);
+    // Without summed units, a page takes less than a tally of its own would.
+    let least_pages = if landscape.fields.is_empty() { 8 } else { 1 };
+    let parts = (landscape.pages / least_pages).clamp(1, PARTS);
     let done = std::sync::atomic::AtomicU64::new(0);
     let tally_part = |part: u64| {
         let mut tally = Tally::new(length);
@@ -121,6 +123,7 @@ fn add_page(
 }
 
 /// The means of the free units and of the terms that join them.
+#[derive(Clone, Debug)]
 pub struct Means {
     /// The log of the sum of `exp(−E)` over the free units.
     pub log_z: f64,
@@ -131,7 +134,7 @@ pub struct Means {
 
 impl Means {
     /// Adds `weight` times each term's mean.
-    pub fn add_terms(&self, machine: &Machine, weight: f64, sums: &mut [f64]) {
+    pub(crate) fn add_terms(&self, machine: &Machine, weight: f64, sums: &mut [f64]) {
         let before: Vec<f64> = self.joints.iter().map(|&(term, _)| sums[term]).collect();
         machine.graph().add_mean_products(&self.slots, weight, sums);
         for (&(term, mean), before) in self.joints.iter().zip(before) {
@@ -198,42 +201,4 @@ pub(super) fn closed_form(machine: &Machine, row: &[u8]) -> Means {
         log_z += respond(&mut slots[own]);
     }
     Means { log_z, slots, joints: Vec::new() }
-}
-
-/// Log Z with the first and second moments of all terms.
-pub(crate) struct Curvature {
-    pub log_z: f64,
-    pub means: Vec<f64>,
-    /// The covariance of the terms, which is the Hessian of log Z.
-    pub covariance: faer::Mat<f64>,
-}
-
-impl Plan {
-    /// Needs a plan that lists every unit of a binary machine.
-    pub(crate) fn curvature(
-        &self,
-        machine: &Machine,
-        observer: &dyn Observer,
-    ) -> Result<Curvature> {
-        assert_eq!(self.listed.len(), machine.units().len(), "every unit must be listed");
-        let mut terms: Vec<u64> = Vec::new();
-        machine
-            .graph()
-            .for_each_term(|_, units| terms.push(units.iter().map(|unit| 1 << unit).sum()));
-        let products =
-            terms.iter().enumerate().flat_map(|(k, a)| terms[..=k].iter().map(move |b| a ^ b));
-        let mut masks: Vec<u64> = products.chain(terms.iter().copied()).collect();
-        masks.sort_unstable();
-        masks.dedup();
-        let landscape = Landscape::new(self, machine, &vec![crate::UNKNOWN; self.listed.len()]);
-        let (log_z, found) = moments(&landscape, &masks, false, observer)?;
-        let moment = |mask: u64| found[masks.partition_point(|&other| other < mask)];
-        let means: Vec<f64> = terms.iter().map(|&mask| moment(mask)).collect();
-        let entry = |i: usize, j: usize| moment(terms[i] ^ terms[j]) - means[i] * means[j];
-        Ok(Curvature {
-            log_z,
-            covariance: faer::Mat::from_fn(terms.len(), terms.len(), entry),
-            means,
-        })
-    }
 }

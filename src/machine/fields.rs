@@ -49,12 +49,15 @@ impl Machine {
         squares.iter().map(|square| scale * square.sqrt()).collect()
     }
 
-    /// The largest field that any unit can have.
+    /// The largest sum of the sizes of one slot's weights and clause costs, which no field passes.
     pub(crate) fn reach(&self) -> f64 {
         let mut reaches = vec![0.0; self.graph.slot_count()];
         self.graph.for_each_term(|term, units| {
             units.iter().for_each(|&unit| reaches[unit as usize] += self.weights[term].abs());
         });
+        for (clause, cost) in self.graph.clauses().iter().zip(&self.clause_costs) {
+            clause.iter().for_each(|literal| reaches[literal.unit as usize] += cost.abs());
+        }
         reaches.into_iter().fold(0.0, f64::max)
     }
 
@@ -95,6 +98,28 @@ impl Machine {
             moves.extend(others.map(|other| (gain(cell) - gain(other), unit, other)));
         }
         moves
+    }
+
+    /// The sum of the weighted terms at these values of the slots.
+    pub(super) fn harmony(&self, values: &[f64]) -> f64 {
+        let mut sum = dot(self.biases(), values);
+        for (block, terms) in self.graph.numbered_blocks() {
+            let weights = &self.weights[terms];
+            if let Some(rows) = dense_rows(block) {
+                for (row, columns, terms) in rows.filter(|(row, ..)| values[*row] != 0.0) {
+                    sum += values[row] * dot(&weights[terms], &values[columns]);
+                }
+                continue;
+            }
+            let mut term = 0;
+            block.for_each_term(|slots| {
+                sum += slots
+                    .iter()
+                    .fold(weights[term], |product, &slot| product * values[slot as usize]);
+                term += 1;
+            });
+        }
+        sum
     }
 
     /// The same as [`mean_fields`](Self::mean_fields), without the clauses.

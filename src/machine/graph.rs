@@ -110,6 +110,10 @@ impl Graph {
         }
         let graph = Self { units, layout, blocks, clauses: Vec::new() };
         Self::check_size(graph.units.len(), graph.term_count())?;
+        // Names in order, as numbered ones are, differ without being hashed.
+        if graph.units.is_sorted_by(|a, b| (a.name.len(), &a.name) < (b.name.len(), &b.name)) {
+            return Ok(graph);
+        }
         let mut names = HashSet::with_capacity(graph.units.len());
         match graph.units.iter().find(|unit| !names.insert(unit.name.as_str())) {
             Some(unit) => {
@@ -166,7 +170,7 @@ impl Graph {
     }
 
     /// Each block with the numbers of its terms.
-    pub fn numbered_blocks(&self) -> impl Iterator<Item = (&Block, Range<usize>)> {
+    pub(crate) fn numbered_blocks(&self) -> impl Iterator<Item = (&Block, Range<usize>)> {
         self.blocks.iter().scan(self.slot_count(), |next, block| {
             let first = *next;
             *next += block.term_count();

@@ -135,10 +135,7 @@ impl Machine {
 
     /// The energy of one state of all the units.
     pub fn energy(&self, state: &[u8]) -> f64 {
-        let mut sum = 0.0;
-        self.graph.for_each_term(|term, slots| {
-            sum += self.weights[term] * self.graph.feature(slots, state)
-        });
+        let sum = self.harmony(&self.graph.known_values(state));
         let clauses = self.graph.clauses().iter().zip(&self.clause_costs);
         clauses
             .filter(|(clause, _)| clause::is_broken(clause, state))

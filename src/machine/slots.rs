@@ -102,7 +102,7 @@ impl Graph {
     }
 
     /// The slots of some units, in their order.
-    pub fn slots_of(&self, units: &[usize]) -> Vec<usize> {
+    pub(crate) fn slots_of(&self, units: &[usize]) -> Vec<usize> {
         units.iter().flat_map(|&unit| self.slots(unit)).collect()
     }
 

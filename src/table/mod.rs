@@ -1,5 +1,6 @@
 //! Data: rows of states, with weights and gaps.
 
+mod counts;
 mod reweighting;
 
 use crate::machine::{Graph, Spelling, Unit};
@@ -16,12 +17,28 @@ pub enum Cells {
     Grey,
 }
 
-/// Rows of data, with a column for each visible unit.
+/// Rows of data, with a column for each visible unit. [`read_table`](crate::formats::read_table)
+/// gives one from a file.
+///
+/// ```
+/// use heatbath::machine::{Spelling, Unit};
+/// use heatbath::{States, Table, UNKNOWN, table::Cells};
+///
+/// let columns = vec![
+///     Unit::visible("smokes", Spelling::binary("no", "yes")),
+///     Unit::visible("diet", Spelling::categorical(["fish", "meat", "vegan"])?),
+/// ];
+/// let rows = States::from_rows(2, [[0, 2], [1, 1], [1, UNKNOWN]]);
+/// let table = Table::new(columns, rows, Cells::States)?.weighted(vec![5.0, 3.0, 1.0])?;
+/// assert_eq!(table.counts(), [vec![5.0, 4.0], vec![0.0, 3.0, 5.0]]);
+/// # Ok::<(), heatbath::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Table {
     columns: Vec<Unit>,
     rows: States,
     cells: Cells,
+    has_gaps: bool,
     weights: Option<Vec<f64>>,
     /// Whether similar rows share their counts, which are then no probabilities even if they sum to 1.
     shared: bool,
@@ -56,6 +73,7 @@ impl Table {
             return Err(Error::invalid("a cell must be UNKNOWN or a state of its column"));
         }
         Ok(Self {
+            has_gaps: cells == Cells::States && rows.cells().contains(&UNKNOWN),
             columns,
             rows,
             cells,
@@ -115,37 +133,15 @@ impl Table {
     }
 
     /// The number of missing cells.
-    pub fn gap_count(&self) -> usize {
+    #[cfg(feature = "cli")]
+    pub(crate) fn gap_count(&self) -> usize {
         let cells = if self.cells == Cells::States { self.rows.cells() } else { &[] };
         cells.iter().filter(|&&cell| cell == UNKNOWN).count()
     }
 
     /// Whether any cell is missing.
     pub fn has_gaps(&self) -> bool {
-        self.cells == Cells::States && self.rows.cells().contains(&UNKNOWN)
-    }
-
-    /// The weight of the rows in which each column is in each of its states.
-    pub fn counts(&self) -> Vec<Vec<f64>> {
-        if self.columns.iter().any(Unit::is_categorical) {
-            let mut counts: Vec<_> =
-                self.columns.iter().map(|unit| vec![0.0; unit.state_count()]).collect();
-            for (index, row) in self.rows.rows().enumerate() {
-                let known = counts.iter_mut().zip(row).filter(|(_, cell)| **cell != UNKNOWN);
-                known.for_each(|(counts, &cell)| counts[usize::from(cell)] += self.weight(index));
-            }
-            return counts;
-        }
-        let full = if self.cells == Cells::Grey { u8::MAX } else { 1 };
-        let (mut off, mut on) = (vec![0.0; self.columns.len()], vec![0.0; self.columns.len()]);
-        for (index, row) in self.rows.rows().enumerate() {
-            let weight = self.weight(index) / f64::from(full);
-            for ((off, on), &cell) in off.iter_mut().zip(&mut on).zip(row) {
-                *off += weight * f64::from(full.saturating_sub(cell));
-                *on += weight * f64::from(if cell <= full { cell } else { 0 });
-            }
-        }
-        off.into_iter().zip(on).map(|(off, on)| vec![off, on]).collect()
+        self.has_gaps
     }
 
     /// The entropy of the rows' own distribution in nats, which is the lowest loss that any machine
@@ -168,7 +164,8 @@ impl Table {
     }
 
     /// Whether consecutive rows agree clearly more than any two do, as in a time series or a sorted file.
-    pub fn neighbours_are_alike(&self) -> bool {
+    #[cfg(any(test, feature = "cli"))]
+    pub(crate) fn neighbours_are_alike(&self) -> bool {
         let differing = |lag: usize| {
             let pairs = self.rows.cells().iter().zip(&self.rows.cells()[lag * self.rows.width()..]);
             pairs.filter(|(a, b)| a != b).count() as f64 / (self.rows.len() - lag) as f64
@@ -179,7 +176,7 @@ impl Table {
     }
 
     /// Writes one row's states; grey levels are drawn afresh.
-    pub fn draw_row(&self, index: usize, random: &mut impl Rng, states: &mut [u8]) {
+    pub(crate) fn draw_row(&self, index: usize, random: &mut impl Rng, states: &mut [u8]) {
         let row = self.rows.row(index);
         match self.cells {
             Cells::States => states.copy_from_slice(row),

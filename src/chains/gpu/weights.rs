@@ -39,7 +39,7 @@ pub(super) struct Planes {
 
 impl Planes {
     pub fn new(machine: &Machine, setup: &Setup) -> Self {
-        let reach = largest_field(machine);
+        let reach = machine.reach();
         let scale =
             if reach > 0.0 { power_of_two_above(reach.max(f64::MIN_POSITIVE)) } else { 1.0 };
         let costs = machine.clause_costs().iter().map(|cost| -cost);
@@ -118,16 +118,4 @@ pub(super) fn from_fixed(total: i64, magnifier: f32) -> f64 {
 
 fn power_of_two_above(number: f64) -> f64 {
     2f64.powi(number.log2().ceil() as i32)
-}
-
-/// The largest sum of the sizes of one slot's weights.
-fn largest_field(machine: &Machine) -> f64 {
-    let mut sums = vec![0.0; machine.biases().len()];
-    machine.graph().for_each_term(|term, slots| {
-        slots.iter().for_each(|&slot| sums[slot as usize] += machine.weights()[term].abs());
-    });
-    for (clause, cost) in machine.graph().clauses().iter().zip(machine.clause_costs()) {
-        clause.iter().for_each(|literal| sums[literal.unit as usize] += cost.abs());
-    }
-    sums.into_iter().fold(0.0, f64::max)
 }
