@@ -2,10 +2,11 @@
 
 use heatbath::{Silent, Table, evaluate, formats, learn, sample, table::Cells};
 use std::collections::HashMap;
+use std::path::Path;
 
 fn main() -> heatbath::Result<()> {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/committee.json");
-    let truth = formats::read_machine(path.as_ref())?.machine;
+    let truth = formats::read_machine(Path::new(path))?.machine;
     let drawing = sample::Settings { count: 5000, ..Default::default() };
     let votes = sample::sample(&truth, &drawing, &Silent)?.states;
     let data = Table::new(truth.units().to_vec(), votes, Cells::States)?;

@@ -6,6 +6,7 @@
 use heatbath::chains::{self, Heat, Rule, Setup};
 use heatbath::{Device, formats};
 use std::error::Error;
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -19,7 +20,7 @@ fn measure(words: &[&str]) -> Result<(), Box<dyn Error>> {
             );
         }
     };
-    let machine = formats::read_machine(model.as_ref())?.machine;
+    let machine = formats::read_machine(Path::new(model))?.machine;
     let (count, sweeps): (usize, usize) = (count.parse()?, sweeps.parse()?);
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
     let seconds = device.run(|| {

@@ -17,6 +17,20 @@ pub struct Progress {
 /// Watches a job. Told to stop, the job returns its best result so far, or
 /// [`Error::Interrupted`](crate::Error::Interrupted) if it has none. Once an observer has asked
 /// for a stop it should keep asking.
+///
+/// [`Silent`] watches nothing, and a closure is an observer too:
+///
+/// ```
+/// use heatbath::machine::{Builder, Spelling, Unit};
+/// use heatbath::{Progress, dynamics};
+/// use std::ops::ControlFlow::{Break, Continue};
+///
+/// let coin = Builder::new(Unit::numbered(1, &Spelling::bits())).build()?;
+/// let halfway = |at: Progress| if at.fraction < 0.5 { Continue(()) } else { Break(()) };
+/// let settings = dynamics::Settings { steps: 100, ..Default::default() };
+/// assert_eq!(dynamics::trace(&coin, &settings, &halfway)?.temperatures.len(), 50);
+/// # Ok::<(), heatbath::Error>(())
+/// ```
 pub trait Observer: Sync {
     /// Called many times a second, from any thread.
     fn observe(&self, progress: Progress) -> ControlFlow<()>;

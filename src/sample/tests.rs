@@ -1,11 +1,10 @@
 //! Samples against enumeration and closed forms.
 
 use super::*;
-use crate::Silent;
-use crate::machine::Builder;
-use crate::machine::Graph;
+use crate::machine::{Builder, Graph};
 use crate::statistics::mean;
 use crate::testing::*;
+use crate::{Silent, UNKNOWN};
 use rand::RngExt;
 
 const METHODS: [Method; 3] = [Method::Exact, Method::Sweeps, Method::Tempering];
