@@ -27,8 +27,8 @@
 //! assert!(fit.converged);
 //!
 //! let score = evaluate::score(&fit.machine, Some(&data), &Default::default(), &Silent)?;
-//! let coin_tosses = data.columns().len() as f64 * 0.5f64.ln();
-//! assert!(score.likelihood.unwrap().mean > coin_tosses);
+//! let states: usize = data.columns().iter().map(|column| column.state_count()).product();
+//! assert!(score.likelihood.unwrap().mean > -(states as f64).ln());
 //!
 //! # let folder = tempfile::tempdir().unwrap();
 //! # let folder = folder.path();
