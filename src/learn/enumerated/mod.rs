@@ -16,7 +16,7 @@ use crate::{Error, Machine, Observer, Result, seed};
 /// Past this many terms, their covariance is too large to factor in every step.
 const MAX_CURVED_TERMS: usize = 3000;
 /// The work of one step, up to which enumeration is chosen unasked: with Newton's few steps, with
-/// the dozens that gaps need, and with the thousands that hidden units need.
+/// the dozens that gaps or L-BFGS need, and with the thousands that hidden units need.
 const CHEAP_STEP: [f64; 3] = [1.5e8, 5e7, 2e6];
 /// Categorical units get no Newton's steps, and need hundreds of others.
 const CHEAP_MIXED_STEP: f64 = 5e6;
@@ -49,7 +49,8 @@ impl<'a> Enumerated<'a> {
         let listing =
             Plan::listing_all(graph, &free, limit.min(exact::CHEAP)).filter(|_| factorable);
         let curved = listing.is_some();
-        let plan = listing.or_else(|| Plan::new(graph, &free, limit));
+        let without_newton = if demanded { limit } else { limit.min(CHEAP_STEP[1]) };
+        let plan = listing.or_else(|| Plan::new(graph, &free, without_newton));
         let grey = data.table.cells() == Cells::Grey;
         match plan
             .filter(|_| !grey && (kind == 0 || ClampedSums::new(graph, data, limit).is_some()))
@@ -96,35 +97,15 @@ impl<'a> Learner<'a> for Enumerated<'a> {
         let step_work = clamped.work + self.plan.work() + 200.0 * graph.term_count() as f64;
         let affordable = (Budget::USUAL_WORK / 3.0 / step_work) as usize;
         let mut stretch = budget.stretch(stage, affordable.clamp(1000, 20_000), 1);
-        let mut curve = vec![(stretch.budget.steps, -descent.point.log_likelihood)];
-        let mut losses = vec![descent.value()];
-        let converged = loop {
-            // Far less than the data can tell apart, or than any user reads.
-            let trifle = (0.1 / data.total()).clamp(1e-6, 1e-4);
-            let creeping =
-                hidden && losses.len() > 50 && losses[losses.len() - 51] - descent.value() < trifle;
-            if descent.decrement < 1e-11 || creeping {
-                break true;
-            }
-            if !stretch.goes_on(
-                "fitting",
-                Some(("log-likelihood", descent.point.log_likelihood)),
-                observer,
-            ) {
-                break false;
-            }
-            match descent.step(observer) {
-                Ok(true) => {}
-                Ok(false) => break descent.decrement < 1e-6,
-                Err(Error::Interrupted) => {
-                    stretch.budget.stopped = true;
-                    break false;
-                }
-                Err(error) => return Err(error),
-            }
+        // Far less than the data can tell apart, or than any user reads.
+        let trifle = (0.1 / data.total()).clamp(1e-6, 1e-4);
+        let (mut curve, mut losses) = (Vec::new(), Vec::new());
+        let is_done = |descent: &Descent, steps: usize| {
             losses.push(descent.value());
-            curve.push((stretch.budget.steps, -descent.point.log_likelihood));
+            let creeping = hidden && steps >= 50 && losses[steps - 50] - losses[steps] < trifle;
+            descent.decrement < 1e-11 || creeping
         };
+        let converged = descent.run(is_done, &mut curve, &mut stretch, observer)?;
         let unbounded =
             (l2 == 0.0 && problem.l1 == 0.0 && !hidden).then(|| match converged && self.curved {
                 true => unbounded::by_steps(problem, &descent.direction),
