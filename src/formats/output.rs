@@ -2,18 +2,18 @@
 
 use super::input::BUFFER_BYTES;
 use crate::{Error, Result};
+use atomic_write_file::AtomicWriteFile;
 use flate2::{Compression, write::GzEncoder};
-use std::fs::{self, OpenOptions, Permissions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
 enum Target {
     /// A regular file, which may not exist yet.
-    File { path: PathBuf, permissions: Option<Permissions> },
+    File(PathBuf),
     /// A device, a pipe or an open descriptor, which must not be replaced.
     Stream,
 }
@@ -24,7 +24,7 @@ impl Target {
             let message = "xz is read but not written; end the name in .gz";
             return Err(io::Error::new(ErrorKind::InvalidInput, message));
         }
-        let permissions = match fs::metadata(path) {
+        match fs::metadata(path) {
             Ok(kind) if kind.is_dir() => {
                 return Err(io::Error::new(
                     ErrorKind::IsADirectory,
@@ -36,10 +36,9 @@ impl Target {
                 let message = "the file is read-only; name another, or make it writable";
                 return Err(io::Error::new(ErrorKind::PermissionDenied, message));
             }
-            Ok(kind) => Some(kind.permissions()),
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Err(error) => return Err(error),
-        };
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
         // Links are followed by hand because the file that one names may not exist yet.
         let mut path = path.to_path_buf();
         for _ in 0..MAX_LINKS {
@@ -52,7 +51,7 @@ impl Target {
         if path.file_name().is_none() || path.to_string_lossy().ends_with(std::path::is_separator) {
             return Err(io::Error::new(ErrorKind::InvalidInput, "this is not the name of a file"));
         }
-        Ok(Self::File { path, permissions })
+        Ok(Self::File(path))
     }
 }
 
@@ -60,11 +59,10 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
+/// On Linux a draft has no name until it is whole, so that not even a kill leaves one behind.
+fn draft_beside(path: &Path) -> io::Result<AtomicWriteFile> {
     let folder = folder_of(path);
-    // Opened as any new file is, so that the umask decides who may read it.
-    let create = |draft: &Path| OpenOptions::new().write(true).create_new(true).open(draft);
-    tempfile::Builder::new().prefix(".heatbath-").make_in(folder, create).map_err(|error| {
+    AtomicWriteFile::open(path).map_err(|error| {
         let cause = match error.kind() {
             ErrorKind::NotFound => "does not exist; create it first".to_owned(),
             kind => format!("cannot be written to ({kind})"),
@@ -76,7 +74,7 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
 /// Checks, before long work, that its result could be written. No existing file is touched.
 pub fn check_writable(path: &Path) -> Result<()> {
     let checked = Target::of(path).and_then(|target| match target {
-        Target::File { path, .. } => draft_beside(&path).map(drop),
+        Target::File(path) => draft_beside(&path).map(drop),
         Target::Stream => Ok(()),
     });
     checked.map_err(|source| Error::io(path, source))
@@ -96,14 +94,10 @@ pub(super) fn replace(
         // Opened anew, a redirected standard output would have a position of its own.
         Target::Stream if path == Path::new("/dev/stdout") => encode(io::stdout(), gzip, write),
         Target::Stream => encode(OpenOptions::new().append(true).open(path)?, gzip, write),
-        Target::File { path, permissions } => {
-            let draft = draft_beside(&path)?;
-            if let Some(permissions) = permissions {
-                draft.as_file().set_permissions(permissions)?;
-            }
-            encode(draft.as_file(), gzip, write)?;
-            draft.as_file().sync_all()?;
-            draft.persist(path).map(drop).map_err(|failure| failure.error)
+        Target::File(path) => {
+            let mut draft = draft_beside(&path)?;
+            encode(&mut draft, gzip, write)?;
+            draft.commit()
         }
     });
     // A writer that also reads passes its own errors through.

@@ -1,8 +1,10 @@
-//! Ctrl-C keeps the best result so far.
+//! Ctrl-C keeps the best result so far, and a save that is cut short loses nothing.
 
-use crate::{Folder, ring_graph};
+use crate::{Folder, PAIR, ring_graph};
 use serde_json::Value;
-use std::process::{Command, Stdio};
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
 /// Interrupts a long command. One that is still reading has no result, so it gets longer each time.
@@ -38,4 +40,58 @@ fn an_interrupted_fit_is_saved_and_resumed() {
     assert!(folder.path("m.json.checkpoint.safetensors").exists());
     assert_eq!(folder.json(&format!("{line} --resume --epochs 5"))["units"], 7);
     assert!(!folder.path("m.json.checkpoint.safetensors").exists());
+}
+
+const SAVES: [(&str, &str); 6] = [
+    ("convert ring.txt", "old.safetensors"),
+    ("convert ring.txt", "old.json.gz"),
+    ("convert ring.txt", "old.qubo"),
+    ("show ring.txt -o", "old.html"),
+    ("show ring.txt -o", "old.graphml"),
+    ("sample pair.json -n 5000 -o", "old.csv"),
+];
+
+/// Runs each save where no file may pass one block. The old file must stay.
+fn cut_short(setup: &str, check: impl Fn(&str, Output, usize)) {
+    for (line, name) in SAVES {
+        let ring = ring_graph(301);
+        let folder = Folder::with(&[("ring.txt", &ring), ("pair.json", PAIR), (name, "kept")]);
+        let script = format!("{setup}; ulimit -f 1; exec \"$0\" {line} {name}");
+        let mut shell = Command::new("sh");
+        shell.current_dir(folder.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_heatbath")]);
+        let output = shell.output().unwrap();
+        assert_eq!(folder.read(name), "kept");
+        check(name, output, std::fs::read_dir(folder.path("")).unwrap().count() - 3);
+    }
+}
+
+/// The signal for too large a file ends the process in mid-write, as a kill would.
+#[test]
+fn a_kill_during_a_save_leaves_the_old_file() {
+    cut_short("ulimit -c 0", |name, output, litter| {
+        assert!(output.status.signal().is_some(), "{name}: {output:?}");
+        assert!(litter == 0 || !cfg!(target_os = "linux"), "{name}");
+    });
+}
+
+/// With that signal ignored, the write fails as it would on a full disk.
+#[test]
+fn a_full_disk_is_an_error_and_leaves_the_old_file() {
+    cut_short("trap '' XFSZ", |name, output, litter| {
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert_eq!((output.status.code(), litter), (Some(1), 0), "{message}");
+        assert!(message.contains(&format!("error: {name}: ")), "{message}");
+    });
+}
+
+#[test]
+fn a_closed_pipe_is_no_panic() {
+    let folder = Folder::with(&[("pair.json", PAIR), ("ring.txt", &ring_graph(50_000))]);
+    for line in ["sample pair.json -n 200000 -o /dev/stdout", "anneal ring.txt --sweeps 1 --json"] {
+        let mut command = folder.command(line);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert!(matches!(output.status.code(), Some(0 | 1)), "{line}: {output:?}");
+    }
 }
