@@ -1,16 +1,27 @@
 //! Readers that give up on input without end.
 
+use super::input::BUFFER_BYTES;
 use std::cell::Cell;
 use std::io::{self, ErrorKind, Read};
 use std::rc::Rc;
 
-/// The most bytes in a line of a table or an alignment.
-pub(super) const LONGEST_LINE: usize = 16 << 20;
+/// The most bytes in a line, and what to do about a longer one.
+#[derive(Clone, Copy)]
+pub(super) struct LineLimit {
+    pub bytes: usize,
+    remedy: &'static str,
+}
+
+pub(super) const TABLE_LINE: LineLimit =
+    LineLimit { bytes: 16 << 20, remedy: "save a table this wide as .npy" };
+/// Shorter, since each cell of a problem's line takes 16 bytes.
+pub(super) const PROBLEM_LINE: LineLimit =
+    LineLimit { bytes: 4 << 20, remedy: "give each term, clause or row of a matrix its own line" };
 /// A compressed file may unpack to so many bytes, and beyond them to so many times its own.
-const FREELY_UNPACKED: u64 = 128 << 20;
+pub(super) const FREELY_UNPACKED: u64 = 64 << 20;
 const HIGHEST_RATIO: u64 = 500;
 
-fn too_large(message: String) -> io::Error {
+pub(super) fn too_large(message: String) -> io::Error {
     io::Error::new(ErrorKind::FileTooLarge, message)
 }
 
@@ -38,11 +49,16 @@ impl<D> Unpacked<D> {
         let taken = Rc::new(Cell::new(0));
         Self { decoder: decoder(Packed { bytes, taken: taken.clone() }), taken, given: 0 }
     }
+
+    /// A part of an archive, where it takes `packed` bytes.
+    pub fn part(decoder: D, packed: u64) -> Self {
+        Self { decoder, taken: Rc::new(packed.into()), given: 0 }
+    }
 }
 
 impl<D: Read> Read for Unpacked<D> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.given > FREELY_UNPACKED.max(HIGHEST_RATIO * self.taken.get()) {
+        if self.given > FREELY_UNPACKED.max(HIGHEST_RATIO.saturating_mul(self.taken.get())) {
             return Err(too_large(format!(
                 "the file unpacks to over {HIGHEST_RATIO} times its size; if it really is data, \
                  unpack it first"
@@ -52,29 +68,28 @@ impl<D: Read> Read for Unpacked<D> {
     }
 }
 
-/// Text whose lines are no longer than [`LONGEST_LINE`], to within a buffer.
+/// Text whose lines keep to a limit, to within a buffer.
 pub(super) struct ShortLines<R> {
     text: R,
+    limit: LineLimit,
     /// The bytes since the last line feed.
     run: usize,
 }
 
 impl<R> ShortLines<R> {
-    pub fn new(text: R) -> Self {
-        Self { text, run: 0 }
+    pub fn new(text: R, limit: LineLimit) -> Self {
+        Self { text, limit, run: 0 }
     }
 }
 
 impl<R: Read> Read for ShortLines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.text.read(buffer)?;
-        let last_line = buffer[..count].iter().rev().position(|&byte| byte == b'\n');
-        self.run = last_line.unwrap_or(self.run + count);
-        if self.run > LONGEST_LINE {
-            return Err(too_large(format!(
-                "a line is longer than the {} MiB that a row may take; save a table this wide as .npy",
-                LONGEST_LINE >> 20
-            )));
+        let count = self.text.by_ref().take(BUFFER_BYTES as u64).read(buffer)?;
+        let last_feed = memchr::memrchr(b'\n', &buffer[..count]);
+        self.run = last_feed.map_or(self.run + count, |at| count - at - 1);
+        let LineLimit { bytes, remedy } = self.limit;
+        if self.run > bytes {
+            return Err(too_large(format!("a line is longer than {} MiB; {remedy}", bytes >> 20)));
         }
         Ok(count)
     }

@@ -1,6 +1,6 @@
 //! Opens a file as bytes or as text, through gzip or xz where it is compressed.
 
-use super::bounds::{ShortLines, Unpacked};
+use super::bounds::{LineLimit, ShortLines, Unpacked};
 use crate::{Error, Result};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
@@ -15,7 +15,6 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ";
 /// The most that an xz header may claim for its dictionary; `xz -9` takes a sixteenth of it.
 const XZ_MEMORY_KB: u32 = 1 << 20;
-
 /// A pipe is held in memory.
 const MOST_PIPED: u64 = 1 << 30;
 
@@ -59,10 +58,8 @@ impl Input {
             return Err(input.error("this is a folder; name a file"));
         }
         if !kind.is_file() {
-            let mut bytes = Vec::new();
-            let read =
-                File::open(path).and_then(|pipe| pipe.take(MOST_PIPED + 1).read_to_end(&mut bytes));
-            if read.map_err(|source| input.failed(source))? as u64 > MOST_PIPED {
+            let bytes = input.drain(File::open(path).map_err(failed)?.take(MOST_PIPED + 1))?;
+            if bytes.len() as u64 > MOST_PIPED {
                 return Err(input.error("a pipe may bring at most 1 GiB; save the data as a file"));
             }
             input.held = Some(Held(bytes.into()));
@@ -97,9 +94,8 @@ impl Input {
     }
 
     fn read_magic(&mut self) -> Result<()> {
-        self.magic.clear();
-        let read = self.bytes()?.take(16).read_to_end(&mut self.magic);
-        read.map(drop).map_err(|source| self.failed(source))
+        self.magic = self.drain(self.bytes()?.take(16))?;
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {
@@ -131,16 +127,10 @@ impl Input {
 
     pub fn seekable(&self) -> Result<Box<dyn Seekable>> {
         if self.packing.is_some() {
-            Ok(Box::new(Cursor::new(self.whole()?)))
+            Ok(Box::new(Cursor::new(self.drain(self.bytes()?)?)))
         } else {
             self.stored()
         }
-    }
-
-    pub fn whole(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.bytes()?.read_to_end(&mut bytes).map_err(|source| self.failed(source))?;
-        Ok(bytes)
     }
 
     /// The content without a byte-order mark, as UTF-8 if it had one, with `\n` ending each line.
@@ -149,16 +139,17 @@ impl Input {
         Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(text)))
     }
 
-    /// The [text](Self::text) of a table, whose lines have a limit.
-    pub fn lines(&self) -> Result<BufReader<Box<dyn Read>>> {
-        let text = ShortLines::new(self.text()?.into_inner());
+    /// The [text](Self::text), with a limit on each line.
+    pub fn lines(&self, limit: LineLimit) -> Result<BufReader<Box<dyn Read>>> {
+        let text = ShortLines::new(self.text()?.into_inner(), limit);
         Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(text)))
     }
 
-    pub fn whole_text(&self) -> Result<Vec<u8>> {
-        let mut text = Vec::new();
-        self.text()?.read_to_end(&mut text).map_err(|source| self.failed(source))?;
-        Ok(text)
+    /// All that one of this file's readers has left.
+    pub fn drain(&self, mut reader: impl Read) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).map_err(|source| self.failed(source))?;
+        Ok(bytes)
     }
 
     /// Names this file in an error that names none.
@@ -211,7 +202,9 @@ impl<R: Read> Read for LineFeeds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.text.read(buffer)?;
-            if count == 0 || !(self.after_return || buffer[..count].contains(&b'\r')) {
+            if count == 0
+                || !(self.after_return || memchr::memchr(b'\r', &buffer[..count]).is_some())
+            {
                 return Ok(count);
             }
             let mut kept = 0;

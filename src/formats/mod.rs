@@ -14,6 +14,7 @@ mod output;
 mod results;
 mod tables;
 mod typed_row;
+mod wording;
 
 pub(crate) use input::extension;
 pub use machines::{
@@ -25,12 +26,13 @@ pub(crate) use markup::{Markup, Tag};
 pub use output::check_writable;
 pub(crate) use output::write_text;
 pub use results::{
-    write_contacts, write_graphml, write_matrix, write_numbers, write_pairs, write_records,
-    write_sheet, write_states,
+    write_contacts, write_graphml, write_matrix, write_numbers, write_pairs, write_sheet,
+    write_states,
 };
 pub use tables::{
-    Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, is_sequence_path, read_array,
-    read_columns, read_levels, read_sequences, read_table, read_table_for, write_filled,
-    write_sequences,
+    Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, read_array, read_columns,
+    read_levels, read_sequences, read_table, read_table_for, write_filled, write_sequences,
 };
 pub use typed_row::typed_row;
+#[cfg(feature = "cli")]
+pub(crate) use {results::write_records, tables::is_sequence_path};

@@ -1,5 +1,6 @@
 //! NumPy's arrays (`.npy`) and archives of them (`.npz`), as streams of numbers.
 
+use super::bounds::Unpacked;
 use super::input::{BUFFER_BYTES, Input, Seekable};
 use crate::{Error, Result};
 use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
@@ -11,6 +12,29 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 pub(super) const ARRAY_MAGIC: &[u8] = b"\x93NUMPY";
 const ARCHIVE_MAGICS: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
 
+/// NumPy itself reads no longer header.
+const LONGEST_HEADER: usize = 10_000;
+/// A plain array's header has two. The parser's time doubles with each that is nested.
+const MOST_BRACKETS: usize = 6;
+
+fn read_header(input: &Input, data: &mut dyn Read) -> Result<NpyHeader> {
+    let mut start = [0; 12];
+    data.read_exact(&mut start).map_err(|source| input.failed(source))?;
+    let [.., version, _, a, b, c, d] = start;
+    let length = match version {
+        1 => 10 + usize::from(u16::from_le_bytes([a, b])),
+        _ => (u32::from_le_bytes([a, b, c, d]) as usize).saturating_add(12),
+    };
+    let rest = length.min(LONGEST_HEADER).saturating_sub(start.len());
+    let header = input.drain(start.chain(data.take(rest as u64)))?;
+    let brackets = header[10..].iter().filter(|byte| b"([{".contains(byte)).count();
+    if length > LONGEST_HEADER || brackets > MOST_BRACKETS {
+        return Err(input
+            .error("the header is damaged, or is that of records; save a plain array of numbers"));
+    }
+    NpyHeader::from_reader(&header[..]).map_err(|source| input.failed(source))
+}
+
 /// An array whose header has been read and whose numbers have not.
 pub(super) struct Array<'a> {
     input: &'a Input,
@@ -20,7 +44,7 @@ pub(super) struct Array<'a> {
 
 impl<'a> Array<'a> {
     pub fn open(input: &'a Input, mut data: Box<dyn Read + 'a>) -> Result<Self> {
-        let header = NpyHeader::from_reader(&mut data).map_err(|source| input.failed(source))?;
+        let header = read_header(input, &mut data)?;
         Ok(Self { input, header, data: BufReader::with_capacity(BUFFER_BYTES, data) })
     }
 
@@ -55,9 +79,8 @@ impl<'a> Array<'a> {
 
     fn next_bytes(&mut self, count: usize) -> Result<Vec<u8>> {
         // The vector grows with what is really there, whatever the header claims.
-        let mut bytes = Vec::new();
-        let read = self.data.by_ref().take(count as u64).read_to_end(&mut bytes);
-        if read.map_err(|source| self.input.failed(source))? < count {
+        let bytes = self.input.drain(self.data.by_ref().take(count as u64))?;
+        if bytes.len() < count {
             return Err(self.input.failed(io::ErrorKind::UnexpectedEof.into()));
         }
         Ok(bytes)
@@ -157,7 +180,9 @@ impl<'a> Archive<'a> {
 
     pub fn array(&mut self, name: &str) -> Result<Array<'_>> {
         let file = self.zip.by_name(&format!("{name}.npy"));
-        Array::open(self.input, Box::new(file.map_err(|error| damaged(self.input, error))?))
+        let file = file.map_err(|error| damaged(self.input, error))?;
+        let packed = file.compressed_size();
+        Array::open(self.input, Box::new(Unpacked::part(file, packed)))
     }
 }
 

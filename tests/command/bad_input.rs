@@ -84,3 +84,32 @@ fn each_fault_is_named_and_nothing_is_written() {
         assert!(folder.read("out.json") == "kept" && folder.read("out.csv") == "kept", "{line}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn huge_claims_are_refused_within_two_gigabytes() {
+    let claims: [(&str, &[u8], &str); 11] = [
+        ("show p.gset", b"99999999999 1\n1 2 1\n", "claims too much"),
+        ("show p.gset", b"9000000 190000000\n1 2 1\n", "truncated"),
+        ("show p.sparse", b"3 99999999999\n1 1 1\n", "claims too much"),
+        ("show p.bqp", b"99999999999\n2 1\n1 2 1\n", "truncated"),
+        ("show p.qubo", b"p qubo 0 99999999999 1 0\n0 0 1\n", "claims too much"),
+        ("show p.cnf", b"p cnf 99999999999 1\n1 0\n", "claims too much"),
+        ("show p.wcnf", b"h 99999999999 0\n", "past the 10000000 units"),
+        ("show p.dat", b"h 0 A 1\nh 99999999999 A 1\n", "some are missing"),
+        ("show p.safetensors", b"\xff\xff\xff\xff\0\0\0\0{", "longer than the file"),
+        ("fit -o m.json d.npy", b"\x93NUMPY\x02\0\xff\xff\xff\xff{", "header is damaged"),
+        ("fit -o m.json d.idx", b"\0\0\x08\x02\0\x1d\0\0\0\0\x04\0", "truncated"),
+    ];
+    let folder = Folder::with(&[]);
+    for (line, content, cause) in claims {
+        std::fs::write(folder.path(line.rsplit(' ').next().unwrap()), content).unwrap();
+        let script = format!("ulimit -v 2000000; exec \"$0\" {line}");
+        let mut shell = std::process::Command::new("sh");
+        shell.current_dir(folder.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_heatbath")]);
+        // Each thread reserves address space of its own.
+        let output = shell.env("RAYON_NUM_THREADS", "2").output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains(cause), "{line}: {message}");
+    }
+}

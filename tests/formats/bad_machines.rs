@@ -128,3 +128,19 @@ fn every_truncation_is_refused_and_no_damage_panics() {
         }
     }
 }
+
+#[test]
+fn a_name_in_another_encoding_is_refused_but_a_comment_is_not() {
+    let json = b"{\"units\": [\"gr\xf6\xdfe\"], \"terms\": []}";
+    assert_refused(machine_in("m.json", json), &["m.json", "not UTF-8"]);
+    assert_refused(machine_in("q.csv", b"caf\xe9,b\n1,-2\n0,3\n"), &["caf", "not UTF-8"]);
+    let graph = machine_in("g.txt", b"# caf\xe9\n2 1\n1 2 3\n").unwrap();
+    assert_eq!(energies(&graph), [0.0, -3.0, -3.0, 0.0]);
+}
+
+#[test]
+fn a_qubo_as_python_prints_it_is_told_what_is_read() {
+    for text in ["[[-1, 2], [0, -1]]", "{(0, 0): -1, (0, 1): 2}", r#"{"0,0": -1}"#] {
+        assert_refused(machine_in("q.txt", text), &["a matrix in CSV", "--vartype binary"]);
+    }
+}

@@ -72,9 +72,22 @@ fn a_rare_third_value_among_binary_columns_is_named() {
     assert_eq!(spellings(&table_in(with_odd_cells("9", 2)).unwrap().table), "0/1 0|1|9");
     assert_refused(table_in(slip.replace("\n0,9", "\n9,9")), &["line 12", "\"a\""]);
 
-    let beside_a_scale = table_in(slip.replacen("\n1,", "\n2,", 20)).unwrap();
-    assert_eq!(spellings(&beside_a_scale.table), "0|1|2 0|1|9");
-    assert!(beside_a_scale.notes[0].contains("\"9\" in \"b\""), "{:?}", beside_a_scale.notes);
+    let beside_a_scale = |odd| with_odd_cells(odd, 1).replacen("\n1,", "\n2,", 20);
+    assert_refused(table_in(beside_a_scale("9")), &["line 12", "\"9\"", "--categorical b"]);
+    let of_the_scale = table_in(beside_a_scale("2")).unwrap();
+    assert_eq!(spellings(&of_the_scale.table), "0|1|2 0|1|2");
+    assert!(of_the_scale.notes[0].contains("\"2\" in \"b\""), "{:?}", of_the_scale.notes);
+}
+
+#[test]
+fn a_slip_in_yes_and_no_is_named_beside_a_categorical_column() {
+    let survey = |[a, b]: [&str; 2], rare| {
+        let rows = format!("city,{a}\nsuburb,{b}\nvillage,{a}\n").repeat(30);
+        table_in(format!("area,answer\n{rows}city,{rare}\n"))
+    };
+    assert_refused(survey(["yes", "no"], "yse"), &["line 92", "\"yse\"", "--categorical answer"]);
+    let table = survey(["bus", "car"], "tram").unwrap().table;
+    assert_eq!(spellings(&table), "city|suburb|village bus|car|tram");
 }
 
 #[test]

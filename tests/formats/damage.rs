@@ -1,4 +1,4 @@
-//! No bytes make a reader of data panic, and input without end is refused.
+//! No bytes make a reader of data panic.
 
 use crate::files::*;
 use crate::workbooks::{OLD_WORKBOOK, rows, xlsx};
@@ -6,7 +6,7 @@ use heatbath::formats::{TableOptions, read_table, read_table_for, write_filled};
 use heatbath::{States, UNKNOWN};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt, SeedableRng};
-use std::io::{Read, Write};
+use std::io::Read;
 
 const TEXTS: [&str; 11] = [
     "Title\n\nid,a,b,c\n1,y,red,1\n2,n,blue,2\n3,?,green,3\n4,y,red,1\n",
@@ -119,15 +119,4 @@ fn workbooks() {
     let mut old = Vec::new();
     flate2::read::GzDecoder::new(OLD_WORKBOOK).read_to_end(&mut old).unwrap();
     survive(&old, 1000, |bytes| bytes);
-}
-
-#[test]
-fn input_without_end_is_refused() {
-    assert_refused(table_in(gzip("0,".repeat(1 << 19)).repeat(100)), &["line is longer"]);
-    assert_refused(table_in(format!("[0, 1,\n{}", "0,\n".repeat(300_000))), &["columns are more"]);
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    packer.write_all(&[0; 1 << 20]).unwrap();
-    let zeros = packer.finish().unwrap().repeat(1000);
-    let endless = [gzip(npy("|u1", &[1 << 20, 1000], &[])), zeros].concat();
-    assert_refused(table_in(endless), &["unpacks to over 500 times"]);
 }

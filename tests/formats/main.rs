@@ -11,6 +11,7 @@ mod conventions;
 mod converting;
 mod damage;
 mod files;
+mod limits;
 mod matching;
 mod memory;
 mod mutations;

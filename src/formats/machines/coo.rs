@@ -13,7 +13,7 @@ use std::io::{self, Write};
 /// The vartype that a comment such as `# vartype=SPIN` declares.
 pub(super) fn declared(input: &Input, text: &str) -> Result<Option<Vartype>> {
     let mut declared = None;
-    for (at, _) in text.match_indices('#') {
+    for at in memchr::memchr_iter(b'#', text.as_bytes()) {
         let comment = text[at + 1..].split(['\n', '#']).next().unwrap_or_default().to_lowercase();
         let value = comment.split_once("vartype").map(|(_, rest)| rest.trim_start());
         let Some(value) = value.and_then(|rest| rest.strip_prefix(['=', ':'])) else { continue };

@@ -1,10 +1,10 @@
 //! What every machine file says in JSON besides its terms: units, spellings and origin.
 
+use super::label::Label;
 use crate::machine::{Graph, MAX_STATES, Origin, Sense, Spelling, Unit};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
-use serde::{Deserialize, Deserializer, Serialize, de};
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
 /// Rises when older programs could no longer read a file rightly.
@@ -22,23 +22,6 @@ pub(super) fn check_version(json: &[u8]) -> Result<()> {
              install a newer heatbath"
         ))),
         _ => Ok(()),
-    }
-}
-
-/// A name or a spelling, which may be written as a number.
-#[derive(Serialize)]
-pub(super) struct Label(pub String);
-
-impl<'de> Deserialize<'de> for Label {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> std::result::Result<Self, D::Error> {
-        match Value::deserialize(source)? {
-            Value::String(text) if !text.trim().is_empty() => Ok(Self(text)),
-            Value::Number(number) => {
-                let text = number.to_string();
-                Ok(Self(text.strip_suffix(".0").unwrap_or(&text).into()))
-            }
-            other => Err(de::Error::custom(format!("{other} is not a name; use text or a number"))),
-        }
     }
 }
 

@@ -20,7 +20,7 @@ pub(super) fn text(input: &Input, text: &str) -> Result<Format> {
     let named = Format::of_extension(input.path());
     match text.trim_start() {
         "" => return Err(input.error("the file is empty, but for blank lines")),
-        json if json.starts_with('{') || named == Some(Format::Json) => {
+        json if json.starts_with(['{', '[']) || named == Some(Format::Json) => {
             return Ok(if dimod::is_in(text) { Format::Dimod } else { Format::Json });
         }
         // Its line of sizes would pass for an entry.
@@ -42,7 +42,7 @@ pub(super) fn text(input: &Input, text: &str) -> Result<Format> {
     if let Some(format) = named {
         return Ok(format);
     }
-    if text.contains('\0') {
+    if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(input.error("this binary file is not a machine or a problem"));
     }
     if potts::is_in(&lines) {

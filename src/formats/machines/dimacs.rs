@@ -2,6 +2,7 @@
 
 use super::Format;
 use super::lines::{Lines, whole_number};
+use crate::formats::wording::quoted;
 use crate::machine::{Builder, Literal, MAX_UNITS, Spelling, Unit};
 use crate::{Error, Machine, Result};
 
@@ -70,7 +71,8 @@ fn read_literal(lines: &Lines, word: &str, header: Option<&Header>) -> Result<Op
         ))),
         Some(_) => Err(lines.error(format!("{word} is past the {most} units that fit in memory"))),
         None => Err(lines.error(format!(
-            "{word:?} is not a literal; end each clause with 0, and put a c before a remark"
+            "{} is not a literal; end each clause with 0, and put a c before a remark",
+            quoted(word)
         ))),
     }
 }

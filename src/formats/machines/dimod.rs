@@ -5,8 +5,10 @@ use super::lines::Entry;
 use super::quadratic::Quadratic;
 use super::remark::Remark;
 use crate::formats::input::Input;
+use crate::machine::Graph;
 use crate::{Error, Result};
 use itertools::{Itertools, izip};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -20,9 +22,12 @@ const MODEL: &str = "BinaryQuadraticModel";
 struct Document {
     #[serde(rename = "type")]
     kind: Option<String>,
+    #[serde(skip_deserializing)]
     version: Value,
     use_bytes: bool,
+    #[serde(skip_deserializing)]
     index_type: Value,
+    #[serde(skip_deserializing)]
     bias_type: Value,
     num_variables: Option<usize>,
     num_interactions: Option<usize>,
@@ -56,7 +61,18 @@ fn unsound(cause: &str) -> Error {
     Error::invalid(format!("{cause}; save a dimod {MODEL} with to_serializable()"))
 }
 
+/// Counts the labels without keeping any, since each takes far more memory than text.
+fn check_label_count(text: &str) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Labels {
+        variable_labels: Vec<IgnoredAny>,
+    }
+    let count = serde_json::from_str(text).map_or(0, |all: Labels| all.variable_labels.len());
+    Graph::check_size(count, 0)
+}
+
 pub(super) fn read(input: &Input, text: &str) -> Result<(Quadratic, Remark)> {
+    check_label_count(text)?;
     let document: Document =
         serde_json::from_str(text).map_err(|error| explain(input, text, &error))?;
     if let Some(kind) = document.kind.as_ref().filter(|kind| *kind != MODEL) {

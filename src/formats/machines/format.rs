@@ -149,6 +149,12 @@ pub struct Convention {
     pub titled: bool,
 }
 
+impl Convention {
+    pub(super) fn new(kind: Format, vartype: Option<Vartype>, sense: Sense) -> Self {
+        Self { kind, vartype, sense, instance: None, remarked: false, titled: false }
+    }
+}
+
 impl fmt::Display for Convention {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let maximised = self.sense == Sense::Maximise;

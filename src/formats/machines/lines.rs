@@ -2,6 +2,7 @@
 
 use crate::formats::input::Input;
 use crate::formats::number::{self, Points};
+use crate::formats::wording::quoted;
 use crate::machine::Graph;
 use crate::{Error, Result};
 use std::ops::Range;
@@ -15,7 +16,7 @@ pub(super) type Entry = ([u32; 2], f64);
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
     pub input: &'a Input,
-    rest: std::str::Lines<'a>,
+    rest: &'a str,
     number: usize,
     /// Whether any line that starts with `c` is a comment, as in DIMACS.
     dimacs: bool,
@@ -31,7 +32,7 @@ impl<'a> Lines<'a> {
     pub fn new(input: &'a Input, text: &'a str, dimacs: bool) -> Self {
         Self {
             input,
-            rest: text.lines(),
+            rest: text,
             number: 0,
             dimacs,
             semicolons: false,
@@ -44,7 +45,7 @@ impl<'a> Lines<'a> {
     /// Moves to the next line that is neither blank nor a comment, if there is one.
     pub fn advance(&mut self) -> bool {
         self.after_percent = false;
-        while let Some(line) = self.rest.next() {
+        while let Some(line) = next_line(&mut self.rest) {
             self.number += 1;
             self.split(line);
             match self.cells.first() {
@@ -105,8 +106,10 @@ impl<'a> Lines<'a> {
 
     /// Whether a later line starts with one number twice. It looks no further into any line.
     pub fn has_diagonal(&self) -> bool {
-        self.rest.clone().any(|line| {
-            let cells = line.as_bytes().split(|byte| b" \t,;\"".contains(byte));
+        let mut rest = self.rest;
+        std::iter::from_fn(|| next_line(&mut rest)).any(|line| {
+            let cells =
+                line.as_bytes().split(|byte| matches!(byte, b' ' | b'\t' | b',' | b';' | b'"'));
             let mut cells = cells.filter(|cell| !cell.is_empty());
             cells.next().is_some_and(|i| i[0].is_ascii_digit() && cells.next() == Some(i))
         })
@@ -146,7 +149,10 @@ impl<'a> Lines<'a> {
             self.points.see(self.number, text);
         }
         number::parse(text, self.semicolons).ok_or_else(|| {
-            self.error(format!("the weight {text:?} is not a plain, finite number; correct it"))
+            self.error(format!(
+                "the weight {} is not a plain, finite number; correct it",
+                quoted(text)
+            ))
         })
     }
 
@@ -161,11 +167,11 @@ impl<'a> Lines<'a> {
         let label = |text: &str| {
             whole_number(text).filter(|label| labels.contains(label)).ok_or_else(|| {
                 let rule = match labels.end {
-                    usize::MAX => "labels are whole numbers from 0".into(),
+                    usize::MAX => "labels are whole numbers from 0, so number the nodes".into(),
                     _ if labels.is_empty() => "the header counts none".into(),
                     end => format!("the header numbers them from {} to {}", labels.start, end - 1),
                 };
-                self.error(format!("{text:?} is not a node: {rule}"))
+                self.error(format!("{} is not a node: {rule}", quoted(text)))
             })
         };
         Ok(([label(i)?, label(j)?], self.weight(weight)?))
@@ -222,6 +228,14 @@ impl<'a> Lines<'a> {
             None => Ok(()),
         }
     }
+}
+
+/// Several times faster than [`str::lines`] on short lines.
+fn next_line<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    let end = memchr::memchr(b'\n', rest.as_bytes()).map_or(rest.len(), |at| at + 1);
+    let line;
+    (line, *rest) = rest.split_at(end);
+    (end > 0).then(|| line.strip_suffix('\n').unwrap_or(line))
 }
 
 /// `numpy.savetxt` writes whole numbers as `1.0e+00`.

@@ -67,7 +67,7 @@ pub(super) fn read_text(lines: &mut Lines, vartype: Vartype) -> Result<Quadratic
         return Err(lines.error(format!(
             "a problem's matrix is square, but this line gives it {size} columns, and it has \
              {rows} rows; complete it, put a # before a title or a remark, or name another \
-             format with --format"
+             format with --format. If this is data, `heatbath fit` learns a machine from it"
         )));
     }
     lines.check_size(size, size * size / 2)?;

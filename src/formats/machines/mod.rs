@@ -9,9 +9,9 @@ mod dimod;
 mod format;
 mod gset;
 mod json;
+mod label;
 mod lines;
 mod matrix;
-mod members;
 mod native;
 mod orlib;
 mod potts;
@@ -20,6 +20,7 @@ mod qubo;
 mod rbm_arrays;
 mod remark;
 mod tensors;
+mod text;
 mod title;
 mod write;
 
@@ -30,8 +31,6 @@ pub use write::{Written, check_machine_path, write_machine, write_problem};
 use super::input::Input;
 use crate::machine::Sense;
 use crate::{Error, Machine, Result};
-use lines::Lines;
-use remark::Remark;
 use std::path::Path;
 
 /// What a problem's file may leave unsaid.
@@ -58,18 +57,7 @@ pub struct Loaded {
 
 impl Loaded {
     fn new(machine: Machine, kind: Format, vartype: Option<Vartype>) -> Self {
-        let sense = machine.origin.sense;
-        Self {
-            machine,
-            format: Convention {
-                kind,
-                vartype,
-                sense,
-                instance: None,
-                remarked: false,
-                titled: false,
-            },
-        }
+        Self { format: Convention::new(kind, vartype, machine.origin.sense), machine }
     }
 }
 
@@ -90,7 +78,7 @@ pub fn read_problem(path: &Path, options: &ProblemOptions) -> Result<Loaded> {
     let input = Input::open(path)?;
     let loaded = match detect::binary(&input) {
         Some(kind) => read_binary(&input, kind, options),
-        None => read_text(&input, options),
+        None => text::read(&input, options),
     };
     loaded.and_then(|loaded| obey(loaded, options)).map_err(|error| input.claim(error))
 }
@@ -105,80 +93,6 @@ fn read_binary(input: &Input, kind: Format, options: &ProblemOptions) -> Result<
         Format::RbmArrays => Loaded::new(rbm_arrays::read(input)?, kind, None),
         _ => Loaded::new(matrix::read_array(input, vartype)?.into_machine()?, kind, Some(vartype)),
     })
-}
-
-fn text_of(input: &Input) -> Result<String> {
-    Ok(String::from_utf8(input.whole_text()?)
-        .unwrap_or_else(|bad| String::from_utf8_lossy(bad.as_bytes()).into_owned()))
-}
-
-/// Reads the text as it is, or else without a title.
-fn read_text(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
-    let text = text_of(input)?;
-    if title::is_one_cell(input, &text)
-        && let Some(loaded) = read_below_title(input, options)
-    {
-        return Ok(loaded);
-    }
-    parse(input, text, options).or_else(|error| read_below_title(input, options).ok_or(error))
-}
-
-fn read_below_title(input: &Input, options: &ProblemOptions) -> Option<Loaded> {
-    let mut text = text_of(input).ok()?;
-    let attempts = (0..title::MOST_LINES)
-        .map_while(|_| title::hide(input, &mut text).then(|| parse(input, text.clone(), options)));
-    let mut loaded = attempts.flatten().next()?;
-    loaded.format.titled = true;
-    // What is left of a graph whose header is in words would pass for a list.
-    let named = options.format.or(Format::of_extension(input.path()));
-    (loaded.format.kind != Format::Coo || named == Some(Format::Coo)).then_some(loaded)
-}
-
-fn parse(input: &Input, text: String, options: &ProblemOptions) -> Result<Loaded> {
-    let kind = options.format.map_or_else(|| detect::text(input, &text), Ok)?;
-    let dimacs = matches!(kind, Format::Qubo | Format::Cnf | Format::Wcnf);
-    let mut lines = Lines::new(input, &text, dimacs);
-    let (mut instance, mut remark) = (None, None);
-    let mut problem = match kind {
-        Format::Safetensors | Format::RbmArrays => return read_binary(input, kind, options),
-        Format::Json => return Ok(Loaded::new(json::read(input, &text)?, kind, None)),
-        Format::Cnf | Format::Wcnf => {
-            return Ok(Loaded::new(dimacs::read(&mut lines, kind)?, kind, Some(Vartype::Binary)));
-        }
-        Format::AdabmDca | Format::BmDca => {
-            let (machine, kind) = potts::read(lines)?;
-            return Ok(Loaded::new(machine, kind, None));
-        }
-        Format::Gset => gset::read(&mut lines)?,
-        Format::BiqMac => biqmac::read(&mut lines)?,
-        Format::Qubo => qubo::read(&mut lines)?,
-        Format::Coo => coo::read(&mut lines, coo::declared(input, &text)?.or(options.vartype))?,
-        Format::Matrix => {
-            matrix::read_text(&mut lines, options.vartype.unwrap_or(Vartype::Binary))?
-        }
-        Format::OrLibrary => {
-            let chosen = options.instance.unwrap_or(1);
-            let (problem, count) = orlib::read(&mut lines, chosen)?;
-            instance = Some([chosen, count]);
-            problem
-        }
-        Format::Dimod => {
-            let (problem, info) = dimod::read(input, &text)?;
-            remark = Some(info);
-            problem
-        }
-    };
-    lines.check_points()?;
-    let remark = remark.map_or_else(|| Remark::find(input, &text), Ok)?;
-    // The text is as large as the machine about to be built.
-    drop(text);
-    problem.offset += remark.offset.unwrap_or(0.0);
-    problem.sense = remark.sense().unwrap_or(problem.sense);
-    let vartype = Some(problem.vartype);
-    let mut loaded = Loaded::new(problem.into_machine()?, kind, vartype);
-    loaded.machine.origin.hard_cost = remark.hard_cost;
-    loaded.format = Convention { instance, remarked: !remark.is_empty(), ..loaded.format };
-    Ok(loaded)
 }
 
 /// Applies `maximize`, and refuses an option that the file contradicts.

@@ -1,6 +1,6 @@
 //! OR-Library's QUBOs: their count, then each as Biq Mac lists it, but with `E = −xᵀQx`.
 
-use super::biqmac::read_triangle;
+use super::biqmac::Triangle;
 use super::lines::Lines;
 use super::quadratic::Quadratic;
 use crate::Result;
@@ -17,7 +17,7 @@ pub(super) fn read(lines: &mut Lines, instance: usize) -> Result<(Quadratic, usi
     let count = count.map_err(|count| lines.too_few(count, 0, "problems"))?;
     let mut chosen = None;
     for number in 1..=count {
-        let problem = read_triangle(lines)?;
+        let problem = Triangle::read(lines)?;
         match (lines.advance(), number < count) {
             (true, _) if lines.cells.len() != 2 => {
                 return Err(lines.too_many(problem.entries.len(), "lines"));
@@ -28,10 +28,9 @@ pub(super) fn read(lines: &mut Lines, instance: usize) -> Result<(Quadratic, usi
             _ => {}
         }
     }
-    let Some(mut problem) = chosen else {
+    let Some(problem) = chosen else {
         let message = format!("there is no instance {instance}; --instance is from 1 to {count}");
         return Err(lines.input.error(message));
     };
-    problem.entries.iter_mut().for_each(|(_, weight)| *weight = -*weight);
-    Ok((Quadratic { sense: Sense::Maximise, ..problem }, count))
+    Ok((Quadratic { sense: Sense::Maximise, ..problem.into_problem(-1.0) }, count))
 }

@@ -5,6 +5,7 @@ use super::Format;
 use super::lines::{Lines, whole_number};
 use super::quadratic::numbered;
 use crate::formats::output::replace;
+use crate::formats::wording::quoted;
 use crate::machine::{Alphabet, Builder, MAX_STATES, Spelling, Unit};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
@@ -73,16 +74,16 @@ pub(super) fn read(mut lines: Lines) -> Result<(Machine, Format)> {
     let slot = |lines: &Lines, site: &str, word: &str| {
         let site = whole_number(site).filter(|&site| site < sites).ok_or_else(|| {
             lines.error(format!(
-                "site {site:?} has no `h` lines; the file is truncated, or the site is wrong"
+                "site {} has no `h` lines; the file is truncated, or the site is wrong",
+                quoted(site)
             ))
         })?;
         let state = words.iter().position(|&own| own == word).ok_or_else(|| {
-            lines.error(format!("the state {word:?} is in no `h` line; correct it"))
+            lines.error(format!("the state {} is in no `h` line; correct it", quoted(word)))
         })?;
         Ok((site * words.len() + state) as u32)
     };
     let mut builder = Builder::new(Unit::numbered(sites, &spelling));
-
     while lines.advance() {
         match lines.cells[..] {
             ["J" | "j", i, j, a, b, weight] => {
@@ -91,7 +92,6 @@ pub(super) fn read(mut lines: Lines) -> Result<(Machine, Format)> {
             ["h" | "H", i, a, weight] => {
                 builder.add(&[slot(&lines, i, a)?], lines.weight(weight)?);
             }
-
             _ => return Err(lines.error(FORM)),
         }
     }

@@ -24,10 +24,9 @@ struct Metadata {
     machine: Description,
 }
 
-/// An array's shape, and its numbers in C order.
-fn read_array(archive: &mut Archive, name: &str) -> Result<(Vec<usize>, Vec<f64>)> {
+/// An array's numbers in C order.
+fn read_array(archive: &mut Archive, name: &str) -> Result<Vec<f64>> {
     let array = archive.array(name)?;
-    Graph::check_size(0, array.count())?;
     let (shape, fortran, mut numbers) = (array.shape(), array.is_fortran(), Vec::new());
     array.for_each(|number| {
         numbers.push(number);
@@ -39,7 +38,7 @@ fn read_array(archive: &mut Archive, name: &str) -> Result<(Vec<usize>, Vec<f64>
     if let (true, &[rows, columns]) = (fortran, &shape[..]) {
         numbers = (0..numbers.len()).map(|k| numbers[k % columns * rows + k / columns]).collect();
     }
-    Ok((shape, numbers))
+    Ok(numbers)
 }
 
 fn read_energy(archive: &mut Archive) -> Result<Rbm> {
@@ -52,23 +51,31 @@ fn read_energy(archive: &mut Archive) -> Result<Rbm> {
             archive.names.join(", ")
         )));
     }
-    let (shape, couplings) = read_array(archive, "weights")?;
-    let (_, visible) = read_array(archive, "visible_bias")?;
-    let (_, hidden) = read_array(archive, "hidden_bias")?;
-    let expected = [visible.len(), hidden.len()];
+    let shape = archive.array("weights")?.shape();
+    let visible = archive.array("visible_bias")?.count();
+    let hidden = archive.array("hidden_bias")?.count();
+    let expected = [visible, hidden];
+    Graph::check_size(
+        visible.saturating_add(hidden),
+        shape.iter().copied().fold(1, usize::saturating_mul),
+    )?;
     if shape != expected {
         return Err(Error::invalid(format!(
             "weights has shape {shape:?}, but the biases call for {expected:?}: \
              a row for each visible unit and a column for each hidden one"
         )));
     }
-    let offset = if archive.has("offset") { read_array(archive, "offset")?.1 } else { vec![0.0] };
-    let [offset] = offset[..] else { return Err(Error::invalid("offset must be one number")) };
-    Ok(Rbm { visible: visible.len(), biases: [visible, hidden].concat(), couplings, offset })
+    let offset = match archive.has("offset") {
+        true if archive.array("offset")?.count() == 1 => read_array(archive, "offset")?[0],
+        true => return Err(Error::invalid("offset must be one number")),
+        false => 0.0,
+    };
+    let biases =
+        [read_array(archive, "visible_bias")?, read_array(archive, "hidden_bias")?].concat();
+    Ok(Rbm { visible, biases, couplings: read_array(archive, "weights")?, offset })
 }
 
 fn read_graph(archive: &mut Archive, visible: usize, total: usize) -> Result<(Graph, Origin)> {
-    Graph::check_size(total, 0)?;
     if !archive.has(METADATA_ARRAY) {
         let graph = Graph::layered(Unit::numbered(visible, &Spelling::bits()), &[total - visible])?;
         let side = visible.isqrt();

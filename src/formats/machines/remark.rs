@@ -26,7 +26,9 @@ pub(super) struct Remark {
 
 impl Remark {
     pub fn find(input: &Input, text: &str) -> Result<Self> {
-        let Some(at) = text.find(MARK) else { return Ok(Self::default()) };
+        let Some(at) = memchr::memmem::find(text.as_bytes(), MARK.as_bytes()) else {
+            return Ok(Self::default());
+        };
         let json = text[at + MARK.len() - 1..].lines().next().unwrap_or_default();
         serde_json::from_str(json).map_err(|error| {
             let line = 1 + text[..at].matches('\n').count();

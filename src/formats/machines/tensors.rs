@@ -89,13 +89,17 @@ pub(super) struct Tensors {
 impl Tensors {
     pub fn open(input: &Input) -> Result<Self> {
         let mut file = input.seekable()?;
-        let (mut length, mut json) = ([0; WORD], Vec::new());
-        file.read_exact(&mut length).map_err(damaged)?;
-        file.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut json).map_err(damaged)?;
-        let header: Metadata = serde_json::from_slice(&json).map_err(damaged)?;
-        let start = (WORD + json.len()) as u64;
         let end = file.seek(SeekFrom::End(0)).map_err(damaged)?;
-        if end.checked_sub(start) != Some(header.data_len() as u64) {
+        let mut length = [0; WORD];
+        file.rewind().and_then(|()| file.read_exact(&mut length)).map_err(damaged)?;
+        let length = u64::from_le_bytes(length);
+        let start = length.saturating_add(WORD as u64);
+        if start > end {
+            return Err(damaged("its header is longer than the file"));
+        }
+        let json = input.drain(file.by_ref().take(length))?;
+        let header: Metadata = serde_json::from_slice(&json).map_err(damaged)?;
+        if end - start != header.data_len() as u64 {
             return Err(damaged("its length is not what its header says"));
         }
         Ok(Self { file, header, start })

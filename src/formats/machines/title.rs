@@ -2,13 +2,14 @@
 
 use super::lines::{Lines, is_name};
 use crate::formats::input::Input;
+use std::borrow::Cow;
 
 /// The most lines that a title may have.
 pub(super) const MOST_LINES: usize = 3;
 const SEPARATORS: [char; 3] = ['\t', ',', ';'];
 
 /// Turns the first line into a comment, if it is more words than numbers.
-pub(super) fn hide(input: &Input, text: &mut String) -> bool {
+pub(super) fn hide(input: &Input, text: &mut Cow<str>) -> bool {
     let mut lines = Lines::new(input, text, false);
     if !lines.advance() {
         return false;
@@ -29,7 +30,7 @@ pub(super) fn hide(input: &Input, text: &mut String) -> bool {
         && !lines.cells[0].starts_with(['{', '[']);
 
     if is_title {
-        text.insert(start, '#');
+        text.to_mut().insert(start, '#');
     }
     is_title
 }

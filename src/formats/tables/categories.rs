@@ -1,11 +1,13 @@
 //! Decides which columns of three or more values are categorical, and which hold a mistake.
 
 use super::spelling::{Column, Misfit};
-use super::value::{Seen, Value, folded};
+use super::value::{Seen, Value, folded, standard_pair};
 use super::{listed, quoted};
 use crate::machine::{MAX_STATES, Spelling};
 use itertools::Itertools;
+use std::cell::LazyCell;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 /// A column with more values is categorical only if the user says so.
 pub(super) const MOST_CATEGORIES: usize = 20;
@@ -21,11 +23,16 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
     let otherwise_binary =
         crowded().all(|(_, column)| !column.categorical && slip(column).is_some());
     check_short_columns(columns)?;
+    let of_scales = LazyCell::new(|| common_words(crowded().map(|(_, column)| column)));
     let mut doubts = Vec::new();
     for (place, column) in crowded() {
         let slip = slip(column).filter(|_| !column.categorical);
-        let fault =
-            fault(column).or_else(|| Some(odd_one(column, slip.filter(|_| otherwise_binary)?)));
+        let is_stray = |third: &&Seen| {
+            let commonest = ranked(column.values).into_iter().take(2).map(|seen| &seen.value);
+            otherwise_binary
+                || standard_pair(commonest).is_some() && !of_scales.contains(&folded(&third.word()))
+        };
+        let fault = fault(column).or_else(|| Some(odd_one(column, slip.filter(is_stray)?)));
         if let Some((seen, cause)) = fault {
             return Err(Misfit { column: place, line: seen.line, cause });
         }
@@ -43,6 +50,13 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
         ));
     }
     Ok(())
+}
+
+/// The values that are not rare in at least one of the columns.
+fn common_words<'a>(columns: impl Iterator<Item = &'a Column<'a>>) -> HashSet<String> {
+    let common =
+        |column: &'a Column| column.values.iter().filter(|seen| !is_rare(seen, column.values));
+    columns.flat_map(common).map(|seen| folded(&seen.word())).collect()
 }
 
 /// A table too short to show three values in a column may hold measurements all the same.

@@ -1,7 +1,9 @@
 //! Reads cells that a program holds in memory, by the rules for files.
 
 use super::text::Known;
-use super::{Dialect, Kind, Reading, TableOptions, alignments, arrays, reweight, text};
+use super::{
+    Dialect, Kind, Reading, TableOptions, alignments, arrays, check_cells, reweight, text,
+};
 use crate::formats::input::Input;
 use crate::formats::numpy::Array;
 use crate::{Error, Machine, Result};
@@ -54,11 +56,7 @@ pub fn read_array(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    options.check(Kind::Array)?;
-    let input = in_memory(Vec::new());
-    let reading = Array::headless(&input, Box::new(bytes), dtype, shape)
-        .and_then(|array| arrays::from_array(array, false, options, machine, Vec::new()));
-    reweight(reading.map_err(|error| by_row(error, |row| row))?, options, machine)
+    read_numbers(bytes, dtype, shape, false, options, machine)
 }
 
 /// Like [`read_array`], for bytes that are each 255 times the probability of being on.
@@ -68,10 +66,22 @@ pub fn read_levels(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
+    read_numbers(levels, "|u1", shape, true, options, machine)
+}
+
+fn read_numbers(
+    bytes: &[u8],
+    dtype: &str,
+    shape: &[u64],
+    known_grey: bool,
+    options: &TableOptions,
+    machine: Option<&Machine>,
+) -> Result<Reading> {
     options.check(Kind::Array)?;
+    check_cells(shape.iter().fold(1, |count, &size| count.saturating_mul(size as usize)))?;
     let input = in_memory(Vec::new());
-    let reading = Array::headless(&input, Box::new(levels), "|u1", shape)
-        .and_then(|array| arrays::from_array(array, true, options, machine, Vec::new()));
+    let reading = Array::headless(&input, Box::new(bytes), dtype, shape)
+        .and_then(|array| arrays::from_array(array, known_grey, options, machine, Vec::new()));
     reweight(reading.map_err(|error| by_row(error, |row| row))?, options, machine)
 }
 

@@ -136,10 +136,15 @@ impl Selection {
         ] {
             let fits = |&place: &usize| unused[place] && self.headings[place].content == content;
             let places: Vec<usize> = (0..unused.len()).filter(fits).collect();
-            if !places.is_empty() {
-                let columns = if places.len() == 1 { "column" } else { "columns" };
-                notes.push(format!("Left out {columns} {} {reason}.", listed(self.names(&places))));
-            }
+            let names = listed(self.names(&places));
+            let columns = match places[..] {
+                [] => continue,
+                // Under a header, the number of a column without a name would pass for one.
+                [0] if self.named && self.headings[0].name == "1" => "the first column".into(),
+                [_] => format!("column {names}"),
+                _ => format!("columns {names}"),
+            };
+            notes.push(format!("Left out {columns} {reason}."));
         }
     }
 }

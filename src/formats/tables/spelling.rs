@@ -76,11 +76,12 @@ fn spellings(columns: &[Column], notes: &mut Vec<String>) -> Result<Vec<Spelling
         });
     }
     let usual = usual_spellings(columns, &pairs);
+    let sharing = by_word(&usual);
     let spelling = |(pair, column): (Option<Spelling>, &Column)| {
         let pair = match (pair, column.values) {
             (Some(pair), _) => pair,
             (None, []) => Spelling::bits(),
-            (None, [only]) => completed(only, &usual),
+            (None, [only]) => completed(only, &sharing),
             (None, values) => return categories::spelling(values),
         };
         let categorical = column.categorical.then(|| Spelling::categorical(pair.words()).ok());
@@ -129,15 +130,22 @@ fn usual_spellings(columns: &[Column], pairs: &[Option<Spelling>]) -> Vec<Spelli
     usual
 }
 
+/// The first of the spellings that has each word, in lower case. A lone 0 is never on.
+fn by_word(spellings: &[Spelling]) -> HashMap<String, &Spelling> {
+    let mut first = HashMap::new();
+    for pair in spellings {
+        for word in pair.words().iter().filter(|&word| word != "0" || word == pair.word(0)) {
+            first.entry(word.to_lowercase()).or_insert(pair);
+        }
+    }
+    first
+}
+
 /// A spelling for a constant column.
-fn completed(only: &Seen, usual: &[Spelling]) -> Spelling {
+fn completed(only: &Seen, sharing: &HashMap<String, &Spelling>) -> Spelling {
     let word = only.word();
-    let shared = usual.iter().find(|pair| match pair.state_of(&word) {
-        Some(state) => word != "0" || state == 0,
-        None => false,
-    });
-    match (shared, standard_pair([&only.value]), only.value.number()) {
-        (Some(pair), ..) => pair.clone(),
+    match (sharing.get(&word.to_lowercase()), standard_pair([&only.value]), only.value.number()) {
+        (Some(&pair), ..) => pair.clone(),
         (None, Some(pair), _) => {
             let [off, on] = pair.map(|other| in_case_of(&word, other));
             Spelling::binary(off, on)

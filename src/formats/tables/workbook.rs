@@ -2,6 +2,7 @@
 
 use super::text::push_line;
 use super::{append_cells, counted, listed, quoted};
+use crate::formats::bounds::FREELY_UNPACKED;
 use crate::formats::input::{Input, Seekable};
 use crate::{Error, Result};
 use calamine::{Data, Reader, SheetType, SheetVisible, Xls, XlsOptions, Xlsx};
@@ -16,8 +17,7 @@ const COMPOUND_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 const MOST_CELLS: usize = 1 << 24;
 /// The most text in a sheet's cells.
 const MOST_TEXT: usize = 1 << 28;
-/// A workbook may unpack to so many bytes, and beyond them to so many times its own.
-const FREELY_UNPACKED: u64 = 64 << 20;
+/// Past [`FREELY_UNPACKED`], a workbook may unpack to so many times its own size.
 const HIGHEST_RATIO: u64 = 100;
 
 pub(super) fn is_at(input: &Input) -> Result<bool> {

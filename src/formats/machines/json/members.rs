@@ -1,29 +1,20 @@
 //! How a JSON term names its members: `"a"`, `"colour=red"`, or `["colour", "red"]`.
 
-use super::description::Label;
-use super::json::quoted;
+use crate::formats::machines::label::Member;
+use crate::formats::wording::quoted;
 use crate::machine::Graph;
 use itertools::Itertools;
-use serde::{Deserialize, Deserializer, de};
-use serde_json::Value;
 use std::collections::HashMap;
 
-pub(super) enum Member {
-    Text(String),
-    /// A unit and its state, for names in which `=` leaves doubt.
-    Pair(String, String),
+/// So many `=` are tried as the end of a unit's name. A name with more is written in a pair.
+const MOST_EQUALS: usize = 64;
+
+pub(super) fn json_text(name: &str) -> String {
+    serde_json::Value::from(name).to_string()
 }
 
-impl<'de> Deserialize<'de> for Member {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let member = match Value::deserialize(source)? {
-            pair if pair.as_array().is_some_and(|pair| pair.len() == 2) => {
-                <[Label; 2]>::deserialize(pair).map(|[unit, state]| Self::Pair(unit.0, state.0))
-            }
-            name => Label::deserialize(name).map(|name| Self::Text(name.0)),
-        };
-        member.map_err(de::Error::custom)
-    }
+pub(super) fn unknown(name: &str) -> String {
+    format!("unknown unit {}; correct it, or add it to \"units\"", quoted(name))
 }
 
 pub(super) struct Members<'a> {
@@ -67,7 +58,8 @@ impl<'a> Members<'a> {
             Ok((number, _)) => return Ok(self.graph.slots(number).start as u32),
             Err(cause) => cause,
         };
-        let ends = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+        let ends =
+            text.match_indices('=').take(MOST_EQUALS).map(|(at, _)| (&text[..at], &text[at + 1..]));
         for (name, state) in ends.filter(|(name, _)| self.units.contains_key(name)) {
             match self.state(name, state) {
                 Ok(slot) => return Ok(slot),
@@ -78,8 +70,7 @@ impl<'a> Members<'a> {
     }
 
     fn unit(&self, name: &str) -> Result<usize, String> {
-        let unknown = || format!("unknown unit {name:?}; correct it, or add it to \"units\"");
-        self.units.get(name).copied().ok_or_else(unknown)
+        self.units.get(name).copied().ok_or_else(|| unknown(name))
     }
 
     fn state(&self, name: &str, word: &str) -> Result<u32, String> {
@@ -106,9 +97,9 @@ impl<'a> Members<'a> {
             let unit = &self.graph.units()[unit];
             match self.graph.state_of(slot).filter(|_| self.named(&text) != Ok(slot)) {
                 Some(state) => {
-                    format!("[{}, {}]", quoted(&unit.name), quoted(unit.spelling.word(state)))
+                    format!("[{}, {}]", json_text(&unit.name), json_text(unit.spelling.word(state)))
                 }
-                None => quoted(&text),
+                None => json_text(&text),
             }
         };
         (0..self.graph.slot_count() as u32).map(write).collect()

@@ -1,23 +1,28 @@
 //! The machine that people write by hand: ±1 units, and `E(x) = offset − Σ weight · Π x`.
 
-use super::description::{
-    Description, Label, Names, OriginRecord, check_uncertainty, check_version,
-};
-use super::members::{Member, Members};
+mod errors;
+mod members;
+mod write;
+
+pub(super) use errors::{cause, explain};
+pub(super) use write::write;
+
+use super::description::{Description, Names, OriginRecord, check_uncertainty, check_version};
+use super::label::{Label, Member};
 use crate::formats::input::Input;
-use crate::formats::output::replace;
+use crate::formats::wording::quoted;
 use crate::machine::{Builder, Graph, Literal, Origin};
 use crate::{Error, Machine, Result};
-use itertools::Itertools;
+use members::Members;
+use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use std::collections::{BTreeMap, HashMap};
-use std::io::{self, Write};
-use std::path::Path;
 
 const TERM_FORM: &str = r#"a term is a list of units and a weight, as in [["a", "b"], 0.5]"#;
 const CLAUSE_FORM: &str = r#"a clause looks like {"on": ["a", "b"], "off": ["c"], "cost": 1}"#;
+const QUBO_FORM: &str =
+    "write a QUBO as a matrix in CSV, or as lines `i j w` and add --vartype binary";
 
 /// It costs nothing if a unit in `on` is +1 or one in `off` is −1.
 #[derive(Deserialize)]
@@ -79,43 +84,26 @@ impl Source<'_> {
     }
 
     fn document(&self) -> Result<Document<'_>> {
+        if self.text.trim_start().starts_with('[') {
+            return Err(self
+                .input
+                .error(format!("a machine is a JSON object, not a list; {QUBO_FORM}")));
+        }
         let error = match serde_json::from_str(self.text) {
-            Ok(document) if self.text.trim_start().starts_with('{') => return Ok(document),
-            Ok(_) => return Err(self.input.error("a machine is a JSON object, not a list")),
+            Ok(document) => return Ok(document),
             Err(error) => error,
         };
         check_version(self.text.as_bytes())?;
+        let first_key = self
+            .text
+            .trim_start_matches(|sign: char| sign.is_whitespace() || "{\"'".contains(sign));
+        if first_key.starts_with(|sign: char| sign == '(' || sign.is_ascii_digit()) {
+            return Err(self
+                .input
+                .error(format!("a dictionary of pairs is not read; {QUBO_FORM}")));
+        }
         Err(explain(self.input, self.text, &error))
     }
-}
-
-/// Puts a failure to parse `text` into words.
-pub(super) fn explain(input: &Input, text: &str, error: &serde_json::Error) -> Error {
-    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-    let message = if error.is_eof() {
-        "the JSON stops short: the file is truncated, or a bracket is not closed".to_owned()
-    } else if ["NaN", "nan", "Inf", "inf"].iter().any(|word| rest.starts_with(word)) {
-        "a number is NaN or infinite; every weight must be finite".to_owned()
-    } else if rest.starts_with(['/', '#', '`']) {
-        "JSON has no comments or Markdown fences; remove this one".to_owned()
-    } else if error.is_syntax() {
-        format!("this is not valid JSON: {} at column {}", cause(error), error.column())
-    } else {
-        cause(error)
-    };
-    input.error_at(error.line().max(1), message)
-}
-
-/// The parser's message without its position or Rust's names for types.
-pub(super) fn cause(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message
-        .rsplit_once(" at line ")
-        .map_or(&*message, |(cause, _)| cause)
-        .replace("expected f64", "expected a number")
-        .replace("expected usize", "expected a whole number")
-        .replace("expected u32", "expected a whole number")
 }
 
 pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
@@ -131,17 +119,20 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
     };
     let terms = document.terms.or((!document.clauses.is_empty()).then(Vec::new));
     let (listed, terms) = (required(document.units, "units")?, required(terms, "terms")?);
+    Graph::check_size(listed.len(), terms.len())?;
 
     let (mut names, mut numbers) = (Vec::new(), HashMap::new());
     for item in listed {
         let name = source.name(item)?;
         if numbers.insert(name.clone(), names.len() as u32).is_some() {
-            return Err(source.blame(item, format!("two units are named {name:?}; rename one")));
+            return Err(
+                source.blame(item, format!("two units are named {}; rename one", quoted(&name)))
+            );
         }
         names.push(name);
     }
     let number = |item: &RawValue, name: &str| {
-        let unknown = || format!("unknown unit {name:?}; correct it, or add it to \"units\"");
+        let unknown = || members::unknown(name);
         numbers.get(name).copied().ok_or_else(|| source.blame(item, unknown()))
     };
     let mut hidden = Vec::new();
@@ -207,69 +198,4 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
         .map(|shares| listed.iter().map(|place| place.map_or(0.0, |at| shares[at])).collect());
     machine.origin = Origin { errors, stability, ..origin };
     check_uncertainty(&machine).map(|()| machine)
-}
-
-pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
-    let Description { hidden, states, unit_states, categorical, origin, .. } =
-        Description::of(machine);
-    let names: Vec<String> = machine.units().iter().map(|unit| quoted(&unit.name)).collect();
-    replace(path, |out| {
-        write!(out, "{{\n  \"units\": [{}]", names.join(", "))?;
-        if !hidden.is_empty() {
-            let hidden: Vec<String> = hidden.iter().map(|name| quoted(name)).collect();
-            write!(out, ",\n  \"hidden\": [{}]", hidden.join(", "))?;
-        }
-        write_key(out, "states", states)?;
-        write_key(out, "unit_states", Some(unit_states).filter(|states| !states.is_empty()))?;
-        write_key(out, "categorical", Some(categorical).filter(|names| !names.is_empty()))?;
-        write_terms(out, machine)?;
-        write_key(out, "errors", machine.origin.errors.as_ref())?;
-        write_key(out, "stability", machine.origin.stability.as_ref())?;
-        write_clauses(out, machine, &names)?;
-        write_key(out, "offset", Some(machine.offset()))?;
-        write_key(out, "origin", Some(origin).filter(|origin| *origin != OriginRecord::default()))?;
-        writeln!(out, "\n}}")
-    })
-}
-
-pub(super) fn quoted(name: &str) -> String {
-    serde_json::Value::from(name).to_string()
-}
-
-fn write_key(out: &mut dyn Write, key: &str, value: Option<impl Serialize>) -> io::Result<()> {
-    let Some(value) = value else { return Ok(()) };
-    write!(out, ",\n  \"{key}\": {}", serde_json::to_string(&value)?)
-}
-
-fn write_terms(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
-    let names = Members::new(machine.graph()).written();
-    let lists_all = machine.origin.errors.is_some() || machine.origin.stability.is_some();
-    let mut written = write!(out, ",\n  \"terms\": [");
-    let mut comma = "";
-    machine.graph().for_each_term(|term, units| {
-        let weight = machine.weights()[term];
-        // Every unit has a bias anyway, but a coupling of zero is part of the graph.
-        if written.is_ok() && (units.len() > 1 || weight != 0.0 || lists_all) {
-            let units: Vec<&str> = units.iter().map(|&unit| &*names[unit as usize]).collect();
-            written = write!(out, "{comma}\n    [[{}], {weight:?}]", units.join(", "));
-            comma = ",";
-        }
-    });
-    written.and_then(|()| write!(out, "\n  ]"))
-}
-
-fn write_clauses(out: &mut dyn Write, machine: &Machine, names: &[String]) -> io::Result<()> {
-    if machine.clause_costs().is_empty() {
-        return Ok(());
-    }
-    let mut before = ",\n  \"clauses\": [";
-    for (clause, cost) in machine.graph().clauses().iter().zip(machine.clause_costs()) {
-        let [off, on] = [0, 1].map(|state| {
-            let literals = clause.iter().filter(|literal| literal.state == state);
-            literals.map(|literal| &names[literal.unit as usize]).join(", ")
-        });
-        write!(out, "{before}\n    {{\"on\": [{on}], \"off\": [{off}], \"cost\": {cost:?}}}")?;
-        before = ",";
-    }
-    write!(out, "\n  ]")
 }

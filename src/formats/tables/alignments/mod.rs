@@ -8,8 +8,9 @@ mod write;
 
 pub(super) use letters::name as alphabet_name;
 pub(super) use records::Dialect;
+pub(crate) use write::is_sequence_path;
 pub(super) use write::write_named;
-pub use write::{check_sequence_units, is_sequence_path, write_sequences};
+pub use write::{check_sequence_units, write_sequences};
 
 use super::matching::Matched;
 use super::selection::{Content, Selection};

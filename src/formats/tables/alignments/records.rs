@@ -1,6 +1,7 @@
 //! The named sequences of a FASTA, A2M, A3M, Stockholm or Clustal file, as they are written.
 
 use crate::Result;
+use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::{append_cells, check_cells, check_sequences, quoted};
 use std::collections::HashMap;
@@ -22,9 +23,7 @@ pub(in crate::formats::tables) enum Dialect {
 
 impl Dialect {
     pub fn of(input: &Input) -> Result<Option<Self>> {
-        let mut head = Vec::new();
-        let read = input.text()?.take(HEAD_BYTES).read_to_end(&mut head);
-        read.map_err(|source| input.failed(source))?;
+        let head = input.drain(input.text()?.take(HEAD_BYTES))?;
         let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let mut lines = lines.filter(|line| !line.is_empty()).peekable();
         if lines.peek().is_some_and(|line| is_banner(line)) {
@@ -189,7 +188,7 @@ impl Records {
 }
 
 fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
-    let (mut text, mut line) = (input.lines()?, Vec::new());
+    let (mut text, mut line) = (input.lines(TABLE_LINE)?, Vec::new());
     for number in 1.. {
         line.clear();
         if text.read_until(b'\n', &mut line).map_err(|source| input.failed(source))? == 0 {

@@ -7,7 +7,7 @@ use crate::{Error, Result, States, UNKNOWN};
 use std::path::Path;
 
 /// Whether a file's name, apart from `.gz`, ends as those of aligned FASTA do.
-pub fn is_sequence_path(path: &Path) -> bool {
+pub(crate) fn is_sequence_path(path: &Path) -> bool {
     ["fasta", "fas", "fa", "faa", "fna", "afa", "a2m", "a3m"].contains(&&*extension(path))
 }
 

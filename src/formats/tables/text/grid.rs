@@ -14,6 +14,7 @@ use crate::machine::{MAX_STATES, Unit};
 use crate::{Error, Machine, Result};
 use csv::ByteRecord;
 use itertools::Itertools;
+use std::collections::HashMap;
 
 const SUMMARY_NAMES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 
@@ -117,23 +118,21 @@ impl<'a> Grid<'a> {
             return Err(input.error("the file has a header but no rows of data"));
         }
 
+        let units = machine.into_iter().flat_map(Machine::units).filter(|unit| !unit.hidden);
+        let units: Vec<&Unit> = units.collect();
+        let by_name: HashMap<&str, &Unit> = units.iter().map(|&unit| (&*unit.name, unit)).collect();
         let content = |place: usize| {
-            let name = header.as_ref().map(|names| &*names[place]);
-            let fits = |unit: &Unit| match name {
-                Some(name) => unit.name == name && values[place].len() <= unit.state_count(),
-                None => {
-                    unit.is_categorical()
-                        && values[place]
-                            .iter()
-                            .all(|seen| spelling::state_of(&unit.spelling, seen).is_some())
+            let (name, values) = (header.as_ref().map(|names| &*names[place]), &values[place]);
+            let is_unit = || match name {
+                Some(name) => {
+                    by_name.get(name).is_some_and(|unit| values.len() <= unit.state_count())
                 }
+                None => units.get(place).is_some_and(|unit| {
+                    let is_state = |seen| spelling::state_of(&unit.spelling, seen).is_some();
+                    unit.is_categorical() && values.iter().all(is_state)
+                }),
             };
-            let is_unit = || {
-                let mut units =
-                    machine.into_iter().flat_map(Machine::units).filter(|unit| !unit.hidden);
-                if name.is_some() { units.any(fits) } else { units.nth(place).is_some_and(fits) }
-            };
-            match columns[place].content(&values[place], name, place == 0, rules) {
+            match columns[place].content(values, name, place == 0, rules) {
                 Content::Labels if is_unit() => Content::Values,
                 content => content,
             }

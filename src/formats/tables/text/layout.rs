@@ -3,7 +3,7 @@
 use super::cell::{extent, filled, text_of};
 use super::separator::{Separator, usual_width};
 use crate::Result;
-use crate::formats::bounds::LONGEST_LINE;
+use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::quoted;
 use crate::formats::tables::value::Value;
@@ -167,11 +167,11 @@ impl Layout {
 }
 
 fn head(input: &Input) -> Result<Vec<u8>> {
-    let (mut text, mut head, mut lines) = (input.lines()?, Vec::new(), 0);
+    let (mut text, mut head, mut lines) = (input.lines(TABLE_LINE)?, Vec::new(), 0);
     let mut all_lines = 0;
     while lines < FEWEST_SAMPLE_LINES || (lines < SAMPLE_LINES && head.len() < SAMPLE_BYTES) {
         let start = head.len();
-        if start > LONGEST_LINE || all_lines > MOST_SAMPLE_LINES {
+        if start > TABLE_LINE.bytes || all_lines > MOST_SAMPLE_LINES {
             break;
         }
         all_lines += 1;

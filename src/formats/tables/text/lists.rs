@@ -2,6 +2,7 @@
 
 use super::cell::push_line;
 use crate::Result;
+use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::{check_width, quoted};
 use std::io::BufRead;
@@ -15,7 +16,10 @@ const WORDS: [&str; 7] = ["True", "False", "true", "false", "None", "null", "nan
 
 /// The file as CSV with each row on its old line where it can be, if it is made of lists.
 pub(super) fn as_csv(input: &Input) -> Result<Option<Input>> {
-    let lines = input.lines()?.split(b'\n').map(|line| line.map_err(|source| input.failed(source)));
+    let lines = input
+        .lines(TABLE_LINE)?
+        .split(b'\n')
+        .map(|line| line.map_err(|source| input.failed(source)));
     let mut lines =
         lines.map(|line| Ok::<_, crate::Error>(String::from_utf8_lossy(&line?).into_owned()));
     let mut rows = Rows::default();

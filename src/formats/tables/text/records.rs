@@ -3,6 +3,7 @@
 use super::cell::{extent, is_blank};
 use super::layout::{Layout, uncommented};
 use super::splitter::{SplitError, Splitter};
+use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::{check_width, counted};
 use crate::{Error, Result};
@@ -32,7 +33,7 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn open(input: &'a Input, layout: &'a Layout, transpose: bool) -> Result<Self> {
-        let splitter = Splitter::new(input.lines()?, layout.separator);
+        let splitter = Splitter::new(input.lines(TABLE_LINE)?, layout.separator);
         let mut records = Self { input, layout, splitter, held: None, given: 0, skipped: None };
         if transpose {
             let (mut held, mut record) = (Vec::new(), ByteRecord::new());
@@ -53,22 +54,21 @@ impl<'a> Records<'a> {
     /// Reads a record and gives its line or, if transposed, its number.
     pub fn next(&mut self, record: &mut ByteRecord) -> Result<Option<usize>> {
         let Some(held) = &mut self.held else { return self.next_line(record) };
-        if self.given == self.layout.width || held.is_empty() {
-            return Ok(None);
+        while self.given < self.layout.width && !held.is_empty() {
+            record.clear();
+            for line in held.iter_mut() {
+                let mut cells = line.cells[line.given..].split(|&byte| byte == CELL_END);
+                let cell = cells.next().unwrap_or_default();
+                record.push_field(cell);
+                line.given += cell.len() + 1;
+            }
+            self.given += 1;
+            // A trailing separator becomes an empty row.
+            if !(is_blank(record) && (self.given == 1 || self.given > self.layout.least_width)) {
+                return Ok(Some(self.given));
+            }
         }
-        record.clear();
-        for line in held {
-            let mut cells = line.cells[line.given..].split(|&byte| byte == CELL_END);
-            let cell = cells.next().unwrap_or_default();
-            record.push_field(cell);
-            line.given += cell.len() + 1;
-        }
-        self.given += 1;
-        // A trailing separator becomes an empty row.
-        if is_blank(record) && (self.given == 1 || self.given > self.layout.least_width) {
-            return self.next(record);
-        }
-        Ok(Some(self.given))
+        Ok(None)
     }
 
     /// If transposed, the line that each column came from.

@@ -1,11 +1,15 @@
 //! Splits text into records of cells, counting its lines.
 
 use super::separator::{Separator, is_digits, is_signs};
+use crate::formats::bounds::{TABLE_LINE, too_large};
 use csv::ByteRecord;
-use std::io::{self, Chain, Read};
+use std::io::{self, Chain, Read, Take};
 
 /// Appended to the text: it ends the last line, and shows up inside a quote that is never closed.
 const CLOSING: &[u8] = b"\n\n\n";
+
+/// Without this, a stray quote would make one cell of the rest of the file.
+const LONGEST_RECORD: u64 = 2 * TABLE_LINE.bytes as u64;
 
 pub(super) enum SplitError {
     Io(io::Error),
@@ -14,7 +18,7 @@ pub(super) enum SplitError {
 }
 
 pub(super) struct Splitter<R> {
-    reader: csv::Reader<Chain<R, &'static [u8]>>,
+    reader: csv::Reader<Chain<Take<R>, &'static [u8]>>,
     separator: Separator,
     rough: ByteRecord,
 }
@@ -29,7 +33,7 @@ impl<R: Read> Splitter<R> {
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true);
         Self {
-            reader: builder.from_reader(text.chain(CLOSING)),
+            reader: builder.from_reader(text.take(LONGEST_RECORD).chain(CLOSING)),
             separator,
             rough: ByteRecord::new(),
         }
@@ -41,13 +45,22 @@ impl<R: Read> Splitter<R> {
             csv::ErrorKind::Io(source) => SplitError::Io(source),
             _ => SplitError::Io(io::ErrorKind::InvalidData.into()),
         });
-        if !read? {
-            return Ok(None);
-        }
+        let more = read?;
         let next_line = self.reader.position().line() as usize;
-        if record.as_slice().ends_with(CLOSING) {
+        if more && record.as_slice().ends_with(CLOSING) {
             let breaks = record.as_slice().iter().filter(|&&byte| byte == b'\n').count();
             return Err(SplitError::OpenQuote(next_line - breaks));
+        }
+        let (text, _) = self.reader.get_mut().get_mut();
+        if text.limit() == 0 {
+            return Err(SplitError::Io(too_large(format!(
+                "no row ends within {} MiB; remove the empty lines, or shorten the cells",
+                LONGEST_RECORD >> 20
+            ))));
+        }
+        text.set_limit(LONGEST_RECORD);
+        if !more {
+            return Ok(None);
         }
         match self.separator {
             Separator::Mark(_) => {}

@@ -1,0 +1,71 @@
+//! Writes a machine as JSON, with a line for each term.
+
+use super::members::{Members, json_text};
+use crate::formats::machines::description::{Description, OriginRecord};
+use crate::formats::output::replace;
+use crate::{Machine, Result};
+use itertools::Itertools;
+use serde::Serialize;
+use std::io::{self, Write};
+use std::path::Path;
+
+pub(in crate::formats::machines) fn write(path: &Path, machine: &Machine) -> Result<()> {
+    let Description { hidden, states, unit_states, categorical, origin, .. } =
+        Description::of(machine);
+    let names: Vec<String> = machine.units().iter().map(|unit| json_text(&unit.name)).collect();
+    replace(path, |out| {
+        write!(out, "{{\n  \"units\": [{}]", names.join(", "))?;
+        if !hidden.is_empty() {
+            let hidden: Vec<String> = hidden.iter().map(|name| json_text(name)).collect();
+            write!(out, ",\n  \"hidden\": [{}]", hidden.join(", "))?;
+        }
+        write_key(out, "states", states)?;
+        write_key(out, "unit_states", Some(unit_states).filter(|states| !states.is_empty()))?;
+        write_key(out, "categorical", Some(categorical).filter(|names| !names.is_empty()))?;
+        write_terms(out, machine)?;
+        write_key(out, "errors", machine.origin.errors.as_ref())?;
+        write_key(out, "stability", machine.origin.stability.as_ref())?;
+        write_clauses(out, machine, &names)?;
+        write_key(out, "offset", Some(machine.offset()))?;
+        write_key(out, "origin", Some(origin).filter(|origin| *origin != OriginRecord::default()))?;
+        writeln!(out, "\n}}")
+    })
+}
+
+fn write_key(out: &mut dyn Write, key: &str, value: Option<impl Serialize>) -> io::Result<()> {
+    let Some(value) = value else { return Ok(()) };
+    write!(out, ",\n  \"{key}\": {}", serde_json::to_string(&value)?)
+}
+
+fn write_terms(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
+    let names = Members::new(machine.graph()).written();
+    let lists_all = machine.origin.errors.is_some() || machine.origin.stability.is_some();
+    let mut written = write!(out, ",\n  \"terms\": [");
+    let mut comma = "";
+    machine.graph().for_each_term(|term, units| {
+        let weight = machine.weights()[term];
+        // Every unit has a bias anyway, but a coupling of zero is part of the graph.
+        if written.is_ok() && (units.len() > 1 || weight != 0.0 || lists_all) {
+            let units: Vec<&str> = units.iter().map(|&unit| &*names[unit as usize]).collect();
+            written = write!(out, "{comma}\n    [[{}], {weight:?}]", units.join(", "));
+            comma = ",";
+        }
+    });
+    written.and_then(|()| write!(out, "\n  ]"))
+}
+
+fn write_clauses(out: &mut dyn Write, machine: &Machine, names: &[String]) -> io::Result<()> {
+    if machine.clause_costs().is_empty() {
+        return Ok(());
+    }
+    let mut before = ",\n  \"clauses\": [";
+    for (clause, cost) in machine.graph().clauses().iter().zip(machine.clause_costs()) {
+        let [off, on] = [0, 1].map(|state| {
+            let literals = clause.iter().filter(|literal| literal.state == state);
+            literals.map(|literal| &names[literal.unit as usize]).join(", ")
+        });
+        write!(out, "{before}\n    {{\"on\": [{on}], \"off\": [{off}], \"cost\": {cost:?}}}")?;
+        before = ",";
+    }
+    write!(out, "\n  ]")
+}

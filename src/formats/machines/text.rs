@@ -1,0 +1,129 @@
+//! Hands a text to the reader of its format, with or without a title.
+
+use super::lines::Lines;
+use super::quadratic::Quadratic;
+use super::remark::Remark;
+use super::{Convention, Format, Loaded, ProblemOptions, Vartype};
+use super::{biqmac, coo, detect, dimacs, dimod, gset, json, matrix, orlib, potts, qubo, title};
+use crate::formats::bounds::PROBLEM_LINE;
+use crate::formats::input::{BUFFER_BYTES, Input};
+use crate::formats::wording::quoted;
+use crate::{Machine, Result};
+use std::io::Read;
+
+/// Pairs become a machine only once the text, which is as large, has been freed.
+enum Content {
+    Machine(Box<Machine>),
+    Pairs(Quadratic, Remark),
+}
+
+type Parsed = (Content, Convention);
+
+pub(super) fn read(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
+    let head = input.drain(input.text()?.take(BUFFER_BYTES as u64))?;
+    let is_json = head.trim_ascii_start().starts_with(b"{");
+    let bytes = input.drain(if is_json { input.text()? } else { input.lines(PROBLEM_LINE)? })?;
+    // Comments may be in any encoding.
+    let (text, is_utf8) = match String::from_utf8(bytes) {
+        Ok(text) => (text, true),
+        Err(other) => (String::from_utf8_lossy(other.as_bytes()).into_owned(), false),
+    };
+    let parse = if is_json { parse } else { parse_any_title };
+    let (content, format) = parse(input, &text, options)?;
+    drop(text);
+    let machine = match content {
+        Content::Machine(machine) => *machine,
+        Content::Pairs(problem, remark) => {
+            let mut machine = problem.into_machine()?;
+            machine.origin.hard_cost = remark.hard_cost;
+            machine
+        }
+    };
+    if !is_utf8 {
+        check_names(input, &machine)?;
+    }
+    Ok(Loaded { machine, format })
+}
+
+/// Bytes of another encoding have all become one character.
+fn check_names(input: &Input, machine: &Machine) -> Result<()> {
+    let units = machine.units().iter();
+    let mut words = units.flat_map(|unit| unit.spelling.words().iter().chain([&unit.name]));
+    match words.find(|word| word.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(word) => {
+            Err(input.error(format!("{} is not UTF-8; save the file in UTF-8", quoted(word))))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Reads the text as it is, or else without a title.
+fn parse_any_title(input: &Input, text: &str, options: &ProblemOptions) -> Result<Parsed> {
+    if title::is_one_cell(input, text)
+        && let Some(parsed) = parse_below_title(input, text, options)
+    {
+        return Ok(parsed);
+    }
+    parse(input, text, options)
+        .or_else(|error| parse_below_title(input, text, options).ok_or(error))
+}
+
+fn parse_below_title(input: &Input, text: &str, options: &ProblemOptions) -> Option<Parsed> {
+    let mut text = text.into();
+    let (content, format) = (0..title::MOST_LINES)
+        .map_while(|_| title::hide(input, &mut text).then(|| parse(input, &text, options)))
+        .find_map(Result::ok)?;
+    // What is left of a graph whose header is in words would pass for a list.
+    let named = options.format.or(Format::of_extension(input.path()));
+    let is_sure = format.kind != Format::Coo || named == Some(Format::Coo);
+    is_sure.then_some((content, Convention { titled: true, ..format }))
+}
+
+fn parse(input: &Input, text: &str, options: &ProblemOptions) -> Result<Parsed> {
+    let kind = options.format.map_or_else(|| detect::text(input, text), Ok)?;
+    let dimacs = matches!(kind, Format::Qubo | Format::Cnf | Format::Wcnf);
+    let mut lines = Lines::new(input, text, dimacs);
+    let whole = |machine: Machine, kind, vartype| {
+        let format = Convention::new(kind, vartype, machine.origin.sense);
+        Ok((Content::Machine(machine.into()), format))
+    };
+    let (mut instance, mut remark) = (None, None);
+    let mut problem = match kind {
+        Format::Safetensors | Format::RbmArrays => {
+            return whole(super::read_binary(input, kind, options)?.machine, kind, None);
+        }
+        Format::Json => return whole(json::read(input, text)?, kind, None),
+        Format::Cnf | Format::Wcnf => {
+            return whole(dimacs::read(&mut lines, kind)?, kind, Some(Vartype::Binary));
+        }
+        Format::AdabmDca | Format::BmDca => {
+            let (machine, kind) = potts::read(lines)?;
+            return whole(machine, kind, None);
+        }
+        Format::Gset => gset::read(&mut lines)?,
+        Format::BiqMac => biqmac::read(&mut lines)?,
+        Format::Qubo => qubo::read(&mut lines)?,
+        Format::Coo => coo::read(&mut lines, coo::declared(input, text)?.or(options.vartype))?,
+        Format::Matrix => {
+            matrix::read_text(&mut lines, options.vartype.unwrap_or(Vartype::Binary))?
+        }
+        Format::OrLibrary => {
+            let chosen = options.instance.unwrap_or(1);
+            let (problem, count) = orlib::read(&mut lines, chosen)?;
+            instance = Some([chosen, count]);
+            problem
+        }
+        Format::Dimod => {
+            let (problem, info) = dimod::read(input, text)?;
+            remark = Some(info);
+            problem
+        }
+    };
+    lines.check_points()?;
+    let remark = remark.map_or_else(|| Remark::find(input, text), Ok)?;
+    problem.offset += remark.offset.unwrap_or(0.0);
+    problem.sense = remark.sense().unwrap_or(problem.sense);
+    let format = Convention::new(kind, Some(problem.vartype), problem.sense);
+    let format = Convention { instance, remarked: !remark.is_empty(), ..format };
+    Ok((Content::Pairs(problem, remark), format))
+}

@@ -1,0 +1,69 @@
+//! A table's cells in memory, and the limits on their number.
+
+use crate::{Error, Result, States};
+
+/// The most cells that a table may have. Each takes a byte.
+pub const MAX_CELLS: usize = 2_000_000_000;
+const MAX_COLUMNS: usize = 300_000;
+const MAX_SEQUENCES: usize = 5_000_000;
+
+pub(super) fn check_cells(count: usize) -> Result<()> {
+    if count > MAX_CELLS {
+        return Err(Error::invalid(format!(
+            "a table of {count} cells is more than the {MAX_CELLS} that can be held in memory"
+        )));
+    }
+    Ok(())
+}
+
+pub(super) fn check_width(columns: usize) -> Result<()> {
+    if columns > MAX_COLUMNS {
+        return Err(Error::invalid(format!(
+            "{columns} columns are more than the {MAX_COLUMNS} that a table may have"
+        )));
+    }
+    Ok(())
+}
+
+pub(super) fn check_sequences(count: usize) -> Result<()> {
+    if count > MAX_SEQUENCES {
+        return Err(Error::invalid(format!(
+            "an alignment may have at most {MAX_SEQUENCES} sequences"
+        )));
+    }
+    Ok(())
+}
+
+/// Adds cells, unless the limit or the memory has no room for them.
+pub(super) fn append_cells(
+    cells: &mut Vec<u8>,
+    more: impl ExactSizeIterator<Item = u8>,
+) -> Result<()> {
+    check_cells(cells.len() + more.len())?;
+    let full = |_| Error::invalid("the table does not fit in memory; use a part of it");
+    cells.try_reserve(more.len()).map_err(full)?;
+    cells.extend(more);
+    Ok(())
+}
+
+/// Rewrites each row as `new_width` cells, in the same memory unless the rows grow.
+pub(super) fn rewrite_rows(
+    mut cells: Vec<u8>,
+    width: usize,
+    new_width: usize,
+    mut rewrite: impl FnMut(&[u8], &mut [u8]),
+) -> Result<States> {
+    let rows = cells.len() / width;
+    check_cells(rows.saturating_mul(new_width))?;
+    cells.resize(rows * width.max(new_width), 0);
+    let mut old = vec![0; width];
+    for step in 0..rows {
+        // Growing rows go last to first, so that none is overwritten before it is read.
+        let row = if new_width > width { rows - 1 - step } else { step };
+        old.copy_from_slice(&cells[row * width..][..width]);
+        rewrite(&old, &mut cells[row * new_width..][..new_width]);
+    }
+    cells.truncate(rows * new_width);
+    cells.shrink_to_fit();
+    Ok(States::new(rows, new_width, cells))
+}

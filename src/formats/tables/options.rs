@@ -1,0 +1,59 @@
+//! What a user may say about a file of data.
+
+use super::kind::Kind;
+use crate::machine::Alphabet;
+use crate::{Error, Result};
+
+/// Which part of a file is the data. Columns without a header are named 1, 2, ….
+#[derive(Clone, Debug, Default)]
+pub struct TableOptions {
+    /// Columns to leave out.
+    pub drop: Vec<String>,
+    /// The only columns to keep, if any are named. They stay in the file's order.
+    pub columns: Vec<String>,
+    /// Whether the file has a row, not a column, for each unit.
+    pub transpose: bool,
+    /// The column that says how many times each row counts.
+    pub weights: Option<String>,
+    /// Numbers are on at this value and above.
+    pub threshold: Option<f64>,
+    /// Columns that are categorical whatever their values; `all` stands for every one.
+    pub categorical: Vec<String>,
+    /// A workbook's sheet, by name or by number from 1, in place of the fullest.
+    pub sheet: Option<String>,
+    /// An alignment's alphabet, in place of the one that its letters suggest.
+    pub alphabet: Option<Alphabet>,
+    /// The sequence whose residues are an alignment's sites, and give them their numbers.
+    pub focus: Option<String>,
+    /// The identity at which rows are [reweighted](crate::Table::reweighted), or 0 for none. By default
+    /// it is 0.8 for an alignment that is learned from, and else none.
+    pub identity: Option<f64>,
+    /// Whether data that is read for a machine is to be learned from, as data by itself is.
+    pub learning: bool,
+}
+
+impl TableOptions {
+    /// Refuses an option that does not apply to this kind of data.
+    pub(super) fn check(&self, kind: Kind) -> Result<()> {
+        let is_alignment = matches!(kind, Kind::Alignment(_));
+        let for_columns = (is_alignment, "does not apply to an alignment");
+        let for_alignments = (!is_alignment, "is given, but this is no alignment");
+        let for_workbooks = (kind != Kind::Workbook, "is given, but this is no workbook");
+        for (option, given, (unfit, cause)) in [
+            ("--transpose", self.transpose, for_columns),
+            ("--weights", self.weights.is_some(), for_columns),
+            ("--threshold", self.threshold.is_some(), for_columns),
+            ("--alphabet", self.alphabet.is_some(), for_alignments),
+            ("--focus", self.focus.is_some(), for_alignments),
+            ("--sheet", self.sheet.is_some(), for_workbooks),
+        ] {
+            if given && unfit {
+                return Err(Error::invalid(format!("{option} {cause}; leave it out")));
+            }
+        }
+        if self.threshold.is_some_and(|threshold| !threshold.is_finite()) {
+            return Err(Error::invalid("--threshold must be a finite number"));
+        }
+        Ok(())
+    }
+}
