@@ -1,0 +1,123 @@
+//! No bytes may make a reader panic, hang or exhaust memory, and what is read can be written.
+//!
+//! The first byte picks the reader, the second its options, and the rest is the file.
+
+#![no_main]
+
+use heatbath::formats::{self, ProblemOptions, Reading, TableOptions, Vartype};
+use heatbath::machine::{Builder, Spelling, Unit};
+use heatbath::{Machine, States};
+use libfuzzer_sys::{Corpus, fuzz_target};
+use std::path::PathBuf;
+
+const EXTENSIONS: [&str; 12] =
+    ["txt", "csv", "gset", "sparse", "bqp", "qubo", "coo", "cnf", "wcnf", "json", "npy", "dat"];
+
+fuzz_target!(|bytes: &[u8]| -> Corpus {
+    let [reader, choice, content @ ..] = bytes else { return Corpus::Reject };
+    let (choice, text) = (usize::from(*choice), String::from_utf8_lossy(content));
+    match reader % 8 {
+        0..=2 if may_count_millions(&text) => return Corpus::Reject,
+        0 | 1 => problem(content, choice),
+        2 => model(content),
+        3 | 4 => table(content, choice, None),
+        5 => table(content, choice, Some(&machine(choice / 8))),
+        6 => cells(&text, choice),
+        _ => drop(formats::typed_row(&text, &machine(choice))),
+    }
+    Corpus::Keep
+});
+
+/// Millions of units are within the limits, and only slow the search.
+fn may_count_millions(text: &str) -> bool {
+    let words = text.split(|sign: char| !sign.is_ascii_digit() && !"eE+.".contains(sign));
+    words.filter_map(|word| word.parse().ok()).any(|count| (2e4..=1e7).contains(&count))
+}
+
+fn path(extension: &str) -> PathBuf {
+    std::env::temp_dir().join(format!("heatbath-fuzz-{}.{extension}", std::process::id()))
+}
+
+fn with_file<T>(extension: &str, content: &[u8], read: impl FnOnce(&PathBuf) -> T) -> T {
+    let path = path(extension);
+    std::fs::write(&path, content).unwrap();
+    let result = read(&path);
+    std::fs::remove_file(path).unwrap();
+    result
+}
+
+fn problem(content: &[u8], choice: usize) {
+    let vartype = [None, Some(Vartype::Spin), Some(Vartype::Binary)][choice / 12 % 3];
+    let options = ProblemOptions { vartype, maximize: choice > 200, ..ProblemOptions::default() };
+    let read = |path: &PathBuf| formats::read_problem(path, &options);
+    if let Ok(loaded) = with_file(EXTENSIONS[choice % 12], content, read) {
+        check(&loaded.machine);
+    }
+}
+
+/// The header runs to the first zero byte, so that its length is always right.
+fn model(content: &[u8]) {
+    let mut parts = content.splitn(2, |&byte| byte == 0);
+    let [header, tensors] = [(); 2].map(|()| parts.next().unwrap_or_default());
+    let file = [&(header.len() as u64).to_le_bytes(), header, tensors].concat();
+    if let Ok(machine) = formats::machine_from_bytes(&file) {
+        check(&machine);
+    }
+}
+
+fn check(machine: &Machine) {
+    assert!(machine.energy(&vec![0; machine.units().len()]).is_finite());
+    let back = formats::machine_from_bytes(&formats::machine_to_bytes(machine).unwrap()).unwrap();
+    assert_eq!((back.graph(), back.weights()), (machine.graph(), machine.weights()));
+}
+
+fn machine(choice: usize) -> Machine {
+    let spelling = match choice % 4 {
+        0 => Spelling::bits(),
+        1 => Spelling::binary("no", "yes"),
+        2 => Spelling::categorical(["-", "A", "C", "G", "U"]).unwrap(),
+        _ => Spelling::categorical(["1", "2", "red"]).unwrap(),
+    };
+    let named = ["a", "b", "c"].map(|name| Unit::visible(name, spelling.clone()));
+    let units = if choice % 8 < 4 { named.into() } else { Unit::numbered(3, &spelling) };
+    Builder::new(units).build().unwrap()
+}
+
+fn options(choice: usize) -> TableOptions {
+    let plain = TableOptions::default();
+    match choice % 8 {
+        1 => TableOptions { transpose: true, ..plain },
+        2 => TableOptions { threshold: Some(1.0), ..plain },
+        3 => TableOptions { weights: Some("2".into()), ..plain },
+        4 => TableOptions { focus: Some("a".into()), ..plain },
+        5 => TableOptions { categorical: vec!["all".into()], ..plain },
+        6 => TableOptions { drop: vec!["1".into()], ..plain },
+        _ => plain,
+    }
+}
+
+fn table(content: &[u8], choice: usize, machine: Option<&Machine>) {
+    with_file("data", content, |path| {
+        let reading = match machine {
+            Some(machine) => formats::read_table_for(path, &options(choice), machine),
+            None => formats::read_table(path, &options(choice)),
+        };
+        reading.iter().for_each(fill);
+    })
+}
+
+/// Each line is a column of cells in memory, under its name if there are names.
+fn cells(text: &str, choice: usize) {
+    let mut columns: Vec<Vec<&str>> = text.lines().map(|line| line.split('|').collect()).collect();
+    let names: Option<Vec<String>> =
+        (choice > 127).then(|| columns.iter_mut().map(|column| column.remove(0).into()).collect());
+    formats::read_columns(names.as_deref(), &columns, &options(choice), None).iter().for_each(fill);
+}
+
+fn fill(reading: &Reading) {
+    let rows = reading.table.rows();
+    assert!(reading.summary()[0].1.starts_with(&rows.len().to_string()));
+    let filled = States::filled(rows.len(), rows.width(), 0);
+    formats::write_filled(&path("filled"), reading, &filled).unwrap();
+    std::fs::remove_file(path("filled")).unwrap();
+}
