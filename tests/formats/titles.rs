@@ -32,3 +32,12 @@ fn a_slip_in_the_first_row_is_no_title() {
     assert_refused(machine_in("q.csv", "a,b,c\n,-2,0\n0,3,1\n5,0,1\n"), &["line 2"]);
     assert_refused(machine_in("g.txt", "3 l\n1 2 1\n"), &["line 1"]);
 }
+
+#[test]
+fn the_names_above_a_matrix_with_a_row_too_many_are_no_title() {
+    for header in [",a,b", "a,b", "name,a,b"] {
+        let text = format!("{header}\na,1,-2\nb,0,3\nTotal,1,1\n");
+        assert_refused(machine_in("q.csv", text), &["line 1", "2 columns", "3 rows"]);
+    }
+    assert_refused(machine_in("q.csv", ",a,b\na,0,1\nb,0,3\nTotal,0,4\n"), &["3 rows"]);
+}

@@ -89,15 +89,16 @@ pub(super) fn read_text(lines: &mut Lines, vartype: Vartype) -> Result<Quadratic
     if row_names != names && row_names.iter().sorted().eq(names.iter().sorted()) {
         return Err(lines.input.error("the rows are not in the order of the columns; sort both"));
     }
-    // Numbers above and beside are names only if they agree; otherwise an entry is missing.
+    // Numbers above are names only if those beside agree; otherwise they are a row of entries.
     let is_numbers = |names: &[String]| {
         !names.iter().any(|name| is_name(name))
             && !counts_up(&names.iter().map(String::as_str).collect_vec())
     };
-    if corner && row_names != names && is_numbers(&names) && is_numbers(&row_names) {
-        return Err(
-            heading.error("the first cell is empty; write 0, or give the rows the columns' names")
-        );
+    if corner && row_names != names && is_numbers(&names) {
+        return Err(heading.error(match first[0] {
+            "" => "the first cell is empty; write 0, or give the rows the columns' names",
+            _ => "the rows have names, but the columns have none; put the same names above them",
+        }));
     }
     Ok(Quadratic::new(names, vartype, entries))
 }

@@ -20,7 +20,7 @@ pub(super) fn hide(input: &Input, text: &mut Cow<str>) -> bool {
     let mut next = lines.clone();
     let is_header = names().count() == filled
         && next.advance()
-        && next.cells.len() == filled
+        && [filled, lines.cells.len()].contains(&next.cells.len())
         && text[start..].lines().next().is_some_and(|line| line.contains(SEPARATORS));
     // Neither a slip in a row of numbers nor a format's own first line is a title.
     let is_title = !is_header
