@@ -100,7 +100,7 @@ fn rbm_arrays() {
         (rbm(floats(&[1, 1], &[f64::NAN]), &[0.0], &[0.0]), "weights holds NaN"),
         (rbm(floats(&[1, 2], &[0.0; 2]), &[0.0; 2], &[0.0]), "a row for each visible unit"),
         (rbm(floats(&[1 << 20, 1 << 20], &[]), &[0.0], &[0.0]), "memory"),
-        (rbm(floats(&[9000, 9000], &[1.0]), &[0.0], &[0.0]), "truncated"),
+        (rbm(floats(&[9000, 9000], &[1.0]), &[0.0; 9000], &[0.0; 9000]), "truncated"),
         (rbm(npy("<c16", &[1, 1], &[0; 16]), &[0.0], &[0.0]), "float64"),
         (npz(&[("W", one())]), "visible_bias"),
         (npz(&deep), "weights2"),

@@ -211,3 +211,17 @@ fn totals_below_named_rows_are_refused() {
     let text = "who,a,b\nAnn,0,1\nBo,1,1\nCy,1,0\nTotal,2,2\n";
     assert_refused(table_in(text), &["line 5", "\"Total\"", "remove"]);
 }
+
+#[test]
+fn counts_are_neither_taken_for_states_nor_left_out_unasked() {
+    let folder = Folder::new();
+    let path = folder.file("c.csv", "a,b,count\n0,0,40\n1,1,40\n0,1,10\n1,0,10\n");
+    let read = |options| heatbath::formats::read_table(&path, &options);
+    assert_refused(read(TableOptions::default()), &["line 2", "--weights count"]);
+    let machine = coins(read(weights("count")).unwrap().table.columns().to_vec());
+    let read = |options| heatbath::formats::read_table_for(&path, &options, &machine);
+    assert_refused(read(TableOptions::default()), &["--weights count", "--drop count"]);
+    assert_eq!(read(weights("count")).unwrap().table.total_weight(), 100.0);
+    let dropped = TableOptions { drop: strings(&["count"]), ..TableOptions::default() };
+    assert_eq!(read(dropped).unwrap().table.total_weight(), 4.0);
+}

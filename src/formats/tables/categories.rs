@@ -22,6 +22,7 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
     let crowded = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
     let otherwise_binary =
         crowded().all(|(_, column)| !column.categorical && slip(column).is_some());
+    check_counts(columns)?;
     check_short_columns(columns)?;
     let of_scales = LazyCell::new(|| common_words(crowded().map(|(_, column)| column)));
     let mut doubts = Vec::new();
@@ -57,6 +58,28 @@ fn common_words<'a>(columns: impl Iterator<Item = &'a Column<'a>>) -> HashSet<St
     let common =
         |column: &'a Column| column.values.iter().filter(|seen| !is_rare(seen, column.values));
     columns.flat_map(common).map(|seen| folded(&seen.word())).collect()
+}
+
+pub(super) fn is_named_like_counts(name: &str) -> bool {
+    COUNT_NAMES.contains(&&*folded(name))
+}
+
+/// Counts would pass for states, however few different ones there are.
+fn check_counts(columns: &[Column]) -> Result<(), Misfit> {
+    let holds_counts = |column: &&Column| {
+        let values = || column.values.iter().map(|seen| &seen.value);
+        !column.categorical
+            && is_named_like_counts(column.name)
+            && !values().any(Value::is_word)
+            && standard_pair(values()).is_none()
+    };
+    let Some((place, column)) = columns.iter().find_position(holds_counts) else { return Ok(()) };
+    let name = option_word(column.name);
+    let cause = format!(
+        "seems to say how many times each row counts; give --weights {name}, make each value a \
+         state with --categorical {name}, or leave the column out with --drop {name}"
+    );
+    Err(Misfit { column: place, line: column.values[0].line, cause })
 }
 
 /// A table too short to show three values in a column may hold measurements all the same.
@@ -130,14 +153,7 @@ fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, String)> {
         format!("{threshold}make each value a state with --categorical {name}, or {drop}");
     let examples = listed(values.iter().take(3).map(|seen| &seen.text));
     let lesser_kind = if words.len() < numbers.len() { &words } else { &numbers };
-    let (seen, cause) = if words.is_empty() && COUNT_NAMES.contains(&&*folded(column.name)) {
-        (
-            &values[0],
-            format!(
-                "seems to say how many times each row counts; give --weights {name}, {remedies}"
-            ),
-        )
-    } else if let Some(real) = values.iter().find(|seen| is_real(seen)) {
+    let (seen, cause) = if let Some(real) = values.iter().find(|seen| is_real(seen)) {
         (real, format!("holds real numbers, such as {}; {remedies}", quoted(&real.text)))
     } else if values.len() >= FEWEST_IDENTIFIERS && values.iter().all(|seen| seen.count == 1) {
         (

@@ -1,6 +1,7 @@
 //! Pairs units with a file's columns: a machine's by name or by position, or else new ones.
 
-use super::selection::{Content, NameIndex, Role, Selection, repeated};
+use super::categories::is_named_like_counts;
+use super::selection::{Content, Heading, NameIndex, Role, Selection, repeated};
 use super::value::is_numbering;
 use super::{counted, listed, quoted};
 use crate::machine::{Spelling, Unit};
@@ -69,6 +70,7 @@ impl Matched {
                 listed(names)
             )));
         }
+        check_no_counts_are_lost(selection, &used)?;
         selection.note_left_out(&used, notes);
         let lacking =
             |&(_, source): &(_, &Source)| *source == Source::Absent && !selection.exclusive;
@@ -89,6 +91,23 @@ impl Matched {
         }
         let categorical = units.iter().map(Unit::is_categorical).collect();
         Ok(Self { units, sources, absent, categorical })
+    }
+}
+
+/// Without its counts, a table of patterns is other data.
+fn check_no_counts_are_lost(selection: &Selection, used: &[usize]) -> Result<()> {
+    let lost = selection.headings.iter().enumerate().find(|(place, heading)| {
+        heading.role == Role::Kept
+            && heading.content != Content::Gaps
+            && is_named_like_counts(&heading.name)
+            && !used.contains(place)
+    });
+    match lost.filter(|_| selection.weights().is_none()) {
+        Some((_, Heading { name, .. })) => Err(Error::invalid(format!(
+            "column {name:?} seems to say how many times each row counts; give --weights {name}, \
+             or leave it out with --drop {name}"
+        ))),
+        None => Ok(()),
     }
 }
 

@@ -21,10 +21,12 @@ const MOST_SAMPLE_LINES: usize = 100_000;
 /// A title is told from a row by this many of its cells.
 const SAMPLE_CELLS: usize = 64;
 
-/// What need not be found out about a text, since this program wrote it.
+/// What need not be found out about a text.
 #[derive(Clone, Copy)]
 pub(in crate::formats::tables) enum Known {
     Nothing,
+    /// It is for one unit with a state such as `10`, which is no row of two bits.
+    LongStates,
     /// Commas separate its cells.
     Commas,
     /// Commas separate its cells, and every line is a row, but for any header.
@@ -76,7 +78,13 @@ impl Layout {
             });
         }
         let head = head(input)?;
-        let separator = if matches!(known, Known::Commas) { COMMAS } else { Separator::of(&head) };
+        let separator = match known {
+            Known::Commas => COMMAS,
+            _ => match (Separator::of(&head), known) {
+                (Separator::Digits(_) | Separator::Signs(_), Known::LongStates) => COMMAS,
+                (found, _) => found,
+            },
+        };
         let (comments, body): (Vec<_>, Vec<_>) = separator
             .sample(&head)
             .into_iter()

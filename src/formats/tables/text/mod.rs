@@ -28,9 +28,11 @@ use crate::table::Cells;
 use crate::{Machine, Result, Table, UNKNOWN};
 use form::Blank;
 use grid::Grid;
+use itertools::Itertools;
 use layout::Layout;
 use patterns::Spread;
 use records::Records;
+use separator::{is_digits, is_signs};
 
 pub(super) fn read(
     input: &Input,
@@ -41,6 +43,10 @@ pub(super) fn read(
 ) -> Result<Reading> {
     let lists = if matches!(known, Known::Nothing) { lists::as_csv(input)? } else { None };
     let (input, known) = lists.as_ref().map_or((input, known), |csv| (csv, Known::Commas));
+    let known = match known {
+        Known::Nothing if machine.is_some_and(has_one_unit_of_long_states) => Known::LongStates,
+        known => known,
+    };
     let layout = Layout::of(input, known, &mut notes)?;
     match patterns::spread(input, &layout, options, &mut notes)? {
         None => read_laid_out(input, layout, options, machine, notes),
@@ -51,6 +57,12 @@ pub(super) fn read(
             read_laid_out(&input, layout, &options, machine, notes)
         }
     }
+}
+
+fn has_one_unit_of_long_states(machine: &Machine) -> bool {
+    let is_run = |word: &[u8]| word.len() > 1 && (is_digits(word) || is_signs(word));
+    let only = machine.units().iter().filter(|unit| !unit.hidden).exactly_one();
+    only.is_ok_and(|unit| unit.spelling.words().iter().any(|word| is_run(word.as_bytes())))
 }
 
 fn read_laid_out(
