@@ -261,6 +261,17 @@ proptest! {
 }
 
 #[test]
+fn a_lone_unit_reads_back_states_that_could_pass_for_bits_or_a_header() {
+    for words in [["1", "10"], ["1", "a, b"]] {
+        let units = Unit::numbered(1, &Spelling::categorical(words).unwrap());
+        let (folder, states) = (Folder::new(), States::from_rows(1, [[1], [1], [0], [1]]));
+        write_states(&folder.path("s.csv"), &units, &states).unwrap();
+        let back = read_table_for(&folder.path("s.csv"), &TableOptions::default(), &coins(units));
+        assert_eq!(back.unwrap().table.rows(), &states, "{words:?}");
+    }
+}
+
+#[test]
 fn rbm_arrays_put_the_visible_units_first() {
     let text = r#"{"units": ["h", "a", "b"], "hidden": ["h"], "offset": 2,
         "terms": [[["h"], 0.5], [["b"], -1], [["h", "a"], 3]]}"#;

@@ -48,7 +48,7 @@ pub(super) struct Layout {
     pub short_header: bool,
     /// The first line is a comment that holds the names, as `numpy.savetxt` writes them.
     pub commented_header: bool,
-    /// The first line is all in quotes, and the next is not.
+    /// The first line is all in quotes, and those below have no more than their commas need.
     pub quoted_header: bool,
     /// Whether there is a header, if [everything](Known::Everything) is known.
     pub given_header: Option<bool>,
@@ -113,8 +113,14 @@ impl Layout {
         let raw: Vec<&[u8]> = head.split(|&byte| byte == b'\n').collect();
         let raw = |line: &Profile| raw.get(line.number - 1).copied().unwrap_or_default();
         let quotes = |line| raw(line).iter().filter(|&&byte| byte == b'"').count();
-        layout.quoted_header =
-            quotes(first) == 2 * width && lines.get(start + 1).is_none_or(|next| quotes(next) == 0);
+        let has_needless_quotes = |index: usize| {
+            let with_commas = body[index].1.iter().filter(|cell| cell.contains(&b',')).count();
+            quotes(&lines[index]) > 2 * with_commas
+        };
+        layout.quoted_header = quotes(first) == 2 * width
+            && (lines.get(start + 1).is_none_or(|next| quotes(next) == 0)
+                || has_needless_quotes(start)
+                    && !(start + 1..lines.len()).any(has_needless_quotes));
         if start > 0 {
             let (title, line) = (quoted(&text_of(raw(&lines[0]))), first.number);
             notes.push(format!("Left out the text above line {line} as a title: {title}."));
