@@ -33,6 +33,14 @@ fn a_line_or_a_row_without_end_is_refused() {
 }
 
 #[test]
+fn a_wrapped_sequence_without_end_is_refused() {
+    for (start, name) in [(">a\n", ""), ("# STOCKHOLM 1.0\n", "a ")] {
+        let lines = gzip(format!("{name}{}\n", "A".repeat(1 << 20))).repeat(2000);
+        assert_refused(table_in([gzip(start), lines].concat()), &["line 18", "\"a\" is longer"]);
+    }
+}
+
+#[test]
 fn json_may_be_one_long_line() {
     let text = format!(r#"{{"units": ["a"],{}"terms": [[["a"], 2]]}}"#, " ".repeat(5 << 20));
     assert_eq!(energies(&machine_in("m", text).unwrap()), [2.0, -2.0]);

@@ -101,6 +101,7 @@ impl Records {
 
     fn from_fasta(input: &Input, notes: &mut Vec<String>) -> Result<Self> {
         let (mut records, mut annotations, mut skipping) = (Self::default(), Vec::new(), false);
+        let mut start = 0;
         for_each_line(input, |number, line| {
             match line.trim_ascii() {
                 [b'>', title @ ..] => {
@@ -110,7 +111,8 @@ impl Records {
                     annotations.extend(annotation.filter(|&name| !annotations.contains(name)));
                     if !skipping {
                         records.start(name, number)?;
-                        records.ends.push(records.letters.len());
+                        start = records.letters.len();
+                        records.ends.push(start);
                     }
                 }
                 line if skipping || is_comment(line) => {}
@@ -121,6 +123,7 @@ impl Records {
                             append_cells(&mut records.letters, piece.iter().copied())?;
                         }
                         *end = records.letters.len();
+                        check_length(input, number, name, *end - start)?;
                     }
                 }
             }
@@ -170,6 +173,7 @@ impl Records {
                 sequences.push(Vec::new());
             }
             check_letters(input, number, &records.names[row], piece)?;
+            check_length(input, number, &records.names[row], sequences[row].len() + piece.len())?;
             total += piece.len();
             check_cells(total)?;
             append_cells(&mut sequences[row], piece.iter().copied())
@@ -202,6 +206,16 @@ fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()
 /// MMseqs2 ends each of its alignments with a zero byte.
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|&byte| byte.is_ascii_whitespace() || byte == 0).filter(|word| !word.is_empty())
+}
+
+/// Wrapping does not let a sequence be longer than a line.
+fn check_length(input: &Input, line: usize, name: &str, length: usize) -> Result<()> {
+    if length > TABLE_LINE.bytes {
+        let (name, most) = (quoted(name), TABLE_LINE.bytes >> 20);
+        let cause = format!("sequence {name} is longer than {most} MiB; cut out the part to model");
+        return Err(input.error_at(line, cause));
+    }
+    Ok(())
 }
 
 fn check_letters(input: &Input, line: usize, name: &str, piece: &[u8]) -> Result<()> {
