@@ -100,7 +100,7 @@ fn rbm_arrays() {
         (rbm(floats(&[1, 1], &[f64::NAN]), &[0.0], &[0.0]), "weights holds NaN"),
         (rbm(floats(&[1, 2], &[0.0; 2]), &[0.0; 2], &[0.0]), "a row for each visible unit"),
         (rbm(floats(&[1 << 20, 1 << 20], &[]), &[0.0], &[0.0]), "memory"),
-        (rbm(floats(&[9000, 9000], &[1.0]), &[0.0], &[0.0]), "truncated"),
+        (rbm(floats(&[9000, 9000], &[1.0]), &[0.0; 9000], &[0.0; 9000]), "truncated"),
         (rbm(npy("<c16", &[1, 1], &[0; 16]), &[0.0], &[0.0]), "float64"),
         (npz(&[("W", one())]), "visible_bias"),
         (npz(&deep), "weights2"),
@@ -126,5 +126,21 @@ fn every_truncation_is_refused_and_no_damage_panics() {
                 assert!(error.to_string().contains(name), "{error}");
             }
         }
+    }
+}
+
+#[test]
+fn a_name_in_another_encoding_is_refused_but_a_comment_is_not() {
+    let json = b"{\"units\": [\"gr\xf6\xdfe\"], \"terms\": []}";
+    assert_refused(machine_in("m.json", json), &["m.json", "not UTF-8"]);
+    assert_refused(machine_in("q.csv", b"caf\xe9,b\n1,-2\n0,3\n"), &["caf", "not UTF-8"]);
+    let graph = machine_in("g.txt", b"# caf\xe9\n2 1\n1 2 3\n").unwrap();
+    assert_eq!(energies(&graph), [0.0, -3.0, -3.0, 0.0]);
+}
+
+#[test]
+fn a_qubo_as_python_prints_it_is_told_what_is_read() {
+    for text in ["[[-1, 2], [0, -1]]", "{(0, 0): -1, (0, 1): 2}", r#"{"0,0": -1}"#] {
+        assert_refused(machine_in("q.txt", text), &["a matrix in CSV", "--vartype binary"]);
     }
 }

@@ -2,13 +2,14 @@
 
 use super::lines::{Lines, is_name};
 use crate::formats::input::Input;
+use std::borrow::Cow;
 
 /// The most lines that a title may have.
 pub(super) const MOST_LINES: usize = 3;
 const SEPARATORS: [char; 3] = ['\t', ',', ';'];
 
 /// Turns the first line into a comment, if it is more words than numbers.
-pub(super) fn hide(input: &Input, text: &mut String) -> bool {
+pub(super) fn hide(input: &Input, text: &mut Cow<str>) -> bool {
     let mut lines = Lines::new(input, text, false);
     if !lines.advance() {
         return false;
@@ -19,7 +20,7 @@ pub(super) fn hide(input: &Input, text: &mut String) -> bool {
     let mut next = lines.clone();
     let is_header = names().count() == filled
         && next.advance()
-        && next.cells.len() == filled
+        && [filled, lines.cells.len()].contains(&next.cells.len())
         && text[start..].lines().next().is_some_and(|line| line.contains(SEPARATORS));
     // Neither a slip in a row of numbers nor a format's own first line is a title.
     let is_title = !is_header
@@ -29,7 +30,7 @@ pub(super) fn hide(input: &Input, text: &mut String) -> bool {
         && !lines.cells[0].starts_with(['{', '[']);
 
     if is_title {
-        text.insert(start, '#');
+        text.to_mut().insert(start, '#');
     }
     is_title
 }

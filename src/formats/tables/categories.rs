@@ -1,11 +1,13 @@
 //! Decides which columns of three or more values are categorical, and which hold a mistake.
 
 use super::spelling::{Column, Misfit};
-use super::value::{Seen, Value, folded};
+use super::value::{Seen, Value, folded, standard_pair};
 use super::{listed, quoted};
 use crate::machine::{MAX_STATES, Spelling};
 use itertools::Itertools;
+use std::cell::LazyCell;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 /// A column with more values is categorical only if the user says so.
 pub(super) const MOST_CATEGORIES: usize = 20;
@@ -20,12 +22,18 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
     let crowded = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
     let otherwise_binary =
         crowded().all(|(_, column)| !column.categorical && slip(column).is_some());
+    check_counts(columns)?;
     check_short_columns(columns)?;
+    let of_scales = LazyCell::new(|| common_words(crowded().map(|(_, column)| column)));
     let mut doubts = Vec::new();
     for (place, column) in crowded() {
         let slip = slip(column).filter(|_| !column.categorical);
-        let fault =
-            fault(column).or_else(|| Some(odd_one(column, slip.filter(|_| otherwise_binary)?)));
+        let is_stray = |third: &&Seen| {
+            let commonest = ranked(column.values).into_iter().take(2).map(|seen| &seen.value);
+            otherwise_binary
+                || standard_pair(commonest).is_some() && !of_scales.contains(&folded(&third.word()))
+        };
+        let fault = fault(column).or_else(|| Some(odd_one(column, slip.filter(is_stray)?)));
         if let Some((seen, cause)) = fault {
             return Err(Misfit { column: place, line: seen.line, cause });
         }
@@ -43,6 +51,35 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
         ));
     }
     Ok(())
+}
+
+/// The values that are not rare in at least one of the columns.
+fn common_words<'a>(columns: impl Iterator<Item = &'a Column<'a>>) -> HashSet<String> {
+    let common =
+        |column: &'a Column| column.values.iter().filter(|seen| !is_rare(seen, column.values));
+    columns.flat_map(common).map(|seen| folded(&seen.word())).collect()
+}
+
+pub(super) fn is_named_like_counts(name: &str) -> bool {
+    COUNT_NAMES.contains(&&*folded(name))
+}
+
+/// Counts would pass for states, however few different ones there are.
+fn check_counts(columns: &[Column]) -> Result<(), Misfit> {
+    let holds_counts = |column: &&Column| {
+        let values = || column.values.iter().map(|seen| &seen.value);
+        !column.categorical
+            && is_named_like_counts(column.name)
+            && !values().any(Value::is_word)
+            && standard_pair(values()).is_none()
+    };
+    let Some((place, column)) = columns.iter().find_position(holds_counts) else { return Ok(()) };
+    let name = option_word(column.name);
+    let cause = format!(
+        "seems to say how many times each row counts; give --weights {name}, make each value a \
+         state with --categorical {name}, or leave the column out with --drop {name}"
+    );
+    Err(Misfit { column: place, line: column.values[0].line, cause })
 }
 
 /// A table too short to show three values in a column may hold measurements all the same.
@@ -116,14 +153,7 @@ fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, String)> {
         format!("{threshold}make each value a state with --categorical {name}, or {drop}");
     let examples = listed(values.iter().take(3).map(|seen| &seen.text));
     let lesser_kind = if words.len() < numbers.len() { &words } else { &numbers };
-    let (seen, cause) = if words.is_empty() && COUNT_NAMES.contains(&&*folded(column.name)) {
-        (
-            &values[0],
-            format!(
-                "seems to say how many times each row counts; give --weights {name}, {remedies}"
-            ),
-        )
-    } else if let Some(real) = values.iter().find(|seen| is_real(seen)) {
+    let (seen, cause) = if let Some(real) = values.iter().find(|seen| is_real(seen)) {
         (real, format!("holds real numbers, such as {}; {remedies}", quoted(&real.text)))
     } else if values.len() >= FEWEST_IDENTIFIERS && values.iter().all(|seen| seen.count == 1) {
         (

@@ -1,6 +1,7 @@
 //! The named sequences of a FASTA, A2M, A3M, Stockholm or Clustal file, as they are written.
 
 use crate::Result;
+use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::{append_cells, check_cells, check_sequences, quoted};
 use std::collections::HashMap;
@@ -22,9 +23,7 @@ pub(in crate::formats::tables) enum Dialect {
 
 impl Dialect {
     pub fn of(input: &Input) -> Result<Option<Self>> {
-        let mut head = Vec::new();
-        let read = input.text()?.take(HEAD_BYTES).read_to_end(&mut head);
-        read.map_err(|source| input.failed(source))?;
+        let head = input.drain(input.text()?.take(HEAD_BYTES))?;
         let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let mut lines = lines.filter(|line| !line.is_empty()).peekable();
         if lines.peek().is_some_and(|line| is_banner(line)) {
@@ -102,6 +101,7 @@ impl Records {
 
     fn from_fasta(input: &Input, notes: &mut Vec<String>) -> Result<Self> {
         let (mut records, mut annotations, mut skipping) = (Self::default(), Vec::new(), false);
+        let mut start = 0;
         for_each_line(input, |number, line| {
             match line.trim_ascii() {
                 [b'>', title @ ..] => {
@@ -111,7 +111,8 @@ impl Records {
                     annotations.extend(annotation.filter(|&name| !annotations.contains(name)));
                     if !skipping {
                         records.start(name, number)?;
-                        records.ends.push(records.letters.len());
+                        start = records.letters.len();
+                        records.ends.push(start);
                     }
                 }
                 line if skipping || is_comment(line) => {}
@@ -122,6 +123,7 @@ impl Records {
                             append_cells(&mut records.letters, piece.iter().copied())?;
                         }
                         *end = records.letters.len();
+                        check_length(input, number, name, *end - start)?;
                     }
                 }
             }
@@ -171,6 +173,7 @@ impl Records {
                 sequences.push(Vec::new());
             }
             check_letters(input, number, &records.names[row], piece)?;
+            check_length(input, number, &records.names[row], sequences[row].len() + piece.len())?;
             total += piece.len();
             check_cells(total)?;
             append_cells(&mut sequences[row], piece.iter().copied())
@@ -189,7 +192,7 @@ impl Records {
 }
 
 fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
-    let (mut text, mut line) = (input.lines()?, Vec::new());
+    let (mut text, mut line) = (input.lines(TABLE_LINE)?, Vec::new());
     for number in 1.. {
         line.clear();
         if text.read_until(b'\n', &mut line).map_err(|source| input.failed(source))? == 0 {
@@ -203,6 +206,16 @@ fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()
 /// MMseqs2 ends each of its alignments with a zero byte.
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|&byte| byte.is_ascii_whitespace() || byte == 0).filter(|word| !word.is_empty())
+}
+
+/// Wrapping does not let a sequence be longer than a line.
+fn check_length(input: &Input, line: usize, name: &str, length: usize) -> Result<()> {
+    if length > TABLE_LINE.bytes {
+        let (name, most) = (quoted(name), TABLE_LINE.bytes >> 20);
+        let cause = format!("sequence {name} is longer than {most} MiB; cut out the part to model");
+        return Err(input.error_at(line, cause));
+    }
+    Ok(())
 }
 
 fn check_letters(input: &Input, line: usize, name: &str, piece: &[u8]) -> Result<()> {

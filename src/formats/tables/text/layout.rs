@@ -3,7 +3,7 @@
 use super::cell::{extent, filled, text_of};
 use super::separator::{Separator, usual_width};
 use crate::Result;
-use crate::formats::bounds::LONGEST_LINE;
+use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::quoted;
 use crate::formats::tables::value::Value;
@@ -21,10 +21,12 @@ const MOST_SAMPLE_LINES: usize = 100_000;
 /// A title is told from a row by this many of its cells.
 const SAMPLE_CELLS: usize = 64;
 
-/// What need not be found out about a text, since this program wrote it.
+/// What need not be found out about a text.
 #[derive(Clone, Copy)]
 pub(in crate::formats::tables) enum Known {
     Nothing,
+    /// It is for one unit with a state such as `10`, which is no row of two bits.
+    LongStates,
     /// Commas separate its cells.
     Commas,
     /// Commas separate its cells, and every line is a row, but for any header.
@@ -46,7 +48,7 @@ pub(super) struct Layout {
     pub short_header: bool,
     /// The first line is a comment that holds the names, as `numpy.savetxt` writes them.
     pub commented_header: bool,
-    /// The first line is all in quotes, and the next is not.
+    /// The first line is all in quotes, and those below have no more than their commas need.
     pub quoted_header: bool,
     /// Whether there is a header, if [everything](Known::Everything) is known.
     pub given_header: Option<bool>,
@@ -76,7 +78,13 @@ impl Layout {
             });
         }
         let head = head(input)?;
-        let separator = if matches!(known, Known::Commas) { COMMAS } else { Separator::of(&head) };
+        let separator = match known {
+            Known::Commas => COMMAS,
+            _ => match (Separator::of(&head), known) {
+                (Separator::Digits(_) | Separator::Signs(_), Known::LongStates) => COMMAS,
+                (found, _) => found,
+            },
+        };
         let (comments, body): (Vec<_>, Vec<_>) = separator
             .sample(&head)
             .into_iter()
@@ -105,8 +113,14 @@ impl Layout {
         let raw: Vec<&[u8]> = head.split(|&byte| byte == b'\n').collect();
         let raw = |line: &Profile| raw.get(line.number - 1).copied().unwrap_or_default();
         let quotes = |line| raw(line).iter().filter(|&&byte| byte == b'"').count();
-        layout.quoted_header =
-            quotes(first) == 2 * width && lines.get(start + 1).is_none_or(|next| quotes(next) == 0);
+        let has_needless_quotes = |index: usize| {
+            let with_commas = body[index].1.iter().filter(|cell| cell.contains(&b',')).count();
+            quotes(&lines[index]) > 2 * with_commas
+        };
+        layout.quoted_header = quotes(first) == 2 * width
+            && (lines.get(start + 1).is_none_or(|next| quotes(next) == 0)
+                || has_needless_quotes(start)
+                    && !(start + 1..lines.len()).any(has_needless_quotes));
         if start > 0 {
             let (title, line) = (quoted(&text_of(raw(&lines[0]))), first.number);
             notes.push(format!("Left out the text above line {line} as a title: {title}."));
@@ -167,11 +181,11 @@ impl Layout {
 }
 
 fn head(input: &Input) -> Result<Vec<u8>> {
-    let (mut text, mut head, mut lines) = (input.lines()?, Vec::new(), 0);
+    let (mut text, mut head, mut lines) = (input.lines(TABLE_LINE)?, Vec::new(), 0);
     let mut all_lines = 0;
     while lines < FEWEST_SAMPLE_LINES || (lines < SAMPLE_LINES && head.len() < SAMPLE_BYTES) {
         let start = head.len();
-        if start > LONGEST_LINE || all_lines > MOST_SAMPLE_LINES {
+        if start > TABLE_LINE.bytes || all_lines > MOST_SAMPLE_LINES {
             break;
         }
         all_lines += 1;
