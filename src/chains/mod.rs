@@ -176,7 +176,7 @@ pub enum Order {
 }
 
 /// Chains that also take the textbook's slower orders of update.
-pub trait Stepwise: Chains {
+pub(crate) trait Stepwise: Chains {
     /// Makes one heat-bath update for each of the heat's sweeps. A base counts only in a fixed order.
     fn update(&mut self, order: Order, heat: Heat);
 
@@ -189,7 +189,7 @@ pub trait Stepwise: Chains {
 ///
 /// # Panics
 /// If a unit is categorical.
-pub fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Stepwise> {
+pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Stepwise> {
     assert!(machine.graph().is_binary(), "only binary units are updated stepwise");
     Box::new(lanes::Lanes::new(machine, count, setup, Level::new()))
 }

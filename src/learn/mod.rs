@@ -100,6 +100,7 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
             Err(Error::Interrupted) => Budget::mark_unless_marked(&mut fit.machine),
             attached => attached?,
         }
+        fit.warnings.extend(settings.idle_work());
         fit.record(table.total_weight(), settings);
         Ok(fit)
     })

@@ -64,16 +64,22 @@ impl Settings {
         ])
     }
 
+    /// Warns of work that the exact method does without. It is no fault, since methods are compared
+    /// under one set of options.
+    pub(super) fn idle_work(&self) -> Option<String> {
+        let batch = self.batch.filter(|_| self.rate.is_none());
+        let idle = [("--batch", batch), ("--chains", self.chains), ("--sweeps", self.sweeps)];
+        let idle: Vec<_> = idle.iter().filter_map(|(name, count)| count.and(Some(*name))).collect();
+        (self.method == Some(Method::Exact) && !idle.is_empty())
+            .then(|| format!("the exact method makes no use of {}", idle.join(" or ")))
+    }
+
     /// Refuses what the method would ignore.
     fn check_method(&self) -> Result<()> {
-        let [exact, pseudo, hebb] = [Method::Exact, Method::Pseudolikelihood, Method::Hebb]
-            .map(|own| self.method == Some(own));
+        let [pseudo, hebb] =
+            [Method::Pseudolikelihood, Method::Hebb].map(|own| self.method == Some(own));
         let has_load = self.batch.or(self.chains).or(self.sweeps).is_some();
         refuse([
-            (
-                exact && has_load,
-                "the exact method has no batches or chains; leave out --batch, --chains and --sweeps",
-            ),
             (
                 pseudo && (self.rate.is_some() || has_load),
                 "pseudolikelihood has no rate, batches or chains; leave them out",
@@ -144,8 +150,6 @@ mod tests {
         let table = Table::from_bits(States::from_rows(2, [[0, 1], [1, 1]])).unwrap();
         let by = |method| Settings { method: Some(method), ..Settings::default() };
         for (settings, option) in [
-            (Settings { chains: Some(64), ..by(Method::Exact) }, "--chains"),
-            (Settings { batch: Some(1), rate: Some(0.1), ..by(Method::Exact) }, "--batch"),
             (Settings { epochs: Some(5), ..by(Method::Hebb) }, "--epochs"),
             (Settings { valid: Some(table.clone()), ..by(Method::Hebb) }, "--valid"),
             (Settings { gamma: Some(0.5), ..by(Method::Pcd) }, "--gamma needs --sparse"),
@@ -154,5 +158,10 @@ mod tests {
             let refusal = settings.check(&table).unwrap_err().to_string();
             assert!(refusal.contains(option), "{refusal}");
         }
+        let exact = Settings { batch: Some(1), chains: Some(64), ..by(Method::Exact) };
+        assert!(exact.idle_work().unwrap().ends_with("of --batch or --chains"));
+        assert!(
+            Settings { rate: Some(0.1), ..exact }.idle_work().unwrap().ends_with("of --chains")
+        );
     }
 }
