@@ -42,23 +42,32 @@ pub(super) struct Unpacked<D> {
     decoder: D,
     taken: Rc<Cell<u64>>,
     given: u64,
+    /// So many bytes count as one.
+    number_size: u64,
 }
 
 impl<D> Unpacked<D> {
     pub fn new<R>(bytes: R, decoder: impl FnOnce(Packed<R>) -> D) -> Self {
         let taken = Rc::new(Cell::new(0));
-        Self { decoder: decoder(Packed { bytes, taken: taken.clone() }), taken, given: 0 }
+        Self {
+            decoder: decoder(Packed { bytes, taken: taken.clone() }),
+            taken,
+            given: 0,
+            number_size: 1,
+        }
     }
 
-    /// A part of an archive, where it takes `packed` bytes.
-    pub fn part(decoder: D, packed: u64) -> Self {
-        Self { decoder, taken: Rc::new(packed.into()), given: 0 }
+    /// An archive's array, where it takes `packed` bytes. Its numbers are counted and not their bytes,
+    /// since rare spikes saved as wide numbers pack nearly as well as nothing at all.
+    pub fn numbers(decoder: D, packed: u64, number_size: u64) -> Self {
+        Self { decoder, taken: Rc::new(packed.into()), given: 0, number_size }
     }
 }
 
 impl<D: Read> Read for Unpacked<D> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.given > FREELY_UNPACKED.max(HIGHEST_RATIO.saturating_mul(self.taken.get())) {
+        let allowed = FREELY_UNPACKED.max(HIGHEST_RATIO.saturating_mul(self.taken.get()));
+        if self.given / self.number_size > allowed {
             return Err(too_large(format!(
                 "the file unpacks to over {HIGHEST_RATIO} times its size; if it really is data, \
                  unpack it first"

@@ -44,8 +44,11 @@ pub(super) struct Array<'a> {
 
 impl<'a> Array<'a> {
     pub fn open(input: &'a Input, mut data: Box<dyn Read + 'a>) -> Result<Self> {
-        let header = read_header(input, &mut data)?;
-        Ok(Self { input, header, data: BufReader::with_capacity(BUFFER_BYTES, data) })
+        Ok(Self::new(input, read_header(input, &mut data)?, data))
+    }
+
+    fn new(input: &'a Input, header: NpyHeader, data: Box<dyn Read + 'a>) -> Self {
+        Self { input, header, data: BufReader::with_capacity(BUFFER_BYTES, data) }
     }
 
     /// Bare numbers in C order, of a type as NumPy writes it, such as `>f4`.
@@ -180,9 +183,10 @@ impl<'a> Archive<'a> {
 
     pub fn array(&mut self, name: &str) -> Result<Array<'_>> {
         let file = self.zip.by_name(&format!("{name}.npy"));
-        let file = file.map_err(|error| damaged(self.input, error))?;
-        let packed = file.compressed_size();
-        Array::open(self.input, Box::new(Unpacked::part(file, packed)))
+        let mut file = file.map_err(|error| damaged(self.input, error))?;
+        let (header, packed) = (read_header(self.input, &mut file)?, file.compressed_size());
+        let size = header.dtype().num_bytes().unwrap_or(1).clamp(1, 8);
+        Ok(Array::new(self.input, header, Box::new(Unpacked::numbers(file, packed, size as u64))))
     }
 }
 

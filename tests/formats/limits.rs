@@ -23,6 +23,16 @@ fn a_file_that_unpacks_without_end_is_refused() {
 }
 
 #[test]
+fn rare_spikes_in_wide_numbers_are_data_however_well_they_pack() {
+    let mut numbers = vec![0; 8 * 8_500_000];
+    numbers.iter_mut().step_by(8 * 5001).for_each(|low_byte| *low_byte = 1);
+    let file = npz(&[("spikes", npy("<i8", &[85_000, 100], &numbers))]);
+    assert!(500 * file.len() < numbers.len());
+    let table = table_in(file).unwrap().table;
+    assert_eq!(table.rows().cells().iter().filter(|&&cell| cell == 1).count(), 1700);
+}
+
+#[test]
 fn a_line_or_a_row_without_end_is_refused() {
     assert_refused(table_in(packed(b',', 100)), &["longer than 16 MiB"]);
     assert_refused(machine_in("p", packed(b',', 100)), &["longer than 4 MiB"]);
