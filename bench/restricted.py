@@ -16,18 +16,21 @@ from sklearn.neural_network import BernoulliRBM
 from threadpoolctl import threadpool_limits
 
 HIDDEN, CHAINS, SWEEPS, RATE = 500, 100, 500, 0.05
-REPEATS = 3
+REPEATS = 5
 
 Floats = NDArray[np.float32]
 
 
 def seconds_of(work: Callable[[], object]) -> float:
-    def once() -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
-    return median(once() for _ in range(REPEATS))
+
+def in_turns(own: Callable[[], float], *peers: Callable[[], object]) -> list[float]:
+    """Each one's median seconds. They take turns, so that a slow minute slows them all."""
+    rounds = [[own(), *map(seconds_of, peers)] for _ in range(REPEATS)]
+    return [median(times) for times in zip(*rounds, strict=True)]
 
 
 class TorchMachine:
@@ -75,9 +78,12 @@ def sweep_seconds(peer: BernoulliRBM, start: Floats, path: Path) -> list[float]:
     weights, visible_bias, hidden_bias = arrays(peer)
     np.savez(path, weights=weights, visible_bias=visible_bias, hidden_bias=hidden_bias)
     line = [str(word) for word in (RELEASE / "examples" / "sweep_rate", path, CHAINS, SWEEPS)]
-    own = median(float(subprocess.check_output(line)) for _ in range(REPEATS))
     machine = TorchMachine(*arrays(peer))
-    return [CHAINS * SWEEPS / own, seconds_of(gibbs), seconds_of(lambda: machine.sweep(start))]
+    return in_turns(
+        lambda: CHAINS * SWEEPS / float(subprocess.check_output(line, stderr=subprocess.DEVNULL)),
+        gibbs,
+        lambda: machine.sweep(start),
+    )
 
 
 def speed(bench: Bench) -> Table:
@@ -99,9 +105,11 @@ def speed(bench: Bench) -> Table:
     peer = BernoulliRBM(HIDDEN, learning_rate=RATE, batch_size=CHAINS, n_iter=1, random_state=0)
     torch.set_num_threads(1)
     with threadpool_limits(1), sklearn.config_context(assume_finite=True), torch.inference_mode():
-        own = median(heatbath(*line, threads=1)["seconds"] for _ in range(REPEATS))
-        seconds = [own, seconds_of(lambda: peer.fit(rows))]
-        seconds.append(seconds_of(lambda: TorchMachine(*arrays(peer)).epoch(rows)))
+        seconds = in_turns(
+            lambda: heatbath(*line, threads=1)["seconds"],
+            lambda: peer.fit(rows),
+            lambda: TorchMachine(*arrays(peer)).epoch(rows),
+        )
         add("an epoch of 60,000 rows, s", seconds, "{:.2f}".format)
         add("sweeps/s, trained weights", sweep_seconds(peer, rows[:CHAINS], model), per_second)
         random = np.random.default_rng(0)
