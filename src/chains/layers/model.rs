@@ -194,10 +194,12 @@ fn tile_band<W: Word>(
     down: &mut [Tile<W>],
 ) {
     for (row, weights) in band.chunks_exact(columns).enumerate() {
-        for (tile, weights) in up.iter_mut().zip(weights.chunks(WIDTH)) {
-            for (word, weight) in tile[row].0.iter_mut().zip(Row::padded(weights).0) {
-                *word = W::nearest(weight * gain);
-            }
+        let (whole, rest) = weights.as_chunks::<WIDTH>();
+        for (tile, weights) in up.iter_mut().zip(whole) {
+            tile[row].round(weights, gain);
+        }
+        if let Some(tile) = up.get_mut(whole.len()) {
+            tile[row].round(rest, gain);
         }
     }
     let mut spare = [Row::zero(); WIDTH];

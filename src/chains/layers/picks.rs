@@ -53,22 +53,30 @@ impl Picks {
         self.lists.is_empty()
     }
 
-    /// Combines each sum with its rows in turn.
+    /// Adds each sum's rows to it, or takes them from it, as `combine` does.
     #[inline(always)]
     pub fn fold<T: Number>(
         &self,
         rows: &[Row<T>],
         sums: &mut [Row<T>],
-        combine: impl Fn(T, T) -> T,
+        combine: impl Fn(T, T) -> T + Copy,
     ) {
         let mut picked = &self.rows[..];
         for &(size, sum) in &self.lists {
-            let (own, rest) = picked.split_at(size.into());
+            let (mut own, rest) = picked.split_at(size.into());
             let mut total = sums[usize::from(sum)];
-            for &row in own {
-                for (total, &number) in total.0.iter_mut().zip(&rows[usize::from(row)].0) {
-                    *total = combine(*total, number);
+            // A narrow row is so few vectors that with one total, each addition waits for the last.
+            if size_of::<T>() == 2 {
+                let mut other = Row::zero();
+                while let [first, second, later @ ..] = own {
+                    total.merge(&rows[usize::from(*first)], combine);
+                    other.merge(&rows[usize::from(*second)], combine);
+                    own = later;
                 }
+                total.merge(&other, T::plus);
+            }
+            for &row in own {
+                total.merge(&rows[usize::from(row)], combine);
             }
             (sums[usize::from(sum)], picked) = (total, rest);
         }

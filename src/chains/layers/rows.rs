@@ -20,14 +20,17 @@ impl<T: Number> Row<T> {
     }
 
     /// Up to 64 numbers, and zeros after them.
-    #[inline(always)]
     pub fn padded(numbers: &[T]) -> Self {
-        if let Ok(whole) = numbers.try_into() {
-            return Self(whole);
-        }
         let mut row = Self::zero();
         row.0[..numbers.len()].copy_from_slice(numbers);
         row
+    }
+
+    #[inline(always)]
+    pub fn merge(&mut self, other: &Self, combine: impl Fn(T, T) -> T) {
+        for (own, &other) in self.0.iter_mut().zip(&other.0) {
+            *own = combine(*own, other);
+        }
     }
 
     #[inline(always)]
@@ -42,6 +45,16 @@ impl<T: Number> Row<T> {
             f32x16::from_slice(simd, &floats[32..48]),
             f32x16::from_slice(simd, &floats[48..]),
         ]
+    }
+}
+
+impl<W: Word> Row<W> {
+    /// Takes the nearest words to `gain` times up to 64 weights.
+    #[inline(always)]
+    pub fn round(&mut self, weights: &[f32], gain: f32) {
+        for (word, weight) in self.0.iter_mut().zip(weights) {
+            *word = W::nearest(weight * gain);
+        }
     }
 }
 
