@@ -42,9 +42,9 @@ class Table:
         return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def heatbath(*words: object, threads: int | None = 2) -> dict[str, Any]:
+def heatbath(*words: object, threads: int | None = 2, build: Path = RELEASE) -> dict[str, Any]:
     """The command's JSON result, with its peak memory as `megabytes`."""
-    line = [str(RELEASE / "heatbath"), *map(str, words), "--json"]
+    line = [str(build / "heatbath"), *map(str, words), "--json"]
     line += ["--threads", str(threads)] if threads else []
     watched = [sys.executable, "-S", "-c", WITH_PEAK, *line]
     done = subprocess.run(watched, capture_output=True, text=True, check=False)

@@ -17,6 +17,7 @@ import races
 import records
 import restricted
 import stand_ins
+import widths
 from harness import ROOT, Bench, Table, hardware
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -47,6 +48,7 @@ LONG: dict[str, Section] = {
     "cluster": cluster.scaling,
     "races": races.races,
     "records": records.records,
+    "widths": widths.compare,
 }
 
 

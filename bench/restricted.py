@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 HIDDEN, CHAINS, SWEEPS, RATE = 500, 100, 500, 0.05
 REPEATS = 5
+EPOCH = ("--hidden", HIDDEN, "--epochs", 1, "--batch", CHAINS, "--chains", CHAINS, "--sweeps", 1)
 
 Floats = NDArray[np.float32]
 
@@ -100,8 +101,7 @@ def speed(bench: Bench) -> Table:
 
     bits = instances.digits(bench)
     rows, model = bits.astype(np.float32), bench.scratch / "rbm.npz"
-    line = ["fit", instances.saved(bench, "digits", bits), "-o", model, "--hidden", HIDDEN]
-    line += ["--epochs", 1, "--batch", CHAINS, "--chains", CHAINS, "--sweeps", 1]
+    line = ["fit", instances.saved(bench, "digits", bits), "-o", model, *EPOCH]
     peer = BernoulliRBM(HIDDEN, learning_rate=RATE, batch_size=CHAINS, n_iter=1, random_state=0)
     torch.set_num_threads(1)
     with threadpool_limits(1), sklearn.config_context(assume_finite=True), torch.inference_mode():

@@ -13,14 +13,17 @@ pub(crate) fn widest<R>(work: impl FnOnce() -> R) -> R {
 #[cfg(test)]
 pub(crate) fn levels() -> Vec<Level> {
     let best = Level::new();
-    let mut levels = vec![best, Level::fallback()];
-    #[cfg(target_arch = "x86_64")]
-    {
-        levels.extend(best.as_avx512().and(best.as_avx2()).map(Level::Avx2));
-        levels.extend(best.as_avx2().and(best.as_sse4_2()).map(Level::Sse4_2));
-        levels.extend(best.as_sse4_2().and(best.as_sse2()).map(Level::Sse2));
-    }
-    levels
+    let levels = [
+        Some(best),
+        Some(Level::fallback()),
+        #[cfg(target_arch = "x86_64")]
+        best.as_avx512().and(best.as_avx2()).map(Level::Avx2),
+        #[cfg(target_arch = "x86_64")]
+        best.as_avx2().and(best.as_sse4_2()).map(Level::Sse4_2),
+        #[cfg(target_arch = "x86_64")]
+        best.as_sse4_2().and(best.as_sse2()).map(Level::Sse2),
+    ];
+    levels.into_iter().flatten().collect()
 }
 
 /// `exp(−x)` for x ≥ 0, to a few parts in ten million. It stays above 2⁻¹⁰⁰.
