@@ -5,6 +5,7 @@
 
 mod chain;
 mod fields;
+mod fours;
 mod model;
 mod picks;
 mod rows;

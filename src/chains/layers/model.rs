@@ -22,10 +22,21 @@ pub(super) struct Link<W> {
     down: Vec<Tile<W>>,
 }
 
-/// How one layer feeds another: for each word of the other, a row for each of its own units.
+/// How one layer feeds another.
+#[derive(Clone)]
 pub(super) struct Feed<'a, W> {
-    pub rows: &'a [Row<W>],
+    /// 0 from below, and 1 from above.
+    pub side: usize,
+    tiles: &'a [Tile<W>],
     pub source: Range<usize>,
+}
+
+impl<'a, W> Feed<'a, W> {
+    /// What feeds one word of the other layer: a tile for each word of the source.
+    #[inline(always)]
+    pub fn tiles_of(&self, target: usize) -> &'a [Tile<W>] {
+        &self.tiles[target * self.source.len()..][..self.source.len()]
+    }
 }
 
 /// A field is `size · (rest + step · Σ row)`, over the neighbours that are on. Rounded as they are,
@@ -104,16 +115,17 @@ impl<W: Word> Model<W> {
     }
 
     /// What feeds a layer from below and from above.
-    pub fn feeds(&self, layer: usize) -> [Option<Feed<'_, W>>; 2] {
-        let words = |layer: usize| self.layers[layer].words.clone();
-        let from_below = layer
-            .checked_sub(1)
-            .map(|below| Feed { rows: self.links[below].up.as_flattened(), source: words(below) });
-        let from_above = self
-            .links
-            .get(layer)
-            .map(|link| Feed { rows: link.down.as_flattened(), source: words(layer + 1) });
-        [from_below, from_above]
+    #[inline(always)]
+    pub fn feeds(&self, layer: usize) -> impl Iterator<Item = Feed<'_, W>> {
+        let feed = |side, tiles, source: usize| Feed {
+            side,
+            tiles,
+            source: self.layers[source].words.clone(),
+        };
+        let from_below =
+            layer.checked_sub(1).map(|below| feed(0, &self.links[below].up[..], below));
+        let from_above = self.links.get(layer).map(|link| feed(1, &link.down[..], layer + 1));
+        from_below.into_iter().chain(from_above)
     }
 
     /// Takes weights in units of `size`.

@@ -1,4 +1,4 @@
-//! The one kernel under this back end: many sums, each of some rows of one short stretch.
+//! Sums of rows where few are on: many sums, each of some rows of one short stretch.
 //!
 //! The stretch stays in the fastest cache while all the sums pass over it.
 
@@ -47,10 +47,6 @@ impl Picks {
                 }
             }
         }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.lists.is_empty()
     }
 
     /// Adds each sum's rows to it, or takes them from it, as `combine` does.
