@@ -3,7 +3,6 @@
 use super::{Front, values};
 use crate::formats::{Reading, TableOptions};
 use crate::machine::Alphabet;
-use crate::table::Cells;
 use crate::{Error, Machine, Result};
 use std::path::Path;
 
@@ -98,35 +97,13 @@ impl Counted {
     }
 }
 
-/// The table notes how it was read, and a machine that is learned from it keeps those notes.
 fn read(
     front: &dyn Front,
     path: &Path,
-    mut options: TableOptions,
+    options: TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    let mut reading = front.read_table(path, &options, machine);
-    let fitted: Option<f64> =
-        machine.and_then(|machine| machine.origin.notes.get("threshold")?.parse().ok());
-    // The machine's own samples are states already, and its threshold would turn them all off.
-    let holds_states = reading.as_ref().is_ok_and(|found| found.table.cells() != Cells::Grey);
-    let is_pipe = path.exists() && !path.is_file();
-    if let Some(threshold) = fitted
-        && options.threshold.is_none()
-        && !(holds_states || is_pipe)
-    {
-        options.threshold = fitted;
-        reading = front.read_table(path, &options, machine);
-        if let Ok(found) = &mut reading {
-            found.notes.push(format!("Numbers are on at {threshold} and above, as in the fit."));
-        }
-    }
-    let mut reading = reading?;
-    for (name, value) in
-        [("threshold", options.threshold.or(fitted)), ("identity", reading.identity)]
-    {
-        reading.table.notes.extend(value.map(|value| (name.into(), value.to_string())));
-    }
+    let reading = front.read_table(path, &options, machine)?;
     reading.notes.iter().for_each(|note| front.say("note", note));
     Ok(reading)
 }

@@ -17,6 +17,19 @@ fn a_machine_remembers_its_threshold() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_threshold_of_the_fit_holds_for_data_from_a_pipe() {
+    let folder = Folder::with(&[("scales.csv", SCALES)]);
+    let fit = folder.json("fit scales.csv --threshold 3 -o m.json");
+    let (from, mut into) = std::io::pipe().unwrap();
+    std::io::Write::write_all(&mut into, SCALES.as_bytes()).unwrap();
+    drop(into);
+    let output = folder.command("score m.json /dev/stdin --json").stdin(from).output().unwrap();
+    let score: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_near(&score["log_likelihood"], fit["log_likelihood"].as_f64().unwrap(), 1e-9);
+}
+
+#[test]
 fn a_machine_is_used_at_the_temperature_of_its_fit() {
     let folder = Folder::with(&[("data.csv", "a,b,p\n0,0,0.4\n1,1,0.4\n0,1,0.1\n1,0,0.1\n")]);
     let fit = folder.json("fit data.csv --weights p --temperature 2 -o m.json");

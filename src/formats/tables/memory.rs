@@ -2,7 +2,8 @@
 
 use super::text::Known;
 use super::{
-    Dialect, Kind, Reading, TableOptions, alignments, arrays, check_cells, reweight, text,
+    Dialect, Kind, Reading, TableOptions, alignments, arrays, as_fitted, check_cells, reweight,
+    text,
 };
 use crate::formats::input::Input;
 use crate::formats::numpy::Array;
@@ -37,12 +38,12 @@ pub fn read_columns(
         text::push_line(&mut csv, cells.map(|cell| if cell.is_empty() { "NA" } else { cell }));
     }
     let known = Known::Everything { width, header: names.is_some() };
-    let reading = text::read(&in_memory(csv), known, options, machine, Vec::new());
-    reweight(
-        reading.map_err(|error| by_row(error, |line| line - usize::from(names.is_some())))?,
-        options,
-        machine,
-    )
+    let input = in_memory(csv);
+    as_fitted(options, machine, |options| {
+        let reading = text::read(&input, known, options, machine, Vec::new())
+            .map_err(|error| by_row(error, |line| line - usize::from(names.is_some())));
+        reweight(reading?, options, machine)
+    })
 }
 
 /// Reads an array of any shape that a `.npy` file may have, by itself or for a machine.
@@ -56,7 +57,9 @@ pub fn read_array(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    read_numbers(bytes, dtype, shape, false, options, machine)
+    as_fitted(options, machine, |options| {
+        read_numbers(bytes, dtype, shape, false, options, machine)
+    })
 }
 
 /// Like [`read_array`], for bytes that are each 255 times the probability of being on.

@@ -2,6 +2,7 @@
 
 mod alignments;
 mod arrays;
+mod as_fitted;
 mod categories;
 mod cells;
 mod kind;
@@ -28,6 +29,7 @@ use super::results::write_states;
 use super::wording::{counted, listed, quoted};
 use crate::{Error, Machine, Result, States};
 use alignments::Dialect;
+use as_fitted::as_fitted;
 use cells::{append_cells, check_cells, check_sequences, check_width, rewrite_rows};
 use kind::Kind;
 use std::path::Path;
@@ -43,13 +45,14 @@ pub fn read_table(path: &Path, options: &TableOptions) -> Result<Reading> {
 }
 
 /// Reads a table whose columns are the machine's visible units, in its order and spelling.
+/// Numbers that are not its states are cut at the threshold of its fit, if it had one.
 pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) -> Result<Reading> {
     read(path, options, Some(machine))
 }
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
     let input = Input::open(path)?;
-    let read = || {
+    let read = |options: &TableOptions| {
         let kind = Kind::of(&input)?;
         options.check(kind)?;
         let reading = match kind {
@@ -64,7 +67,7 @@ fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Resul
         };
         reweight(reading?, options, machine)
     };
-    read().map_err(|error| input.claim(error))
+    as_fitted(options, machine, read).map_err(|error| input.claim(error))
 }
 
 fn reweight(
@@ -76,7 +79,8 @@ fn reweight(
     match options.identity.or(by_default.then_some(USUAL_IDENTITY)) {
         None | Some(0.0) => Ok(reading),
         Some(identity) => {
-            let table = reading.table.reweighted(identity)?;
+            let mut table = reading.table.reweighted(identity)?;
+            table.notes.insert("identity".into(), identity.to_string());
             Ok(Reading { table, identity: Some(identity), ..reading })
         }
     }
