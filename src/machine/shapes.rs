@@ -121,6 +121,10 @@ impl Graph {
             .then(|| layers.iter().map(|run| self.units_of(run)).collect())
     }
 
+    pub(crate) fn is_deep(&self) -> bool {
+        self.layers().is_some_and(|layers| layers.len() > 2)
+    }
+
     /// Visits the units of the terms after the biases; in a dense block, once for each two units.
     pub(crate) fn for_each_link(&self, mut visit: impl FnMut(&[u32])) {
         let units = |run| self.units_of(run).start as u32..self.units_of(run).end as u32;

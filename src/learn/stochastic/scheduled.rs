@@ -26,6 +26,9 @@ const CHECKPOINT_WORK: f64 = 3e9;
 const CHEAP_LADDER: f64 = 1e6;
 /// Sweeps in a step, for chains that are not tempered.
 const PLAIN_CHAIN_SWEEPS: usize = 4;
+/// A deep machine's wells deepen as it learns, and its chains need ever more sweeps to cross between
+/// them. With too few, a well that no chain is in can come to hold nearly all of the probability.
+const STEPS_PER_SWEEP: usize = 2000;
 /// The rate holds for this share of the budget, and then falls evenly to nothing.
 const STEADY_SHARE: f64 = 0.4;
 
@@ -76,8 +79,10 @@ impl<'a> Scheduled<'a> {
                 false => settings.sweeps.unwrap_or(sweeps),
             },
         };
-        let trainer =
+        let mut trainer =
             Trainer::new(problem, start, data, method, load, seed::derive(settings.seed, 1))?;
+        trainer.steps_per_sweep =
+            (method == Method::Pcd && !by_hand && graph.is_deep()).then_some(STEPS_PER_SWEEP);
         let (optimiser, rate): (Box<dyn Optimiser>, f64) = match settings.rate {
             Some(rate) => (Box::new(Plain::new(problem)), rate / problem.temperature.powi(2)),
             None => (
@@ -100,8 +105,7 @@ impl<'a> Scheduled<'a> {
 
 /// A unit's field moves by the sum of its weights' steps, so a larger machine takes smaller ones.
 pub(super) fn adaptive_rate(graph: &Graph) -> f64 {
-    let deep = graph.layers().is_some_and(|layers| layers.len() > 2);
-    let size = graph.units().len() as f64 * if deep { 3.0 } else { 1.0 };
+    let size = graph.units().len() as f64 * if graph.is_deep() { 3.0 } else { 1.0 };
     (0.065 / size.sqrt()).min(0.01)
 }
 
@@ -181,5 +185,31 @@ impl<'a> Learner<'a> for Scheduled<'a> {
             Some(monitor) => monitor.conclude(fit, budget.steps, self.by_hand),
             None => Ok(fit),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{States, Table};
+
+    /// What a step costs after many, over what the first did.
+    fn growth(hidden: &[usize], sweeps: Option<usize>) -> f64 {
+        let table = Table::from_bits(States::from_rows(4, [[0, 0, 1, 1], [1, 1, 0, 0]])).unwrap();
+        let settings = Settings { hidden: hidden.to_vec(), sweeps, ..Settings::default() };
+        let (problem, data) = (Problem::new(&table, &settings).unwrap(), Data::whole(&table));
+        let Scheduled { mut trainer, mut optimiser, .. } =
+            Scheduled::new(&problem, &problem.start, &data, Some(Method::Pcd), &settings).unwrap();
+        let first = trainer.step_work();
+        for _ in 0..(PLAIN_CHAIN_SWEEPS + 1) * STEPS_PER_SWEEP {
+            trainer.step(&mut *optimiser, 1e-4).unwrap();
+        }
+        trainer.step_work() / first
+    }
+
+    #[test]
+    fn only_a_deep_machines_chains_get_more_sweeps_and_only_by_default() {
+        assert!(growth(&[3, 3], None) > 1.0);
+        assert_eq!([growth(&[3, 3], Some(2)), growth(&[3], None)], [1.0; 2]);
     }
 }

@@ -49,6 +49,8 @@ pub(super) struct Trainer<'a> {
     /// The penalty per row.
     pub decay: f32,
     pub lasso: Option<Lasso>,
+    /// Persistent chains get at least one sweep in a step for each so many steps taken.
+    pub steps_per_sweep: Option<usize>,
     load: Load,
     gradient: Vec<f32>,
     /// Follows the weights only where exact sums or runs read it.
@@ -113,6 +115,7 @@ impl<'a> Trainer<'a> {
             method,
             decay: 0.0,
             lasso: None,
+            steps_per_sweep: None,
             load,
             machine: start.clone(),
             origin,
@@ -199,6 +202,11 @@ impl<'a> Trainer<'a> {
             (&mut self.free, self.method, self.steps % 100)
         {
             ladder.respace();
+        }
+        if let (Free::Persistent { sweeps, .. }, Some(steps)) =
+            (&mut self.free, self.steps_per_sweep)
+        {
+            *sweeps = self.load.sweeps.max(self.steps / steps);
         }
         Ok(())
     }
