@@ -3,7 +3,7 @@
 //!
 //!     cargo run --release --features gpu --example sweep_rate -- MODEL CHAINS SWEEPS [gpu]
 
-use heatbath::chains::{self, Heat, Rule, Setup};
+use heatbath::chains::{self, Betas, Rule, Setup};
 use heatbath::{Device, formats};
 use std::error::Error;
 use std::path::Path;
@@ -24,12 +24,12 @@ fn measure(words: &[&str]) -> Result<(), Box<dyn Error>> {
     let (count, sweeps): (usize, usize) = (count.parse()?, sweeps.parse()?);
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
     let seconds = device.run(|| {
-        let mut chains = chains::start(&machine, count, &Setup { device, ..Setup::default() });
+        let mut chains = chains::start(&machine, count, &Setup { device, ..Setup::default() })?;
         // A device may still be at work until it is asked for a state.
-        chains.states(0..count.min(1));
+        chains.states(0..count.min(1))?;
         let started = Instant::now();
-        chains.sweep(Rule::HeatBath, Heat::steady(sweeps));
-        chains.states(0..count.min(1));
+        chains.sweep(Rule::HeatBath, Betas::unit(sweeps));
+        chains.states(0..count.min(1))?;
         Ok(started.elapsed().as_secs_f64())
     })?;
     eprintln!("{}", device.name()?);

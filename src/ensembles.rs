@@ -17,8 +17,19 @@ const MAX_CELLS: f64 = 1e9;
 /// assert_eq!((shifter.rows().len(), shifter.columns().len()), (768, 16));
 /// # Ok::<(), heatbath::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumMessage,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Ensemble {
     /// A square (side 4) whose rows, or whose columns, are each on or off
     BarsAndStripes,
@@ -26,6 +37,7 @@ pub enum Ensemble {
     Shifter,
     /// The shifter, and three last columns that name the shift
     #[cfg_attr(feature = "cli", value(alias = "labeled-shifter"))]
+    #[strum(to_string = "labelled-shifter", serialize = "labeled-shifter")]
     LabelledShifter,
     /// Two groups of units (4), with the same single unit on in each
     Encoder,

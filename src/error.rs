@@ -1,12 +1,13 @@
 //! The one error type.
 
+use crate::{Message, Setting, message};
 use std::path::{Path, PathBuf};
 
 /// What went wrong, in words that name the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.message())]
 pub enum Error {
     /// A file could not be opened, read or written.
-    #[error("{}: {source}", path.display())]
     Io {
         /// The file.
         path: PathBuf,
@@ -14,20 +15,17 @@ pub enum Error {
         source: std::io::Error,
     },
     /// A file's content is wrong.
-    #[error("{}{}: {message}", path.display(), line.map(|n| format!(", line {n}")).unwrap_or_default())]
     Content {
         /// The file.
         path: PathBuf,
         /// The line, from 1, where there is one to blame.
         line: Option<usize>,
         /// The cause and the remedy.
-        message: String,
+        message: Message,
     },
     /// The request cannot be met.
-    #[error("{0}")]
-    Invalid(String),
+    Invalid(Message),
     /// The observer stopped the work before there was any result to keep.
-    #[error("interrupted before there was a result")]
     Interrupted,
 }
 
@@ -35,7 +33,8 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+    /// An [`Error::Invalid`].
+    pub fn invalid(message: impl Into<Message>) -> Self {
         Self::Invalid(message.into())
     }
 
@@ -43,7 +42,31 @@ impl Error {
         Self::Io { path: path.into(), source }
     }
 
-    pub(crate) fn content(path: &Path, line: Option<usize>, message: impl ToString) -> Self {
-        Self::Content { path: path.into(), line, message: message.to_string() }
+    pub(crate) fn content(path: &Path, line: Option<usize>, message: impl Into<Message>) -> Self {
+        Self::Content { path: path.into(), line, message: message.into() }
+    }
+
+    /// The whole text, with the file and the line, and the settings that it mentions.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Io { path, source } => format!("{}: {source}", path.display()).into(),
+            Self::Content { path, line, message } => {
+                let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+                message![format!("{}{line}: ", path.display()), message.clone()]
+            }
+            Self::Invalid(message) => message.clone(),
+            Self::Interrupted => "interrupted before there was a result".into(),
+        }
+    }
+
+    /// The text as a front end shows it; see [`Message::spelled`].
+    pub fn spelled(&self, spell: impl Fn(Setting, Option<&str>) -> String) -> String {
+        self.message().spelled(spell)
+    }
+}
+
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        error.message()
     }
 }

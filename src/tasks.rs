@@ -1,6 +1,6 @@
 //! What a worker of a cluster does with a parcel of tasks.
 
-use crate::job::{Job, damaged};
+use crate::run::job::{Job, damaged};
 use crate::{Observer, Result, anneal, evaluate, learn, sample};
 
 /// Does a parcel of tasks that [`Workers::map`](crate::Workers::map) was given, and gives the bytes

@@ -3,7 +3,7 @@
 use crate::arrays::{Array, Bytes, Codes, codes, floats};
 use crate::machine::{Machine, reweighted};
 use crate::work::{Display, Watch, guarded, invalid, lock, whole};
-use heatbath::chains::{self, BATCH, Heat, Rule, Setup};
+use heatbath::chains::{self, BATCH, Betas, Rule, Setup};
 use heatbath::{Observer, Progress, Result, States};
 use pyo3::prelude::*;
 use std::sync::Mutex;
@@ -40,7 +40,7 @@ impl Chains {
             Ok(machine.0.machine.clone())
         })?;
         whole(py, &None, |_| {
-            let chains = chains::start(&machine, count, &Setup { seed, ..Setup::default() });
+            let chains = chains::start(&machine, count, &Setup { seed, ..Setup::default() })?;
             Ok(Self(Held { machine, chains, clamps: None }.into()))
         })
     }
@@ -62,7 +62,8 @@ impl Chains {
     }
 
     fn states<'py>(&self, py: Python<'py>) -> PyResult<Codes<'py>> {
-        let states = self.with(py, &None, |held, _| Ok(held.chains.states(0..held.chains.count())));
+        let states =
+            self.with(py, &None, |held, _| Ok(held.chains.states(0..held.chains.count())?));
         Ok(codes(py, &states?))
     }
 
@@ -118,7 +119,7 @@ impl Chains {
             for first in (0..sweeps).step_by(stretch) {
                 let part = first..sweeps.min(first + stretch);
                 let betas: Vec<f64> = part.map(|sweep| betas.values[sweep / repeats]).collect();
-                chains.sweep(rule, Heat::Schedule(&betas));
+                chains.sweep(rule, Betas::PerSweep(&betas));
                 let fraction = first as f64 / sweeps as f64;
                 if watch.observe(Progress { stage: "sweeping", fraction, figure: None }).is_break()
                 {
@@ -130,11 +131,11 @@ impl Chains {
     }
 
     fn energies<'py>(&self, py: Python<'py>) -> Bytes<'py> {
-        floats(py, &self.with(py, &None, |held, _| Ok(held.chains.energies()))?)
+        floats(py, &self.with(py, &None, |held, _| Ok(held.chains.energies()?))?)
     }
 
     fn conditionals<'py>(&self, py: Python<'py>) -> Bytes<'py> {
-        floats(py, &self.with(py, &None, |held, _| Ok(held.chains.conditionals()))?)
+        floats(py, &self.with(py, &None, |held, _| Ok(held.chains.conditionals()?))?)
     }
 
     /// Each term's mean over the chains, which count by these weights.
@@ -149,7 +150,7 @@ impl Chains {
             }
             let shares: Vec<f32> = weights.iter().map(|weight| (weight / total) as f32).collect();
             let mut means = vec![0.0; machine.weights().len()];
-            chains.add_term_sums(&shares, &mut means);
+            chains.add_term_sums(&shares, &mut means)?;
             Ok(means)
         });
         floats(py, &means?)

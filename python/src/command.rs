@@ -81,7 +81,7 @@ impl Front for Caller<'_> {
     ) -> Result<Reading> {
         match self.held.get(name) {
             Some(Held::Cells(cells)) => cells.get().read(options, machine).map_err(|error| {
-                Error::Content { path: name.into(), line: None, message: error.to_string() }
+                Error::Content { path: name.into(), line: None, message: error.into() }
             }),
             Some(Held::Machine(_)) => Err(invalid(format!("{} must be data", name.display()))),
             None => cli::read_table(name, options, machine),

@@ -119,9 +119,9 @@ impl Cells {
             let columns =
                 shown.iter().map(|&unit| Unit { hidden: false, ..graph.units()[unit].clone() });
             let mut columns = heatbath::Machine::blank(Graph::new(columns.collect(), Vec::new())?);
-            columns.origin.notes.clone_from(&origin.notes);
+            columns.origin.preprocessing.clone_from(&origin.preprocessing);
             // These are states, so any other number is a mistake.
-            columns.origin.notes.remove("threshold");
+            columns.origin.preprocessing.threshold = None;
             let table = self.read(&TableOptions::default(), Some(&columns))?.table;
             let table = table.drawn(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
             let mut states = States::filled(table.rows().len(), count, UNKNOWN);

@@ -135,7 +135,7 @@ impl Machine {
             facts.set_item(name, values.as_ref().map(|values| floats(py, values)).transpose()?)?;
         }
         facts.set_item("curve", &origin.curve)?;
-        facts.set_item("notes", &origin.notes)?;
+        facts.set_item("notes", origin.notes())?;
         Ok(facts)
     }
 

@@ -63,7 +63,7 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub fn invalid(message: impl Into<String>) -> Error {
-    Error::Invalid(message.into())
+    Error::invalid(message.into())
 }
 
 fn exception(py: Python, error: Error) -> PyErr {

@@ -4,7 +4,7 @@
 use super::cooling::Cooling;
 use super::course::Course;
 use super::limits::{Found, Limits};
-use crate::chains::{self, BATCH, Chains, Device, Heat, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Betas, Chains, Device, Precision, Rule, Setup};
 use crate::statistics::{relative_weights, resample, variance};
 use crate::{Machine, States};
 use rand::RngExt;
@@ -39,7 +39,8 @@ impl Breeder {
         let sweep_work = chains::sweep_work(machine.graph());
         limits.work += 30.0 * sweep_work;
         Self {
-            origin: chains::start(machine, 0, &Setup { seed: 0, base: None, precision, device }),
+            origin: chains::start(machine, 0, &Setup { seed: 0, base: None, precision, device })
+                .expect("device"),
             sweep_work,
         }
     }
@@ -59,7 +60,7 @@ impl Breeder {
         start: Option<&[u8]>,
         limits: &mut Limits,
     ) -> Population {
-        let mut chains = self.origin.sibling(count, limits.random.random());
+        let mut chains = self.origin.sibling(count, limits.random.random()).expect("device");
         start
             .into_iter()
             .for_each(|start| chains.set_states(&States::from_rows(start.len(), [start])));
@@ -92,13 +93,13 @@ impl Population {
     }
 
     fn sweep(&mut self, betas: &[f64], limits: &mut Limits) {
-        self.chains.sweep(Rule::Metropolis, Heat::Schedule(betas));
+        self.chains.sweep(Rule::Metropolis, Betas::PerSweep(betas));
         limits.sweeps += (betas.len() * self.chains.count()) as u64;
         limits.work += betas.len() as f64 * self.sweep_work;
     }
 
     fn look(&mut self, limits: &mut Limits) {
-        self.energies = self.chains.energies();
+        self.energies = self.chains.energies().expect("device");
         limits.work += 2.0 * self.sweep_work;
         let (mut lowest, mut winner) =
             (self.best.as_ref().map_or(f64::INFINITY, |best| best.energy), None);
@@ -130,7 +131,7 @@ impl Population {
 
     fn found(&self, chain: usize) -> Found {
         Found {
-            state: self.chains.states(chain..chain + 1).row(0).to_vec(),
+            state: self.chains.states(chain..chain + 1).expect("device").row(0).to_vec(),
             energy: self.energies[chain],
         }
     }

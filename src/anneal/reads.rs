@@ -3,9 +3,9 @@
 use super::cooling::Cooling;
 use super::course::Course;
 use super::schedule::Schedule;
-use crate::chains::{self, BATCH, Chains, Heat, Lazy, Neighbours, Precision, Rule, Setup};
-use crate::job::Job;
+use crate::chains::{self, BATCH, Betas, Chains, Lazy, Neighbours, Precision, Rule, Setup};
 use crate::machine::Unit;
+use crate::run::job::Job;
 use crate::states::MAX_CELLS;
 use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN, seed};
 use serde::{Deserialize, Serialize};
@@ -159,7 +159,7 @@ impl Reads {
         } else {
             return self.schedule.check();
         };
-        Err(Error::Invalid(fault))
+        Err(Error::invalid(fault))
     }
 }
 
@@ -193,7 +193,7 @@ impl Reading<'_> {
     }
 
     fn origin(&self) -> MutexGuard<'_, Box<dyn Chains>> {
-        self.origin.get(|| chains::start(&self.machine, 0, &self.setup(0)))
+        self.origin.get(|| chains::start(&self.machine, 0, &self.setup(0)).expect("device"))
     }
 
     fn stops(&self, fraction: f64, observer: &dyn Observer) -> bool {
@@ -247,7 +247,11 @@ impl Job for Reading<'_> {
         let (count, seed) =
             (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
         let ends = |chains: &mut dyn Chains, sweeps| {
-            Ok(Ends { states: chains.states(0..count), energies: chains.energies(), sweeps })
+            Ok(Ends {
+                states: chains.states(0..count).expect("device"),
+                energies: chains.energies().expect("device"),
+                sweeps,
+            })
         };
         if self.reads.random_order {
             let mut chains = chains::start_stepwise(&self.machine, count, &self.setup(seed));
@@ -256,10 +260,10 @@ impl Job for Reading<'_> {
             return ends(&mut *chains, sweeps);
         }
         self.reads.device.run(|| {
-            let mut chains = self.origin().sibling(count, seed);
+            let mut chains = self.origin().sibling(count, seed).expect("device");
             self.reads.place(&mut *chains, reads.clone());
             let sweeps =
-                self.cool(|betas| chains.sweep(self.reads.rule, Heat::Schedule(betas)), observer);
+                self.cool(|betas| chains.sweep(self.reads.rule, Betas::PerSweep(betas)), observer);
             ends(&mut *chains, sweeps)
         })
     }

@@ -1,7 +1,7 @@
 //! A timed search on a cluster: every worker searches from its own seed, and the best states win.
 
 use super::{Found, Settings, Solution, anneal};
-use crate::job::Job;
+use crate::run::job::Job;
 use crate::{Machine, Observer, Result, seed};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};

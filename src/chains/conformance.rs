@@ -67,7 +67,7 @@ fn subjects() -> Vec<Subject> {
             itertools::iproduct!(&potts, [(Precision::Full, 1e-5), (Precision::Rough, 4e-3)])
         {
             let start = move |machine: &Machine, count, setup: &Setup| {
-                panels::start(machine, count, &Setup { precision, ..setup.clone() }, level)
+                potts::start(machine, count, &Setup { precision, ..setup.clone() }, level)
             };
             add(
                 format!("panels, {precision:?} at {level:?}"),
@@ -115,10 +115,13 @@ fn subjects() -> Vec<Subject> {
         ];
         for (word, machines, beta) in words {
             for machine in &machines {
-                assert_eq!(lanes::Lanes::new(machine, 1, &Setup::default(), level).word(), word);
+                assert_eq!(
+                    multispin::Multispin::new(machine, 1, &Setup::default(), level).word(),
+                    word
+                );
             }
             let start = move |machine: &Machine, count, setup: &Setup| {
-                Box::new(lanes::Lanes::new(machine, count, setup, level)) as _
+                Box::new(multispin::Multispin::new(machine, count, setup, level)) as _
             };
             add(format!("lanes of {word} at {level:?}"), machines, beta, 1e-5, Box::new(start));
         }
@@ -127,7 +130,7 @@ fn subjects() -> Vec<Subject> {
                 [(&[4, 2][..], &[130, 70][..]), (&[2, 2, 1, 1], &[65, 3, 64, 129])]
             {
                 let start = move |machine: &Machine, count, setup: &Setup| {
-                    layers::start(machine, count, &Setup { precision, ..setup.clone() }, level)
+                    layered::start(machine, count, &Setup { precision, ..setup.clone() }, level)
                 };
                 let name = format!("layers {large:?}, {precision:?} at {level:?}");
                 add(
@@ -169,19 +172,22 @@ fn links_counted_in_groups_of_any_size_follow_the_fields() {
         levels().into_iter().flat_map(|level| [7, 13, 41, 201].map(|units| (level, units)))
     {
         let machine = weighted_alike(units, 1);
-        let mut chains = lanes::Lanes::new(
+        let mut chains = multispin::Multispin::new(
             &machine,
             BATCH,
             &Setup { precision: Precision::Relative, ..Setup::default() },
             level,
         );
         let mut reference = Reference::new(&machine, 1, &Setup::default());
-        reference.set_states(&chains.states(37..38));
+        reference.set_states(&chains.states(37..38).unwrap());
         // A field sums an odd number of ±1, so none is zero; and at this β none is defied.
         assert_eq!(chains.word(), if units > 127 { "i16" } else { "i8" });
-        chains.sweep(Rule::Metropolis, Heat::Schedule(&[50.0]));
-        reference.sweep(Rule::Metropolis, Heat::Schedule(&[50.0]));
-        assert!(chains.states(37..38) == reference.states(0..1), "{units} at {level:?}");
+        chains.sweep(Rule::Metropolis, Betas::PerSweep(&[50.0]));
+        reference.sweep(Rule::Metropolis, Betas::PerSweep(&[50.0]));
+        assert!(
+            chains.states(37..38).unwrap() == reference.states(0..1).unwrap(),
+            "{units} at {level:?}"
+        );
     }
 }
 
@@ -193,14 +199,18 @@ fn widened_states_sample_as_plain_ones_do() {
     for (level, (machine, precision)) in
         itertools::iproduct!(levels(), [(&real, Precision::Relative), (&whole, Precision::Full)])
     {
-        let mut chains =
-            lanes::Lanes::new(machine, 1 << 15, &Setup { precision, ..Setup::default() }, level);
+        let mut chains = multispin::Multispin::new(
+            machine,
+            1 << 15,
+            &Setup { precision, ..Setup::default() },
+            level,
+        );
         assert!(
             ["rounded", "i16"].contains(&chains.word()) || format!("{level:?}").contains("512")
         );
         chains.sweep(
             Rule::HeatBath,
-            Heat::Schedule(&[&[1.0, f64::INFINITY][..], &[1.0; 20]].concat()),
+            Betas::PerSweep(&[&[1.0, f64::INFINITY][..], &[1.0; 20]].concat()),
         );
         let (draws, row) = (all_states(&chains), all_free(machine.graph()));
         let misfit_at = |beta| misfit(&draws, &row, &boltzmann(machine, &row, beta).1);
@@ -214,15 +224,15 @@ fn a_tiny_weight_in_any_place_leaves_the_others_as_they_are() {
     for term in 0..machine.weights().len() {
         let mut machine = machine.clone();
         machine.weights_mut()[term] = 1e-9;
-        let mut chains = start(&machine, 8, &Setup::default());
+        let mut chains = start(&machine, 8, &Setup::default()).unwrap();
         let energies: Vec<f64> =
             all_states(&*chains).rows().map(|state| machine.energy(state)).collect();
-        assert_close(&chains.energies(), &energies, 1e-5, "energies");
+        assert_close(&chains.energies().unwrap(), &energies, 1e-5, "energies");
     }
 }
 
 fn all_states(chains: &dyn Chains) -> States {
-    chains.states(0..chains.count())
+    chains.states(0..chains.count()).unwrap()
 }
 
 /// Rows in which about a third of the cells are given.
@@ -246,11 +256,11 @@ fn frequencies_match_enumeration_and_no_nearby_temperature() {
             let mut chains = start(&small, 4096, &Setup::default());
             chains.clamp(&States::from_rows(row.len(), [&row]));
             // Metropolis keeps an equilibrium, but need not reach one.
-            chains.sweep(Rule::HeatBath, Heat::Ladder(&[beta * warmth], 15));
+            chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta * warmth], 15));
             let mut draws = States::filled(0, row.len(), 0);
             for _ in 0..10 {
-                chains.sweep(Rule::HeatBath, Heat::Ladder(&[beta * warmth], 6));
-                chains.sweep(rule, Heat::Ladder(&[beta * warmth], 2));
+                chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta * warmth], 6));
+                chains.sweep(rule, Betas::PerBatch(&[beta * warmth], 2));
                 all_states(&*chains).rows().for_each(|state| draws.push(state));
             }
             let misfit_at = |factor: f64| {
@@ -275,14 +285,14 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
     for Subject { name, small, beta, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let row = all_free(machine.graph());
-        let base = Base::new(
+        let base = ReferenceDistribution::new(
             machine.graph(),
             &(0..machine.biases().len()).map(|slot| 0.15 + 0.08 * slot as f64).collect::<Vec<_>>(),
         );
         let mut chains =
             start(&machine, 256 * BATCH, &Setup { base: Some(base.clone()), ..Setup::default() });
         let betas = [0.0, 0.6];
-        chains.sweep(Rule::HeatBath, Heat::Ladder(&betas, 15));
+        chains.sweep(Rule::HeatBath, Betas::PerBatch(&betas, 15));
         let states = all_states(&*chains);
         for (rung, beta) in betas.into_iter().enumerate() {
             let rows = states.rows().enumerate().filter(|(chain, _)| chain / BATCH % 2 == rung);
@@ -299,7 +309,7 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
     }
 }
 
-fn log_weight(machine: &Machine, base: &Base, beta: f64, state: &[u8]) -> f64 {
+fn log_weight(machine: &Machine, base: &ReferenceDistribution, beta: f64, state: &[u8]) -> f64 {
     let pull = crate::vector::dot(base.biases(), &machine.graph().known_values(state));
     (1.0 - beta) * pull - beta * machine.energy(state)
 }
@@ -313,22 +323,22 @@ fn energies_and_conditionals_match_the_reference_as_states_and_weights_change() 
         let mut machine = large.clone();
         for round in 0..3 {
             chains.clamp(&clamps);
-            chains.sweep(Rule::HeatBath, Heat::Ladder(&[beta], 2));
+            chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta], 2));
             if round == 2 {
                 let weights = singles(large.scaled(-beta).unwrap().weights());
                 machine.set_weights(&weights);
-                chains.sibling(1, 0).set_weights(&weights);
+                chains.sibling(1, 0).unwrap().set_weights(&weights);
             }
             let scale = if round == 2 { 1.0 } else { 1.0 / beta };
             let states = all_states(&*chains);
             let energies: Vec<f64> = states.rows().map(|state| machine.energy(state)).collect();
-            assert_close(&chains.energies(), &energies, 20.0 * rounding * scale, &name);
+            assert_close(&chains.energies().unwrap(), &energies, 20.0 * rounding * scale, &name);
             let mut reference = Reference::new(&machine, 3, &Setup::default());
-            reference.set_states(&chains.states(count - 3..count));
+            reference.set_states(&chains.states(count - 3..count).unwrap());
             reference.clamp(&States::from_rows(units, clamps.rows().skip(count - 3)));
             assert_close(
-                &chains.conditionals()[(count - 3) * large.biases().len()..],
-                &reference.conditionals(),
+                &chains.conditionals().unwrap()[(count - 3) * large.biases().len()..],
+                &reference.conditionals().unwrap(),
                 rounding * scale,
                 &name,
             );
@@ -341,7 +351,7 @@ fn log_weights_sum_out_the_free_units_that_are_named() {
     for Subject { name, small, beta, rounding, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let (count, units) = (100, machine.units().len());
-        let base = Base::new(machine.graph(), &vec![0.3; machine.biases().len()]);
+        let base = ReferenceDistribution::new(machine.graph(), &vec![0.3; machine.biases().len()]);
         let mut chains =
             start(&machine, count, &Setup { base: Some(base.clone()), ..Setup::default() });
         let clamps = patchy_rows(count, units);
@@ -357,7 +367,7 @@ fn log_weights_sum_out_the_free_units_that_are_named() {
             normalised(&logs).0
         };
         let expected: Vec<f64> = (0..count).map(expected).collect();
-        assert_close(&chains.log_weights(&betas), &expected, rounding, &name);
+        assert_close(&chains.log_weights(&betas).unwrap(), &expected, rounding, &name);
     }
 }
 
@@ -378,7 +388,7 @@ fn term_sums_of_clamped_states_are_plain_sums() {
                     .map(|(state, weight)| weight * large.graph().feature(units, state) as f32);
                 expected[term] += parts.sum::<f32>();
             });
-            chains.add_term_sums(&weights, &mut sums);
+            chains.add_term_sums(&weights, &mut sums).unwrap();
             assert_close(&sums, &expected, 1e-3, &name);
         }
     }
@@ -389,9 +399,9 @@ fn term_sums_of_free_chains_are_unbiased() {
     for Subject { name, small, beta, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let mut chains = start(&machine, 1 << 14, &Setup::default());
-        chains.sweep(Rule::HeatBath, Heat::steady(20));
+        chains.sweep(Rule::HeatBath, Betas::unit(20));
         let mut means = vec![0.0; machine.weights().len()];
-        chains.add_term_sums(&vec![1.0 / 16384.0; 1 << 14], &mut means);
+        chains.add_term_sums(&vec![1.0 / 16384.0; 1 << 14], &mut means).unwrap();
         let exact = crate::exact::means(&machine, &crate::Silent).unwrap().terms(&machine);
         assert_close(&means, &singles(&exact), 0.035, &name);
     }
@@ -404,11 +414,11 @@ fn independent_hidden_units_count_by_their_exact_means() {
     let plan = crate::exact::feasible_plan(machine.graph(), &row).unwrap();
     let exact = singles(&plan.means(&machine, &row, &crate::Silent).unwrap().terms(&machine));
     for level in levels() {
-        let lanes = Box::new(lanes::Lanes::new(&machine, 1, &Setup::default(), level));
-        for mut chains in [lanes, layers::start(&machine, 1, &Setup::default(), level)] {
+        let lanes = Box::new(multispin::Multispin::new(&machine, 1, &Setup::default(), level));
+        for mut chains in [lanes, layered::start(&machine, 1, &Setup::default(), level)] {
             chains.clamp(&States::from_rows(row.len(), [&row]));
             let mut means = vec![0.0; exact.len()];
-            chains.add_term_sums(&[1.0], &mut means);
+            chains.add_term_sums(&[1.0], &mut means).unwrap();
             assert_close(&means, &exact, 1e-5, "means");
         }
     }
@@ -428,7 +438,7 @@ fn states_are_written_read_and_selected() {
             let expected = if cell == UNKNOWN { before.row(chain)[unit] } else { cell };
             assert_eq!(after.row(chain)[unit], expected, "{name}");
         }
-        let energies = chains.energies();
+        let energies = chains.energies().unwrap();
         let parents: Vec<usize> = (0..count).map(|chain| chain * chain % count).collect();
         chains.select(&parents);
         assert_eq!(
@@ -437,7 +447,7 @@ fn states_are_written_read_and_selected() {
             "{name}"
         );
         assert_eq!(
-            chains.energies(),
+            chains.energies().unwrap(),
             parents.iter().map(|&parent| energies[parent]).collect::<Vec<_>>(),
             "{name}"
         );
@@ -450,18 +460,19 @@ fn at_zero_temperature_energy_only_falls_and_ends_in_a_minimum() {
         let mut chains = start(&large, 3, &Setup::default());
         let slack = 20.0 * rounding / beta;
         for _ in 0..40 {
-            let before = chains.energies();
-            chains.sweep(Rule::HeatBath, Heat::Schedule(&[f64::INFINITY]));
+            let before = chains.energies().unwrap();
+            chains.sweep(Rule::HeatBath, Betas::PerSweep(&[f64::INFINITY]));
             assert!(
                 chains
                     .energies()
+                    .unwrap()
                     .iter()
                     .zip(before)
                     .all(|(after, before)| *after <= before + slack),
                 "{name}"
             );
         }
-        let mut state = chains.states(0..1).row(0).to_vec();
+        let mut state = chains.states(0..1).unwrap().row(0).to_vec();
         let settled = large.energy(&state);
         for unit in 0..state.len() {
             let own = state[unit];
@@ -479,7 +490,7 @@ fn a_unit_with_no_field_keeps_its_state_at_zero_temperature() {
     for Subject { name, small, start, .. } in subjects() {
         let mut chains = start(&Machine::blank(small.graph().clone()), 64, &Setup::default());
         let before = all_states(&*chains);
-        chains.sweep(Rule::Metropolis, Heat::Schedule(&[f64::INFINITY]));
+        chains.sweep(Rule::Metropolis, Betas::PerSweep(&[f64::INFINITY]));
         assert_eq!(all_states(&*chains), before, "{name}");
     }
 }
@@ -492,8 +503,8 @@ fn results_do_not_depend_on_the_number_of_threads() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let mut sums = vec![0.0; large.weights().len()];
             pool.install(|| {
-                chains.sweep(Rule::HeatBath, Heat::Ladder(&[beta], 20));
-                chains.add_term_sums(&[0.1; 300], &mut sums);
+                chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta], 20));
+                chains.add_term_sums(&[0.1; 300], &mut sums).unwrap();
             });
             (all_states(&*chains), sums)
         };
@@ -505,7 +516,7 @@ fn results_do_not_depend_on_the_number_of_threads() {
 fn a_machine_of_no_units_has_its_offset_for_energy() {
     let mut empty = Builder::new(Vec::new());
     empty.add_offset(3.0);
-    let mut chains = start(&empty.build().unwrap(), 2, &Setup::default());
-    chains.sweep(Rule::HeatBath, Heat::steady(1));
-    assert_eq!(chains.energies(), [3.0, 3.0]);
+    let mut chains = start(&empty.build().unwrap(), 2, &Setup::default()).unwrap();
+    chains.sweep(Rule::HeatBath, Betas::unit(1));
+    assert_eq!(chains.energies().unwrap(), [3.0, 3.0]);
 }

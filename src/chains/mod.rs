@@ -1,14 +1,14 @@
 //! The one seam between algorithms and hardware: many states of one machine.
 //!
 //! ```
-//! use heatbath::chains::{self, Heat, Rule, Setup};
+//! use heatbath::chains::{self, Betas, Rule, Setup};
 //! use heatbath::machine::{Builder, Spelling, Unit};
 //!
 //! let mut pair = Builder::new(Unit::numbered(2, &Spelling::spins()));
 //! pair.add(&[0, 1], 1.0);
-//! let mut chains = chains::start(&pair.build()?, 6400, &Setup::default());
-//! chains.sweep(Rule::HeatBath, Heat::steady(20));
-//! let mean_energy = chains.energies().iter().sum::<f64>() / 6400.0;
+//! let mut chains = chains::start(&pair.build()?, 6400, &Setup::default())?;
+//! chains.sweep(Rule::HeatBath, Betas::unit(20));
+//! let mean_energy = chains.energies()?.iter().sum::<f64>() / 6400.0;
 //! assert!((mean_energy + 1f64.tanh()).abs() < 0.04);
 //! # Ok::<(), heatbath::Error>(())
 //! ```
@@ -18,7 +18,6 @@
 //! unit's absolute weights, and never worse than 10⁻⁴ at β ≤ 1. Any other [`Precision`] gives
 //! that up.
 
-mod base;
 #[cfg(test)]
 mod conformance;
 mod device;
@@ -26,21 +25,22 @@ mod energies;
 mod fixed;
 #[cfg(feature = "gpu")]
 mod gpu;
-mod lanes;
-mod layers;
+mod layered;
 mod lazy;
-mod lone;
+mod multispin;
 mod noise;
-mod panels;
+mod potts;
 #[cfg(test)]
 mod reference;
+mod reference_distribution;
 mod rule;
+mod single;
 
-pub use base::Base;
 pub use device::Device;
 pub(crate) use lazy::Lazy;
-pub(crate) use lone::Neighbours;
+pub use reference_distribution::ReferenceDistribution;
 pub use rule::Rule;
+pub(crate) use single::Neighbours;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Result, States, seed};
@@ -62,30 +62,30 @@ const MAX_CELLS: usize = 500_000_000;
 /// The inverse temperatures β of a run of sweeps. At β = ∞, under either rule, a unit follows its
 /// field and keeps its state where that is zero.
 #[derive(Clone, Copy, Debug)]
-pub enum Heat<'a> {
+pub enum Betas<'a> {
     /// One β for each sweep, for all chains.
-    Schedule(&'a [f64]),
+    PerSweep(&'a [f64]),
     /// So many sweeps, with a β for each batch; a shorter list repeats.
-    Ladder(&'a [f64], usize),
+    PerBatch(&'a [f64], usize),
 }
 
-impl Heat<'_> {
+impl Betas<'_> {
     /// So many sweeps at β = 1.
-    pub fn steady(sweeps: usize) -> Self {
-        Self::Ladder(&[1.0], sweeps)
+    pub fn unit(sweeps: usize) -> Self {
+        Self::PerBatch(&[1.0], sweeps)
     }
 
     fn sweeps(self) -> usize {
         match self {
-            Self::Schedule(betas) => betas.len(),
-            Self::Ladder(_, sweeps) => sweeps,
+            Self::PerSweep(betas) => betas.len(),
+            Self::PerBatch(_, sweeps) => sweeps,
         }
     }
 
     fn beta(self, sweep: usize, batch: usize) -> f64 {
         match self {
-            Self::Schedule(betas) => betas[sweep],
-            Self::Ladder(betas, _) => betas[batch % betas.len()],
+            Self::PerSweep(betas) => betas[sweep],
+            Self::PerBatch(betas, _) => betas[batch % betas.len()],
         }
     }
 }
@@ -108,7 +108,7 @@ pub struct Setup {
     /// Chains depend on this, and not on the number of threads.
     pub seed: u64,
     /// What heating leads toward, and where chains start; otherwise all states are alike.
-    pub base: Option<Base>,
+    pub base: Option<ReferenceDistribution>,
     /// Whether fields may be rounded.
     pub precision: Precision,
     /// Where they run. Use chains on a GPU inside [`Device::run`].
@@ -121,13 +121,13 @@ pub trait Chains: Send {
     fn count(&self) -> usize;
 
     /// More chains that share these weights: new weights handed to either reach both.
-    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains>;
+    fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>>;
 
     /// Takes a new weight for each term.
     fn set_weights(&mut self, weights: &[f32]);
 
     /// The states of some chains.
-    fn states(&self, chains: Range<usize>) -> States;
+    fn states(&self, chains: Range<usize>) -> Result<States>;
 
     /// Sets chain `c` to row `c` (the rows repeat if they are fewer), except in cells that are
     /// [`UNKNOWN`](crate::UNKNOWN). It frees every clamp.
@@ -141,35 +141,47 @@ pub trait Chains: Send {
     fn select(&mut self, parents: &[usize]);
 
     /// Updates every free unit once in each sweep, in a fixed order.
-    fn sweep(&mut self, rule: Rule, heat: Heat);
+    fn sweep(&mut self, rule: Rule, heat: Betas);
 
     /// Each chain's energy.
-    fn energies(&mut self) -> Vec<f64>;
+    fn energies(&mut self) -> Result<Vec<f64>>;
 
     /// The independent units that [`log_weights`](Self::log_weights) sums out, where they are free.
     /// A sweep draws them first, so their present states do not matter to it.
     fn summed_out(&self) -> Vec<usize>;
 
     /// Each chain's unnormalised log probability at its batch's β; a shorter list repeats.
-    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64>;
+    fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>>;
 
     /// For each chain and then each slot, the probability at β = 1 that it is 1, given the
     /// other units. It is 0 or 1 for a clamped unit.
-    fn conditionals(&mut self) -> Vec<f32>;
+    fn conditionals(&mut self) -> Result<Vec<f32>>;
 
     /// Adds `Σ weights[c] · feature(chain c)` for every term; chains past the end of `weights`
     /// are left out. A back end may put a unit's mean at β = 1, given the others, for its state.
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]);
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()>;
 }
 
 /// Which units an update changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumMessage,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Order {
     /// One free unit, which each chain picks at random
     Random,
     /// Every free unit in turn: a sweep
     #[cfg_attr(feature = "cli", value(alias = "sweep"))]
+    #[strum(to_string = "fixed", serialize = "sweep")]
     Fixed,
     /// Every free unit at once, which does not sample the Boltzmann distribution
     Synchronous,
@@ -178,7 +190,7 @@ pub enum Order {
 /// Chains that also take the textbook's slower orders of update.
 pub(crate) trait Stepwise: Chains {
     /// Makes one heat-bath update for each of the heat's sweeps. A base counts only in a fixed order.
-    fn update(&mut self, order: Order, heat: Heat);
+    fn update(&mut self, order: Order, heat: Betas);
 
     /// At each β, makes as many updates as there are units, each of a binary unit picked at random.
     /// The chains of a batch share the picks, which is far faster than [`Order::Random`].
@@ -191,24 +203,24 @@ pub(crate) trait Stepwise: Chains {
 /// If a unit is categorical.
 pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Stepwise> {
     assert!(machine.graph().is_binary(), "only binary units are updated stepwise");
-    Box::new(lanes::Lanes::new(machine, count, setup, Level::new()))
+    Box::new(multispin::Multispin::new(machine, count, setup, Level::new()))
 }
 
 /// Starts chains from the base, or at random, on the back end that suits the machine.
-pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Chains> {
+pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn Chains>> {
     let mut chains = if setup.device == Device::Gpu {
         device::start_on_gpu(machine, count, setup)
     } else if !machine.graph().is_binary() {
-        panels::start(machine, count, setup, Level::new())
-    } else if layers::suits(machine.graph()) && layers::holds(machine, setup.precision) {
-        layers::start(machine, count, setup, Level::new())
+        potts::start(machine, count, setup, Level::new())
+    } else if layered::suits(machine.graph()) && layered::holds(machine, setup.precision) {
+        layered::start(machine, count, setup, Level::new())
     } else {
-        Box::new(lanes::Lanes::new(machine, count, setup, Level::new()))
+        Box::new(multispin::Multispin::new(machine, count, setup, Level::new()))
     };
     if let Some(base) = &setup.base {
         chains.set_states(&base.draw(count, seed::derive(setup.seed, u64::MAX)));
     }
-    chains
+    Ok(chains)
 }
 
 /// Refuses more chains than memory holds.
@@ -226,11 +238,11 @@ pub fn check_count(count: usize, units: usize) -> Result<()> {
 /// this, and never the clock, so that a seed gives one result everywhere.
 pub fn sweep_work(graph: &Graph) -> f64 {
     if !graph.is_binary() {
-        panels::sweep_work(graph)
-    } else if layers::suits(graph) {
-        layers::sweep_work(graph)
+        potts::sweep_work(graph)
+    } else if layered::suits(graph) {
+        layered::sweep_work(graph)
     } else {
-        lanes::sweep_work(graph)
+        multispin::sweep_work(graph)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The textbook rule, one unit at a time: the back end that the others are held to.
 
-use super::{BATCH, Base, Chains, Heat, Rule, Setup, rows_from};
+use super::{BATCH, Betas, Chains, ReferenceDistribution, Rule, Setup, rows_from};
 use crate::machine::{respond, state_at};
 use crate::statistics::largest;
 use crate::vector::dot;
@@ -22,7 +22,7 @@ impl Reference {
         let base = setup
             .base
             .as_ref()
-            .map(Base::biases)
+            .map(ReferenceDistribution::biases)
             .map_or(vec![0.0; machine.biases().len()], Vec::from);
         Self::sharing(Arc::new(RwLock::new(machine.clone())), base, count, setup.seed)
     }
@@ -58,16 +58,16 @@ impl Chains for Reference {
         self.states.len()
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
-        Box::new(Self::sharing(self.machine.clone(), self.base.clone(), count, seed))
+    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+        Ok(Box::new(Self::sharing(self.machine.clone(), self.base.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
         self.machine.write().unwrap().set_weights(weights);
     }
 
-    fn states(&self, chains: Range<usize>) -> States {
-        States::from_rows(self.states.width(), chains.map(|chain| self.states.row(chain)))
+    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
+        Ok(States::from_rows(self.states.width(), chains.map(|chain| self.states.row(chain))))
     }
 
     fn set_states(&mut self, rows: &States) {
@@ -90,7 +90,7 @@ impl Chains for Reference {
         self.states = States::from_rows(self.states.width(), rows);
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Heat) {
+    fn sweep(&mut self, rule: Rule, heat: Betas) {
         let machine = self.machine.read().unwrap();
         for (sweep, chain) in
             (0..heat.sweeps()).flat_map(|s| (0..self.clamps.len()).map(move |c| (s, c)))
@@ -122,26 +122,26 @@ impl Chains for Reference {
         }
     }
 
-    fn energies(&mut self) -> Vec<f64> {
+    fn energies(&mut self) -> crate::Result<Vec<f64>> {
         let machine = self.machine.read().unwrap();
-        self.states.rows().map(|state| machine.energy(state)).collect()
+        Ok(self.states.rows().map(|state| machine.energy(state)).collect())
     }
 
     fn summed_out(&self) -> Vec<usize> {
         Vec::new()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        let energies = self.energies();
+    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+        let energies = self.energies().expect("device");
         let log_weight = |(chain, state): (usize, &[u8])| {
             let beta = betas[chain / BATCH % betas.len()];
             let base = dot(&self.base, &self.machine.read().unwrap().graph().known_values(state));
             (1.0 - beta) * base - beta * energies[chain]
         };
-        self.states.rows().enumerate().map(log_weight).collect()
+        Ok(self.states.rows().enumerate().map(log_weight).collect())
     }
 
-    fn conditionals(&mut self) -> Vec<f32> {
+    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
         let machine = self.machine.read().unwrap();
         let mut rates = Vec::new();
         for (state, clamps) in self.states.rows().zip(self.clamps.rows()) {
@@ -155,10 +155,10 @@ impl Chains for Reference {
                 }));
             }
         }
-        rates
+        Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
         let machine = self.machine.read().unwrap();
         machine.graph().for_each_term(|term, units| {
             let parts = self.states.rows().zip(weights);
@@ -167,5 +167,6 @@ impl Chains for Reference {
                 .sum();
             sums[term] += sum as f32;
         });
+        Ok(())
     }
 }

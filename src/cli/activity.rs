@@ -3,7 +3,7 @@
 use super::{states, values};
 use crate::chains::Order;
 use crate::dynamics::{self, Cooling};
-use crate::{Error, Machine, Result, Temperature, evaluate};
+use crate::{Error, Machine, Result, Temperature};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The activity rule")]
@@ -48,7 +48,7 @@ impl Activity {
             order: self.update,
             steps: self.steps.unwrap_or(usual),
             updates,
-            temperature: self.temperature.map_or_else(|| evaluate::own_temperature(machine), Ok)?,
+            temperature: self.temperature.unwrap_or(machine.origin.temperature),
             cooling: self.cooling.clone(),
             start: states::start(machine, &self.start)?,
             clamps: states::parse(machine, "--clamp", &self.clamp)?,

@@ -5,7 +5,7 @@ use super::problem::Problem;
 use super::report::{Product, Report, counted};
 use super::{Front, output, states, values};
 use crate::sample::{self, Method, Samples};
-use crate::{Error, Machine, Result, Temperature, evaluate, formats};
+use crate::{Error, Machine, Result, Temperature, formats};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -50,9 +50,7 @@ impl Options {
         let shape = as_sheet.then(|| image_shape(&machine, visible.len())).transpose()?;
         let settings = sample::Settings {
             count: self.count.unwrap_or(if as_sheet { 100 } else { 1000 }),
-            temperature: self
-                .temperature
-                .map_or_else(|| evaluate::own_temperature(&machine), Ok)?,
+            temperature: self.temperature,
             clamps: states::parse(&machine, "--clamp", &self.clamp)?,
             method: self.method,
             effort: self.effort,
@@ -62,7 +60,7 @@ impl Options {
         let (samples, seconds) = timed(front, || sample::sample(&machine, &settings, front))?;
 
         let mut report = report(&samples, visible.len(), seconds);
-        if machine.origin.notes.get("method").is_some_and(|method| method == "pseudolikelihood") {
+        if machine.origin.training.method == Some(crate::learn::Method::Pseudolikelihood) {
             report.warn(
                 "this machine was fitted by pseudolikelihood, whose samples can be far from the \
                  data; to generate, fit it again without --method",

@@ -56,7 +56,7 @@ impl Options {
         let table = self.data.as_ref().map(read).transpose()?.map(|reading| reading.table);
         let settings = evaluate::Settings {
             method,
-            temperature: temperature.map_or_else(|| evaluate::own_temperature(&machine), Ok)?,
+            temperature,
             sweeps,
             chains,
             effort,

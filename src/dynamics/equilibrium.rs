@@ -68,7 +68,7 @@ pub fn equilibrium(
     let number =
         |state: &[u8]| units.iter().fold(0, |number, &unit| 2 * number + usize::from(state[unit]));
     let last = settings.cooling.temperature(settings.temperature, settings.steps - 1)?;
-    let exact = enumerated(&last.absorbed_in(machine)?, &clamps, &units, &states)?;
+    let exact = enumerated(&*machine.at_temperature(Some(last))?, &clamps, &units, &states)?;
     let pause = |stage, done: usize, all: usize| match observer.stops(
         stage,
         done as f64 / all as f64,
@@ -84,7 +84,11 @@ pub fn equilibrium(
         pause("restarting", step, settings.steps)?;
     }
     let mut shares = vec![0.0; states.len()];
-    chains.states(0..runs).rows().for_each(|state| shares[number(state)] += 1.0 / runs as f64);
+    chains
+        .states(0..runs)
+        .expect("device")
+        .rows()
+        .for_each(|state| shares[number(state)] += 1.0 / runs as f64);
     let errors =
         shares.iter().map(|share| (share * (1.0 - share).max(0.0) / runs as f64).sqrt()).collect();
     let restarts = Estimate::new(shares, errors, &exact);
@@ -96,7 +100,8 @@ pub fn equilibrium(
     let mut blocks = vec![[0.0; BLOCKS]; states.len()];
     for step in 0..length.saturating_mul(BLOCKS) {
         steady.step(&mut *chain, step)?;
-        blocks[number(chain.states(0..1).row(0))][step / length] += 1.0 / length as f64;
+        blocks[number(chain.states(0..1).expect("device").row(0))][step / length] +=
+            1.0 / length as f64;
         pause("running", step / BLOCKS, length)?;
     }
     let errors =

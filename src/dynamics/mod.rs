@@ -9,7 +9,7 @@ mod tests;
 pub use cooling::Cooling;
 pub use equilibrium::{Comparison, Estimate, equilibrium};
 
-use crate::chains::{self, Heat, Order, Setup, Stepwise};
+use crate::chains::{self, Betas, Order, Setup, Stepwise};
 use crate::states::MAX_CELLS;
 use crate::{Error, Machine, Observer, Result, States, Temperature};
 
@@ -70,7 +70,7 @@ impl Settings {
     /// Takes one step, and gives its temperature.
     fn step(&self, chains: &mut dyn Stepwise, step: usize) -> Result<Temperature> {
         let temperature = self.cooling.temperature(self.temperature, step)?;
-        chains.update(self.order, Heat::Ladder(&[temperature.value().recip()], self.updates));
+        chains.update(self.order, Betas::PerBatch(&[temperature.value().recip()], self.updates));
         Ok(temperature)
     }
 }
@@ -116,7 +116,7 @@ pub fn trace(machine: &Machine, settings: &Settings, observer: &dyn Observer) ->
         )));
     }
     let mut chains = settings.start_chains(machine, 1, settings.seed)?;
-    let states = chains.states(0..1);
+    let states = chains.states(0..1).expect("device");
     let mut trace =
         Trace { energies: vec![machine.energy(states.row(0))], states, temperatures: Vec::new() };
     for step in 0..settings.steps {
@@ -128,7 +128,7 @@ pub fn trace(machine: &Machine, settings: &Settings, observer: &dyn Observer) ->
             break;
         }
         trace.temperatures.push(settings.step(&mut *chains, step)?.value());
-        trace.states.push(chains.states(0..1).row(0));
+        trace.states.push(chains.states(0..1).expect("device").row(0));
         trace.energies.push(machine.energy(trace.states.row(step + 1)));
     }
     Ok(trace)

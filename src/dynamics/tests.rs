@@ -26,11 +26,11 @@ fn one_random_update_follows_the_rule_in_each_chain_by_itself() {
     };
     let mut chains = settings.start_chains(&pair(), 64 * 500, 1).unwrap();
     settings.step(&mut *chains, 0).unwrap();
-    let (states, follows) = (chains.states(0..64 * 500), 1.0 / (1.0 + (-1f64).exp()));
+    let (states, follows) = (chains.states(0..64 * 500).unwrap(), 1.0 / (1.0 + (-1f64).exp()));
     assert!(
         misfit(&states, &[UNKNOWN; 2], &[follows / 2.0, 1.0 - follows, 0.0, follows / 2.0]) < 4.0
     );
-    let first_batch = chains.states(0..64);
+    let first_batch = chains.states(0..64).unwrap();
     assert!([[0, 0], [1, 1]].iter().all(|state| first_batch.rows().any(|row| row == state)));
 }
 
@@ -47,7 +47,11 @@ fn random_updates_match_enumeration_and_no_nearby_temperature() {
     settings.step(&mut *chains, 0).unwrap();
     let row = machine.row_with(&settings.clamps).unwrap();
     let misfit_at = |temperature: f64| {
-        misfit(&chains.states(0..40_000), &row, &boltzmann(&machine, &row, 1.0 / temperature).1)
+        misfit(
+            &chains.states(0..40_000).unwrap(),
+            &row,
+            &boltzmann(&machine, &row, 1.0 / temperature).1,
+        )
     };
     assert!(misfit_at(1.5) < 4.0 && misfit_at(1.65) > 4.0);
 }

@@ -3,7 +3,7 @@
 
 use super::path::Path;
 use super::runs::{GROUP, Runs, Weights};
-use crate::chains::{self, BATCH, Base, Device};
+use crate::chains::{self, BATCH, Device, ReferenceDistribution};
 use crate::statistics::{largest, log_mean_exp, mean, quantile, relative_weights, variance};
 use crate::{Error, Machine, Observer, Result, States, exact, sample, seed};
 
@@ -56,14 +56,15 @@ pub(crate) fn estimate(
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<Ais> {
-    let base = Base::of(machine).unwrap_or_else(|| found_base(machine, rows, seed, effort.device));
+    let base = ReferenceDistribution::of(machine)
+        .unwrap_or_else(|| found_base(machine, rows, seed, effort.device));
     if effort.steps.is_some() || chains::sweep_work(machine.graph()) > SMALL_SWEEP {
         return from_base(base, machine, rows, effort, seed, observer);
     }
     // A well that is far from the base rates fills too late to be found from them.
     let brief = Effort { patience: effort.patience.min(SECOND_OPINION / FULL_EFFORT), ..effort };
     let even = from_base(
-        Base::new(machine.graph(), &machine.graph().even_chances()),
+        ReferenceDistribution::new(machine.graph(), &machine.graph().even_chances()),
         machine,
         rows,
         brief,
@@ -87,7 +88,7 @@ pub(crate) fn estimate(
 }
 
 fn from_base(
-    base: Base,
+    base: ReferenceDistribution,
     machine: &Machine,
     rows: Option<&States>,
     effort: Effort,
@@ -136,7 +137,12 @@ fn from_base(
 
 /// A base for a machine that remembers none: the rates of chains that ran a while from the rows, or
 /// from far apart.
-fn found_base(machine: &Machine, rows: Option<&States>, seed: u64, device: Device) -> Base {
+fn found_base(
+    machine: &Machine,
+    rows: Option<&States>,
+    seed: u64,
+    device: Device,
+) -> ReferenceDistribution {
     const DRAWS: usize = 20;
     let mut ladder =
         sample::dispersed(machine, None, &exact::all_free(machine.graph()), seed, device);
@@ -147,7 +153,7 @@ fn found_base(machine: &Machine, rows: Option<&States>, seed: u64, device: Devic
     let mut rates = machine.graph().even_chances();
     for _ in 0..DRAWS {
         ladder.advance(1);
-        for chances in ladder.chains.conditionals().chunks(rates.len().max(1)) {
+        for chances in ladder.chains.conditionals().expect("device").chunks(rates.len().max(1)) {
             rates
                 .iter_mut()
                 .zip(chances)
@@ -155,7 +161,7 @@ fn found_base(machine: &Machine, rows: Option<&States>, seed: u64, device: Devic
         }
     }
     rates.iter_mut().for_each(|sum| *sum /= ladder.width() as f64 + 1.0);
-    Base::new(machine.graph(), &rates)
+    ReferenceDistribution::new(machine.graph(), &rates)
 }
 
 /// Forward weights estimate Z, and reverse ones 1/Z.

@@ -3,7 +3,6 @@
 
 use super::rows::Rows;
 use crate::machine::{Builder, Unit};
-use crate::temperature::as_fitted;
 use crate::{Device, Error, Machine, Observer, Result, States, Table};
 
 /// For each row of a table, the chance that each of some binary units is on, and that each
@@ -27,7 +26,7 @@ impl Chances {
         device: Device,
         observer: &dyn Observer,
     ) -> Result<Self> {
-        let machine = &*as_fitted(machine)?;
+        let machine = &*machine.at_temperature(None)?;
         let (values, exact) = Rows::new(machine, table, seed)?
             .on(device)
             .rates(&machine.graph().slots_of(units), observer)?;
@@ -103,13 +102,14 @@ pub fn impute(
     if !(1..=most).contains(&count) {
         return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
     }
-    let (tables, exact) =
-        Rows::new(&*as_fitted(machine)?, table, seed)?.on(device).draws(count, 1.0, observer)?;
+    let (tables, exact) = Rows::new(&*machine.at_temperature(None)?, table, seed)?
+        .on(device)
+        .draws(count, 1.0, observer)?;
     Ok(Imputations { tables, exact })
 }
 
 /// The visible units' chances, given each row's known cells, at the machine's
-/// [own temperature](super::own_temperature). This inpaints and classifies.
+/// [own temperature](crate::machine::Origin::temperature). This inpaints and classifies.
 ///
 /// ```
 /// use heatbath::machine::{Builder, Spelling, Unit};
@@ -145,7 +145,7 @@ pub fn denoise(
         return Err(Error::invalid("the noise is a chance of a flip, above 0 and below 0.5"));
     }
     machine.graph().check_binary("--noise")?;
-    let machine = &*as_fitted(machine)?;
+    let machine = &*machine.at_temperature(None)?;
     // The machine's own units are all hidden behind noisy copies of the visible ones.
     let (visible, count) = (machine.graph().visible(), machine.units().len());
     let mut units = Unit::numbered(count + visible.len(), &crate::machine::Spelling::bits());

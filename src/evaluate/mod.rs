@@ -22,8 +22,6 @@ pub use contacts::{contacts, strengths};
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
 pub use scan::{Mutation, scan};
 
-pub use crate::temperature::own_temperature;
-
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;
 use crate::statistics::resample;
@@ -36,8 +34,19 @@ pub(crate) use runs::Runs;
 const MAX_STEPS: usize = 100_000_000;
 
 /// How log Z is found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumMessage,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Method {
     /// Enumeration, with one layer summed out where there is one
     Exact,
@@ -53,7 +62,7 @@ pub struct Settings {
     /// Overrides the automatic choice, which is exact where that is cheap.
     pub method: Option<Method>,
     /// It must be above 0.
-    pub temperature: Temperature,
+    pub temperature: Option<Temperature>,
     /// Exactly this many AIS steps; otherwise runs grow until the error is small.
     pub sweeps: Option<usize>,
     /// Exactly this many forward AIS runs.
@@ -70,7 +79,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             method: None,
-            temperature: Temperature::default(),
+            temperature: None,
             sweeps: None,
             chains: None,
             effort: 1.0,
@@ -150,7 +159,7 @@ fn find_score(
         .chains
         .map(|count| crate::chains::check_count(count, machine.units().len()))
         .transpose()?;
-    let machine = &settings.temperature.absorbed_in(machine)?;
+    let machine = &*machine.at_temperature(settings.temperature)?;
     if settings.method == Some(Method::MeanField) {
         if data.is_some() {
             return Err(Error::invalid(

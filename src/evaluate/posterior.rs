@@ -1,6 +1,6 @@
 //! What a machine makes of rows whose hidden and missing units are too many to enumerate.
 
-use crate::chains::{self, BATCH, Chains, Device, Heat, Rule, Setup};
+use crate::chains::{self, BATCH, Betas, Chains, Device, Rule, Setup};
 use crate::machine::{Graph, state_at};
 use crate::statistics::log_mean_exp;
 use crate::{Error, Machine, Observer, Result, States, UNKNOWN, seed};
@@ -38,7 +38,8 @@ impl<'a> Posterior<'a> {
         let each = affordable.clamp(SWEEPS_PER_ROW.0, SWEEPS_PER_ROW.1) as usize;
         let copies = (each / 50).clamp(2, BATCH);
         let count = rows.min(8 * BATCH / copies) * copies;
-        let chains = chains::start(machine, count, &Setup { seed, device, ..Setup::default() });
+        let chains = chains::start(machine, count, &Setup { seed, device, ..Setup::default() })
+            .expect("device");
         Self {
             chains,
             observer,
@@ -76,7 +77,7 @@ impl<'a> Posterior<'a> {
             for _ in 0..posterior.sweeps / 2 {
                 let (proposals, log_chances) = posterior.propose(page, &rates, &drawn);
                 posterior.chains.clamp(&proposals);
-                let log_weights = posterior.chains.log_weights(&[1.0]);
+                let log_weights = posterior.chains.log_weights(&[1.0]).expect("device");
                 for (chain, log_chance) in log_chances.into_iter().enumerate() {
                     logs[chain / posterior.copies].push(log_weights[chain] - log_chance);
                 }
@@ -91,7 +92,9 @@ impl<'a> Posterior<'a> {
             let mut draws = vec![States::filled(0, page.width(), 0); page.len() / posterior.copies];
             for _ in 0..count.div_ceil(posterior.copies) {
                 posterior.cool_into(page);
-                for (chain, state) in posterior.chains.states(0..page.len()).rows().enumerate() {
+                for (chain, state) in
+                    posterior.chains.states(0..page.len()).expect("device").rows().enumerate()
+                {
                     let own = &mut draws[chain / posterior.copies];
                     if own.len() < count {
                         own.push(state);
@@ -125,7 +128,7 @@ impl<'a> Posterior<'a> {
         let betas: Vec<f64> =
             (1..=cooling).map(|sweep| (1.25 * sweep as f64 / cooling as f64).min(1.0)).collect();
         self.chains.clamp(page);
-        self.chains.sweep(Rule::HeatBath, Heat::Schedule(&betas));
+        self.chains.sweep(Rule::HeatBath, Betas::PerSweep(&betas));
     }
 
     /// Cools a chain into each row's posterior, and averages its conditionals there.
@@ -134,8 +137,11 @@ impl<'a> Posterior<'a> {
         let draws = self.sweeps / 3;
         let mut rates = vec![0.0; page.len() * self.slots];
         for _ in 0..draws {
-            self.chains.sweep(Rule::HeatBath, Heat::steady(1));
-            rates.iter_mut().zip(self.chains.conditionals()).for_each(|(sum, rate)| *sum += rate);
+            self.chains.sweep(Rule::HeatBath, Betas::unit(1));
+            rates
+                .iter_mut()
+                .zip(self.chains.conditionals().expect("device"))
+                .for_each(|(sum, rate)| *sum += rate);
         }
         rates.iter_mut().for_each(|sum| *sum /= draws as f32);
         rates

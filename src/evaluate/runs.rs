@@ -1,8 +1,10 @@
 //! Runs of annealed importance sampling along a path, forward and in reverse, in independent groups.
 
 use super::path::Path;
-use crate::chains::{self, BATCH, Base, Chains, Heat, Lazy, Precision, Rule, Setup};
-use crate::job::Job;
+use crate::chains::{
+    self, BATCH, Betas, Chains, Lazy, Precision, ReferenceDistribution, Rule, Setup,
+};
+use crate::run::job::Job;
 use crate::statistics::{relative_weights, resample, variance};
 use crate::vector::add_multiple;
 use crate::{Device, Error, Machine, Observer, Result, States, seed};
@@ -18,7 +20,7 @@ const MOST_GROUPS: usize = 64;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Runs<'a> {
     machine: Cow<'a, Machine>,
-    base: Base,
+    base: ReferenceDistribution,
     /// Where reverse runs start; their unknown cells are drawn first.
     rows: Option<Cow<'a, States>>,
     device: Device,
@@ -44,7 +46,12 @@ pub(crate) struct Weights {
 }
 
 impl<'a> Runs<'a> {
-    pub fn new(machine: &'a Machine, base: Base, rows: Option<&'a States>, device: Device) -> Self {
+    pub fn new(
+        machine: &'a Machine,
+        base: ReferenceDistribution,
+        rows: Option<&'a States>,
+        device: Device,
+    ) -> Self {
         Self {
             machine: Cow::Borrowed(machine),
             base,
@@ -89,17 +96,18 @@ impl<'a> Runs<'a> {
         self.origins.get(|| {
             let setup =
                 Setup { base: Some(self.base.clone()), device: self.device, ..Setup::default() };
-            let precise = chains::start(&self.machine, 1, &setup);
+            let precise = chains::start(&self.machine, 1, &setup).expect("device");
             let rough =
-                chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup });
+                chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup })
+                    .expect("device");
             let alike =
                 rough.summed_out() == precise.summed_out() && !rough.summed_out().is_empty();
-            [if alike { rough } else { precise.sibling(1, 0) }, precise]
+            [if alike { rough } else { precise.sibling(1, 0).expect("device") }, precise]
         })
     }
 
     fn chains(&self, precise: bool, count: usize, seed: u64) -> Box<dyn Chains> {
-        self.origins()[usize::from(precise)].sibling(count, seed)
+        self.origins()[usize::from(precise)].sibling(count, seed).expect("device")
     }
 
     fn weigh(
@@ -128,11 +136,11 @@ impl<'a> Runs<'a> {
                     rows.width(),
                     rows.rows().cycle().skip(first / 2).take(back.count()),
                 ));
-                back.sweep(Rule::HeatBath, Heat::steady(10));
-                back.set_states(&back.states(0..back.count()));
+                back.sweep(Rule::HeatBath, Betas::unit(10));
+                back.set_states(&back.states(0..back.count()).expect("device"));
             }
             None => {
-                let ends = chains.states(0..count);
+                let ends = chains.states(0..count).expect("device");
                 let picks = resample(&relative_weights(&forward), back.count(), random.random());
                 back.set_states(&States::from_rows(
                     ends.width(),
@@ -140,7 +148,7 @@ impl<'a> Runs<'a> {
                 ));
             }
         }
-        back.sweep(Rule::HeatBath, Heat::steady(path.steps().div_ceil(20).min(500)));
+        back.sweep(Rule::HeatBath, Betas::unit(path.steps().div_ceil(20).min(500)));
         let mut reverse = vec![-self.base.log_z(); back.count()];
         add_multiple(&mut reverse, -1.0, &self.rounding(&mut *back));
         for (stretch, added) in path.stretches().zip(&mut variances).rev() {
@@ -158,9 +166,9 @@ impl<'a> Runs<'a> {
     /// What each chain's log weight gains from the rounded machine to the true one.
     fn rounding(&self, chains: &mut dyn Chains) -> Vec<f64> {
         let mut precise = self.chains(true, chains.count(), 0);
-        precise.set_states(&chains.states(0..chains.count()));
-        let mut gains = precise.log_weights(&[1.0]);
-        add_multiple(&mut gains, -1.0, &chains.log_weights(&[1.0]));
+        precise.set_states(&chains.states(0..chains.count()).expect("device"));
+        let mut gains = precise.log_weights(&[1.0]).expect("device");
+        add_multiple(&mut gains, -1.0, &chains.log_weights(&[1.0]).expect("device"));
         gains
     }
 }
@@ -183,11 +191,12 @@ fn step(
     log_weights: &mut [f64],
     observer: &dyn Observer,
 ) -> Result<()> {
-    let [before, after] = [from, to].map(|step| chains.log_weights(&path.betas[step..=step]));
+    let [before, after] =
+        [from, to].map(|step| chains.log_weights(&path.betas[step..=step]).expect("device"));
     for ((sum, before), after) in log_weights.iter_mut().zip(before).zip(after) {
         *sum += after - before;
     }
-    chains.sweep(Rule::HeatBath, Heat::Schedule(&path.betas[to..=to]));
+    chains.sweep(Rule::HeatBath, Betas::PerSweep(&path.betas[to..=to]));
     let along = to as f64 / path.steps() as f64;
     let fraction = if to > from { along / 1.5 } else { 1.0 - along / 3.0 };
     if observer.stops("estimating log Z", fraction, None) {

@@ -2,7 +2,6 @@
 
 use crate::machine::{respond, state_gains};
 use crate::table::Cells;
-use crate::temperature::as_fitted;
 use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, exact};
 use itertools::Itertools;
 
@@ -23,7 +22,7 @@ pub struct Mutation {
 }
 
 /// Every single mutation of a row of the visible units, at the machine's
-/// [own temperature](super::own_temperature).
+/// [own temperature](crate::machine::Origin::temperature).
 ///
 /// Hidden units and [`UNKNOWN`] cells are summed out exactly. Where none of them are linked to each
 /// other, as in a restricted machine, the whole scan takes a few passes over the weights.
@@ -31,7 +30,7 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
     let (graph, visible) = (machine.graph(), machine.graph().visible());
     let columns = visible.iter().map(|&unit| machine.units()[unit].clone()).collect_vec();
     Table::new(columns, States::from_rows(row.len(), [row]), Cells::States)?;
-    let machine = &*as_fitted(machine)?;
+    let machine = &*machine.at_temperature(None)?;
     let state = exact::widened(graph, &visible, row);
     let mut mutations = Vec::new();
     for (unit, &from) in state.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN) {
@@ -144,7 +143,7 @@ mod tests {
             (with_random_clauses(&made(Graph::complete(spins(4))), 9, 4, 1), [1, 0, 1, 1], 4),
             (stack(&[4, 3, 2], 1.0, 4), [1, 0, UNKNOWN, 1], 3),
         ] {
-            machine.origin.notes.insert("temperature".into(), "2".into());
+            machine.origin.temperature = crate::Temperature::new(2.0).unwrap();
             let state = exact::widened(machine.graph(), &[0, 1, 2, 3], &row);
             let mutations = scan(&machine, &row, &Silent).unwrap();
             assert_eq!(mutations.len(), count);

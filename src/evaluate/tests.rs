@@ -57,7 +57,8 @@ fn biases_alone_give_the_product_of_their_chances() {
 #[test]
 fn hidden_units_and_gaps_are_summed_out_at_any_temperature() {
     let (machine, table) = (stack(&[5, 3, 2], 1.0, 1), patchy_table(30, 5, 0.3));
-    let settings = Settings { temperature: Temperature::new(1.7).unwrap(), ..Settings::default() };
+    let settings =
+        Settings { temperature: Some(Temperature::new(1.7).unwrap()), ..Settings::default() };
     let likelihood = score(&machine, Some(&table), &settings, &Silent).unwrap().likelihood.unwrap();
     let log_z = |row: &[u8]| boltzmann(&machine, &[row, &[UNKNOWN; 5]].concat(), 1.0 / 1.7).0;
     let expected: Vec<f64> =
@@ -127,8 +128,10 @@ fn trained_on(teacher: &Machine, seed: u64) -> Machine {
 fn ais_on_layers_finds_log_z_and_tells_temperatures_apart() {
     let machine = stack(&[150, 12], 0.3, 2);
     let exact = |temperature| {
-        let settings =
-            Settings { temperature: Temperature::new(temperature).unwrap(), ..Settings::default() };
+        let settings = Settings {
+            temperature: Some(Temperature::new(temperature).unwrap()),
+            ..Settings::default()
+        };
         score(&machine, None, &settings, &Silent).unwrap().log_z
     };
     let found = score(&machine, None, &Settings { effort: 0.002, ..by_ais(1) }, &Silent).unwrap();
@@ -194,7 +197,7 @@ fn fill_features_and_denoising_match_enumeration() {
 fn inferences_are_at_the_temperature_of_the_fit() {
     let (machine, table) = (stack(&[5, 3], 1.0, 1), patchy_table(20, 5, 0.3));
     let mut warm = machine.scaled(2.0).unwrap();
-    warm.origin.notes.insert("temperature".into(), "2".into());
+    warm.origin.temperature = crate::Temperature::new(2.0).unwrap();
     let inferences = |machine: &Machine| {
         let chances = [
             fill(machine, &table, 0, Device::Cpu, &Silent),

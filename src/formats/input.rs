@@ -160,11 +160,11 @@ impl Input {
         }
     }
 
-    pub fn error(&self, message: impl ToString) -> Error {
+    pub fn error(&self, message: impl Into<crate::Message>) -> Error {
         Error::content(&self.path, None, message)
     }
 
-    pub fn error_at(&self, line: usize, message: impl ToString) -> Error {
+    pub fn error_at(&self, line: usize, message: impl Into<crate::Message>) -> Error {
         Error::content(&self.path, Some(line), message)
     }
 

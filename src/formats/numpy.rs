@@ -58,7 +58,9 @@ impl<'a> Array<'a> {
         dtype: &str,
         shape: &[u64],
     ) -> Result<Self> {
-        let dtype = DType::Plain(dtype.parse().map_err(|error| input.error(error))?);
+        let dtype = DType::Plain(
+            dtype.parse::<npyz::TypeStr>().map_err(|error| input.error(error.to_string()))?,
+        );
         let mut header = Vec::new();
         let options = npyz::WriteOptions::new_header_only().dtype(dtype).shape(shape);
         options.writer(&mut header).write_header_only().map_err(|source| input.failed(source))?;
@@ -139,7 +141,7 @@ impl<'a> Array<'a> {
 
     fn each<T: npyz::Deserialize>(mut self, mut visit: impl FnMut(T) -> Result<()>) -> Result<()> {
         let file = NpyFile::with_header(self.header.clone(), &mut self.data);
-        for number in file.data().map_err(|error| self.input.error(error))? {
+        for number in file.data().map_err(|error| self.input.error(error.to_string()))? {
             visit(number.map_err(|source| self.input.failed(source))?)?;
         }
         self.finish()

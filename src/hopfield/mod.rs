@@ -8,7 +8,7 @@ mod tests;
 
 pub use mean_field::MeanField;
 
-use crate::chains::{self, BATCH, Heat, Order, Setup};
+use crate::chains::{self, BATCH, Betas, Order, Setup};
 use crate::exact::widened;
 use crate::{Error, Machine, Observer, Result, States, Table, Temperature, UNKNOWN, seed};
 use rayon::prelude::*;
@@ -96,7 +96,7 @@ pub fn recall(
                 descend(machine, page, Order::Synchronous, seed, || pause(first))?
             }
             Update::Continuous(temperature) => {
-                let scaled = temperature.absorbed_in(machine)?;
+                let scaled = machine.at_temperature(Some(temperature))?;
                 page.par_iter()
                     .map(|cue| pause(first).map(|()| relax(machine, &scaled, cue)))
                     .collect::<Result<_>>()?
@@ -125,12 +125,13 @@ fn descend(
     let count = cues.len();
     let mut chains = chains::start_stepwise(machine, count, &Setup { seed, ..Setup::default() });
     chains.set_states(&States::from_rows(machine.units().len(), cues));
-    let (mut older, mut old) = (chains.states(0..count), chains.states(0..count));
+    let (mut older, mut old) =
+        (chains.states(0..count).expect("device"), chains.states(0..count).expect("device"));
     let mut ends: Vec<Option<(Vec<u8>, Ending, usize)>> = vec![None; count];
     for sweep in 1..=MAX_SWEEPS {
         pause()?;
-        chains.update(order, Heat::Schedule(&[f64::INFINITY]));
-        let new = chains.states(0..count);
+        chains.update(order, Betas::PerSweep(&[f64::INFINITY]));
+        let new = chains.states(0..count).expect("device");
         for (cue, end) in ends.iter_mut().enumerate().filter(|(_, end)| end.is_none()) {
             let state = new.row(cue);
             *end = match (state == old.row(cue), state == older.row(cue)) {

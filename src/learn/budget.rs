@@ -1,8 +1,8 @@
 //! How long learning may go on: so many epochs, so much time, or what the learner thinks enough.
 
 use super::{Settings, Stage};
+use crate::machine::{Checkpoint, Origin};
 use crate::{Error, Machine, Observer, Progress, Result};
-use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
@@ -36,18 +36,12 @@ pub(super) struct Bookmark {
 }
 
 impl Bookmark {
-    fn read(notes: &BTreeMap<String, String>) -> Option<Self> {
-        let number = |name: &str| {
-            notes
-                .get(name)?
-                .parse()
-                .ok()
-                .filter(|&number: &f64| number >= 0.0 && number.is_finite())
-        };
+    fn read(origin: &Origin) -> Option<Self> {
+        let Checkpoint { spent, in_last_stage } = origin.checkpoint?;
         Some(Self {
-            spent: number("spent")?.min(1.0),
-            in_last_stage: notes.get("stage")? == "last",
-            l2: number("l2")?,
+            spent,
+            in_last_stage,
+            l2: origin.training.l2.filter(|&l2| l2 >= 0.0 && l2.is_finite())?,
         })
     }
 }
@@ -65,8 +59,7 @@ impl Budget {
     pub const USUAL_WORK: f64 = 3e10;
 
     pub fn new(settings: &Settings) -> Result<Self> {
-        let bookmark =
-            settings.from.as_ref().and_then(|machine| Bookmark::read(&machine.origin.notes));
+        let bookmark = settings.from.as_ref().and_then(|machine| Bookmark::read(&machine.origin));
         if settings.resume && bookmark.is_none() {
             return Err(Error::invalid(
                 "this machine is no checkpoint; start from it with --from instead",
@@ -86,17 +79,13 @@ impl Budget {
         })
     }
 
-    /// The notes that make a machine a checkpoint.
-    pub fn bookmark(&self) -> [(String, String); 2] {
-        let stage = if self.in_last_stage { "last" } else { "trial" };
-        [("spent".into(), format!("{:.6}", self.spent())), ("stage".into(), stage.into())]
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { spent: self.spent().min(1.0), in_last_stage: self.in_last_stage }
     }
 
     /// Makes a finished machine a checkpoint, from which a fit goes on to its errors.
     pub fn mark_unless_marked(machine: &mut Machine) {
-        for (name, value) in [("spent", "0"), ("stage", "last")] {
-            machine.origin.notes.entry(name.into()).or_insert(value.into());
-        }
+        machine.origin.checkpoint.get_or_insert(Checkpoint { spent: 0.0, in_last_stage: true });
     }
 
     pub fn spent(&self) -> f64 {

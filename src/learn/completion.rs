@@ -1,7 +1,7 @@
 //! Data with every unit known: missing and hidden units are drawn from a machine, given the rest.
 
 use super::data::Data;
-use crate::chains::{self, Heat, Rule, Setup};
+use crate::chains::{self, Betas, Rule, Setup};
 use crate::machine::Graph;
 use crate::table::Cells;
 use crate::{Machine, States, UNKNOWN, exact, seed};
@@ -65,7 +65,8 @@ impl Completion {
         }
         let (first, width) = (self.rows.len() - self.clamps.len(), self.rows.width());
         let setup = Setup { seed: self.seed, ..Setup::default() };
-        let mut chains = chains::start(machine, PAGE.min(self.clamps.len()), &setup);
+        let mut chains =
+            chains::start(machine, PAGE.min(self.clamps.len()), &setup).expect("device");
         for start in (0..self.clamps.len()).step_by(PAGE) {
             let page = start..self.clamps.len().min(start + PAGE);
             chains.set_states(&States::from_rows(
@@ -73,8 +74,10 @@ impl Completion {
                 page.clone().map(|copy| self.rows.row(first + copy)),
             ));
             chains.clamp(&States::from_rows(width, page.clone().map(|copy| self.clamps.row(copy))));
-            chains.sweep(Rule::HeatBath, Heat::steady(SWEEPS));
-            for (copy, state) in page.clone().zip(chains.states(0..page.len()).rows()) {
+            chains.sweep(Rule::HeatBath, Betas::unit(SWEEPS));
+            for (copy, state) in
+                page.clone().zip(chains.states(0..page.len()).expect("device").rows())
+            {
                 self.rows.row_mut(first + copy).copy_from_slice(state);
             }
         }
@@ -106,14 +109,15 @@ impl Completion {
         machine: &Machine,
         mut visit: impl FnMut(Range<usize>, &[f32]) -> crate::Result<()>,
     ) -> crate::Result<()> {
-        let mut chains = chains::start(machine, PAGE.min(self.rows.len()), &Setup::default());
+        let mut chains =
+            chains::start(machine, PAGE.min(self.rows.len()), &Setup::default()).expect("device");
         for start in (0..self.rows.len()).step_by(PAGE) {
             let page = start..self.rows.len().min(start + PAGE);
             chains.set_states(&States::from_rows(
                 self.rows.width(),
                 page.clone().map(|row| self.rows.row(row)),
             ));
-            visit(page, &chains.conditionals())?;
+            visit(page, &chains.conditionals().expect("device"))?;
         }
         Ok(())
     }

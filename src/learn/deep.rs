@@ -58,7 +58,10 @@ pub(super) fn grown(problem: &Problem, bottom: &Machine) -> Machine {
             weights[members[0] as usize] -= weights[term] * resting;
         }
     });
-    machine.origin.notes.clone_from(&bottom.origin.notes);
+    machine.origin.preprocessing.clone_from(&bottom.origin.preprocessing);
+    machine.origin.training.clone_from(&bottom.origin.training);
+    (machine.origin.temperature, machine.origin.checkpoint) =
+        (bottom.origin.temperature, bottom.origin.checkpoint);
     machine
 }
 

@@ -41,7 +41,8 @@ pub(super) fn store(table: &Table, settings: &Settings, observer: &dyn Observer)
         .zip(sums)
         .skip(units)
         .for_each(|(weight, sum)| *weight += sum / units as f64);
-    machine.origin.start_again(table.image);
-    machine.origin.notes = [("method".into(), Method::Hebb.to_string())].into();
+    machine.origin.forget_fit();
+    machine.origin.image = table.image.or(machine.origin.image);
+    machine.origin.preprocessing = table.preprocessing.clone();
     Ok(Fit { converged: true, steps: 1, ..Fit::new(machine, Method::Hebb, 0.0) })
 }

@@ -28,10 +28,11 @@ mod tests;
 mod unbounded;
 mod unseen;
 
+pub use crate::machine::{Method, Penalty, Selection};
 pub(crate) use errors::bootstrap::Refits;
-pub use outcome::{Fit, HeldOut, Penalty};
+pub use outcome::{Fit, HeldOut};
 pub use posterior::{Belief, Posterior, posterior};
-pub use settings::{Method, Selection, Settings};
+pub use settings::Settings;
 pub(crate) use sparse::Folds;
 pub use stochastic::Online;
 

@@ -1,7 +1,7 @@
 //! What a fit gives.
 
-use super::Method;
 use crate::Machine;
+use crate::machine::{Loss, Method, Penalty};
 
 /// The most points of a learning curve that a machine keeps.
 const CURVE_POINTS: usize = 200;
@@ -43,30 +43,6 @@ pub struct Fit {
     pub(super) slack: f64,
 }
 
-/// How a penalty was come by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Penalty {
-    /// The settings gave it, or called for none.
-    Given,
-    /// It makes the data likeliest, with the couplings integrated out.
-    Evidence,
-    /// It did best on rows that learning had not seen.
-    HeldOut,
-    /// It is usual for a machine of this kind and size.
-    Rule,
-}
-
-impl std::fmt::Display for Penalty {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.pad(match self {
-            Self::Given => "given",
-            Self::Evidence => "evidence",
-            Self::HeldOut => "held-out",
-            Self::Rule => "rule",
-        })
-    }
-}
-
 /// A likelihood on rows that learning had not seen.
 #[derive(Clone, Copy, Debug)]
 pub struct HeldOut {
@@ -100,9 +76,9 @@ impl Fit {
     pub(super) fn record(&mut self, rows: f64, settings: &super::Settings) {
         let (name, curve) = match (self.curve.is_empty(), self.machine.graph().hidden().is_empty())
         {
-            (false, _) => ("minus the log-likelihood", &self.curve),
-            (true, true) => ("minus the log pseudolikelihood", &self.proxy),
-            (true, false) => ("reconstruction loss", &self.proxy),
+            (false, _) => (Loss::Likelihood, &self.curve),
+            (true, true) => (Loss::Pseudolikelihood, &self.proxy),
+            (true, false) => (Loss::Reconstruction, &self.proxy),
         };
         let origin = &mut self.machine.origin;
         origin.curve = curve
@@ -112,19 +88,15 @@ impl Fit {
             .rev()
             .copied()
             .collect();
-        let notes = [
-            ("method", Some(self.method.to_string())),
-            ("seed", Some(settings.seed.to_string())),
-            ("converged", Some(self.converged.to_string())),
-            ("penalty", Some(self.penalty.to_string())),
-            ("rows", Some(format!("{}", (100.0 * rows).round() / 100.0))),
-            ("l1", settings.l1.filter(|&l1| l1 > 0.0).map(|l1| l1.to_string())),
-            ("selection", settings.sparse.map(|selection| format!("{selection:?}").to_lowercase())),
-            ("curve", (!curve.is_empty()).then(|| name.into())),
-            ("warnings", (!self.warnings.is_empty()).then(|| self.warnings.join("\n"))),
-        ];
-        origin
-            .notes
-            .extend(notes.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+        let training = &mut origin.training;
+        training.method = Some(self.method);
+        training.seed = Some(settings.seed);
+        training.converged = Some(self.converged);
+        training.penalty = Some(self.penalty);
+        training.rows = Some((100.0 * rows).round() / 100.0);
+        training.l1 = settings.l1.filter(|&l1| l1 > 0.0);
+        training.selection = settings.sparse;
+        training.loss = (!curve.is_empty()).then_some(name);
+        training.warnings = self.warnings.iter().map(ToString::to_string).collect();
     }
 }

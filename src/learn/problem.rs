@@ -6,7 +6,6 @@ use super::data::Data;
 use crate::machine::Graph;
 use crate::{Machine, Result, Table, seed};
 use rand::RngExt;
-use std::collections::BTreeMap;
 
 /// Small random weights lie within this of zero.
 const JITTER: f64 = 0.01;
@@ -31,18 +30,21 @@ pub(super) struct Problem {
     pub temperature: f64,
     pub warnings: Vec<String>,
     /// What the table wants its machines to remember.
-    notes: BTreeMap<String, String>,
+    preprocessing: crate::machine::Preprocessing,
     pub device: crate::Device,
 }
 
 impl Problem {
     pub fn new(table: &Table, settings: &Settings) -> Result<Self> {
         let mut start = match &settings.from {
-            Some(machine) => settings.temperature.absorbed_in(machine)?,
-            None => settings.temperature.absorbed_in(&Machine::blank(settings.graph(table)?))?,
+            Some(machine) => machine.at_temperature(Some(settings.temperature))?.into_owned(),
+            None => Machine::blank(settings.graph(table)?)
+                .at_temperature(Some(settings.temperature))?
+                .into_owned(),
         };
         table.check_fits(start.graph())?;
-        start.origin.start_again(table.image);
+        start.origin.forget_fit();
+        start.origin.image = table.image.or(start.origin.image);
         if settings.by_runs() {
             start.graph().check_binary("learning by independent runs")?;
         }
@@ -56,7 +58,7 @@ impl Problem {
             l1: settings.l1.unwrap_or(0.0),
             temperature: settings.temperature.value(),
             warnings: Vec::new(),
-            notes: table.notes.clone(),
+            preprocessing: table.preprocessing.clone(),
             device: settings.device,
             start,
         };
@@ -114,12 +116,11 @@ impl Problem {
         unfinished: Option<&Budget>,
     ) -> Result<Machine> {
         let mut machine = self.with_base(learned.scaled(self.temperature)?);
-        machine.origin.notes.clone_from(&self.notes);
-        machine.origin.notes.insert("l2".into(), l2.to_string());
-        machine.origin.notes.extend(
-            (self.temperature != 1.0).then(|| ("temperature".into(), self.temperature.to_string())),
-        );
-        machine.origin.notes.extend(unfinished.into_iter().flat_map(Budget::bookmark));
+        let origin = &mut machine.origin;
+        origin.preprocessing.clone_from(&self.preprocessing);
+        origin.temperature = crate::Temperature::new(self.temperature)?;
+        origin.training = crate::machine::Training { l2: Some(l2), ..Default::default() };
+        origin.checkpoint = unfinished.map(Budget::checkpoint);
         Ok(machine)
     }
 

@@ -1,57 +1,15 @@
 //! What to learn, and how.
 
-use crate::machine::Graph;
+use crate::machine::{Graph, Method, Selection};
 use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::sync::Arc;
 use std::time::Duration;
-
-/// Where the means come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// Enumeration
-    Exact,
-    /// Persistent chains
-    Pcd,
-    /// Contrastive divergence: a few sweeps from the data
-    Cd,
-    /// Persistent chains with parallel tempering
-    Tempering,
-    /// The last states of independent runs of single-unit updates
-    Restarts,
-    /// The same, with each run cooled first
-    Anneal,
-    /// Each unit given the others: quick, and good for graphs and contacts, but not for samples
-    #[cfg_attr(feature = "cli", value(alias = "plm"))]
-    Pseudolikelihood,
-    /// Hebb's rule, which stores each row as a pattern
-    Hebb,
-}
 
 impl Method {
     /// How often the objective counts a pair's evidence: pseudolikelihood does from both its ends.
     pub(super) fn evidence_count(self) -> f64 {
         if self == Self::Pseudolikelihood { 2.0 } else { 1.0 }
     }
-}
-
-impl std::fmt::Display for Method {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-/// How a sparse graph is chosen.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[serde(rename_all = "lowercase")]
-pub enum Selection {
-    /// The extended Bayesian information criterion, which seeks the true graph
-    #[default]
-    Ebic,
-    /// Five-fold cross-validation, which seeks the best predictions and keeps more edges
-    Cv,
 }
 
 /// How to fit. The defaults couple every pair of columns, and choose everything else.

@@ -3,8 +3,19 @@
 use super::{Spelling, Unit};
 
 /// The states of an alignment's columns. State 0 is the gap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumMessage,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Alphabet {
     /// The twenty amino acids
     Protein,

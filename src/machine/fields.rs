@@ -50,7 +50,7 @@ impl Machine {
     }
 
     /// The largest sum of the sizes of one slot's weights and clause costs, which no field passes.
-    pub(crate) fn reach(&self) -> f64 {
+    pub(crate) fn largest_field(&self) -> f64 {
         let mut reaches = vec![0.0; self.graph.slot_count()];
         self.graph.for_each_term(|term, units| {
             units.iter().for_each(|&unit| reaches[unit as usize] += self.weights[term].abs());

@@ -7,10 +7,13 @@ mod clause;
 mod fields;
 mod graph;
 mod network;
+mod notes;
 mod origin;
 mod rbm;
 mod shapes;
 mod slots;
+mod temperature;
+mod training;
 mod unit;
 
 pub use alphabet::Alphabet;
@@ -18,12 +21,15 @@ pub use builder::Builder;
 pub use clause::Literal;
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use network::{Coding, Network, Node};
-pub use origin::{Origin, Sense};
+pub use origin::{KeptColumns, Origin, Preprocessing, Sense};
 pub use rbm::Rbm;
 pub(crate) use slots::{respond, state_at, state_gains};
+pub use temperature::Temperature;
+pub use training::{Checkpoint, Loss, Method, Penalty, Selection, Training, Uncertainty};
 pub use unit::{MAX_STATES, Spelling, Unit};
 
 use crate::{Error, Result, UNKNOWN};
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
@@ -66,6 +72,17 @@ impl Machine {
         Arc::make_mut(&mut self.graph).set_clauses(clauses)?;
         self.clause_costs = costs;
         self.checked()
+    }
+
+    /// The same machine with other weights. Unless they are the same, it forgets their errors and
+    /// the record of their fit.
+    pub fn with_weights(&self, weights: Vec<f64>) -> Result<Self> {
+        let mut origin = self.origin.clone();
+        if weights != self.weights {
+            origin.forget_fit();
+        }
+        let machine = Self::new(self.graph.clone(), weights, self.offset)?;
+        Self { clause_costs: self.clause_costs.clone(), origin, ..machine }.checked()
     }
 
     fn checked(self) -> Result<Self> {
@@ -113,6 +130,16 @@ impl Machine {
     /// The weights after the biases.
     pub fn couplings(&self) -> &[f64] {
         &self.weights[self.graph.slot_count()..]
+    }
+
+    /// A term's standard error, if it is known and finite.
+    pub fn error(&self, term: usize) -> Option<f64> {
+        origin::finite_at(&self.origin.errors, term)
+    }
+
+    /// A term's [stability](Origin::stability), if it is known.
+    pub fn stability(&self, term: usize) -> Option<f64> {
+        origin::finite_at(&self.origin.stability, term)
     }
 
     /// The constant in the energy.
@@ -180,5 +207,21 @@ impl Machine {
             .filter(|error| error.is_finite())
             .for_each(|error| *error *= factor.abs());
         scaled.checked()
+    }
+
+    /// The machine that behaves at T = 1 as this one does at `temperature`, or else at its own.
+    pub(crate) fn at_temperature(&self, temperature: Option<Temperature>) -> Result<Cow<'_, Self>> {
+        let value = temperature.unwrap_or(self.origin.temperature).value();
+        if value == 0.0 {
+            return Err(Error::invalid("this needs a temperature above 0"));
+        }
+        if value == 1.0 && self.origin.temperature.value() == 1.0 {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut scaled = self.scaled(1.0 / value).map_err(|_| {
+            Error::invalid(format!("energies overflow at temperature {value:e}; raise it"))
+        })?;
+        scaled.origin.temperature = Temperature::default();
+        Ok(Cow::Owned(scaled))
     }
 }

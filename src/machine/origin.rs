@@ -1,10 +1,12 @@
 //! What a machine remembers of where it came from.
 
-use super::Machine;
+use super::{Checkpoint, Temperature, Training};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// Whether the user's own objective is the energy or its negative.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sense {
     /// The objective is the energy.
     #[default]
@@ -23,14 +25,18 @@ impl Sense {
     }
 }
 
-/// What a machine remembers of its origin. None of it changes an energy.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+/// A machine's provenance. None of it changes an energy.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     /// How the user's objective relates to the energy.
     pub sense: Sense,
     /// The cost of a hard clause, which outweighs all soft ones together: a state breaks none
     /// exactly when its energy is below this.
     pub hard_cost: Option<f64>,
+    /// The temperature of its fit, at which jobs run unless they are given another.
+    pub temperature: Temperature,
+    /// What was done to its data, which readers do to later data too.
+    pub preprocessing: Preprocessing,
     /// How often each slot was 1 in the data that the machine learned from.
     pub base_rates: Option<Vec<f64>>,
     /// The height and width of the image that the visible units form.
@@ -39,32 +45,46 @@ pub struct Origin {
     pub errors: Option<Vec<f64>>,
     /// For each weight, the share of bootstrap refits that gave it the same sign, and not zero.
     pub stability: Option<Vec<f64>>,
-    /// The learning curve: a figure that should fall, after so many steps. The note `curve` names it.
+    /// The learning curve: the [loss](Training::loss) after so many steps.
     pub curve: Vec<(usize, f64)>,
-    /// How the machine was made: method, penalty, seed and the like.
-    pub notes: BTreeMap<String, String>,
+    /// How its weights were learned.
+    pub training: Training,
+    /// Where its fit stopped, if that is unfinished.
+    pub checkpoint: Option<Checkpoint>,
+    /// The user's own notes, which are kept and shown but never acted on.
+    pub remarks: BTreeMap<String, String>,
+}
+
+/// What a reader did to turn a file's cells into a table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preprocessing {
+    /// Numbers are on at this value and above.
+    pub threshold: Option<f64>,
+    /// Rows that agree in this share of their columns share one weight.
+    pub identity: Option<f64>,
+    /// The name of the sequence whose residues are an alignment's sites.
+    pub focus: Option<String>,
+    /// The alignment's columns that are sites, unless all are.
+    pub columns: Option<KeptColumns>,
+}
+
+/// Some of an alignment's columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeptColumns {
+    /// Runs of neighbouring columns, counted from 0.
+    pub runs: Vec<Range<usize>>,
+    /// The number of all its columns.
+    pub width: usize,
 }
 
 impl Origin {
-    /// Forgets what held only for the old weights, before learning from rows that form `image`.
-    pub(crate) fn start_again(&mut self, image: Option<[usize; 2]>) {
-        self.image = image.or(self.image);
+    /// Forgets what held only for the old weights.
+    pub(crate) fn forget_fit(&mut self) {
         (self.errors, self.stability, self.curve) = Default::default();
+        (self.training, self.checkpoint) = Default::default();
     }
 }
 
 pub(super) fn finite_at(values: &Option<Vec<f64>>, place: usize) -> Option<f64> {
     values.as_ref()?.get(place).copied().filter(|value| value.is_finite())
-}
-
-impl Machine {
-    /// A term's standard error, if it is known and finite.
-    pub fn error(&self, term: usize) -> Option<f64> {
-        finite_at(&self.origin.errors, term)
-    }
-
-    /// A term's [stability](Origin::stability), if it is known.
-    pub fn stability(&self, term: usize) -> Option<f64> {
-        finite_at(&self.origin.stability, term)
-    }
 }

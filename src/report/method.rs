@@ -65,8 +65,8 @@ fn model(machine: &Machine, coding: Coding) -> String {
 struct Notes<'a>(&'a Machine);
 
 impl<'a> Notes<'a> {
-    fn text(self, name: &str) -> Option<&'a str> {
-        self.0.origin.notes.get(name).map(String::as_str)
+    fn text(self, name: &str) -> Option<String> {
+        self.0.origin.notes().remove(name)
     }
 
     fn value(self, name: &str) -> Option<f64> {
@@ -88,7 +88,7 @@ impl<'a> Notes<'a> {
 
     fn fit(self) -> Option<String> {
         let sampled = |how| format!("stochastic maximum likelihood with {how}");
-        let how = match self.text("method")? {
+        let how = match &*self.text("method")? {
             "exact" => "maximum likelihood, with exact sums over all states".into(),
             "pcd" => sampled("persistent Markov chains"),
             "tempering" => sampled("parallel tempering"),
@@ -120,7 +120,7 @@ impl<'a> Notes<'a> {
         if penalties.is_empty() {
             return self.value("l2").map(|_| "The couplings were not penalised.".into());
         }
-        let chosen = match self.text("penalty") {
+        let chosen = match self.text("penalty").as_deref() {
             Some("evidence") => ", chosen to maximise the evidence",
             Some("held-out") => ", chosen by the likelihood of held-out rows",
             Some("rule") => ", which is the default for such a fit",
@@ -130,7 +130,8 @@ impl<'a> Notes<'a> {
     }
 
     fn selection(self) -> Option<String> {
-        let by = match self.text("selection")? {
+        let selection = self.text("selection")?;
+        let by = match &*selection {
             "ebic" => "the extended Bayesian information criterion",
             "cv" => "cross-validation",
             other => other,
@@ -149,7 +150,7 @@ impl<'a> Notes<'a> {
 
     fn errors(self) -> Option<String> {
         self.0.origin.errors.as_ref()?;
-        let from = match self.text("errors")? {
+        let from = match &*self.text("errors")? {
             "curvature" => "the curvature of the log-likelihood at the optimum".into(),
             "conditional-curvature" => {
                 "the curvature of each unit’s conditional log-likelihood".into()

@@ -89,7 +89,7 @@ pub fn facts(machine: &Machine) -> Value {
         "offset": machine.offset(),
         "names": units.iter().map(|unit| &unit.name).collect_vec(),
         "strongest": strongest(machine, 2, COUPLINGS_SHOWN),
-        "notes": machine.origin.notes,
+        "notes": machine.origin.notes(),
     })
 }
 
@@ -124,7 +124,7 @@ pub fn summary(machine: &Machine) -> Vec<Line> {
             lines.extend(under("strongest", term_lines(&strongest(machine, 2, COUPLINGS_SHOWN))))
         }
     }
-    let notes = &machine.origin.notes;
+    let notes = machine.origin.notes();
     let made = notes
         .iter()
         .filter(|note| !["curve", "warnings"].contains(&note.0.as_str()))
@@ -137,7 +137,7 @@ pub fn summary(machine: &Machine) -> Vec<Line> {
 }
 
 pub(super) fn fit_warnings(machine: &Machine) -> impl Iterator<Item = String> {
-    machine.origin.notes.get("warnings").into_iter().flat_map(|text| text.lines().map(String::from))
+    machine.origin.training.warnings.iter().cloned()
 }
 
 fn under(label: &'static str, texts: Vec<String>) -> impl Iterator<Item = Line> {

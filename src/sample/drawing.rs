@@ -2,8 +2,8 @@
 //! states with random numbers of their own.
 
 use super::Ladder;
-use crate::chains::{self, Base, Setup};
-use crate::job::Job;
+use crate::chains::{self, ReferenceDistribution, Setup};
+use crate::run::job::Job;
 use crate::{Device, Machine, Observer, Result, States, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -15,7 +15,7 @@ const MOST_PARTS: usize = 256;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Drawing<'a> {
     machine: Cow<'a, Machine>,
-    base: Option<Base>,
+    base: Option<ReferenceDistribution>,
     device: Device,
     ladder: super::ladder::Snapshot,
     spacing: usize,
@@ -28,7 +28,7 @@ pub(super) fn collect(
     count: usize,
     observer: &dyn Observer,
 ) -> States {
-    let mut states = States::filled(0, ladder.chains.states(0..0).width(), 0);
+    let mut states = States::filled(0, ladder.chains.states(0..0).expect("device").width(), 0);
     loop {
         ladder.cold_states().rows().take(count - states.len()).for_each(|state| states.push(state));
         if states.len() == count
@@ -43,7 +43,7 @@ pub(super) fn collect(
 /// The same in parts, if the draws are many.
 pub(super) fn collect_in_parts(
     machine: &Machine,
-    base: Option<Base>,
+    base: Option<ReferenceDistribution>,
     ladder: &mut Ladder,
     spacing: usize,
     settings: &super::Settings,
@@ -82,8 +82,10 @@ impl Job for Drawing<'_> {
         self.device.run(|| {
             let setup =
                 Setup { seed, base: self.base.clone(), device: self.device, ..Setup::default() };
-            let mut ladder =
-                self.ladder.resume(|count| chains::start(&self.machine, count, &setup), !seed);
+            let mut ladder = self.ladder.resume(
+                |count| chains::start(&self.machine, count, &setup).expect("device"),
+                !seed,
+            );
             // The parts must forget the start that they share.
             ladder.advance(2 * self.spacing);
             Ok(collect(&mut ladder, self.spacing, count, observer))

@@ -3,7 +3,7 @@
 //!
 //! A ladder of one rung is plain sweeps.
 
-use crate::chains::{BATCH, Chains, Heat, Rule};
+use crate::chains::{BATCH, Betas, Chains, Rule};
 use crate::{States, seed};
 use rand::{Rng, RngExt};
 
@@ -46,7 +46,7 @@ impl Ladder {
         Snapshot {
             betas: self.betas.clone(),
             clamps: self.clamps.clone(),
-            states: self.chains.states(0..self.chains.count()),
+            states: self.chains.states(0..self.chains.count()).expect("device"),
         }
     }
 
@@ -82,7 +82,7 @@ impl Ladder {
 
     /// The states at β = 1.
     pub fn cold_states(&self) -> States {
-        self.chains.states(0..self.width())
+        self.chains.states(0..self.width()).expect("device")
     }
 
     /// The share of the states at β = 1 that have been at β = 0.
@@ -94,13 +94,13 @@ impl Ladder {
     /// Sweeps every rung, with an exchange between neighbours before each sweep.
     pub fn advance(&mut self, sweeps: usize) {
         if self.rungs() == 1 {
-            return self.chains.sweep(Rule::HeatBath, Heat::steady(sweeps));
+            return self.chains.sweep(Rule::HeatBath, Betas::unit(sweeps));
         }
         let betas = self.for_batches(&self.betas);
         for _ in 0..sweeps {
             // Exchange comes first, since it leaves summed-out units stale until they are redrawn.
             self.exchange();
-            self.chains.sweep(Rule::HeatBath, Heat::Ladder(&betas, 1));
+            self.chains.sweep(Rule::HeatBath, Betas::PerBatch(&betas, 1));
             let hottest = self.renewed.len() - self.width();
             self.renewed[hottest..].fill(true);
         }
@@ -117,7 +117,7 @@ impl Ladder {
         let mut crossed = self.betas.clone();
         colder_rungs.clone().for_each(|rung| crossed.swap(rung, rung + 1));
         let [own, crossed] = [self.for_batches(&self.betas), self.for_batches(&crossed)]
-            .map(|betas| self.chains.log_weights(&betas));
+            .map(|betas| self.chains.log_weights(&betas).expect("device"));
         let mut parents: Vec<usize> = (0..own.len()).collect();
         for rung in colder_rungs {
             for (cold, hot) in
@@ -174,13 +174,14 @@ impl Ladder {
             let distance = |old: &usize| (self.betas[*old] - beta).abs();
             let nearest =
                 (0..self.rungs()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
-            let old = self.chains.states(nearest * old_width..(nearest + 1) * old_width);
+            let old =
+                self.chains.states(nearest * old_width..(nearest + 1) * old_width).expect("device");
             for chain in (0..width).map(|place| (rung * width + place) % old_width) {
                 states.push(old.row(chain));
                 renewed.push(self.renewed[nearest * old_width + chain]);
             }
         }
-        self.chains = self.chains.sibling(states.len(), self.random.next_u64());
+        self.chains = self.chains.sibling(states.len(), self.random.next_u64()).expect("device");
         self.refusals = vec![[0.0; 2]; betas.len() - 1];
         (self.betas, self.renewed, self.exchanges) = (betas, renewed, 0);
         self.restart_from(&states);

@@ -27,7 +27,7 @@ pub struct Settings {
     /// How many states.
     pub count: usize,
     /// At 0, all ground states are equally likely.
-    pub temperature: Temperature,
+    pub temperature: Option<Temperature>,
     /// Units to hold, each with its state.
     pub clamps: Vec<(usize, u8)>,
     /// Overrides the automatic choice.
@@ -48,8 +48,20 @@ impl Default for Settings {
 }
 
 /// How states are drawn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    strum::Display,
+    strum::EnumMessage,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// Independent draws by enumeration
@@ -114,10 +126,10 @@ pub(crate) fn sample_affordable(
     }
     settings.device.check()?;
     let clamps = machine.row_with(&settings.clamps)?;
-    let machine = &match settings.temperature.value() {
+    let machine = &match settings.temperature.unwrap_or(machine.origin.temperature).value() {
         // So cold that only ground states count, yet not so cold that rounding tells them apart.
         0.0 => machine.scaled((1e-4 / machine.energy_rounding()).min(1e300))?,
-        _ => settings.temperature.absorbed_in(machine)?,
+        _ => machine.at_temperature(settings.temperature)?.into_owned(),
     };
     let plan = match settings.method {
         None => Plan::new(machine.graph(), &clamps, exact::CHEAP / 8.0),

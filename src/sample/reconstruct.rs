@@ -1,6 +1,6 @@
 //! One step from the data to the hidden units, and back.
 
-use crate::chains::{self, Heat, Rule, Setup};
+use crate::chains::{self, Betas, Rule, Setup};
 use crate::{Machine, Result, States, Table, exact, seed};
 
 /// For each row, the hidden units' states after a sweep with the row clamped, and then the visible
@@ -9,12 +9,13 @@ pub fn reconstruct(machine: &Machine, table: &Table, seed: u64) -> Result<[State
     let (graph, count) = (machine.graph(), table.rows().len());
     table.check_fits(graph)?;
     chains::check_count(count, graph.slot_count())?;
-    let mut chains = chains::start(machine, count, &Setup { seed, ..Setup::default() });
+    let mut chains =
+        chains::start(machine, count, &Setup { seed, ..Setup::default() }).expect("device");
     let mut respond = |held: &[usize], rows: &States, free: &[usize]| {
         let rows = rows.rows().map(|row| exact::widened(graph, held, row));
         chains.clamp(&States::from_rows(graph.units().len(), rows));
-        chains.sweep(Rule::HeatBath, Heat::steady(1));
-        chains.states(0..count).columns(free)
+        chains.sweep(Rule::HeatBath, Betas::unit(1));
+        chains.states(0..count).expect("device").columns(free)
     };
     let (visible, hidden) = (graph.visible(), graph.hidden());
     let data = table.drawn(&mut seed::stream(seed, u64::MAX));

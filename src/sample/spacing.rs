@@ -3,7 +3,7 @@
 
 use super::mixing::{HALF, Mixing, Watch};
 use super::{Ladder, Method, Samples, Settings, drawing};
-use crate::chains::{self, BATCH, Base, Device, Setup};
+use crate::chains::{self, BATCH, Device, ReferenceDistribution, Setup};
 use crate::machine::Unit;
 use crate::statistics::largest;
 use crate::{Machine, Observer, Result, States, UNKNOWN, seed};
@@ -20,7 +20,7 @@ pub(super) fn by_chains(
     fewest: usize,
     observer: &dyn Observer,
 ) -> Result<Samples> {
-    let Some(base) = Base::of(machine) else {
+    let Some(base) = ReferenceDistribution::of(machine) else {
         return heated_toward(None, machine, clamps, settings, fewest, observer);
     };
     let [first, second] =
@@ -38,7 +38,7 @@ pub(super) fn by_chains(
 }
 
 fn heated_toward(
-    base: Option<Base>,
+    base: Option<ReferenceDistribution>,
     machine: &Machine,
     clamps: &[u8],
     settings: &Settings,
@@ -102,7 +102,7 @@ fn heated_toward(
 /// categorical units, the ends are all states in turn.
 pub(crate) fn dispersed(
     machine: &Machine,
-    base: Option<Base>,
+    base: Option<ReferenceDistribution>,
     clamps: &[u8],
     seed: u64,
     device: Device,
@@ -110,7 +110,8 @@ pub(crate) fn dispersed(
     let units = machine.units().len();
     let setup = Setup { seed: seed::derive(seed, 1), base, device, ..Setup::default() };
     let mut chains =
-        chains::start(machine, if units > 100_000 { 2 * BATCH } else { 4 * BATCH }, &setup);
+        chains::start(machine, if units > 100_000 { 2 * BATCH } else { 4 * BATCH }, &setup)
+            .expect("device");
     let ends = machine.units().iter().map(Unit::state_count).max().unwrap_or(2);
     let end =
         |end: usize| machine.units().iter().map(|unit| (end % unit.state_count()) as u8).collect();
@@ -142,7 +143,7 @@ impl Run<'_> {
         let mut watch = Watch::new(ladder.width(), self.machine.graph());
         for _ in 0..2 * HALF {
             ladder.advance(spacing);
-            watch.record(&ladder.cold_states(), &ladder.chains.energies());
+            watch.record(&ladder.cold_states(), &ladder.chains.energies().expect("device"));
             self.spent += spacing as f64 * self.ladder_work(ladder);
             if self.observer.stops(stage, self.spent / self.allowance, None) {
                 return None;

@@ -39,7 +39,7 @@ fn every_method_matches_enumeration_and_no_nearby_temperature() {
         let row = machine.row_with(&clamps).unwrap();
         let settings = Settings {
             count: 100_000,
-            temperature: Temperature::new(temperature).unwrap(),
+            temperature: Some(Temperature::new(temperature).unwrap()),
             clamps,
             method: Some(method),
             ..Settings::default()
@@ -105,7 +105,7 @@ fn at_zero_temperature_ground_states_are_equally_likely() {
     for units in [6, 30] {
         let settings = Settings {
             count: 4000,
-            temperature: Temperature::new(0.0).unwrap(),
+            temperature: Some(Temperature::new(0.0).unwrap()),
             ..Settings::default()
         };
         let states = draw(&wells(units, 0.3, 0.0), settings).states;

@@ -44,8 +44,8 @@ pub struct Table {
     shared: bool,
     /// The height and width of the image that a row forms.
     pub image: Option<[usize; 2]>,
-    /// What a machine that learns from it adds to its own [notes](crate::machine::Origin::notes).
-    pub notes: BTreeMap<String, String>,
+    /// What its reader did to the cells, which a machine that learns from it remembers.
+    pub preprocessing: crate::machine::Preprocessing,
 }
 
 impl Table {
@@ -80,7 +80,7 @@ impl Table {
             weights: None,
             shared: false,
             image: None,
-            notes: BTreeMap::new(),
+            preprocessing: Default::default(),
         })
     }
 
@@ -197,7 +197,14 @@ impl Table {
         let mut rows = self.rows.clone();
         (0..rows.len()).for_each(|row| self.draw_row(row, random, rows.row_mut(row)));
         let (columns, weights) = (self.columns.clone(), self.weights.clone());
-        Self { columns, rows, weights, cells: Cells::States, notes: self.notes.clone(), ..*self }
+        Self {
+            columns,
+            rows,
+            weights,
+            cells: Cells::States,
+            preprocessing: self.preprocessing.clone(),
+            ..*self
+        }
     }
 
     /// Checks that there is a column for each visible unit.

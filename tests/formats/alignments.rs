@@ -33,7 +33,7 @@ fn identity(share: f64) -> TableOptions {
 
 fn machine_of(table: &Table) -> Machine {
     let mut machine = coins(table.columns().to_vec());
-    machine.origin.notes = table.notes.clone();
+    machine.origin.preprocessing = table.preprocessing.clone();
     machine
 }
 

@@ -61,7 +61,7 @@ fn origin(units: usize, visible: usize) -> impl Strategy<Value = Origin> + use<>
             sense: if maximise { Sense::Maximise } else { Sense::Minimise },
             base_rates,
             image: image.then_some([1, visible]),
-            notes: notes.into_iter().map(|(key, text)| (key.into(), text.into())).collect(),
+            remarks: notes.into_iter().map(|(key, text)| (key.into(), text.into())).collect(),
             ..Origin::default()
         }
     })

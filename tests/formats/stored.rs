@@ -65,7 +65,10 @@ fn a_version_1_model_opens_whole() {
         sense: Sense::Maximise,
         base_rates: Some(vec![0.25, 0.5, 0.75, 0.5, 0.125]),
         image: Some([1, 3]),
-        notes: [("method".into(), "pcd".into())].into(),
+        training: heatbath::machine::Training {
+            method: Some(heatbath::machine::Method::Pcd),
+            ..Default::default()
+        },
         ..Origin::default()
     };
     let machine = machine_in("m.safetensors", file).unwrap();
@@ -116,7 +119,7 @@ fn a_version_2_model_opens_with_its_categorical_units_and_errors() {
         errors: Some(errors),
         stability: Some(stability),
         curve: vec![(0, 2.5), (10, 1.5)],
-        notes: [("curve".into(), "loss".into())].into(),
+        remarks: [("curve".into(), "loss".into())].into(),
         ..Origin::default()
     };
     let machine = machine_in("m.safetensors", file).unwrap();

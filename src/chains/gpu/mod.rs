@@ -21,7 +21,7 @@ mod workspace;
 pub(super) use context::Context;
 
 use super::device::fail;
-use super::{BATCH, Chains, Heat, Rule, Setup, heated, rows_from};
+use super::{BATCH, Betas, Chains, Rule, Setup, heated, rows_from};
 use crate::{Error, Machine, States, seed};
 use kernels::{Kernel, Launch, Task};
 use model::Model;
@@ -224,15 +224,15 @@ impl Chains for Gpu {
         self.count
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
-        Box::new(Self::new(self.model.clone(), count, seed))
+    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+        Ok(Box::new(Self::new(self.model.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
         self.model.set_weights(weights);
     }
 
-    fn states(&self, chains: Range<usize>) -> States {
+    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
         assert!(chains.end <= self.count, "there are not so many chains");
         let (units, mut workspace) = (self.model.graph.units().len(), self.workspace.borrow_mut());
         let mut cells = Vec::with_capacity(chains.len() * units);
@@ -244,7 +244,7 @@ impl Chains for Gpu {
             ]);
             workspace.read(Part::Output, length, |page| cells.extend_from_slice(page));
         }
-        States::new(chains.len(), units, cells)
+        Ok(States::new(chains.len(), units, cells))
     }
 
     fn set_states(&mut self, rows: &States) {
@@ -271,12 +271,12 @@ impl Chains for Gpu {
         self.known = None;
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Heat) {
+    fn sweep(&mut self, rule: Rule, heat: Betas) {
         let at_once = (SUBMISSION_COST / (self.model.sweep_cost * self.padded).max(1))
             .min(SUBMISSION_LAUNCHES / self.model.plan.stages.len().max(1));
         let width = match heat {
-            Heat::Schedule(_) => 1,
-            Heat::Ladder(betas, _) => betas.len(),
+            Betas::PerSweep(_) => 1,
+            Betas::PerBatch(betas, _) => betas.len(),
         };
         let at_once = at_once.min(self.model.context.largest_buffer / 8 / width).max(1);
         for first in (0..heat.sweeps()).step_by(at_once) {
@@ -286,17 +286,17 @@ impl Chains for Gpu {
         }
     }
 
-    fn energies(&mut self) -> Vec<f64> {
-        self.both_energies().iter().map(|[_, energy]| *energy).collect()
+    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+        Ok(self.both_energies().iter().map(|[_, energy]| *energy).collect())
     }
 
     fn summed_out(&self) -> Vec<usize> {
         self.model.plan.summed_units.clone()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
+    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
         if self.model.plan.tiles == 0 {
-            return heated(self.both_energies(), betas);
+            return Ok(heated(self.both_energies(), betas));
         }
         let (model, scaling, heats) = (&*self.model, self.model.scaling(), self.heats(betas));
         // A unit that is summed out adds at most the log of its number of states.
@@ -314,15 +314,15 @@ impl Chains for Gpu {
         workspace.give(&heats);
         workspace.clear(Part::Totals, self.padded * size_of::<i64>());
         workspace.launch([Kernel::Weigh.in_groups(model.plan.panels * self.padded / BATCH, task)]);
-        workspace.read(Part::Totals, self.count, |totals| {
+        Ok(workspace.read(Part::Totals, self.count, |totals| {
             let log_weight = |(chain, &total): (usize, &i64)| {
                 from_fixed(total, magnifier) - betas[chain / BATCH % betas.len()] * model.offset
             };
             totals.iter().enumerate().map(log_weight).collect()
-        })
+        }))
     }
 
-    fn conditionals(&mut self) -> Vec<f32> {
+    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
         let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
         let slots = plan.places.len();
         let mut conditionals = Vec::with_capacity(self.count * slots);
@@ -340,10 +340,10 @@ impl Chains for Gpu {
                 }
             });
         }
-        conditionals
+        Ok(conditionals)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
         let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
         assert_eq!(sums.len(), self.model.graph.term_count(), "each term needs a sum");
         let mut input = weights[..weights.len().min(self.count)].to_vec();
@@ -365,5 +365,6 @@ impl Chains for Gpu {
         workspace.read(Part::Output, sums.len(), |parts: &[f32]| {
             sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
         });
+        Ok(())
     }
 }

@@ -162,15 +162,23 @@ fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
         let (count, units) = (1500, machine.units().len());
         let run = |context: Arc<Context>| {
             let mut chains = start(context, &machine, count, &Setup::default());
-            let mut rows = chains.states(0..777);
+            let mut rows = chains.states(0..777).unwrap();
             (0..777).for_each(|row| rows.row_mut(row)[row % units..].fill(UNKNOWN));
             chains.select(&(0..count).rev().collect::<Vec<_>>());
             chains.clamp(&rows);
-            chains.sweep(Rule::HeatBath, Heat::Ladder(&[1.0, 0.5], 2));
+            chains.sweep(Rule::HeatBath, Betas::PerBatch(&[1.0, 0.5], 2));
             let mut sums = vec![0.0; machine.weights().len()];
-            chains.add_term_sums(&vec![1e-3; count], &mut sums);
-            let logs = chains.log_weights(&[0.3]);
-            ((chains.states(5..count), chains.energies(), logs, chains.conditionals()), sums)
+            chains.add_term_sums(&vec![1e-3; count], &mut sums).unwrap();
+            let logs = chains.log_weights(&[0.3]).unwrap();
+            (
+                (
+                    chains.states(5..count).unwrap(),
+                    chains.energies().unwrap(),
+                    logs,
+                    chains.conditionals().unwrap(),
+                ),
+                sums,
+            )
         };
         let (whole, split) = (run(Context::shared().unwrap()), run(small.clone()));
         assert!(whole.0 == split.0);
@@ -185,7 +193,7 @@ fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
     }
     assert!(attempt(&[60, 50], 5000).contains("ask for at most 4352"));
     assert_eq!(
-        start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default()).energies().len(),
+        start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default()).energies().unwrap().len(),
         4352
     );
 }
@@ -198,13 +206,13 @@ fn a_lost_device_and_a_lack_of_memory_are_errors() {
     let machine = tangle(spins(4), 1, |_| 0.5);
     let context = Context::open(|limits| limits).unwrap();
     let mut chains = start(context.clone(), &machine, 10, &Setup::default());
-    chains.energies();
+    chains.energies().unwrap();
     context.device.destroy();
-    assert!(error_of(|| chains.states(0..1)).contains("stopped answering"));
+    assert!(error_of(|| chains.states(0..1).unwrap()).contains("stopped answering"));
     assert!(
-        error_of(|| chains.sweep(Rule::HeatBath, Heat::steady(1))).contains("stopped answering")
+        error_of(|| chains.sweep(Rule::HeatBath, Betas::unit(1))).contains("stopped answering")
     );
-    assert!(error_of(|| chains.sibling(1, 0)).contains("stopped answering"));
+    assert!(error_of(|| chains.sibling(1, 0).unwrap()).contains("stopped answering"));
 
     // Memory cannot safely be used up, so the driver's report is made here.
     let context = Context::open(|limits| limits).unwrap();
@@ -221,13 +229,13 @@ fn a_unit_in_very_many_terms_is_right_or_refused() {
             weighted(Graph::new(spins(leaves as usize + 1), vec![edges]).unwrap(), 0.005, 1);
         match Device::Gpu.run(|| Ok(on_gpu(&machine, 1))) {
             Ok(mut chains) => {
-                let mut state = chains.states(0..1).row(0).to_vec();
+                let mut state = chains.states(0..1).unwrap().row(0).to_vec();
                 let [off, on] = [0, 1].map(|cell| {
                     state[0] = cell;
                     machine.energy(&state)
                 });
                 let chance = 1.0 / (1.0 + (on - off).exp());
-                assert_close(&chains.conditionals()[..1], &[chance as f32], 1e-5, "hub");
+                assert_close(&chains.conditionals().unwrap()[..1], &[chance as f32], 1e-5, "hub");
             }
             Err(error) => assert!(leaves > 3000 && error.to_string().contains("software")),
         }
@@ -240,8 +248,8 @@ fn energies_are_as_good_as_f64_at_any_scale() {
         let machine = stack(&[70, 50], 0.3, 1).scaled(scale).unwrap();
         let mut chains = on_gpu(&machine, 20);
         let energies: Vec<f64> =
-            chains.states(0..20).rows().map(|state| machine.energy(state)).collect();
-        assert_close(&chains.energies(), &energies, machine.energy_rounding(), "energies");
+            chains.states(0..20).unwrap().rows().map(|state| machine.energy(state)).collect();
+        assert_close(&chains.energies().unwrap(), &energies, machine.energy_rounding(), "energies");
     }
 }
 
@@ -260,7 +268,12 @@ fn small_fields_survive_large_weights_that_cancel() {
             (on_gpu(&machine, 1), Reference::new(&machine, 1, &Setup::default()));
         chains.clamp(&row);
         reference.clamp(&row);
-        assert_close(&chains.conditionals(), &reference.conditionals(), 1e-4, "chances");
+        assert_close(
+            &chains.conditionals().unwrap(),
+            &reference.conditionals().unwrap(),
+            1e-4,
+            "chances",
+        );
     }
 }
 
@@ -271,8 +284,13 @@ fn a_pair_that_is_listed_twice_counts_twice() {
             weighted(Graph::new(spins(2), vec![Block::Edges(vec![[0, 1]; 2])]).unwrap(), 1.0, 1);
         let (mut chains, mut reference) =
             (on_gpu(&machine, 1), Reference::new(&machine, 1, &Setup::default()));
-        reference.set_states(&chains.states(0..1));
-        assert_close(&chains.conditionals(), &reference.conditionals(), 1e-5, "chances");
+        reference.set_states(&chains.states(0..1).unwrap());
+        assert_close(
+            &chains.conditionals().unwrap(),
+            &reference.conditionals().unwrap(),
+            1e-5,
+            "chances",
+        );
     }
 }
 
@@ -282,10 +300,10 @@ fn a_sweep_of_many_panels_follows_the_fields_in_order() {
         let machine = weighted(Graph::complete(spins(150)).unwrap(), 1.0, 1);
         let (mut chains, mut reference) =
             (on_gpu(&machine, 70), Reference::new(&machine, 1, &Setup::default()));
-        reference.set_states(&chains.states(69..70));
-        chains.sweep(Rule::Metropolis, Heat::Schedule(&[1e6]));
-        reference.sweep(Rule::Metropolis, Heat::Schedule(&[1e6]));
-        assert!(chains.states(69..70) == reference.states(0..1));
+        reference.set_states(&chains.states(69..70).unwrap());
+        chains.sweep(Rule::Metropolis, Betas::PerSweep(&[1e6]));
+        reference.sweep(Rule::Metropolis, Betas::PerSweep(&[1e6]));
+        assert!(chains.states(69..70).unwrap() == reference.states(0..1).unwrap());
     }
 }
 
@@ -302,8 +320,8 @@ fn log_weights_of_many_tiles_count_each_pair_once() {
             chains.summed_out().into_iter().for_each(|unit| row[unit] = UNKNOWN);
             boltzmann(&machine, &row, 0.7).0
         };
-        let wanted: Vec<f64> = chains.states(0..5).rows().map(summed).collect();
-        assert_close(&chains.log_weights(&[0.7]), &wanted, 1e-5, "log weights");
+        let wanted: Vec<f64> = chains.states(0..5).unwrap().rows().map(summed).collect();
+        assert_close(&chains.log_weights(&[0.7]).unwrap(), &wanted, 1e-5, "log weights");
     }
 }
 
@@ -311,9 +329,10 @@ fn log_weights_of_many_tiles_count_each_pair_once() {
 fn the_seed_and_not_the_number_of_chains_or_of_calls_decides_a_chain() {
     for (name, [_, machine], beta) in machines().into_iter().filter(|_| is_present()) {
         let run = |seed, count, calls: usize| {
-            let mut chains = on_gpu(&machine, 0).sibling(count, seed);
-            (0..calls).for_each(|_| chains.sweep(Rule::HeatBath, Heat::Ladder(&[beta], 4 / calls)));
-            chains.states(0..10)
+            let mut chains = on_gpu(&machine, 0).sibling(count, seed).unwrap();
+            (0..calls)
+                .for_each(|_| chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta], 4 / calls)));
+            chains.states(0..10).unwrap()
         };
         assert!(run(1, 10, 1) == run(1, 200, 4) && run(1, 10, 1) != run(2, 10, 1), "{name}");
     }
@@ -396,7 +415,7 @@ fn independent_hidden_units_count_by_their_exact_means() -> Result<()> {
         let exact = singles(&plan.means(&machine, &row, &Silent)?.terms(&machine));
         let (mut chains, mut means) = (on_gpu(&machine, 1), vec![0.0; exact.len()]);
         chains.clamp(&States::from_rows(row.len(), [&row]));
-        chains.add_term_sums(&[1.0], &mut means);
+        chains.add_term_sums(&[1.0], &mut means).unwrap();
         assert_close(&means, &exact, 1e-5, "means");
     }
     Ok(())

@@ -39,7 +39,7 @@ pub(super) struct Planes {
 
 impl Planes {
     pub fn new(machine: &Machine, setup: &Setup) -> Self {
-        let reach = machine.reach();
+        let reach = machine.largest_field();
         let scale =
             if reach > 0.0 { power_of_two_above(reach.max(f64::MIN_POSITIVE)) } else { 1.0 };
         let costs = machine.clause_costs().iter().map(|cost| -cost);

@@ -160,7 +160,7 @@ impl Options {
         let read_valid = |path: &PathBuf| {
             let mut columns =
                 Machine::blank(crate::machine::Graph::new(table.columns().to_vec(), Vec::new())?);
-            columns.origin.notes = table.notes.clone();
+            columns.origin.preprocessing = table.preprocessing.clone();
             self.columns.read_to_learn(front, path, Some(&columns)).map(|reading| reading.table)
         };
         let ByHand { rate, rate_decay, epochs, batch, chains, sweeps, updates } = self.by_hand;

@@ -33,7 +33,7 @@ pub(super) fn report(reading: &Reading, fit: &Fit, entropy: Option<f64>, seconds
         "l2": fit.l2,
         "penalty": fit.penalty.to_string(),
         "couplings": fit.machine.couplings().iter().filter(|&&weight| weight != 0.0).count(),
-        "errors": fit.machine.origin.notes.get("errors"),
+        "errors": fit.machine.origin.notes().get("errors"),
         "steps": fit.steps,
         "seconds": seconds,
     }));
@@ -80,12 +80,12 @@ fn penalty(fit: &Fit) -> String {
         Penalty::HeldOut => ", chosen on held-out rows",
         Penalty::Rule => ", the default for such a fit",
     };
-    let l1 = fit.machine.origin.notes.get("l1").map_or(String::new(), |l1| format!("l1 {l1}, "));
+    let l1 = fit.machine.origin.notes().get("l1").map_or(String::new(), |l1| format!("l1 {l1}, "));
     format!("{l1}l2 {}{how}", number(fit.l2))
 }
 
 fn errors(fit: &Fit, table: &crate::Table) -> Option<String> {
-    let notes = &fit.machine.origin.notes;
+    let notes = fit.machine.origin.notes();
     let source = match notes.get("bootstrap") {
         Some(refits) => format!("from {refits} bootstrap refits"),
         None => notes.get("errors").map(|_| "from the curvature")?.into(),

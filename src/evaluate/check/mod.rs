@@ -14,7 +14,6 @@ pub use moments::{Comparison, Statistic};
 pub use verdict::{LEVEL, Verdict};
 
 use crate::table::Cells;
-use crate::temperature::as_fitted;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, sample, seed};
 use bits::Bits;
 use serde::Serialize;
@@ -74,7 +73,7 @@ pub struct Checks {
     pub states: States,
 }
 
-/// Checks a machine, at its [own temperature](super::own_temperature), against a table with a
+/// Checks a machine, at its [own temperature](crate::machine::Origin::temperature), against a table with a
 /// column for each visible unit. The rows are taken to be independent, and their weights to be
 /// counts.
 ///
@@ -98,7 +97,7 @@ pub fn check(
     if settings.samples.is_some_and(|count| count < FEWEST_SAMPLES) {
         return Err(Error::invalid(format!("the checks need at least {FEWEST_SAMPLES} samples")));
     }
-    let machine = &*as_fitted(machine)?;
+    let machine = &*machine.at_temperature(None)?;
     let drawn =
         (data.cells() == Cells::Grey).then(|| data.drawn(&mut seed::stream(settings.seed, 0)));
     let data = drawn.as_ref().unwrap_or(data);

@@ -70,7 +70,7 @@ fn a_tenth_too_hot_fails_unless_the_machine_notes_its_temperature() {
     let mut hot = machine.scaled(1.0 / 1.1).unwrap();
     let [_, pairs, _, active] = verdicts(&checked(&hot, &data, 0));
     assert!(!pairs.passes && !active.passes, "{pairs:?} {active:?}");
-    hot.origin.notes.insert("temperature".into(), (1.0 / 1.1).to_string());
+    hot.origin.temperature = crate::Temperature::new(1.0 / 1.1).unwrap();
     let (noted, plain) = (checked(&hot, &data, 0), checked(&machine, &data, 0));
     assert!(verdicts(&noted).iter().all(|verdict| verdict.passes));
     assert!((noted.log_likelihood.value - plain.log_likelihood.value).abs() < 1e-9);

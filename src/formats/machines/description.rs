@@ -96,7 +96,7 @@ impl Description {
                 maximise: origin.sense == Sense::Maximise,
                 hard_cost: origin.hard_cost,
                 image: origin.image,
-                notes: origin.notes.clone(),
+                notes: origin.notes(),
                 base_rates: origin.base_rates.clone(),
                 // JSON has no other numbers.
                 curve: origin.curve.iter().copied().filter(|point| point.1.is_finite()).collect(),
@@ -186,6 +186,6 @@ impl OriginRecord {
             ));
         }
         let sense = if maximise { Sense::Maximise } else { Sense::Minimise };
-        Ok(Origin { sense, hard_cost, base_rates, image, notes, curve, ..Origin::default() })
+        Ok(Origin { sense, hard_cost, base_rates, image, curve, ..Origin::from_notes(notes)? })
     }
 }

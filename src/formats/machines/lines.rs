@@ -120,7 +120,7 @@ impl<'a> Lines<'a> {
         self.number
     }
 
-    pub fn error(&self, message: impl ToString) -> Error {
+    pub fn error(&self, message: impl Into<crate::Message>) -> Error {
         self.input.error_at(self.number, message)
     }
 

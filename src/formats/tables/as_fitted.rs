@@ -10,8 +10,7 @@ pub(super) fn as_fitted(
     machine: Option<&Machine>,
     read: impl Fn(&TableOptions) -> Result<Reading>,
 ) -> Result<Reading> {
-    let fitted: Option<f64> =
-        machine.and_then(|machine| machine.origin.notes.get("threshold")?.parse().ok());
+    let fitted: Option<f64> = machine.and_then(|machine| machine.origin.preprocessing.threshold);
     let as_given = read(options);
     // The machine's own samples are states already, and its threshold would turn them all off.
     let holds_states = as_given.as_ref().is_ok_and(|found| found.table.cells() != Cells::Grey);
@@ -24,7 +23,6 @@ pub(super) fn as_fitted(
         }
         _ => as_given?,
     };
-    let threshold = options.threshold.or(fitted);
-    reading.table.notes.extend(threshold.map(|value| ("threshold".into(), value.to_string())));
+    reading.table.preprocessing.threshold = options.threshold.or(fitted);
     Ok(reading)
 }

@@ -80,7 +80,7 @@ fn reweight(
         None | Some(0.0) => Ok(reading),
         Some(identity) => {
             let mut table = reading.table.reweighted(identity)?;
-            table.notes.insert("identity".into(), identity.to_string());
+            table.preprocessing.identity = Some(identity);
             Ok(Reading { table, identity: Some(identity), ..reading })
         }
     }

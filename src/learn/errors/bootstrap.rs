@@ -1,7 +1,7 @@
 //! Errors from refits to resampled rows (Efron 1979), in blocks for a time series (Künsch 1989).
 
-use crate::job::Job;
 use crate::learn::{Fit, Settings};
+use crate::run::job::Job;
 use crate::statistics::variance;
 use crate::{Error, Machine, Observer, Progress, Result, Table, seed};
 use rand::RngExt;
@@ -91,10 +91,8 @@ pub(in crate::learn) fn attach(
     let (errors, stability) = fit.machine.weights().iter().enumerate().map(summary).unzip();
     let origin = &mut fit.machine.origin;
     (origin.errors, origin.stability) = (Some(errors), Some(stability));
-    origin
-        .notes
-        .extend([("errors".into(), "bootstrap".into()), ("bootstrap".into(), count.to_string())]);
-    origin.notes.extend(block.map(|block| ("block".into(), block.to_string())));
+    origin.training.errors = Some(crate::machine::Uncertainty::Bootstrap);
+    (origin.training.bootstrap, origin.training.block) = (Some(count), block);
     let failed = refits.iter().filter(|(_, converged)| !converged).count();
     if 10 * failed > count {
         fit.warnings.push(format!("{failed} of {count} refits did not converge, so the errors may be off; give a longer --time"));

@@ -12,6 +12,7 @@ use super::data::Data;
 use super::problem::Problem;
 use super::{Fit, Method, Settings};
 use crate::machine::Alphabet;
+use crate::machine::Uncertainty;
 use crate::{Machine, Observer, Result, Table};
 
 /// The work that errors may take; a few minutes.
@@ -55,7 +56,7 @@ pub(super) fn attach(
     let origin = &mut fit.machine.origin;
     origin.errors =
         Some(variances.iter().map(|variance| temperature * (widening * variance).sqrt()).collect());
-    origin.notes.insert("errors".into(), curvature.name().into());
+    origin.training.errors = Some(curvature.kind());
     Ok(())
 }
 
@@ -80,9 +81,8 @@ impl<'a> Curvature<'a> {
         Self { problem, completion, plan: None }
     }
 
-    /// Its name in a machine's notes.
-    fn name(&self) -> &'static str {
-        if self.plan.is_some() { "curvature" } else { "conditional-curvature" }
+    fn kind(&self) -> Uncertainty {
+        if self.plan.is_some() { Uncertainty::Curvature } else { Uncertainty::ConditionalCurvature }
     }
 
     /// What the variances of all weights take, and those of the costliest unit's.

@@ -1,13 +1,13 @@
 //! Judges graphs by cross-validation.
 
 use super::path::{Candidate, MOST_PENALTIES, Path};
-use crate::job::Job;
 use crate::learn::Settings;
 use crate::learn::completion::Completion;
 use crate::learn::data::Data;
 use crate::learn::descent::Loss;
 use crate::learn::problem::Problem;
 use crate::learn::pseudo::{COPIES, PseudoLoss};
+use crate::run::job::Job;
 use crate::{Error, Observer, Progress, Result, Table, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;

@@ -1,7 +1,7 @@
 //! Term means with the data clamped.
 
 use super::runs::Runs;
-use crate::chains::{self, Chains, Heat, Rule, Setup};
+use crate::chains::{self, Betas, Chains, Rule, Setup};
 use crate::exact::{self, Plan};
 use crate::learn::data::Data;
 use crate::learn::enumerated::ClampedSums;
@@ -32,16 +32,19 @@ pub(in crate::learn) fn fixed_means(machine: &Machine, data: &Data) -> Vec<f64> 
     let mut members = data.merged().members;
     // Rows of equal weight are counted faster.
     members.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let mut chains = chains::start(machine, PAGE.min(members.len()), &Setup::default());
+    let mut chains =
+        chains::start(machine, PAGE.min(members.len()), &Setup::default()).expect("device");
     let (mut means, total) = (vec![0.0; machine.weights().len()], data.total());
     for page in members.chunks(PAGE) {
         let rows = page.iter().map(|&(row, _)| data.table.rows().row(row));
         chains.clamp(&States::from_rows(machine.units().len(), rows));
         let mut sums = vec![0.0; means.len()];
-        chains.add_term_sums(
-            &page.iter().map(|&(_, weight)| weight as f32).collect::<Vec<_>>(),
-            &mut sums,
-        );
+        chains
+            .add_term_sums(
+                &page.iter().map(|&(_, weight)| weight as f32).collect::<Vec<_>>(),
+                &mut sums,
+            )
+            .expect("device");
         means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += f64::from(sum) / total);
     }
     means
@@ -64,7 +67,7 @@ impl Clamped<'_> {
             }
             Self::Batches(batches) => {
                 batches.advance();
-                batches.chains.add_term_sums(&batches.weights, sums);
+                batches.chains.add_term_sums(&batches.weights, sums).expect("device");
             }
         }
         Ok(())
@@ -104,7 +107,7 @@ impl<'a> Batches<'a> {
             && !data.table.has_gaps()
             && Plan::new(graph, &row, 0.0).is_some_and(|plan| plan.is_closed_form());
         Self {
-            chains: origin.sibling(size, seed),
+            chains: origin.sibling(size, seed).expect("device"),
             weights: Vec::new(),
             memory: (!independent).then(|| vec![Vec::new(); data.members.len()]),
             data: data.clone(),
@@ -146,9 +149,9 @@ impl<'a> Batches<'a> {
         let new_rows = places.iter().any(|&place| memory[place].is_empty());
         self.chains.sweep(
             Rule::HeatBath,
-            Heat::steady(if new_rows { 5 * SETTLING_SWEEPS } else { SETTLING_SWEEPS }),
+            Betas::unit(if new_rows { 5 * SETTLING_SWEEPS } else { SETTLING_SWEEPS }),
         );
-        let states = self.chains.states(0..places.len());
+        let states = self.chains.states(0..places.len()).expect("device");
         places.iter().zip(states.rows()).for_each(|(&place, state)| {
             memory[place] = if self.binary { pack(state) } else { state.to_vec() }
         });
@@ -157,8 +160,8 @@ impl<'a> Batches<'a> {
     /// States of all units for the next rows.
     pub fn next_states(&mut self) -> States {
         self.advance();
-        self.chains.sweep(Rule::HeatBath, Heat::steady(1));
-        self.chains.states(0..self.chains.count())
+        self.chains.sweep(Rule::HeatBath, Betas::unit(1));
+        self.chains.states(0..self.chains.count()).expect("device")
     }
 
     fn next_places(&mut self) -> Vec<usize> {

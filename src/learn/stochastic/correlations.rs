@@ -2,7 +2,7 @@
 //! fresh chains follow the data's.
 
 use crate::Observer;
-use crate::chains::{Chains, Heat, Rule};
+use crate::chains::{Betas, Chains, Rule};
 use crate::machine::Graph;
 
 const CHAINS: usize = 2048;
@@ -49,7 +49,7 @@ pub(super) fn likeness(
             if observer.stops("checking", 0.0, None) {
                 return last;
             }
-            chains.sweep(Rule::HeatBath, Heat::steady(10));
+            chains.sweep(Rule::HeatBath, Betas::unit(10));
             sweeps += 10;
         }
         let found = compare(graph, chains, targets);
@@ -82,7 +82,7 @@ fn compare(graph: &Graph, chains: &mut dyn Chains, targets: &[Vec<f32>; 2]) -> L
     let [first, second] = [0, half].map(|skipped| {
         let (weights, mut means) =
             ([vec![0.0; skipped], vec![1.0; half]].concat(), vec![0.0; graph.term_count()]);
-        chains.add_term_sums(&weights, &mut means);
+        chains.add_term_sums(&weights, &mut means).expect("device");
         means.iter_mut().for_each(|sum| *sum /= half as f32);
         connected(graph, &means)
     });

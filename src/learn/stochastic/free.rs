@@ -2,7 +2,7 @@
 
 use super::clamped::Clamped;
 use super::runs::Runs;
-use crate::chains::{Heat, Rule};
+use crate::chains::{Betas, Rule};
 use crate::exact::{self, Plan};
 use crate::sample::Ladder;
 use crate::{Machine, Result, Silent, States, UNKNOWN};
@@ -41,17 +41,22 @@ impl Free {
             (Self::Persistent { ladder, sweeps }, _) => {
                 ladder.advance(*sweeps);
                 let width = ladder.width();
-                ladder.chains.add_term_sums(&vec![-1.0 / width as f32; width], sums);
+                ladder
+                    .chains
+                    .add_term_sums(&vec![-1.0 / width as f32; width], sums)
+                    .expect("device");
             }
             (Self::Contrastive { sweeps }, Clamped::Batches(batches)) => {
                 let chains = &mut batches.chains;
-                chains.sweep(Rule::HeatBath, Heat::steady(1));
+                chains.sweep(Rule::HeatBath, Betas::unit(1));
                 chains.set_states(&all_free());
-                chains.sweep(Rule::HeatBath, Heat::steady(*sweeps));
-                chains.add_term_sums(
-                    &batches.weights.iter().map(|weight| -weight).collect::<Vec<_>>(),
-                    sums,
-                );
+                chains.sweep(Rule::HeatBath, Betas::unit(*sweeps));
+                chains
+                    .add_term_sums(
+                        &batches.weights.iter().map(|weight| -weight).collect::<Vec<_>>(),
+                        sums,
+                    )
+                    .expect("device");
             }
             (Self::Contrastive { .. }, _) => {
                 unreachable!("contrastive divergence is given batches")

@@ -1,6 +1,6 @@
 //! Term means from the last states of independent runs, as in the first Boltzmann machines.
 
-use crate::chains::{self, Heat, Order, Rule, Setup, Stepwise};
+use crate::chains::{self, Betas, Order, Rule, Setup, Stepwise};
 use crate::statistics::largest;
 use crate::{Machine, States, seed};
 use rand::Rng;
@@ -43,12 +43,12 @@ impl Runs {
             let betas: Vec<f64> = (0..COOLING_SWEEPS)
                 .map(|sweep| hot.powf(1.0 - sweep as f64 / COOLING_SWEEPS as f64))
                 .collect();
-            chains.sweep(Rule::HeatBath, Heat::Schedule(&betas));
+            chains.sweep(Rule::HeatBath, Betas::PerSweep(&betas));
         }
-        chains.update(Order::Random, Heat::steady(self.updates));
+        chains.update(Order::Random, Betas::unit(self.updates));
         // Held, each unit counts by its state and not by its mean.
-        chains.clamp(&chains.states(0..count));
-        chains.add_term_sums(&vec![sign / count as f32; count], sums);
+        chains.clamp(&chains.states(0..count).expect("device"));
+        chains.add_term_sums(&vec![sign / count as f32; count], sums).expect("device");
     }
 
     pub fn work(&self, machine: &Machine) -> f64 {

@@ -8,7 +8,7 @@ use super::correlations::{Likeness, chain_count, connected, likeness};
 use super::tracker::Tracker;
 use super::trainer::{Load, Trainer};
 use super::whitened::Whitened;
-use crate::chains::Base;
+use crate::chains::ReferenceDistribution;
 use crate::learn::budget::Budget;
 use crate::learn::data::Data;
 use crate::learn::problem::Problem;
@@ -209,7 +209,7 @@ impl<'a, 'b> Course<'a, 'b> {
                     (self.problem.graph(), self.data_means(&self.problem.start)?);
                 let of_data = connected(graph, &singles(&means));
                 let targets = [of_data, connected(graph, &singles(&self.at_optimum(means)))];
-                let starts = Base::new(graph, &self.problem.base_rates())
+                let starts = ReferenceDistribution::new(graph, &self.problem.base_rates())
                     .draw(chain_count(graph), self.random.next_u64());
                 let watcher = budget.in_time("checking", observer);
                 let found = self.trainer.try_out(&self.best, &starts, |chains| {

@@ -1,6 +1,6 @@
 //! A learning curve for any machine: how well a few rows' visible units follow from the others.
 
-use crate::chains::{Chains, Heat, Rule};
+use crate::chains::{Betas, Chains, Rule};
 use crate::learn::data::Data;
 use crate::machine::Graph;
 use crate::{Result, States, UNKNOWN, exact, seed};
@@ -23,7 +23,7 @@ impl Tracker {
         let picked = data.picked(ROWS, random).drawn(random)?;
         let rows = picked.rows().rows().map(|row| exact::widened(graph, &visible, row));
         Ok(Self {
-            chains: origin.sibling(ROWS, 0),
+            chains: origin.sibling(ROWS, 0).expect("device"),
             rows: States::from_rows(graph.units().len(), rows),
             curve: Vec::new(),
         })
@@ -35,11 +35,13 @@ impl Tracker {
             return;
         }
         self.chains.clamp(&self.rows);
-        self.chains.sweep(Rule::HeatBath, Heat::steady(2));
+        self.chains.sweep(Rule::HeatBath, Betas::unit(2));
         self.chains.set_states(&self.rows);
         let mut loss = 0.0;
-        for (row, chances) in
-            self.rows.rows().zip(self.chains.conditionals().chunks(graph.slot_count()))
+        for (row, chances) in self
+            .rows
+            .rows()
+            .zip(self.chains.conditionals().expect("device").chunks(graph.slot_count()))
         {
             let known = row.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN);
             let chances = known.map(|(unit, &cell)| match graph.active(unit, cell) {

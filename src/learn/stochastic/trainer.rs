@@ -5,7 +5,7 @@ use super::free::Free;
 use super::lasso::Lasso;
 use super::runs::Runs;
 use super::tracker::Tracker;
-use crate::chains::{self, BATCH, Base, Chains, Precision, Setup};
+use crate::chains::{self, BATCH, Chains, Precision, ReferenceDistribution, Setup};
 use crate::exact;
 use crate::learn::Method;
 use crate::learn::data::Data;
@@ -76,14 +76,15 @@ impl<'a> Trainer<'a> {
         let mut random = seed::stream(seed, 0);
 
         // Without hidden units, chains stick between wells, and a base would hide the smaller ones.
-        let base = problem.has_hidden().then(|| Base::new(graph, &problem.base_rates()));
+        let base =
+            problem.has_hidden().then(|| ReferenceDistribution::new(graph, &problem.base_rates()));
         let setup = Setup {
             seed: random.next_u64(),
             base,
             precision: Precision::Rough,
             device: problem.device,
         };
-        let origin = chains::start(start, 1, &setup);
+        let origin = chains::start(start, 1, &setup).expect("device");
         let free = match method {
             Method::Exact => Free::Exact(exact::feasible_plan(graph, &all_free)?),
             Method::Restarts | Method::Anneal => Free::Runs(Runs::new(
@@ -97,7 +98,7 @@ impl<'a> Trainer<'a> {
             Method::Cd => Free::Contrastive { sweeps: load.sweeps },
             Method::Pcd | Method::Tempering => {
                 let mut ladder = Ladder::plain(
-                    origin.sibling(load.chains, random.next_u64()),
+                    origin.sibling(load.chains, random.next_u64()).expect("device"),
                     &all_free,
                     random.next_u64(),
                 );
@@ -225,7 +226,7 @@ impl<'a> Trainer<'a> {
         trial: impl FnOnce(&mut dyn Chains) -> T,
     ) -> T {
         self.origin.set_weights(weights);
-        let mut chains = self.origin.sibling(starts.len(), self.random.next_u64());
+        let mut chains = self.origin.sibling(starts.len(), self.random.next_u64()).expect("device");
         chains.set_states(starts);
         let result = trial(&mut *chains);
         self.origin.set_weights(&self.weights);

@@ -43,10 +43,13 @@ impl Whitened {
             &Machine::blank(problem.start.graph().clone()),
             sample.len(),
             &Setup { device: problem.device, ..Setup::default() },
-        );
+        )
+        .expect("device");
         probe.clamp(sample);
         let mut means = vec![0.0; terms];
-        probe.add_term_sums(&vec![1.0 / sample.len() as f32; sample.len()], &mut means);
+        probe
+            .add_term_sums(&vec![1.0 / sample.len() as f32; sample.len()], &mut means)
+            .expect("device");
         let centring = Centring::new(problem);
         let squares = centring.mean_squares(terms, Some(&means), floor);
         let scales = squares
@@ -68,7 +71,7 @@ impl Whitened {
     /// The variance, over the sample, of the change in log probability that `change` makes.
     pub fn variance_of(&mut self, change: &[f32]) -> f64 {
         self.probe.set_weights(change);
-        variance(&self.probe.energies())
+        variance(&self.probe.energies().expect("device"))
     }
 
     fn scale(&self, numbers: &mut [f32]) {
@@ -81,12 +84,12 @@ impl Whitened {
         self.scale(&mut numbers);
         self.centring.uncentre(&mut numbers);
         self.probe.set_weights(&numbers);
-        let energies = self.probe.energies();
+        let energies = self.probe.energies().expect("device");
         let centre = mean(&energies);
         let loads: Vec<f64> =
             energies.iter().map(|energy| (centre - energy) / energies.len() as f64).collect();
         numbers.fill(0.0);
-        self.probe.add_term_sums(&singles(&loads), &mut numbers);
+        self.probe.add_term_sums(&singles(&loads), &mut numbers).expect("device");
         self.centring.centre(&mut numbers);
         self.scale(&mut numbers);
         numbers

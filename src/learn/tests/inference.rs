@@ -28,7 +28,8 @@ fn the_pseudolikelihood_kernel_is_the_plain_sum_with_its_gradient() {
         weighted(Graph::up_to_order(mixed(&[3, 1, 2, 1]), 3).unwrap(), 0.6, 4),
     ];
     for machine in machines {
-        let rows = crate::chains::start(&machine, 21, &Default::default()).states(0..21);
+        let rows =
+            crate::chains::start(&machine, 21, &Default::default()).unwrap().states(0..21).unwrap();
         let data = Table::new(machine.units().to_vec(), rows, Cells::States).unwrap();
         let data = data.weighted((1..=21).map(f64::from).collect()).unwrap();
         let problem =

@@ -31,7 +31,7 @@ fn run(table: &Table, settings: Settings) -> Fit {
 
 fn likelihood_at(temperature: f64, machine: &Machine, table: &Table) -> f64 {
     let settings = evaluate::Settings {
-        temperature: Temperature::new(temperature).unwrap(),
+        temperature: Some(Temperature::new(temperature).unwrap()),
         ..Default::default()
     };
     evaluate::score(machine, Some(table), &settings, &Silent).unwrap().likelihood.unwrap().mean

@@ -105,7 +105,7 @@ pub fn page(
                 fit::draw_curve(
                     html,
                     &origin.curve,
-                    origin.notes.get("curve").map_or("loss", |name| name),
+                    &origin.training.loss.map_or("loss".into(), |loss| loss.to_string()),
                 );
             }
         });
@@ -120,14 +120,7 @@ fn draw_images(
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<(States, bool)> {
-    let temperature = evaluate::own_temperature(machine)?;
-    let settings = sample::Settings {
-        count,
-        temperature,
-        effort: SAMPLING_EFFORT,
-        seed,
-        ..Default::default()
-    };
+    let settings = sample::Settings { count, effort: SAMPLING_EFFORT, seed, ..Default::default() };
     let samples = sample::sample(machine, &settings, observer)?;
     Ok((samples.states.columns(&machine.graph().visible()), samples.converged))
 }

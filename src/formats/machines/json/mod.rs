@@ -68,7 +68,7 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn blame(&self, item: &RawValue, message: impl ToString) -> Error {
+    fn blame(&self, item: &RawValue, message: impl Into<crate::Message>) -> Error {
         let before = item.get().as_ptr().addr() - self.text.as_ptr().addr();
         let line = 1 + self.text[..before].matches('\n').count();
         self.input.error_at(line, message)

@@ -56,8 +56,7 @@ pub(super) fn read(
         }
     })?;
     let mut table = Table::new(units, rows, Cells::States)?;
-    table.notes = sites::remembered(inserts.width, &columns, focus.as_ref());
-    table.notes.extend(machine.into_iter().flat_map(sites::inherited));
+    table.preprocessing = sites::remembered(inserts.width, &columns, focus.as_ref(), machine);
     let focus = focus.map(|focus| focus.row);
     Ok(Reading { row_names, focus, ..Reading::new(table, notes, absent) })
 }

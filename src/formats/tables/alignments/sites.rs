@@ -3,13 +3,9 @@
 use super::inserts::Inserts;
 use super::records::Records;
 use crate::formats::tables::{TableOptions, counted, listed, quoted};
+use crate::machine::{KeptColumns, Preprocessing};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
-use std::collections::BTreeMap;
-
-/// The keys under which a table, and then its machine, remembers where its sites came from.
-const FOCUS_NOTE: &str = "focus";
-const COLUMNS_NOTE: &str = "alignment_columns";
 
 pub(super) struct Focus {
     pub row: usize,
@@ -27,7 +23,7 @@ impl Focus {
         machine: Option<&Machine>,
         notes: &mut Vec<String>,
     ) -> Result<Option<Self>> {
-        let own = machine.and_then(|machine| machine.origin.notes.get(FOCUS_NOTE));
+        let own = machine.and_then(|machine| machine.origin.preprocessing.focus.as_ref());
         let row = match &options.focus {
             Some(wanted) => match row_named(&records.names, wanted) {
                 // Held-out sequences are cut as the machine's were, without the focus among them.
@@ -133,12 +129,14 @@ impl Sites {
         };
         let visible = machine.units().iter().filter(|unit| !unit.hidden);
         let names: Vec<String> = visible.map(|unit| unit.name.clone()).collect();
-        let note = machine.origin.notes.get(COLUMNS_NOTE);
-        let own =
-            note.and_then(|note| recalled(note, width)).filter(|own| own.len() == names.len());
+        let Preprocessing { focus: own_focus, columns: own, .. } = &machine.origin.preprocessing;
+        let own = own
+            .as_ref()
+            .and_then(|own| recalled(own, width))
+            .filter(|own| own.len() == names.len());
         // The file's own numbers hold wherever the user speaks of them, and the focus is at hand.
         let chooses = !(options.drop.is_empty() && options.columns.is_empty());
-        let numbered_alike = focus.is_some() || !machine.origin.notes.contains_key(FOCUS_NOTE);
+        let numbered_alike = focus.is_some() || own_focus.is_none();
         match own {
             _ if focus.is_some() && options.focus.is_some() => Ok(sites),
             _ if width == names.len() => Ok(Self { columns: (0..width).collect(), names }),
@@ -155,36 +153,26 @@ impl Sites {
     }
 }
 
-/// The focus, and the columns in use as runs, such as `1-51,55-171 of 171`.
+/// The focus and the columns in use: the machine's, where it has them.
 pub(super) fn remembered(
     width: usize,
     columns: &[Option<usize>],
     focus: Option<&Focus>,
-) -> BTreeMap<String, String> {
-    let numbers: Vec<usize> = columns.iter().flatten().map(|column| column + 1).collect();
-    let runs = numbers.chunk_by(|a, b| a + 1 == *b);
-    let runs = runs.map(|run| format!("{}-{}", run[0], run[run.len() - 1])).join(",");
-    let columns =
-        (numbers.len() < width).then(|| (COLUMNS_NOTE.into(), format!("{runs} of {width}")));
-    columns.into_iter().chain(focus.map(|focus| (FOCUS_NOTE.into(), focus.name.clone()))).collect()
-}
-
-/// What a machine [`remembered`] of its alignment.
-pub(super) fn inherited(machine: &Machine) -> BTreeMap<String, String> {
-    let note = |key: &str| Some((key.into(), machine.origin.notes.get(key)?.clone()));
-    [FOCUS_NOTE, COLUMNS_NOTE].into_iter().filter_map(note).collect()
-}
-
-/// The columns of a note, if it is about an alignment of this width.
-fn recalled(note: &str, width: usize) -> Option<Vec<usize>> {
-    let mut columns = Vec::new();
-    for run in note.strip_suffix(&format!(" of {width}"))?.split(',') {
-        let (first, last) = run.split_once('-')?;
-        let run = first.parse::<usize>().ok()?.checked_sub(1)?..last.parse().ok()?;
-        if run.end > width || columns.last().is_some_and(|&before| before >= run.start) {
-            return None;
-        }
-        columns.extend(run);
+    machine: Option<&Machine>,
+) -> Preprocessing {
+    let columns: Vec<usize> = columns.iter().flatten().copied().collect();
+    let runs = columns.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len()).collect();
+    let own = machine.map(|machine| machine.origin.preprocessing.clone()).unwrap_or_default();
+    Preprocessing {
+        focus: own.focus.or(focus.map(|focus| focus.name.clone())),
+        columns: own.columns.or((columns.len() < width).then_some(KeptColumns { runs, width })),
+        ..Preprocessing::default()
     }
-    Some(columns)
+}
+
+/// The columns, if they are of an alignment of this width and in rising order.
+fn recalled(kept: &KeptColumns, width: usize) -> Option<Vec<usize>> {
+    let sound =
+        kept.width == width && kept.runs.is_sorted_by(|a, b| a.start < a.end && a.end <= b.start);
+    sound.then(|| kept.runs.iter().cloned().flatten().collect())
 }

@@ -13,7 +13,7 @@ mod terms;
 
 use super::noise::Noise;
 use super::{
-    BATCH, Chains, Heat, Precision, Rule, Setup, TEAM, read, rows_from, teams_per_task, write,
+    BATCH, Betas, Chains, Precision, Rule, Setup, TEAM, read, rows_from, teams_per_task, write,
 };
 use crate::machine::Graph;
 use crate::{Machine, States, seed};
@@ -56,7 +56,7 @@ pub(super) fn suits(graph: &Graph) -> bool {
 
 /// Whether fixed point is fine enough for these weights.
 pub(super) fn holds(machine: &Machine, precision: Precision) -> bool {
-    precision != Precision::Full || machine.reach() < FULL_REACH
+    precision != Precision::Full || machine.largest_field() < FULL_REACH
 }
 
 pub(super) fn sweep_work(graph: &Graph) -> f64 {
@@ -130,8 +130,8 @@ impl<W: Word> Chains for Layers<W> {
         self.chains.len()
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
-        Box::new(Self::sharing(self.model.clone(), count, seed))
+    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+        Ok(Box::new(Self::sharing(self.model.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
@@ -140,13 +140,13 @@ impl<W: Word> Chains for Layers<W> {
         model.load(weights);
     }
 
-    fn states(&self, chains: Range<usize>) -> States {
+    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
         let model = &*read(&self.model);
         let mut states = States::filled(chains.len(), model.unit_count(), 0);
         dispatch!(model.level, _ => for (row, chain) in self.chains[chains].iter().enumerate() {
             chain.read(model, states.row_mut(row));
         });
-        states
+        Ok(states)
     }
 
     fn set_states(&mut self, rows: &States) {
@@ -169,7 +169,7 @@ impl<W: Word> Chains for Layers<W> {
         self.chains = parents.iter().map(inherit).collect();
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Heat) {
+    fn sweep(&mut self, rule: Rule, heat: Betas) {
         let model = &*read(&self.model);
         let (depth, size) =
             (model.layers.len(), self.flock(model.sweep_work * heat.sweeps() as f64));
@@ -195,21 +195,22 @@ impl<W: Word> Chains for Layers<W> {
         });
     }
 
-    fn energies(&mut self) -> Vec<f64> {
-        self.measure(|model, _, chain| dispatch!(model.level, simd => chain.energy(simd, model)))
+    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+        Ok(self
+            .measure(|model, _, chain| dispatch!(model.level, simd => chain.energy(simd, model))))
     }
 
     fn summed_out(&self) -> Vec<usize> {
         read(&self.model).layers.iter().step_by(2).flat_map(|layer| layer.units.clone()).collect()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        self.measure(|model, batch, chain| {
+    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+        Ok(self.measure(|model, batch, chain| {
             dispatch!(model.level, simd => chain.log_weight(simd, model, betas[batch % betas.len()]))
-        })
+        }))
     }
 
-    fn conditionals(&mut self) -> Vec<f32> {
+    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
         let model = &*read(&self.model);
         let units = model.unit_count();
         let mut rates = vec![0.0; self.chains.len() * units];
@@ -223,10 +224,10 @@ impl<W: Word> Chains for Layers<W> {
                 }
             });
         });
-        rates
+        Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
         let model = &*read(&self.model);
         let size = TEAM * self.flock(model.sweep_work);
         let chains = &mut self.chains[..weights.len()];
@@ -236,5 +237,6 @@ impl<W: Word> Chains for Layers<W> {
         for (chains, weights) in chains.chunks(terms::GROUP).zip(weights.chunks(terms::GROUP)) {
             terms::add(model, chains, weights, sums);
         }
+        Ok(())
     }
 }

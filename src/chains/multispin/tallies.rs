@@ -103,7 +103,7 @@ impl Tallies {
     }
 }
 
-/// Lanes 0 to 31 in the low halves, and the others in the high halves.
+/// Multispin 0 to 31 in the low halves, and the others in the high halves.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 pub(super) struct Spread([u8; 32]);

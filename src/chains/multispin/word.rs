@@ -7,19 +7,19 @@ use fearless_simd::{
 /// Whole-number sums wrap: only the finished field has to fit.
 pub(super) trait Word: Copy + Send + Sync {
     /// One number for each of 64 lanes.
-    type Lanes<S: Simd>: Copy;
+    type Multispin<S: Simd>: Copy;
     /// How near to zero, as a share of the unit's reach, rounding may leave a zero field.
     const ROUNDING: f32;
 
     fn from_f64(value: f64) -> Self;
-    fn splat<S: Simd>(self, simd: S) -> Self::Lanes<S>;
+    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S>;
     /// Adds this number in the lanes of `mask`.
-    fn add_to<S: Simd>(self, simd: S, sums: Self::Lanes<S>, mask: u64) -> Self::Lanes<S>;
-    fn floats<S: Simd>(sums: Self::Lanes<S>) -> [f32x16<S>; 4];
+    fn add_to<S: Simd>(self, simd: S, sums: Self::Multispin<S>, mask: u64) -> Self::Multispin<S>;
+    fn floats<S: Simd>(sums: Self::Multispin<S>) -> [f32x16<S>; 4];
 }
 
 impl Word for i8 {
-    type Lanes<S: Simd> = i8x64<S>;
+    type Multispin<S: Simd> = i8x64<S>;
     const ROUNDING: f32 = 0.0;
 
     fn from_f64(value: f64) -> Self {
@@ -43,7 +43,7 @@ impl Word for i8 {
 }
 
 impl Word for i16 {
-    type Lanes<S: Simd> = [i16x32<S>; 2];
+    type Multispin<S: Simd> = [i16x32<S>; 2];
     const ROUNDING: f32 = 0.0;
 
     fn from_f64(value: f64) -> Self {
@@ -51,12 +51,17 @@ impl Word for i16 {
     }
 
     #[inline(always)]
-    fn splat<S: Simd>(self, simd: S) -> Self::Lanes<S> {
+    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S> {
         [i16x32::splat(simd, self); 2]
     }
 
     #[inline(always)]
-    fn add_to<S: Simd>(self, simd: S, mut sums: Self::Lanes<S>, mask: u64) -> Self::Lanes<S> {
+    fn add_to<S: Simd>(
+        self,
+        simd: S,
+        mut sums: Self::Multispin<S>,
+        mask: u64,
+    ) -> Self::Multispin<S> {
         for (half, sum) in sums.iter_mut().enumerate() {
             let lanes = mask16x32::from_bitmask(simd, mask >> (32 * half));
             *sum += lanes.select(i16x32::splat(simd, self), i16x32::splat(simd, 0));
@@ -65,7 +70,7 @@ impl Word for i16 {
     }
 
     #[inline(always)]
-    fn floats<S: Simd>([low, high]: Self::Lanes<S>) -> [f32x16<S>; 4] {
+    fn floats<S: Simd>([low, high]: Self::Multispin<S>) -> [f32x16<S>; 4] {
         let ((a, b), (c, d)) = (low.widen(), high.widen());
         [a.to_float(), b.to_float(), c.to_float(), d.to_float()]
     }
@@ -87,7 +92,7 @@ static EIGHTS: [Eight; 256] = {
 };
 
 impl Word for f32 {
-    type Lanes<S: Simd> = [f32x16<S>; 4];
+    type Multispin<S: Simd> = [f32x16<S>; 4];
     const ROUNDING: f32 = 4.0 * f32::EPSILON;
 
     fn from_f64(value: f64) -> Self {
@@ -95,12 +100,17 @@ impl Word for f32 {
     }
 
     #[inline(always)]
-    fn splat<S: Simd>(self, simd: S) -> Self::Lanes<S> {
+    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S> {
         [f32x16::splat(simd, self); 4]
     }
 
     #[inline(always)]
-    fn add_to<S: Simd>(self, simd: S, mut sums: Self::Lanes<S>, mask: u64) -> Self::Lanes<S> {
+    fn add_to<S: Simd>(
+        self,
+        simd: S,
+        mut sums: Self::Multispin<S>,
+        mask: u64,
+    ) -> Self::Multispin<S> {
         for (quarter, sum) in sums.iter_mut().enumerate() {
             let lanes = mask >> (16 * quarter);
             *sum = if S::f32s::LEN >= 16 {
@@ -115,13 +125,13 @@ impl Word for f32 {
     }
 
     #[inline(always)]
-    fn floats<S: Simd>(sums: Self::Lanes<S>) -> [f32x16<S>; 4] {
+    fn floats<S: Simd>(sums: Self::Multispin<S>) -> [f32x16<S>; 4] {
         sums
     }
 }
 
 impl Word for f64 {
-    type Lanes<S: Simd> = [f64x8<S>; 8];
+    type Multispin<S: Simd> = [f64x8<S>; 8];
     const ROUNDING: f32 = 4.0 * f64::EPSILON as f32;
 
     fn from_f64(value: f64) -> Self {
@@ -129,12 +139,17 @@ impl Word for f64 {
     }
 
     #[inline(always)]
-    fn splat<S: Simd>(self, simd: S) -> Self::Lanes<S> {
+    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S> {
         [f64x8::splat(simd, self); 8]
     }
 
     #[inline(always)]
-    fn add_to<S: Simd>(self, simd: S, mut sums: Self::Lanes<S>, mask: u64) -> Self::Lanes<S> {
+    fn add_to<S: Simd>(
+        self,
+        simd: S,
+        mut sums: Self::Multispin<S>,
+        mask: u64,
+    ) -> Self::Multispin<S> {
         for (eighth, sum) in sums.iter_mut().enumerate() {
             *sum = mask64x8::from_bitmask(simd, mask >> (8 * eighth)).select(*sum + self, *sum);
         }
@@ -142,7 +157,7 @@ impl Word for f64 {
     }
 
     #[inline(always)]
-    fn floats<S: Simd>([a, b, c, d, e, f, g, h]: Self::Lanes<S>) -> [f32x16<S>; 4] {
+    fn floats<S: Simd>([a, b, c, d, e, f, g, h]: Self::Multispin<S>) -> [f32x16<S>; 4] {
         [a.narrow(b), c.narrow(d), e.narrow(f), g.narrow(h)]
     }
 }

@@ -10,7 +10,7 @@ mod wiring;
 
 use super::fixed::Word;
 use super::{
-    BATCH, Chains, Energies, Heat, Precision, Rule, Setup, TEAM, heated, read, rows_from,
+    BATCH, Betas, Chains, Energies, Precision, Rule, Setup, TEAM, heated, read, rows_from,
     teams_per_task, write,
 };
 use crate::machine::Graph;
@@ -111,10 +111,10 @@ impl<W: Word> Chains for Panels<W> {
         self.count
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
+    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
         // Siblings may be swept side by side, and none may then wait for another to make the tables.
         self.prepare();
-        Box::new(Self::sharing(self.model.clone(), count, seed))
+        Ok(Box::new(Self::sharing(self.model.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
@@ -123,9 +123,9 @@ impl<W: Word> Chains for Panels<W> {
         model.edition += 1;
     }
 
-    fn states(&self, chains: Range<usize>) -> States {
+    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
         let cells = chains.clone().flat_map(|chain| self.teams[chain / TEAM].state(chain % TEAM));
-        States::new(chains.len(), read(&self.model).graph.units().len(), cells.collect())
+        Ok(States::new(chains.len(), read(&self.model).graph.units().len(), cells.collect()))
     }
 
     fn set_states(&mut self, rows: &States) {
@@ -148,7 +148,7 @@ impl<W: Word> Chains for Panels<W> {
         self.energies.forget();
     }
 
-    fn sweep(&mut self, _: Rule, heat: Heat) {
+    fn sweep(&mut self, _: Rule, heat: Betas) {
         self.prepare();
         self.energies.forget();
         let model = &*read(&self.model);
@@ -165,19 +165,19 @@ impl<W: Word> Chains for Panels<W> {
         });
     }
 
-    fn energies(&mut self) -> Vec<f64> {
-        self.energy_pairs().iter().map(|[_, energy]| *energy).collect()
+    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+        Ok(self.energy_pairs().iter().map(|[_, energy]| *energy).collect())
     }
 
     fn summed_out(&self) -> Vec<usize> {
         Vec::new()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        heated(self.energy_pairs(), betas)
+    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+        Ok(heated(self.energy_pairs(), betas))
     }
 
-    fn conditionals(&mut self) -> Vec<f32> {
+    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
         self.prepare();
         let model = &*read(&self.model);
         let tables = model.tables.as_ref().expect("they were prepared");
@@ -186,13 +186,14 @@ impl<W: Word> Chains for Panels<W> {
         rates.par_chunks_mut((TEAM * slots).max(1)).zip(&self.teams).for_each(|(rates, team)| {
             dispatch!(model.level, simd => team.conditionals(simd, (model, tables), rates));
         });
-        rates
+        Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
         let model = &*read(&self.model);
         for (teams, weights) in self.teams.chunks(2 * FLOCK).zip(weights.chunks(2 * FLOCK * TEAM)) {
             terms::add_sums(model, teams, weights, sums);
         }
+        Ok(())
     }
 }

@@ -13,7 +13,7 @@ pub(super) trait Decide<W: Word> {
         &self,
         simd: S,
         unit: usize,
-        field: W::Lanes<S>,
+        field: W::Multispin<S>,
         state: u64,
         noise: &mut Flow<S>,
     ) -> u64;
@@ -128,7 +128,7 @@ impl<W: Word> Decide<W> for ByExponential<'_> {
         &self,
         simd: S,
         unit: usize,
-        field: W::Lanes<S>,
+        field: W::Multispin<S>,
         state: u64,
         noise: &mut Flow<S>,
     ) -> u64 {
@@ -152,7 +152,7 @@ impl<W: Word> Decide<W> for Downhill<'_> {
         &self,
         _: S,
         unit: usize,
-        field: W::Lanes<S>,
+        field: W::Multispin<S>,
         state: u64,
         _: &mut Flow<S>,
     ) -> u64 {

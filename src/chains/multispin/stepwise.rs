@@ -1,13 +1,13 @@
 //! Updates in the textbook's other orders: one random unit at a time, or all units at once.
 
 use super::batch::Batch;
-use super::{Lanes, Model};
-use crate::chains::{BATCH, Chains, Heat, Order, Rule, Stepwise, read};
+use super::{Model, Multispin};
+use crate::chains::{BATCH, Betas, Chains, Order, Rule, Stepwise, read};
 use crate::seed;
 use rand::RngExt;
 use rayon::prelude::*;
 
-impl Stepwise for Lanes {
+impl Stepwise for Multispin {
     fn scatter(&mut self, rule: Rule, betas: &[f64]) {
         let model = &*read(&self.model);
         self.energies.forget();
@@ -16,7 +16,7 @@ impl Stepwise for Lanes {
             .for_each(|batch| super::scatter::scatter(model, batch, rule, betas));
     }
 
-    fn update(&mut self, order: Order, heat: Heat) {
+    fn update(&mut self, order: Order, heat: Betas) {
         if order == Order::Fixed {
             return self.sweep(Rule::HeatBath, heat);
         }

@@ -3,7 +3,7 @@
 use super::TEAM;
 use super::wiring::{self, NEGATED, NO_TERM, Panel, Strip};
 use crate::Machine;
-use crate::chains::Base;
+use crate::chains::ReferenceDistribution;
 use crate::chains::fixed::Word;
 use crate::machine::{Graph, MAX_STATES};
 use crate::vector::Aligned;
@@ -40,7 +40,7 @@ pub(super) struct Tables<W> {
 }
 
 impl<W: Word> Model<W> {
-    pub fn new(machine: &Machine, base: Option<&Base>, level: Level) -> Self {
+    pub fn new(machine: &Machine, base: Option<&ReferenceDistribution>, level: Level) -> Self {
         let graph = machine.graph();
         Self {
             graph: graph.clone(),

@@ -1,7 +1,7 @@
 //! A stack of layers, with its weights in tiles of fixed-point words.
 
 use super::rows::{Row, Tile, WIDTH, Word, transpose};
-use crate::chains::Base;
+use crate::chains::ReferenceDistribution;
 use crate::{Machine, vector};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
@@ -61,7 +61,7 @@ pub(super) struct Model<W> {
 }
 
 impl<W: Word> Model<W> {
-    pub fn new(machine: &Machine, base: Option<&Base>, level: Level) -> Self {
+    pub fn new(machine: &Machine, base: Option<&ReferenceDistribution>, level: Level) -> Self {
         let graph = machine.graph();
         let (mut layers, mut padding) = (Vec::new(), Vec::new());
         for units in graph.layers().expect("the graph is a stack of layers") {

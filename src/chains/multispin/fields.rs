@@ -147,7 +147,13 @@ impl<W: Word> Fields<W> {
 
     /// One unit's field in all 64 lanes.
     #[inline(always)]
-    pub fn at<S: Simd>(&self, simd: S, wiring: &Wiring, masks: &[u64], unit: usize) -> W::Lanes<S> {
+    pub fn at<S: Simd>(
+        &self,
+        simd: S,
+        wiring: &Wiring,
+        masks: &[u64],
+        unit: usize,
+    ) -> W::Multispin<S> {
         let mut field = self.rests[unit].splat(simd);
         let links = wiring.pair_links(unit);
         for (&other, step) in wiring.neighbours[links.clone()].iter().zip(&self.pair_steps[links]) {
@@ -172,7 +178,7 @@ impl<W: Word> Fields<W> {
 /// Where a sweep gets its fields.
 pub(super) trait Source<W: Word> {
     /// One unit's field in all 64 lanes.
-    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Lanes<S>;
+    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Multispin<S>;
 
     /// Hears which units are next.
     #[inline(always)]
@@ -185,7 +191,7 @@ pub(super) trait Source<W: Word> {
 
 impl<W: Word> Source<W> for (&Fields<W>, &Wiring) {
     #[inline(always)]
-    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Lanes<S> {
+    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Multispin<S> {
         self.0.at(simd, self.1, masks, unit)
     }
 

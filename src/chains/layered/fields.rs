@@ -117,7 +117,7 @@ fn by_picks<W: Word>(model: &Model<W>, layer: usize, chains: &mut [&mut Chain<W>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chains::layers::rows::WIDTH;
+    use crate::chains::layered::rows::WIDTH;
     use crate::{seed, testing, vector};
     use rand::Rng;
 

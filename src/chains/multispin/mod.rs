@@ -12,8 +12,8 @@ mod wiring;
 mod word;
 
 use super::{
-    BATCH, Base, Chains, Energies, Heat, Rule, Setup, batches_per_task, heated, read, rows_from,
-    write,
+    BATCH, Betas, Chains, Energies, ReferenceDistribution, Rule, Setup, batches_per_task, heated,
+    read, rows_from, write,
 };
 use crate::machine::{Block, Graph};
 use crate::vector::widest;
@@ -47,7 +47,7 @@ struct Model {
 
 impl Model {
     fn base(&self) -> Option<&[f64]> {
-        self.setup.base.as_ref().map(Base::biases)
+        self.setup.base.as_ref().map(ReferenceDistribution::biases)
     }
 
     /// Minus the energy in each lane, without the offset.
@@ -73,7 +73,7 @@ impl Model {
     }
 }
 
-pub(super) struct Lanes {
+pub(super) struct Multispin {
     model: Arc<RwLock<Model>>,
     batches: Vec<Batch>,
     count: usize,
@@ -91,7 +91,7 @@ pub(super) fn sweep_work(graph: &Graph) -> f64 {
         as f64
 }
 
-impl Lanes {
+impl Multispin {
     pub fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
         let wiring = Wiring::new(machine.graph());
         let widened = widened::suits(&wiring, level);
@@ -163,13 +163,13 @@ impl Lanes {
     }
 }
 
-impl Chains for Lanes {
+impl Chains for Multispin {
     fn count(&self) -> usize {
         self.count
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> Box<dyn Chains> {
-        Box::new(Self::sharing(self.model.clone(), count, seed))
+    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+        Ok(Box::new(Self::sharing(self.model.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
@@ -185,12 +185,12 @@ impl Chains for Lanes {
         model.edition += 1;
     }
 
-    fn states(&self, chains: Range<usize>) -> States {
+    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
         let mut states = States::filled(chains.len(), read(&self.model).wiring.unit_count(), 0);
         for (row, chain) in chains.enumerate() {
             self.batches[chain / BATCH].read(chain % BATCH, states.row_mut(row));
         }
-        states
+        Ok(states)
     }
 
     fn set_states(&mut self, rows: &States) {
@@ -209,7 +209,7 @@ impl Chains for Lanes {
         self.energies.forget();
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Heat) {
+    fn sweep(&mut self, rule: Rule, heat: Betas) {
         let model = &*read(&self.model);
         self.energies.forget();
         let batches =
@@ -219,28 +219,28 @@ impl Chains for Lanes {
         });
     }
 
-    fn energies(&mut self) -> Vec<f64> {
-        self.energy_pairs().iter().map(|[_, energy]| *energy).collect()
+    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+        Ok(self.energy_pairs().iter().map(|[_, energy]| *energy).collect())
     }
 
     fn summed_out(&self) -> Vec<usize> {
         Vec::new()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> Vec<f64> {
-        heated(self.energy_pairs(), betas)
+    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+        Ok(heated(self.energy_pairs(), betas))
     }
 
-    fn conditionals(&mut self) -> Vec<f32> {
+    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
         let model = &*read(&self.model);
         let units = model.wiring.unit_count();
         let mut rates = vec![0.0; self.count * units];
         let parts = rates.par_chunks_mut((BATCH * units).max(1)).zip(&self.batches);
         parts.for_each(|(rates, batch)| batch.conditionals(model, rates));
-        rates
+        Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
         let model = &*read(&self.model);
         let groups = self.batches.chunks(terms::GROUP).zip(weights.chunks(terms::GROUP * BATCH));
         for (batches, weights) in groups {
@@ -256,6 +256,7 @@ impl Chains for Lanes {
                 dispatch!(model.level, simd => terms::add_weighted(simd, &model.graph, &model.averaged, &loads, sums));
             }
         }
+        Ok(())
     }
 }
 
@@ -274,7 +275,7 @@ fn lone_hidden_units(graph: &Graph) -> Vec<usize> {
     lone
 }
 
-/// The masks of a batch with the given parents. Lanes that move alike move together.
+/// The masks of a batch with the given parents. Multispin that move alike move together.
 fn gather(batches: &[Batch], parents: &[usize]) -> Vec<u64> {
     let mut moves: Vec<((usize, u32), u64)> = Vec::new();
     for (lane, parent) in parents.iter().enumerate() {

@@ -7,13 +7,13 @@ use std::ops::Range;
 
 /// Independent units. With a base, chains at β follow `(1 − β)·E_base + β·E`.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Base {
+pub struct ReferenceDistribution {
     biases: Vec<f64>,
     /// Each unit's slots.
     units: Vec<Range<usize>>,
 }
 
-impl Base {
+impl ReferenceDistribution {
     /// Units whose slots are 1 so often. Rates are kept within 10⁻⁶ of 0 and 1.
     pub fn new(graph: &Graph, rates: &[f64]) -> Self {
         let bias = |(slot, rate): (u32, &f64)| match (
