@@ -2,6 +2,7 @@
 //! unit's field, and so a refused flip costs next to nothing.
 
 use super::Rule;
+use crate::machine::Adjacency;
 use crate::states::spin;
 use crate::{Machine, UNKNOWN, seed};
 use rand::RngExt;
@@ -9,8 +10,7 @@ use rand::RngExt;
 /// A binary machine of pairs, as each unit's neighbours and their couplings.
 pub(crate) struct Neighbours {
     biases: Vec<f64>,
-    starts: Vec<usize>,
-    links: Vec<(u32, f64)>,
+    couplings: Adjacency<f64>,
     /// Smaller fields are only rounding.
     slack: f64,
 }
@@ -21,34 +21,11 @@ impl Neighbours {
         if !graph.is_binary() || !graph.is_pairwise() {
             return None;
         }
-        let mut starts = vec![0; graph.units().len() + 2];
-        graph.for_each_term(|_, units| {
-            if let [a, b] = *units {
-                starts[a as usize + 2] += 1;
-                starts[b as usize + 2] += 1;
-            }
-        });
-        (1..starts.len()).for_each(|unit| starts[unit] += starts[unit - 1]);
-        let mut links = vec![(0, 0.0); 2 * machine.couplings().len()];
-        graph.for_each_term(|term, units| {
-            if let [a, b] = *units {
-                for (unit, other) in [(a, b), (b, a)] {
-                    let next = &mut starts[unit as usize + 1];
-                    links[*next] = (other, machine.weights()[term]);
-                    *next += 1;
-                }
-            }
-        });
         Some(Self {
             biases: machine.biases().into(),
-            starts,
-            links,
+            couplings: Adjacency::of_pairs(graph, |term| machine.weights()[term]),
             slack: machine.energy_rounding(),
         })
-    }
-
-    fn of_unit(&self, unit: usize) -> &[(u32, f64)] {
-        &self.links[self.starts[unit]..self.starts[unit + 1]]
     }
 
     /// A chain in the known cells of a start, and otherwise at random.
@@ -60,7 +37,7 @@ impl Neighbours {
         let spins: Vec<f64> = (0..self.biases.len()).map(state).map(spin).collect();
         let field = |(unit, bias): (usize, &f64)| {
             let pulls =
-                self.of_unit(unit).iter().map(|&(other, weight)| weight * spins[other as usize]);
+                self.couplings.row(unit).map(|(other, weight)| weight * spins[other as usize]);
             bias + pulls.sum::<f64>()
         };
         let fields = self.biases.iter().enumerate().map(field).collect();
@@ -90,7 +67,7 @@ impl Lone<'_> {
                 if flips {
                     spins[unit] = -spins[unit];
                     let change = 2.0 * spins[unit];
-                    for &(other, weight) in neighbours.of_unit(unit) {
+                    for (other, weight) in neighbours.couplings.row(unit) {
                         fields[other as usize] += change * weight;
                     }
                 }

@@ -2,7 +2,7 @@
 
 use super::curvature::Products;
 use crate::UNKNOWN;
-use crate::machine::Graph;
+use crate::machine::{Adjacency, Graph};
 use std::sync::OnceLock;
 
 /// The most units that can be listed. Time, not this, is the practical limit.
@@ -151,15 +151,14 @@ fn independent_units(graph: &Graph, row: &[u8]) -> Option<Vec<usize>> {
     if candidates.iter().rev().take(MAX_LISTED).map(|&unit| degrees[unit]).sum::<usize>() < joints {
         return None;
     }
-    let mut neighbours = vec![Vec::new(); row.len()];
-    for_each_joint(graph, row, |_, units| {
-        units.iter().for_each(|&unit| neighbours[unit as usize].extend_from_slice(units));
+    let adjacency = Adjacency::new(row.len(), |entries| {
+        for_each_joint(graph, row, |_, units| entries.push_clique(units))
     });
     let mut barred = vec![false; row.len()];
     candidates.retain(|&unit| {
         let chosen = !barred[unit];
         if chosen {
-            neighbours[unit].iter().for_each(|&other| barred[other as usize] = true);
+            adjacency.neighbours(unit).iter().for_each(|&other| barred[other as usize] = true);
         }
         chosen
     });

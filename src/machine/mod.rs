@@ -1,5 +1,6 @@
 //! The one model: units, terms and weights.
 
+mod adjacency;
 mod alphabet;
 mod bits;
 mod builder;
@@ -16,6 +17,7 @@ mod temperature;
 mod training;
 mod unit;
 
+pub(crate) use adjacency::Adjacency;
 pub use alphabet::Alphabet;
 pub use builder::Builder;
 pub use clause::Literal;

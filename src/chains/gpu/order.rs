@@ -25,10 +25,7 @@ pub(super) struct Panel {
 /// Panels of independent units, by a colouring of the units. This suits any graph.
 pub(super) fn by_units(graph: &Graph, terms: &Lists) -> Vec<Panel> {
     let touching = terms.by_slot(graph.slot_count());
-    let terms_of = |unit: usize| {
-        let slots = graph.slots(unit);
-        &touching.items[touching.starts[slots.start] as usize..touching.starts[slots.end] as usize]
-    };
+    let terms_of = |unit: usize| &touching.indices()[touching.span_of(graph.slots(unit))];
     let is_hidden = |unit: usize| graph.units()[unit].hidden;
     // The busiest go first, which saves colours and gives neighbouring threads equal work.
     let mut order: Vec<usize> = (0..graph.units().len()).collect();

@@ -109,9 +109,9 @@ fn independent(panels: &[Panel]) -> impl Iterator<Item = &Panel> {
 impl Tables {
     fn fill_links(&mut self) {
         let touching = self.terms.by_slot(self.slots.len() - 1);
-        for slot in 0..touching.len() {
+        for slot in 0..touching.row_count() {
             let binary = self.slots[slot][0] == 1;
-            for &term in touching.get(slot) {
+            for &term in touching.neighbours(slot) {
                 let factors = self.terms.get(term as usize);
                 let own = factors.partition_point(|&factor| slot_of(factor) < slot);
                 self.links.push(if factors.len() == 2 { factors[1 - own] } else { PRODUCT | term });

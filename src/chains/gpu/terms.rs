@@ -1,6 +1,6 @@
 //! Every term and clause as a list of factors, which is all that kernels know of a graph.
 
-use crate::machine::Graph;
+use crate::machine::{Adjacency, Graph};
 
 /// A code is a kind, in its top two bits, and a number.
 pub(super) const NUMBER: u32 = (1 << 30) - 1;
@@ -51,18 +51,14 @@ impl Lists {
     }
 
     /// For each of so many slots, the terms that it is a factor of, apart from its bias.
-    pub fn by_slot(&self, slots: usize) -> Self {
-        let mut starts = vec![0; slots + 1];
-        self.items[slots..].iter().for_each(|factor| starts[slot_of(*factor) + 1] += 1);
-        (0..slots).for_each(|slot| starts[slot + 1] += starts[slot]);
-        let (mut next, mut items) = (starts.clone(), vec![0; self.items.len() - slots]);
-        for term in slots..self.len() {
-            for &factor in self.get(term) {
-                items[next[slot_of(factor)] as usize] = term as u32;
-                next[slot_of(factor)] += 1;
+    pub fn by_slot(&self, slots: usize) -> Adjacency {
+        Adjacency::new(slots, |entries| {
+            for term in slots..self.len() {
+                for &factor in self.get(term) {
+                    entries.push(slot_of(factor), term as u32, ());
+                }
             }
-        }
-        Self { starts, items }
+        })
     }
 
     /// Gives the factors' slots new numbers, and puts each term's lowest first.

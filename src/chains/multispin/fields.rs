@@ -49,9 +49,8 @@ impl AnyFields {
         let halves: Vec<f64> = costs.iter().map(|cost| cost / 2.0).collect();
         for (unit, reach) in reaches.iter_mut().enumerate() {
             *reach += wiring
-                .clause_links(unit)
-                .iter()
-                .map(|&(clause, _)| halves[clause as usize].abs())
+                .clauses_of(unit)
+                .map(|(&clause, _)| halves[clause as usize].abs())
                 .sum::<f64>();
         }
         let reach = reaches.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
@@ -115,8 +114,8 @@ impl Numbers<'_> {
             widest_reach: reaches.iter().copied().fold(0.0, f32::max),
             reaches,
             rests: rests.into_iter().map(word).collect(),
-            pair_steps: steps(&wiring.pair_terms),
-            product_steps: steps(&wiring.product_terms),
+            pair_steps: steps(wiring.pairs.values()),
+            product_steps: steps(wiring.products.indices()),
             clause_steps: self.halves.iter().map(|&half| [word(-half), word(half)]).collect(),
         }
     }
@@ -155,18 +154,20 @@ impl<W: Word> Fields<W> {
         unit: usize,
     ) -> W::Multispin<S> {
         let mut field = self.rests[unit].splat(simd);
-        let links = wiring.pair_links(unit);
-        for (&other, step) in wiring.neighbours[links.clone()].iter().zip(&self.pair_steps[links]) {
+        let links = wiring.pairs.span(unit);
+        for (&other, step) in
+            wiring.pairs.indices()[links.clone()].iter().zip(&self.pair_steps[links])
+        {
             field = step.add_to(simd, field, masks[other as usize]);
         }
-        for link in wiring.product_links(unit) {
+        for link in wiring.products.span_or_empty(unit) {
             field = self.product_steps[link].add_to(
                 simd,
                 field,
                 wiring.others_positive(link, unit, masks),
             );
         }
-        for &(clause, state) in wiring.clause_links(unit) {
+        for (&clause, &state) in wiring.clauses_of(unit) {
             let lanes = failing(&wiring.graph.clauses()[clause as usize], unit, masks);
             field = self.clause_steps[clause as usize][usize::from(state & 1)]
                 .add_to(simd, field, lanes);
@@ -199,8 +200,8 @@ impl<W: Word> Source<W> for (&Fields<W>, &Wiring) {
     #[inline(always)]
     fn approach(&self, masks: &[u64], units: Range<usize>) {
         if masks.len() > CACHED_UNITS {
-            let links = self.1.pair_links(units.start).start..self.1.pair_links(units.end - 1).end;
-            let neighbours = self.1.neighbours[links].iter();
+            let links = self.1.pairs.span_of(units);
+            let neighbours = self.1.pairs.indices()[links].iter();
             black_box(neighbours.fold(0, |all, &other| all ^ masks[other as usize]));
         }
     }
@@ -212,8 +213,8 @@ fn sum_per_unit(
     own: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
     let sum = |unit| {
-        let pairs = &wiring.pair_terms[wiring.pair_links(unit)];
-        let products = &wiring.product_terms[wiring.product_links(unit)];
+        let pairs = &wiring.pairs.values()[wiring.pairs.span(unit)];
+        let products = &wiring.products.indices()[wiring.products.span_or_empty(unit)];
         pairs.iter().chain(products).fold(own(unit), |sum, &term| sum + of_term(term as usize))
     };
     (0..wiring.unit_count()).map(sum).collect()

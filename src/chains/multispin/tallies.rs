@@ -55,9 +55,7 @@ impl Tallies {
         let is_wide = |unit: usize| reaches[unit] > 127.5;
         let mut links = Vec::with_capacity(units);
         for unit in 0..units {
-            let own = wiring
-                .pair_links(unit)
-                .map(|link| (2 * whole(wiring.pair_terms[link] as usize), wiring.neighbours[link]));
+            let own = wiring.pairs.row(unit).map(|(other, term)| (2 * whole(term as usize), other));
             let mut own: Vec<_> = own.filter(|&(step, _)| step != 0).collect();
             if is_wide(unit)
                 && own.iter().map(|&(step, _)| f64::from(step / 2).powi(2)).sum::<f64>()
@@ -74,8 +72,8 @@ impl Tallies {
             runs.iter().map(|run| run.div_ceil(size) * (size + GROUP_COST)).sum::<usize>()
         };
         let wide = (0..units).any(is_wide);
-        let plain = PLAIN_COST * wiring.neighbours.len()
-            + if wide { WIDE_COST * (wiring.neighbours.len() + 8 * units) } else { 0 };
+        let plain = PLAIN_COST * wiring.pairs.indices().len()
+            + if wide { WIDE_COST * (wiring.pairs.indices().len() + 8 * units) } else { 0 };
         let size = [3, 7, 15]
             .into_iter()
             .min_by_key(|&size| cost(size))

@@ -21,7 +21,7 @@ pub(super) fn suits(wiring: &Wiring, level: Level) -> bool {
     }
     let units = wiring.unit_count();
     units <= MAX_UNITS
-        && wiring.neighbours.len() >= LEAST_LINKS * units
+        && wiring.pairs.indices().len() >= LEAST_LINKS * units
         && wiring.graph.is_pairwise()
         && !dispatch!(level, simd => has_masks(simd))
 }
@@ -52,9 +52,9 @@ impl Source<i16> for Widened<'_> {
     #[inline(always)]
     fn field<S: Simd>(&self, simd: S, _: &[u64], unit: usize) -> [i16x32<S>; 2] {
         let [mut low, mut high] = [i16x32::splat(simd, self.fields.rests[unit]); 2];
-        let links = self.wiring.pair_links(unit);
+        let links = self.wiring.pairs.span(unit);
         for (&other, &step) in
-            self.wiring.neighbours[links.clone()].iter().zip(&self.fields.pair_steps[links])
+            self.wiring.pairs.indices()[links.clone()].iter().zip(&self.fields.pair_steps[links])
         {
             let (Wide([first, second]), step) =
                 (&self.states[other as usize], i16x32::splat(simd, step));

@@ -1,6 +1,6 @@
 //! A graph cut into panels: runs of units that share no term, and whose slots fit a few vectors.
 
-use crate::machine::{Block, Graph};
+use crate::machine::{Adjacency, Block, Graph};
 use std::ops::Range;
 
 /// Units join a panel until it has this many slots.
@@ -63,24 +63,10 @@ pub(super) fn for_each_listed(graph: &Graph, mut visit: impl FnMut(usize, &[u32]
     }
 }
 
-/// Each unit's neighbours, in rising order.
-fn neighbours(graph: &Graph) -> Vec<Vec<u32>> {
-    let mut neighbours = vec![Vec::new(); graph.units().len()];
-    graph.for_each_link(|units| {
-        for &unit in units {
-            neighbours[unit as usize].extend(units.iter().filter(|&&other| other != unit));
-        }
-    });
-    for list in &mut neighbours {
-        list.sort_unstable();
-        list.dedup();
-    }
-    neighbours
-}
-
 pub(super) fn panels(graph: &Graph) -> Vec<Panel> {
-    let (neighbours, mut runs) = (neighbours(graph), Vec::<Range<usize>>::new());
-    for (unit, own) in neighbours.iter().enumerate() {
+    let (adjacency, mut runs) = (Adjacency::of_units(graph), Vec::<Range<usize>>::new());
+    for unit in 0..graph.units().len() {
+        let own = adjacency.neighbours(unit);
         let admits = |run: &&mut Range<usize>| {
             graph.slots(unit).end - graph.slots(run.start).start <= USUAL_WIDTH
                 && (run.start..run.end).all(|member| own.binary_search(&(member as u32)).is_err())
@@ -93,7 +79,7 @@ pub(super) fn panels(graph: &Graph) -> Vec<Panel> {
     let places: Vec<usize> =
         (0..runs.len()).flat_map(|place| runs[place].clone().map(move |_| place)).collect();
     let mut panels: Vec<Panel> =
-        runs.into_iter().map(|run| Panel::new(graph, &neighbours, run)).collect();
+        runs.into_iter().map(|run| Panel::new(graph, &adjacency, run)).collect();
     graph.for_each_term(|term, slots| {
         for &slot in slots.iter().filter(|_| slots.len() > 1) {
             panels[places[graph.unit_of(slot)]].wire(graph, slot, term, slots);
@@ -103,8 +89,8 @@ pub(super) fn panels(graph: &Graph) -> Vec<Panel> {
 }
 
 impl Panel {
-    fn new(graph: &Graph, neighbours: &[Vec<u32>], units: Range<usize>) -> Self {
-        let mut linked = neighbours[units.clone()].concat();
+    fn new(graph: &Graph, adjacency: &Adjacency, units: Range<usize>) -> Self {
+        let mut linked = adjacency.indices()[adjacency.span_of(units.clone())].to_vec();
         linked.sort_unstable();
         linked.dedup();
         let mut rows = 0;
