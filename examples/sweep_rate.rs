@@ -23,15 +23,13 @@ fn measure(words: &[&str]) -> Result<(), Box<dyn Error>> {
     let machine = formats::read_machine(Path::new(model))?.machine;
     let (count, sweeps): (usize, usize) = (count.parse()?, sweeps.parse()?);
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
-    let seconds = device.run(|| {
-        let mut chains = chains::start(&machine, count, &Setup { device, ..Setup::default() })?;
-        // A device may still be at work until it is asked for a state.
-        chains.states(0..count.min(1))?;
-        let started = Instant::now();
-        chains.sweep(Rule::HeatBath, Betas::unit(sweeps));
-        chains.states(0..count.min(1))?;
-        Ok(started.elapsed().as_secs_f64())
-    })?;
+    let mut chains = chains::start(&machine, count, &Setup { device, ..Setup::default() })?;
+    // A device may still be at work until it is asked for a state.
+    chains.states(0..count.min(1))?;
+    let started = Instant::now();
+    chains.sweep(Rule::HeatBath, Betas::unit(sweeps));
+    chains.states(0..count.min(1))?;
+    let seconds = started.elapsed().as_secs_f64();
     eprintln!("{}", device.name()?);
     println!("{:.0}", (count * sweeps) as f64 / seconds);
     Ok(())

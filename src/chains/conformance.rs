@@ -147,7 +147,7 @@ fn subjects() -> Vec<Subject> {
     if gpu::tests::is_present() {
         for (name, machines, beta) in gpu::tests::machines() {
             let start = |machine: &Machine, count, setup: &Setup| {
-                device::start_on_gpu(machine, count, setup)
+                device::start_on_gpu(machine, count, setup).unwrap()
             };
             add(format!("gpu, {name}"), machines, beta, 1e-5, Box::new(start));
         }

@@ -1,8 +1,7 @@
-//! Where chains run, and how a device that fails ends its job.
+//! Where chains run.
 
 use super::{Chains, Setup};
-use crate::{Error, Machine, Result};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use crate::{Machine, Result};
 
 /// Where chains run. Exact sums are always made on the CPU.
 #[derive(
@@ -30,9 +29,6 @@ pub enum Device {
     Gpu,
 }
 
-/// What unwinds from a failed device to [`Device::run`].
-struct Failure(Error);
-
 impl Device {
     /// The name of the hardware, or why there is none to use.
     ///
@@ -58,61 +54,43 @@ impl Device {
         self.name().map(drop)
     }
 
-    /// Checks the device, and does a job that starts chains on it. If the device is lost or runs
-    /// out of memory, the job ends there with that error. Every job of this crate does this itself.
-    ///
-    /// No method of [`Chains`] returns from a failure, so no algorithm ever sees a wrong number:
-    /// the stack unwinds to here, silently, which needs the default `panic = "unwind"`.
+    // REMOVE: use `device.check()?`
+    #[doc(hidden)]
     pub fn run<T>(self, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.check()?;
-        catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|cause| {
-            match cause.downcast::<Failure>() {
-                Ok(failure) => Err(failure.0),
-                Err(panic) => resume_unwind(panic),
-            }
-        })
+        self.check().and_then(|()| job())
     }
 }
 
-/// Ends the job that [`Device::run`] began.
-pub(super) fn fail(error: Error) -> ! {
-    resume_unwind(Box::new(Failure(error)))
-}
-
 #[cfg(feature = "gpu")]
-pub(super) fn start_on_gpu(machine: &Machine, count: usize, setup: &Setup) -> Box<dyn Chains> {
-    let context = super::gpu::Context::shared().unwrap_or_else(|error| fail(error));
-    super::gpu::start(context, machine, count, setup)
+pub(super) fn start_on_gpu(
+    machine: &Machine,
+    count: usize,
+    setup: &Setup,
+) -> Result<Box<dyn Chains>> {
+    super::gpu::start(super::gpu::Context::shared()?, machine, count, setup)
 }
 
 #[cfg(not(feature = "gpu"))]
-pub(super) fn start_on_gpu(_: &Machine, _: usize, _: &Setup) -> Box<dyn Chains> {
-    fail(not_built())
+pub(super) fn start_on_gpu(_: &Machine, _: usize, _: &Setup) -> Result<Box<dyn Chains>> {
+    Err(not_built())
 }
 
 #[cfg(not(feature = "gpu"))]
-fn not_built() -> Error {
-    Error::invalid(
+fn not_built() -> crate::Error {
+    crate::Error::invalid(
         "this build has no GPU support; get it with `cargo install --path . --features gpu`",
     )
 }
 
+#[cfg(not(feature = "gpu"))]
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_failure_ends_its_job_with_an_error_and_a_bug_still_panics() {
-        let failed = Device::Cpu.run::<()>(|| rayon::join(|| fail(Error::Interrupted), || ()).0);
-        assert!(matches!(failed, Err(Error::Interrupted)));
-        assert!(catch_unwind(|| Device::Cpu.run::<()>(|| panic!("a bug"))).is_err());
-    }
-
-    #[cfg(not(feature = "gpu"))]
-    #[test]
     fn a_build_without_the_gpu_says_how_to_get_it() {
         use std::io::Write;
-        let error = Device::Gpu.run(|| Ok(())).unwrap_err().to_string();
+        let error = Device::Gpu.check().unwrap_err().to_string();
         assert!(error.contains("--features gpu"), "{error}");
         // Unlike eprintln, this passes the test runner's capture.
         writeln!(std::io::stderr(), "The GPU tests were not run: {error}").unwrap();

@@ -1,5 +1,6 @@
 //! Chains that the tasks of a job take siblings of, started by the first task that needs them.
 
+use crate::Result;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) struct Lazy<T>(OnceLock<Mutex<T>>);
@@ -11,12 +12,21 @@ impl<T> Default for Lazy<T> {
 }
 
 impl<T> Lazy<T> {
+    /// The chains, which `start` makes if there are none yet.
+    pub fn get_or_start(&self, start: impl FnOnce() -> Result<T>) -> Result<MutexGuard<'_, T>> {
+        let chains = match self.0.get() {
+            Some(chains) => chains,
+            None => {
+                // Starting may run other tasks on this thread, so it must not hold the cell's lock.
+                let started = Mutex::new(start()?);
+                self.0.get_or_init(|| started)
+            }
+        };
+        Ok(chains.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    // REMOVE: use get_or_start
     pub fn get(&self, start: impl FnOnce() -> T) -> MutexGuard<'_, T> {
-        // Starting chains may run other tasks on this thread, so it must not hold the cell's lock.
-        if self.0.get().is_none() {
-            _ = self.0.set(Mutex::new(start()));
-        }
-        // A device that fails in another task leaves the lock poisoned.
-        self.0.get().expect("it was set").lock().unwrap_or_else(PoisonError::into_inner)
+        self.get_or_start(|| Ok(start())).unwrap()
     }
 }

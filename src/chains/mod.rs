@@ -111,11 +111,14 @@ pub struct Setup {
     pub base: Option<ReferenceDistribution>,
     /// Whether fields may be rounded.
     pub precision: Precision,
-    /// Where they run. Use chains on a GPU inside [`Device::run`].
+    /// Where they run.
     pub device: Device,
 }
 
 /// Many Markov chains on one machine. Methods panic if they are given the wrong shape.
+///
+/// Writes are only queued, and so return nothing. A device that fails skips all further work, and
+/// every later read returns its error: no number ever comes from a failed device.
 pub trait Chains: Send {
     /// The number of chains.
     fn count(&self) -> usize;
@@ -209,7 +212,7 @@ pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> 
 /// Starts chains from the base, or at random, on the back end that suits the machine.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn Chains>> {
     let mut chains = if setup.device == Device::Gpu {
-        device::start_on_gpu(machine, count, setup)
+        device::start_on_gpu(machine, count, setup)?
     } else if !machine.graph().is_binary() {
         potts::start(machine, count, setup, Level::new())
     } else if layered::suits(machine.graph()) && layered::holds(machine, setup.precision) {

@@ -132,7 +132,7 @@ impl Chains for Reference {
     }
 
     fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
-        let energies = self.energies().expect("device");
+        let energies = self.energies()?;
         let log_weight = |(chain, state): (usize, &[u8])| {
             let beta = betas[chain / BATCH % betas.len()];
             let base = dot(&self.base, &self.machine.read().unwrap().graph().known_values(state));

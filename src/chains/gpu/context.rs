@@ -1,7 +1,6 @@
 //! The open device: choosing it, its buffers, and noticing when it fails.
 
 use super::kernels::{self, Kernels};
-use crate::chains::device::fail;
 use crate::{Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -18,9 +17,8 @@ pub(in crate::chains) struct Context {
     pub(super) queue: wgpu::Queue,
     pub(super) kernels: Kernels,
     pub(super) adapter: wgpu::AdapterInfo,
-    /// The most bytes in a buffer, and the most workgroups in a dispatch.
+    /// The most bytes in a buffer.
     pub(super) largest_buffer: usize,
-    pub(super) most_groups: usize,
     /// The first thing that went wrong. After it, nothing on the device can be trusted.
     pub(super) fault: Arc<OnceLock<String>>,
     latest: Mutex<Option<wgpu::SubmissionIndex>>,
@@ -76,12 +74,11 @@ impl Context {
         device.set_device_lost_callback(move |_, _| _ = on_loss.set(LOST.into()));
         let largest = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
         Ok(Arc::new(Self {
-            kernels: Kernels::new(&device),
+            kernels: Kernels::new(&device, &limits),
             device,
             queue,
             adapter: info,
             largest_buffer: largest.min(MAX_BUFFER) as usize / 16 * 16,
-            most_groups: limits.max_compute_workgroups_per_dimension.min(1 << 20) as usize,
             fault,
             latest: Mutex::new(None),
         }))
@@ -96,58 +93,51 @@ impl Context {
         self.adapter.device_type == DeviceType::Cpu
     }
 
-    /// Ends the job if the device has failed.
-    pub(super) fn check(&self) {
-        if let Some(fault) = self.fault.get() {
-            self.fail_with(fault);
-        }
+    /// The device's error, if it has failed.
+    pub(super) fn check(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |_| Err(self.failure()))
     }
 
-    /// Ends the job, because the device gave no answer.
-    pub(super) fn give_up(&self) -> ! {
-        self.fail_with(self.fault.get_or_init(|| LOST.into()))
+    /// The device's error. If it has reported none, it is taken for lost.
+    pub(super) fn failure(&self) -> Error {
+        let fault = self.fault.get_or_init(|| LOST.into());
+        Error::invalid(format!("the GPU {:?} {fault}", self.adapter.name))
     }
 
-    fn fail_with(&self, fault: &str) -> ! {
-        fail(Error::invalid(format!("the GPU {:?} {fault}", self.adapter.name)))
-    }
-
-    /// Ends the job if no buffer holds so many bytes of a machine.
-    pub(super) fn check_size(&self, bytes: usize) {
+    /// Refuses a part of a machine that no buffer holds.
+    pub(super) fn check_size(&self, bytes: usize) -> Result<()> {
         if bytes > self.largest_buffer {
-            fail(Error::invalid(format!(
+            return Err(Error::invalid(format!(
                 "this machine needs a buffer of {bytes} bytes, and the GPU {:?} allows {}; use the CPU",
                 self.adapter.name, self.largest_buffer
             )));
         }
+        Ok(())
     }
 
     /// A buffer of zeros for the kernels.
-    pub(super) fn storage(&self, bytes: usize) -> wgpu::Buffer {
+    pub(super) fn storage(&self, bytes: usize) -> Result<wgpu::Buffer> {
         self.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC)
     }
 
     /// A buffer through which results reach the host.
-    pub(super) fn window(&self, bytes: usize) -> wgpu::Buffer {
+    pub(super) fn window(&self, bytes: usize) -> Result<wgpu::Buffer> {
         self.buffer(bytes, BufferUsages::MAP_READ)
     }
 
-    fn buffer(&self, bytes: usize, usage: BufferUsages) -> wgpu::Buffer {
-        self.check_size(bytes);
+    fn buffer(&self, bytes: usize, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        self.check_size(bytes)?;
         let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
             size: bytes.max(32).next_multiple_of(16) as u64,
             usage: usage | BufferUsages::COPY_DST,
             mapped_at_creation: false,
         });
-        self.check();
-        buffer
+        self.check().map(|()| buffer)
     }
 
-    pub(super) fn filled<T: bytemuck::Pod>(&self, items: &[T]) -> wgpu::Buffer {
-        let buffer = self.storage(size_of_val(items));
-        self.write(&buffer, 0, items);
-        buffer
+    pub(super) fn filled<T: bytemuck::Pod>(&self, items: &[T]) -> Result<wgpu::Buffer> {
+        self.storage(size_of_val(items)).inspect(|buffer| self.write(buffer, 0, items))
     }
 
     /// Writes whole words from item `first` on, ahead of the next submission.
@@ -158,23 +148,26 @@ impl Context {
         }
     }
 
+    pub(super) fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
+    }
+
     /// Submits work, and waits for the work before it. So the device is kept busy, but the host
     /// never runs far ahead, and its clock and its observer keep their meaning.
-    pub(super) fn submit(&self, encoder: wgpu::CommandEncoder) -> wgpu::SubmissionIndex {
-        let index = self.queue.submit([encoder.finish()]).unwrap_or_else(|| self.give_up());
+    pub(super) fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex> {
+        let index = self.queue.submit([encoder.finish()]).ok_or_else(|| self.failure())?;
         let earlier =
             self.latest.lock().unwrap_or_else(PoisonError::into_inner).replace(index.clone());
         if earlier.is_some() {
             self.wait(earlier);
         }
-        self.check();
-        index
+        self.check().map(|()| index)
     }
 
     /// Waits for a submission, or for all of them. A failure is left for [`check`](Self::check).
     pub(super) fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) {
         let wait = wgpu::PollType::Wait { submission_index, timeout: None };
-        // wgpu panics if the device is lost while it waits.
+        // If the device is lost while it waits, wgpu panics instead of returning an error.
         let done = || catch_unwind(AssertUnwindSafe(|| self.device.poll(wait)));
         if self.fault.get().is_none() && !matches!(done(), Ok(Ok(_))) {
             _ = self.fault.set(LOST.into());

@@ -1,6 +1,5 @@
 //! The shaders, and how they are launched.
 
-use super::context::Context;
 use std::sync::OnceLock;
 
 /// The threads in every workgroup.
@@ -127,6 +126,9 @@ pub(super) fn raised_to_needs(limits: wgpu::Limits) -> wgpu::Limits {
 
 /// Each kernel is compiled when it is first launched.
 pub(super) struct Kernels {
+    device: wgpu::Device,
+    /// The most workgroups in a dispatch.
+    most_groups: usize,
     module: wgpu::ShaderModule,
     groups: [wgpu::BindGroupLayout; 2],
     pub layout: wgpu::PipelineLayout,
@@ -134,7 +136,7 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(device: &wgpu::Device, limits: &wgpu::Limits) -> Self {
         let entry = |(binding, &read_only)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
@@ -158,13 +160,19 @@ impl Kernels {
         let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
         let module =
             device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        Self { module, groups, layout, pipelines: Default::default() }
+        let most_groups = limits.max_compute_workgroups_per_dimension.min(1 << 20) as usize;
+        Self {
+            device: device.clone(),
+            most_groups,
+            module,
+            groups,
+            layout,
+            pipelines: Default::default(),
+        }
     }
-}
 
-impl Context {
     /// The buffers of the model's group, number 0, or of the chains', in the order of their bindings.
-    pub(super) fn bind(&self, group: usize, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
+    pub fn bind(&self, group: usize, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
         let entries: Vec<_> = (0..)
             .zip(buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry {
@@ -172,7 +180,7 @@ impl Context {
                 resource: buffer.as_entire_binding(),
             })
             .collect();
-        let layout = &self.kernels.groups[group];
+        let layout = &self.groups[group];
         self.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout,
@@ -181,11 +189,11 @@ impl Context {
     }
 
     fn pipeline(&self, kernel: Kernel) -> &wgpu::ComputePipeline {
-        self.kernels.pipelines[kernel as usize].get_or_init(|| {
+        self.pipelines[kernel as usize].get_or_init(|| {
             self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
-                layout: Some(&self.kernels.layout),
-                module: &self.kernels.module,
+                layout: Some(&self.layout),
+                module: &self.module,
                 entry_point: Some(ENTRIES[kernel as usize]),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
@@ -196,12 +204,8 @@ impl Context {
         })
     }
 
-    pub(super) fn encoder(&self) -> wgpu::CommandEncoder {
-        self.device.create_command_encoder(&Default::default())
-    }
-
     /// Records launches, each of which sees what those before it wrote.
-    pub(super) fn record(
+    pub fn record(
         &self,
         encoder: &mut wgpu::CommandEncoder,
         groups: [&wgpu::BindGroup; 2],

@@ -20,9 +20,8 @@ mod workspace;
 
 pub(super) use context::Context;
 
-use super::device::fail;
 use super::{BATCH, Betas, Chains, Rule, Setup, heated, rows_from};
-use crate::{Error, Machine, States, seed};
+use crate::{Error, Machine, Message, Result, States, seed};
 use kernels::{Kernel, Launch, Task};
 use model::Model;
 use std::cell::RefCell;
@@ -45,8 +44,8 @@ pub(super) fn start(
     machine: &Machine,
     count: usize,
     setup: &Setup,
-) -> Box<dyn Chains> {
-    Box::new(Gpu::new(Arc::new(Model::new(context, machine, setup)), count, setup.seed))
+) -> Result<Box<dyn Chains>> {
+    Ok(Box::new(Gpu::new(Arc::new(Model::new(context, machine, setup)?), count, setup.seed)?))
 }
 
 struct Gpu {
@@ -60,26 +59,43 @@ struct Gpu {
     sweeps: u64,
     /// Each chain's base energy and energy while they hold, with the version of the weights.
     known: Option<(u64, Vec<[f64; 2]>)>,
+    /// Why a write failed. After that the states mean nothing.
+    failure: Option<Message>,
 }
 
 impl Gpu {
-    fn new(model: Arc<Model>, count: usize, seed: u64) -> Self {
+    fn new(model: Arc<Model>, count: usize, seed: u64) -> Result<Self> {
         let (slots, context) = (model.graph.slot_count(), &model.context);
         // A chain has a bit for each slot, and two totals.
         let most = 8 * context.largest_buffer / slots.max(128) / BATCH * BATCH;
         if count > most {
-            fail(Error::invalid(format!(
+            return Err(Error::invalid(format!(
                 "{count} chains of this machine do not fit a buffer of the GPU {:?}; ask for at most {most}, or use the CPU",
                 context.adapter.name
             )));
         }
         let padded = count.next_multiple_of(BATCH);
-        let workspace = RefCell::new(Workspace::new(model.clone(), slots * padded / 8));
+        let workspace = RefCell::new(Workspace::new(model.clone(), slots * padded / 8)?);
         let seed = seed::derive(seed, 0);
-        let mut chains = Self { model, workspace, count, padded, seed, sweeps: 0, known: None };
+        let mut chains =
+            Self { model, workspace, count, padded, seed, sweeps: 0, known: None, failure: None };
         // With no gain and no pull, all states are alike.
-        chains.sweep_at(Rule::HeatBath, &[[0.0; 2]], 1);
-        chains
+        chains.sweep_at(Rule::HeatBath, &[[0.0; 2]], 1)?;
+        Ok(chains)
+    }
+
+    /// The error of a write to these chains or of the device, which every read asks for first.
+    fn check(&self) -> Result<()> {
+        match &self.failure {
+            Some(message) => Err(Error::invalid(message.clone())),
+            None => self.model.context.check(),
+        }
+    }
+
+    /// Makes a write unless something has failed, and keeps its error for the next read.
+    fn queue(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) {
+        self.known = None;
+        self.failure = self.check().and_then(|()| write(self)).err().map(Message::from);
     }
 
     fn task(&self) -> Task {
@@ -112,7 +128,7 @@ impl Gpu {
     }
 
     /// Submits sweeps. Each takes the next `width` of the heats, which repeat over its batches.
-    fn sweep_at(&mut self, rule: Rule, heats: &[[f32; 2]], width: usize) {
+    fn sweep_at(&mut self, rule: Rule, heats: &[[f32; 2]], width: usize) -> Result<()> {
         let (model, sweeps) = (&*self.model, heats.len() / width);
         let binary = model.graph.is_binary();
         let task = Task {
@@ -137,13 +153,13 @@ impl Gpu {
             }
         };
         let workspace = self.workspace.get_mut();
-        workspace.give(heats);
+        workspace.give(heats)?;
         workspace.launch(itertools::iproduct!(0..sweeps, &model.plan.stages).map(launch));
-        workspace.submit();
-        (self.sweeps, self.known) = (self.sweeps + sweeps as u64, None);
+        self.sweeps += sweeps as u64;
+        workspace.submit()
     }
 
-    fn write_rows(&mut self, rows: &States, clamping: bool) {
+    fn write_rows(&mut self, rows: &States, clamping: bool) -> Result<()> {
         let units = self.model.graph.units().len();
         assert!(rows.width() == units && !rows.is_empty(), "each unit needs a cell");
         for page in self.pages(0..self.padded, units) {
@@ -157,23 +173,24 @@ impl Gpu {
                 ..self.task_for(&page, units)
             };
             let workspace = self.workspace.get_mut();
-            workspace.give(&cells);
+            workspace.give(&cells)?;
             workspace.launch([Kernel::Pack.in_threads(units * page.len() / 32, task)]);
-            workspace.submit();
+            workspace.submit()?;
         }
-        self.known = None;
+        Ok(())
     }
 
     /// Each chain's base energy and energy.
-    fn both_energies(&mut self) -> &[[f64; 2]] {
+    fn both_energies(&mut self) -> Result<&[[f64; 2]]> {
+        self.check()?;
         let scaling = self.model.scaling();
         if self.known.as_ref().is_none_or(|(version, _)| *version != scaling.version) {
-            self.known = Some((scaling.version, self.sum_energies()));
+            self.known = Some((scaling.version, self.sum_energies()?));
         }
-        self.known.as_ref().map_or(&[], |(_, energies)| energies)
+        Ok(self.known.as_ref().map_or(&[], |(_, energies)| energies))
     }
 
-    fn sum_energies(&mut self) -> Vec<[f64; 2]> {
+    fn sum_energies(&mut self) -> Result<Vec<[f64; 2]>> {
         let (model, scaling, padded) = (&*self.model, self.model.scaling(), self.padded);
         let terms = model.graph.term_count() + model.graph.clauses().len();
         let base_terms = if model.base_bound > 0.0 { model.graph.slot_count() } else { 0 };
@@ -196,7 +213,7 @@ impl Gpu {
         let launches =
             [launch(0, base_terms, terms, 2), launch(1, terms, 0, scaling.energy_planes)];
         let workspace = self.workspace.get_mut();
-        workspace.clear(Part::Totals, 2 * padded * size_of::<i64>());
+        workspace.clear(Part::Totals, 2 * padded * size_of::<i64>())?;
         workspace.launch(launches);
         workspace.read(Part::Totals, 2 * padded, |totals: &[i64]| {
             let sum = |row: usize, chain: usize| {
@@ -224,35 +241,38 @@ impl Chains for Gpu {
         self.count
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
-        Ok(Box::new(Self::new(self.model.clone(), count, seed)))
+    fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
+        self.check()?;
+        Ok(Box::new(Self::new(self.model.clone(), count, seed)?))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
-        self.model.set_weights(weights);
+        // Only the device can fail here, and it keeps its error for all the siblings.
+        _ = self.model.set_weights(weights);
     }
 
-    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
+    fn states(&self, chains: Range<usize>) -> Result<States> {
         assert!(chains.end <= self.count, "there are not so many chains");
+        self.check()?;
         let (units, mut workspace) = (self.model.graph.units().len(), self.workspace.borrow_mut());
         let mut cells = Vec::with_capacity(chains.len() * units);
         for page in self.pages(chains.clone(), units) {
             let length = page.len() * units;
-            workspace.reserve(Part::Output, length);
+            workspace.reserve(Part::Output, length)?;
             workspace.launch([
                 Kernel::Unpack.in_threads(length.div_ceil(4), self.task_for(&page, units))
             ]);
-            workspace.read(Part::Output, length, |page| cells.extend_from_slice(page));
+            workspace.read(Part::Output, length, |page| cells.extend_from_slice(page))?;
         }
         Ok(States::new(chains.len(), units, cells))
     }
 
     fn set_states(&mut self, rows: &States) {
-        self.write_rows(rows, false);
+        self.queue(|chains| chains.write_rows(rows, false));
     }
 
     fn clamp(&mut self, rows: &States) {
-        self.write_rows(rows, true);
+        self.queue(|chains| chains.write_rows(rows, true));
     }
 
     fn select(&mut self, parents: &[usize]) {
@@ -262,13 +282,14 @@ impl Chains for Gpu {
         let parents = parents.iter().copied().chain(self.count..self.padded);
         let slots = self.model.graph.slot_count();
         let (task, words) = (self.task_for(&(0..self.padded), slots), slots * self.padded / 32);
-        let workspace = self.workspace.get_mut();
-        workspace.give(&parents.map(|parent| parent as u32).collect::<Vec<_>>());
-        workspace.reserve(Part::Output, 4 * words);
-        workspace.launch([Kernel::Inherit.in_threads(words, task)]);
-        workspace.copy(Part::Output, Part::Bits, 4 * words);
-        workspace.submit();
-        self.known = None;
+        self.queue(|chains| {
+            let workspace = chains.workspace.get_mut();
+            workspace.give(&parents.map(|parent| parent as u32).collect::<Vec<_>>())?;
+            workspace.reserve(Part::Output, 4 * words)?;
+            workspace.launch([Kernel::Inherit.in_threads(words, task)]);
+            workspace.copy(Part::Output, Part::Bits, 4 * words);
+            workspace.submit()
+        });
     }
 
     fn sweep(&mut self, rule: Rule, heat: Betas) {
@@ -279,24 +300,30 @@ impl Chains for Gpu {
             Betas::PerBatch(betas, _) => betas.len(),
         };
         let at_once = at_once.min(self.model.context.largest_buffer / 8 / width).max(1);
-        for first in (0..heat.sweeps()).step_by(at_once) {
-            let places = itertools::iproduct!(first..heat.sweeps().min(first + at_once), 0..width);
-            let betas: Vec<f64> = places.map(|(sweep, batch)| heat.beta(sweep, batch)).collect();
-            self.sweep_at(rule, &self.heats(&betas), width);
-        }
+        self.queue(|chains| {
+            for first in (0..heat.sweeps()).step_by(at_once) {
+                let places =
+                    itertools::iproduct!(first..heat.sweeps().min(first + at_once), 0..width);
+                let betas: Vec<f64> =
+                    places.map(|(sweep, batch)| heat.beta(sweep, batch)).collect();
+                chains.sweep_at(rule, &chains.heats(&betas), width)?;
+            }
+            Ok(())
+        });
     }
 
-    fn energies(&mut self) -> crate::Result<Vec<f64>> {
-        Ok(self.both_energies().iter().map(|[_, energy]| *energy).collect())
+    fn energies(&mut self) -> Result<Vec<f64>> {
+        Ok(self.both_energies()?.iter().map(|[_, energy]| *energy).collect())
     }
 
     fn summed_out(&self) -> Vec<usize> {
         self.model.plan.summed_units.clone()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+    fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
+        self.check()?;
         if self.model.plan.tiles == 0 {
-            return Ok(heated(self.both_energies(), betas));
+            return Ok(heated(self.both_energies()?, betas));
         }
         let (model, scaling, heats) = (&*self.model, self.model.scaling(), self.heats(betas));
         // A unit that is summed out adds at most the log of its number of states.
@@ -311,24 +338,25 @@ impl Chains for Gpu {
             ..self.task_for(&(0..self.padded), model.plan.panels)
         };
         let workspace = self.workspace.get_mut();
-        workspace.give(&heats);
-        workspace.clear(Part::Totals, self.padded * size_of::<i64>());
+        workspace.give(&heats)?;
+        workspace.clear(Part::Totals, self.padded * size_of::<i64>())?;
         workspace.launch([Kernel::Weigh.in_groups(model.plan.panels * self.padded / BATCH, task)]);
-        Ok(workspace.read(Part::Totals, self.count, |totals| {
+        workspace.read(Part::Totals, self.count, |totals| {
             let log_weight = |(chain, &total): (usize, &i64)| {
                 from_fixed(total, magnifier) - betas[chain / BATCH % betas.len()] * model.offset
             };
             totals.iter().enumerate().map(log_weight).collect()
-        }))
+        })
     }
 
-    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
+    fn conditionals(&mut self) -> Result<Vec<f32>> {
+        self.check()?;
         let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
         let slots = plan.places.len();
         let mut conditionals = Vec::with_capacity(self.count * slots);
-        workspace.give(&self.heats(&[1.0]));
+        workspace.give(&self.heats(&[1.0]))?;
         for page in self.pages(0..self.padded, 4 * slots) {
-            workspace.reserve(Part::Chances, 4 * slots * page.len());
+            workspace.reserve(Part::Chances, 4 * slots * page.len())?;
             workspace.launch([self.chances(&page, plan.panels, 0)]);
             workspace.read(Part::Chances, slots * page.len(), |chances: &[f32]| {
                 for chain in 0..page.end.min(self.count) - page.start {
@@ -338,24 +366,25 @@ impl Chains for Gpu {
                             .map(|&place| chances[place as usize * page.len() + chain]),
                     );
                 }
-            });
+            })?;
         }
         Ok(conditionals)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
+        self.check()?;
         let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
         assert_eq!(sums.len(), self.model.graph.term_count(), "each term needs a sum");
         let mut input = weights[..weights.len().min(self.count)].to_vec();
         let chains = input.len().next_multiple_of(BATCH);
         input.resize(chains, 0.0);
         input.extend(self.model.scaling().heat(1.0));
-        workspace.give(&input);
-        workspace.clear(Part::Output, size_of_val(sums));
+        workspace.give(&input)?;
+        workspace.clear(Part::Output, size_of_val(sums))?;
         let listed = if plan.tiles == 0 { sums.len() } else { plan.places.len() };
         for page in self.pages(0..chains, 4 * plan.averaged.slots.len()) {
             let task = self.task_for(&page, listed);
-            workspace.reserve(Part::Chances, 4 * plan.averaged.slots.len() * page.len());
+            workspace.reserve(Part::Chances, 4 * plan.averaged.slots.len() * page.len())?;
             workspace.launch([
                 self.chances(&page, plan.averaged.panels.len(), chains / 2),
                 Kernel::SumTerms.in_threads(listed, task),
@@ -364,7 +393,6 @@ impl Chains for Gpu {
         }
         workspace.read(Part::Output, sums.len(), |parts: &[f32]| {
             sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
-        });
-        Ok(())
+        })
     }
 }

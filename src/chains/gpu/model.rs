@@ -4,10 +4,9 @@ use super::context::Context;
 use super::kernels::{Kernel, Task};
 use super::plan::{self, Plan};
 use super::weights::{Planes, Scaling};
-use crate::chains::device::fail;
 use crate::chains::{Setup, read, write};
 use crate::machine::Graph;
-use crate::{Error, Machine};
+use crate::{Error, Machine, Result};
 use std::sync::{Arc, RwLock};
 
 /// Mesa's software adapter silently ends a thread's loops after 65,535 turns in all. Within these
@@ -34,10 +33,10 @@ pub(super) struct Model {
 }
 
 impl Model {
-    pub fn new(context: Arc<Context>, machine: &Machine, setup: &Setup) -> Self {
+    pub fn new(context: Arc<Context>, machine: &Machine, setup: &Setup) -> Result<Self> {
         let graph = machine.graph().clone();
         let weight_count = graph.term_count() + graph.clauses().len() + graph.slot_count();
-        context.check_size(2 * size_of::<f32>() * weight_count);
+        context.check_size(2 * size_of::<f32>() * weight_count)?;
         let Planes { numbers, scaling, large } = Planes::new(machine, setup);
         let (plan, tables) = plan::lay_out(&graph, !large);
         let too_long = || {
@@ -45,32 +44,33 @@ impl Model {
                 .any(|(own, most)| own > most)
         };
         if context.is_software() && too_long() {
-            fail(Error::invalid(format!(
+            return Err(Error::invalid(format!(
                 "this machine has a term too long, or a unit in too many terms, for the software adapter {:?}; use the CPU",
                 context.adapter.name
             )));
         }
 
-        let weights = context.filled(&numbers);
+        let weights = context.filled(&numbers)?;
         let couplings =
-            context.storage(size_of_val(&tables.feeds[..]) * scaling.field_planes as usize);
+            context.storage(size_of_val(&tables.feeds[..]) * scaling.field_planes as usize)?;
         let fixed = [
-            context.filled(&tables.units),
-            context.filled(&tables.slots),
-            context.filled(&tables.panels),
-            context.filled(&tables.links),
-            context.filled(&tables.feeds),
-            context.filled(&tables.terms.starts),
-            context.filled(&tables.terms.items),
+            context.filled(&tables.units)?,
+            context.filled(&tables.slots)?,
+            context.filled(&tables.panels)?,
+            context.filled(&tables.links)?,
+            context.filled(&tables.feeds)?,
+            context.filled(&tables.terms.starts)?,
+            context.filled(&tables.terms.items)?,
             weights.clone(),
         ];
-        let group_with = |last| context.bind(0, &Vec::from_iter(fixed.iter().chain([last])));
-        let unused = &context.storage(0);
+        let group_with =
+            |last| context.kernels.bind(0, &Vec::from_iter(fixed.iter().chain([last])));
+        let unused = &context.storage(0)?;
         let model = Self {
             group: group_with(&couplings),
             spreading: [
                 group_with(&weights),
-                context.bind(1, &[unused, unused, unused, unused, &couplings, &weights]),
+                context.kernels.bind(1, &[unused, unused, unused, unused, &couplings, &weights]),
             ],
             shape: Task {
                 tiled: (plan.tiles > 0).into(),
@@ -96,8 +96,7 @@ impl Model {
             graph,
             plan,
         };
-        model.spread();
-        model
+        model.spread().map(|()| model)
     }
 
     pub fn scaling(&self) -> Scaling {
@@ -111,20 +110,21 @@ impl Model {
     }
 
     /// The weights cross once, and the device copies each to where fields read it.
-    pub fn set_weights(&self, weights: &[f32]) {
+    pub fn set_weights(&self, weights: &[f32]) -> Result<()> {
         assert_eq!(weights.len(), self.graph.term_count(), "each term needs a weight");
+        self.context.check()?;
         let scaling = self.scaling().replaced_by([weights, &self.clause_weights]);
         *write(&self.scaling) = scaling;
         self.context.write(&self.weights, 0, weights);
         self.context.write(&self.weights, weights.len(), &self.clause_weights);
-        self.spread();
+        self.spread()
     }
 
-    fn spread(&self) {
+    fn spread(&self) -> Result<()> {
         let (task, mut encoder) = (self.task(), self.context.encoder());
         let launch = Kernel::Spread.in_threads((task.planes * task.coupling_count) as usize, task);
-        self.context.record(&mut encoder, self.spreading.each_ref(), [launch]);
-        self.context.submit(encoder);
+        self.context.kernels.record(&mut encoder, self.spreading.each_ref(), [launch]);
+        self.context.submit(encoder).map(drop)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::exact::all_free;
 use crate::machine::{Block, Builder, Graph, Unit};
 use crate::testing::*;
 use crate::vector::singles;
-use crate::{Result, Silent, Table, UNKNOWN, anneal, evaluate, learn, sample};
+use crate::{Silent, Table, UNKNOWN, anneal, evaluate, learn, sample};
 use rand::RngExt;
 use std::io::Write;
 use std::sync::LazyLock;
@@ -54,15 +54,15 @@ pub fn machines() -> Vec<(&'static str, [Machine; 2], f64)> {
 }
 
 fn model(machine: &Machine) -> Model {
-    Model::new(Context::shared().unwrap(), machine, &Setup::default())
+    Model::new(Context::shared().unwrap(), machine, &Setup::default()).unwrap()
 }
 
 fn on_gpu(machine: &Machine, count: usize) -> Box<dyn Chains> {
-    start(Context::shared().unwrap(), machine, count, &Setup::default())
+    start(Context::shared().unwrap(), machine, count, &Setup::default()).unwrap()
 }
 
-fn error_of<T>(job: impl FnOnce() -> T) -> String {
-    Device::Cpu.run(|| Ok(job())).map(drop).unwrap_err().to_string()
+fn error_of<T>(result: Result<T>) -> String {
+    result.map(drop).unwrap_err().to_string()
 }
 
 #[test]
@@ -124,12 +124,12 @@ fn the_generator_is_threefry() {
         0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344, 0xa4093822, 0x299f31d0, 0x082efa98,
         0xec4e6c89,
     ];
-    let mut workspace = Workspace::new(model.clone(), 0);
+    let mut workspace = Workspace::new(model.clone(), 0).unwrap();
     for (input, answer) in [
         ([0; 8], [0x531c7e4f, 0x39491ee5, 0x2c855a92, 0x3d6abf9a]),
         (digits_of_pi, [0x4aa71d8f, 0x734738c2, 0x431fc6a8, 0xae6debf1]),
     ] {
-        workspace.give(&input);
+        workspace.give(&input).unwrap();
         let mut encoder = model.context.encoder();
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
@@ -137,8 +137,8 @@ fn the_generator_is_threefry() {
         pass.set_bind_group(1, &workspace.group, &[]);
         pass.dispatch_workgroups(1, 1, 1);
         drop(pass);
-        model.context.submit(encoder);
-        assert_eq!(workspace.read(Part::Output, 4, <[u32]>::to_vec), answer);
+        model.context.submit(encoder).unwrap();
+        assert_eq!(workspace.read(Part::Output, 4, <[u32]>::to_vec).unwrap(), answer);
     }
 }
 
@@ -161,7 +161,7 @@ fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
     for machine in [stack(&[60, 50], 0.3, 1), sparse] {
         let (count, units) = (1500, machine.units().len());
         let run = |context: Arc<Context>| {
-            let mut chains = start(context, &machine, count, &Setup::default());
+            let mut chains = start(context, &machine, count, &Setup::default()).unwrap();
             let mut rows = chains.states(0..777).unwrap();
             (0..777).for_each(|row| rows.row_mut(row)[row % units..].fill(UNKNOWN));
             chains.select(&(0..count).rev().collect::<Vec<_>>());
@@ -186,16 +186,50 @@ fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
     }
 
     let attempt = |layers: &[usize], count| {
-        error_of(|| start(small.clone(), &stack(layers, 0.1, 1), count, &Setup::default()))
+        error_of(start(small.clone(), &stack(layers, 0.1, 1), count, &Setup::default()))
     };
     for layers in [[200, 100], [130, 30]] {
         assert!(attempt(&layers, 1).contains("allows 70000"));
     }
     assert!(attempt(&[60, 50], 5000).contains("ask for at most 4352"));
     assert_eq!(
-        start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default()).energies().unwrap().len(),
+        start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default())
+            .unwrap()
+            .energies()
+            .unwrap()
+            .len(),
         4352
     );
+}
+
+fn assert_every_read_fails(chains: &mut dyn Chains, machine: &Machine, cause: &str) {
+    let mut sums = vec![0.0; machine.weights().len()];
+    for error in [
+        error_of(chains.energies()),
+        error_of(chains.states(0..0)),
+        error_of(chains.log_weights(&[1.0])),
+        error_of(chains.conditionals()),
+        error_of(chains.add_term_sums(&[1.0], &mut sums)),
+        error_of(chains.sibling(1, 0)),
+    ] {
+        assert!(error.contains(cause), "{error}");
+    }
+    assert!(sums.iter().all(|&sum| sum == 0.0));
+}
+
+#[test]
+fn a_refused_write_fails_its_own_chains_and_not_their_siblings() {
+    if is_present() {
+        let machine = stack(&[6, 5], 0.3, 1);
+        let mut chains = start(lowered(70_000, 3), &machine, 1, &Setup::default()).unwrap();
+        let mut sibling = chains.sibling(1, 0).unwrap();
+        // Each β takes eight bytes of input.
+        chains.sweep(Rule::HeatBath, Betas::PerBatch(&[1.0; 10_000], 1));
+        chains.sweep(Rule::HeatBath, Betas::unit(1));
+        assert_every_read_fails(&mut *chains, &machine, "allows 70000");
+        let energy = machine.energy(sibling.states(0..1).unwrap().row(0));
+        assert_close(&sibling.energies().unwrap(), &[energy], 1e-9, "energy");
+    }
 }
 
 #[test]
@@ -205,19 +239,24 @@ fn a_lost_device_and_a_lack_of_memory_are_errors() {
     }
     let machine = tangle(spins(4), 1, |_| 0.5);
     let context = Context::open(|limits| limits).unwrap();
-    let mut chains = start(context.clone(), &machine, 10, &Setup::default());
-    chains.energies().unwrap();
+    let mut chains = start(context.clone(), &machine, 10, &Setup::default()).unwrap();
+    let mut sibling = chains.sibling(10, 1).unwrap();
+    sibling.energies().unwrap();
     context.device.destroy();
-    assert!(error_of(|| chains.states(0..1).unwrap()).contains("stopped answering"));
-    assert!(
-        error_of(|| chains.sweep(Rule::HeatBath, Betas::unit(1))).contains("stopped answering")
-    );
-    assert!(error_of(|| chains.sibling(1, 0).unwrap()).contains("stopped answering"));
+    let rows = States::filled(1, 4, 1);
+    chains.sweep(Rule::HeatBath, Betas::unit(1));
+    chains.set_weights(&singles(machine.weights()));
+    chains.set_states(&rows);
+    chains.clamp(&rows);
+    chains.select(&[0; 10]);
+    // The sibling withholds even the energies that it already has.
+    assert_every_read_fails(&mut *chains, &machine, "stopped answering");
+    assert_every_read_fails(&mut *sibling, &machine, "stopped answering");
 
     // Memory cannot safely be used up, so the driver's report is made here.
     let context = Context::open(|limits| limits).unwrap();
     context::note(&context.fault, wgpu::Error::OutOfMemory { source: Box::new(std::fmt::Error) });
-    assert!(error_of(|| start(context, &machine, 1, &Setup::default())).contains("out of memory"));
+    assert!(error_of(start(context, &machine, 1, &Setup::default())).contains("out of memory"));
 }
 
 /// A star: one unit joined to all the others.
@@ -227,7 +266,7 @@ fn a_unit_in_very_many_terms_is_right_or_refused() {
         let edges = Block::Edges((1..=leaves).map(|leaf| [0, leaf]).collect());
         let machine =
             weighted(Graph::new(spins(leaves as usize + 1), vec![edges]).unwrap(), 0.005, 1);
-        match Device::Gpu.run(|| Ok(on_gpu(&machine, 1))) {
+        match start(Context::shared().unwrap(), &machine, 1, &Setup::default()) {
             Ok(mut chains) => {
                 let mut state = chains.states(0..1).unwrap().row(0).to_vec();
                 let [off, on] = [0, 1].map(|cell| {

@@ -2,6 +2,7 @@
 
 use super::kernels::Launch;
 use super::model::Model;
+use crate::Result;
 use std::sync::{Arc, mpsc};
 
 /// The buffers, in the order of their bindings.
@@ -26,35 +27,39 @@ pub(super) struct Workspace {
 
 impl Workspace {
     /// States and clamps of so many bytes each; the other buffers grow as they are needed.
-    pub fn new(model: Arc<Model>, bytes: usize) -> Self {
+    pub fn new(model: Arc<Model>, bytes: usize) -> Result<Self> {
         let context = &model.context;
-        let buffers = [(); 6].map(|()| context.storage(0));
-        let (group, window) = (context.bind(1, &buffers.each_ref()), context.window(0));
+        let empty = || context.storage(0);
+        let buffers = [empty()?, empty()?, empty()?, empty()?, empty()?, empty()?];
+        let (group, window) = (context.kernels.bind(1, &buffers.each_ref()), context.window(0)?);
         let mut workspace = Self { model, buffers, group, window, encoder: None };
-        workspace.reserve(Part::Bits, bytes);
-        workspace.reserve(Part::Held, bytes);
-        workspace
+        workspace.reserve(Part::Bits, bytes)?;
+        workspace.reserve(Part::Held, bytes)?;
+        Ok(workspace)
     }
 
     /// Makes room, which may lose what the buffer held.
-    pub fn reserve(&mut self, part: Part, bytes: usize) {
+    pub fn reserve(&mut self, part: Part, bytes: usize) -> Result<()> {
         if self.buffers[part as usize].size() < bytes as u64 {
-            self.buffers[part as usize] = self.model.context.storage(bytes);
-            self.group = self.model.context.bind(1, &self.buffers.each_ref());
+            self.buffers[part as usize] = self.model.context.storage(bytes)?;
+            self.group = self.model.context.kernels.bind(1, &self.buffers.each_ref());
         }
+        Ok(())
     }
 
     /// Sets the input of all the commands in the next submission.
-    pub fn give<T: bytemuck::Pod>(&mut self, input: &[T]) {
-        self.reserve(Part::Input, size_of_val(input));
+    pub fn give<T: bytemuck::Pod>(&mut self, input: &[T]) -> Result<()> {
+        self.reserve(Part::Input, size_of_val(input))?;
         self.model.context.write(&self.buffers[Part::Input as usize], 0, input);
+        Ok(())
     }
 
     /// Makes room for so many bytes, and sets them to zero.
-    pub fn clear(&mut self, part: Part, bytes: usize) {
-        self.reserve(part, bytes);
+    pub fn clear(&mut self, part: Part, bytes: usize) -> Result<()> {
+        self.reserve(part, bytes)?;
         let encoder = self.encoder.get_or_insert_with(|| self.model.context.encoder());
         encoder.clear_buffer(&self.buffers[part as usize], 0, Some(bytes as u64));
+        Ok(())
     }
 
     pub fn copy(&mut self, from: Part, to: Part, bytes: usize) {
@@ -65,11 +70,11 @@ impl Workspace {
 
     pub fn launch(&mut self, launches: impl IntoIterator<Item = Launch>) {
         let encoder = self.encoder.get_or_insert_with(|| self.model.context.encoder());
-        self.model.context.record(encoder, [&self.model.group, &self.group], launches);
+        self.model.context.kernels.record(encoder, [&self.model.group, &self.group], launches);
     }
 
-    pub fn submit(&mut self) {
-        self.encoder.take().map(|encoder| self.model.context.submit(encoder));
+    pub fn submit(&mut self) -> Result<()> {
+        self.encoder.take().map_or(Ok(()), |encoder| self.model.context.submit(encoder).map(drop))
     }
 
     /// Submits, waits, and shows `look` the first items of a buffer.
@@ -78,11 +83,11 @@ impl Workspace {
         part: Part,
         count: usize,
         look: impl FnOnce(&[T]) -> R,
-    ) -> R {
+    ) -> Result<R> {
         let context = &self.model.context;
         let bytes = (count * size_of::<T>()).max(8).next_multiple_of(8) as u64;
         if self.window.size() < bytes {
-            self.window = context.window(bytes as usize);
+            self.window = context.window(bytes as usize)?;
         }
         let mut encoder = self.encoder.take().unwrap_or_else(|| context.encoder());
         encoder.copy_buffer_to_buffer(&self.buffers[part as usize], 0, &self.window, 0, bytes);
@@ -90,18 +95,18 @@ impl Workspace {
         encoder.map_buffer_on_submit(&self.window, wgpu::MapMode::Read, ..bytes, move |result| {
             _ = sender.send(result);
         });
-        context.wait(Some(context.submit(encoder)));
-        context.check();
+        context.wait(Some(context.submit(encoder)?));
+        context.check()?;
         // Another thread that waits on the device may be the one to make the call.
         let view = mapped
             .recv()
             .ok()
-            .and_then(Result::ok)
-            .and_then(|()| self.window.get_mapped_range(..bytes).ok());
-        let Some(view) = view else { context.give_up() };
+            .and_then(|result| result.ok())
+            .and_then(|()| self.window.get_mapped_range(..bytes).ok())
+            .ok_or_else(|| context.failure())?;
         let result = look(&bytemuck::cast_slice(&view)[..count]);
         drop(view);
         self.window.unmap();
-        result
+        Ok(result)
     }
 }
