@@ -1,9 +1,13 @@
 //! Makes a machine from terms given one at a time.
 
+use super::layout::Layout;
 use super::shapes::all_pairs;
-use super::slots::Layout;
 use super::{Block, Graph, Literal, Machine, Unit};
 use crate::Result;
+use crate::states::spin;
+
+/// A product of k bits is 2ᵏ products of spins; a longer one is better kept as one clause.
+const LONGEST_EXPANDED: usize = 5;
 
 /// Collects terms in any order; repeats add up, and dense patterns become dense blocks.
 ///
@@ -79,29 +83,99 @@ impl Builder {
         self
     }
 
-    /// Adds `cost` to the energy of states in which none of the literals holds. The units must be binary. A clause of up to
-    /// two literals becomes plain terms.
+    /// Adds `−weight · Π b` to the energy, over some [slots](Graph::slots). A binary unit's b is 1
+    /// if it is on and otherwise 0; a categorical unit's slot is such a bit already.
+    ///
+    /// ```
+    /// use heatbath::machine::{Builder, Spelling, Unit};
+    ///
+    /// let mut builder = Builder::new(Unit::numbered(3, &Spelling::bits()));
+    /// builder.add_bits(&[0, 1, 2], 2.0);
+    /// let machine = builder.build()?;
+    /// assert_eq!([machine.energy(&[1, 1, 1]), machine.energy(&[1, 0, 1])], [-2.0, 0.0]);
+    /// # Ok::<(), heatbath::Error>(())
+    /// ```
+    ///
+    /// A product of more than five binary units is kept as a [clause](Self::add_clause).
     ///
     /// # Panics
-    /// If a unit does not exist.
+    /// If a slot does not exist.
+    pub fn add_bits(&mut self, slots: &[u32], weight: f64) -> &mut Self {
+        let (mut spins, mut order, mut indicators) = ([0; LONGEST_EXPANDED], 0, Vec::new());
+        for &slot in slots {
+            if self.layout.is_indicator(slot) {
+                indicators.push(slot);
+            } else if order < LONGEST_EXPANDED {
+                spins[order] = slot;
+                order += 1;
+            } else {
+                let off =
+                    |&slot: &u32| Literal { unit: self.layout.unit_of(slot) as u32, state: 0 };
+                let any_off: Vec<_> = slots.iter().map(off).collect();
+                if self.layout.is_binary() {
+                    return self.add_clause(&any_off, -weight);
+                }
+                // `build` refuses it.
+                self.clauses.push((any_off, -weight));
+                return self;
+            }
+        }
+        // A bit is (1 + spin)/2.
+        let share = weight / f64::from(1u32 << order);
+        for subset in 0..1usize << order {
+            let (mut members, mut count) = ([0; LONGEST_EXPANDED], 0);
+            for (place, &slot) in spins[..order].iter().enumerate() {
+                members[count] = slot;
+                count += subset >> place & 1;
+            }
+            match indicators.is_empty() {
+                true => self.add(&members[..count], share),
+                false => self.add(&[&members[..count], &indicators].concat(), share),
+            };
+        }
+        self
+    }
+
+    /// Adds `cost` to the energy of states in which none of the literals holds. A clause of up to
+    /// two literals becomes plain terms. A longer one needs a machine of binary units only.
+    ///
+    /// # Panics
+    /// If a unit or a state does not exist.
     pub fn add_clause(&mut self, literals: &[Literal], cost: f64) -> &mut Self {
+        let unit_of =
+            |literal: &Literal| self.units.get(literal.unit as usize).expect("no such unit");
+        let exists =
+            |literal: &Literal| usize::from(literal.state) < unit_of(literal).state_count();
+        assert!(literals.iter().all(exists), "no such state");
         let mut clause = literals.to_vec();
         clause.sort_unstable();
         clause.dedup();
-        let sign = |literal: Literal| crate::states::spin(literal.state);
-        match clause[..] {
-            _ if clause.windows(2).any(|pair| pair[0].unit == pair[1].unit) => self,
+        let mut by_unit = clause.chunk_by(|a, b| a.unit == b.unit);
+        if by_unit.any(|states| states.len() == unit_of(&states[0]).state_count()) {
+            return self;
+        }
+        // A literal fails with the indicator `constant − slope · slot`.
+        let failure = |literal: &Literal| {
+            let slot = self.slot(literal.unit as usize, literal.state);
+            match unit_of(literal).is_categorical() {
+                true => (slot, 1.0, 1.0),
+                false => (slot, 0.5, 0.5 * spin(literal.state)),
+            }
+        };
+        match &clause[..] {
             [] => self.add_offset(cost),
-            [a] => self.add_offset(cost / 2.0).add(&[a.unit], sign(a) * cost / 2.0),
+            [a] => {
+                let (slot, constant, slope) = failure(a);
+                self.add_offset(cost * constant).add(&[slot], cost * slope)
+            }
             [a, b] => {
-                self.add_offset(cost / 4.0).add(&[a.unit, b.unit], -sign(a) * sign(b) * cost / 4.0);
-                self.add(&[a.unit], sign(a) * cost / 4.0).add(&[b.unit], sign(b) * cost / 4.0)
+                let [(a, a_constant, a_slope), (b, b_constant, b_slope)] = [a, b].map(failure);
+                self.add_offset(cost * (a_constant * b_constant))
+                    .add(&[a, b], -cost * (a_slope * b_slope))
+                    .add(&[a], cost * (a_slope * b_constant))
+                    .add(&[b], cost * (a_constant * b_slope))
             }
             _ => {
-                assert!(
-                    clause.iter().all(|literal| (literal.unit as usize) < self.units.len()),
-                    "no such unit"
-                );
                 self.clauses.push((clause, cost));
                 self
             }
@@ -165,4 +239,57 @@ fn layers(edges: &[[u32; 2]], layout: &Layout) -> Option<Vec<Block>> {
     }
     // A path is a stack of one-unit layers, but nothing is gained by seeing it so.
     (blocks.len() * 4 <= edges.len().max(4)).then_some(blocks)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::UNKNOWN;
+    use crate::testing::{completions_in, mixed};
+    use itertools::Itertools;
+
+    /// The state counts of a categorical unit, two binary ones, and two more categorical ones.
+    const COUNTS: [usize; 5] = [3, 1, 1, 2, 4];
+
+    fn assert_energies(builder: Builder, wanted: impl Fn(&[u8]) -> f64) {
+        let machine = builder.build().unwrap();
+        for state in completions_in(machine.units(), &[UNKNOWN; 5]).rows() {
+            assert_eq!(machine.energy(state), wanted(state), "{state:?}");
+        }
+    }
+
+    #[test]
+    fn a_short_clause_costs_where_it_is_broken_among_categorical_units() {
+        let units = mixed(&COUNTS);
+        let literals = (0..).zip(&units).flat_map(|(unit, own)| {
+            (0..own.state_count() as u8).map(move |state| Literal { unit, state })
+        });
+        // Each literal is also paired with itself, which makes a clause of one.
+        for clause in literals.combinations_with_replacement(2) {
+            let mut builder = Builder::new(units.clone());
+            builder.add_clause(&clause, 3.0);
+            let holds = |state: &[u8]| clause.iter().any(|l| state[l.unit as usize] == l.state);
+            assert_energies(builder, |state| if holds(state) { 0.0 } else { 3.0 });
+        }
+    }
+
+    #[test]
+    fn a_product_of_bits_takes_categorical_slots_as_they_are() {
+        let on = [(0, 2), (0, 1), (1, 1), (2, 1), (3, 0), (4, 3)];
+        for members in on.into_iter().powerset() {
+            let mut builder = Builder::new(mixed(&COUNTS));
+            let slots =
+                members.iter().map(|&(unit, state)| builder.slot(unit, state)).collect_vec();
+            builder.add_bits(&slots, 3.0);
+            let all_on = |state: &[u8]| members.iter().all(|&(unit, own)| state[unit] == own);
+            assert_energies(builder, |state| if all_on(state) { -3.0 } else { 0.0 });
+        }
+    }
+
+    #[test]
+    fn a_long_product_of_bits_is_refused_among_categorical_units() {
+        let mut builder = Builder::new(mixed(&[4, 1, 1, 1, 1, 1, 1]));
+        builder.add_bits(&[4, 5, 6, 7, 8, 9], 1.0);
+        assert!(builder.build().unwrap_err().to_string().contains("categorical"));
+    }
 }

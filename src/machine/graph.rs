@@ -1,6 +1,6 @@
 //! Which terms a machine has, apart from their weights.
 
-use super::slots::Layout;
+use super::layout::Layout;
 use super::{Literal, Unit};
 use crate::{Error, Result};
 use std::collections::HashSet;

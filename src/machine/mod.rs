@@ -2,11 +2,11 @@
 
 mod adjacency;
 mod alphabet;
-mod bits;
 mod builder;
 mod clause;
 mod fields;
 mod graph;
+mod layout;
 mod network;
 mod notes;
 mod origin;
@@ -225,5 +225,30 @@ impl Machine {
         })?;
         scaled.origin.temperature = Temperature::default();
         Ok(Cow::Owned(scaled))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::spins;
+
+    #[test]
+    fn new_weights_keep_clauses_temperature_and_threshold_but_not_the_fit() {
+        let mut builder = Builder::new(spins(3));
+        let any_on = [0, 1, 2].map(|unit| Literal { unit, state: 1 });
+        builder.add_clause(&any_on, 100.0).add_offset(0.5);
+        let mut machine = builder.build().unwrap();
+        machine.origin.hard_cost = Some(100.0);
+        machine.origin.temperature = Temperature::new(2.5).unwrap();
+        machine.origin.preprocessing.threshold = Some(128.0);
+        let without_fit = machine.origin.clone();
+        machine.origin.errors = Some(vec![0.1; 3]);
+        machine.origin.training.converged = Some(true);
+
+        assert_eq!(machine.with_weights(machine.weights().to_vec()).unwrap(), machine);
+        let changed = machine.with_weights(vec![1.0, 2.0, 4.0]).unwrap();
+        assert_eq!(changed.origin, without_fit);
+        assert_eq!([changed.energy(&[0, 0, 0]), changed.energy(&[1, 0, 0])], [107.5, 5.5]);
     }
 }

@@ -1,6 +1,6 @@
 //! The usual graphs: complete, of higher order, and layered.
 
-use super::slots::Layout;
+use super::layout::Layout;
 use super::{Block, Graph, MAX_TERMS, Unit};
 use crate::{Error, Result};
 use itertools::Itertools;
