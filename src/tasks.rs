@@ -1,7 +1,7 @@
 //! What a worker of a cluster does with a parcel of tasks.
 
 use crate::run::job::{Job, damaged};
-use crate::{Observer, Result, anneal, evaluate, learn, sample};
+use crate::{Observer, Result, anneal, equilibrium, learn};
 
 /// Does a parcel of tasks that [`Workers::map`](crate::Workers::map) was given, and gives the bytes
 /// that it is to return. The bytes must come from the same version of this crate.
@@ -47,8 +47,8 @@ pub fn perform(job: &[u8], parcel: &[u8], observer: &dyn Observer) -> Result<Vec
         }
         anneal::Reading::NAME => anneal::Reading::perform_parcel,
         anneal::Searches::NAME => anneal::Searches::perform_parcel,
-        sample::Drawing::NAME => sample::Drawing::perform_parcel,
-        evaluate::Runs::NAME => evaluate::Runs::perform_parcel,
+        equilibrium::Drawing::NAME => equilibrium::Drawing::perform_parcel,
+        equilibrium::ais::AisRuns::NAME => equilibrium::ais::AisRuns::perform_parcel,
         learn::Refits::NAME => learn::Refits::perform_parcel,
         learn::Folds::NAME => learn::Folds::perform_parcel,
         _ => return Err(damaged(name)),
@@ -61,7 +61,7 @@ mod tests {
     use super::*;
     use crate::machine::Graph;
     use crate::testing::*;
-    use crate::{Progress, Silent, Table, Workers};
+    use crate::{Progress, Silent, Table, Workers, evaluate, sample};
     use std::sync::Mutex;
 
     /// Does the parcels backwards, and notes each job and how many parcels it had.

@@ -1,7 +1,7 @@
 //! What a machine makes of each row: its missing cells, its true cells under noise, its features.
 //! All are at the temperature that it was fitted at.
 
-use super::rows::Rows;
+use crate::equilibrium::clamped::Inference;
 use crate::machine::{Builder, Unit};
 use crate::{Device, Error, Machine, Observer, Result, States, Table};
 
@@ -27,9 +27,8 @@ impl Chances {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let machine = &*machine.at_temperature(None)?;
-        let (values, exact) = Rows::new(machine, table, seed)?
-            .on(device)
-            .rates(&machine.graph().slots_of(units), observer)?;
+        let (values, exact) = Inference::new(machine, table, seed, device)?
+            .marginals(&machine.graph().slots_of(units), observer)?;
         Ok(Self {
             units: units.iter().map(|&unit| machine.units()[unit].clone()).collect(),
             values,
@@ -49,7 +48,6 @@ impl Chances {
     }
 
     /// The values, to the seven digits that they hold.
-    #[cfg(feature = "cli")]
     pub(crate) fn rounded(&self) -> Vec<f64> {
         self.values.iter().map(|&chance| (f64::from(chance) * 1e7).round() / 1e7).collect()
     }
@@ -102,8 +100,7 @@ pub fn impute(
     if !(1..=most).contains(&count) {
         return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
     }
-    let (tables, exact) = Rows::new(&*machine.at_temperature(None)?, table, seed)?
-        .on(device)
+    let (tables, exact) = Inference::new(&*machine.at_temperature(None)?, table, seed, device)?
         .draws(count, 1.0, observer)?;
     Ok(Imputations { tables, exact })
 }
@@ -144,7 +141,7 @@ pub fn denoise(
     if !(noise > 0.0 && noise < 0.5) {
         return Err(Error::invalid("the noise is a chance of a flip, above 0 and below 0.5"));
     }
-    machine.graph().check_binary("--noise")?;
+    machine.graph().check_binary("denoising")?;
     let machine = &*machine.at_temperature(None)?;
     // The machine's own units are all hidden behind noisy copies of the visible ones.
     let (visible, count) = (machine.graph().visible(), machine.units().len());

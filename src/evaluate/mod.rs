@@ -1,18 +1,14 @@
 //! How good a machine is: log Z and the likelihood of data, with their errors.
 
-mod ais;
 mod check;
 mod contacts;
 mod infer;
-mod path;
-mod posterior;
-mod rows;
-mod runs;
 mod scan;
 #[cfg(test)]
 mod tests;
 
-pub use ais::Ais;
+pub use crate::equilibrium::ais::Ais;
+// REMOVE: use equilibrium::ais::FULL_EFFORT
 pub(crate) use ais::FULL_EFFORT;
 pub use check::{
     Activity, CheckSettings, Checks, Comparison, Estimate, LEVEL, Statistic, Verdict, check,
@@ -22,14 +18,14 @@ pub use contacts::{contacts, strengths};
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
 pub use scan::{Mutation, scan};
 
+use crate::equilibrium::ais;
+use crate::equilibrium::clamped::Inference;
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;
 use crate::statistics::resample;
 use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use rows::Rows;
-pub(crate) use runs::Runs;
 
 const MAX_STEPS: usize = 100_000_000;
 
@@ -61,7 +57,7 @@ pub enum Method {
 pub struct Settings {
     /// Overrides the automatic choice, which is exact where that is cheap.
     pub method: Option<Method>,
-    /// It must be above 0.
+    /// Above 0; otherwise the machine's own.
     pub temperature: Option<Temperature>,
     /// Exactly this many AIS steps; otherwise runs grow until the error is small.
     pub sweeps: Option<usize>,
@@ -140,15 +136,7 @@ pub fn score(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Score> {
-    settings.device.run(|| find_score(machine, data, settings, observer))
-}
-
-fn find_score(
-    machine: &Machine,
-    data: Option<&Table>,
-    settings: &Settings,
-    observer: &dyn Observer,
-) -> Result<Score> {
+    settings.device.check()?;
     if settings.sweeps == Some(0) || settings.chains.is_some_and(|chains| chains < 2) {
         return Err(Error::invalid("AIS needs at least 1 step and 2 chains"));
     }
@@ -175,8 +163,8 @@ fn find_score(
             likelihood: None,
         });
     }
-    let rows = data.map(|table| Rows::new(machine, table, settings.seed)).transpose()?;
-    let rows = rows.map(|rows| rows.on(settings.device));
+    let rows = data.map(|table| Inference::new(machine, table, settings.seed, settings.device));
+    let rows = rows.transpose()?;
     let data = data.zip(rows.as_ref());
     let free = exact::all_free(machine.graph());
     let plan = match settings.method {
@@ -198,19 +186,10 @@ fn find_score(
         None => {
             let starts =
                 data.map(|(table, rows)| rows.widened(&typical_rows(table, settings.seed)));
-            let effort = ais::Effort {
-                steps: settings.sweeps,
-                chains: settings.chains,
-                patience: settings.effort,
-                device: settings.device,
-            };
-            let ais = ais::estimate(
-                machine,
-                starts.as_ref(),
-                effort,
-                seed::derive(settings.seed, 2),
-                observer,
-            )?;
+            let Settings { sweeps: steps, chains, effort, device, .. } = *settings;
+            let seed = seed::derive(settings.seed, 2);
+            let runs = ais::Settings { steps, chains, effort, seed, device };
+            let ais = ais::estimate(machine, starts.as_ref(), runs, observer)?;
             (ais.log_z, Some(ais))
         }
     };

@@ -1,6 +1,7 @@
 //! Scores and inferences against enumeration.
 
 use super::*;
+use crate::equilibrium::clamped::RowReplicas;
 use crate::machine::{Block, Graph, Unit};
 use crate::testing::*;
 use crate::{Silent, States, UNKNOWN, learn, sample};
@@ -143,7 +144,7 @@ fn ais_on_layers_finds_log_z_and_tells_temperatures_apart() {
 #[test]
 fn a_deep_machine_gets_a_tight_lower_bound() {
     let (machine, table) = (stack(&[64, 16, 64], 0.2, 3), patchy_table(40, 64, 0.0));
-    let rows = Rows::new(&machine, &table, 0).unwrap();
+    let rows = Inference::new(&machine, &table, 0, Device::Cpu).unwrap();
     let (exact, bound) = rows.log_sums(exact::CHEAP, 1.0, &Silent).unwrap();
     let (estimate, is_bound) = rows.log_sums(0.0, 0.01, &Silent).unwrap();
     assert!(is_bound && !bound);
@@ -194,7 +195,7 @@ fn fill_features_and_denoising_match_enumeration() {
 }
 
 #[test]
-fn inferences_are_at_the_temperature_of_the_fit() {
+fn every_job_is_at_the_temperature_of_the_fit() {
     let (machine, table) = (stack(&[5, 3], 1.0, 1), patchy_table(20, 5, 0.3));
     let mut warm = machine.scaled(2.0).unwrap();
     warm.origin.temperature = crate::Temperature::new(2.0).unwrap();
@@ -205,7 +206,10 @@ fn inferences_are_at_the_temperature_of_the_fit() {
             denoise(machine, &table, 0.2, 0, Device::Cpu, &Silent),
         ];
         let draws = impute(machine, &table, 3, 0, Device::Cpu, &Silent).unwrap().tables;
-        (chances.map(|chances| chances.unwrap().values), draws)
+        let log_z = score(machine, None, &Settings::default(), &Silent).unwrap().log_z;
+        let samples = sample::sample(machine, &Default::default(), &Silent).unwrap().states;
+        let steps = sample::reconstruct(machine, &table, 0).unwrap();
+        (chances.map(|chances| chances.unwrap().values), draws, log_z, samples, steps)
     };
     assert_eq!(inferences(&warm), inferences(&machine));
 }
@@ -272,10 +276,10 @@ fn gaps_of_mixed_machines_get_their_chances_sums_and_draws() {
         "exact chances",
     );
     let (mut chains, one) = (
-        posterior::Posterior::new(&machine, 1, 1.0, 0, Device::Cpu, &Silent),
+        RowReplicas::new(&machine, 1, 1.0, &Default::default(), &Silent).unwrap(),
         States::from_rows(4, [row]),
     );
-    assert_close(&chains.rates(&one).unwrap()[0], &wanted, 0.02, "chances");
+    assert_close(&chains.marginals(&one).unwrap()[0], &wanted, 0.02, "chances");
     assert_close(&chains.log_sums(&one).unwrap(), &[log_sum], 0.02, "sum");
 
     let copies = impute(&machine, &table, 1000, 0, Device::Cpu, &Silent).unwrap().tables;

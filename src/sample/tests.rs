@@ -4,7 +4,7 @@ use super::*;
 use crate::machine::{Builder, Graph};
 use crate::statistics::mean;
 use crate::testing::*;
-use crate::{Silent, UNKNOWN};
+use crate::{Silent, States, UNKNOWN, exact};
 use rand::RngExt;
 
 const METHODS: [Method; 3] = [Method::Exact, Method::Sweeps, Method::Tempering];

@@ -1,6 +1,6 @@
 //! The entropy of a machine's visible units.
 
-use crate::evaluate::rows::Rows;
+use crate::equilibrium::clamped::Inference;
 use crate::evaluate::{Score, Settings};
 use crate::statistics::{mean, variance};
 use crate::table::Cells;
@@ -61,7 +61,7 @@ pub(super) fn of(
         false => States::from_rows(columns.len(), samples.rows().rows().take(affordable as usize)),
     };
     let table = Table::new(columns.to_vec(), rows, Cells::States)?;
-    let (sums, bound) = Rows::new(machine, &table, settings.seed)?.on(settings.device).log_sums(
+    let (sums, bound) = Inference::new(machine, &table, settings.seed, settings.device)?.log_sums(
         exact::CHEAP,
         settings.effort,
         observer,

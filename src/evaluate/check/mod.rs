@@ -13,8 +13,9 @@ pub use entropy::Estimate;
 pub use moments::{Comparison, Statistic};
 pub use verdict::{LEVEL, Verdict};
 
+use crate::equilibrium::{self, Demand};
 use crate::table::Cells;
-use crate::{Device, Error, Machine, Observer, Result, States, Table, sample, seed};
+use crate::{Device, Error, Machine, Observer, Result, States, Table, exact, seed};
 use bits::Bits;
 use serde::Serialize;
 
@@ -106,10 +107,10 @@ pub fn check(
         settings.samples.unwrap_or_else(|| sample_count(machine, data_scale * data.total_weight()));
     let (effort, device, seed) =
         (settings.effort, settings.device, seed::derive(settings.seed, 11));
-    let drawing =
-        sample::Settings { count, effort: effort / 2.0, seed, device, ..Default::default() };
     let fewest = settings.samples.unwrap_or(FEWEST_SAMPLES);
-    let samples = sample::sample_affordable(machine, &drawing, fewest, observer)?;
+    let clamps = &exact::all_free(machine.graph());
+    let demand = Demand { clamps, count, fewest, method: None, effort: effort / 2.0, seed, device };
+    let samples = equilibrium::draw(machine, demand, observer)?;
     let count = samples.states.len();
     if count < fewest || observer.stops("counting", 0.0, None) {
         return Err(Error::Interrupted);

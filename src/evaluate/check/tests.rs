@@ -1,5 +1,6 @@
 use super::*;
 use crate::machine::{Builder, Graph, Spelling, Unit};
+use crate::sample;
 use crate::statistics::mean;
 use crate::testing::{boltzmann, completions, spins, stack, weighted};
 use crate::{Silent, UNKNOWN};

@@ -22,19 +22,8 @@ impl Verdict {
     pub(super) fn new(mean_square: f64, freedom: f64) -> Self {
         // Its cube root is nearly normal (Wilson and Hilferty 1931).
         let variance = 2.0 / (9.0 * freedom);
-        let p_value = normal_tail((mean_square.cbrt() - 1.0 + variance) / variance.sqrt());
+        let z = (mean_square.cbrt() - 1.0 + variance) / variance.sqrt();
+        let p_value = 0.5 * libm::erfc(z / std::f64::consts::SQRT_2);
         Self { misfit: mean_square.sqrt(), p_value, passes: p_value >= LEVEL }
     }
-}
-
-/// The chance that a standard normal exceeds `z`, by Simpson's rule.
-fn normal_tail(z: f64) -> f64 {
-    const STEPS: u32 = 400;
-    const REACH: f64 = 8.0;
-    let step = REACH / f64::from(STEPS);
-    let density =
-        |at: f64| (-0.5 * (z.abs() + at * step).powi(2)).exp() / std::f64::consts::TAU.sqrt();
-    let panel = |at: f64| (density(at) + 4.0 * density(at + 0.5) + density(at + 1.0)) * step / 6.0;
-    let tail: f64 = (0..STEPS).map(f64::from).map(panel).sum();
-    if z < 0.0 { 1.0 - tail } else { tail }
 }

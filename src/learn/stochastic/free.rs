@@ -39,7 +39,7 @@ impl Free {
             }
             (Self::Runs(runs), _) => runs.add_means(machine, &all_free(), -1.0, sums),
             (Self::Persistent { ladder, sweeps }, _) => {
-                ladder.advance(*sweeps);
+                ladder.advance(*sweeps).expect("device");
                 let width = ladder.width();
                 ladder
                     .chains

@@ -202,7 +202,7 @@ impl<'a> Trainer<'a> {
         if let (Free::Persistent { ladder, .. }, Method::Tempering, 0) =
             (&mut self.free, self.method, self.steps % 100)
         {
-            ladder.respace();
+            ladder.respace().expect("device");
         }
         if let (Free::Persistent { sweeps, .. }, Some(steps)) =
             (&mut self.free, self.steps_per_sweep)
@@ -242,7 +242,7 @@ impl<'a> Trainer<'a> {
             } else {
                 self.load.chains / 4
             };
-            ladder.raise(width.next_multiple_of(BATCH), 0.2 / field);
+            ladder.add_rungs(width.next_multiple_of(BATCH), 0.2 / field).expect("device");
             self.method = Method::Tempering;
         }
     }
@@ -274,7 +274,7 @@ impl<'a> Trainer<'a> {
     /// The states of the free chains, if they persist.
     pub fn free_states(&self) -> Option<States> {
         match &self.free {
-            Free::Persistent { ladder, .. } => Some(ladder.cold_states()),
+            Free::Persistent { ladder, .. } => Some(ladder.cold_states().expect("device")),
             _ => None,
         }
     }

@@ -1,8 +1,8 @@
 //! Draws from chains that have mixed. Many draws are made in parts, which each go on from the same
 //! states with random numbers of their own.
 
-use super::Ladder;
-use crate::chains::{self, ReferenceDistribution, Setup};
+use super::tempering::{Snapshot, Tempering};
+use crate::chains::{ReferenceDistribution, Setup};
 use crate::run::job::Job;
 use crate::{Device, Machine, Observer, Result, States, seed};
 use serde::{Deserialize, Serialize};
@@ -17,56 +17,55 @@ pub(crate) struct Drawing<'a> {
     machine: Cow<'a, Machine>,
     base: Option<ReferenceDistribution>,
     device: Device,
-    ladder: super::ladder::Snapshot,
-    spacing: usize,
+    ladder: Snapshot,
+    thinning: usize,
 }
 
 /// Fewer than `count` if the observer stops it.
 pub(super) fn collect(
-    ladder: &mut Ladder,
-    spacing: usize,
+    ladder: &mut Tempering,
+    thinning: usize,
     count: usize,
     observer: &dyn Observer,
-) -> States {
-    let mut states = States::filled(0, ladder.chains.states(0..0).expect("device").width(), 0);
+) -> Result<States> {
+    let mut states = ladder.chains.states(0..0)?;
     loop {
-        ladder.cold_states().rows().take(count - states.len()).for_each(|state| states.push(state));
+        ladder.cold_states()?.rows().take(count - states.len()).for_each(|row| states.push(row));
         if states.len() == count
             || observer.stops("drawing", states.len() as f64 / count as f64, None)
         {
-            return states;
+            return Ok(states);
         }
-        ladder.advance(spacing);
+        ladder.advance(thinning)?;
     }
 }
 
 /// The same in parts, if the draws are many.
-pub(super) fn collect_in_parts(
+pub(super) fn in_parts(
     machine: &Machine,
-    base: Option<ReferenceDistribution>,
-    ladder: &mut Ladder,
-    spacing: usize,
-    settings: &super::Settings,
+    setup: &Setup,
+    ladder: &mut Tempering,
+    thinning: usize,
+    count: usize,
     observer: &dyn Observer,
 ) -> Result<States> {
-    let (count, device) = (settings.count, settings.device);
     let size = ladder.width() * count.div_ceil(ladder.width() * MOST_PARTS).max(LEAST_DRAWS);
     if count <= size {
-        return Ok(collect(ladder, spacing, count, observer));
+        return collect(ladder, thinning, count, observer);
     }
-    let part = |first: usize| (seed::derive(!settings.seed, first as u64), size.min(count - first));
+    let part = |first: usize| (seed::derive(!setup.seed, first as u64), size.min(count - first));
     let drawing = Drawing {
         machine: Cow::Borrowed(machine),
-        base,
-        device,
-        ladder: ladder.snapshot(),
-        spacing,
+        base: setup.base.clone(),
+        device: setup.device,
+        ladder: ladder.snapshot()?,
+        thinning,
     };
     let parts =
         drawing.spread(&(0..count).step_by(size).map(part).collect::<Vec<_>>(), observer)?;
     let mut states = States::filled(0, machine.units().len(), 0);
     parts.into_iter().for_each(|part| part.rows().for_each(|state| states.push(state)));
-    Ok(if states.is_empty() { ladder.cold_states() } else { states })
+    if states.is_empty() { ladder.cold_states() } else { Ok(states) }
 }
 
 impl Job for Drawing<'_> {
@@ -79,16 +78,11 @@ impl Job for Drawing<'_> {
         if observer.stops("drawing", 0.0, None) {
             return Ok(States::default());
         }
-        self.device.run(|| {
-            let setup =
-                Setup { seed, base: self.base.clone(), device: self.device, ..Setup::default() };
-            let mut ladder = self.ladder.resume(
-                |count| chains::start(&self.machine, count, &setup).expect("device"),
-                !seed,
-            );
-            // The parts must forget the start that they share.
-            ladder.advance(2 * self.spacing);
-            Ok(collect(&mut ladder, self.spacing, count, observer))
-        })
+        let setup =
+            Setup { seed, base: self.base.clone(), device: self.device, ..Setup::default() };
+        let mut ladder = self.ladder.resume(&self.machine, &setup)?;
+        // The parts must forget the start that they share.
+        ladder.advance(2 * self.thinning)?;
+        collect(&mut ladder, self.thinning, count, observer)
     }
 }

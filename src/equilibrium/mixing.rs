@@ -7,11 +7,11 @@ use crate::statistics::variance;
 /// Each chain is watched for two halves of this many draws.
 pub(super) const HALF: usize = 16;
 
-/// Variance that a unit is credited with for nothing, so that one rare event proves nothing.
+/// Added to each unit's variance, so that one rare event cannot fail the check.
 const VARIANCE_FLOOR: f64 = 0.002;
 
-/// Watches every slot, the energy, and the sum of the units' states.
-pub(super) struct Watch<'a> {
+/// The two halves of each chain, as means of every slot, the energy, and the sum of the states.
+pub(super) struct SplitChains<'a> {
     graph: &'a Graph,
     chains: usize,
     slots: usize,
@@ -22,12 +22,12 @@ pub(super) struct Watch<'a> {
     totals: Vec<[f64; 2]>,
 }
 
-/// What was seen, at its worst over all that was watched.
+/// Integrated autocorrelation times, in draws, by the method of batch means.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mixing {
-    /// How many draws are worth one independent one. It cannot show more than [`HALF`].
+    /// The longest of all that is watched. It cannot show more than [`HALF`].
     pub slowest: f64,
-    /// The same, averaged over the units.
+    /// Their mean over the units, weighted by variance.
     pub typical: f64,
 }
 
@@ -45,7 +45,7 @@ impl Mixing {
     }
 }
 
-impl<'a> Watch<'a> {
+impl<'a> SplitChains<'a> {
     pub fn new(chains: usize, graph: &'a Graph) -> Self {
         let slots = graph.slot_count();
         Self {
@@ -77,7 +77,7 @@ impl<'a> Watch<'a> {
     }
 
     /// Call after both halves. Energies within `rounding` of each other are equal.
-    pub fn verdict(&self, rounding: f64) -> Mixing {
+    pub fn mixing(&self, rounding: f64) -> Mixing {
         let (half, halves) = (HALF as f64, 2.0 * self.chains as f64);
         let mut moments = vec![[0u32; 2]; self.slots];
         for counts in self.on_counts.chunks(self.slots.max(1)) {

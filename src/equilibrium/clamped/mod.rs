@@ -1,6 +1,13 @@
-//! Each row's sum over its hidden and missing units, and their chances: exact where that is cheap.
+//! Inference with each row's known cells clamped: its sum over its hidden and missing units, their
+//! marginals, and draws of them. It is exact where that is cheap.
 
-use super::posterior::Posterior;
+mod chains;
+mod replicas;
+
+pub(crate) use chains::{ClampedChains, Start};
+pub(crate) use replicas::RowReplicas;
+
+use crate::chains::Setup;
 use crate::exact::{self, GapGroups, Plan};
 use crate::table::Cells;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, UNKNOWN, seed};
@@ -8,7 +15,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The distinct rows of a table, with grey levels drawn once.
-pub(crate) struct Rows<'a> {
+pub(crate) struct Inference<'a> {
     machine: &'a Machine,
     distinct: States,
     /// Which distinct row each row of the table is.
@@ -17,8 +24,8 @@ pub(crate) struct Rows<'a> {
     device: Device,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(machine: &'a Machine, table: &Table, seed: u64) -> Result<Self> {
+impl<'a> Inference<'a> {
+    pub fn new(machine: &'a Machine, table: &Table, seed: u64, device: Device) -> Result<Self> {
         table.check_fits(machine.graph())?;
         let drawn = (table.cells() == Cells::Grey).then(|| table.drawn(&mut seed::stream(seed, 0)));
         let rows = drawn.as_ref().unwrap_or(table).rows();
@@ -31,18 +38,7 @@ impl<'a> Rows<'a> {
             })
         };
         let places = rows.rows().map(place).collect();
-        Ok(Self {
-            machine,
-            distinct,
-            places,
-            seed: seed::derive(seed, 1),
-            device: Device::default(),
-        })
-    }
-
-    /// The same rows, with any chains that they need on this device.
-    pub fn on(self, device: Device) -> Self {
-        Self { device, ..self }
+        Ok(Self { machine, distinct, places, seed: seed::derive(seed, 1), device })
     }
 
     /// Some rows of the table, with a cell for every unit.
@@ -64,12 +60,12 @@ impl<'a> Rows<'a> {
     ) -> Result<(Vec<f64>, bool)> {
         let exactly = |plan: &Plan, row: &[u8]| plan.log_z(self.machine, row, &crate::Silent);
         let (sums, bound) =
-            self.each(work, effort, observer, exactly, |posterior, rows| posterior.log_sums(rows))?;
+            self.each(work, effort, observer, exactly, |replicas, rows| replicas.log_sums(rows))?;
         Ok((self.places.iter().map(|&place| sums[place]).collect(), bound))
     }
 
     /// For each row, the chance that each of `slots` is 1; and whether all are exact.
-    pub fn rates(&self, slots: &[usize], observer: &dyn Observer) -> Result<(Vec<f32>, bool)> {
+    pub fn marginals(&self, slots: &[usize], observer: &dyn Observer) -> Result<(Vec<f32>, bool)> {
         let exactly = |plan: &Plan, row: &[u8]| {
             let means = plan.means(self.machine, row, &crate::Silent)?.slots;
             Ok(slots
@@ -77,9 +73,9 @@ impl<'a> Rows<'a> {
                 .map(|&slot| self.machine.graph().chance(slot, means[slot]) as f32)
                 .collect::<Vec<f32>>())
         };
-        let by_chains = |posterior: &mut Posterior, rows: &States| {
+        let by_chains = |replicas: &mut RowReplicas, rows: &States| {
             let chosen = |rates: Vec<f32>| slots.iter().map(|&slot| rates[slot]).collect();
-            Ok(posterior.rates(rows)?.into_iter().map(chosen).collect())
+            Ok(replicas.marginals(rows)?.into_iter().map(chosen).collect())
         };
         let (rates, sampled) = self.each(exact::CHEAP, 1.0, observer, exactly, by_chains)?;
         Ok((self.places.iter().flat_map(|&place| &rates[place]).copied().collect(), !sampled))
@@ -118,7 +114,7 @@ impl<'a> Rows<'a> {
                 plan.draw(self.machine, row, wanted * count, seed, &crate::Silent)
             };
             let by_chains =
-                |posterior: &mut Posterior, rows: &States| posterior.draws(rows, wanted * count);
+                |replicas: &mut RowReplicas, rows: &States| replicas.draws(rows, wanted * count);
             let (draws, sampled) =
                 round.each(exact::CHEAP * effort, effort, observer, exactly, by_chains)?;
             for (&place, draws) in open.iter().zip(draws) {
@@ -141,7 +137,7 @@ impl<'a> Rows<'a> {
         effort: f64,
         observer: &dyn Observer,
         exactly: impl Fn(&Plan, &[u8]) -> Result<T> + Sync,
-        by_chains: impl Fn(&mut Posterior, &States) -> Result<Vec<T>>,
+        by_chains: impl Fn(&mut RowReplicas, &States) -> Result<Vec<T>>,
     ) -> Result<(Vec<T>, bool)> {
         self.device.check()?;
         let groups = GapGroups::new(self.machine.graph(), &self.distinct);
@@ -159,10 +155,13 @@ impl<'a> Rows<'a> {
         let left = States::from_rows(self.machine.units().len(), left);
         let mut sampled = match left.len() {
             0 => Vec::new(),
-            rows => self.device.run(|| {
-                let Self { machine, seed, device, .. } = *self;
-                by_chains(&mut Posterior::new(machine, rows, effort, seed, device, observer), &left)
-            })?,
+            rows => {
+                let setup = Setup { seed: self.seed, device: self.device, ..Setup::default() };
+                by_chains(
+                    &mut RowReplicas::new(self.machine, rows, effort, &setup, observer)?,
+                    &left,
+                )?
+            }
         }
         .into_iter();
         let results = results.into_iter().filter_map(|result| result.or_else(|| sampled.next()));

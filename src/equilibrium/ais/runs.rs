@@ -1,0 +1,191 @@
+//! Runs of annealed importance sampling along a path, forward and in reverse, in independent groups.
+
+use super::path::segments;
+use crate::chains::{self, BATCH, Betas, Chains, Precision, ReferenceDistribution, Rule, Setup};
+use crate::equilibrium::Schedule;
+use crate::equilibrium::clamped::{ClampedChains, Start};
+use crate::run::job::Job;
+use crate::statistics::{relative_weights, resample, variance};
+use crate::vector::add_multiple;
+use crate::{Device, Error, Machine, Observer, Result, States, seed};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
+
+/// The fewest forward runs in a group, and the most groups.
+pub(super) const GROUP: usize = 2 * BATCH;
+const MOST_GROUPS: usize = 64;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AisRuns<'a> {
+    machine: Cow<'a, Machine>,
+    reference: ReferenceDistribution,
+    /// Where reverse runs start; their unknown cells are drawn first.
+    rows: Option<Cow<'a, States>>,
+    device: Device,
+    /// Chains whose weights all groups share: rounded for speed, and at full precision. Runs anneal
+    /// to the first, and one last importance step leads to the second.
+    #[serde(skip)]
+    prototypes: Mutex<Option<[Box<dyn Chains>; 2]>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct AisGroup {
+    path: Arc<Schedule>,
+    first: usize,
+    count: usize,
+    seed: u64,
+}
+
+/// The runs' log weights, and the variance that each segment of the path added to them.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct LogWeights {
+    pub forward: Vec<f64>,
+    pub reverse: Vec<f64>,
+    pub variances: Vec<f64>,
+}
+
+impl<'a> AisRuns<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        reference: ReferenceDistribution,
+        rows: Option<&'a States>,
+        device: Device,
+    ) -> Self {
+        let (machine, rows) = (Cow::Borrowed(machine), rows.map(Cow::Borrowed));
+        Self { machine, reference, rows, device, prototypes: Mutex::default() }
+    }
+
+    /// So many runs forward, and half as many in reverse.
+    pub(super) fn along(
+        &self,
+        path: &Schedule,
+        count: usize,
+        random: &mut seed::Random,
+        observer: &dyn Observer,
+    ) -> Result<LogWeights> {
+        let size = self.device.chains_per_task(count.div_ceil(MOST_GROUPS).next_multiple_of(GROUP));
+        let path = Arc::new(path.clone());
+        let group = |first: usize| AisGroup {
+            path: path.clone(),
+            first,
+            count: size.min(count - first),
+            seed: random.random(),
+        };
+        if observer.workers().is_none() {
+            // Otherwise every thread would build the prototypes.
+            self.chains(Precision::Full, 1, 0)?;
+        }
+        let mut all = LogWeights::default();
+        for group in
+            self.spread(&(0..count).step_by(size).map(group).collect::<Vec<_>>(), observer)?
+        {
+            all.variances.resize(group.variances.len(), 0.0);
+            add_multiple(&mut all.variances, group.forward.len() as f64, &group.variances);
+            all.forward.extend(group.forward);
+            all.reverse.extend(group.reverse);
+        }
+        Ok(all)
+    }
+
+    fn chains(&self, precision: Precision, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
+        let prototypes = || self.prototypes.lock().expect("no panic while it was held");
+        // The lock is not held while they are built: a thread that waits for rayon takes other tasks.
+        let built = if prototypes().is_none() { Some(self.build_prototypes()?) } else { None };
+        let mut held = prototypes();
+        let both = held.get_or_insert_with(|| built.expect("they were missing"));
+        both[usize::from(precision == Precision::Full)].sibling(count, seed)
+    }
+
+    fn build_prototypes(&self) -> Result<[Box<dyn Chains>; 2]> {
+        let base = Some(self.reference.clone());
+        let setup = Setup { base, device: self.device, ..Setup::default() };
+        let full = chains::start(&self.machine, 1, &setup)?;
+        let rough =
+            chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup })?;
+        let alike = rough.summed_out() == full.summed_out() && !rough.summed_out().is_empty();
+        Ok([if alike { rough } else { full.sibling(1, 0)? }, full])
+    }
+
+    /// What each chain's log weight gains from the rounded machine to the true one.
+    fn unrounding(&self, chains: &mut dyn Chains) -> Result<Vec<f64>> {
+        let mut full = self.chains(Precision::Full, chains.count(), 0)?;
+        full.set_states(&chains.states(0..chains.count())?);
+        let mut gains = full.log_weights(&[1.0])?;
+        add_multiple(&mut gains, -1.0, &chains.log_weights(&[1.0])?);
+        Ok(gains)
+    }
+}
+
+impl Job for AisRuns<'_> {
+    const NAME: &'static str = "importance runs";
+    type Task = AisGroup;
+    type Outcome = LogWeights;
+
+    fn perform(&self, group: &AisGroup, observer: &dyn Observer) -> Result<LogWeights> {
+        let (path, count, mut random) = (&*group.path, group.count, seed::stream(group.seed, 0));
+        let mut chains = self.chains(Precision::Rough, count, random.random())?;
+        chains.set_states(&self.reference.draw(count, random.random()));
+        let (mut forward, mut variances) = (vec![self.reference.log_z(); count], Vec::new());
+        for segment in segments(path) {
+            let gains = anneal(&mut *chains, path, segment.map(|at| [at, at + 1]), observer)?;
+            variances.push(variance(&gains));
+            add_multiple(&mut forward, 1.0, &gains);
+        }
+        add_multiple(&mut forward, 1.0, &self.unrounding(&mut *chains)?);
+
+        let half = count.div_ceil(2);
+        let mut back = self.chains(Precision::Rough, half, random.random())?;
+        let starts = match &self.rows {
+            Some(rows) => {
+                let own = rows.rows().cycle().skip(group.first / 2).take(half);
+                let mut clamped = ClampedChains::new(back);
+                clamped.burn_in(&States::from_rows(rows.width(), own), Start::Present, 10);
+                back = clamped.chains;
+                back.states(0..half)?
+            }
+            None => {
+                let ends = chains.states(0..count)?;
+                let picks = resample(&relative_weights(&forward), half, random.random());
+                States::from_rows(ends.width(), picks.iter().map(|&pick| ends.row(pick)))
+            }
+        };
+        back.set_states(&starts);
+        back.sweep(Rule::HeatBath, Betas::unit((path.steps() - 1).div_ceil(20).min(500)));
+        let mut reverse = vec![-self.reference.log_z(); half];
+        add_multiple(&mut reverse, -1.0, &self.unrounding(&mut *back)?);
+        for (segment, added) in segments(path).zip(&mut variances).rev() {
+            let gains = anneal(&mut *back, path, segment.rev().map(|at| [at + 1, at]), observer)?;
+            // Where forward runs miss a phase transition, reverse runs still show it.
+            *added += variance(&gains);
+            add_multiple(&mut reverse, 1.0, &gains);
+        }
+        Ok(LogWeights { forward, reverse, variances })
+    }
+}
+
+/// Makes transitions, each from one step of the path to another, and gives what each chain's log
+/// weight gains: `log p*(x) at the new β − log p*(x) at the old`, taken before the sweep.
+fn anneal(
+    chains: &mut dyn Chains,
+    path: &Schedule,
+    transitions: impl Iterator<Item = [usize; 2]>,
+    observer: &dyn Observer,
+) -> Result<Vec<f64>> {
+    let mut gains = vec![0.0; chains.count()];
+    for [from, to] in transitions {
+        let before = chains.log_weights(&[path.beta(from)])?;
+        let after = chains.log_weights(&[path.beta(to)])?;
+        for ((sum, before), after) in gains.iter_mut().zip(before).zip(after) {
+            *sum += after - before;
+        }
+        chains.sweep(Rule::HeatBath, Betas::PerSweep(&[path.beta(to)]));
+        let along = to as f64 / (path.steps() - 1) as f64;
+        let fraction = if to > from { along / 1.5 } else { 1.0 - along / 3.0 };
+        if observer.stops("estimating log Z", fraction, None) {
+            return Err(Error::Interrupted);
+        }
+    }
+    Ok(gains)
+}
