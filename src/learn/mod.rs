@@ -101,7 +101,7 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
             Err(Error::Interrupted) => Budget::mark_unless_marked(&mut fit.machine),
             attached => attached?,
         }
-        fit.warnings.extend(settings.idle_work());
+        fit.warnings.extend(settings.idle_work().map(Into::into));
         fit.record(table.total_weight(), settings);
         Ok(fit)
     })

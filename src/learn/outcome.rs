@@ -36,7 +36,7 @@ pub struct Fit {
     /// the KL divergence.
     pub curve: Vec<(usize, f64)>,
     /// What the user should know.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<crate::Message>,
     /// What stands in for that curve: the loss of each unit given the others.
     pub(super) proxy: Vec<(usize, f64)>,
     /// How far noisy steps may have ended from the optimum, in nats per row.

@@ -99,8 +99,8 @@ pub fn posterior(
         ..Settings::default()
     };
     let peak = super::point_estimate(table, &near_peak, observer)?.machine;
-    let peak = peak.at_temperature(Some(settings.temperature))?.into_owned();
-    let (rows, temperature) = (data.total(), settings.temperature.value());
+    let peak = peak.at_temperature(Some(settings.temperature()))?.into_owned();
+    let (rows, temperature) = (data.total(), settings.temperature().value());
     let (first, precision) =
         (if settings.no_biases { graph.units().len() } else { 0 }, (temperature / prior).powi(2));
     let covariance = plan.curvature(&peak, observer)?.covariance;

@@ -28,7 +28,7 @@ pub(super) struct Problem {
     pub unseen: Vec<usize>,
     pub l1: f64,
     pub temperature: f64,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<crate::Message>,
     /// What the table wants its machines to remember.
     preprocessing: crate::machine::Preprocessing,
     pub device: crate::Device,
@@ -37,9 +37,9 @@ pub(super) struct Problem {
 impl Problem {
     pub fn new(table: &Table, settings: &Settings) -> Result<Self> {
         let mut start = match &settings.from {
-            Some(machine) => machine.at_temperature(Some(settings.temperature))?.into_owned(),
+            Some(machine) => machine.at_temperature(Some(settings.temperature()))?.into_owned(),
             None => Machine::blank(settings.graph(table)?)
-                .at_temperature(Some(settings.temperature))?
+                .at_temperature(Some(settings.temperature()))?
                 .into_owned(),
         };
         table.check_fits(start.graph())?;
@@ -56,7 +56,7 @@ impl Problem {
             constant: vec![false; start.biases().len()],
             unseen: Vec::new(),
             l1: settings.l1.unwrap_or(0.0),
-            temperature: settings.temperature.value(),
+            temperature: settings.temperature().value(),
             warnings: Vec::new(),
             preprocessing: table.preprocessing.clone(),
             device: settings.device,
@@ -171,16 +171,19 @@ impl Problem {
             } else {
                 ""
             };
-            self.warnings.push(format!(
-                "the data shows at most one state of {}{remedy}",
-                self.named(&constant)
-            ));
+            self.warnings.push(
+                format!("the data shows at most one state of {}{remedy}", self.named(&constant))
+                    .into(),
+            );
         }
         if !rare.is_empty() {
-            self.warnings.push(format!(
-                "only one row differs from the rest in {}, so those weights rest on that row",
-                self.named(&rare)
-            ));
+            self.warnings.push(
+                format!(
+                    "only one row differs from the rest in {}, so those weights rest on that row",
+                    self.named(&rare)
+                )
+                .into(),
+            );
         }
     }
 

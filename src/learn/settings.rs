@@ -46,8 +46,8 @@ pub struct Settings {
     pub rate_decay: Option<f64>,
     /// Multiplies the steps that chains take with hidden units, where there is no `rate`.
     pub pace: Option<f64>,
-    /// The temperature at which the machine is to match the data.
-    pub temperature: Temperature,
+    /// The temperature at which the machine is to match the data; otherwise that of `from`, or 1.
+    pub temperature: Option<Temperature>,
     /// Leave the biases as they start.
     pub no_biases: bool,
     /// A budget, which the schedule fits itself to.
@@ -87,14 +87,19 @@ impl Settings {
     }
 
     /// Roughly the bytes that learning a large graph takes, beside the data.
-    #[cfg(feature = "cli")]
-    pub(crate) fn memory(&self, graph: &Graph) -> f64 {
+    pub fn memory(&self, graph: &Graph) -> f64 {
         let for_each_weight = match self.method {
             Some(Method::Pseudolikelihood) => 120.0,
             _ if graph.hidden().is_empty() => 140.0,
             _ => 100.0,
         };
         for_each_weight * graph.term_count() as f64
+    }
+
+    /// The temperature at which the machine is to match the data.
+    pub(super) fn temperature(&self) -> Temperature {
+        let inherited = self.from.as_ref().map(|machine| machine.origin.temperature);
+        self.temperature.or(inherited).unwrap_or_default()
     }
 
     /// Whether the user has set the schedule.

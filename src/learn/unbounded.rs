@@ -8,7 +8,7 @@ use itertools::Itertools;
 /// Triples of units are looked at up to this many units.
 const MAX_UNITS_FOR_TRIPLES: usize = 500;
 
-fn warning(problem: &Problem, slots: Vec<u32>) -> Option<String> {
+fn warning(problem: &Problem, slots: Vec<u32>) -> Option<crate::Message> {
     let units: Vec<usize> = slots
         .into_iter()
         .map(|slot| problem.graph().unit_of(slot))
@@ -18,11 +18,11 @@ fn warning(problem: &Problem, slots: Vec<u32>) -> Option<String> {
     (!units.is_empty()).then(|| format!(
         "the likelihood has no finite optimum: some states of {} never occur, so the size of their weights means little; give --l2 above 0",
         problem.named(&units)
-    ))
+    ).into())
 }
 
 /// On the way to infinity, the gain dies away but Newton's steps do not. This misses no case.
-pub(super) fn by_steps(problem: &Problem, direction: &[f32]) -> Option<String> {
+pub(super) fn by_steps(problem: &Problem, direction: &[f32]) -> Option<crate::Message> {
     let mut running = Vec::new();
     problem.graph().for_each_term(|term, slots| {
         running.extend(slots.iter().filter(|_| direction[term].abs() > 0.005))
@@ -32,7 +32,7 @@ pub(super) fn by_steps(problem: &Problem, direction: &[f32]) -> Option<String> {
 
 /// Finds the pairs that never show one of their joint states, and the triples of binary units that
 /// never show one state nor its opposite. Rows with gaps are not looked at.
-pub(super) fn by_empty_cells(problem: &Problem, data: &Data) -> Option<String> {
+pub(super) fn by_empty_cells(problem: &Problem, data: &Data) -> Option<crate::Message> {
     let (graph, data) = (problem.graph(), data.complete_rows());
     if data.members.is_empty() {
         return None;

@@ -95,7 +95,7 @@ pub(in crate::learn) fn attach(
     (origin.training.bootstrap, origin.training.block) = (Some(count), block);
     let failed = refits.iter().filter(|(_, converged)| !converged).count();
     if 10 * failed > count {
-        fit.warnings.push(format!("{failed} of {count} refits did not converge, so the errors may be off; give a longer --time"));
+        fit.warnings.push(format!("{failed} of {count} refits did not converge, so the errors may be off; give a longer --time").into());
     }
     Ok(())
 }

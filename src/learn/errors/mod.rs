@@ -36,7 +36,7 @@ pub(super) fn attach(
     {
         return Ok(());
     }
-    let (data, temperature) = (Data::whole(table), settings.temperature.value());
+    let (data, temperature) = (Data::whole(table), settings.temperature().value());
     let problem = Problem::new(
         table,
         &Settings { from: Some(fit.machine.clone()), valid: None, ..settings.clone() },

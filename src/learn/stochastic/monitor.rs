@@ -69,7 +69,7 @@ impl Monitor {
             Some(best) if by_hand => fit.warnings.push(format!(
                 "the loss ended {:.2} above its lowest; lower --rate, or give the chains more --updates or --sweeps",
                 loss - best.loss
-            )),
+            ).into()),
             Some(best) => (fit.machine, fit.log_likelihood) = (best.machine, Some(best.log_likelihood)),
             None => {}
         }

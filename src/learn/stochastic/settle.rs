@@ -93,7 +93,7 @@ impl<'a> Learner<'a> for Settling<'a> {
         };
         budget.stopped |= observer.stops("fitting", 1.0, None);
         let converged = fault.is_none() && !budget.stopped;
-        let mut warnings: Vec<String> = fault.into_iter().collect();
+        let mut warnings: Vec<crate::Message> = fault.into_iter().map(Into::into).collect();
         if l2 == 0.0 && problem.l1 == 0.0 {
             warnings.extend(unbounded::by_empty_cells(problem, data));
         }

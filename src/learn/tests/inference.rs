@@ -171,7 +171,7 @@ fn two_units_get_the_error_of_their_log_odds_at_any_temperature() {
     for method in [Method::Exact, Method::Pseudolikelihood] {
         let settings = Settings {
             method: Some(method),
-            temperature: Temperature::new(2.0).unwrap(),
+            temperature: Temperature::new(2.0).ok(),
             ..unpenalised()
         };
         assert_close(

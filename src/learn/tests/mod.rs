@@ -85,7 +85,7 @@ fn an_exact_distribution_gives_back_its_machine_at_any_temperature() {
         .weighted(boltzmann(&teacher, &row, 1.0 / 2.5).1)
         .unwrap();
     let found =
-        run(&data, Settings { temperature: Temperature::new(2.5).unwrap(), ..Settings::default() });
+        run(&data, Settings { temperature: Temperature::new(2.5).ok(), ..Settings::default() });
     assert!(found.converged && found.l2 == 0.0 && found.warnings.is_empty());
     assert_close(found.machine.weights(), teacher.weights(), 1e-4, "weights");
 }
@@ -95,7 +95,7 @@ fn the_penalty_balances_the_gradient() {
     let (data, temperature) = (data_from(&pairs(5), 40, 0.1), 1.5);
     let settings = Settings {
         l2: Some(7.0),
-        temperature: Temperature::new(temperature).unwrap(),
+        temperature: Temperature::new(temperature).ok(),
         ..Settings::default()
     };
     let machine = run(&data, settings).machine;
@@ -123,7 +123,7 @@ fn a_plain_step_is_the_gradient_with_hidden_units_gaps_and_a_temperature() {
     let linked = tangle(units, 3, |random| random.random_range(-1.0..1.0));
     for (start, gaps) in [(linked.clone(), 0.0), (linked, 0.2), (stack(&[5, 3], 1.0, 1), 0.0)] {
         let data = data_from(&start.scaled(-1.0).unwrap(), 30, gaps);
-        let temperature = Temperature::new(1.7).unwrap();
+        let temperature = Temperature::new(1.7).ok();
         let settings = Settings {
             from: Some(start.clone()),
             rate: Some(0.5),
