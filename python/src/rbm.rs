@@ -120,7 +120,7 @@ pub fn fit_rbm(
     display: Display,
 ) -> PyResult<(Machine, Vec<String>)> {
     let fit = whole(py, &display, |watch| learn::fit(&table(levels)?, &settings.into(), watch))?;
-    Ok((fit.machine.into(), fit.warnings))
+    Ok((fit.machine.into(), fit.warnings.iter().map(ToString::to_string).collect()))
 }
 
 #[pyclass(frozen, module = "heatbath._native")]

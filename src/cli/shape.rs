@@ -20,8 +20,8 @@ pub(super) struct Shape {
     #[arg(long, value_name = "MODEL")]
     from: Option<PathBuf>,
     /// The temperature at which the machine is to match the data
-    #[arg(long, value_name = "T", default_value = "1")]
-    temperature: Temperature,
+    #[arg(long, value_name = "T")]
+    temperature: Option<Temperature>,
     /// Learn no biases
     #[arg(long)]
     no_biases: bool,
