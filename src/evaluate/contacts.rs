@@ -109,7 +109,7 @@ fn pair_tables(machine: &Machine) -> BTreeMap<[usize; 2], Vec<f64>> {
     tables
 }
 
-/// Makes every row and column sum to zero.
+/// The zero-sum gauge: makes every row and column sum to zero.
 fn centre(table: &mut [f64], width: usize) {
     for row in table.chunks_mut(width) {
         let mean = crate::statistics::mean(row);

@@ -141,7 +141,7 @@ pub fn denoise(
     if !(noise > 0.0 && noise < 0.5) {
         return Err(Error::invalid("the noise is a chance of a flip, above 0 and below 0.5"));
     }
-    machine.graph().check_binary("denoising")?;
+    machine.graph().check_binary(crate::Setting::Noise)?;
     let machine = &*machine.at_temperature(None)?;
     // The machine's own units are all hidden behind noisy copies of the visible ones.
     let (visible, count) = (machine.graph().visible(), machine.units().len());

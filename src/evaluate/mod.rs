@@ -112,7 +112,7 @@ pub struct Likelihood {
     pub rows: Vec<f64>,
     /// Their weighted mean.
     pub mean: f64,
-    /// Its standard error as a mean over rows: how much other rows of the same kind would differ.
+    /// Its standard error from the sampling of the rows.
     pub row_error: f64,
     /// Whether some rows had too many free units to sum, which makes the mean a lower bound.
     pub bound: bool,

@@ -1,6 +1,6 @@
 //! What each change of one unit does to a row's probability.
 
-use crate::machine::{respond, state_gains};
+use crate::machine::{Adjacency, respond, state_gains};
 use crate::table::Cells;
 use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, exact};
 use itertools::Itertools;
@@ -68,28 +68,28 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
 
 /// For each known slot, the free slots that it is coupled to, and how strongly; or nothing, if a
 /// free unit is in any other kind of term.
-fn links_to_free_units(machine: &Machine, state: &[u8]) -> Option<Vec<Vec<(u32, f64)>>> {
+fn links_to_free_units(machine: &Machine, state: &[u8]) -> Option<Adjacency<f64>> {
     let graph = machine.graph();
     let is_free = |slot: u32| state[graph.unit_of(slot)] == UNKNOWN;
-    let mut links = vec![Vec::new(); graph.slot_count()];
     let mut apart = !graph.clauses().iter().flatten().any(|literal| is_free(literal.unit));
-    graph.for_each_term(|term, slots| match *slots {
-        [_] => {}
-        [a, b] if is_free(a) != is_free(b) => {
-            let (known, free) = if is_free(a) { (b, a) } else { (a, b) };
-            links[known as usize].push((free, machine.weights()[term]));
-        }
-        _ => apart &= !slots.iter().any(|&slot| is_free(slot)),
+    graph.for_each_term(|_, slots| {
+        let free = slots.iter().filter(|&&slot| is_free(slot)).count();
+        apart &= free == 0 || (free == 1 && slots.len() <= 2);
     });
-    apart.then_some(links)
+    apart.then(|| {
+        Adjacency::new(graph.slot_count(), |entries| {
+            graph.for_each_term(|term, slots| match *slots {
+                [a, b] if is_free(a) != is_free(b) => {
+                    let (known, free) = if is_free(a) { (b, a) } else { (a, b) };
+                    entries.push(known as usize, free, machine.weights()[term]);
+                }
+                _ => {}
+            })
+        })
+    })
 }
 
-fn by_fields(
-    machine: &Machine,
-    state: &[u8],
-    links: &[Vec<(u32, f64)>],
-    mutations: &mut [Mutation],
-) {
+fn by_fields(machine: &Machine, state: &[u8], links: &Adjacency<f64>, mutations: &mut [Mutation]) {
     let graph = machine.graph();
     let (_, fields) = machine.mean_fields(&graph.known_values(state));
     let log_sum = |unit: usize| respond(&mut fields[graph.slots(unit)].to_vec());
@@ -101,7 +101,7 @@ fn by_fields(
         let mut touched = Vec::new();
         for (state, sign) in [(*to, 1.0), (*from, -1.0)] {
             let (slot, value) = graph.active(*unit, state);
-            for &(free, weight) in &links[slot] {
+            for (free, weight) in links.row(slot) {
                 moved[free as usize] += sign * value * weight;
                 touched.push(graph.unit_of(free));
             }

@@ -1,7 +1,9 @@
 //! Runs of annealed importance sampling along a path, forward and in reverse, in independent groups.
 
 use super::path::segments;
-use crate::chains::{self, BATCH, Betas, Chains, Precision, ReferenceDistribution, Rule, Setup};
+use crate::chains::{
+    self, BATCH, Betas, Chains, Lazy, Precision, ReferenceDistribution, Rule, Setup,
+};
 use crate::equilibrium::Schedule;
 use crate::equilibrium::clamped::{ClampedChains, Start};
 use crate::run::job::Job;
@@ -11,7 +13,7 @@ use crate::{Device, Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// The fewest forward runs in a group, and the most groups.
 pub(super) const GROUP: usize = 2 * BATCH;
@@ -27,7 +29,7 @@ pub(crate) struct AisRuns<'a> {
     /// Chains whose weights all groups share: rounded for speed, and at full precision. Runs anneal
     /// to the first, and one last importance step leads to the second.
     #[serde(skip)]
-    prototypes: Mutex<Option<[Box<dyn Chains>; 2]>>,
+    prototypes: Lazy<[Box<dyn Chains>; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +56,7 @@ impl<'a> AisRuns<'a> {
         device: Device,
     ) -> Self {
         let (machine, rows) = (Cow::Borrowed(machine), rows.map(Cow::Borrowed));
-        Self { machine, reference, rows, device, prototypes: Mutex::default() }
+        Self { machine, reference, rows, device, prototypes: Lazy::default() }
     }
 
     /// So many runs forward, and half as many in reverse.
@@ -90,11 +92,7 @@ impl<'a> AisRuns<'a> {
     }
 
     fn chains(&self, precision: Precision, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
-        let prototypes = || self.prototypes.lock().expect("no panic while it was held");
-        // The lock is not held while they are built: a thread that waits for rayon takes other tasks.
-        let built = if prototypes().is_none() { Some(self.build_prototypes()?) } else { None };
-        let mut held = prototypes();
-        let both = held.get_or_insert_with(|| built.expect("they were missing"));
+        let both = self.prototypes.get_or_start(|| self.build_prototypes())?;
         both[usize::from(precision == Precision::Full)].sibling(count, seed)
     }
 

@@ -9,9 +9,9 @@ pub(super) const WORD: usize = u64::BITS as usize;
 
 /// The weight of the rows in each joint state of up to three indicators; bit k of a cell's number
 /// is indicator k.
-pub(super) type Cells = [f64; 8];
+pub(super) type JointCounts = [f64; 8];
 
-pub(super) struct Bits {
+pub(super) struct BitTable {
     /// Each indicator's column and state: on for a binary unit, and each state of a categorical one.
     pub indicators: Vec<(usize, u8)>,
     sets: Vec<Vec<u64>>,
@@ -23,7 +23,7 @@ pub(super) struct Bits {
     runs: Vec<(Range<usize>, Option<f64>)>,
 }
 
-impl Bits {
+impl BitTable {
     /// A row counts for its weight times `scale`.
     pub fn new(table: &Table, scale: f64) -> Self {
         let order = (0..table.rows().len())
@@ -70,12 +70,12 @@ impl Bits {
     }
 
     /// Over the rows in which all of the indicators are known.
-    pub fn cells(&self, indicators: &[usize]) -> Cells {
+    pub fn cells(&self, indicators: &[usize]) -> JointCounts {
         self.cells_within(indicators, 0..self.rows().div_ceil(WORD))
     }
 
     /// The same for some words of rows.
-    pub fn cells_within(&self, indicators: &[usize], words: Range<usize>) -> Cells {
+    pub fn cells_within(&self, indicators: &[usize], words: Range<usize>) -> JointCounts {
         let mut cells = [0.0; 8];
         for (run, weight) in &self.runs {
             let run = run.start.max(words.start)..run.end.min(words.end);
@@ -95,7 +95,7 @@ impl Bits {
         indicators: &[usize],
         run: Range<usize>,
         weight: Option<f64>,
-        cells: &mut Cells,
+        cells: &mut JointCounts,
     ) {
         let columns: [_; ORDER] = std::array::from_fn(|k| {
             let known = &self.known[self.indicators[indicators[k]].0];

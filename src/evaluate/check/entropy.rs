@@ -66,12 +66,12 @@ pub(super) fn of(
         settings.effort,
         observer,
     )?;
-    let surprises = sums.iter().map(|sum| score.log_z - sum).collect_vec();
+    let surprisals = sums.iter().map(|sum| score.log_z - sum).collect_vec();
     if listed {
-        let value = surprises.iter().map(|surprise| surprise * (-surprise).exp()).sum();
+        let value = surprisals.iter().map(|surprisal| surprisal * (-surprisal).exp()).sum();
         return Ok(Estimate { value, error: 0.0, bound });
     }
-    let independent = (surprises.len() as f64).min(worth * samples.total_weight());
-    let error = (variance(&surprises) / independent).sqrt().hypot(score.log_z_error());
-    Ok(Estimate { value: mean(&surprises), error, bound })
+    let independent = (surprisals.len() as f64).min(worth * samples.total_weight());
+    let error = (variance(&surprisals) / independent).sqrt().hypot(score.log_z_error());
+    Ok(Estimate { value: mean(&surprisals), error, bound })
 }

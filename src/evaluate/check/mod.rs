@@ -16,14 +16,14 @@ pub use verdict::{LEVEL, Verdict};
 use crate::equilibrium::{self, Demand};
 use crate::table::Cells;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, exact, seed};
-use bits::Bits;
+use bits::BitTable;
 use serde::Serialize;
 
 const FEWEST_SAMPLES: usize = 2048;
-/// Past four samples a row, more take little from the noise.
+/// At four samples a row, they add only 12% to the standard error that the data has anyway.
 const SAMPLES_PER_ROW: f64 = 4.0;
-/// The count of rows that stands for an exact distribution.
-const ENDLESS_ROWS: f64 = 1e15;
+/// An exact distribution counts as so many rows.
+const DISTRIBUTION_ROWS: f64 = 1e15;
 
 /// How to check.
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ pub fn check(
     let drawn =
         (data.cells() == Cells::Grey).then(|| data.drawn(&mut seed::stream(settings.seed, 0)));
     let data = drawn.as_ref().unwrap_or(data);
-    let data_scale = if data.is_distribution() { ENDLESS_ROWS } else { 1.0 };
+    let data_scale = if data.is_distribution() { DISTRIBUTION_ROWS } else { 1.0 };
     let count =
         settings.samples.unwrap_or_else(|| sample_count(machine, data_scale * data.total_weight()));
     let (effort, device, seed) =
@@ -119,10 +119,10 @@ pub fn check(
     let states = samples.states.columns(&machine.graph().visible());
     drop(samples);
     let fresh = Table::new(data.columns().to_vec(), states, Cells::States)?;
-    // Chains that passed their checks are then drawn twice as far apart, and so nearly independently.
+    // The effective sample size per draw. Converged chains are thinned until it is nearly 1.
     let worth = if converged { 1.0 } else { effective / count as f64 };
 
-    let sides = [Bits::new(data, data_scale), Bits::new(&fresh, worth)];
+    let sides = [BitTable::new(data, data_scale), BitTable::new(&fresh, worth)];
     let [means, covariances, triplets] =
         [1, 2, 3].map(|order| moments::compare(&sides, order, seed::derive(seed, order as u64)));
     let scoring = super::Settings {

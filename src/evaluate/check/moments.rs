@@ -1,6 +1,6 @@
 //! Means, covariances and triplets of the data beside those of samples.
 
-use super::bits::{Bits, Cells, WORD};
+use super::bits::{BitTable, JointCounts, WORD};
 use super::verdict::Verdict;
 use crate::seed;
 use crate::statistics::{mean, variance};
@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 /// The most means, covariances and triplets that are compared.
 const LIMITS: [usize; 3] = [100_000, 20_000, 5_000];
-/// Batches of samples show how the statistics vary together.
+/// The samples are cut into so many batches, to estimate the covariance of the statistics.
 const BATCHES: usize = 32;
 
 /// One statistic of 0/1 indicators.
@@ -59,9 +59,9 @@ pub struct Comparison {
 }
 
 /// `sides` are the data and the samples.
-pub(super) fn compare(sides: &[Bits; 2], order: usize, seed: u64) -> Option<Comparison> {
+pub(super) fn compare(sides: &[BitTable; 2], order: usize, seed: u64) -> Option<Comparison> {
     let (groups, subset) = choose(sides, order, seed);
-    let totals = sides.each_ref().map(Bits::total_weight);
+    let totals = sides.each_ref().map(BitTable::total_weight);
     let worth = totals[1] / sides[1].rows() as f64;
     let batch_rows = (totals[0] / worth).min((sides[1].rows() / BATCHES) as f64);
     let batch_words = (batch_rows as usize / WORD).max(1);
@@ -87,12 +87,12 @@ pub(super) fn compare(sides: &[Bits; 2], order: usize, seed: u64) -> Option<Comp
     })
 }
 
-fn total(cells: &Cells) -> f64 {
+fn total(cells: &JointCounts) -> f64 {
     cells.iter().sum()
 }
 
 /// Groups of indicators of different columns, and whether they are only some of all there are.
-fn choose(sides: &[Bits; 2], order: usize, seed: u64) -> (Vec<Vec<usize>>, bool) {
+fn choose(sides: &[BitTable; 2], order: usize, seed: u64) -> (Vec<Vec<usize>>, bool) {
     let (indicators, limit) = (&sides[0].indicators, LIMITS[order - 1]);
     let spread = |indicator: usize| {
         let [data, samples] = sides.each_ref().map(|side| side.cells(&[indicator]));
@@ -128,8 +128,8 @@ fn choose(sides: &[Bits; 2], order: usize, seed: u64) -> (Vec<Vec<usize>>, bool)
     (groups.into_iter().collect(), true)
 }
 
-/// A table's mean or central moment, and how much a row in each cell moves it.
-fn moment(cells: &Cells, order: usize) -> (f64, Cells) {
+/// A table's mean or central moment, and its influence function at each joint state.
+fn moment(cells: &JointCounts, order: usize) -> (f64, JointCounts) {
     let average = |of: &dyn Fn(usize) -> f64| {
         (0..1 << order).map(|cell| cells[cell] * of(cell)).sum::<f64>() / total(cells)
     };
@@ -151,21 +151,21 @@ fn moment(cells: &Cells, order: usize) -> (f64, Cells) {
 
 /// A statistic, and its deviation in each batch of samples.
 fn measure(
-    sides: &[Bits; 2],
+    sides: &[BitTable; 2],
     group: &[usize],
     batch_words: usize,
 ) -> Option<(Statistic, [f64; BATCHES])> {
     let [data, samples] = sides.each_ref().map(|side| side.cells(group));
     let (n, m) = (total(&data), total(&samples));
     // Pooling gives a variance even to an event that one side has never seen.
-    let pooled: Cells = std::array::from_fn(|cell| data[cell] + samples[cell]);
+    let pooled: JointCounts = std::array::from_fn(|cell| data[cell] + samples[cell]);
     let (value, influence) = moment(&pooled, group.len());
-    let spread = dot(&pooled, &influence.map(|pull| pull * pull)) / (n + m);
+    let spread = dot(&pooled, &influence.map(|value| value * value)) / (n + m);
     if n < group.len() as f64 || spread < 1e-30 {
         return None;
     }
     let [data_value, machine] = [&data, &samples].map(|cells| moment(cells, group.len()).0);
-    // The second order is all that is left where the first vanishes, as for two fair copies.
+    // The delta method to second order, since the first vanishes for two copies of a fair coin.
     let first_order = 1.0 / n + 1.0 / m;
     let second_order = (group.len() - 1) as f64 * 2.0 * (value * first_order).powi(2);
     let noise = (spread * first_order + second_order).sqrt();
