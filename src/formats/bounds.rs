@@ -1,6 +1,6 @@
 //! Readers that give up on input without end.
 
-use super::input::BUFFER_BYTES;
+use super::BUFFER_BYTES;
 use std::cell::Cell;
 use std::io::{self, ErrorKind, Read};
 use std::rc::Rc;

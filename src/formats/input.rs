@@ -1,7 +1,8 @@
 //! Opens a file as bytes or as text, through gzip or xz where it is compressed.
 
+use super::BUFFER_BYTES;
 use super::bounds::{LineLimit, ShortLines, Unpacked};
-use crate::{Error, Result};
+use crate::{Error, Message, Result, message};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
@@ -10,7 +11,6 @@ use std::io::{self, BufReader, Cursor, ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(super) const BUFFER_BYTES: usize = 1 << 16;
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ";
 /// The most that an xz header may claim for its dictionary; `xz -9` takes a sixteenth of it.
@@ -82,15 +82,15 @@ impl Input {
         }
     }
 
-    /// Bytes that are in no file, and are not compressed.
-    pub fn holding(name: &Path, bytes: Vec<u8>) -> Self {
+    /// Uncompressed bytes that are in no file. Errors about them go through [`without_path`].
+    pub fn in_memory(bytes: Vec<u8>) -> Self {
         let magic = bytes.iter().take(16).copied().collect();
-        Self { path: name.into(), held: Some(Held(bytes.into())), packing: None, magic }
+        Self { path: PathBuf::new(), held: Some(Held(bytes.into())), packing: None, magic }
     }
 
     /// Other content under the same name.
     pub fn rewritten(&self, bytes: Vec<u8>) -> Self {
-        Self::holding(&self.path, bytes)
+        Self { path: self.path.clone(), ..Self::in_memory(bytes) }
     }
 
     fn read_magic(&mut self) -> Result<()> {
@@ -152,20 +152,17 @@ impl Input {
         Ok(bytes)
     }
 
-    /// Names this file in an error that names none.
-    pub fn claim(&self, error: Error) -> Error {
-        match error {
-            Error::Invalid(message) => self.error(message),
-            error => error,
-        }
-    }
-
-    pub fn error(&self, message: impl Into<crate::Message>) -> Error {
+    pub fn error(&self, message: impl Into<Message>) -> Error {
         Error::content(&self.path, None, message)
     }
 
-    pub fn error_at(&self, line: usize, message: impl Into<crate::Message>) -> Error {
+    pub fn error_at(&self, line: usize, message: impl Into<Message>) -> Error {
         Error::content(&self.path, Some(line), message)
+    }
+
+    /// An error on the line of `text` that holds the byte at `offset`.
+    pub fn error_in(&self, text: &str, offset: usize, message: impl Into<Message>) -> Error {
+        self.error_at(1 + text[..offset].matches('\n').count(), message)
     }
 
     /// Puts a failed read into words: decoders report damage as I/O errors.
@@ -218,5 +215,25 @@ impl<R: Read> Read for LineFeeds<R> {
                 return Ok(kept);
             }
         }
+    }
+}
+
+/// An error about data in memory, which has rows in place of a path and lines. Row 0 is a header.
+pub(super) fn without_path(error: Error, row_of_line: impl Fn(usize) -> usize) -> Error {
+    match error {
+        Error::Content { line, message, .. } => match line.map(row_of_line) {
+            None | Some(0) => Error::invalid(message),
+            Some(row) => Error::invalid(message![format!("row {row}: "), message]),
+        },
+        Error::Io { source, .. } => Error::invalid(source.to_string()),
+        error => error,
+    }
+}
+
+/// Names the file in an error that names none.
+pub(super) fn with_path(error: Error, path: &Path) -> Error {
+    match error {
+        Error::Invalid(message) => Error::content(path, None, message),
+        error => error,
     }
 }

@@ -34,5 +34,6 @@ pub use tables::{
     read_levels, read_sequences, read_table, read_table_for, write_filled, write_sequences,
 };
 pub use typed_row::typed_row;
-#[cfg(feature = "cli")]
-pub(crate) use {results::write_records, tables::is_sequence_path};
+pub(crate) use {results::write_records, tables::is_sequence_path, wording::counted};
+
+const BUFFER_BYTES: usize = 1 << 16;

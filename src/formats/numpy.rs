@@ -1,7 +1,8 @@
 //! NumPy's arrays (`.npy`) and archives of them (`.npz`), as streams of numbers.
 
+use super::BUFFER_BYTES;
 use super::bounds::Unpacked;
-use super::input::{BUFFER_BYTES, Input, Seekable};
+use super::input::{Input, Seekable};
 use crate::{Error, Result};
 use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
 use std::io::{self, BufReader, Read, Seek, Write};

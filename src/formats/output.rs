@@ -1,6 +1,6 @@
 //! Replaces a file atomically, so that a failure never leaves half of one.
 
-use super::input::BUFFER_BYTES;
+use super::BUFFER_BYTES;
 use crate::{Error, Result};
 use atomic_write_file::AtomicWriteFile;
 use flate2::{Compression, write::GzEncoder};

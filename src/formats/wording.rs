@@ -1,4 +1,6 @@
-//! Users' text and counts, as messages show them.
+//! The parts that messages share: quoted text, counts and common remedies.
+
+use crate::{Message, Setting, message};
 
 /// The first few of some names or values, quoted for a message.
 pub(super) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -10,7 +12,7 @@ pub(super) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String
     }
 }
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -20,4 +22,19 @@ pub(super) fn quoted(text: &str) -> String {
         Some((end, _)) => format!("{:?}", format!("{}…", &text[..end])),
         None => format!("{text:?}"),
     }
+}
+
+/// The remedy for numbers that are not states.
+pub(super) fn give_threshold() -> Message {
+    message!["give ", Setting::Threshold.with("X"), " to turn X and above on"]
+}
+
+/// A cause whose remedy is to omit a setting.
+pub(super) fn leave_out(cause: impl Into<Message>, setting: Setting) -> Message {
+    message![cause, "; leave out ", setting]
+}
+
+/// A cause that may mean that the file is of another format.
+pub(super) fn or_other_format(cause: impl Into<Message>) -> Message {
+    message![cause, "; ", Setting::Format, " names another format"]
 }

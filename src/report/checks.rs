@@ -3,6 +3,7 @@
 use super::summary::Line;
 use super::words::{rounded, with_error};
 use crate::evaluate::{Checks, Comparison, Estimate, Verdict};
+use crate::{Message, Setting, message};
 
 /// The families of statistics that were checked, with their names.
 pub(super) fn comparisons(checks: &Checks) -> impl Iterator<Item = (&'static str, &Comparison)> {
@@ -68,8 +69,8 @@ pub fn check_summary(checks: &Checks) -> Vec<Line> {
 }
 
 /// What puts the checks themselves in doubt.
-pub fn check_warnings(checks: &Checks) -> Vec<String> {
+pub fn check_warnings(checks: &Checks) -> Vec<Message> {
     let unmixed = "the chains did not mix, so the checks may blame the machine for the samples' \
-                   faults; raise --effort";
-    Vec::from_iter((!checks.converged).then(|| unmixed.into()))
+                   faults; raise ";
+    Vec::from_iter((!checks.converged).then(|| message![unmixed, Setting::Effort]))
 }

@@ -25,7 +25,7 @@ pub use summary::{facts, shape, summary};
 
 use crate::evaluate::{self, Checks};
 use crate::machine::{Alphabet, Block, Coding, Network};
-use crate::{Error, Machine, Observer, Result, formats};
+use crate::{Error, Machine, Message, Observer, Result, Setting, formats};
 use std::path::Path;
 use words::counted;
 
@@ -42,7 +42,12 @@ pub struct Options {
     pub title: String,
     /// For the samples of an image model.
     pub seed: u64,
+    /// How the page's warnings name a setting, if not as a [`Message`] does by itself.
+    pub spell: Option<Speller>,
 }
+
+/// Writes a setting and its value in a front end's way; see [`Message::spelled`].
+pub type Speller = fn(Setting, Option<&str>) -> String;
 
 /// The links that a file holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,13 +63,13 @@ pub enum Links {
 
 /// The format of a file.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     Page,
     Csv,
     GraphMl,
 }
 
-impl Kind {
+impl FileKind {
     pub(crate) fn of(path: &Path) -> Result<Self> {
         match &*formats::extension(path) {
             "html" | "htm" => Ok(Self::Page),
@@ -87,9 +92,9 @@ pub fn write(
     checks: Option<&Checks>,
     options: &Options,
     observer: &dyn Observer,
-) -> Result<Vec<String>> {
-    let kind = Kind::of(path)?;
-    if kind == Kind::Page {
+) -> Result<Vec<Message>> {
+    let kind = FileKind::of(path)?;
+    if kind == FileKind::Page {
         formats::write_text(path, &page(machine, checks, options, observer)?)?;
         return Ok(Vec::new());
     }
@@ -100,7 +105,7 @@ pub fn write(
         Links::Usual | Links::Pairs => Network::of(machine, options.coding),
     };
     match kind {
-        Kind::GraphMl => formats::write_graphml(path, &network),
+        FileKind::GraphMl => formats::write_graphml(path, &network),
         _ if options.matrix => formats::write_matrix(path, &network),
         _ if ranked => formats::write_contacts(path, &network),
         _ => formats::write_pairs(path, &network),
@@ -108,13 +113,14 @@ pub fn write(
     let longer =
         machine.graph().blocks().iter().filter(|block| matches!(block, Block::Products(_)));
     let longer = longer.map(Block::term_count).sum::<usize>() + machine.clause_costs().len();
-    let notes = [
-        (longer > 0).then(|| {
-            format!("the file leaves out {} of three or more units", counted(longer, "term"))
-        }),
-        (ranked && !machine.graph().hidden().is_empty()).then(|| {
-            "the scores are of the couplings that the hidden units induce, to second order".into()
-        }),
-    ];
-    Ok(notes.into_iter().flatten().collect())
+    let mut notes = Vec::new();
+    if longer > 0 {
+        let terms = counted(longer, "term");
+        notes.push(format!("the file leaves out {terms} of three or more units").into());
+    }
+    if ranked && !machine.graph().hidden().is_empty() {
+        let note = "the scores are of the couplings that the hidden units induce, to second order";
+        notes.push(note.into());
+    }
+    Ok(notes)
 }

@@ -132,12 +132,8 @@ pub fn summary(machine: &Machine) -> Vec<Line> {
     lines.extend(
         Some(("made with", made.collect_vec().join(", "))).filter(|line| !line.1.is_empty()),
     );
-    lines.extend(under("fit warned", fit_warnings(machine).collect()));
+    lines.extend(under("fit warned", machine.origin.training.warnings.clone()));
     lines
-}
-
-pub(super) fn fit_warnings(machine: &Machine) -> impl Iterator<Item = String> {
-    machine.origin.training.warnings.iter().cloned()
 }
 
 fn under(label: &'static str, texts: Vec<String>) -> impl Iterator<Item = Line> {

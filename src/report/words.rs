@@ -1,5 +1,7 @@
 //! Figures as people read them.
 
+pub(crate) use crate::formats::counted;
+
 /// Seven significant digits, or all those of a whole number.
 pub(crate) fn number(value: f64) -> String {
     let rounded: f64 = format!("{value:.6e}").parse().unwrap_or(value);
@@ -17,11 +19,6 @@ pub(crate) fn with_error(value: f64, error: f64) -> String {
     }
     let digits = (1.0 - error.log10().floor()).clamp(0.0, 6.0) as usize;
     format!("{value:.digits$} ± {error:.digits$}")
-}
-
-/// A count and its noun.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// So many significant digits.

@@ -133,7 +133,6 @@ impl Table {
     }
 
     /// The number of missing cells.
-    #[cfg(feature = "cli")]
     pub(crate) fn gap_count(&self) -> usize {
         let cells = if self.cells == Cells::States { self.rows.cells() } else { &[] };
         cells.iter().filter(|&&cell| cell == UNKNOWN).count()
@@ -164,7 +163,6 @@ impl Table {
     }
 
     /// Whether consecutive rows agree clearly more than any two do, as in a time series or a sorted file.
-    #[cfg(any(test, feature = "cli"))]
     pub(crate) fn neighbours_are_alike(&self) -> bool {
         let differing = |lag: usize| {
             let pairs = self.rows.cells().iter().zip(&self.rows.cells()[lag * self.rows.width()..]);

@@ -1,7 +1,7 @@
 //! Lets similar rows share one count, since related sequences are not independent draws.
 
 use super::{Cells, Table};
-use crate::{Error, Result, States, vector};
+use crate::{Error, Result, Setting, States, message, vector};
 use rayon::prelude::*;
 
 /// Every pair of rows is compared.
@@ -21,16 +21,19 @@ impl Table {
     /// A missing cell agrees only with another. The time grows with the square of the rows.
     pub fn reweighted(self, identity: f64) -> Result<Self> {
         if !(identity > 0.0 && identity <= 1.0) {
-            return Err(Error::invalid("--identity must be a share above 0 and at most 1, or off"));
+            let rule = " must be a share above 0 and at most 1, or off";
+            return Err(Error::invalid(message![Setting::Identity, rule]));
         }
         if self.cells == Cells::Grey {
-            return Err(Error::invalid("grey levels cannot be reweighted; give --threshold X"));
+            let cause = "grey levels cannot be reweighted; give ";
+            return Err(Error::invalid(message![cause, Setting::Threshold.with("X")]));
         }
         if self.rows.len() > MOST_ROWS {
-            return Err(Error::invalid(format!(
+            let cause = format!(
                 "reweighting compares every pair of rows, so it takes at most {MOST_ROWS}; thin \
-                 them out, or give --identity off"
-            )));
+                 them out, or give "
+            );
+            return Err(Error::invalid(message![cause, Setting::Identity.with("off")]));
         }
         // 0.7 × 10 is a little over 7.
         let needed = (identity * self.rows.width() as f64 - 1e-9).ceil() as u32;

@@ -86,7 +86,7 @@ fn the_alphabet_is_told_from_the_letters_or_given() {
     assert_eq!(of(&["ACGU", "RYGU"], None).unwrap(), "RNA");
     assert_eq!(of(&["GAGAGAGAGAGT", "GAGAGAGAGAGL"], None).unwrap(), "protein");
     assert_eq!(of(&["ACGT"], Some(Alphabet::Protein)).unwrap(), "protein");
-    assert_refused(of(&["MELF"], Some(Alphabet::Dna)), &["E, F, L, M", "--alphabet"]);
+    assert_refused(of(&["MELF"], Some(Alphabet::Dna)), &["E, F, L, M", "`alphabet`"]);
 }
 
 #[test]
@@ -113,8 +113,8 @@ fn malformed_alignments() {
     ] {
         assert_refused(table_in(text), &[&["data"], parts].concat());
     }
-    assert_refused(table_with(RNA, &transposed()), &["--transpose", "alignment"]);
-    assert_refused(table_with("a\n0\n1\n", &focus("a")), &["--focus", "no alignment"]);
+    assert_refused(table_with(RNA, &transposed()), &["`transpose`", "alignment"]);
+    assert_refused(table_with("a\n0\n1\n", &focus("a")), &["`focus`", "no alignment"]);
     assert_refused(table_with(RNA, &focus("d")), &["\"d\"", "\"a\", \"b\""]);
     assert_refused(table_with(">a/1-2\nAC\n>a/5-6\nAG\n", &focus("a")), &["\"a/5-6\"", "in full"]);
 }

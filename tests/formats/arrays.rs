@@ -65,9 +65,9 @@ fn options_apply_as_to_text() {
 fn arrays_that_are_not_tables_of_states() {
     let bytes = || npy("|u1", &[2, 3], &BITS);
     for (file, part) in [
-        (floats(&[3, 1], &[0.1, 0.5, 0.9]), "--threshold"),
-        (floats(&[1, 3], &[0.1, 0.5, 0.9]), "--threshold"),
-        (idx(&[1, 2, 2], &[7, 2, 1, 0]), "--threshold"),
+        (floats(&[3, 1], &[0.1, 0.5, 0.9]), "`threshold"),
+        (floats(&[1, 3], &[0.1, 0.5, 0.9]), "`threshold"),
+        (idx(&[1, 2, 2], &[7, 2, 1, 0]), "`threshold"),
         (npy("|u1", &[0, 3], &[]), "empty"),
         (npy("|u1", &[1, 2, 2, 3], &PIXELS), "reshape"),
         (npy("<U1", &[1, 1], b"y\0\0\0"), "save it as"),

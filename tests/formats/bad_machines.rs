@@ -27,7 +27,7 @@ fn graphs() {
         ("3 1\n1 2 nan\n", &["line 2", "nan", "finite"]),
         ("3 1\n1 2 1e999\n", &["line 2", "finite"]),
         ("3 1\n1 2 1,000\n", &["line 2", "1,000"]),
-        ("1 2 1\n2 3 1\n", &["--vartype", "`n m`"]),
+        ("1 2 1\n2 3 1\n", &["`vartype = spin`", "`n m`"]),
         ("a,b\n0,1\n1,1\n", &["line 1", "header"]),
         ("nodes 2 edges 1\n1 2 1\n", &["line 1", "a title needs a #"]),
         ("99999999999 1\n1 2 1\n", &["line 1", "memory"]),
@@ -141,6 +141,6 @@ fn a_name_in_another_encoding_is_refused_but_a_comment_is_not() {
 #[test]
 fn a_qubo_as_python_prints_it_is_told_what_is_read() {
     for text in ["[[-1, 2], [0, -1]]", "{(0, 0): -1, (0, 1): 2}", r#"{"0,0": -1}"#] {
-        assert_refused(machine_in("q.txt", text), &["a matrix in CSV", "--vartype binary"]);
+        assert_refused(machine_in("q.txt", text), &["a matrix in CSV", "`vartype = binary`"]);
     }
 }

@@ -16,7 +16,7 @@ fn malformed_text() {
         ("a,b\n0,1\n1,\"0\n1,1\n", &["line 3", "quote"]),
         ("a,b,a\n0,1,1\n1,0,0\n", &["\"a\"", "rename"]),
         ("a,b\n0,1\n1,0\n0,1\n1,0\n1,O\n", &["line 6", "\"b\"", "\"O\"", "correct it"]),
-        ("a,b\n0,0.31\n1,0.72\n1,0.55\n", &["\"b\"", "real numbers", "--threshold"]),
+        ("a,b\n0,0.31\n1,0.72\n1,0.55\n", &["\"b\"", "real numbers", "`threshold"]),
         ("a,b\n0,y\n1,yes\n", &["line 3", "mean the same"]),
         ("a,b\n0,1\n1,0\n0,1\n1,0\nTotal,2\n", &["line 6", "\"Total\""]),
     ] {
@@ -46,7 +46,7 @@ fn a_truncated_gzip_is_not_a_shorter_table() {
 fn options_that_do_not_fit() {
     let drop = |names| TableOptions { drop: strings(names), ..TableOptions::default() };
     for (text, options, parts) in [
-        ("a,b\n0,1\n", drop(&["c"]), &["--drop", "\"c\"", "\"a\", \"b\""][..]),
+        ("a,b\n0,1\n", drop(&["c"]), &["`drop`", "\"c\"", "\"a\", \"b\""][..]),
         ("1,0\n1,1\n", drop(&["c"]), &["no header", "1 to 2"]),
         ("a,b\n0,1\n", drop(&["a", "b"]), &["no column"]),
         ("a,n\n0,1\n1,-2\n", weights("n"), &["line 3", "\"-2\"", "0 or more"]),
@@ -56,7 +56,7 @@ fn options_that_do_not_fit() {
         ("a;n\n0;5\n1;1.234\n", weights("n"), &["line 3", "thousands"]),
         ("a\n0.1\n0.7\n0.1\nhigh\n", threshold(0.5), &["line 5", "\"high\""]),
         ("a;b\n0,5;7\n1,5;1.234\n", threshold(5.0), &["line 3", "thousands"]),
-        ("a\n0.1\n", threshold(f64::NAN), &["--threshold", "finite"]),
+        ("a\n0.1\n", threshold(f64::NAN), &["`threshold", "finite"]),
     ] {
         assert_refused(table_with(text, &options), parts);
     }

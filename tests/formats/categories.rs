@@ -67,13 +67,13 @@ fn a_header_is_told_from_a_row_of_words() {
 #[test]
 fn a_rare_third_value_among_binary_columns_is_named() {
     let slip = with_odd_cells("9", 1);
-    assert_refused(table_in(&slip), &["line 12", "\"b\"", "\"9\"", "NA", "--categorical b"]);
+    assert_refused(table_in(&slip), &["line 12", "\"b\"", "\"9\"", "NA", "`categorical = b`"]);
     assert_eq!(spellings(&table_with(&slip, &categorical(&["b"])).unwrap().table), "0/1 0|1|9");
     assert_eq!(spellings(&table_in(with_odd_cells("9", 2)).unwrap().table), "0/1 0|1|9");
     assert_refused(table_in(slip.replace("\n0,9", "\n9,9")), &["line 12", "\"a\""]);
 
     let beside_a_scale = |odd| with_odd_cells(odd, 1).replacen("\n1,", "\n2,", 20);
-    assert_refused(table_in(beside_a_scale("9")), &["line 12", "\"9\"", "--categorical b"]);
+    assert_refused(table_in(beside_a_scale("9")), &["line 12", "\"9\"", "`categorical = b`"]);
     let of_the_scale = table_in(beside_a_scale("2")).unwrap();
     assert_eq!(spellings(&of_the_scale.table), "0|1|2 0|1|2");
     assert!(of_the_scale.notes[0].contains("\"2\" in \"b\""), "{:?}", of_the_scale.notes);
@@ -85,7 +85,7 @@ fn a_slip_in_yes_and_no_is_named_beside_a_categorical_column() {
         let rows = format!("city,{a}\nsuburb,{b}\nvillage,{a}\n").repeat(30);
         table_in(format!("area,answer\n{rows}city,{rare}\n"))
     };
-    assert_refused(survey(["yes", "no"], "yse"), &["line 92", "\"yse\"", "--categorical answer"]);
+    assert_refused(survey(["yes", "no"], "yse"), &["line 92", "\"yse\"", "`categorical = answer`"]);
     let table = survey(["bus", "car"], "tram").unwrap().table;
     assert_eq!(spellings(&table), "city|suburb|village bus|car|tram");
 }
@@ -94,7 +94,7 @@ fn a_slip_in_yes_and_no_is_named_beside_a_categorical_column() {
 fn twenty_values_need_no_option_and_sixty_four_do() {
     let states = |reading: Result<Reading>| reading.unwrap().table.columns()[1].state_count();
     assert_eq!(states(table_in(counting_to(20))), 20);
-    assert_refused(table_in(counting_to(21)), &["\"b\"", "more than 20", "--categorical b"]);
+    assert_refused(table_in(counting_to(21)), &["\"b\"", "more than 20", "`categorical = b`"]);
     let most = table_with(counting_to(64), &categorical(&["b"]));
     let machine = coins(most.as_ref().unwrap().table.columns().to_vec());
     assert_eq!((states(most), states(read_for(counting_to(64), &machine))), (64, 64));
@@ -115,15 +115,15 @@ fn the_option_overrules_the_values_and_a_threshold() {
     ] {
         assert_eq!(glance(&table_with(file, &options).unwrap().table), "1,2: 20 01 11 20");
     }
-    assert_refused(table_with(text, &categorical(&["c"])), &["--categorical", "\"c\""]);
+    assert_refused(table_with(text, &categorical(&["c"])), &["`categorical`", "\"c\""]);
 }
 
 #[test]
 fn columns_that_are_no_categories_are_named() {
     for (text, parts) in [
-        ("a,b\n0,0\n1,0.5\n1,1\n0,1\n", &["line 3", "real numbers", "--threshold"][..]),
-        ("a,b\n0,71\n1,12\n0,55\n1,90\n0,33\n1,48\n", &["\"b\"", "identifiers", "--drop b"]),
-        ("a,count\n0,7\n1,2\n0,5\n1,7\n", &["--weights count"]),
+        ("a,b\n0,0\n1,0.5\n1,1\n0,1\n", &["line 3", "real numbers", "`threshold"][..]),
+        ("a,b\n0,71\n1,12\n0,55\n1,90\n0,33\n1,48\n", &["\"b\"", "identifiers", "`drop = b`"]),
+        ("a,count\n0,7\n1,2\n0,5\n1,7\n", &["`weights = count`"]),
         ("a\nyes\nno\nyes\ny\nno\ny\n", &["\"y\"", "correct it"]),
     ] {
         assert_refused(table_in(text), parts);
@@ -217,10 +217,10 @@ fn counts_are_neither_taken_for_states_nor_left_out_unasked() {
     let folder = Folder::new();
     let path = folder.file("c.csv", "a,b,count\n0,0,40\n1,1,40\n0,1,10\n1,0,10\n");
     let read = |options| heatbath::formats::read_table(&path, &options);
-    assert_refused(read(TableOptions::default()), &["line 2", "--weights count"]);
+    assert_refused(read(TableOptions::default()), &["line 2", "`weights = count`"]);
     let machine = coins(read(weights("count")).unwrap().table.columns().to_vec());
     let read = |options| heatbath::formats::read_table_for(&path, &options, &machine);
-    assert_refused(read(TableOptions::default()), &["--weights count", "--drop count"]);
+    assert_refused(read(TableOptions::default()), &["`weights = count`", "`drop = count`"]);
     assert_eq!(read(weights("count")).unwrap().table.total_weight(), 100.0);
     let dropped = TableOptions { drop: strings(&["count"]), ..TableOptions::default() };
     assert_eq!(read(dropped).unwrap().table.total_weight(), 4.0);

@@ -49,7 +49,7 @@ fn malformed_formulas() {
     ] {
         assert_refused(machine_in(name, text), &[&[name], parts].concat());
     }
-    assert_refused(problem_in("f.cnf", "p cnf 1 1\n1 0\n", maximize()), &["--maximize"]);
+    assert_refused(problem_in("f.cnf", "p cnf 1 1\n1 0\n", maximize()), &["`maximize`"]);
 }
 
 #[test]

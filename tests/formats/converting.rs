@@ -55,7 +55,10 @@ fn a_coordinate_list_has_no_exponents() {
 fn lost_names_are_noted_and_lost_terms_refused() {
     let (folder, machine) = (Folder::new(), machine_in("m", MODEL).unwrap());
     let path = folder.path("m.json");
-    let notes = |format| write_problem(&path, &machine, Some(format)).unwrap().notes.join("; ");
+    let notes = |format| {
+        let written = write_problem(&path, &machine, Some(format)).unwrap();
+        written.notes.iter().map(|note| &**note).collect::<Vec<_>>().join("; ")
+    };
     assert!(notes(Format::Coo).contains("numbered from 0"));
     assert!(notes(Format::Dimod).starts_with("hidden units"));
     assert_eq!(names(&read_machine(&path).unwrap().machine), ["b", "a", "h", "lone"]);

@@ -131,20 +131,20 @@ fn a_matrix_counts_each_entry_once() {
 #[test]
 fn where_two_readings_fit_an_option_decides() {
     let three = "0 1 2\n1 2 3\n0 2 4\n";
-    assert_refused(problem_in("p.txt", three, spin()), &["--format matrix", "--format coo"]);
+    assert_refused(problem_in("p.txt", three, spin()), &["`format = matrix`", "`format = coo`"]);
     let ones = |name, options| problem_in(name, three, options).unwrap().machine.energy(&[1; 3]);
     assert_eq!((ones("p.txt", format(Format::Matrix)), ones("p.coo", spin())), (15.0, 9.0));
-    assert_refused(machine_in("p.txt", LIST), &["--vartype spin"]);
-    assert_refused(machine_in("p.ising", "2 1\n1 2 1\n"), &["--format coo", "--format gset"]);
+    assert_refused(machine_in("p.txt", LIST), &["`vartype = spin`"]);
+    assert_refused(machine_in("p.ising", "2 1\n1 2 1\n"), &["`format = coo`", "`format = gset`"]);
 }
 
 #[test]
 fn an_option_that_the_file_contradicts_is_refused() {
-    assert_refused(problem_in("p", TRIANGLE, spin()), &["--vartype", "Biq Mac"]);
-    assert_refused(problem_in("p", format!("# vartype=BINARY\n{LIST}"), spin()), &["--vartype"]);
+    assert_refused(problem_in("p", TRIANGLE, spin()), &["`vartype`", "Biq Mac"]);
+    assert_refused(problem_in("p", format!("# vartype=BINARY\n{LIST}"), spin()), &["`vartype`"]);
     let second = ProblemOptions { instance: Some(2), ..plain() };
-    assert_refused(problem_in("p", TRIANGLE, second), &["only one", "--instance"]);
-    assert_refused(problem_in("p", floats(&[1, 1], &[1.0]), format(Format::Coo)), &["--format"]);
+    assert_refused(problem_in("p", TRIANGLE, second), &["only one", "`instance`"]);
+    assert_refused(problem_in("p", floats(&[1, 1], &[1.0]), format(Format::Coo)), &["`format`"]);
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn malformed_problems() {
     for (name, text, parts) in [
         ("b.sparse", "2 3\n1 1 3\n", &["promises 3", "only 1"][..]),
         ("b.sparse", "2 1\n1 1 3\n1 2 1\n", &["line 3", "more lines"]),
-        ("g.gset", "2 1\n1 1 3\n", &["line 2", "itself", "--format biqmac"]),
+        ("g.gset", "2 1\n1 1 3\n", &["line 2", "itself", "`format = biqmac`"]),
         ("g.txt", "2;1\n1;2;1.500\n", &["line 2", "thousands"]),
         ("o.txt", "2\n1 1\n1 1 3\n", &["promises 2 problems", "only 1"]),
         ("o.txt", "2\n1 2\n1 1 3\n1 1\n1 1 3\n", &["line 4", "promises 2 lines"]),

@@ -46,17 +46,14 @@ fn numbers_read_back_exactly() {
     assert_eq!(text.lines().skip(1).map(|x| x.parse().unwrap()).collect::<Vec<f64>>(), values);
 }
 
-#[test]
-fn a_sheet_shows_each_image_upright_in_its_place() {
+/// The greys of a sheet, line by line, without its gutters and its enlargement.
+fn greys(shape: [usize; 2], units: &[Unit], states: &States) -> Vec<Vec<u8>> {
     let folder = Folder::new();
-    let pixels: Vec<u8> = (1..=18).collect();
-    write_sheet(&folder.path("s.png"), [2, 3], &pixels).unwrap();
+    write_sheet(&folder.path("s.png"), shape, units, states).unwrap();
     let file = std::io::Cursor::new(std::fs::read(folder.path("s.png")).unwrap());
     let mut reader = png::Decoder::new(file).read_info().unwrap();
     let mut sheet = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut sheet).unwrap().width as usize;
-
-    // Without the gutters and the enlargement, the levels lie as the images do.
     let levels = |line: &[u8]| {
         let runs = line.chunk_by(|a, b| a == b).map(|run| run[0]);
         runs.filter(|&level| level != 128).collect::<Vec<_>>()
@@ -64,8 +61,33 @@ fn a_sheet_shows_each_image_upright_in_its_place() {
     let mut lines: Vec<_> =
         sheet.chunks(width).map(levels).filter(|line| !line.is_empty()).collect();
     lines.dedup();
-    assert_eq!(
-        lines,
-        [&[1, 2, 3, 7, 8, 9][..], &[4, 5, 6, 10, 11, 12], &[13, 14, 15], &[16, 17, 18]]
-    );
+    lines
+}
+
+fn with_states(count: u8) -> Spelling {
+    Spelling::categorical((0..count).map(|state| state.to_string())).unwrap()
+}
+
+#[test]
+fn a_sheet_shows_each_image_upright_in_its_place() {
+    // With 18 states, neighbouring greys are 15 apart.
+    let states = States::new(3, 6, (0..18).collect());
+    let lines = greys([2, 3], &Unit::numbered(6, &with_states(18)), &states);
+    let first_two = [&[0, 15, 30, 90, 105, 120][..], &[45, 60, 75, 135, 150, 165]];
+    assert_eq!(lines, [first_two, [&[180, 195, 210], &[225, 240, 255]]].concat());
+}
+
+#[test]
+fn each_state_has_its_own_grey_from_black_to_white() {
+    for count in 2..=64 {
+        let units = Unit::numbered(count.into(), &with_states(count));
+        let states = States::new(1, count.into(), (0..count).collect());
+        let line = greys([1, count.into()], &units, &states).concat();
+        assert_eq!((line.len(), line[0], line[line.len() - 1]), (count.into(), 0, 255));
+        assert!(line.is_sorted(), "{line:?}");
+    }
+    let spellings = [Spelling::bits(), with_states(4), with_states(64), Spelling::bits()];
+    let mixed = spellings.map(|spelling| Unit::visible("x", spelling));
+    let states = States::from_rows(4, [[1, 1, 42, UNKNOWN]]);
+    assert_eq!(greys([1, 4], &mixed, &states), [[255, 85, 170]]);
 }

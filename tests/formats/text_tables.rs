@@ -256,5 +256,5 @@ fn patterns_with_their_counts() {
     }
     assert_refused(table_in(format!("{rows}111,NA\n")), &["line 5", "weight must be a number"]);
     assert_refused(table_in(format!("{rows}11,3\n")), &["line 5", "pattern of 3 bits"]);
-    assert_refused(table_in(format!("word,seen\n{rows}")), &["patterns", "--weights \"seen\""]);
+    assert_refused(table_in(format!("word,seen\n{rows}")), &["patterns", "`weights = \"seen\"`"]);
 }

@@ -17,7 +17,7 @@ fn a_refusal_leaves_the_old_file_and_no_draft() {
     let states = States::from_rows(2, [[0, 1], [0, 7]]);
     assert_refused(write_states(&path, pair().units(), &states), &["state 7"]);
     assert_refused(write_numbers(&path, &strings(&["a", "b"]), &[1.0]), &["rows of 2"]);
-    assert_refused(write_sheet(&path, [2, 2], &[0; 5]), &["2 × 2"]);
+    assert_refused(write_sheet(&path, [2, 2], pair().units(), &states), &["2 × 2"]);
     assert_eq!((folder.text("out.npz").as_str(), folder.count()), ("old", 1));
 }
 

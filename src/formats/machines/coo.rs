@@ -4,9 +4,9 @@ use super::Vartype;
 use super::lines::{Entry, Lines, is_name};
 use super::quadratic::Quadratic;
 use super::remark::Remark;
-use crate::Result;
 use crate::formats::input::Input;
 use crate::machine::Graph;
+use crate::{Result, Setting, message};
 use itertools::Itertools;
 use std::io::{self, Write};
 
@@ -17,12 +17,13 @@ pub(super) fn declared(input: &Input, text: &str) -> Result<Option<Vartype>> {
         let comment = text[at + 1..].split(['\n', '#']).next().unwrap_or_default().to_lowercase();
         let value = comment.split_once("vartype").map(|(_, rest)| rest.trim_start());
         let Some(value) = value.and_then(|rest| rest.strip_prefix(['=', ':'])) else { continue };
-        let blame = |cause: String| input.error_at(1 + text[..at].matches('\n').count(), cause);
+
         let mut words = value.split(|letter: char| !letter.is_alphabetic());
         let word = words.find(|word| !["", "vartype"].contains(word)).unwrap_or_default();
-        let vartype = word.parse::<Vartype>().map_err(|error| blame(error.to_string()))?;
+        let vartype = word.parse::<Vartype>().map_err(|error| input.error_in(text, at, error))?;
         if declared.replace(vartype).is_some_and(|earlier| earlier != vartype) {
-            return Err(blame("an earlier line declares the other vartype; remove one".into()));
+            let cause = "an earlier line declares the other vartype; remove one";
+            return Err(input.error_in(text, at, cause));
         }
     }
     Ok(declared)
@@ -47,10 +48,10 @@ pub(super) fn read(lines: &mut Lines, vartype: Option<Vartype>) -> Result<Quadra
         return Err(lines.too_few(promised, entries.len(), "lines"));
     }
     let Some(vartype) = vartype else {
-        return Err(lines.input.error(
-            "this list of `i j w` does not say whether its units are ±1 or 0/1; add --vartype \
-             spin or --vartype binary (a graph to cut needs `n m` as its first line)",
-        ));
+        let [spin, binary] = ["spin", "binary"].map(|name| Setting::Vartype.with(name));
+        let cause = "this list of `i j w` does not say whether its units are ±1 or 0/1; add ";
+        let hint = " (a graph to cut needs `n m` as its first line)";
+        return Err(lines.input.error(message![cause, spin, " or ", binary, hint]));
     };
 
     let (labels, entries) = ranked(entries);

@@ -2,9 +2,9 @@
 
 use super::lines::{Lines, is_name, whole_number};
 use super::{Format, coo, dimod, matrix, potts};
-use crate::Result;
 use crate::formats::input::{Input, extension};
 use crate::formats::numpy::{ARRAY_MAGIC, Archive};
+use crate::{Result, Setting, message};
 
 /// The format of a file that is not text.
 pub(super) fn binary(input: &Input) -> Option<Format> {
@@ -77,34 +77,34 @@ fn by_shape(mut lines: Lines) -> Result<Format> {
     let square = body.len() == width && body.iter().all(|row| row.len() == width);
     let labels = |row: &Vec<&str>| row.iter().take(2).all(|cell| whole_number(cell).is_some());
     let second = rows.get(1).map_or(&[][..], |row| row);
-    let either = |other: &str| {
-        let message = format!(
-            "this could be a square matrix or {other}; add --format matrix, or name the other"
-        );
-        Err(start.input.error(message))
+    let setting = |format: Format| Setting::Format.with(format);
+    let either = |other: &str, format| {
+        let cause =
+            message![format!("this could be a square matrix or {other} ("), setting(format)];
+        let remedy = message!["); add ", setting(Format::Matrix), ", or name the other"];
+        Err(start.input.error(cause.then(remedy)))
     };
     match width {
         _ if first[0].is_empty() || named && second.first().is_some_and(|cell| is_name(cell)) => {
             Ok(Format::Matrix)
         }
         _ if square && sheet && !(headed && width == 3) => Ok(Format::Matrix),
-        3 if square && body.iter().all(labels) => either("a list of `i j w` (--format coo)"),
+        3 if square && body.iter().all(labels) => either("a list of `i j w`", Format::Coo),
         2 if square && start.counts::<2>(0).is_some_and(|[n, edges]| n > 1 && edges == 1) => {
-            either("a graph whose edge has lost its weight (--format gset)")
+            either("a graph whose edge has lost its weight", Format::Gset)
         }
         2 | 3 if square && (width == 3 || !named) => Ok(Format::Matrix),
         _ if !headed && first.iter().any(|cell| is_name(cell)) && width != second.len() => {
-            Err(start.error(
-                "this line is no header that is known (a title needs a # before it); \
-                 --format names the format",
-            ))
+            let cause = "this line is no header that is known (a title needs a # before it); ";
+            Err(start.error(message![cause, Setting::Format, " names the format"]))
         }
         1 if second.len() > 2 => Ok(Format::Matrix),
         1 => Ok(Format::OrLibrary),
-        2 if extension == "ising" => Err(start.input.error(
-            "this could be an Ising problem or a graph to cut; add --format coo --vartype spin, \
-             or --format gset",
-        )),
+        2 if extension == "ising" => {
+            let cause = "this could be an Ising problem or a graph to cut; add ";
+            let ising = message![setting(Format::Coo), " ", Setting::Vartype.with("spin")];
+            Err(start.input.error(message![cause, ising, ", or ", setting(Format::Gset)]))
+        }
         2 if start.has_diagonal() => Ok(Format::BiqMac),
         2 => Ok(Format::Gset),
         3 => Ok(Format::Coo),

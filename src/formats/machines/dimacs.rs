@@ -2,7 +2,7 @@
 
 use super::Format;
 use super::lines::{Lines, whole_number};
-use crate::formats::wording::quoted;
+use crate::formats::wording::{or_other_format, quoted};
 use crate::machine::{Builder, Literal, MAX_UNITS, Spelling, Unit};
 use crate::{Error, Machine, Result};
 
@@ -36,10 +36,9 @@ fn read_header(lines: &Lines, format: Format) -> Result<Option<Header>> {
     };
     let Some((variables, clauses, top)) = counts else {
         let top = if weighted { " top" } else { "" };
-        return Err(lines.error(format!(
-            "expected the header `p {format} variables clauses{top}` (a title needs a c before \
-             it); --format names another format"
-        )));
+        return Err(lines.error(or_other_format(format!(
+            "expected the header `p {format} variables clauses{top}` (a title needs a c before it)"
+        ))));
     };
     lines.check_size(variables, clauses)?;
     Ok(Some(Header { variables, clauses, top }))

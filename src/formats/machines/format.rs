@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-/// A kind of file that holds a machine. It parses from, and prints as, its name in `--format`.
+/// A kind of file that holds a machine. It parses from, and prints as, its short name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// The native model file.

@@ -5,18 +5,22 @@ use super::lines::Lines;
 use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
 use crate::machine::Sense;
-use crate::{Error, Result};
+use crate::{Error, Result, Setting, message};
 use std::io::{self, Write};
 
 pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
     lines.start()?;
     let [nodes, promised] = lines.header()?;
-    let mut edges = lines.entries(promised, 1..nodes + 1, |lines, [i, j]| match i == j {
-        true => Err(lines.error(format!(
+    let mut edges = lines.entries(promised, 1..nodes + 1, |lines, [i, j]| {
+        if i != j {
+            return Ok(());
+        }
+        let cause = format!(
             "node {i} is joined to itself, which no Gset graph has; remove the line, or name \
-             the convention with --format biqmac or --format coo"
-        ))),
-        false => Ok(()),
+             the convention with "
+        );
+        let [biqmac, coo] = ["biqmac", "coo"].map(|name| Setting::Format.with(name));
+        Err(lines.error(message![cause, biqmac, " or ", coo]))
     })?;
     lines.end(promised, "edges")?;
     edges.iter_mut().for_each(|(_, weight)| *weight /= 2.0);

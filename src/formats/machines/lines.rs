@@ -2,9 +2,9 @@
 
 use crate::formats::input::Input;
 use crate::formats::number::{self, Points};
-use crate::formats::wording::quoted;
+use crate::formats::wording::{or_other_format, quoted};
 use crate::machine::Graph;
-use crate::{Error, Result};
+use crate::{Error, Message, Result, Setting, message};
 use std::ops::Range;
 
 /// A spreadsheet's failed cells, which must not pass for comments.
@@ -120,7 +120,7 @@ impl<'a> Lines<'a> {
         self.number
     }
 
-    pub fn error(&self, message: impl Into<crate::Message>) -> Error {
+    pub fn error(&self, message: impl Into<Message>) -> Error {
         self.input.error_at(self.number, message)
     }
 
@@ -133,14 +133,14 @@ impl<'a> Lines<'a> {
     /// Refuses a header's claim before anything is allocated for it.
     pub fn check_size(&self, units: usize, terms: usize) -> Result<()> {
         Graph::check_size(units, units.saturating_add(terms))
-            .map_err(|error| self.error(format!("the header claims too much: {error}")))
+            .map_err(|error| self.error(message!["the header claims too much: ", error]))
     }
 
     /// The current line as `n m`.
     pub fn header(&self) -> Result<[usize; 2]> {
         let form = "this is not the header `n m`, which counts the nodes and the lines that follow \
-                    (a title needs a # before it); --format names another format";
-        let [units, entries] = self.counts(0).ok_or_else(|| self.error(form))?;
+                    (a title needs a # before it)";
+        let [units, entries] = self.counts(0).ok_or_else(|| self.error(or_other_format(form)))?;
         self.check_size(units, entries).map(|()| [units, entries])
     }
 
@@ -159,10 +159,9 @@ impl<'a> Lines<'a> {
     /// The current line as `i j w`, with the labels as they are written.
     pub fn labelled(&mut self, labels: &Range<usize>) -> Result<([usize; 2], f64)> {
         let [i, j, weight] = self.cells[..] else {
-            return Err(self.error(
-                "expected three numbers, two nodes and a weight; correct the line, put a # before \
-                 a remark, or name another format with --format",
-            ));
+            let cause = "expected three numbers, two nodes and a weight; correct the line, put a # \
+                         before a remark, or name another format with ";
+            return Err(self.error(message![cause, Setting::Format]));
         };
         let label = |text: &str| {
             whole_number(text).filter(|label| labels.contains(label)).ok_or_else(|| {

@@ -3,10 +3,10 @@
 use super::Vartype;
 use super::lines::{Entry, Lines, is_name, whole_number};
 use super::quadratic::{Quadratic, numbered};
-use crate::Result;
 use crate::formats::input::Input;
 use crate::formats::numpy::Array;
 use crate::machine::Graph;
+use crate::{Result, Setting, message};
 use itertools::Itertools;
 
 fn add(entries: &mut Vec<Entry>, row: usize, column: usize, weight: f64) {
@@ -64,11 +64,13 @@ pub(super) fn read_text(lines: &mut Lines, vartype: Vartype) -> Result<Quadratic
     let (size, rows) = (names.len(), below + usize::from(!headed && !sized));
     let skipped = usize::from(corner || headed && second.len() == size + 1);
     if rows != size {
-        return Err(lines.error(format!(
+        let cause = format!(
             "a problem's matrix is square, but this line gives it {size} columns, and it has \
              {rows} rows; complete it, put a # before a title or a remark, or name another \
-             format with --format. If this is data, `heatbath fit` learns a machine from it"
-        )));
+             format with "
+        );
+        let hint = ". If this is data, `heatbath fit` learns a machine from it";
+        return Err(lines.error(message![cause, Setting::Format, hint]));
     }
     lines.check_size(size, size * size / 2)?;
 

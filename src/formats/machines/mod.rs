@@ -28,9 +28,10 @@ pub use format::{Convention, Format, Vartype};
 pub use native::{machine_from_bytes, machine_to_bytes};
 pub use write::{Written, check_machine_path, write_machine, write_problem};
 
-use super::input::Input;
+use super::input::{Input, with_path};
+use super::wording::leave_out;
 use crate::machine::Sense;
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Result, Setting, message};
 use std::path::Path;
 
 /// What a problem's file may leave unsaid.
@@ -80,12 +81,13 @@ pub fn read_problem(path: &Path, options: &ProblemOptions) -> Result<Loaded> {
         Some(kind) => read_binary(&input, kind, options),
         None => text::read(&input, options),
     };
-    loaded.and_then(|loaded| obey(loaded, options)).map_err(|error| input.claim(error))
+    loaded.and_then(|loaded| obey(loaded, options)).map_err(|error| with_path(error, path))
 }
 
 fn read_binary(input: &Input, kind: Format, options: &ProblemOptions) -> Result<Loaded> {
     if let Some(asked) = options.format.filter(|&asked| asked != kind) {
-        return Err(input.error(format!("the format is {kind}, not {asked}; leave out --format")));
+        let cause = format!("the format is {kind}, not {asked}");
+        return Err(input.error(leave_out(cause, Setting::Format)));
     }
     let vartype = options.vartype.unwrap_or(Vartype::Binary);
     Ok(match kind {
@@ -101,24 +103,25 @@ pub fn obey(
     options: &ProblemOptions,
 ) -> Result<Loaded> {
     if format.instance.is_none() && options.instance.is_some_and(|instance| instance != 1) {
-        return Err(Error::invalid("the file holds only one problem; leave out --instance"));
+        return Err(Error::invalid(leave_out(
+            "the file holds only one problem",
+            Setting::Instance,
+        )));
     }
     if let Some(asked) = options.vartype.map(Vartype::spelling)
         && machine.units().iter().any(|unit| !unit.hidden && unit.spelling != asked)
     {
-        return Err(Error::invalid(format!(
-            "--vartype contradicts the file, read as {format}; leave it out, or name another \
-             format with --format"
-        )));
+        let cause = message![Setting::Vartype, format!(" contradicts the file, read as {format}")];
+        let remedy = "; leave it out, or name another format with ";
+        return Err(Error::invalid(message![cause, remedy, Setting::Format]));
     }
     if options.maximize && format.sense == Sense::Minimise {
         if matches!(format.kind, Format::Cnf | Format::Wcnf)
             || machine.origin.hard_cost.is_some()
             || !machine.graph().clauses().is_empty()
         {
-            return Err(Error::invalid(
-                "clauses are solved by minimising the unsatisfied ones; leave out --maximize",
-            ));
+            let cause = "clauses are solved by minimising the unsatisfied ones";
+            return Err(Error::invalid(leave_out(cause, Setting::Maximize)));
         }
         machine = machine.scaled(-1.0)?;
         (machine.origin.sense, format.sense) = (Sense::Maximise, Sense::Maximise);

@@ -2,7 +2,7 @@
 
 use super::description::{Description, VERSION, check_uncertainty, check_version};
 use super::tensors::{self, Tensor, Tensors, damaged};
-use crate::formats::input::Input;
+use crate::formats::input::{Input, without_path};
 use crate::formats::output::replace;
 use crate::machine::{Block, Graph, Literal, Origin, Unit};
 use crate::{Error, Machine, Result};
@@ -111,7 +111,7 @@ pub fn machine_to_bytes(machine: &Machine) -> Result<Vec<u8>> {
 
 /// Undoes [`machine_to_bytes`].
 pub fn machine_from_bytes(bytes: &[u8]) -> Result<Machine> {
-    read(&Input::holding("the machine".as_ref(), bytes.into()))
+    read(&Input::in_memory(bytes.into())).map_err(|error| without_path(error, |_| 0))
 }
 
 pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {

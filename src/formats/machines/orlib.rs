@@ -3,8 +3,8 @@
 use super::biqmac::Triangle;
 use super::lines::Lines;
 use super::quadratic::Quadratic;
-use crate::Result;
 use crate::machine::Sense;
+use crate::{Result, Setting, message};
 
 /// One problem, counted from 1, and how many there are. All of them are checked.
 pub(super) fn read(lines: &mut Lines, instance: usize) -> Result<(Quadratic, usize)> {
@@ -29,8 +29,8 @@ pub(super) fn read(lines: &mut Lines, instance: usize) -> Result<(Quadratic, usi
         }
     }
     let Some(problem) = chosen else {
-        let message = format!("there is no instance {instance}; --instance is from 1 to {count}");
-        return Err(lines.input.error(message));
+        let cause = message![format!("there is no instance {instance}; "), Setting::Instance];
+        return Err(lines.input.error(cause.then(format!(" is from 1 to {count}"))));
     };
     Ok((Quadratic { sense: Sense::Maximise, ..problem.into_problem(-1.0) }, count))
 }

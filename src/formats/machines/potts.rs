@@ -7,7 +7,7 @@ use super::quadratic::numbered;
 use crate::formats::output::replace;
 use crate::formats::wording::quoted;
 use crate::machine::{Alphabet, Builder, MAX_STATES, Spelling, Unit};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result};
 use itertools::Itertools;
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -119,7 +119,7 @@ fn written_words(machine: &Machine, format: Format) -> Result<Vec<String>> {
     Ok(if keeps_letters { words.to_vec() } else { numbered(0..words.len()) })
 }
 
-pub(super) fn write(path: &Path, machine: &Machine, format: Format) -> Result<Vec<String>> {
+pub(super) fn write(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {
     let words = written_words(machine, format)?;
     replace(path, |out| {
         write_couplings(out, machine, &words, format == Format::BmDca)?;
@@ -136,10 +136,10 @@ pub(super) fn write(path: &Path, machine: &Machine, format: Format) -> Result<Ve
         notes.push("the units keep their order, but lose their names".into());
     }
     if words != units[0].spelling.words() {
-        notes.push(format!(
-            "the states {} are numbered from 0",
-            units[0].spelling.words().join(" ")
-        ));
+        notes.push(
+            format!("the states {} are numbered from 0", units[0].spelling.words().join(" "))
+                .into(),
+        );
     }
     Ok(notes)
 }

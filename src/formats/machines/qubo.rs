@@ -5,6 +5,7 @@ use super::lines::Lines;
 use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
 use crate::Result;
+use crate::formats::wording::or_other_format;
 use std::io::{self, Write};
 
 pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
@@ -12,10 +13,9 @@ pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
     let named =
         matches!(lines.cells[..], ["p" | "P", kind, ..] if kind.eq_ignore_ascii_case("qubo"));
     let Some([size, nodes, couplers]) = lines.counts(3).filter(|_| named) else {
-        return Err(lines.error(
-            "expected the header `p qubo 0 size nodes couplers` (a title needs a c before it); \
-             --format names another format",
-        ));
+        let form =
+            "expected the header `p qubo 0 size nodes couplers` (a title needs a c before it)";
+        return Err(lines.error(or_other_format(form)));
     };
     let promised = nodes.saturating_add(couplers);
     lines.check_size(size, promised)?;

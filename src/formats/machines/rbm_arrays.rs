@@ -6,7 +6,7 @@ use crate::formats::input::Input;
 use crate::formats::numpy::{Archive, write_array};
 use crate::formats::output::replace;
 use crate::machine::{Block, Graph, Origin, Rbm, Spelling, Unit};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result};
 use serde::{Deserialize, Serialize};
 use std::io::Cursor;
 use std::path::Path;
@@ -112,7 +112,7 @@ pub(super) fn not_restricted(path: &Path) -> Error {
     Error::content(path, None, message)
 }
 
-pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<String>> {
+pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<Message>> {
     let (visible, hidden) = (machine.graph().visible(), machine.graph().hidden());
     let order = [&visible[..], &hidden].concat();
     let (visible, hidden) = (visible.len(), hidden.len());

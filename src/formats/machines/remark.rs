@@ -3,9 +3,9 @@
 //! Programs that pass over it still find the same optimal states.
 
 use super::json::cause;
-use crate::Result;
 use crate::formats::input::Input;
 use crate::machine::Sense;
+use crate::{Message, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 
@@ -31,8 +31,11 @@ impl Remark {
         };
         let json = text[at + MARK.len() - 1..].lines().next().unwrap_or_default();
         serde_json::from_str(json).map_err(|error| {
-            let line = 1 + text[..at].matches('\n').count();
-            input.error_at(line, format!("the remark is damaged ({}); correct it", cause(&error)))
+            input.error_in(
+                text,
+                at,
+                format!("the remark is damaged ({}); correct it", cause(&error)),
+            )
         })
     }
 
@@ -52,18 +55,17 @@ impl Remark {
     }
 
     /// What the user should know of a file that holds this remark.
-    pub fn note(&self) -> Option<String> {
+    pub fn note(&self) -> Option<Message> {
         let kept = [
             self.offset.map(|offset| format!("the energy's offset of {offset}")),
             self.maximise.map(|_| "the objective's sign".into()),
             self.hard_cost.map(|_| "the cost of a hard clause".into()),
         ];
         let kept = kept.into_iter().flatten().collect::<Vec<String>>().join(" and ");
-        (!self.is_empty()).then(|| {
-            format!(
-                "a remark that only heatbath reads keeps {kept}; \
-                 other programs find the same optimal states"
-            )
-        })
+        let note = format!(
+            "a remark that only heatbath reads keeps {kept}; \
+             other programs find the same optimal states"
+        );
+        (!self.is_empty()).then(|| note.into())
     }
 }

@@ -1,6 +1,7 @@
 //! Safetensors as a stream, so that a large machine is never in memory twice.
 
-use crate::formats::input::{BUFFER_BYTES, Input, Seekable};
+use crate::formats::BUFFER_BYTES;
+use crate::formats::input::{Input, Seekable};
 use crate::{Error, Result};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};

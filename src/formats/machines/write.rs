@@ -4,10 +4,10 @@ use super::description::check_uncertainty;
 use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
 use super::{Format, coo, dimod, gset, json, native, potts, qubo, rbm_arrays};
-use crate::formats::input::extension;
+use crate::formats::input::{extension, with_path};
 use crate::formats::output::replace;
 use crate::machine::Sense;
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result};
 use std::path::Path;
 
 /// How a machine was written.
@@ -16,7 +16,7 @@ pub struct Written {
     /// The format.
     pub format: Format,
     /// What the file keeps only in a remark, or not at all. Every energy is kept.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 fn written_format(path: &Path) -> Option<Format> {
@@ -76,14 +76,11 @@ pub fn write_problem(path: &Path, machine: &Machine, format: Option<Format>) -> 
             return Err(Error::content(path, None, message));
         }
     };
-    let named = |error| match error {
-        Error::Invalid(message) => Error::content(path, None, message),
-        error => error,
-    };
-    Ok(Written { format, notes: notes.map_err(named)? })
+
+    Ok(Written { format, notes: notes.map_err(|error| with_path(error, path))? })
 }
 
-fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<String>> {
+fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {
     let mut problem = Quadratic::of(machine, format)?;
     let (rounding, count) = (machine.energy_rounding(), problem.names.len());
     let (offset, first) = match format {
@@ -102,12 +99,12 @@ fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Str
     if let Some(first) = first {
         let names = std::mem::replace(&mut problem.names, numbered(first..first + count));
         if names != problem.names {
-            notes.push(format!("the units keep their order, but are numbered from {first}"));
+            notes.push(format!("the units keep their order, but are numbered from {first}").into());
         }
     }
     let spelling = problem.vartype.spelling();
     if machine.units().iter().any(|unit| unit.spelling != spelling) {
-        notes.push(format!("the states are now spelled {}", problem.vartype.values()));
+        notes.push(format!("the states are now spelled {}", problem.vartype.values()).into());
     }
     if machine.units().iter().any(|unit| unit.hidden) {
         notes.push("hidden units are written like the others, and will be read as visible".into());

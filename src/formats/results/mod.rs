@@ -5,7 +5,7 @@ mod rows;
 mod sheet;
 
 pub use networks::{write_contacts, write_graphml, write_matrix, write_pairs};
-#[cfg(feature = "cli")]
+
 pub(crate) use rows::write_records;
 pub use rows::{write_numbers, write_states};
 pub use sheet::write_sheet;

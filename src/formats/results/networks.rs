@@ -3,8 +3,9 @@
 use super::rows::cell;
 use crate::formats::Markup;
 use crate::formats::output::replace;
+use crate::formats::wording::leave_out;
 use crate::machine::Network;
-use crate::{Error, Result};
+use crate::{Error, Result, Setting};
 use std::io;
 use std::path::Path;
 
@@ -57,9 +58,8 @@ fn write_links(
 pub fn write_matrix(path: &Path, network: &Network) -> Result<()> {
     let side = network.nodes.len();
     if side > MAX_SIDE {
-        let message = format!(
-            "a matrix may have {MAX_SIDE} rows, not {side}; leave out --matrix to list the pairs"
-        );
+        let cause = format!("a matrix may have {MAX_SIDE} rows, not {side}");
+        let message = leave_out(cause, Setting::Matrix).then(" to list the pairs");
         return Err(Error::content(path, None, message));
     }
     let mut rows = vec![Vec::new(); side];

@@ -93,7 +93,6 @@ pub fn write_numbers(path: &Path, header: &[String], values: &[f64]) -> Result<(
 }
 
 /// Writes rows of text under a header.
-#[cfg(feature = "cli")]
 pub(crate) fn write_records(
     path: &Path,
     header: Vec<String>,

@@ -1,7 +1,8 @@
 //! Many small grey images side by side in one PNG.
 
 use crate::formats::output::replace;
-use crate::{Error, Result};
+use crate::machine::Unit;
+use crate::{Error, Result, States};
 use std::path::Path;
 
 /// Mid-grey, which stands apart from both states.
@@ -11,16 +12,20 @@ const TILE_SIDE: usize = 64;
 /// But a sheet is not enlarged past this many pixels a side.
 const SHEET_SIDE: usize = 2048;
 
-/// Writes images of `shape` (height, width), given one after another and row by row, as a
-/// near-square grid. Level 0 is black and 255 white.
-pub fn write_sheet(path: &Path, shape: [usize; 2], pixels: &[u8]) -> Result<()> {
-    let [height, width] = shape;
-    let area = height.saturating_mul(width);
-    if pixels.is_empty() || pixels.len().checked_rem(area) != Some(0) {
-        let count = pixels.len();
-        return Err(Error::invalid(format!("{count} pixels are not images of {height} × {width}")));
+/// Writes each row of `states` as an image of `shape` (height, width), in a near-square grid.
+///
+/// A unit's states are evenly spaced greys, from black for its first to white for its last. An
+/// [`UNKNOWN`](crate::UNKNOWN) cell is mid-grey.
+pub fn write_sheet(path: &Path, shape: [usize; 2], units: &[Unit], states: &States) -> Result<()> {
+    let ([height, width], count, area) = (shape, states.len(), states.width());
+    if states.cells().is_empty() || height.saturating_mul(width) != area || units.len() != area {
+        let message = format!("{count} rows of {area} cells are not images of {height} × {width}");
+        return Err(Error::invalid(message));
     }
-    let count = pixels.len() / area;
+    let grey = |(&state, unit): (&u8, &Unit)| match (usize::from(state), unit.state_count() - 1) {
+        (state, last) if state > last => GUTTER_LEVEL,
+        (state, last) => (255 * state / last.max(1)) as u8,
+    };
     let across = (count - 1).isqrt() + 1;
     let down = count.div_ceil(across);
     let room = SHEET_SIDE / (across * width).max(down * height);
@@ -33,7 +38,8 @@ pub fn write_sheet(path: &Path, shape: [usize; 2], pixels: &[u8]) -> Result<()> 
     };
 
     let mut sheet = vec![GUTTER_LEVEL; sheet_width * sheet_height];
-    for (index, image) in pixels.chunks(area).enumerate() {
+    for (index, row) in states.rows().enumerate() {
+        let image: Vec<u8> = row.iter().zip(units).map(grey).collect();
         let (left, top) = (index % across * step_x + gutter, index / across * step_y + gutter);
         for y in 0..height * scale {
             let line = &mut sheet[(top + y) * sheet_width + left..][..width * scale];

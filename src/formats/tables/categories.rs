@@ -1,9 +1,9 @@
 //! Decides which columns of three or more values are categorical, and which hold a mistake.
 
-use super::spelling::{Column, Misfit};
-use super::value::{Seen, Value, folded, standard_pair};
-use super::{listed, quoted};
+use super::value::{Column, Misfit, Seen, Value, folded, standard_pair};
+use super::{give_threshold, listed, quoted};
 use crate::machine::{MAX_STATES, Spelling};
+use crate::{Message, Setting, message};
 use itertools::Itertools;
 use std::cell::LazyCell;
 use std::cmp::Reverse;
@@ -18,7 +18,7 @@ const FEWEST_IDENTIFIERS: usize = 6;
 const COUNT_NAMES: [&str; 4] = ["count", "counts", "freq", "frequency"];
 
 /// Refuses the first column that should not become categorical unasked, and notes doubtful ones.
-pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), Misfit> {
+pub(super) fn check(columns: &[Column], notes: &mut Vec<Message>) -> Result<(), Misfit> {
     let crowded = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
     let otherwise_binary =
         crowded().all(|(_, column)| !column.categorical && slip(column).is_some());
@@ -45,10 +45,13 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<String>) -> Result<(), M
     }
     if !doubts.is_empty() {
         let more = if doubts.len() > 8 { ", …" } else { "" };
-        notes.push(format!(
-            "Took a rare value as a state, though it may be a slip or stand for NA: {}{more}.",
-            doubts.iter().take(8).join(", ")
-        ));
+        notes.push(
+            format!(
+                "Took a rare value as a state, though it may be a slip or stand for NA: {}{more}.",
+                doubts.iter().take(8).join(", ")
+            )
+            .into(),
+        );
     }
     Ok(())
 }
@@ -74,11 +77,9 @@ fn check_counts(columns: &[Column]) -> Result<(), Misfit> {
             && standard_pair(values()).is_none()
     };
     let Some((place, column)) = columns.iter().find_position(holds_counts) else { return Ok(()) };
-    let name = option_word(column.name);
-    let cause = format!(
-        "seems to say how many times each row counts; give --weights {name}, make each value a \
-         state with --categorical {name}, or leave the column out with --drop {name}"
-    );
+    let weights = Setting::Weights.with(as_argument(column.name));
+    let cause = message!["seems to say how many times each row counts; give ", weights, ", "];
+    let cause = cause.then(categorical_or_drop(column));
     Err(Misfit { column: place, line: column.values[0].line, cause })
 }
 
@@ -91,16 +92,11 @@ fn check_short_columns(columns: &[Column]) -> Result<(), Misfit> {
     let values =
         short.flat_map(|(place, column)| column.values.iter().map(move |seen| (place, seen)));
     let unrepeated = values.filter(|(_, seen)| is_real(seen) && seen.count == 1);
-    match unrepeated.unique_by(|(_, seen)| seen.word()).nth(2) {
-        None => Ok(()),
-        Some((column, seen)) => {
-            let cause = format!(
-                "holds real numbers, such as {}; give --threshold X to turn X and above on",
-                quoted(&seen.text)
-            );
-            Err(Misfit { column, line: seen.line, cause })
-        }
-    }
+    let Some((column, seen)) = unrepeated.unique_by(|(_, seen)| seen.word()).nth(2) else {
+        return Ok(());
+    };
+    let cause = format!("holds real numbers, such as {}; ", quoted(&seen.text));
+    Err(Misfit { column, line: seen.line, cause: message![cause, give_threshold()] })
 }
 
 fn is_real(seen: &Seen) -> bool {
@@ -135,68 +131,62 @@ fn slip<'a>(column: &Column<'a>) -> Option<&'a Seen> {
 }
 
 /// The value to blame in a column that is wrong whatever the others hold, and why.
-fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, String)> {
-    let (values, name) = (column.values, option_word(column.name));
-    let drop = format!("leave the column out with --drop {name}");
+fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, Message)> {
+    let values = column.values;
     if column.categorical {
-        let cause = format!(
-            "has more than the {MAX_STATES} states that a unit may have; merge some, or {drop}"
-        );
-        return values.get(MAX_STATES).map(|seen| (seen, cause));
+        let cause =
+            format!("has more than the {MAX_STATES} states that a unit may have; merge some");
+        return values.get(MAX_STATES).map(|seen| (seen, message![cause, or_drop(column)]));
     }
     let (words, numbers): (Vec<&Seen>, Vec<&Seen>) =
         values.iter().partition(|seen| seen.value.is_word());
-
-    let threshold =
-        if numbers.len() > 2 { "give --threshold X to turn X and above on, " } else { "" };
-    let remedies =
-        format!("{threshold}make each value a state with --categorical {name}, or {drop}");
     let examples = listed(values.iter().take(3).map(|seen| &seen.text));
-    let lesser_kind = if words.len() < numbers.len() { &words } else { &numbers };
+    let minority = if words.len() < numbers.len() { &words } else { &numbers };
     let (seen, cause) = if let Some(real) = values.iter().find(|seen| is_real(seen)) {
-        (real, format!("holds real numbers, such as {}; {remedies}", quoted(&real.text)))
+        (real, format!("holds real numbers, such as {}; ", quoted(&real.text)))
     } else if values.len() >= FEWEST_IDENTIFIERS && values.iter().all(|seen| seen.count == 1) {
-        (
-            &values[0],
-            format!("seems to hold identifiers or measurements, such as {examples}; {remedies}"),
-        )
+        (&values[0], format!("seems to hold identifiers or measurements, such as {examples}; "))
     } else if let Some(seen) = values.get(MOST_CATEGORIES) {
-        (
-            seen,
-            format!(
-                "has more than {MOST_CATEGORIES} different values, such as {examples}; {remedies}"
-            ),
-        )
+        (seen, format!("has more than {MOST_CATEGORIES} different values, such as {examples}; "))
     } else if !words.is_empty() && values.iter().all(|seen| seen.value.meaning().is_some()) {
-        odd_one(column, ranked(values)[2])
-    } else if lesser_kind.iter().all(|seen| seen.count == 1 || is_rare(seen, values)) {
-        odd_one(column, lesser_kind.first()?)
+        return Some(odd_one(column, ranked(values)[2]));
+    } else if minority.iter().all(|seen| seen.count == 1 || is_rare(seen, values)) {
+        return Some(odd_one(column, minority.first()?));
     } else {
         return None;
     };
-    Some((seen, cause))
+    Some((seen, message![cause, threshold_if(numbers.len() > 2), categorical_or_drop(column)]))
 }
 
-fn odd_one<'a>(column: &Column<'a>, odd: &'a Seen) -> (&'a Seen, String) {
+fn odd_one<'a>(column: &Column<'a>, odd: &'a Seen) -> (&'a Seen, Message) {
     let others = ranked(column.values).into_iter().filter(|seen| seen.value != odd.value);
+    let (text, others) = (quoted(&odd.text), listed(others.map(|seen| &seen.text)));
     let cells: usize = column.values.iter().map(|seen| seen.count).sum();
-    let threshold = match column.values.iter().all(|seen| matches!(seen.value, Value::Number(_))) {
-        true => "give --threshold X to turn X and above on, ",
-        false => "",
-    };
-    let cause = format!(
-        "holds {} in {} of {cells} cells, beside {}; correct it, write NA if it is missing, \
-         {threshold}or make it a state with --categorical {}",
-        quoted(&odd.text),
-        odd.count,
-        listed(others.map(|seen| &seen.text)),
-        option_word(column.name)
-    );
+    let cause = message![
+        format!("holds {text} in {} of {cells} cells, beside {others}; ", odd.count),
+        "correct it, write NA if it is missing, ",
+        threshold_if(column.values.iter().all(|seen| seen.value.number().is_some())),
+        "or make it a state with ",
+        Setting::Categorical.with(as_argument(column.name))
+    ];
     (odd, cause)
 }
 
-/// A name as it is typed after an option.
-fn option_word(name: &str) -> String {
+fn threshold_if(numeric: bool) -> Message {
+    if numeric { give_threshold().then(", ") } else { Message::default() }
+}
+
+fn categorical_or_drop(column: &Column) -> Message {
+    let categorical = Setting::Categorical.with(as_argument(column.name));
+    message!["make each value a state with ", categorical, or_drop(column)]
+}
+
+fn or_drop(column: &Column) -> Message {
+    message![", or leave the column out with ", Setting::Drop.with(as_argument(column.name))]
+}
+
+/// A name as it is typed for a setting: in quotes, unless it is plain.
+fn as_argument(name: &str) -> String {
     let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
     if is_plain && name.len() < 60 { name.into() } else { quoted(name) }
 }

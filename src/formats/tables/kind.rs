@@ -1,9 +1,9 @@
 //! Tells from a file's first bytes what kind of data it holds.
 
 use super::alignments::Dialect;
-use super::{arrays, workbook};
-use crate::Result;
+use super::{TableOptions, arrays, workbook};
 use crate::formats::input::Input;
+use crate::{Error, Result, Setting, message};
 
 const SAVE_AS_CSV: &str = "save the table as CSV";
 
@@ -54,5 +54,29 @@ impl Kind {
             );
         }
         Ok(Dialect::of(input)?.map_or(Self::Text, Self::Alignment))
+    }
+
+    /// Refuses an option that does not apply to this kind of data.
+    pub fn check(self, options: &TableOptions) -> Result<()> {
+        let is_alignment = matches!(self, Self::Alignment(_));
+        let for_columns = (is_alignment, " does not apply to an alignment");
+        let for_alignments = (!is_alignment, " is given, but this is no alignment");
+        let for_workbooks = (self != Self::Workbook, " is given, but this is no workbook");
+        for (setting, given, (unfit, cause)) in [
+            (Setting::Transpose, options.transpose, for_columns),
+            (Setting::Weights, options.weights.is_some(), for_columns),
+            (Setting::Threshold, options.threshold.is_some(), for_columns),
+            (Setting::Alphabet, options.alphabet.is_some(), for_alignments),
+            (Setting::Focus, options.focus.is_some(), for_alignments),
+            (Setting::Sheet, options.sheet.is_some(), for_workbooks),
+        ] {
+            if given && unfit {
+                return Err(Error::invalid(message![setting, cause, "; leave it out"]));
+            }
+        }
+        if options.threshold.is_some_and(|threshold| !threshold.is_finite()) {
+            return Err(Error::invalid(message![Setting::Threshold, " must be a finite number"]));
+        }
+        Ok(())
     }
 }

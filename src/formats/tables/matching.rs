@@ -5,7 +5,7 @@ use super::selection::{Content, Heading, NameIndex, Role, Selection, repeated};
 use super::value::is_numbering;
 use super::{counted, listed, quoted};
 use crate::machine::{Spelling, Unit};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result, Setting, message};
 
 /// Where a unit's cells come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl Matched {
     pub fn new(
         selection: &Selection,
         machine: Option<&Machine>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Self> {
         let Some(machine) = machine else {
             let places = selection.unit_columns(notes)?;
@@ -84,10 +84,9 @@ impl Matched {
             .zip(&sources)
             .find(|(unit, source)| is_asked(source) && !unit.is_categorical())
         {
-            return Err(Error::invalid(format!(
-                "--categorical names {}, which the machine has as a binary unit",
-                quoted(&unit.name)
-            )));
+            let cause =
+                format!(" names {}, which the machine has as a binary unit", quoted(&unit.name));
+            return Err(Error::invalid(message![Setting::Categorical, cause]));
         }
         let categorical = units.iter().map(Unit::is_categorical).collect();
         Ok(Self { units, sources, absent, categorical })
@@ -102,19 +101,18 @@ fn check_no_counts_are_lost(selection: &Selection, used: &[usize]) -> Result<()>
             && is_named_like_counts(&heading.name)
             && !used.contains(place)
     });
-    match lost.filter(|_| selection.weights().is_none()) {
-        Some((_, Heading { name, .. })) => Err(Error::invalid(format!(
-            "column {name:?} seems to say how many times each row counts; give --weights {name}, \
-             or leave it out with --drop {name}"
-        ))),
-        None => Ok(()),
-    }
+    let Some((_, Heading { name, .. })) = lost.filter(|_| selection.weights().is_none()) else {
+        return Ok(());
+    };
+    let cause = format!("column {name:?} seems to say how many times each row counts; give ");
+    let (weights, drop) = (Setting::Weights.with(name), Setting::Drop.with(name));
+    Err(Error::invalid(message![cause, weights, ", or leave it out with ", drop]))
 }
 
 fn places(
     selection: &Selection,
     units: &[&str],
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Vec<Option<usize>>> {
     let names: Vec<&str> = selection.headings.iter().map(|heading| &*heading.name).collect();
     let (in_file, in_machine) = (NameIndex::new(&names), NameIndex::new(units));
@@ -127,7 +125,7 @@ fn places(
     let all_in_file = units.iter().all(|name| in_file.has_exactly(name));
     let all_in_machine = selection.names(&kept).all(|name| in_machine.has_exactly(name));
     let any_in_file = units.iter().any(|name| in_file.has_exactly(name));
-    // Numbers that do not simply count, such as those left by --drop, still tell columns apart.
+    // Numbers that do not simply count, such as those left after some were dropped, still tell columns apart.
     let same_numbers = match (file_named, machine_counts) {
         (true, true) => all_in_file || all_in_machine,
         (true, false) => any_in_file,
@@ -138,12 +136,13 @@ fn places(
         return by_name(&names, units, &in_file, &in_machine, notes);
     }
     let Some(columns) = [&kept, &whole].into_iter().find(|list| list.len() == units.len()) else {
-        return Err(Error::invalid(format!(
-            "the data has {}, but the machine has {}, and they have no names in common to match \
-             by; choose columns with --drop or --columns, or try --transpose",
-            counted(kept.len(), "column"),
-            counted(units.len(), "visible unit")
-        )));
+        let (columns, units) =
+            (counted(kept.len(), "column"), counted(units.len(), "visible unit"));
+        return Err(Error::invalid(message![
+            format!("the data has {columns}, but the machine has {units}, "),
+            "and they have no names in common to match by; choose columns with ",
+            message![Setting::Drop, " or ", Setting::Columns, ", or try ", Setting::Transpose]
+        ]));
     };
     if file_named || machine_named {
         notes.push("Matched columns to the machine's units by position.".into());
@@ -176,7 +175,7 @@ fn by_name(
     units: &[&str],
     in_file: &NameIndex,
     in_machine: &NameIndex,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Vec<Option<usize>>> {
     let mut loose = Vec::new();
     let mut places = Vec::new();
@@ -192,7 +191,9 @@ fn by_name(
         });
     }
     if !loose.is_empty() {
-        notes.push(format!("Matched {} apart from letter case and punctuation.", listed(loose)));
+        notes.push(
+            format!("Matched {} apart from letter case and punctuation.", listed(loose)).into(),
+        );
     }
     Ok(places)
 }

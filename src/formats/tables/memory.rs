@@ -1,11 +1,9 @@
 //! Reads cells that a program holds in memory, by the rules for files.
 
+use super::alignments::{self, Dialect};
 use super::text::Known;
-use super::{
-    Dialect, Kind, Reading, TableOptions, alignments, arrays, as_fitted, check_cells, reweight,
-    text,
-};
-use crate::formats::input::Input;
+use super::{Kind, Reading, TableOptions, arrays, check_cells, reweighted, text, thresholded};
+use crate::formats::input::{Input, without_path};
 use crate::formats::numpy::Array;
 use crate::{Error, Machine, Result};
 
@@ -19,7 +17,7 @@ pub fn read_columns(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    options.check(Kind::Text)?;
+    Kind::Text.check(options)?;
     let (width, rows) = (columns.len(), columns.first().map_or(0, Vec::len));
     if rows == 0 {
         return Err(Error::invalid("the data needs at least one row and one column"));
@@ -38,12 +36,10 @@ pub fn read_columns(
         text::push_line(&mut csv, cells.map(|cell| if cell.is_empty() { "NA" } else { cell }));
     }
     let known = Known::Everything { width, header: names.is_some() };
-    let input = in_memory(csv);
-    as_fitted(options, machine, |options| {
-        let reading = text::read(&input, known, options, machine, Vec::new())
-            .map_err(|error| by_row(error, |line| line - usize::from(names.is_some())));
-        reweight(reading?, options, machine)
-    })
+    let input = Input::in_memory(csv);
+    let read = |options: &_| text::read(&input, known, options, machine, Vec::new());
+    let by_row = |error| without_path(error, |line| line - usize::from(names.is_some()));
+    reweighted(thresholded(options, machine, read).map_err(by_row)?, options, machine)
 }
 
 /// Reads an array of any shape that a `.npy` file may have, by itself or for a machine.
@@ -57,9 +53,8 @@ pub fn read_array(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    as_fitted(options, machine, |options| {
-        read_numbers(bytes, dtype, shape, false, options, machine)
-    })
+    let read = |options: &_| read_numbers(bytes, dtype, shape, false, options, machine);
+    reweighted(thresholded(options, machine, read)?, options, machine)
 }
 
 /// Like [`read_array`], for bytes that are each 255 times the probability of being on.
@@ -69,7 +64,7 @@ pub fn read_levels(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    read_numbers(levels, "|u1", shape, true, options, machine)
+    reweighted(read_numbers(levels, "|u1", shape, true, options, machine)?, options, machine)
 }
 
 fn read_numbers(
@@ -80,12 +75,11 @@ fn read_numbers(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    options.check(Kind::Array)?;
+    Kind::Array.check(options)?;
     check_cells(shape.iter().fold(1, |count, &size| count.saturating_mul(size as usize)))?;
-    let input = in_memory(Vec::new());
-    let reading = Array::headless(&input, Box::new(bytes), dtype, shape)
-        .and_then(|array| arrays::from_array(array, known_grey, options, machine, Vec::new()));
-    reweight(reading.map_err(|error| by_row(error, |row| row))?, options, machine)
+    Array::headless(&Input::in_memory(Vec::new()), Box::new(bytes), dtype, shape)
+        .and_then(|array| arrays::from_array(array, known_grey, options, machine, Vec::new()))
+        .map_err(|error| without_path(error, |row| row))
 }
 
 /// Reads aligned sequences, each with its name, by themselves or for a machine.
@@ -94,28 +88,15 @@ pub fn read_sequences(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    options.check(Kind::Alignment(Dialect::Fasta))?;
+    Kind::Alignment(Dialect::Fasta).check(options)?;
     let mut fasta = String::new();
     for (name, sequence) in records {
         let [name, sequence] =
             [name.as_ref(), sequence.as_ref()].map(|text| text.replace(['\r', '\n'], " "));
         fasta += &format!(">{name}\n{sequence}\n");
     }
-    let reading = alignments::read(&in_memory(fasta.into()), Dialect::Fasta, options, machine);
-    reweight(reading.map_err(|error| by_row(error, |line| line.div_ceil(2)))?, options, machine)
-}
-
-fn in_memory(bytes: Vec<u8>) -> Input {
-    Input::holding("the data".as_ref(), bytes)
-}
-
-/// There is no file to name, and no line.
-fn by_row(error: Error, row_of: impl Fn(usize) -> usize) -> Error {
-    match error {
-        Error::Content { line, message, .. } => match line.map(row_of) {
-            None | Some(0) => Error::invalid(message),
-            Some(row) => Error::invalid(format!("row {row}: {message}")),
-        },
-        error => error,
-    }
+    let input = Input::in_memory(fasta.into());
+    let reading = alignments::read(&input, Dialect::Fasta, options, machine);
+    let by_row = |error| without_path(error, |line| line.div_ceil(2));
+    reweighted(reading.map_err(by_row)?, options, machine)
 }

@@ -2,16 +2,16 @@
 
 mod alignments;
 mod arrays;
-mod as_fitted;
 mod categories;
 mod cells;
 mod kind;
 mod matching;
 mod memory;
 mod options;
-mod reading;
+mod preprocessing;
 mod selection;
 mod spelling;
+mod summary;
 mod text;
 mod value;
 mod workbook;
@@ -21,69 +21,79 @@ pub use alignments::{check_sequence_units, write_sequences};
 pub use cells::MAX_CELLS;
 pub use memory::{read_array, read_columns, read_levels, read_sequences};
 pub use options::TableOptions;
-pub use reading::{Facts, Reading};
 pub(super) use spelling::is_named_like_a_state;
+pub use summary::Facts;
 
-use super::input::Input;
+use super::input::{Input, with_path};
 use super::results::write_states;
-use super::wording::{counted, listed, quoted};
-use crate::{Error, Machine, Result, States};
-use alignments::Dialect;
-use as_fitted::as_fitted;
+use super::wording::{counted, give_threshold, listed, quoted};
+use crate::{Error, Machine, Message, Result, States, Table};
+
 use cells::{append_cells, check_cells, check_sequences, check_width, rewrite_rows};
 use kind::Kind;
+use preprocessing::{reweighted, thresholded};
 use std::path::Path;
 use text::Known;
 
-/// Sequences that agree in this share of their columns count as one.
-const USUAL_IDENTITY: f64 = 0.8;
+/// A table, and how it came from its file.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// The data.
+    pub table: Table,
+    /// What was left out or assumed, a sentence each.
+    pub notes: Vec<Message>,
+    /// The machine's visible units that the file lacks. Their columns are all missing.
+    pub absent: Vec<String>,
+    /// The name of each sequence of an alignment; empty for other data.
+    pub row_names: Vec<String>,
+    /// The row of an alignment's focus sequence.
+    pub focus: Option<usize>,
+    /// The identity at which the rows were reweighted, if they were.
+    pub identity: Option<f64>,
+    /// What it takes to write a text file again with its gaps filled.
+    form: Option<text::Form>,
+}
+
+impl Reading {
+    fn new(table: Table, notes: Vec<Message>, absent: Vec<String>) -> Self {
+        Self {
+            table,
+            notes,
+            absent,
+            row_names: Vec::new(),
+            focus: None,
+            identity: None,
+            form: None,
+        }
+    }
+}
 
 /// Reads delimited text, a workbook, an alignment, idx images, `.npy` or `.npz`, finding each
 /// column's spelling.
 pub fn read_table(path: &Path, options: &TableOptions) -> Result<Reading> {
-    read(path, options, None)
+    read(path, options, None).map_err(|error| with_path(error, path))
 }
 
 /// Reads a table whose columns are the machine's visible units, in its order and spelling.
 /// Numbers that are not its states are cut at the threshold of its fit, if it had one.
 pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) -> Result<Reading> {
-    read(path, options, Some(machine))
+    read(path, options, Some(machine)).map_err(|error| with_path(error, path))
 }
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
-    let input = Input::open(path)?;
-    let read = |options: &TableOptions| {
-        let kind = Kind::of(&input)?;
-        options.check(kind)?;
-        let reading = match kind {
-            Kind::Text => text::read(&input, Known::Nothing, options, machine, Vec::new()),
-            Kind::Workbook => {
-                let mut notes = Vec::new();
-                let csv = workbook::as_csv(&input, options.sheet.as_deref(), &mut notes)?;
-                text::read(&csv, Known::Commas, options, machine, notes)
-            }
-            Kind::Array => arrays::read(&input, options, machine),
-            Kind::Alignment(dialect) => alignments::read(&input, dialect, options, machine),
-        };
-        reweight(reading?, options, machine)
-    };
-    as_fitted(options, machine, read).map_err(|error| input.claim(error))
-}
-
-fn reweight(
-    reading: Reading,
-    options: &TableOptions,
-    machine: Option<&Machine>,
-) -> Result<Reading> {
-    let by_default = !reading.row_names.is_empty() && (machine.is_none() || options.learning);
-    match options.identity.or(by_default.then_some(USUAL_IDENTITY)) {
-        None | Some(0.0) => Ok(reading),
-        Some(identity) => {
-            let mut table = reading.table.reweighted(identity)?;
-            table.preprocessing.identity = Some(identity);
-            Ok(Reading { table, identity: Some(identity), ..reading })
-        }
+    let (mut input, mut notes) = (Input::open(path)?, Vec::new());
+    let kind = Kind::of(&input)?;
+    kind.check(options)?;
+    if kind == Kind::Workbook {
+        input = workbook::as_csv(&input, options.sheet.as_deref(), &mut notes)?;
     }
+    let reading = thresholded(options, machine, |options| match kind {
+        Kind::Text => text::read(&input, Known::Nothing, options, machine, Vec::new()),
+        Kind::Workbook => text::read(&input, Known::Commas, options, machine, notes.clone()),
+        Kind::Array => arrays::read(&input, options, machine),
+        Kind::Alignment(dialect) => alignments::read(&input, dialect, options, machine),
+    });
+    reweighted(reading?, options, machine)
 }
 
 /// Writes the table that was read as CSV, taking its missing cells from `filled`, which has the

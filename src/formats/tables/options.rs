@@ -1,8 +1,6 @@
 //! What a user may say about a file of data.
 
-use super::kind::Kind;
 use crate::machine::Alphabet;
-use crate::{Error, Result};
 
 /// Which part of a file is the data. Columns without a header are named 1, 2, ….
 #[derive(Clone, Debug, Default)]
@@ -30,30 +28,4 @@ pub struct TableOptions {
     pub identity: Option<f64>,
     /// Whether data that is read for a machine is to be learned from, as data by itself is.
     pub learning: bool,
-}
-
-impl TableOptions {
-    /// Refuses an option that does not apply to this kind of data.
-    pub(super) fn check(&self, kind: Kind) -> Result<()> {
-        let is_alignment = matches!(kind, Kind::Alignment(_));
-        let for_columns = (is_alignment, "does not apply to an alignment");
-        let for_alignments = (!is_alignment, "is given, but this is no alignment");
-        let for_workbooks = (kind != Kind::Workbook, "is given, but this is no workbook");
-        for (option, given, (unfit, cause)) in [
-            ("--transpose", self.transpose, for_columns),
-            ("--weights", self.weights.is_some(), for_columns),
-            ("--threshold", self.threshold.is_some(), for_columns),
-            ("--alphabet", self.alphabet.is_some(), for_alignments),
-            ("--focus", self.focus.is_some(), for_alignments),
-            ("--sheet", self.sheet.is_some(), for_workbooks),
-        ] {
-            if given && unfit {
-                return Err(Error::invalid(format!("{option} {cause}; leave it out")));
-            }
-        }
-        if self.threshold.is_some_and(|threshold| !threshold.is_finite()) {
-            return Err(Error::invalid("--threshold must be a finite number"));
-        }
-        Ok(())
-    }
 }

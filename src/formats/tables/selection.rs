@@ -2,7 +2,7 @@
 
 use super::value::folded;
 use super::{TableOptions, listed, quoted};
-use crate::{Error, Result};
+use crate::{Error, Message, Result, Setting, message};
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
@@ -56,14 +56,14 @@ impl Selection {
         let names: Vec<&str> = headings.iter().map(|heading| &*heading.name).collect();
         let index = LazyCell::new(|| NameIndex::new(&names));
         let mut changes = Vec::new();
-        for (option, wanted, role) in [
-            ("--columns", &options.columns[..], Role::Kept),
-            ("--drop", &options.drop[..], Role::Removed),
-            ("--weights", options.weights.as_slice(), Role::Weights),
+        for (setting, wanted, role) in [
+            (Setting::Columns, &options.columns[..], Role::Kept),
+            (Setting::Drop, &options.drop[..], Role::Removed),
+            (Setting::Weights, options.weights.as_slice(), Role::Weights),
         ] {
             for name in wanted {
                 match index.find(name.trim()) {
-                    [] => return Err(unknown(option, name, &names, named)),
+                    [] => return Err(unknown(setting, name, &names, named)),
                     [_, _, ..] if role == Role::Weights => return Err(repeated(name)),
                     places => changes.extend(places.iter().map(|&place| (place, role))),
                 }
@@ -75,7 +75,7 @@ impl Selection {
                 [] if name == "all" => categorical.extend(
                     (0..names.len()).filter(|&place| headings[place].content == Content::Values),
                 ),
-                [] => return Err(unknown("--categorical", name, &names, named)),
+                [] => return Err(unknown(Setting::Categorical, name, &names, named)),
                 places => categorical.extend(places),
             }
         }
@@ -102,7 +102,7 @@ impl Selection {
     }
 
     /// The columns that become units when there is no machine to match.
-    pub fn unit_columns(&self, notes: &mut Vec<String>) -> Result<Vec<usize>> {
+    pub fn unit_columns(&self, notes: &mut Vec<Message>) -> Result<Vec<usize>> {
         let is_unit = |&place: &usize| {
             let heading = &self.headings[place];
             heading.role == Role::Kept && heading.content == Content::Values
@@ -126,7 +126,7 @@ impl Selection {
     }
 
     /// Says which columns go unused without the user having asked for that.
-    pub fn note_left_out(&self, used: &[usize], notes: &mut Vec<String>) {
+    pub fn note_left_out(&self, used: &[usize], notes: &mut Vec<Message>) {
         let mut unused: Vec<bool> = self.headings.iter().map(|h| h.role == Role::Kept).collect();
         used.iter().for_each(|&place| unused[place] = false);
         for (content, reason) in [
@@ -144,17 +144,18 @@ impl Selection {
                 [_] => format!("column {names}"),
                 _ => format!("columns {names}"),
             };
-            notes.push(format!("Left out {columns} {reason}."));
+            notes.push(format!("Left out {columns} {reason}.").into());
         }
     }
 }
 
-fn unknown(option: &str, name: &str, names: &[&str], named: bool) -> Error {
+fn unknown(setting: Setting, name: &str, names: &[&str], named: bool) -> Error {
     let choice = match named {
         true => format!("the columns are {}", listed(names)),
         false => format!("the file has no header, so its columns are 1 to {}", names.len()),
     };
-    Error::invalid(format!("{option} names {}, which is not a column; {choice}", quoted(name)))
+    let cause = format!(" names {}, which is not a column; {choice}", quoted(name));
+    Error::invalid(message![setting, cause])
 }
 
 pub(super) fn repeated(name: &str) -> Error {

@@ -1,26 +1,11 @@
 //! Decides which of a column's values is off and which is on.
 
 use super::categories;
-use super::value::{Seen, Value, folded, standard_pair};
-use super::{listed, quoted};
+use super::value::{Column, Misfit, Seen, Value, folded, standard_pair};
+use super::{give_threshold, listed, quoted};
 use crate::machine::{Spelling, Unit};
+use crate::{Message, message};
 use std::collections::HashMap;
-
-/// A column's different values, none of them missing.
-pub(super) struct Column<'a> {
-    pub name: &'a str,
-    pub values: &'a [Seen],
-    /// Whether the user asked for a categorical unit.
-    pub categorical: bool,
-}
-
-/// A column that cannot be read: its place in the list given, the line to blame, and the rest of
-/// a sentence that starts with its name.
-pub(super) struct Misfit {
-    pub column: usize,
-    pub line: usize,
-    pub cause: String,
-}
 
 /// The state of a value that is one of the spelling's words.
 fn own_state(spelling: &Spelling, seen: &Seen) -> Option<u8> {
@@ -49,7 +34,7 @@ pub(super) fn infer(
     units: &mut [Unit],
     values: &[&[Seen]],
     categorical: &[bool],
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<(), Misfit> {
     let columns: Vec<Column> = itertools::izip!(&*units, values, categorical)
         .map(|(unit, values, &categorical)| Column { name: &unit.name, values, categorical })
@@ -59,7 +44,7 @@ pub(super) fn infer(
     Ok(())
 }
 
-fn spellings(columns: &[Column], notes: &mut Vec<String>) -> Result<Vec<Spelling>, Misfit> {
+fn spellings(columns: &[Column], notes: &mut Vec<Message>) -> Result<Vec<Spelling>, Misfit> {
     categories::check(columns, notes)?;
     // Among columns of −1, 0 and 1, one may well show only the first two.
     let has_scales = columns.iter().any(|column| column.values.len() > 2);
@@ -69,7 +54,7 @@ fn spellings(columns: &[Column], notes: &mut Vec<String>) -> Result<Vec<Spelling
             [a, b] if mean_the_same(a, b) && !(column.categorical || has_scales) => {
                 let cause =
                     format!("holds {}, which mean the same; use one", listed([&a.text, &b.text]));
-                return Err(Misfit { column: place, line: b.line, cause });
+                return Err(Misfit { column: place, line: b.line, cause: cause.into() });
             }
             [a, b] => Some(ordered(a, b)),
             _ => None,
@@ -174,7 +159,6 @@ pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<Stri
     let mut foreign: HashMap<&Spelling, &Seen> = HashMap::new();
     let mut numeric_off: HashMap<&Spelling, &Seen> = HashMap::new();
     for (column, &(spelling, values)) in columns.iter().enumerate() {
-        let misfit = |seen: &Seen, cause| Misfit { column, line: seen.line, cause };
         let Some(stranger) = stranger(spelling, values) else { continue };
         let pair = standard_pair(values.iter().map(|seen| &seen.value));
         if pair.is_none() || state_of(spelling, stranger).is_none() {
@@ -182,14 +166,13 @@ pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<Stri
                 values.iter().find(|seen| state_of(spelling, seen).is_none()).unwrap_or(stranger);
             let remedy = match stranger.value {
                 Value::Number(_) if !spelling.is_categorical() => {
-                    "recode the data, or give --threshold X to turn X and above on"
+                    message!["recode the data, or ", give_threshold()]
                 }
-                _ => "correct the cell, or write NA if it is missing",
+                _ => "correct the cell, or write NA if it is missing".into(),
             };
             let (text, words) = (quoted(&stranger.text), listed(spelling.words()));
-            let cause =
-                format!("holds {text}, but the machine's states for it are {words}; {remedy}");
-            return Err(misfit(stranger, cause));
+            let cause = format!("holds {text}, but the machine's states for it are {words}; ");
+            return Err(Misfit { column, line: stranger.line, cause: message![cause, remedy] });
         }
         // A 1 belongs to two pairs, so it says less than any other value.
         let telling = values.iter().find(|seen| seen.value != Value::Number(1.0));
@@ -208,7 +191,7 @@ pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<Stri
                      missing value; write NA for that, and spell off in one way",
                     seen.text, other.text
                 );
-                return Err(Misfit { column, line: seen.line, cause });
+                return Err(Misfit { column, line: seen.line, cause: cause.into() });
             }
         }
     }

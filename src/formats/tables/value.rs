@@ -1,5 +1,6 @@
 //! What one cell says, apart from how it is written.
 
+use crate::Message;
 use crate::formats::number;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
@@ -137,4 +138,20 @@ impl Seen {
     pub fn word(&self) -> String {
         self.value.number().map_or_else(|| self.text.clone(), |number| number.to_string())
     }
+}
+
+/// A column's different values, none of them missing.
+pub(super) struct Column<'a> {
+    pub name: &'a str,
+    pub values: &'a [Seen],
+    /// Whether the user asked for a categorical unit.
+    pub categorical: bool,
+}
+
+/// A column that cannot be read: its place in the list given, the line to blame, and the rest of
+/// a sentence that starts with its name.
+pub(super) struct Misfit {
+    pub column: usize,
+    pub line: usize,
+    pub cause: Message,
 }

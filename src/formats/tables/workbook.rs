@@ -4,7 +4,7 @@ use super::text::push_line;
 use super::{append_cells, counted, listed, quoted};
 use crate::formats::bounds::FREELY_UNPACKED;
 use crate::formats::input::{Input, Seekable};
-use crate::{Error, Result};
+use crate::{Error, Message, Result, Setting, message};
 use calamine::{Data, Reader, SheetType, SheetVisible, Xls, XlsOptions, Xlsx};
 use itertools::Itertools;
 use std::fmt::{Display, Write};
@@ -36,7 +36,7 @@ pub(super) fn is_at(input: &Input) -> Result<bool> {
 pub(super) fn as_csv(
     input: &Input,
     wanted: Option<&str>,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Input> {
     let mut book = Book::open(input)?;
     let all = book.sheets();
@@ -53,14 +53,14 @@ pub(super) fn as_csv(
         }
     }
     let (name, sheet) = best.ok_or_else(|| {
-        Error::invalid("no cell has a value; name a sheet with --sheet, or save the workbook again so that its formulas have results")
+        let cause = "no cell has a value; name a sheet with ";
+        let remedy = ", or save the workbook again so that its formulas have results";
+        Error::invalid(message![cause, Setting::Sheet, remedy])
     })?;
     if filled.len() > 1 {
         let others = listed(filled.into_iter().filter(|&other| other != name));
-        notes.push(format!(
-            "Read the fullest sheet, {}, and not {others}; --sheet chooses another.",
-            quoted(name)
-        ));
+        let read = format!("Read the fullest sheet, {}, and not {others}; ", quoted(name));
+        notes.push(message![read, Setting::Sheet, " chooses another."]);
     }
     Ok(input.rewritten(sheet.into_csv()?))
 }
@@ -72,7 +72,8 @@ fn sheet_named<'a>(all: &'a [(String, bool)], wanted: &str) -> Result<&'a String
     let named = names().find(|name| name.trim().to_lowercase() == wanted.trim().to_lowercase());
     named.or_else(numbered).ok_or_else(|| {
         let (wanted, names) = (quoted(wanted), listed(names()));
-        Error::invalid(format!("--sheet names {wanted}, which is not a sheet; they are {names}"))
+        let cause = format!(" names {wanted}, which is not a sheet; they are {names}");
+        Error::invalid(message![Setting::Sheet, cause])
     })
 }
 

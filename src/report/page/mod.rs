@@ -15,12 +15,12 @@ mod raster;
 use super::Options;
 use super::checks::{check_warnings, figure};
 use super::method::method;
-use super::summary::{fit_warnings, shape};
+use super::summary::shape;
 use super::words::{counted, grouped};
 use crate::evaluate::{self, Checks, LEVEL};
 use crate::formats::Markup;
 use crate::machine::{Alphabet, Network};
-use crate::{Machine, Observer, Result, States, sample};
+use crate::{Machine, Message, Observer, Result, States, sample};
 
 /// Standard errors on each side of a 95% interval.
 const Z_95: f64 = 1.96;
@@ -72,7 +72,12 @@ pub fn page(
             clauses.unwrap_or_default()
         ));
         headline(html, &pairs, checks);
-        for warning in fit_warnings(machine).chain(checks.into_iter().flat_map(check_warnings)) {
+        let spelled = |warning: Message| match options.spell {
+            Some(spell) => warning.spelled(spell),
+            None => warning.to_string(),
+        };
+        let of_checks = checks.into_iter().flat_map(check_warnings).map(spelled);
+        for warning in origin.training.warnings.iter().cloned().chain(of_checks) {
             html.tag("p").set("class", "warning").text(format_args!("Warning: {warning}"));
         }
         if let Some((shape, (states, converged))) = image.zip(samples) {

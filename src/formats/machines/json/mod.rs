@@ -12,7 +12,7 @@ use super::label::{Label, Member};
 use crate::formats::input::Input;
 use crate::formats::wording::quoted;
 use crate::machine::{Builder, Graph, Literal, Origin};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result, Setting, message};
 use members::Members;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -21,8 +21,6 @@ use std::collections::{BTreeMap, HashMap};
 
 const TERM_FORM: &str = r#"a term is a list of units and a weight, as in [["a", "b"], 0.5]"#;
 const CLAUSE_FORM: &str = r#"a clause looks like {"on": ["a", "b"], "off": ["c"], "cost": 1}"#;
-const QUBO_FORM: &str =
-    "write a QUBO as a matrix in CSV, or as lines `i j w` and add --vartype binary";
 
 /// It costs nothing if a unit in `on` is +1 or one in `off` is −1.
 #[derive(Deserialize)]
@@ -68,10 +66,9 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn blame(&self, item: &RawValue, message: impl Into<crate::Message>) -> Error {
-        let before = item.get().as_ptr().addr() - self.text.as_ptr().addr();
-        let line = 1 + self.text[..before].matches('\n').count();
-        self.input.error_at(line, message)
+    fn blame(&self, item: &RawValue, message: impl Into<Message>) -> Error {
+        let offset = item.get().as_ptr().addr() - self.text.as_ptr().addr();
+        self.input.error_in(self.text, offset, message)
     }
 
     fn parse<T: DeserializeOwned>(&self, item: &RawValue, form: &str) -> Result<T> {
@@ -84,23 +81,22 @@ impl Source<'_> {
     }
 
     fn document(&self) -> Result<Document<'_>> {
+        let like_a_qubo = |cause: &str| {
+            let remedy = "; write a QUBO as a matrix in CSV, or as lines `i j w` and add ";
+            Err(self.input.error(message![cause, remedy, Setting::Vartype.with("binary")]))
+        };
         if self.text.trim_start().starts_with('[') {
-            return Err(self
-                .input
-                .error(format!("a machine is a JSON object, not a list; {QUBO_FORM}")));
+            return like_a_qubo("a machine is a JSON object, not a list");
         }
         let error = match serde_json::from_str(self.text) {
             Ok(document) => return Ok(document),
             Err(error) => error,
         };
         check_version(self.text.as_bytes())?;
-        let first_key = self
-            .text
-            .trim_start_matches(|sign: char| sign.is_whitespace() || "{\"'".contains(sign));
+        let is_opening = |sign: char| sign.is_whitespace() || "{\"'".contains(sign);
+        let first_key = self.text.trim_start_matches(is_opening);
         if first_key.starts_with(|sign: char| sign == '(' || sign.is_ascii_digit()) {
-            return Err(self
-                .input
-                .error(format!("a dictionary of pairs is not read; {QUBO_FORM}")));
+            return like_a_qubo("a dictionary of pairs is not read");
         }
         Err(explain(self.input, self.text, &error))
     }

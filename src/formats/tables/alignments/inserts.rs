@@ -1,9 +1,9 @@
 //! Tells the letters that are aligned from those that are inserted between them.
 
 use super::records::Records;
-use crate::Result;
 use crate::formats::input::Input;
 use crate::formats::tables::{check_width, counted, quoted};
+use crate::{Message, Result};
 use itertools::Itertools;
 use std::cmp::Reverse;
 
@@ -23,7 +23,7 @@ fn aligned_length(sequence: &[u8]) -> usize {
 }
 
 impl Inserts {
-    pub fn of(records: &Records, input: &Input, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn of(records: &Records, input: &Input, notes: &mut Vec<Message>) -> Result<Self> {
         let has = |case: fn(&u8) -> bool| records.letters.iter().any(case);
         let two_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
         let written = Lengths::of(records.sequences().map(<[u8]>::len));
@@ -62,20 +62,20 @@ impl Inserts {
             return Err(input.error("the alignment has only insert columns"));
         }
         check_width(width)?;
-        notes.extend(match &columns {
-            Some(columns) if columns.len() == width => None,
-            Some(columns) => Some(format!(
-                "Left out {}, and numbered the other {width} from 1.",
-                counted(columns.len() - width, "insert column")
-            )),
-            None => Some(format!(
-                "Left out {} in lower case, as inserts.",
-                counted(
-                    records.letters.iter().filter(|x| x.is_ascii_lowercase()).count(),
-                    "letter"
-                )
-            )),
-        });
+        match &columns {
+            Some(columns) if columns.len() == width => {}
+            Some(columns) => {
+                let inserts = counted(columns.len() - width, "insert column");
+                notes.push(
+                    format!("Left out {inserts}, and numbered the other {width} from 1.").into(),
+                );
+            }
+            None => {
+                let lower = records.letters.iter().filter(|letter| letter.is_ascii_lowercase());
+                let inserts = counted(lower.count(), "letter");
+                notes.push(format!("Left out {inserts} in lower case, as inserts.").into());
+            }
+        }
         Ok(Self { columns, width })
     }
 

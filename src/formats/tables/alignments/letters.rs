@@ -2,7 +2,7 @@
 
 use crate::formats::tables::counted;
 use crate::machine::Alphabet;
-use crate::{Error, Result, UNKNOWN};
+use crate::{Error, Message, Result, Setting, UNKNOWN, message};
 
 /// Amino acids that are no code for a base.
 const ONLY_IN_PROTEINS: &str = "EFILPQ";
@@ -64,7 +64,7 @@ impl Letters {
     }
 
     /// Refuses sequences of another kind, and notes the letters that are read as missing.
-    pub fn check(&self, alphabet: Alphabet, given: bool, notes: &mut Vec<String>) -> Result<()> {
+    pub fn check(&self, alphabet: Alphabet, given: bool, notes: &mut Vec<Message>) -> Result<()> {
         let states = states(alphabet);
         let is_unknown = |&byte: &usize| self.0[byte] > 0 && states[byte] == UNKNOWN;
         let unknown: String =
@@ -76,18 +76,18 @@ impl Letters {
         let (count, name) = (counted(self.of(&unknown), "letter"), name(alphabet));
         let foreign = if alphabet == Alphabet::Protein { "U" } else { ONLY_IN_PROTEINS };
         if 10 * self.of(foreign) > self.all() {
-            return Err(Error::invalid(match given {
-                true => format!(
-                    "the machine is of {name}, but {count} of the alignment are not ({list})"
-                ),
-                false => {
-                    format!("{count} are not those of {name} ({list}); choose another --alphabet")
-                }
-            }));
+            let cause = match given {
+                true => format!("the machine is of {name}, but {count} of the alignment are not"),
+                false => format!("{count} are not those of {name}"),
+            };
+            let remedy = (!given).then(|| message!["; choose another ", Setting::Alphabet]);
+            let cause = message![format!("{cause} ({list})"), remedy.unwrap_or_default()];
+            return Err(Error::invalid(cause));
         }
-        notes.push(format!(
-            "Read {count} ({list}) as missing, for naming no single residue of {name}."
-        ));
+        notes.push(
+            format!("Read {count} ({list}) as missing, for naming no single residue of {name}.")
+                .into(),
+        );
         Ok(())
     }
 }

@@ -16,9 +16,10 @@ use super::matching::Matched;
 use super::selection::{Content, Selection};
 use super::{Reading, TableOptions, counted, rewrite_rows};
 use crate::formats::input::Input;
+use crate::formats::wording::leave_out;
 use crate::machine::Alphabet;
 use crate::table::Cells;
-use crate::{Error, Machine, Result, Table, UNKNOWN};
+use crate::{Error, Machine, Result, Setting, Table, UNKNOWN};
 use inserts::Inserts;
 use letters::Letters;
 use records::Records;
@@ -68,9 +69,10 @@ fn alphabet_of(machine: &Machine, options: &TableOptions) -> Result<Alphabet> {
              DNA; give a table, or fit a machine to the alignment",
             counted(machine.graph().visible().len(), "visible unit")
         ))),
-        Some(own) if options.alphabet.is_some_and(|given| given != own) => Err(Error::invalid(
-            format!("the machine is of {}; leave out --alphabet", letters::name(own)),
-        )),
+        Some(own) if options.alphabet.is_some_and(|given| given != own) => {
+            let cause = format!("the machine is of {}", letters::name(own));
+            Err(Error::invalid(leave_out(cause, Setting::Alphabet)))
+        }
         Some(own) => Ok(own),
     }
 }

@@ -1,9 +1,9 @@
 //! The named sequences of a FASTA, A2M, A3M, Stockholm or Clustal file, as they are written.
 
-use crate::Result;
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::{append_cells, check_cells, check_sequences, quoted};
+use crate::{Message, Result};
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
 
@@ -66,7 +66,7 @@ pub(super) struct Records {
 }
 
 impl Records {
-    pub fn read(input: &Input, dialect: Dialect, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn read(input: &Input, dialect: Dialect, notes: &mut Vec<Message>) -> Result<Self> {
         let records = match dialect {
             Dialect::Fasta => Self::from_fasta(input, notes)?,
             Dialect::Blocks => Self::from_blocks(input)?,
@@ -99,7 +99,7 @@ impl Records {
         Ok(())
     }
 
-    fn from_fasta(input: &Input, notes: &mut Vec<String>) -> Result<Self> {
+    fn from_fasta(input: &Input, notes: &mut Vec<Message>) -> Result<Self> {
         let (mut records, mut annotations, mut skipping) = (Self::default(), Vec::new(), false);
         let mut start = 0;
         for_each_line(input, |number, line| {
@@ -130,7 +130,9 @@ impl Records {
             Ok(())
         })?;
         if !annotations.is_empty() {
-            notes.push(format!("Left out {}: annotation, not sequence.", annotations.join(", ")));
+            notes.push(
+                format!("Left out {}: annotation, not sequence.", annotations.join(", ")).into(),
+            );
         }
         Ok(records)
     }

@@ -4,7 +4,7 @@ use super::inserts::Inserts;
 use super::records::Records;
 use crate::formats::tables::{TableOptions, counted, listed, quoted};
 use crate::machine::{KeptColumns, Preprocessing};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result, Setting, message};
 use itertools::Itertools;
 
 pub(super) struct Focus {
@@ -21,7 +21,7 @@ impl Focus {
         inserts: &Inserts,
         options: &TableOptions,
         machine: Option<&Machine>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Option<Self>> {
         let own = machine.and_then(|machine| machine.origin.preprocessing.focus.as_ref());
         let row = match &options.focus {
@@ -57,12 +57,15 @@ impl Focus {
             return Err(Error::invalid(format!("the focus {} has only gaps", quoted(&name))));
         }
         if machine.is_none() && range.is_some_and(|(_, end)| end != number - step) {
-            notes.push(format!(
-                "The residues of {} count from {first} to {}, not as its name says; if inserts \
+            notes.push(
+                format!(
+                    "The residues of {} count from {first} to {}, not as its name says; if inserts \
                  were cut from the file, the numbers after them are off.",
-                quoted(&name),
-                number - step
-            ));
+                    quoted(&name),
+                    number - step
+                )
+                .into(),
+            );
         }
         Ok(Some(Self { row, name, residues }))
     }
@@ -86,17 +89,15 @@ fn row_named(names: &[String], wanted: &str) -> Result<usize> {
     };
     let (rows, wanted): (Vec<usize>, _) =
         (names.iter().positions(is_like).collect(), quoted(wanted));
-    match rows[..] {
-        [row] => Ok(row),
-        [] => Err(Error::invalid(format!(
-            "--focus names {wanted}, which is not a sequence; they are {}",
-            listed(names)
-        ))),
-        _ => Err(Error::invalid(format!(
-            "--focus {wanted} fits {}; give one of them in full",
-            listed(rows.iter().map(|&row| &names[row]))
-        ))),
-    }
+    let cause = match rows[..] {
+        [row] => return Ok(row),
+        [] => format!(" names {wanted}, which is not a sequence; they are {}", listed(names)),
+        _ => {
+            let names = listed(rows.iter().map(|&row| &names[row]));
+            format!(" {wanted} fits {names}; give one of them in full")
+        }
+    };
+    Err(Error::invalid(message![Setting::Focus, cause]))
 }
 
 pub(super) struct Sites {
@@ -111,7 +112,7 @@ impl Sites {
         focus: Option<&Focus>,
         options: &TableOptions,
         machine: Option<&Machine>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Self> {
         let (columns, names) = match focus {
             Some(focus) => {
@@ -123,7 +124,9 @@ impl Sites {
         let Some(machine) = machine else {
             if let Some(focus) = focus.filter(|_| sites.columns.len() < width) {
                 let gaps = counted(width - sites.columns.len(), "column");
-                notes.push(format!("Left out {gaps} where {} has a gap.", quoted(&focus.name)));
+                notes.push(
+                    format!("Left out {gaps} where {} has a gap.", quoted(&focus.name)).into(),
+                );
             }
             return Ok(sites);
         };
@@ -143,12 +146,12 @@ impl Sites {
             _ if chooses && numbered_alike => Ok(sites),
             Some(columns) => Ok(Self { columns, names }),
             None if focus.is_some() => Ok(sites),
-            None => Err(Error::invalid(format!(
-                "the alignment has {}, but the machine has {}; align the sequences as the \
-                 machine's were, or choose columns with --focus",
-                counted(width, "column"),
-                counted(names.len(), "site")
-            ))),
+            None => {
+                let (columns, sites) = (counted(width, "column"), counted(names.len(), "site"));
+                let cause = format!("the alignment has {columns}, but the machine has {sites}; ");
+                let remedy = "align the sequences as the machine's were, or choose columns with ";
+                Err(Error::invalid(message![cause, remedy, Setting::Focus]))
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use super::shape::Shape;
 use crate::formats::numpy::Array;
-use crate::formats::tables::append_cells;
 use crate::formats::tables::categories::MOST_CATEGORIES;
-use crate::formats::tables::spelling::{self, Misfit};
-use crate::formats::tables::value::Seen;
+use crate::formats::tables::spelling;
+use crate::formats::tables::value::{Misfit, Seen};
+use crate::formats::tables::{append_cells, give_threshold};
 use crate::machine::{MAX_STATES, Unit};
-use crate::{Error, Result, UNKNOWN};
+use crate::{Error, Result, Setting, UNKNOWN, message};
 use itertools::Itertools;
 
 /// Whole numbers that never pass this are counts or classes, not shades of grey.
@@ -62,10 +62,11 @@ impl Coded {
                 };
                 let code = levels.code(level).ok_or_else(|| {
                     let column = shape.place(stored.len()) % shape.width + 1;
-                    Error::invalid(format!(
-                        "the array holds too many different numbers, such as {number} in column \
-                         {column}; give --threshold X to turn X and above on, or use --drop"
-                    ))
+                    Error::invalid(message![
+                        "the array holds too many different numbers, ",
+                        format!("such as {number} in column {column}; "),
+                        message![give_threshold(), ", or use ", Setting::Drop]
+                    ])
                 })?;
                 append_cells(&mut stored, std::iter::once(code))
             })?;
@@ -98,20 +99,18 @@ impl Coded {
     pub fn check_grey(&self, complete: bool) -> Result<()> {
         let is_level = |level: &f64| level.fract() == 0.0 && (0.0..=255.0).contains(level);
         let bright = self.values.iter().any(|&level| level > DIMMEST_WHITE);
-        if !(bright && self.values.iter().all(is_level)) {
-            return Err(Error::invalid(format!(
-                "the images hold more than two values, such as {}, but not grey levels from 0 to \
-                 255; give --threshold X to turn X and above on",
-                self.values.iter().take(3).join(", ")
-            )));
-        }
-        if self.has_gaps || !complete {
-            return Err(Error::invalid(
-                "grey levels cannot have missing cells or columns; give --threshold X to turn X \
-                 and above on",
-            ));
-        }
-        Ok(())
+        let cause = if !(bright && self.values.iter().all(is_level)) {
+            let examples = self.values.iter().take(3).join(", ");
+            format!(
+                "the images hold more than two values, such as {examples}, but not grey levels \
+                 from 0 to 255; "
+            )
+        } else if self.has_gaps || !complete {
+            "grey levels cannot have missing cells or columns; ".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(message![cause, give_threshold()]))
     }
 
     pub fn lookup(&self, cell: impl Fn(f64) -> u8) -> [u8; 256] {
@@ -123,7 +122,7 @@ impl Coded {
     pub fn spelled(&self, units: &mut [Unit], given: bool) -> Result<Vec<(usize, [u8; 256])>> {
         let seen = |level: f64| Seen::number(level, 0);
         let values: Vec<Seen> = self.values.iter().copied().map(seen).collect();
-        let failed = |misfit: Misfit| Error::invalid(format!("the array {}", misfit.cause));
+        let failed = |misfit: Misfit| Error::invalid(message!["the array ", misfit.cause]);
         if !given {
             if values.is_empty() {
                 return Err(Error::invalid("the array holds nothing but NaN"));

@@ -1,10 +1,10 @@
 //! Finds the states of an array whose columns have values of their own, as a text table's do.
 
 use super::coded::{Coded, Use};
-use crate::formats::tables::spelling::{self, Misfit};
-use crate::formats::tables::value::Seen;
+use crate::formats::tables::spelling;
+use crate::formats::tables::value::{Misfit, Seen};
 use crate::machine::Unit;
-use crate::{Error, Result, UNKNOWN};
+use crate::{Error, Message, Result, UNKNOWN, message};
 
 /// A lookup for each unit. Spellings are inferred if there are `categorical` flags to go by.
 pub(super) fn spelled(
@@ -13,7 +13,7 @@ pub(super) fn spelled(
     sources: &[Option<usize>],
     units: &mut [Unit],
     categorical: Option<&[bool]>,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Vec<(usize, [u8; 256])>> {
     let values_at =
         |source: &Option<usize>| match source.filter(|&place| uses[place] == Use::Values) {
@@ -24,7 +24,7 @@ pub(super) fn spelled(
     let values: Vec<&[Seen]> = values.iter().map(Vec::as_slice).collect();
     let blame = |Misfit { column, line, cause }| {
         let column = sources[column].unwrap_or_default() + 1;
-        Error::invalid(format!("row {line}: column \"{column}\" {cause}"))
+        Error::invalid(message![format!("row {line}: column \"{column}\" "), cause])
     };
     if let Some(categorical) = categorical {
         spelling::infer(units, &values, categorical, notes).map_err(blame)?;

@@ -11,7 +11,7 @@ use super::{Reading, TableOptions, listed, rewrite_rows};
 use crate::formats::input::Input;
 use crate::formats::numpy::{ARRAY_MAGIC, Archive, Array};
 use crate::table::Cells;
-use crate::{Error, Machine, Result, Table, UNKNOWN};
+use crate::{Error, Machine, Message, Result, Table, UNKNOWN};
 use coded::{Coded, Use};
 use shape::Shape;
 
@@ -43,7 +43,7 @@ pub(super) fn from_array(
     known_grey: bool,
     options: &TableOptions,
     machine: Option<&Machine>,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<Reading> {
     let shape = Shape::of(&array, options.transpose, machine)?;
     let array = array.holding(shape.width)?;
@@ -97,7 +97,7 @@ pub(super) fn from_array(
 }
 
 /// The only array, or the only one with rows and columns.
-fn data_array(archive: &mut Archive, notes: &mut Vec<String>) -> Result<String> {
+fn data_array(archive: &mut Archive, notes: &mut Vec<Message>) -> Result<String> {
     let names = archive.names.clone();
     if let [only] = &names[..] {
         return Ok(only.clone());
@@ -112,6 +112,6 @@ fn data_array(archive: &mut Archive, notes: &mut Vec<String>) -> Result<String> 
             listed(&names)
         )));
     };
-    notes.push(format!("Read the array {name:?}, the only one with rows and columns."));
+    notes.push(format!("Read the array {name:?}, the only one with rows and columns.").into());
     Ok(name.clone())
 }

@@ -2,7 +2,7 @@
 
 use crate::formats::numpy::Array;
 use crate::formats::tables::{check_cells, check_width};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Result, Setting, message};
 
 /// How an array's numbers lie in a table.
 pub(super) struct Shape {
@@ -37,7 +37,10 @@ impl Shape {
             (&[width, rows], true) => (rows, width, None, vec![1, width]),
             (&[rows, h, w], false) => (rows, h * w, Some([h, w]), vec![h * w, w, 1]),
             ([_, _, _], true) => {
-                return Err(Error::invalid("--transpose does not apply to images"));
+                return Err(Error::invalid(message![
+                    Setting::Transpose,
+                    " does not apply to images"
+                ]));
             }
             _ => {
                 return Err(Error::invalid(format!(

@@ -11,7 +11,7 @@ use crate::formats::tables::selection::Content;
 use crate::formats::tables::value::{Seen, Value};
 use crate::formats::tables::{TableOptions, append_cells, check_width, quoted, spelling};
 use crate::machine::{MAX_STATES, Unit};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Message, Result, message};
 use csv::ByteRecord;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -37,7 +37,7 @@ impl<'a> Grid<'a> {
         layout: &Layout,
         options: &TableOptions,
         machine: Option<&Machine>,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Self> {
         let has_many_states = machine
             .into_iter()
@@ -77,7 +77,7 @@ impl<'a> Grid<'a> {
                 cells.map(|(column, cell)| column.code(cell.trim_ascii_end(), line, rules)),
             )?;
         }
-        note_skipped(records.skipped, notes);
+        notes.extend(records.skipped.map(skipped_note).map(Message::from));
 
         let names: Vec<String> = first.iter().map(|cell| text_of(cell).into_owned()).collect();
         let mut values: Vec<_> = columns.iter().map(Column::values).collect();
@@ -161,7 +161,7 @@ impl<'a> Grid<'a> {
         if is_summary && self.contents[0] == Content::Labels {
             let cause =
                 format!("ends in {}, whose figures sum up the data; remove them", quoted(label));
-            return Err(self.blame(0, line, &cause));
+            return Err(self.blame(0, line, cause));
         }
         Ok(())
     }
@@ -173,11 +173,11 @@ impl<'a> Grid<'a> {
     }
 
     /// An error in a sentence that starts with a column's name.
-    pub fn blame(&self, place: usize, line: usize, cause: &str) -> Error {
+    pub fn blame(&self, place: usize, line: usize, cause: impl Into<Message>) -> Error {
         let name = quoted(&self.name(place));
         match &self.column_lines {
-            Some(lines) => self.input.error_at(lines[place], format!("row {name} {cause}")),
-            None => self.input.error_at(line, format!("column {name} {cause}")),
+            Some(lines) => self.input.error_at(lines[place], message!["row ", name, " ", cause]),
+            None => self.input.error_at(line, message!["column ", name, " ", cause]),
         }
     }
 }
@@ -201,9 +201,12 @@ fn is_foreign(record: &[String], columns: &[Vec<Seen>], repeats: usize) -> bool 
         && record.iter().all(|cell| cell.is_empty() || Value::of(cell).is_prose())
 }
 
-fn note_skipped(skipped: Option<(usize, usize)>, notes: &mut Vec<String>) {
-    notes.extend(skipped.map(|(line, count)| match count {
+fn skipped_note((line, count): (usize, usize)) -> String {
+    match count {
         1 => format!("Left out line {line}, which is a comment or has only empty cells."),
-        _ => format!("Left out {count} lines, from line {line} on, that are comments or have only empty cells."),
-    }));
+        _ => format!(
+            "Left out {count} lines, from line {line} on, that are comments or have only empty \
+             cells."
+        ),
+    }
 }

@@ -1,12 +1,13 @@
 //! Finds where the table lies in a text file: its width, and the first line after any titles.
 
 use super::cell::{extent, filled, text_of};
-use super::separator::{Separator, usual_width};
-use crate::Result;
+use super::separator::usual_width;
+use super::splitter::Separator;
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
 use crate::formats::tables::quoted;
 use crate::formats::tables::value::Value;
+use crate::{Message, Result};
 use csv::ByteRecord;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -68,7 +69,7 @@ impl Layout {
         }
     }
 
-    pub fn of(input: &Input, known: Known, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn of(input: &Input, known: Known, notes: &mut Vec<Message>) -> Result<Self> {
         const COMMAS: Separator = Separator::Mark(b',');
         if let Known::Everything { width, header } = known {
             return Ok(Self {
@@ -123,7 +124,7 @@ impl Layout {
                     && !(start + 1..lines.len()).any(has_needless_quotes));
         if start > 0 {
             let (title, line) = (quoted(&text_of(raw(&lines[0]))), first.number);
-            notes.push(format!("Left out the text above line {line} as a title: {title}."));
+            notes.push(format!("Left out the text above line {line} as a title: {title}.").into());
         }
         let above = comments.iter().find(|(line, _)| line + 1 == first.number);
         if let Some((line, comment)) = above.filter(|_| !first.is_wordy()) {
@@ -136,7 +137,8 @@ impl Layout {
             {
                 (layout.first_line, layout.commented_header) = (*line, true);
                 layout.short_header = false;
-                notes.push(format!("Took the comment on line {line} as the columns' names."));
+                notes
+                    .push(format!("Took the comment on line {line} as the columns' names.").into());
             }
         }
         Ok(layout)

@@ -25,21 +25,21 @@ use super::{Reading, TableOptions, rewrite_rows, spelling};
 use crate::formats::input::Input;
 use crate::machine::Unit;
 use crate::table::Cells;
-use crate::{Machine, Result, Table, UNKNOWN};
+use crate::{Machine, Message, Result, Table, UNKNOWN};
 use form::Blank;
 use grid::Grid;
 use itertools::Itertools;
 use layout::Layout;
 use patterns::Spread;
 use records::Records;
-use separator::{is_digits, is_signs};
+use splitter::{is_digits, is_signs};
 
 pub(super) fn read(
     input: &Input,
     known: Known,
     options: &TableOptions,
     machine: Option<&Machine>,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<Reading> {
     let lists = if matches!(known, Known::Nothing) { lists::as_csv(input)? } else { None };
     let (input, known) = lists.as_ref().map_or((input, known), |csv| (csv, Known::Commas));
@@ -70,7 +70,7 @@ fn read_laid_out(
     layout: Layout,
     options: &TableOptions,
     machine: Option<&Machine>,
-    mut notes: Vec<String>,
+    mut notes: Vec<Message>,
 ) -> Result<Reading> {
     let grid = Grid::read(input, &layout, options, machine, &mut notes)?;
     let columns =

@@ -6,7 +6,7 @@ use super::records::Records;
 use crate::formats::input::Input;
 use crate::formats::tables::value::{Value, folded};
 use crate::formats::tables::{TableOptions, append_cells, quoted};
-use crate::{Error, Result};
+use crate::{Error, Message, Result, Setting, message};
 use csv::ByteRecord;
 use itertools::Itertools;
 
@@ -30,7 +30,7 @@ pub(super) fn spread(
     input: &Input,
     layout: &Layout,
     options: &TableOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Option<Spread>> {
     let is_plain = options.categorical.is_empty() && options.threshold.is_none();
     if layout.least_width != 2 || options.transpose || !is_plain {
@@ -63,12 +63,9 @@ pub(super) fn spread(
         None => body.iter().any(|(_, cells)| !["0", "1"].contains(&&*cells[1 - place])),
     };
     if !is_weight {
-        return Err(Error::invalid(format!(
-            "column {} holds patterns of {width} bits; give --weights {} if that counts them, or \
-             else give each bit a column",
-            place + 1,
-            quoted(&name)
-        )));
+        let cause = format!("column {} holds patterns of {width} bits; give ", place + 1);
+        let remedy = " if that counts them, or else give each bit a column";
+        return Err(Error::invalid(message![cause, Setting::Weights.with(quoted(&name)), remedy]));
     }
     let (mut csv, mut lines) = (Vec::new(), 0);
     for row in rows(input, layout)?.skip(header.into()) {
@@ -88,10 +85,13 @@ pub(super) fn spread(
         push_line(&mut csv, (0..width).map(|bit| &pattern[bit..=bit]).chain([&*weight]));
         lines = line;
     }
-    notes.push(format!(
-        "Read each pattern as {width} columns, and column {} as its weight.",
-        quoted(&name)
-    ));
+    notes.push(
+        format!(
+            "Read each pattern as {width} columns, and column {} as its weight.",
+            quoted(&name)
+        )
+        .into(),
+    );
     Ok(Some(Spread { input: input.rewritten(csv), width: width + 1 }))
 }
 

@@ -1,21 +1,10 @@
 //! Finds what separates the cells of a text table.
 
 use super::cell::{filled, is_blank, text_of};
-use super::splitter::Splitter;
+use super::splitter::{Separator, Splitter, is_digits, is_signs};
 use crate::formats::tables::value::Value;
 use csv::ByteRecord;
 use std::collections::{BTreeMap, HashSet};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Separator {
-    Mark(u8),
-    /// Runs of spaces and tabs.
-    Spaces,
-    /// Nothing: each of so many characters is a cell.
-    Digits(usize),
-    /// Nothing: each of so many signs, `+` or `-`, is a cell.
-    Signs(usize),
-}
 
 impl Separator {
     /// The separator of the lines at the head of a file.
@@ -129,12 +118,4 @@ pub(super) fn usual_width(widths: impl Iterator<Item = usize>) -> Option<usize> 
     let mut cells = BTreeMap::new();
     widths.for_each(|width| *cells.entry(width).or_insert(0) += width);
     cells.into_iter().rev().max_by_key(|&(_, count)| count).map(|(width, _)| width)
-}
-
-pub(super) fn is_signs(line: &[u8]) -> bool {
-    line.iter().all(|byte| b"+-?".contains(byte)) && line.iter().any(|&byte| byte != b'?')
-}
-
-pub(super) fn is_digits(line: &[u8]) -> bool {
-    line.iter().all(|&byte| byte.is_ascii_digit() || byte == b'?')
 }

@@ -1,6 +1,5 @@
 //! Splits text into records of cells, counting its lines.
 
-use super::separator::{Separator, is_digits, is_signs};
 use crate::formats::bounds::{TABLE_LINE, too_large};
 use csv::ByteRecord;
 use std::io::{self, Chain, Read, Take};
@@ -10,6 +9,17 @@ const CLOSING: &[u8] = b"\n\n\n";
 
 /// Without this, a stray quote would make one cell of the rest of the file.
 const LONGEST_RECORD: u64 = 2 * TABLE_LINE.bytes as u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Separator {
+    Mark(u8),
+    /// Runs of spaces and tabs.
+    Spaces,
+    /// Nothing: each of so many characters is a cell.
+    Digits(usize),
+    /// Nothing: each of so many signs, `+` or `-`, is a cell.
+    Signs(usize),
+}
 
 pub(super) enum SplitError {
     Io(io::Error),
@@ -94,4 +104,12 @@ impl<R: Read> Splitter<R> {
         }
         Ok(Some(next_line - 1))
     }
+}
+
+pub(super) fn is_signs(line: &[u8]) -> bool {
+    line.iter().all(|byte| b"+-?".contains(byte)) && line.iter().any(|&byte| byte != b'?')
+}
+
+pub(super) fn is_digits(line: &[u8]) -> bool {
+    line.iter().all(|&byte| byte.is_ascii_digit() || byte == b'?')
 }

@@ -5,11 +5,11 @@ use super::grid::Grid;
 use super::layout::Layout;
 use crate::formats::number::Points;
 use crate::formats::tables::matching::{Matched, Source};
-use crate::formats::tables::spelling::{self, Misfit};
-use crate::formats::tables::value::{Seen, Value};
+use crate::formats::tables::spelling;
+use crate::formats::tables::value::{Misfit, Seen, Value};
 use crate::formats::tables::{listed, quoted};
 use crate::machine::Unit;
-use crate::{Result, Table};
+use crate::{Message, Result, Setting, Table, message};
 
 /// Checks each column against its unit's spelling, which is inferred first unless `given`.
 pub(super) fn spell(
@@ -18,7 +18,7 @@ pub(super) fn spell(
     matched: &mut Matched,
     threshold: Option<f64>,
     given: bool,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Vec<Blank>> {
     let Matched { units, sources, categorical, .. } = matched;
     let (mut columns, mut thresholded) = (Vec::new(), Vec::new());
@@ -34,7 +34,7 @@ pub(super) fn spell(
     }
     let blame = |misfit: Misfit| {
         let place = sources[misfit.column].column().unwrap_or_default();
-        grid.blame(place, misfit.line, &misfit.cause)
+        grid.blame(place, misfit.line, misfit.cause)
     };
     if !given {
         spelling::infer(units, &columns, categorical, notes).map_err(blame)?;
@@ -57,12 +57,15 @@ fn check_measurements(grid: &Grid, layout: &Layout, place: usize) -> Result<()> 
     let mut points = Points::default();
     for seen in &grid.values[place] {
         if seen.value.is_word() {
-            let cause = format!(
-                "holds {}, which is not a plain number to compare with --threshold; correct it, \
-                 or write NA if it is missing",
-                quoted(&seen.text)
-            );
-            return Err(grid.blame(place, seen.line, &cause));
+            let cause = message![
+                format!(
+                    "holds {}, which is not a plain number to compare with ",
+                    quoted(&seen.text)
+                ),
+                Setting::Threshold,
+                "; correct it, or write NA if it is missing"
+            ];
+            return Err(grid.blame(place, seen.line, cause));
         }
         points.see(seen.line, &seen.text);
     }
@@ -96,7 +99,7 @@ pub(super) fn note_doubts(
     values: &[Vec<Seen>],
     sources: &[Source],
     table: &Table,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) {
     // A number and a word can be two states, or a constant column with a slip in it.
     let is_word = |unit: &Unit, state| Value::of(unit.spelling.word(state)).is_word();
@@ -108,7 +111,9 @@ pub(super) fn note_doubts(
     if let Some(first) = odd.first() {
         let (names, words) =
             (listed(odd.iter().map(|unit| &unit.name)), listed(first.spelling.words()));
-        notes.push(format!("Took a number and a word ({words}) as the two states of {names}."));
+        notes.push(
+            format!("Took a number and a word ({words}) as the two states of {names}.").into(),
+        );
     }
     let mut places = sources.iter().filter_map(|source| source.column());
     if places.all(|place| values[place].len() < 2) && table.has_gaps() {

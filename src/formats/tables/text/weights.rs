@@ -24,7 +24,7 @@ pub(super) fn read(
         let weight = number::parse(&text, layout.has_decimal_comma());
         let Some(weight) = weight.filter(|&weight| weight >= 0.0) else {
             let rule = "a weight must be a number, 0 or more, with no commas between thousands";
-            return Err(grid.blame(place, line, &format!("holds {}, but {rule}", quoted(&text))));
+            return Err(grid.blame(place, line, format!("holds {}, but {rule}", quoted(&text))));
         };
         points.see(line, &text);
         weights.push(weight);

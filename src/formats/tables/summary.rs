@@ -1,33 +1,14 @@
-//! A table with the story of how it was read.
+//! Describes how a table was read, for people and for programs.
 
-use super::{alignments, counted, listed, text};
+use super::{Reading, alignments, counted, listed};
+use crate::UNKNOWN;
 use crate::machine::{Alphabet, Spelling, Unit};
 use crate::table::Cells;
-use crate::{Table, UNKNOWN};
 use itertools::Itertools;
 use serde::Serialize;
 
 /// Further spellings are only counted.
 const SHOWN_SPELLINGS: usize = 6;
-
-/// A table, and how it came from its file.
-#[derive(Clone, Debug)]
-pub struct Reading {
-    /// The data.
-    pub table: Table,
-    /// What was left out or assumed, a sentence each.
-    pub notes: Vec<String>,
-    /// The machine's visible units that the file lacks. Their columns are all missing.
-    pub absent: Vec<String>,
-    /// The name of each sequence of an alignment; empty for other data.
-    pub row_names: Vec<String>,
-    /// The row of an alignment's focus sequence.
-    pub focus: Option<usize>,
-    /// The identity at which the rows were reweighted, if they were.
-    pub identity: Option<f64>,
-    /// What it takes to write a text file again with its gaps filled.
-    pub(super) form: Option<text::Form>,
-}
 
 /// How a file was read, for programs.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -42,23 +23,9 @@ pub struct Facts {
     pub alphabet: Option<&'static str>,
     /// The identity at which the rows were reweighted.
     pub identity: Option<f64>,
-    /// What was left out or assumed.
-    pub notes: Vec<String>,
 }
 
 impl Reading {
-    pub(super) fn new(table: Table, notes: Vec<String>, absent: Vec<String>) -> Self {
-        Self {
-            table,
-            notes,
-            absent,
-            row_names: Vec::new(),
-            focus: None,
-            identity: None,
-            form: None,
-        }
-    }
-
     /// How the file was read, for programs.
     pub fn facts(&self) -> Facts {
         let (table, alphabet) = (&self.table, Alphabet::of(self.table.columns()));
@@ -70,7 +37,6 @@ impl Reading {
             categorical: categorical.map(|unit| unit.name.clone()).collect(),
             alphabet: alphabet.map(alignments::alphabet_name),
             identity: self.identity,
-            notes: self.notes.clone(),
         }
     }
 
