@@ -45,7 +45,8 @@ impl Options {
             report.line("wrote", format!("{} ({})", output.display(), written.format));
             written.notes.iter().for_each(|note| report.line("note", note));
             report.field("to", written.format.to_string());
-            report.field("notes", written.notes);
+            report
+                .field("notes", written.notes.iter().map(ToString::to_string).collect::<Vec<_>>());
         }
         report.attach("machine", Product::Machine(loaded.into()));
         Ok(report)

@@ -45,11 +45,7 @@ impl Options {
             report.line("entropy", format!("{entropy:.5} nats"));
         }
         report.write(output, |path| match table.image.filter(|_| output::is_sheet(path)) {
-            Some(shape) => {
-                let pixels: Vec<u8> =
-                    table.rows().cells().iter().map(|cell| cell * u8::MAX).collect();
-                formats::write_sheet(path, shape, &pixels)
-            }
+            Some(shape) => formats::write_sheet(path, shape, table.columns(), table.rows()),
             None => {
                 output::check_csv(output, &[])?;
                 formats::write_states(path, table.columns(), table.rows())

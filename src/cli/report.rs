@@ -64,6 +64,7 @@ impl Report {
         if let Ok(Value::Object(facts)) = serde_json::to_value(reading.facts()) {
             facts.into_iter().for_each(|(name, value)| self.field(&name, value));
         }
+        self.field("notes", reading.notes.iter().map(ToString::to_string).collect::<Vec<_>>());
     }
 
     /// Writes a file, if one was asked for, and says so.

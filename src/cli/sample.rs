@@ -68,10 +68,7 @@ impl Options {
         }
         let (units, states) = (states::units(&machine, &visible), samples.states.columns(&visible));
         report.write(output, |path| match shape {
-            Some(shape) => {
-                let pixels: Vec<u8> = states.cells().iter().map(|state| state * u8::MAX).collect();
-                formats::write_sheet(path, shape, &pixels)
-            }
+            Some(shape) => formats::write_sheet(path, shape, &units, &states),
             None if as_fasta => formats::write_sequences(path, &units, &states),
             None => formats::write_states(path, &units, &states),
         })?;

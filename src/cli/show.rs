@@ -8,7 +8,7 @@ use super::{Front, output, values};
 use crate::evaluate::{self, CheckSettings};
 use crate::formats::Format;
 use crate::machine::{Alphabet, Coding};
-use crate::report::{Kind, Links};
+use crate::report::{FileKind, Links};
 use crate::{Error, Machine, Result, formats, report};
 use std::path::{Path, PathBuf};
 
@@ -96,6 +96,7 @@ impl Options {
     fn layout(&self) -> report::Options {
         let name = self.model.file_stem().filter(|_| self.model.is_file()).unwrap_or_default();
         report::Options {
+            spell: None,
             coding: self.coding.unwrap_or_default(),
             matrix: self.matrix,
             links: match (self.pairs, self.strengths) {
@@ -110,11 +111,12 @@ impl Options {
 
     /// Refuses an option that would change nothing in the file.
     fn check_options(&self, output: &Path, machine: &Machine) -> Result<()> {
-        let kind = Kind::of(output)?;
-        let (is_page, of_sequences) = (kind == Kind::Page, Alphabet::of(machine.units()).is_some());
+        let kind = FileKind::of(output)?;
+        let (is_page, of_sequences) =
+            (kind == FileKind::Page, Alphabet::of(machine.units()).is_some());
         let for_a_table = "is for a table; end the name in .csv, or leave it out";
         let faults = [
-            ("--matrix", self.matrix && kind != Kind::Csv, for_a_table),
+            ("--matrix", self.matrix && kind != FileKind::Csv, for_a_table),
             ("--pairs", self.pairs && is_page, for_a_table),
             ("--strengths", self.strengths && is_page, for_a_table),
             (
