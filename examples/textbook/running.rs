@@ -42,7 +42,7 @@ pub fn cooling(path: &Path) -> Outcome {
     for (cooling, first) in [("geometric:0.98", 2.0), ("log", 2.0), ("0", 0.0)] {
         let mut means = vec![0.0; 201];
         for seed in 0..RUNS {
-            let (temperature, cooling) = (Temperature::new(first)?, cooling.parse()?);
+            let (temperature, cooling) = (Some(Temperature::new(first)?), cooling.parse()?);
             let settings = Settings {
                 order: Order::Fixed,
                 steps: 200,

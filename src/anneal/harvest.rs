@@ -1,6 +1,6 @@
 //! The best distinct states that a search has seen.
 
-use super::limits::{Found, Limits};
+use super::limits::{Candidate, Limits};
 use crate::Machine;
 use std::collections::HashSet;
 
@@ -11,14 +11,14 @@ const NEIGHBOUR_WORK: usize = 1_000_000_000;
 #[derive(Default)]
 pub(super) struct Harvest {
     /// Distinct states, from the best down.
-    pub states: Vec<Found>,
+    pub states: Vec<Candidate>,
     /// What each independent run reached by itself.
     pub run_energies: Vec<f64>,
 }
 
 impl Harvest {
     /// Keeps the best `keep` of the old states and these; of equals, the newer.
-    pub fn gather(&mut self, mut states: Vec<Found>, keep: usize, limits: &Limits) {
+    pub fn gather(&mut self, mut states: Vec<Candidate>, keep: usize, limits: &Limits) {
         states.append(&mut self.states);
         states.sort_by_key(|found| limits.rank(found.energy));
         let mut seen = HashSet::new();
@@ -43,9 +43,9 @@ impl Harvest {
             let flipped = |&(cost, unit, cell): &(f64, usize, u8)| {
                 let mut state = found.state.clone();
                 state[unit] = cell;
-                Found { state, energy: found.energy + cost }
+                Candidate { state, energy: found.energy + cost }
             };
-            let mut neighbours: Vec<Found> = flips.iter().take(keep).map(flipped).collect();
+            let mut neighbours: Vec<Candidate> = flips.iter().take(keep).map(flipped).collect();
             // Old states come first among equals, so that a plateau is not wandered for ever.
             std::mem::swap(&mut neighbours, &mut self.states);
             self.gather(neighbours, keep, limits);

@@ -1,6 +1,6 @@
 //! A descent that needs nothing but the machine, for when setting up chains would take all the time.
 
-use super::limits::{Found, Limits};
+use super::limits::{Candidate, Limits};
 use crate::machine::Unit;
 use crate::{Machine, UNKNOWN};
 use rand::RngExt;
@@ -16,12 +16,12 @@ pub(super) fn is_needed(machine: &Machine, limits: &Limits) -> bool {
 }
 
 /// Makes many downhill moves at once, and fewer whenever they spoil each other.
-pub(super) fn descend(machine: &Machine, start: Option<&[u8]>, limits: &mut Limits) -> Found {
+pub(super) fn descend(machine: &Machine, start: Option<&[u8]>, limits: &mut Limits) -> Candidate {
     let cell = |(place, unit): (usize, &Unit)| match start.map_or(UNKNOWN, |start| start[place]) {
         UNKNOWN => limits.random.random_range(0..unit.state_count() as u8),
         known => known,
     };
-    let mut best = Found::of(machine, machine.units().iter().enumerate().map(cell).collect());
+    let mut best = Candidate::of(machine, machine.units().iter().enumerate().map(cell).collect());
     let (mut moves, mut share) = (Vec::new(), 0.5);
     limits.note(best.energy);
     while !limits.must_stop() {
@@ -38,7 +38,7 @@ pub(super) fn descend(machine: &Machine, start: Option<&[u8]>, limits: &mut Limi
                 state[unit] = cell;
             }
         }
-        let found = Found::of(machine, state);
+        let found = Candidate::of(machine, state);
         if limits.is_lower(found.energy, best.energy) {
             limits.note(found.energy);
             (best, moves, share) = (found, Vec::new(), f64::min(1.5 * share, 0.8));

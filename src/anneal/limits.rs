@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 /// A state with its energy.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Found {
+pub struct Candidate {
     /// One state for each unit.
     pub state: Vec<u8>,
     /// Its energy.
     pub energy: f64,
 }
 
-impl Found {
+impl Candidate {
     pub(super) fn of(machine: &Machine, state: Vec<u8>) -> Self {
         Self { energy: machine.energy(&state), state }
     }

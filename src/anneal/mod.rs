@@ -4,8 +4,6 @@
 //! Otherwise populations are cooled again and again, each more slowly than the last, and their best
 //! states are mixed with each other and walked from.
 
-mod cooling;
-mod course;
 mod folding;
 mod harvest;
 mod hurried;
@@ -21,10 +19,10 @@ mod tabu;
 #[cfg(test)]
 mod tests;
 
-pub use limits::Found;
+pub use limits::Candidate;
 pub(crate) use reads::Reading;
 pub use reads::Reads;
-pub use schedule::Schedule;
+pub use schedule::schedule_for;
 pub(crate) use searches::Searches;
 
 use crate::chains::{self, BATCH, Device};
@@ -36,6 +34,7 @@ use harvest::Harvest;
 use limits::Limits;
 use population::Breeder;
 use reduction::Reduction;
+use schedule::BetaRange;
 use search::search;
 use std::borrow::Cow;
 use std::time::Duration;
@@ -86,7 +85,7 @@ pub struct Solution {
     /// Whether it meets the target, if there was one.
     pub reached_target: Option<bool>,
     /// The next best distinct states that were seen, and that keep every hard clause.
-    pub others: Vec<Found>,
+    pub others: Vec<Candidate>,
     /// The energy that each independent run, or plain read, reached by itself.
     pub run_energies: Vec<f64>,
     /// How many of those are the best.
@@ -157,7 +156,7 @@ fn best_solution(
     };
     harvest.states.iter_mut().for_each(|found| found.energy = machine.energy(&found.state));
     let hits = harvest.hits(limits);
-    let Found { state, energy } = harvest.states.remove(0);
+    let Candidate { state, energy } = harvest.states.remove(0);
     limits.note(energy);
     let is_feasible = |energy: f64| {
         machine
@@ -211,7 +210,7 @@ fn solve(
             let states = plan
                 .lowest_states(core, &free, keep)
                 .into_iter()
-                .map(|state| Found::of(core, state));
+                .map(|state| Candidate::of(core, state));
             Harvest { states: states.collect(), run_energies: Vec::new() }
         }
         None => {
@@ -250,14 +249,16 @@ fn plain_reads(
         let settled = Breeder::new(machine, limits.device, limits).settled(start, limits);
         harvest.gather(vec![settled], keep, limits);
     }
+    let range = BetaRange::from_weights(machine);
+    let range = if start.is_some() { range.colder_half() } else { range };
     let reads = Reads {
         starts: States::from_rows(units, start),
-        gentle: start.is_some(),
+        cycle_starts: start.is_some(),
         seed: settings.seed,
         device: settings.device,
         ..Reads::new(
             settings.reads.unwrap_or(BATCH),
-            Schedule::Geometric(settings.sweeps.unwrap_or(1000), None),
+            range.schedule(settings.sweeps.unwrap_or(1000)),
         )
     };
     // A target is looked for between rounds.
@@ -269,7 +270,7 @@ fn plain_reads(
             let mut order: Vec<usize> = (0..ends.energies.len()).collect();
             order.iter().for_each(|&read| limits.note(ends.energies[read]));
             order.sort_by_key(|&read| limits.rank(ends.energies[read]));
-            let found = |&read: &usize| Found {
+            let found = |&read: &usize| Candidate {
                 state: ends.states.row(read).to_vec(),
                 energy: ends.energies[read],
             };

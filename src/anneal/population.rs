@@ -1,12 +1,11 @@
 //! One run of many chains from hot to cold, which may be resampled by Boltzmann weight on the way
 //! (Hukushima and Iba 2003).
 
-use super::cooling::Cooling;
-use super::course::Course;
-use super::limits::{Found, Limits};
+use super::limits::{Candidate, Limits};
+use super::schedule::{self, BetaRange};
 use crate::chains::{self, BATCH, Betas, Chains, Device, Precision, Rule, Setup};
 use crate::statistics::{relative_weights, resample, variance};
-use crate::{Machine, States};
+use crate::{Machine, Result, States};
 use rand::RngExt;
 
 const RESAMPLINGS: usize = 60;
@@ -26,7 +25,7 @@ pub(super) struct Population {
     chains: Box<dyn Chains>,
     sweep_work: f64,
     /// The best state that was seen at any time.
-    best: Option<Found>,
+    best: Option<Candidate>,
     /// Each chain's energy when it was last looked at.
     pub energies: Vec<f64>,
 }
@@ -46,7 +45,7 @@ impl Breeder {
     }
 
     /// Where a start, which may have unknown cells, leads at zero temperature.
-    pub fn settled(&self, start: &[u8], limits: &mut Limits) -> Found {
+    pub fn settled(&self, start: &[u8], limits: &mut Limits) -> Candidate {
         let mut descent = self.population(BATCH, Some(start), limits);
         descent.sweep(&[f64::INFINITY; 10], limits);
         descent.look(limits);
@@ -75,21 +74,34 @@ impl Breeder {
 
 impl Population {
     /// Cools the chains in so many sweeps, or quenches them if the search must stop.
-    pub fn cool(&mut self, cooling: Cooling, sweeps: usize, resampled: bool, limits: &mut Limits) {
+    pub fn cool(
+        &mut self,
+        range: BetaRange,
+        sweeps: usize,
+        resampled: bool,
+        limits: &mut Limits,
+    ) -> Result<()> {
         let interval =
             if resampled { (sweeps / RESAMPLINGS).max(LEAST_INTERVAL) } else { usize::MAX };
-        let course = Course { sweeps, beta: |sweep| cooling.beta(sweep, sweeps) };
+        let schedule = range.schedule(sweeps);
         let mut last_resampled = 0;
-        course.follow(self.sweep_work, interval, |betas, made| {
-            self.sweep(betas, limits);
-            let stops = made.is_some() && limits.must_stop();
-            if let Some(made) = made.filter(|made| !stops && made - last_resampled >= interval) {
-                self.resample((course.beta)(made) - (course.beta)(last_resampled), limits);
-                last_resampled = made;
-            }
-            stops
-        });
+        schedule::follow(
+            &schedule,
+            1,
+            interval.min(schedule::sweeps_between_checks(self.sweep_work)),
+            |betas, made| {
+                self.sweep(betas, limits);
+                let stops = made.is_some() && limits.must_stop();
+                if let Some(made) = made.filter(|made| !stops && made - last_resampled >= interval)
+                {
+                    self.resample(schedule.beta(made) - schedule.beta(last_resampled), limits);
+                    last_resampled = made;
+                }
+                Ok(stops)
+            },
+        )?;
         self.look(limits);
+        Ok(())
     }
 
     fn sweep(&mut self, betas: &[f64], limits: &mut Limits) {
@@ -129,18 +141,18 @@ impl Population {
         }
     }
 
-    fn found(&self, chain: usize) -> Found {
-        Found {
+    fn found(&self, chain: usize) -> Candidate {
+        Candidate {
             state: self.chains.states(chain..chain + 1).expect("device").row(0).to_vec(),
             energy: self.energies[chain],
         }
     }
 
     /// The best state seen, and then the chains' last states from the best down, without repeats.
-    pub fn fittest(&self, count: usize, limits: &Limits) -> Vec<Found> {
+    pub fn fittest(&self, count: usize, limits: &Limits) -> Vec<Candidate> {
         let mut order: Vec<usize> = (0..self.energies.len()).collect();
         order.sort_by_key(|&chain| limits.rank(self.energies[chain]));
-        let mut fittest: Vec<Found> = self.best.iter().cloned().collect();
+        let mut fittest: Vec<Candidate> = self.best.iter().cloned().collect();
         for chain in order {
             if fittest.len() >= count {
                 break;

@@ -1,9 +1,8 @@
 //! Independent anneals along a given schedule, with the last state of every one.
 
-use super::cooling::Cooling;
-use super::course::Course;
-use super::schedule::Schedule;
+use super::schedule;
 use crate::chains::{self, BATCH, Betas, Chains, Lazy, Neighbours, Precision, Rule, Setup};
+use crate::equilibrium::Schedule;
 use crate::machine::Unit;
 use crate::run::job::Job;
 use crate::states::MAX_CELLS;
@@ -22,12 +21,13 @@ const MOST_ALONE: usize = 3;
 ///
 /// ```
 /// use heatbath::Silent;
-/// use heatbath::anneal::{Reads, Schedule};
+/// use heatbath::anneal::Reads;
+/// use heatbath::equilibrium::Schedule;
 /// use heatbath::machine::{Builder, Spelling, Unit};
 ///
 /// let mut pair = Builder::new(Unit::numbered(2, &Spelling::spins()));
 /// pair.add(&[0, 1], 1.0);
-/// let reads = Reads::new(100, Schedule::Linear(50, Some([0.0, 10.0])));
+/// let reads = Reads::new(100, Schedule::Linear(50, [0.0, 10.0]));
 /// let states = reads.run(&pair.build()?, 0..reads.chunks(), &Silent)?;
 /// assert!(states.len() == 100 && states.rows().all(|x| x[0] == x[1]));
 /// # Ok::<(), heatbath::Error>(())
@@ -36,7 +36,7 @@ const MOST_ALONE: usize = 3;
 pub struct Reads {
     /// How many.
     pub count: usize,
-    /// Their temperatures.
+    /// Their temperatures; [`schedule_for`](super::schedule_for) works some out from the weights.
     pub schedule: Schedule,
     /// The sweeps at each of those.
     pub sweeps_per_step: usize,
@@ -52,8 +52,8 @@ pub struct Reads {
     pub seed: u64,
     /// Where chains run, unless they are in random order.
     pub device: Device,
-    /// Whether the starts repeat for all reads, and a schedule from the weights leaves out its hot half.
-    pub gentle: bool,
+    /// Whether the starts repeat, so that no read begins at random.
+    pub cycle_starts: bool,
 }
 
 impl Reads {
@@ -69,7 +69,7 @@ impl Reads {
             time: None,
             seed: 0,
             device: Device::default(),
-            gentle: false,
+            cycle_starts: false,
         }
     }
 
@@ -100,11 +100,9 @@ impl Reads {
         observer: &dyn Observer,
     ) -> Result<Vec<Ends>> {
         self.check(machine, chunks.len())?;
-        let cooling = self.schedule.needs_weights().then(|| Cooling::of(machine));
         let job = Reading {
             machine: Cow::Borrowed(machine),
             reads: Cow::Borrowed(self),
-            cooling: cooling.map(|cooling| if self.gentle { cooling.gentle() } else { cooling }),
             deadline: self.time.and_then(|time| SystemTime::now().checked_add(time)),
             sweep_work: chains::sweep_work(machine.graph()),
             origin: Lazy::default(),
@@ -129,7 +127,8 @@ impl Reads {
     }
 
     fn start(&self, read: usize) -> Option<&[u8]> {
-        (self.gentle || read < self.starts.len()).then(|| self.starts.row(read % self.starts.len()))
+        (self.cycle_starts || read < self.starts.len())
+            .then(|| self.starts.row(read % self.starts.len()))
     }
 
     /// Puts those of the reads that have a start in it.
@@ -154,10 +153,10 @@ impl Reads {
         } else if count.saturating_mul(units.max(8)) > MAX_CELLS {
             let most = MAX_CELLS / units.max(8);
             format!("{count} reads of {units} units do not fit in memory; ask for at most {most}")
-        } else if !self.starts.rows().all(fits) || (self.gentle && self.starts.is_empty()) {
+        } else if !self.starts.rows().all(fits) || (self.cycle_starts && self.starts.is_empty()) {
             format!("a start needs a state for each of the {units} units")
         } else {
-            return self.schedule.check();
+            return self.schedule.check_finite();
         };
         Err(Error::invalid(fault))
     }
@@ -175,7 +174,6 @@ pub(crate) struct Ends {
 pub(crate) struct Reading<'a> {
     machine: Cow<'a, Machine>,
     reads: Cow<'a, Reads>,
-    cooling: Option<Cooling>,
     deadline: Option<SystemTime>,
     sweep_work: f64,
     #[serde(skip)]
@@ -186,7 +184,7 @@ impl Reading<'_> {
     fn setup(&self, seed: u64) -> Setup {
         // A schedule of the user's own may be meant for sampling, and soft clauses must not be lost
         // in the rounding of hard ones.
-        let searching = matches!(self.reads.schedule, Schedule::Geometric(_, None))
+        let searching = matches!(self.reads.schedule, Schedule::Quenched(..))
             && self.machine.origin.hard_cost.is_none();
         let precision = if searching { Precision::Relative } else { Precision::Full };
         Setup { seed, base: None, precision, device: self.reads.device }
@@ -202,30 +200,29 @@ impl Reading<'_> {
     }
 
     /// Sweeps along the schedule, or quenches if told to stop; gives the sweeps made.
-    fn cool(&self, mut sweep: impl FnMut(&[f64]), observer: &dyn Observer) -> usize {
+    fn cool(&self, mut sweep: impl FnMut(&[f64]), observer: &dyn Observer) -> Result<usize> {
         let Reads { schedule, sweeps_per_step, .. } = &*self.reads;
         let sweeps = schedule.steps().saturating_mul(*sweeps_per_step);
-        let course =
-            Course { sweeps, beta: |at| schedule.beta(at / sweeps_per_step, self.cooling) };
-        course.follow(self.sweep_work, usize::MAX, |betas, made| {
+        let interval = schedule::sweeps_between_checks(self.sweep_work);
+        schedule::follow(schedule, *sweeps_per_step, interval, |betas, made| {
             sweep(betas);
-            made.is_some_and(|made| self.stops(made as f64 / sweeps as f64, observer))
+            Ok(made.is_some_and(|made| self.stops(made as f64 / sweeps as f64, observer)))
         })
     }
 
-    fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Ends {
+    fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Result<Ends> {
         let Reads { count, rule, random_order, seed, .. } = *self.reads;
         let mut ends =
             Ends { states: States::filled(0, self.machine.units().len(), 0), ..Ends::default() };
         for read in (0..count).take_while(|&read| read == 0 || !self.stops(0.0, observer)) {
             let mut chain =
                 neighbours.chain(self.reads.start(read), seed::stream(seed, read as u64));
-            ends.sweeps = self.cool(|betas| chain.sweep(rule, random_order, betas), observer);
+            ends.sweeps = self.cool(|betas| chain.sweep(rule, random_order, betas), observer)?;
             let state = chain.state();
             ends.energies.push(self.machine.energy(&state));
             ends.states.push(&state);
         }
-        ends
+        Ok(ends)
     }
 }
 
@@ -242,7 +239,7 @@ impl Job for Reading<'_> {
         if let Some(neighbours) =
             self.reads.are_few().then(|| Neighbours::of(&self.machine)).flatten()
         {
-            return Ok(self.one_by_one(&neighbours, observer));
+            return self.one_by_one(&neighbours, observer);
         }
         let (count, seed) =
             (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
@@ -256,14 +253,14 @@ impl Job for Reading<'_> {
         if self.reads.random_order {
             let mut chains = chains::start_stepwise(&self.machine, count, &self.setup(seed));
             self.reads.place(&mut *chains, reads.clone());
-            let sweeps = self.cool(|betas| chains.scatter(self.reads.rule, betas), observer);
+            let sweeps = self.cool(|betas| chains.scatter(self.reads.rule, betas), observer)?;
             return ends(&mut *chains, sweeps);
         }
         self.reads.device.run(|| {
             let mut chains = self.origin().sibling(count, seed).expect("device");
             self.reads.place(&mut *chains, reads.clone());
             let sweeps =
-                self.cool(|betas| chains.sweep(self.reads.rule, Betas::PerSweep(betas)), observer);
+                self.cool(|betas| chains.sweep(self.reads.rule, Betas::PerSweep(betas)), observer)?;
             ends(&mut *chains, sweeps)
         })
     }
@@ -306,20 +303,9 @@ mod tests {
     fn chunks_run_apart_give_the_same_states() {
         let machine = glass(30);
         let starts = States::filled(70, 30, 1);
-        let reads = Reads { starts, ..Reads::new(150, Schedule::Linear(3, Some([0.1, 1.0]))) };
+        let reads = Reads { starts, ..Reads::new(150, Schedule::Linear(3, [0.1, 1.0])) };
         let run = |chunks| reads.run(&machine, chunks, &Silent).unwrap();
         assert_eq!(run(0..3).cells(), [run(0..1).cells(), run(1..9).cells()].concat());
         assert_ne!(run(0..1).row(0), run(1..2).row(0));
-    }
-
-    #[test]
-    fn schedules_pass_through_their_ends() {
-        let betas = |schedule: Schedule| {
-            (0..schedule.steps()).map(|step| schedule.beta(step, None)).collect::<Vec<_>>()
-        };
-        let ends = Some([1.0, 9.0]);
-        assert_close(&betas(Schedule::Geometric(3, ends)), &[1.0, 3.0, 9.0], 1e-12, "geometric");
-        assert_close(&betas(Schedule::Linear(3, ends)), &[1.0, 5.0, 9.0], 1e-12, "linear");
-        assert_close(&betas(Schedule::Linear(1, ends)), &[9.0], 1e-12, "one step");
     }
 }

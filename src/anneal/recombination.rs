@@ -4,11 +4,11 @@
 //! of blocks is far smaller, holds all those states and every mixture of them, and is searched in
 //! its turn, in the same way.
 
-use super::cooling::Cooling;
 use super::folding::Folding;
-use super::limits::{Found, Limits};
+use super::limits::{Candidate, Limits};
 use super::population::Breeder;
 use super::reduction::Reduction;
+use super::schedule::BetaRange;
 use crate::chains::BATCH;
 use crate::exact::{self, Plan};
 use crate::{Machine, Result};
@@ -61,12 +61,12 @@ impl<'a> Mixer<'a> {
     /// a share of the `sweeps` that made the parents.
     pub fn improve(
         &self,
-        mut best: Found,
-        mut others: &[Found],
+        mut best: Candidate,
+        mut others: &[Candidate],
         sweeps: usize,
         work: f64,
         limits: &mut Limits,
-    ) -> Result<Found> {
+    ) -> Result<Candidate> {
         let end = limits.work + work;
         while !others.is_empty() && limits.work < end && !limits.must_stop() {
             limits.work += self.work;
@@ -75,7 +75,7 @@ impl<'a> Mixer<'a> {
             if count as f64 > USELESS_SHARE * best.state.len() as f64 {
                 continue;
             }
-            let start = Found { state: vec![1; count], energy: best.energy };
+            let start = Candidate { state: vec![1; count], energy: best.energy };
             let found = refine(
                 &folding.fold(self.machine)?,
                 start,
@@ -84,7 +84,7 @@ impl<'a> Mixer<'a> {
             )?;
             // An equal state is taken too, which lets the search drift along plateaus.
             if !limits.is_lower(best.energy, found.energy) {
-                best = Found { state: folding.unfold(&found.state), energy: found.energy };
+                best = Candidate { state: folding.unfold(&found.state), energy: found.energy };
             }
         }
         Ok(best)
@@ -92,7 +92,7 @@ impl<'a> Mixer<'a> {
 
     /// The blocks of `best` and as many of the others as keep them few; their number; and how many
     /// of the others that is.
-    fn blocks(&self, best: &[u8], others: &[Found]) -> (Folding, usize, usize) {
+    fn blocks(&self, best: &[u8], others: &[Candidate]) -> (Folding, usize, usize) {
         let others = &others[..others.len().min(MAX_PARENTS - 1)];
         let mut differences = vec![0u64; best.len()];
         for (place, other) in others.iter().enumerate() {
@@ -142,12 +142,17 @@ fn leader(leaders: &mut [u32], mut unit: u32) -> u32 {
 }
 
 /// A state of a machine of blocks that is at least as good as `start`.
-fn refine(machine: &Machine, start: Found, sweeps: usize, limits: &mut Limits) -> Result<Found> {
+fn refine(
+    machine: &Machine,
+    start: Candidate,
+    sweeps: usize,
+    limits: &mut Limits,
+) -> Result<Candidate> {
     limits.work += 150.0 * machine.weights().len() as f64;
     let reduction = Reduction::of(machine)?;
     let (core, start) = match &reduction {
         Some(reduction) => {
-            (&reduction.core, Found::of(&reduction.core, reduction.project(&start.state)))
+            (&reduction.core, Candidate::of(&reduction.core, reduction.project(&start.state)))
         }
         None => (machine, start),
     };
@@ -156,13 +161,13 @@ fn refine(machine: &Machine, start: Found, sweeps: usize, limits: &mut Limits) -
         (free.len() <= 14).then(|| Plan::listing_all(core.graph(), &free, f64::MAX)).flatten()
     {
         limits.work += plan.work();
-        Found::of(core, plan.ground_state(core, &free))
+        Candidate::of(core, plan.ground_state(core, &free))
     } else {
         let before = limits.work;
         // These pieces are too small to be worth the trips to another device.
         let mut population =
             Breeder::new(core, crate::Device::default(), limits).population(BATCH, None, limits);
-        population.cool(Cooling::around(core, &[&start.state]), sweeps, false, limits);
+        population.cool(BetaRange::from_states(core, &[&start.state]), sweeps, false, limits)?;
         let mut parents = population.fittest(MAX_PARENTS / 2, limits);
         parents.insert(usize::from(!limits.is_lower(start.energy, parents[0].energy)), start);
         let best = parents.remove(0);
@@ -179,7 +184,7 @@ fn refine(machine: &Machine, start: Found, sweeps: usize, limits: &mut Limits) -
     };
     limits.note(found.energy);
     Ok(match reduction {
-        Some(reduction) => Found { state: reduction.lift(&found.state), ..found },
+        Some(reduction) => Candidate { state: reduction.lift(&found.state), ..found },
         None => found,
     })
 }

@@ -1,70 +1,109 @@
-//! The temperatures of an anneal, as its user gives them.
+//! Works out a range of temperatures from a machine, and runs sweeps along a [`Schedule`].
 
-use super::cooling::Cooling;
-use crate::{Error, Machine, Result};
+use crate::equilibrium::Schedule;
+use crate::statistics::quantile;
+use crate::{Machine, Result};
 
-/// The inverse temperatures β of an anneal. Where the ends are not given, the weights decide them.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub enum Schedule {
-    /// So many steps of one ratio. Without given ends, the last few are at zero temperature.
-    Geometric(usize, Option<[f64; 2]>),
-    /// So many steps of one size.
-    Linear(usize, Option<[f64; 2]>),
-    /// Each step's β.
-    Listed(Vec<f64>),
+/// βΔE, at the hot end, of a flip that is among the costliest 2%.
+const HOT_LOG_ODDS: f64 = 8.5;
+/// The mean acceptance rate of uphill flips at the cold end.
+const COLD_ACCEPTANCE: f64 = 0.0007;
+/// The work between two looks at the budget.
+const WORK_BETWEEN_CHECKS: f64 = 1e7;
+
+/// The schedule that plain reads follow on a machine, in so many steps. Its βs come from the
+/// weights, and are in inverse proportion to them.
+pub fn schedule_for(machine: &Machine, steps: usize) -> Schedule {
+    BetaRange::from_weights(machine).schedule(steps)
 }
 
-impl Schedule {
-    /// Its first and last β on a machine, apart from any steps at zero temperature.
-    pub fn ends(&self, machine: &Machine) -> [f64; 2] {
-        match self {
-            Self::Geometric(_, ends) | Self::Linear(_, ends) => {
-                ends.unwrap_or_else(|| Cooling::of(machine).ends())
-            }
-            Self::Listed(betas) => [betas.first(), betas.last()].map(|end| *end.unwrap_or(&0.0)),
+/// The three βs of a [`Schedule::Quenched`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BetaRange {
+    /// Even strongly coupled units still flip.
+    hot: f64,
+    /// Even weakly coupled units have frozen.
+    cold: f64,
+    /// Small weights, which break ties between large ones, are felt too.
+    frozen: f64,
+}
+
+fn magnitudes<'a>(values: impl IntoIterator<Item = &'a f64>, floor: f64) -> Vec<f64> {
+    values.into_iter().map(|value| value.abs()).filter(|&size| size > floor).collect()
+}
+
+impl BetaRange {
+    /// A first guess, from the local fields in a random state.
+    pub fn from_weights(machine: &Machine) -> Self {
+        let fields = magnitudes(&machine.typical_fields(), 0.0);
+        if fields.is_empty() {
+            return Self { hot: f64::INFINITY, cold: f64::INFINITY, frozen: f64::INFINITY };
+        }
+        // A spin glass orders where the temperature equals the typical field.
+        let hot = 1.2 / quantile(&fields, 0.98);
+        let cold = 7.0 / quantile(&fields, 0.1);
+        let weights = magnitudes(machine.weights().iter().chain(machine.clause_costs()), 0.0);
+        let frozen = 5.0 / quantile(&weights, 0.02);
+        Self { hot, cold, frozen: frozen.clamp(2.0 * cold, 1e4 * cold) }
+    }
+
+    /// From the ΔE of single flips in some good states, which the weights alone do not show where
+    /// large ones cancel, as penalties do.
+    pub fn from_states(machine: &Machine, states: &[&[u8]]) -> Self {
+        let flips = states.iter().flat_map(|state| machine.moves_from(state));
+        let fields: Vec<f64> = flips.map(|(cost, ..)| cost / 2.0).collect();
+        let mut fields = magnitudes(&fields, 16.0 * machine.energy_rounding());
+        if fields.is_empty() {
+            return Self::from_weights(machine);
+        }
+        fields.sort_unstable_by(f64::total_cmp);
+        // 256 quantiles of ΔE stand for all the flips.
+        let costs: Vec<f64> =
+            (0..256).map(|place| 2.0 * fields[(2 * place + 1) * fields.len() / 512]).collect();
+        let acceptance =
+            |beta: f64| costs.iter().map(|cost| (-beta * cost).exp()).sum::<f64>() / 256.0;
+        let hot = HOT_LOG_ODDS / costs[250];
+        let mut cold = 1.5 * hot;
+        while acceptance(cold) > COLD_ACCEPTANCE && cold < 1e6 * hot {
+            cold *= 1.1;
+        }
+        Self { hot, cold, frozen: (4.0 / fields[0]).clamp(2.0 * cold, 30.0 * cold) }
+    }
+
+    /// For a warm start, which the hot half would erase.
+    pub fn colder_half(self) -> Self {
+        Self { hot: self.hot.sqrt() * self.cold.sqrt(), ..self }
+    }
+
+    pub fn schedule(self, steps: usize) -> Schedule {
+        Schedule::Quenched(steps, [self.hot, self.cold, self.frozen])
+    }
+}
+
+/// The sweeps, of so much work each, between two looks at the budget.
+pub(super) fn sweeps_between_checks(sweep_work: f64) -> usize {
+    (WORK_BETWEEN_CHECKS / sweep_work).ceil() as usize
+}
+
+/// The one annealing loop. It hands `advance` the βs of `interval` sweeps at a time, with the number
+/// of sweeps up to their end, or `None` for the last. If `advance` returns true, a quench ends the
+/// run early. Gives the sweeps made.
+pub(super) fn follow(
+    schedule: &Schedule,
+    sweeps_per_step: usize,
+    interval: usize,
+    mut advance: impl FnMut(&[f64], Option<usize>) -> Result<bool>,
+) -> Result<usize> {
+    const QUENCH: [f64; 2] = [f64::INFINITY; 2];
+    let sweeps = schedule.steps().saturating_mul(sweeps_per_step);
+    for first in (0..sweeps).step_by(interval) {
+        let next = sweeps.min(first.saturating_add(interval));
+        let betas: Vec<f64> =
+            (first..next).map(|sweep| schedule.beta(sweep / sweeps_per_step)).collect();
+        if advance(&betas, (next < sweeps).then_some(next))? {
+            advance(&QUENCH, None)?;
+            return Ok(next + QUENCH.len());
         }
     }
-
-    pub(super) fn steps(&self) -> usize {
-        match self {
-            Self::Geometric(steps, _) | Self::Linear(steps, _) => *steps,
-            Self::Listed(betas) => betas.len(),
-        }
-    }
-
-    pub(super) fn needs_weights(&self) -> bool {
-        matches!(self, Self::Geometric(_, None) | Self::Linear(_, None))
-    }
-
-    /// The machine's own cooling is needed where the ends are not given.
-    pub(super) fn beta(&self, step: usize, cooling: Option<Cooling>) -> f64 {
-        let (steps, cooling) = (self.steps(), || cooling.expect("the weights were looked at"));
-        let along = if steps > 1 { step as f64 / (steps - 1) as f64 } else { 1.0 };
-        match *self {
-            Self::Geometric(_, None) => cooling().beta(step, steps),
-            Self::Geometric(_, Some([first, last])) => first.powf(1.0 - along) * last.powf(along),
-            Self::Linear(_, ends) => match ends.unwrap_or_else(|| cooling().ends()) {
-                [first, last] if first == last => last,
-                [first, last] => first + (last - first) * along,
-            },
-            Self::Listed(ref betas) => betas[step],
-        }
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        let all = |betas: &[f64], sound: fn(f64) -> bool| betas.iter().copied().all(sound);
-        let fault = match self {
-            Self::Geometric(_, Some(ends)) if !all(ends, |beta| beta > 0.0 && beta.is_finite()) => {
-                "the ends of a geometric schedule must be finite and above 0"
-            }
-            Self::Linear(_, Some(ends)) if !all(ends, |beta| beta >= 0.0 && beta.is_finite()) => {
-                "the ends of a linear schedule must be finite, and 0 or more"
-            }
-            Self::Listed(betas) if !all(betas, |beta| beta >= 0.0) => {
-                "every beta of a schedule must be a number, 0 or more"
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::invalid(fault))
-    }
+    Ok(sweeps)
 }

@@ -1,10 +1,10 @@
 //! The search that tunes itself: ever longer runs, each followed by the moves that have paid so far.
 
-use super::cooling::Cooling;
 use super::harvest::Harvest;
-use super::limits::{Found, Limits};
+use super::limits::{Candidate, Limits};
 use super::population::Breeder;
 use super::recombination::{MAX_PARENTS, Mixer};
+use super::schedule::BetaRange;
 use super::tabu::Tabu;
 use crate::chains::BATCH;
 use crate::{Machine, Result};
@@ -43,11 +43,11 @@ struct Moves<'a> {
     walking: Share,
     pooling: Share,
     /// The best of each run, from the best down.
-    champions: Vec<Found>,
+    champions: Vec<Candidate>,
 }
 
 impl<'a> Moves<'a> {
-    fn new(machine: &'a Machine, champions: Vec<Found>) -> Self {
+    fn new(machine: &'a Machine, champions: Vec<Candidate>) -> Self {
         let (mixing, walking, pooling) = (Share(0.5), Share(0.25), Share(0.2));
         Self {
             mixer: Mixer::new(machine),
@@ -62,11 +62,11 @@ impl<'a> Moves<'a> {
     /// Improves on a run, which took so many sweeps and so much work, by its own states alone.
     fn improve(
         &mut self,
-        fittest: &[Found],
+        fittest: &[Candidate],
         sweeps: usize,
         work: f64,
         limits: &mut Limits,
-    ) -> Result<Found> {
+    ) -> Result<Candidate> {
         let (mut best, record) =
             (fittest[0].clone(), self.champions.first().map_or(f64::INFINITY, |best| best.energy));
         if let Some(mixer) = &self.mixer {
@@ -84,11 +84,11 @@ impl<'a> Moves<'a> {
     /// Mixes a run's best with those of the runs before it.
     fn pool(
         &mut self,
-        best: Found,
+        best: Candidate,
         sweeps: usize,
         work: f64,
         limits: &mut Limits,
-    ) -> Result<Found> {
+    ) -> Result<Candidate> {
         self.champions.insert(0, best);
         self.champions.sort_by_key(|found| limits.rank(found.energy));
         self.champions.truncate(MAX_PARENTS);
@@ -110,7 +110,8 @@ pub(super) fn search(
     limits: &mut Limits,
 ) -> Result<Harvest> {
     let breeder = Breeder::new(machine, limits.device, limits);
-    let (mut harvest, mut cooling, mut moves) = (Harvest::default(), Cooling::of(machine), None);
+    let (mut harvest, mut cooling, mut moves) =
+        (Harvest::default(), BetaRange::from_weights(machine), None);
     harvest.gather(
         start.map(|start| breeder.settled(start, limits)).into_iter().collect(),
         keep,
@@ -125,7 +126,7 @@ pub(super) fn search(
         let batches = 1 << (length as usize / SWEEPS_PER_BATCH).isqrt().clamp(1, widest).ilog2();
         let sweeps = length as usize / batches;
         let mut population = breeder.population(batches * BATCH, None, limits);
-        population.cool(cooling, sweeps, true, limits);
+        population.cool(cooling, sweeps, true, limits)?;
         let (work, over) = (limits.work - work_before, limits.must_stop());
         let mut fittest =
             population.fittest(if over { keep } else { keep.max(MAX_PARENTS) }, limits);
@@ -134,7 +135,7 @@ pub(super) fn search(
             let moves = moves.get_or_insert_with(|| {
                 Moves::new(machine, harvest.states.iter().take(1).cloned().collect())
             });
-            cooling = Cooling::around(
+            cooling = BetaRange::from_states(
                 machine,
                 &fittest.iter().take(3).map(|found| &found.state[..]).collect::<Vec<_>>(),
             );

@@ -1,6 +1,6 @@
 //! A timed search on a cluster: every worker searches from its own seed, and the best states win.
 
-use super::{Found, Settings, Solution, anneal};
+use super::{Candidate, Settings, Solution, anneal};
 use crate::run::job::Job;
 use crate::{Machine, Observer, Result, seed};
 use itertools::Itertools;
@@ -35,7 +35,7 @@ impl Searches<'_> {
             best.sweeps += other.sweeps;
             best.run_energies.extend(other.run_energies);
             best.others.extend(
-                other.feasible.then_some(Found { state: other.state, energy: other.energy }),
+                other.feasible.then_some(Candidate { state: other.state, energy: other.energy }),
             );
             best.others.extend(other.others);
         }

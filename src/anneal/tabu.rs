@@ -4,7 +4,7 @@
 //! how one-hot and cardinality constraints are crossed. No temperature does both that and tells
 //! small costs apart.
 
-use super::limits::{Found, Limits};
+use super::limits::{Candidate, Limits};
 use crate::{Machine, seed};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rand::RngExt;
@@ -80,7 +80,7 @@ impl<'a> Tabu<'a> {
     }
 
     /// The best state on a walk of about `work` from `start`.
-    pub fn improve(&self, start: Found, work: f64, limits: &mut Limits) -> Found {
+    pub fn improve(&self, start: Candidate, work: f64, limits: &mut Limits) -> Candidate {
         let (units, end) = (self.machine.units().len(), limits.work + work);
         let padded = units.next_multiple_of(16);
         let mut walk = Walk {
@@ -119,7 +119,7 @@ impl<'a> Tabu<'a> {
             });
             limits.work += (steps + units) as f64 * self.step_work;
             if let Some(spins) = walk.best.take() {
-                let found = Found::of(
+                let found = Candidate::of(
                     self.machine,
                     spins.iter().map(|&spin| u8::from(spin > 0.0)).collect(),
                 );
@@ -210,7 +210,7 @@ mod tests {
         let Links::Dense(rows) = &dense.links else { panic!("every pair is linked") };
         let lists = rows.iter().map(|row| (0..).zip(row.iter().copied()).collect()).collect();
         let listed = Tabu { links: Links::Listed(lists), ..dense };
-        let start = Found::of(&machine, vec![0; 150]);
+        let start = Candidate::of(&machine, vec![0; 150]);
         let [first, second] = [&dense, &listed].map(|tabu| {
             let limits = &mut Limits::new(&machine, &Settings::default(), &Silent);
             tabu.improve(start.clone(), 1e4, limits)

@@ -1,6 +1,6 @@
 //! The distribution over states, estimated in both of the textbook's ways and found exactly.
 
-use super::{Cooling, Settings};
+use super::Settings;
 use crate::exact::{self, Plan};
 use crate::statistics::{mean, variance};
 use crate::{Error, Machine, Observer, Result, Silent, States, UNKNOWN, seed};
@@ -13,7 +13,7 @@ const BLOCKS: usize = 20;
 
 /// How often each state was seen.
 #[derive(Clone, Debug)]
-pub struct Estimate {
+pub struct Histogram {
     /// Each state's share.
     pub shares: Vec<f64>,
     /// One standard error of each. It covers chance, and not a run that was too short.
@@ -24,7 +24,7 @@ pub struct Estimate {
 
 /// Three views of one distribution.
 #[derive(Clone, Debug)]
-pub struct Comparison {
+pub struct Distributions {
     /// The units that are listed.
     pub units: Vec<usize>,
     /// Every state of them.
@@ -32,9 +32,9 @@ pub struct Comparison {
     /// Each one's probability, with the other units summed out.
     pub exact: Vec<f64>,
     /// From the last states of independent runs.
-    pub restarts: Estimate,
+    pub restarts: Histogram,
     /// From one run as long as all of those together, less its first part.
-    pub long_run: Estimate,
+    pub long_run: Histogram,
 }
 
 /// Compares `runs` restarts and one long run with enumeration, over the free visible units or, if
@@ -46,7 +46,7 @@ pub fn equilibrium(
     runs: usize,
     with_hidden: bool,
     observer: &dyn Observer,
-) -> Result<Comparison> {
+) -> Result<Distributions> {
     machine.graph().check_binary("the activity rule")?;
     let clamps = machine.row_with(&settings.clamps)?;
     let is_listed =
@@ -67,7 +67,7 @@ pub fn equilibrium(
     let states = States::from_rows(units.len(), (0..1 << units.len()).map(state));
     let number =
         |state: &[u8]| units.iter().fold(0, |number, &unit| 2 * number + usize::from(state[unit]));
-    let last = settings.cooling.temperature(settings.temperature, settings.steps - 1)?;
+    let last = settings.temperature_at(settings.steps - 1, machine)?;
     let exact = enumerated(&*machine.at_temperature(Some(last))?, &clamps, &units, &states)?;
     let pause = |stage, done: usize, all: usize| match observer.stops(
         stage,
@@ -80,38 +80,34 @@ pub fn equilibrium(
 
     let mut chains = settings.start_chains(machine, runs, settings.seed)?;
     for step in 0..settings.steps {
-        settings.step(&mut *chains, step)?;
+        settings.step(&mut *chains, settings.temperature_at(step, machine)?);
         pause("restarting", step, settings.steps)?;
     }
     let mut shares = vec![0.0; states.len()];
-    chains
-        .states(0..runs)
-        .expect("device")
-        .rows()
-        .for_each(|state| shares[number(state)] += 1.0 / runs as f64);
+    chains.states(0..runs)?.rows().for_each(|state| shares[number(state)] += 1.0 / runs as f64);
     let errors =
         shares.iter().map(|share| (share * (1.0 - share).max(0.0) / runs as f64).sqrt()).collect();
-    let restarts = Estimate::new(shares, errors, &exact);
+    let restarts = Histogram::new(shares, errors, &exact);
 
     let mut chain = settings.start_chains(machine, 1, seed::derive(settings.seed, 1))?;
-    (0..settings.steps).try_for_each(|step| settings.step(&mut *chain, step).map(drop))?;
-    let steady = Settings { temperature: last, cooling: Cooling::Constant, ..settings.clone() };
+    for step in 0..settings.steps {
+        settings.step(&mut *chain, settings.temperature_at(step, machine)?);
+    }
     let length = (runs - 1).saturating_mul(settings.steps).div_ceil(BLOCKS).max(1);
     let mut blocks = vec![[0.0; BLOCKS]; states.len()];
     for step in 0..length.saturating_mul(BLOCKS) {
-        steady.step(&mut *chain, step)?;
-        blocks[number(chain.states(0..1).expect("device").row(0))][step / length] +=
-            1.0 / length as f64;
+        settings.step(&mut *chain, last);
+        blocks[number(chain.states(0..1)?.row(0))][step / length] += 1.0 / length as f64;
         pause("running", step / BLOCKS, length)?;
     }
     let errors =
         blocks.iter().map(|shares| (variance(shares) / (BLOCKS - 1) as f64).sqrt()).collect();
     let long_run =
-        Estimate::new(blocks.iter().map(|shares| mean(shares)).collect(), errors, &exact);
-    Ok(Comparison { units, states, exact, restarts, long_run })
+        Histogram::new(blocks.iter().map(|shares| mean(shares)).collect(), errors, &exact);
+    Ok(Distributions { units, states, exact, restarts, long_run })
 }
 
-impl Estimate {
+impl Histogram {
     fn new(shares: Vec<f64>, errors: Vec<f64>, exact: &[f64]) -> Self {
         let distance =
             shares.iter().zip(exact).map(|(share, exact)| (share - exact).abs() / 2.0).sum();

@@ -1,17 +1,16 @@
 //! The activity rule as it is taught: a unit turns +1 with probability `1 / (1 + e^(−2a/T))`,
 //! where a is its field. One run can be traced, and many set beside the exact distribution.
 
-mod cooling;
 mod equilibrium;
 #[cfg(test)]
 mod tests;
 
-pub use cooling::Cooling;
-pub use equilibrium::{Comparison, Estimate, equilibrium};
+pub use equilibrium::{Distributions, Histogram, equilibrium};
 
 use crate::chains::{self, Betas, Order, Setup, Stepwise};
+use crate::equilibrium::Schedule;
 use crate::states::MAX_CELLS;
-use crate::{Error, Machine, Observer, Result, States, Temperature};
+use crate::{Error, Machine, Observer, Result, Setting, States, Temperature, message};
 
 /// How a run goes.
 #[derive(Clone, Debug)]
@@ -22,10 +21,10 @@ pub struct Settings {
     pub steps: usize,
     /// Updates in a step: single units in random order, and otherwise sweeps.
     pub updates: usize,
-    /// The temperature, or the first one.
-    pub temperature: Temperature,
-    /// How it changes from step to step.
-    pub cooling: Cooling,
+    /// The temperature T₀ at β = 1; otherwise the machine's own.
+    pub temperature: Option<Temperature>,
+    /// How it changes from step to step; see [`Schedule::temperature`].
+    pub cooling: Schedule,
     /// Units that start in a given state; the others start at random.
     pub start: Vec<(usize, u8)>,
     /// Units to hold, each with its state.
@@ -67,11 +66,12 @@ impl Settings {
         Ok(chains)
     }
 
-    /// Takes one step, and gives its temperature.
-    fn step(&self, chains: &mut dyn Stepwise, step: usize) -> Result<Temperature> {
-        let temperature = self.cooling.temperature(self.temperature, step)?;
+    fn temperature_at(&self, step: usize, machine: &Machine) -> Result<Temperature> {
+        self.cooling.temperature(step, self.temperature.unwrap_or(machine.origin.temperature))
+    }
+
+    fn step(&self, chains: &mut dyn Stepwise, temperature: Temperature) {
         chains.update(self.order, Betas::PerBatch(&[temperature.value().recip()], self.updates));
-        Ok(temperature)
     }
 }
 
@@ -98,7 +98,7 @@ pub struct Trace {
 /// pair.add(&[0, 1], 1.0);
 /// let settings = dynamics::Settings {
 ///     order: Order::Synchronous,
-///     temperature: Temperature::new(0.0)?,
+///     temperature: Some(Temperature::new(0.0)?),
 ///     start: vec![(0, 1), (1, 0)],
 ///     steps: 2,
 ///     ..Default::default()
@@ -110,25 +110,26 @@ pub struct Trace {
 pub fn trace(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Trace> {
     let most = MAX_CELLS / (machine.units().len() + 16);
     if settings.steps > most {
-        return Err(Error::invalid(format!(
-            "a trace of {} steps does not fit in memory; take at most {most}, with more --updates in each",
-            settings.steps
-        )));
+        return Err(Error::invalid(message![
+            format!("a trace of {} steps does not fit in memory; ", settings.steps),
+            format!("take at most {most}, with more "),
+            Setting::Updates,
+            " in each"
+        ]));
     }
     let mut chains = settings.start_chains(machine, 1, settings.seed)?;
-    let states = chains.states(0..1).expect("device");
+    let states = chains.states(0..1)?;
     let mut trace =
         Trace { energies: vec![machine.energy(states.row(0))], states, temperatures: Vec::new() };
     for step in 0..settings.steps {
-        if observer.stops(
-            "running",
-            step as f64 / settings.steps as f64,
-            Some(("energy", trace.energies[step])),
-        ) {
+        let fraction = step as f64 / settings.steps as f64;
+        if observer.stops("running", fraction, Some(("energy", trace.energies[step]))) {
             break;
         }
-        trace.temperatures.push(settings.step(&mut *chains, step)?.value());
-        trace.states.push(chains.states(0..1).expect("device").row(0));
+        let temperature = settings.temperature_at(step, machine)?;
+        settings.step(&mut *chains, temperature);
+        trace.temperatures.push(temperature.value());
+        trace.states.push(chains.states(0..1)?.row(0));
         trace.energies.push(machine.energy(trace.states.row(step + 1)));
     }
     Ok(trace)

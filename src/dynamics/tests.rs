@@ -18,14 +18,9 @@ fn pair() -> Machine {
 
 #[test]
 fn one_random_update_follows_the_rule_in_each_chain_by_itself() {
-    let settings = Settings {
-        steps: 1,
-        temperature: at(2.0),
-        start: vec![(0, 1), (1, 0)],
-        ..Settings::default()
-    };
+    let settings = Settings { start: vec![(0, 1), (1, 0)], ..Settings::default() };
     let mut chains = settings.start_chains(&pair(), 64 * 500, 1).unwrap();
-    settings.step(&mut *chains, 0).unwrap();
+    settings.step(&mut *chains, at(2.0));
     let (states, follows) = (chains.states(0..64 * 500).unwrap(), 1.0 / (1.0 + (-1f64).exp()));
     assert!(
         misfit(&states, &[UNKNOWN; 2], &[follows / 2.0, 1.0 - follows, 0.0, follows / 2.0]) < 4.0
@@ -37,14 +32,9 @@ fn one_random_update_follows_the_rule_in_each_chain_by_itself() {
 #[test]
 fn random_updates_match_enumeration_and_no_nearby_temperature() {
     let machine = tangle(spins(6), 1, |random| random.random_range(-1.0..1.0));
-    let settings = Settings {
-        updates: 150,
-        temperature: at(1.5),
-        clamps: vec![(2, 1)],
-        ..Settings::default()
-    };
+    let settings = Settings { updates: 150, clamps: vec![(2, 1)], ..Settings::default() };
     let mut chains = settings.start_chains(&machine, 40_000, 1).unwrap();
-    settings.step(&mut *chains, 0).unwrap();
+    settings.step(&mut *chains, at(1.5));
     let row = machine.row_with(&settings.clamps).unwrap();
     let misfit_at = |temperature: f64| {
         misfit(
@@ -61,7 +51,7 @@ fn restarts_and_a_long_run_agree_with_the_visible_marginal_within_their_errors()
     let machine = stack(&[3, 2], 0.8, 1);
     let found = equilibrium(
         &machine,
-        &Settings { temperature: at(0.9), ..Settings::default() },
+        &Settings { temperature: Some(at(0.9)), ..Settings::default() },
         3000,
         false,
         &Silent,
@@ -71,7 +61,7 @@ fn restarts_and_a_long_run_agree_with_the_visible_marginal_within_their_errors()
     let exact: Vec<f64> =
         found.states.rows().map(|row| (log_z(row) - log_z(&[UNKNOWN; 3])).exp()).collect();
     assert_close(&found.exact, &exact, 1e-12, "exact");
-    for Estimate { shares, errors, distance } in [found.restarts, found.long_run] {
+    for Histogram { shares, errors, distance } in [found.restarts, found.long_run] {
         assert!(
             (0..8).all(|state| (shares[state] - exact[state]).abs() < 4.0 * errors[state])
                 && distance < 0.04
@@ -98,7 +88,7 @@ fn cooling_follows_its_formula() {
     for (text, expected) in schedules {
         let settings = Settings {
             steps: 3,
-            temperature: at(4.0),
+            temperature: Some(at(4.0)),
             cooling: text.parse().unwrap(),
             ..Settings::default()
         };
@@ -110,8 +100,19 @@ fn cooling_follows_its_formula() {
         );
     }
     assert!(
-        ["geometric:2", "linear", "1,-1", ""].iter().all(|text| text.parse::<Cooling>().is_err())
+        ["geometric:2", "linear", "1,-1", ""].iter().all(|text| text.parse::<Schedule>().is_err())
     );
+}
+
+#[test]
+fn cooling_starts_from_the_machines_own_temperature_unless_given_another() {
+    let mut machine = pair();
+    machine.origin.temperature = at(49.0);
+    for (temperature, expected) in [(None, [49.0, 24.5]), (Some(at(1.0)), [1.0, 0.5])] {
+        let cooling = Schedule::Exponential(0.5);
+        let settings = Settings { steps: 2, temperature, cooling, ..Settings::default() };
+        assert_eq!(trace(&machine, &settings, &Silent).unwrap().temperatures, expected);
+    }
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn at_zero_temperature_single_updates_never_raise_the_energy() {
     let machine = tangle(spins(30), 2, |random| random.random_range(-1.0..1.0));
     let energies = trace(
         &machine,
-        &Settings { steps: 500, temperature: at(0.0), ..Settings::default() },
+        &Settings { steps: 500, temperature: Some(at(0.0)), ..Settings::default() },
         &Silent,
     )
     .unwrap()
