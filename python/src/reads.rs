@@ -3,8 +3,9 @@
 use crate::arrays::{Array, Codes, codes};
 use crate::machine::Machine;
 use crate::work::{Display, guarded, invalid, stoppable};
-use heatbath::anneal::{self, Schedule};
+use heatbath::anneal;
 use heatbath::chains::Rule;
+use heatbath::equilibrium::Schedule;
 use pyo3::prelude::*;
 use std::time::Duration;
 
@@ -35,10 +36,13 @@ impl Reads {
     #[new]
     fn new(py: Python, machine: Py<Machine>, settings: Settings) -> PyResult<Self> {
         let Settings { count, steps, ends, sweeps_per_step, random_order, seed, .. } = settings;
+        let usual = || anneal::schedule_for(&machine.get().0.machine, steps);
         let schedule = match settings.betas {
             Some(betas) => Schedule::Listed(betas.values),
-            None if settings.linear => Schedule::Linear(steps, ends),
-            None => Schedule::Geometric(steps, ends),
+            None if settings.linear => {
+                Schedule::Linear(steps, ends.unwrap_or_else(|| usual().ends()))
+            }
+            None => ends.map_or_else(usual, |ends| Schedule::Geometric(steps, ends)),
         };
         let units = machine.get().0.machine.units();
         let starts =
@@ -55,7 +59,7 @@ impl Reads {
     }
 
     fn ends(&self, py: Python) -> PyResult<[f64; 2]> {
-        guarded(py, || Ok(self.reads.schedule.ends(&self.machine.get().0.machine)))
+        guarded(py, || Ok(self.reads.schedule.ends()))
     }
 
     /// The states of the chunks from `first` up to `end`.

@@ -2,7 +2,8 @@
 
 use super::{states, values};
 use crate::chains::Order;
-use crate::dynamics::{self, Cooling};
+use crate::dynamics;
+use crate::equilibrium::Schedule;
 use crate::{Error, Machine, Result, Temperature};
 
 #[derive(clap::Args)]
@@ -22,7 +23,7 @@ pub(super) struct Activity {
     temperature: Option<Temperature>,
     /// constant, geometric:RATIO, log, or a list of temperatures such as 4,2,1,0
     #[arg(long, value_name = "SCHEDULE", default_value = "constant")]
-    cooling: Cooling,
+    cooling: Schedule,
     /// The first state, as a=1,b=-1 or as 1,-1, or the first row of this file; other units start at random
     #[arg(long, value_name = "STATES|FILE", value_delimiter = ',', allow_hyphen_values = true)]
     start: Vec<String>,
@@ -35,12 +36,12 @@ impl Activity {
     pub fn settings(&self, machine: &Machine, seed: u64) -> Result<dynamics::Settings> {
         let updates = self.updates as usize;
         let usual = match (&self.cooling, self.update) {
-            (Cooling::Listed(_), _) if self.temperature.is_some() => {
+            (Schedule::Temperatures(_), _) if self.temperature.is_some() => {
                 return Err(Error::invalid(
                     "--cooling lists every temperature; leave out --temperature",
                 ));
             }
-            (Cooling::Listed(list), _) => list.len(),
+            (Schedule::Temperatures(list), _) => list.len(),
             (_, Order::Random) => (100 * machine.units().len()).div_ceil(updates).clamp(1, 10_000),
             _ => 100,
         };
@@ -48,7 +49,7 @@ impl Activity {
             order: self.update,
             steps: self.steps.unwrap_or(usual),
             updates,
-            temperature: self.temperature.unwrap_or(machine.origin.temperature),
+            temperature: self.temperature,
             cooling: self.cooling.clone(),
             start: states::start(machine, &self.start)?,
             clamps: states::parse(machine, "--clamp", &self.clamp)?,
