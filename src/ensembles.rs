@@ -1,8 +1,8 @@
-//! The textbook's data sets. Each is whole: its rows, counted once each, are its distribution.
+//! The textbook's data sets. Each can be listed whole, as equally likely rows, or drawn from.
 
 use crate::machine::{Block, Graph, Spelling, Unit};
 use crate::table::Cells;
-use crate::{Error, Machine, Result, States, Table, seed};
+use crate::{Error, Machine, Result, Setting, States, Table, message, seed};
 use rand::RngExt;
 
 /// The most cells that an ensemble may have.
@@ -111,9 +111,12 @@ impl Ensemble {
             } else {
                 format!("over 2^{}", self.shape(size).1)
             };
-            Err(Error::invalid(format!(
-                "{rows} rows of {columns} columns do not fit in memory; choose a smaller --size, or draw fewer rows with -n"
-            )))
+            Err(Error::invalid(message![
+                format!("{rows} rows of {columns} columns do not fit in memory; choose a smaller "),
+                Setting::Size,
+                ", or draw fewer rows with ",
+                Setting::Count
+            ]))
         } else {
             Ok(())
         }

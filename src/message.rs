@@ -55,6 +55,7 @@ pub enum Setting {
     Time,
 
     // Single jobs.
+    Count,
     Matrix,
     Noise,
     Size,

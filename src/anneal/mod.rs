@@ -1,48 +1,39 @@
 //! The search for low energy.
 //!
-//! Units that can be decided exactly are taken out, and what is left is enumerated if it is tiny.
-//! Otherwise populations are cooled again and again, each more slowly than the last, and their best
-//! states are mixed with each other and walked from.
+//! Presolve eliminates the units that can be decided exactly, and what is left is enumerated if it
+//! is tiny. Otherwise population annealing is restarted with ever longer runs, and recombination and
+//! tabu search improve on each run's best states. [`Reads`] is plain simulated annealing.
 
-mod folding;
-mod harvest;
-mod hurried;
-mod limits;
-mod population;
+mod distributed;
+mod elite;
+mod portfolio;
+mod presolve;
 mod reads;
-mod recombination;
-mod reduction;
 mod schedule;
 mod search;
-mod searches;
-mod tabu;
+mod solvers;
 #[cfg(test)]
 mod tests;
 
-pub use limits::Candidate;
-pub(crate) use reads::Reading;
+pub(crate) use distributed::SearchJob;
 pub use reads::Reads;
+pub(crate) use reads::ReadsJob;
 pub use schedule::schedule_for;
-pub(crate) use searches::Searches;
+// REMOVE: use ReadsJob and SearchJob
+pub(crate) use {ReadsJob as Reading, SearchJob as Searches};
 
-use crate::chains::{self, BATCH, Device};
+use crate::chains::{BATCH, Device};
 use crate::exact::{self, Plan};
 use crate::states::MAX_CELLS;
 use crate::{Error, Machine, Observer, Result, States};
-use folding::Folding;
-use harvest::Harvest;
-use limits::Limits;
-use population::Breeder;
-use reduction::Reduction;
+use elite::ElitePool;
+use presolve::{Contraction, Reduction};
 use schedule::BetaRange;
-use search::search;
+use search::Search;
+use solvers::{GreedyDescent, Population};
 use std::borrow::Cow;
 use std::time::Duration;
 
-/// The most work that a search gets unasked.
-const USUAL_WORK: f64 = 4e9;
-/// A target is worth this many times that, but one that cannot be reached must not run for ever.
-const PATIENCE_FOR_TARGET: f64 = 30.0;
 /// Plain reads are held this many cells at a time, so that memory does not grow with their number.
 const CELLS_AT_ONCE: usize = 200_000_000;
 
@@ -67,6 +58,36 @@ pub struct Settings {
     pub seed: u64,
     /// Where chains run.
     pub device: Device,
+}
+
+impl Settings {
+    fn kept(&self) -> usize {
+        self.keep.unwrap_or(1)
+    }
+
+    fn is_plain(&self) -> bool {
+        self.sweeps.or(self.reads).is_some()
+    }
+
+    /// Whether the search goes on though its runs agree.
+    fn is_open_ended(&self) -> bool {
+        self.time.is_some() || self.target.is_some()
+    }
+}
+
+/// A state with its energy.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Candidate {
+    /// One state for each unit.
+    pub state: Vec<u8>,
+    /// Its energy.
+    pub energy: f64,
+}
+
+impl Candidate {
+    fn of(machine: &Machine, state: Vec<u8>) -> Self {
+        Self { energy: machine.energy(&state), state }
+    }
 }
 
 /// The best state found.
@@ -112,22 +133,13 @@ pub struct Solution {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Solution> {
-    match observer
-        .workers()
-        .filter(|_| settings.time.is_some() && settings.sweeps.or(settings.reads).is_none())
-    {
-        Some(workers) => Searches { machine: Cow::Borrowed(machine), settings: settings.clone() }
-            .best(workers.count(), observer),
-        None => settings.device.run(|| best_solution(machine, settings, observer)),
+    let is_timed_search = settings.time.is_some() && !settings.is_plain();
+    if let Some(workers) = observer.workers().filter(|_| is_timed_search) {
+        let job = SearchJob { machine: Cow::Borrowed(machine), settings: settings.clone() };
+        return job.best(workers.count(), observer);
     }
-}
-
-fn best_solution(
-    machine: &Machine,
-    settings: &Settings,
-    observer: &dyn Observer,
-) -> Result<Solution> {
-    let keep = settings.keep.unwrap_or(1);
+    settings.device.check()?;
+    let keep = settings.kept();
     if [settings.sweeps, settings.reads, settings.keep].contains(&Some(0))
         || settings.target.is_some_and(f64::is_nan)
     {
@@ -138,45 +150,37 @@ fn best_solution(
     if keep.saturating_mul(machine.units().len() + 64) > MAX_CELLS / 4 {
         return Err(Error::invalid(format!("{keep} states do not fit in memory; keep fewer")));
     }
-    let limits = &mut Limits::new(machine, settings, observer);
+    let search = &mut Search::new(machine, settings, observer);
     let start =
         (!settings.start.is_empty()).then(|| machine.row_with(&settings.start)).transpose()?;
-    let (mut harvest, exact) = if settings.clamps.is_empty() {
-        solve(machine, start, settings, limits)?
+    let (mut elite, exact) = if settings.clamps.is_empty() {
+        solve(machine, start, settings, search)?
     } else {
-        let folding = Folding::holding(&machine.row_with(&settings.clamps)?);
-        let (mut harvest, exact) = solve(
-            &folding.fold(machine)?,
-            start.map(|start| folding.project(&start)),
-            settings,
-            limits,
-        )?;
-        harvest.states.iter_mut().for_each(|found| found.state = folding.unfold(&found.state));
-        (harvest, exact)
+        let clamped = Contraction::clamping(&machine.row_with(&settings.clamps)?);
+        let start = start.map(|start| clamped.project(&start));
+        let (mut elite, exact) = solve(&clamped.contract(machine)?, start, settings, search)?;
+        elite.states.iter_mut().for_each(|found| found.state = clamped.lift(&found.state));
+        (elite, exact)
     };
-    harvest.states.iter_mut().for_each(|found| found.energy = machine.energy(&found.state));
-    let hits = harvest.hits(limits);
-    let Candidate { state, energy } = harvest.states.remove(0);
-    limits.note(energy);
-    let is_feasible = |energy: f64| {
-        machine
-            .origin
-            .hard_cost
-            .is_none_or(|cost| energy < cost - 2.0 * machine.energy_rounding().min(0.1))
-    };
-    harvest.states.retain(|found| is_feasible(found.energy));
+    elite.states.iter_mut().for_each(|found| found.energy = machine.energy(&found.state));
+    let hits = elite.hits(search);
+    let Candidate { state, energy } = elite.states.remove(0);
+    search.record(energy);
+    let margin = 2.0 * machine.energy_rounding().min(0.1);
+    let is_feasible = |energy| machine.origin.hard_cost.is_none_or(|cost| energy < cost - margin);
+    elite.states.retain(|found| is_feasible(found.energy));
     Ok(Solution {
         state,
         energy,
         objective: machine.origin.sense.convert(energy),
         feasible: is_feasible(energy),
         exact,
-        reached_target: settings.target.map(|_| limits.meets_target(energy) && is_feasible(energy)),
-        others: harvest.states,
-        run_energies: harvest.run_energies,
+        reached_target: settings.target.map(|_| search.meets_target(energy) && is_feasible(energy)),
+        others: elite.states,
+        run_energies: elite.run_energies,
         hits,
-        history: std::mem::take(&mut limits.history),
-        sweeps: limits.sweeps,
+        history: std::mem::take(&mut search.history),
+        sweeps: search.sweeps,
     })
 }
 
@@ -185,69 +189,48 @@ fn solve(
     machine: &Machine,
     start: Option<Vec<u8>>,
     settings: &Settings,
-    limits: &mut Limits,
-) -> Result<(Harvest, bool)> {
-    let keep = settings.keep.unwrap_or(1);
-    if settings.sweeps.or(settings.reads).is_some() {
-        return Ok((plain_reads(machine, start.as_deref(), settings, limits)?, false));
-    }
-    if hurried::is_needed(machine, limits) {
-        let found = hurried::descend(machine, start.as_deref(), limits);
-        let mut harvest = Harvest { run_energies: vec![found.energy], states: vec![found] };
-        harvest.add_neighbours(machine, keep, limits);
-        return Ok((harvest, false));
+    search: &mut Search,
+) -> Result<(ElitePool, bool)> {
+    if settings.is_plain() {
+        return Ok((plain_reads(machine, start.as_deref(), settings, search)?, false));
     }
     // A reduction keeps the best state, but not the next best.
-    let reducible = keep == 1 && !limits.is_short_for(200.0 * machine.weights().len() as f64, 0.2);
+    let (keep, reduction_work) = (settings.kept(), 200.0 * machine.weights().len() as f64);
+    let reducible = keep == 1 && !search.lacks_time_for(reduction_work, 0.2);
     let reduction = reducible.then(|| Reduction::of(machine)).transpose()?.flatten();
-    let core = reduction.as_ref().map_or(machine, |reduction| &reduction.core);
-    let free = exact::all_free(core.graph());
-    let open_ended = settings.time.is_some() || settings.target.is_some();
-    let limit = if open_ended { 4e6 } else { exact::CHEAP / 64.0 };
-    let plan = Plan::listing_all(core.graph(), &free, limit);
-    let mut harvest = match &plan {
-        Some(plan) => {
-            let states = plan
-                .lowest_states(core, &free, keep)
-                .into_iter()
-                .map(|state| Candidate::of(core, state));
-            Harvest { states: states.collect(), run_energies: Vec::new() }
-        }
-        None => {
-            let sweep_work = chains::sweep_work(core.graph());
-            let usual =
-                (100.0 * free.len() as f64 * sweep_work).min(USUAL_WORK).max(500.0 * sweep_work);
-            limits.allowance = if settings.target.is_some() {
-                PATIENCE_FOR_TARGET * usual.max(USUAL_WORK / 10.0)
-            } else {
-                usual
-            };
-            let start = start.map(|start| {
-                reduction.as_ref().map_or(start.clone(), |reduction| reduction.project(&start))
-            });
-            let mut harvest = search(core, start.as_deref(), keep, open_ended, limits)?;
-            harvest.add_neighbours(core, keep, limits);
-            harvest
-        }
+    let (core, start) = match &reduction {
+        Some(reduction) => (&reduction.core, start.map(|start| reduction.project(&start))),
+        None => (machine, start),
     };
-
-    if let Some(reduction) = &reduction {
-        harvest.states.iter_mut().for_each(|found| found.state = reduction.lift(&found.state));
+    let free = exact::all_free(core.graph());
+    let limit = if settings.is_open_ended() { 4e6 } else { exact::CHEAP / 64.0 };
+    let has_time = !GreedyDescent::is_needed(core, search);
+    let plan = has_time.then(|| Plan::listing_all(core.graph(), &free, limit)).flatten();
+    let mut elite = ElitePool::new(keep);
+    if let Some(plan) = &plan {
+        let lowest = plan.lowest_states(core, &free, keep);
+        elite.states = lowest.into_iter().map(|state| Candidate::of(core, state)).collect();
+    } else {
+        portfolio::run(core, start.as_deref(), settings, &mut elite, search)?;
+        elite.add_neighbours(core, search);
     }
-    Ok((harvest, plan.is_some()))
+    if let Some(reduction) = &reduction {
+        elite.states.iter_mut().for_each(|found| found.state = reduction.lift(&found.state));
+    }
+    Ok((elite, plan.is_some()))
 }
 
+/// Independent anneals of a given length, and no other solver.
 fn plain_reads(
     machine: &Machine,
     start: Option<&[u8]>,
     settings: &Settings,
-    limits: &mut Limits,
-) -> Result<Harvest> {
-    let (keep, units, mut harvest) =
-        (settings.keep.unwrap_or(1), machine.units().len(), Harvest::default());
+    search: &mut Search,
+) -> Result<ElitePool> {
+    let (units, mut elite) = (machine.units().len(), ElitePool::new(settings.kept()));
     if let Some(start) = start {
-        let settled = Breeder::new(machine, limits.device, limits).settled(start, limits);
-        harvest.gather(vec![settled], keep, limits);
+        let quenched = Population::empty(machine, search.device, search)?.quench(start, search)?;
+        elite.add(vec![quenched], search);
     }
     let range = BetaRange::from_weights(machine);
     let range = if start.is_some() { range.colder_half() } else { range };
@@ -261,31 +244,28 @@ fn plain_reads(
             range.schedule(settings.sweeps.unwrap_or(1000)),
         )
     };
-    // A target is looked for between rounds.
+    // The target is checked after each group of chunks.
     let at_once =
         if settings.target.is_some() { 16 } else { (CELLS_AT_ONCE / BATCH / (units + 64)).max(4) };
     for first in (0..reads.chunks()).step_by(at_once) {
-        let reads = Reads { time: limits.time_left(), ..reads.clone() };
-        for ends in reads.ends(machine, first..first + at_once, limits.observer)? {
-            let mut order: Vec<usize> = (0..ends.energies.len()).collect();
-            order.iter().for_each(|&read| limits.note(ends.energies[read]));
-            order.sort_by_key(|&read| limits.rank(ends.energies[read]));
+        let reads = Reads { time: search.budget.time_left(), ..reads.clone() };
+        for finals in reads.final_states(machine, first..first + at_once, search.observer)? {
+            let mut order: Vec<usize> = (0..finals.energies.len()).collect();
+            order.iter().for_each(|&read| search.record(finals.energies[read]));
+            order.sort_by_key(|&read| search.rank(finals.energies[read]));
             let found = |&read: &usize| Candidate {
-                state: ends.states.row(read).to_vec(),
-                energy: ends.energies[read],
+                state: finals.states.row(read).to_vec(),
+                energy: finals.energies[read],
             };
-            harvest.gather(
-                order.iter().take(if keep > 1 { usize::MAX } else { 1 }).map(found).collect(),
-                keep,
-                limits,
-            );
-            limits.sweeps += (ends.sweeps * order.len()) as u64;
-            harvest.run_energies.extend(ends.energies);
+            let wanted = if settings.kept() > 1 { usize::MAX } else { 1 };
+            elite.add(order.iter().take(wanted).map(found).collect(), search);
+            search.sweeps += (finals.sweeps * order.len()) as u64;
+            elite.run_energies.extend(finals.energies);
         }
-        if limits.must_stop() {
+        if search.must_stop() {
             break;
         }
     }
-    harvest.add_neighbours(machine, keep, limits);
-    Ok(harvest)
+    elite.add_neighbours(machine, search);
+    Ok(elite)
 }

@@ -14,7 +14,7 @@ use std::sync::MutexGuard;
 use std::time::{Duration, SystemTime};
 
 /// Up to this many reads in all run faster one by one than in a batch.
-const MOST_ALONE: usize = 3;
+const MOST_UNBATCHED: usize = 3;
 
 /// Independent anneals. They run in chunks of [`BATCH`], and a chunk's states depend only on the
 /// seed and its own number, so chunks can run anywhere and in any order.
@@ -86,21 +86,21 @@ impl Reads {
         chunks: Range<usize>,
         observer: &dyn Observer,
     ) -> Result<States> {
-        let ends = self.ends(machine, chunks, observer)?;
+        let finals = self.final_states(machine, chunks, observer)?;
         Ok(States::from_rows(
             machine.units().len(),
-            ends.iter().flat_map(|ends| ends.states.rows()),
+            finals.iter().flat_map(|finals| finals.states.rows()),
         ))
     }
 
-    pub(super) fn ends(
+    pub(super) fn final_states(
         &self,
         machine: &Machine,
         chunks: Range<usize>,
         observer: &dyn Observer,
-    ) -> Result<Vec<Ends>> {
+    ) -> Result<Vec<FinalStates>> {
         self.check(machine, chunks.len())?;
-        let job = Reading {
+        let job = ReadsJob {
             machine: Cow::Borrowed(machine),
             reads: Cow::Borrowed(self),
             deadline: self.time.and_then(|time| SystemTime::now().checked_add(time)),
@@ -114,16 +114,14 @@ impl Reads {
             .map(|first| (first..end.min(first + size), first == chunks.start * BATCH))
             .collect();
         if observer.workers().is_none() && !self.random_order && !self.are_few() {
-            self.device.run(|| {
-                drop(job.origin());
-                Ok(())
-            })?;
+            // Set up the weights once, before several tasks do so at the same time.
+            drop(job.origin()?);
         }
         job.spread(&tasks, observer)
     }
 
     fn are_few(&self) -> bool {
-        self.count <= MOST_ALONE && self.device == Device::Cpu
+        self.count <= MOST_UNBATCHED && self.device == Device::Cpu
     }
 
     fn start(&self, read: usize) -> Option<&[u8]> {
@@ -131,8 +129,8 @@ impl Reads {
             .then(|| self.starts.row(read % self.starts.len()))
     }
 
-    /// Puts those of the reads that have a start in it.
-    fn place(&self, chains: &mut dyn Chains, reads: Range<usize>) {
+    /// Sets the chain of each read that has a start.
+    fn set_starts(&self, chains: &mut dyn Chains, reads: Range<usize>) {
         if self.start(reads.start).is_some() {
             let unknown = vec![UNKNOWN; self.starts.width()];
             let rows = reads.map(|read| self.start(read).unwrap_or(&unknown));
@@ -164,23 +162,25 @@ impl Reads {
 
 /// The last states of some reads, with their energies and the sweeps that each had.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Ends {
+pub(crate) struct FinalStates {
     pub states: States,
     pub energies: Vec<f64>,
     pub sweeps: usize,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Reading<'a> {
+pub(crate) struct ReadsJob<'a> {
     machine: Cow<'a, Machine>,
     reads: Cow<'a, Reads>,
+    /// By the wall clock, so that it holds on workers too.
     deadline: Option<SystemTime>,
     sweep_work: f64,
+    /// The weights, which all tasks share.
     #[serde(skip)]
     origin: Lazy<Box<dyn Chains>>,
 }
 
-impl Reading<'_> {
+impl ReadsJob<'_> {
     fn setup(&self, seed: u64) -> Setup {
         // A schedule of the user's own may be meant for sampling, and soft clauses must not be lost
         // in the rounding of hard ones.
@@ -190,8 +190,8 @@ impl Reading<'_> {
         Setup { seed, base: None, precision, device: self.reads.device }
     }
 
-    fn origin(&self) -> MutexGuard<'_, Box<dyn Chains>> {
-        self.origin.get(|| chains::start(&self.machine, 0, &self.setup(0)).expect("device"))
+    fn origin(&self) -> Result<MutexGuard<'_, Box<dyn Chains>>> {
+        self.origin.get_or_start(|| chains::start(&self.machine, 0, &self.setup(0)))
     }
 
     fn stops(&self, fraction: f64, observer: &dyn Observer) -> bool {
@@ -210,31 +210,37 @@ impl Reading<'_> {
         })
     }
 
-    fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Result<Ends> {
+    fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Result<FinalStates> {
         let Reads { count, rule, random_order, seed, .. } = *self.reads;
-        let mut ends =
-            Ends { states: States::filled(0, self.machine.units().len(), 0), ..Ends::default() };
+        let mut finals = FinalStates {
+            states: States::filled(0, self.machine.units().len(), 0),
+            ..FinalStates::default()
+        };
         for read in (0..count).take_while(|&read| read == 0 || !self.stops(0.0, observer)) {
             let mut chain =
                 neighbours.chain(self.reads.start(read), seed::stream(seed, read as u64));
-            ends.sweeps = self.cool(|betas| chain.sweep(rule, random_order, betas), observer)?;
+            finals.sweeps = self.cool(|betas| chain.sweep(rule, random_order, betas), observer)?;
             let state = chain.state();
-            ends.energies.push(self.machine.energy(&state));
-            ends.states.push(&state);
+            finals.energies.push(self.machine.energy(&state));
+            finals.states.push(&state);
         }
-        Ok(ends)
+        Ok(finals)
     }
 }
 
-impl Job for Reading<'_> {
+impl Job for ReadsJob<'_> {
     const NAME: &'static str = "reads";
     /// Some reads, and whether they begin even after a stop.
     type Task = (Range<usize>, bool);
-    type Outcome = Ends;
+    type Outcome = FinalStates;
 
-    fn perform(&self, (reads, always): &Self::Task, observer: &dyn Observer) -> Result<Ends> {
+    fn perform(
+        &self,
+        (reads, always): &Self::Task,
+        observer: &dyn Observer,
+    ) -> Result<FinalStates> {
         if !always && self.stops(0.0, observer) {
-            return Ok(Ends::default());
+            return Ok(FinalStates::default());
         }
         if let Some(neighbours) =
             self.reads.are_few().then(|| Neighbours::of(&self.machine)).flatten()
@@ -243,26 +249,19 @@ impl Job for Reading<'_> {
         }
         let (count, seed) =
             (reads.len(), seed::derive(self.reads.seed, (reads.start / BATCH) as u64));
-        let ends = |chains: &mut dyn Chains, sweeps| {
-            Ok(Ends {
-                states: chains.states(0..count).expect("device"),
-                energies: chains.energies().expect("device"),
-                sweeps,
-            })
-        };
-        if self.reads.random_order {
+        let rule = self.reads.rule;
+        let (mut chains, sweeps): (Box<dyn Chains>, _) = if self.reads.random_order {
             let mut chains = chains::start_stepwise(&self.machine, count, &self.setup(seed));
-            self.reads.place(&mut *chains, reads.clone());
-            let sweeps = self.cool(|betas| chains.scatter(self.reads.rule, betas), observer)?;
-            return ends(&mut *chains, sweeps);
-        }
-        self.reads.device.run(|| {
-            let mut chains = self.origin().sibling(count, seed).expect("device");
-            self.reads.place(&mut *chains, reads.clone());
-            let sweeps =
-                self.cool(|betas| chains.sweep(self.reads.rule, Betas::PerSweep(betas)), observer)?;
-            ends(&mut *chains, sweeps)
-        })
+            self.reads.set_starts(&mut *chains, reads.clone());
+            let sweeps = self.cool(|betas| chains.scatter(rule, betas), observer)?;
+            (chains, sweeps)
+        } else {
+            let mut chains = self.origin()?.sibling(count, seed)?;
+            self.reads.set_starts(&mut *chains, reads.clone());
+            let sweeps = self.cool(|betas| chains.sweep(rule, Betas::PerSweep(betas)), observer)?;
+            (chains, sweeps)
+        };
+        Ok(FinalStates { states: chains.states(0..count)?, energies: chains.energies()?, sweeps })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Searches against enumeration and planted optima.
 
+use super::solvers::{Quota, Solver};
 use super::*;
 use crate::machine::{Builder, Graph, Literal};
 use crate::testing::*;
@@ -91,13 +92,13 @@ fn a_target_or_an_observer_ends_the_search_with_its_best() {
     })
     .unwrap();
     assert!(stopped.energy < -1000.0 && stopped.energy == machine.energy(&stopped.state));
-    let hurried = anneal(
+    let instant = anneal(
         &machine,
         &Settings { time: Some(Duration::from_nanos(1)), ..Settings::default() },
         &Silent,
     )
     .unwrap();
-    assert!(hurried.sweeps <= 10_000);
+    assert!(instant.sweeps <= 10_000);
 }
 
 /// So many random links of each kind of weight, and some biases.
@@ -164,13 +165,13 @@ fn a_long_chain_is_solved_exactly() {
 fn blocks_keep_energies_with_products_and_clauses() {
     let (machine, state) =
         (with_random_clauses(&glass(9, 1), 20, 6, 1), [0, 1, 1, 0, 1, 0, 0, 1, 1]);
-    let folding = Folding::into_blocks(vec![0, 1, 0, 2, 1, 3, 3, 0, 4], 5, &state);
-    let folded = folding.fold(&machine).unwrap();
-    assert_eq!(folding.unfold(&[1; 5]), state);
+    let contraction = Contraction::of_blocks(vec![0, 1, 0, 2, 1, 3, 3, 0, 4], 5, &state);
+    let contracted = contraction.contract(&machine).unwrap();
+    assert_eq!(contraction.lift(&[1; 5]), state);
     for blocks in completions(&[UNKNOWN; 5]).rows() {
         assert_close(
-            &[folded.energy(blocks)],
-            &[machine.energy(&folding.unfold(blocks))],
+            &[contracted.energy(blocks)],
+            &[machine.energy(&contraction.lift(blocks))],
             1e-12,
             "energy",
         );
@@ -326,13 +327,24 @@ fn a_time_too_short_for_chains_still_descends() {
     let (machine, settings) = (glass(60, 1), Settings::default());
     for machine in [machine, weighted(Graph::complete(mixed(&[4, 1, 3, 1, 5, 3])).unwrap(), 1.0, 2)]
     {
-        let limits = &mut Limits::new(&machine, &settings, &Silent);
-        let found = hurried::descend(&machine, None, limits);
+        let descend = |start: Option<&[u8]>| {
+            let (search, mut states) = (&mut Search::new(&machine, &settings, &Silent), vec![]);
+            let mut greedy = GreedyDescent::new(&machine, start);
+            greedy.solve(&mut states, Quota::default(), search).unwrap();
+            states.remove(0)
+        };
+        let found = descend(None);
         assert_eq!(found.energy, machine.energy(&found.state));
         assert!(machine.moves_from(&found.state).iter().all(|&(cost, ..)| cost > -1e-9));
-        assert_eq!(hurried::descend(&machine, Some(&found.state), limits), found);
+        assert_eq!(descend(Some(&found.state)), found);
     }
     let large = weighted(Graph::complete(spins(400)).unwrap(), 1.0, 3);
     let instant = Settings { time: Some(Duration::from_millis(1)), ..Settings::default() };
     assert_eq!(anneal(&large, &instant, &Silent).unwrap().sweeps, 0);
+    // Descents from random states do not displace a better start.
+    let best = anneal(&large, &plain(300, 64), &Silent).unwrap();
+    let start = best.state.into_iter().enumerate().collect();
+    let brief = Settings { time: Some(Duration::from_millis(15)), start, ..Settings::default() };
+    let found = anneal(&large, &brief, &Silent).unwrap();
+    assert!(found.sweeps == 0 && found.energy <= best.energy + 1e-9);
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 /// The most units whose states are listed.
 const MAX_LISTED: usize = 20;
-/// The long run is cut into this many blocks, whose differences give its error.
+/// The long run is cut into this many blocks, for standard errors by batch means.
 const BLOCKS: usize = 20;
 
 /// How often each state was seen.
@@ -16,7 +16,7 @@ const BLOCKS: usize = 20;
 pub struct Histogram {
     /// Each state's share.
     pub shares: Vec<f64>,
-    /// One standard error of each. It covers chance, and not a run that was too short.
+    /// One standard error of each. It covers sampling noise, and not the bias of too short a run.
     pub errors: Vec<f64>,
     /// The total variation distance from the exact distribution.
     pub distance: f64,
@@ -33,7 +33,7 @@ pub struct Distributions {
     pub exact: Vec<f64>,
     /// From the last states of independent runs.
     pub restarts: Histogram,
-    /// From one run as long as all of those together, less its first part.
+    /// From one run as long as all of those together, less its burn-in.
     pub long_run: Histogram,
 }
 
@@ -69,7 +69,7 @@ pub fn equilibrium(
         |state: &[u8]| units.iter().fold(0, |number, &unit| 2 * number + usize::from(state[unit]));
     let last = settings.temperature_at(settings.steps - 1, machine)?;
     let exact = enumerated(&*machine.at_temperature(Some(last))?, &clamps, &units, &states)?;
-    let pause = |stage, done: usize, all: usize| match observer.stops(
+    let check_stop = |stage, done: usize, all: usize| match observer.stops(
         stage,
         done as f64 / all as f64,
         None,
@@ -81,7 +81,7 @@ pub fn equilibrium(
     let mut chains = settings.start_chains(machine, runs, settings.seed)?;
     for step in 0..settings.steps {
         settings.step(&mut *chains, settings.temperature_at(step, machine)?);
-        pause("restarting", step, settings.steps)?;
+        check_stop("restarting", step, settings.steps)?;
     }
     let mut shares = vec![0.0; states.len()];
     chains.states(0..runs)?.rows().for_each(|state| shares[number(state)] += 1.0 / runs as f64);
@@ -98,7 +98,7 @@ pub fn equilibrium(
     for step in 0..length.saturating_mul(BLOCKS) {
         settings.step(&mut *chain, last);
         blocks[number(chain.states(0..1)?.row(0))][step / length] += 1.0 / length as f64;
-        pause("running", step / BLOCKS, length)?;
+        check_stop("running", step / BLOCKS, length)?;
     }
     let errors =
         blocks.iter().map(|shares| (variance(shares) / (BLOCKS - 1) as f64).sqrt()).collect();
@@ -115,6 +115,7 @@ impl Histogram {
     }
 }
 
+/// The exact marginal probability of each of the `states` of some units.
 fn enumerated(
     machine: &Machine,
     clamps: &[u8],

@@ -5,18 +5,18 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 const MAX_STEPS: usize = 5000;
-/// No activity is further than this from what its field asks for, at rest.
+/// The largest residual `|tanh(aᵢ) − mᵢ|` at a fixed point.
 const TOLERANCE: f64 = 1e-7;
 const RANDOM_STARTS: u64 = 6;
 
-/// Independent units that stand in for a machine at temperature 1.
+/// The naive mean-field approximation to a machine at temperature 1: independent units.
 #[derive(Clone, Debug)]
 pub struct MeanField {
     /// Each unit's activity, from −1 to 1.
     pub means: Vec<f64>,
     /// Their mean energy less their entropy. Whatever the means, `log Z ≥ −free_energy`.
     pub free_energy: f64,
-    /// Whether the activities are at rest.
+    /// Whether the activities reached a fixed point.
     pub settled: bool,
     /// The steps that were taken.
     pub steps: usize,
@@ -25,8 +25,8 @@ pub struct MeanField {
 fn entropy(mean: f64) -> f64 {
     [0.5 + 0.5 * mean, 0.5 - 0.5 * mean]
         .iter()
-        .filter(|&&chance| chance > 0.0)
-        .map(|chance| -chance * chance.ln())
+        .filter(|&&probability| probability > 0.0)
+        .map(|probability| -probability * probability.ln())
         .sum()
 }
 
@@ -38,21 +38,24 @@ impl MeanField {
             (energy - means.iter().map(|&mean| entropy(mean)).sum::<f64>(), fields)
         };
         let (mut free_energy, mut fields) = at(&means);
-        let (mut pace, rounding) = (0.5, machine.energy_rounding() + 1e-15 * means.len() as f64);
+        let (mut damping, rounding) = (0.5, machine.energy_rounding() + 1e-15 * means.len() as f64);
         for steps in 0..MAX_STEPS {
-            let pulls: Vec<f64> =
+            let residuals: Vec<f64> =
                 fields.iter().zip(&means).map(|(field, mean)| field.tanh() - mean).collect();
-            if pulls.iter().all(|pull| pull.abs() < TOLERANCE) {
+            if residuals.iter().all(|residual| residual.abs() < TOLERANCE) {
                 return Self { means, free_energy, settled: true, steps };
             }
-            let next: Vec<f64> =
-                means.iter().zip(pulls).map(|(mean, pull)| mean + pace * pull).collect();
+            let next: Vec<f64> = means
+                .iter()
+                .zip(residuals)
+                .map(|(mean, residual)| mean + damping * residual)
+                .collect();
             let (next_free_energy, next_fields) = at(&next);
             if next_free_energy <= free_energy + rounding {
-                (means, free_energy, fields, pace) =
-                    (next, next_free_energy, next_fields, (1.1 * pace).min(0.5));
+                (means, free_energy, fields, damping) =
+                    (next, next_free_energy, next_fields, (1.1 * damping).min(0.5));
             } else {
-                pace /= 2.0;
+                damping /= 2.0;
             }
         }
         Self { means, free_energy, settled: false, steps: MAX_STEPS }
@@ -74,9 +77,9 @@ impl MeanField {
             (0..RANDOM_STARTS)
                 .map(|_| (0..units).map(|_| random.random_range(-0.5..0.5)).collect()),
         );
-        let rests: Vec<Self> =
+        let fixed_points: Vec<Self> =
             starts.into_par_iter().map(|start| Self::settle(machine, start)).collect();
-        rests
+        fixed_points
             .into_iter()
             .min_by(|a, b| a.free_energy.total_cmp(&b.free_energy))
             .expect("there are starts")

@@ -81,24 +81,27 @@ pub fn recall(
     machine.graph().check_binary("recall")?;
     let (cues, visible) = (cues.drawn(&mut seed::stream(seed, 0)), machine.graph().visible());
     let (count, mut memories) = (cues.rows().len(), Vec::new());
-    let pause = |done: usize| match observer.stops("recalling", done as f64 / count as f64, None) {
-        true => Err(Error::Interrupted),
-        false => Ok(()),
-    };
+    let check_stop =
+        |done: usize| match observer.stops("recalling", done as f64 / count as f64, None) {
+            true => Err(Error::Interrupted),
+            false => Ok(()),
+        };
     for first in (0..count).step_by(CUES_AT_ONCE) {
         let page = (first..count.min(first + CUES_AT_ONCE))
             .map(|cue| widened(machine.graph(), &visible, cues.rows().row(cue)));
         let (page, seed): (Vec<Vec<u8>>, _) =
             (page.collect(), seed::derive(seed, 1 + first as u64));
         memories.extend(match update {
-            Update::Asynchronous => descend(machine, page, Order::Fixed, seed, || pause(first))?,
+            Update::Asynchronous => {
+                descend(machine, page, Order::Fixed, seed, || check_stop(first))?
+            }
             Update::Synchronous => {
-                descend(machine, page, Order::Synchronous, seed, || pause(first))?
+                descend(machine, page, Order::Synchronous, seed, || check_stop(first))?
             }
             Update::Continuous(temperature) => {
                 let scaled = machine.at_temperature(Some(temperature))?;
                 page.par_iter()
-                    .map(|cue| pause(first).map(|()| relax(machine, &scaled, cue)))
+                    .map(|cue| check_stop(first).map(|()| relax(machine, &scaled, cue)))
                     .collect::<Result<_>>()?
             }
         });
@@ -106,13 +109,15 @@ pub fn recall(
     Ok(memories)
 }
 
+/// Zero-temperature dynamics, until every cue is at a fixed point or in a cycle of two states.
 fn descend(
     machine: &Machine,
     mut cues: Vec<Vec<u8>>,
     order: Order,
     seed: u64,
-    pause: impl Fn() -> Result<()>,
+    check_stop: impl Fn() -> Result<()>,
 ) -> Result<Vec<Memory>> {
+    // Unknown cells first follow the field of the known ones.
     let rounding = machine.energy_rounding();
     cues.par_iter_mut().filter(|cue| cue.contains(&UNKNOWN)).for_each(|cue| {
         let fields = machine.mean_fields(&machine.graph().known_values(cue)).1;
@@ -125,13 +130,13 @@ fn descend(
     let count = cues.len();
     let mut chains = chains::start_stepwise(machine, count, &Setup { seed, ..Setup::default() });
     chains.set_states(&States::from_rows(machine.units().len(), cues));
-    let (mut older, mut old) =
-        (chains.states(0..count).expect("device"), chains.states(0..count).expect("device"));
+    let mut old = chains.states(0..count)?;
+    let mut older = old.clone();
     let mut ends: Vec<Option<(Vec<u8>, Ending, usize)>> = vec![None; count];
     for sweep in 1..=MAX_SWEEPS {
-        pause()?;
+        check_stop()?;
         chains.update(order, Betas::PerSweep(&[f64::INFINITY]));
-        let new = chains.states(0..count).expect("device");
+        let new = chains.states(0..count)?;
         for (cue, end) in ends.iter_mut().enumerate().filter(|(_, end)| end.is_none()) {
             let state = new.row(cue);
             *end = match (state == old.row(cue), state == older.row(cue)) {
@@ -155,6 +160,7 @@ fn descend(
     Ok(ends.into_par_iter().flatten().map(memory).collect())
 }
 
+/// The continuous network; `scaled` is the machine at its temperature.
 fn relax(machine: &Machine, scaled: &Machine, cue: &[u8]) -> Memory {
     let rest = MeanField::settle(scaled, machine.graph().known_values(cue));
     let state: Vec<u8> = rest.means.iter().map(|&mean| u8::from(mean > 0.0)).collect();

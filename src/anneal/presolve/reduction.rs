@@ -1,9 +1,11 @@
-//! Takes out units whose best state follows from their neighbours', with the lowest energy unchanged.
+//! Exact reduction: eliminates units whose best state follows from their neighbours', and leaves the
+//! lowest energy unchanged.
 //!
-//! At its best a unit adds `−|Σ w·x|`, with its bias counted as one more link. For up to three links
-//! that is a sum of pair terms, and so it is when one link outweighs all the others.
+//! In its best state a unit adds `−|Σ w·x|` to the energy, with its bias counted as one more link.
+//! That is a sum of pair terms among its neighbours if it has up to three links (the series and
+//! star-triangle rules), or if one link outweighs all the others together.
 
-use crate::machine::{Builder, Origin, Spelling, Unit};
+use crate::machine::{Builder, Spelling, Unit};
 use crate::states::spin;
 use crate::{Machine, Result};
 
@@ -13,42 +15,41 @@ const MAX_PASSES: usize = 50;
 /// Weights that differ by less than this share are equal.
 const SLACK: f64 = 1e-11;
 
-type Link = (u32, f64);
+type Neighbour = (u32, f64);
 
-pub(super) struct Reduction {
+pub(in crate::anneal) struct Reduction {
+    /// The machine that is left.
     pub core: Machine,
     /// The units that the core keeps.
     kept: Vec<usize>,
     /// The others in the order of their removal, each with the links that decide it.
-    removed: Vec<(usize, Vec<Link>)>,
+    removed: Vec<(usize, Vec<Neighbour>)>,
 }
 
-/// Links are only ever appended; a unit's list is put in order when the unit is looked at.
-struct Network {
-    links: Vec<Vec<Link>>,
+/// Neighbour lists that can grow, as an `Adjacency` cannot. New links are appended, and merged with
+/// parallel ones only when their unit is looked at.
+struct EditableGraph {
+    links: Vec<Vec<Neighbour>>,
     gone: Vec<bool>,
     offset: f64,
 }
 
-impl Network {
+impl EditableGraph {
     fn link(&mut self, a: u32, b: u32, weight: f64) {
         for (unit, other) in [(a, b), (b, a)].into_iter().filter(|&(unit, _)| unit != GROUND) {
             self.links[unit as usize].push((other, weight));
         }
     }
 
-    fn tidy(&mut self, unit: usize) {
+    fn merge_links(&mut self, unit: usize) {
         let links = &mut self.links[unit];
         links.retain(|&(other, _)| other == GROUND || !self.gone[other as usize]);
         links.sort_by_key(|link| link.0);
         links.dedup_by(|later, first| {
             let same = later.0 == first.0;
             if same {
-                first.1 = if (first.1 + later.1).abs() > SLACK * later.1.abs() {
-                    first.1 + later.1
-                } else {
-                    0.0
-                };
+                let sum = first.1 + later.1;
+                first.1 = if sum.abs() > SLACK * later.1.abs() { sum } else { 0.0 };
             }
             same
         });
@@ -56,20 +57,21 @@ impl Network {
     }
 
     /// Removes a unit if its links allow that, and gives those that decide it.
-    fn remove(&mut self, unit: usize) -> Option<Vec<Link>> {
-        self.tidy(unit);
+    fn remove(&mut self, unit: usize) -> Option<Vec<Neighbour>> {
+        self.merge_links(unit);
         let links = &self.links[unit];
         let total: f64 = links.iter().map(|link| link.1.abs()).sum();
-        let leader = links.iter().copied().find(|link| 2.0 * link.1.abs() >= total * (1.0 - SLACK));
-        if leader.is_none() && links.len() > 3 {
+        let dominant =
+            links.iter().copied().find(|link| 2.0 * link.1.abs() >= total * (1.0 - SLACK));
+        if dominant.is_none() && links.len() > 3 {
             return None;
         }
         let links = std::mem::take(&mut self.links[unit]);
         self.gone[unit] = true;
-        if let Some((leader, weight)) = leader {
+        if let Some((dominant, weight)) = dominant {
             self.offset -= weight.abs();
-            for &(other, other_weight) in links.iter().filter(|link| link.0 != leader) {
-                self.link(leader, other, weight.signum() * other_weight);
+            for &(other, other_weight) in links.iter().filter(|link| link.0 != dominant) {
+                self.link(dominant, other, weight.signum() * other_weight);
             }
         } else if let [(x, a), (y, b), (z, c)] = links[..] {
             let [all, not_c, not_b, not_a] =
@@ -93,21 +95,21 @@ impl Reduction {
         {
             return Ok(None);
         }
-        let mut network = Network {
+        let mut graph = EditableGraph {
             links: vec![Vec::new(); units],
             gone: vec![false; units],
             offset: machine.offset(),
         };
         machine.graph().for_each_term(|term, ends| {
-            network.link(ends[0], *ends.get(1).unwrap_or(&GROUND), machine.weights()[term])
+            graph.link(ends[0], *ends.get(1).unwrap_or(&GROUND), machine.weights()[term])
         });
-        let (mut removed, mut pending): (Vec<(usize, Vec<Link>)>, Vec<usize>) =
+        let (mut removed, mut pending): (Vec<(usize, Vec<Neighbour>)>, Vec<usize>) =
             (Vec::new(), (0..units).collect());
         for _ in 0..MAX_PASSES {
             let before = removed.len();
             for unit in pending {
-                if !network.gone[unit] {
-                    removed.extend(network.remove(unit).map(|links| (unit, links)));
+                if !graph.gone[unit] {
+                    removed.extend(graph.remove(unit).map(|links| (unit, links)));
                 }
             }
             let touched = removed[before..]
@@ -121,13 +123,13 @@ impl Reduction {
         if removed.len() * 25 < units {
             return Ok(None);
         }
-        let kept: Vec<usize> = (0..units).filter(|&unit| !network.gone[unit]).collect();
+        let kept: Vec<usize> = (0..units).filter(|&unit| !graph.gone[unit]).collect();
         let mut places = vec![0; units];
         (0..).zip(&kept).for_each(|(place, &unit)| places[unit] = place);
         let mut builder = Builder::new(Unit::numbered(kept.len(), &Spelling::spins()));
         for &unit in &kept {
-            network.tidy(unit);
-            for (other, weight) in std::mem::take(&mut network.links[unit])
+            graph.merge_links(unit);
+            for (other, weight) in std::mem::take(&mut graph.links[unit])
                 .into_iter()
                 .filter(|link| link.0 as usize > unit)
             {
@@ -137,9 +139,8 @@ impl Reduction {
                 };
             }
         }
-        builder.add_offset(network.offset);
-        let mut core = builder.build()?;
-        core.origin = Origin { hard_cost: machine.origin.hard_cost, ..Origin::default() };
+        builder.add_offset(graph.offset);
+        let core = super::stand_in(builder, machine)?;
         Ok(Some(Self { core, kept, removed }))
     }
 
@@ -152,17 +153,17 @@ impl Reduction {
         let mut state = vec![0; self.kept.len() + self.removed.len()];
         self.kept.iter().zip(core).for_each(|(&unit, &cell)| state[unit] = cell);
         for (unit, links) in self.removed.iter().rev() {
-            let pull = |&(other, weight): &Link| {
+            let field = |&(other, weight): &Neighbour| {
                 if other == GROUND { weight } else { weight * spin(state[other as usize]) }
             };
             let size: f64 = links.iter().map(|link| link.1.abs()).sum();
-            state[*unit] = u8::from(links.iter().map(pull).sum::<f64>() > SLACK * size);
+            state[*unit] = u8::from(links.iter().map(field).sum::<f64>() > SLACK * size);
         }
         state
     }
 }
 
-/// A quick look that spares dense machines the lists.
+/// One pass over the terms, which spares a dense machine the cost of building the lists.
 fn has_removable_unit(machine: &Machine) -> bool {
     let mut tallies = vec![(0, 0.0, 0.0); machine.units().len()];
     machine.graph().for_each_term(|term, units| {

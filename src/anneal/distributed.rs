@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Searches<'a> {
+pub(crate) struct SearchJob<'a> {
     pub machine: Cow<'a, Machine>,
     pub settings: Settings,
 }
 
-impl Job for Searches<'_> {
+impl Job for SearchJob<'_> {
     const NAME: &'static str = "searches";
+    /// The search's number, from which its seed is derived.
     type Task = u64;
     type Outcome = Solution;
 
@@ -24,7 +25,8 @@ impl Job for Searches<'_> {
     }
 }
 
-impl Searches<'_> {
+impl SearchJob<'_> {
+    /// Runs so many searches, and merges their solutions.
     pub fn best(&self, count: usize, observer: &dyn Observer) -> Result<Solution> {
         let mut all = self.spread(&Vec::from_iter(0..count.max(1) as u64), observer)?;
         all.sort_by(|a, b| a.energy.total_cmp(&b.energy));
@@ -43,7 +45,7 @@ impl Searches<'_> {
         let others = others
             .sorted_by(|a, b| a.energy.total_cmp(&b.energy))
             .unique_by(|found| found.state.clone());
-        best.others = others.take(self.settings.keep.unwrap_or(1) - 1).collect();
+        best.others = others.take(self.settings.kept() - 1).collect();
         Ok(best)
     }
 }
