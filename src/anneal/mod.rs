@@ -234,21 +234,15 @@ fn plain_reads(
     }
     let range = BetaRange::from_weights(machine);
     let range = if start.is_some() { range.colder_half() } else { range };
-    let reads = Reads {
-        starts: States::from_rows(units, start),
-        cycle_starts: start.is_some(),
-        seed: settings.seed,
-        device: settings.device,
-        ..Reads::new(
-            settings.reads.unwrap_or(BATCH),
-            range.schedule(settings.sweeps.unwrap_or(1000)),
-        )
-    };
+    let schedule = range.schedule(settings.sweeps.unwrap_or(1000));
+    let mut reads = Reads::new(settings.reads.unwrap_or(BATCH), schedule);
+    (reads.starts, reads.cycle_starts) = (States::from_rows(units, start), start.is_some());
+    (reads.seed, reads.device) = (settings.seed, settings.device);
     // The target is checked after each group of chunks.
     let at_once =
         if settings.target.is_some() { 16 } else { (CELLS_AT_ONCE / BATCH / (units + 64)).max(4) };
     for first in (0..reads.chunks()).step_by(at_once) {
-        let reads = Reads { time: search.budget.time_left(), ..reads.clone() };
+        reads.time = search.budget.time_left();
         for finals in reads.final_states(machine, first..first + at_once, search.observer)? {
             let mut order: Vec<usize> = (0..finals.energies.len()).collect();
             order.iter().for_each(|&read| search.record(finals.energies[read]));

@@ -87,10 +87,8 @@ impl Reads {
         observer: &dyn Observer,
     ) -> Result<States> {
         let finals = self.final_states(machine, chunks, observer)?;
-        Ok(States::from_rows(
-            machine.units().len(),
-            finals.iter().flat_map(|finals| finals.states.rows()),
-        ))
+        let rows = finals.iter().flat_map(|finals| finals.states.rows());
+        Ok(States::from_rows(machine.units().len(), rows))
     }
 
     pub(super) fn final_states(
@@ -212,10 +210,8 @@ impl ReadsJob<'_> {
 
     fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Result<FinalStates> {
         let Reads { count, rule, random_order, seed, .. } = *self.reads;
-        let mut finals = FinalStates {
-            states: States::filled(0, self.machine.units().len(), 0),
-            ..FinalStates::default()
-        };
+        let states = States::filled(0, self.machine.units().len(), 0);
+        let mut finals = FinalStates { states, ..FinalStates::default() };
         for read in (0..count).take_while(|&read| read == 0 || !self.stops(0.0, observer)) {
             let mut chain =
                 neighbours.chain(self.reads.start(read), seed::stream(seed, read as u64));

@@ -5,11 +5,28 @@ use super::*;
 use crate::machine::{Builder, Graph, Literal};
 use crate::testing::*;
 use crate::{Silent, UNKNOWN, seed};
+use itertools::Itertools;
 use rand::RngExt;
 use std::ops::ControlFlow;
 
 fn plain(sweeps: usize, reads: usize) -> Settings {
     Settings { sweeps: Some(sweeps), reads: Some(reads), ..Settings::default() }
+}
+
+fn timed(time: Duration) -> Settings {
+    Settings { time: Some(time), ..Settings::default() }
+}
+
+fn solved(machine: &Machine, settings: &Settings) -> Solution {
+    anneal(machine, settings, &Silent).unwrap()
+}
+
+fn kept_energies(best: &Solution) -> Vec<f64> {
+    [best.energy].into_iter().chain(best.others.iter().map(|other| other.energy)).collect()
+}
+
+fn assert_energy(found: f64, expected: f64) {
+    assert_close(&[found], &[expected], 1e-9, "energy");
 }
 
 fn glass(units: usize, seed: u64) -> Machine {
@@ -21,17 +38,12 @@ fn cooling_finds_the_enumerated_optimum() {
     for seed in 0..5 {
         let machine = glass(26, seed);
         let free = exact::all_free(machine.graph());
-        let lowest = machine.energy(
-            &exact::feasible_plan(machine.graph(), &free).unwrap().ground_state(&machine, &free),
-        );
+        let plan = exact::feasible_plan(machine.graph(), &free).unwrap();
+        let lowest = machine.energy(&plan.ground_state(&machine, &free));
         for settings in [Settings::default(), plain(200, 64)] {
-            let found = anneal(&machine, &settings, &Silent).unwrap();
-            assert_close(
-                &[found.energy, machine.energy(&found.state)],
-                &[lowest; 2],
-                1e-9,
-                "energy",
-            );
+            let found = solved(&machine, &settings);
+            assert_energy(found.energy, lowest);
+            assert_energy(machine.energy(&found.state), lowest);
         }
     }
 }
@@ -43,7 +55,7 @@ fn uncoupled_units_all_settle_however_many() {
         (0..units as u32).for_each(|unit| _ = builder.add(&[unit], 1.0));
         let machine = builder.build().unwrap();
         for settings in [Settings::default(), plain(10, 1)] {
-            assert_eq!(anneal(&machine, &settings, &Silent).unwrap().energy, -(units as f64));
+            assert_eq!(solved(&machine, &settings).energy, -(units as f64));
         }
     }
 }
@@ -54,7 +66,7 @@ fn no_units_give_the_offset() {
     builder.add_offset(3.0);
     let machine = builder.build().unwrap();
     for settings in [Settings::default(), plain(5, 5)] {
-        let found = anneal(&machine, &settings, &Silent).unwrap();
+        let found = solved(&machine, &settings);
         assert_eq!((found.energy, found.state.len()), (3.0, 0));
     }
 }
@@ -63,41 +75,26 @@ fn no_units_give_the_offset() {
 fn the_scale_of_the_weights_does_not_change_the_state() {
     let whole = tangle(spins(60), 1, |random| f64::from(random.random_range(-1..=1)));
     for machine in [glass(10, 1), glass(60, 1), whole, stack(&[70, 60], 1.0, 1)] {
-        let state = |factor| {
-            anneal(&machine.scaled(factor).unwrap(), &Settings::default(), &Silent).unwrap().state
-        };
+        let state = |factor| solved(&machine.scaled(factor).unwrap(), &Settings::default()).state;
         assert!(state(1.0) == state(1e-9) && state(1.0) == state(1e9));
     }
 }
 
 #[test]
 fn plain_reads_do_exactly_the_work_asked() {
-    let found = anneal(&glass(20, 1), &plain(2500, 70), &Silent).unwrap();
+    let found = solved(&glass(20, 1), &plain(2500, 70));
     assert_eq!((found.sweeps, found.run_energies.len()), (2500 * 70, 70));
 }
 
 #[test]
 fn a_target_or_an_observer_ends_the_search_with_its_best() {
     let machine = glass(300, 1);
-    let hour = Some(Duration::from_secs(3600));
-    let early = anneal(
-        &machine,
-        &Settings { time: hour, target: Some(-1000.0), ..Settings::default() },
-        &Silent,
-    )
-    .unwrap();
+    let hour = timed(Duration::from_secs(3600));
+    let early = solved(&machine, &Settings { target: Some(-1000.0), ..hour.clone() });
     assert!(early.reached_target == Some(true) && early.energy <= -1000.0);
-    let stopped = anneal(&machine, &Settings { time: hour, ..Settings::default() }, &|_| {
-        ControlFlow::Break(())
-    })
-    .unwrap();
+    let stopped = anneal(&machine, &hour, &|_| ControlFlow::Break(())).unwrap();
     assert!(stopped.energy < -1000.0 && stopped.energy == machine.energy(&stopped.state));
-    let instant = anneal(
-        &machine,
-        &Settings { time: Some(Duration::from_nanos(1)), ..Settings::default() },
-        &Silent,
-    )
-    .unwrap();
+    let instant = solved(&machine, &timed(Duration::from_nanos(1)));
     assert!(instant.sweeps <= 10_000);
 }
 
@@ -117,10 +114,8 @@ fn sparse(units: u32, links: usize, whole: bool, seed: u64) -> Machine {
 }
 
 fn sorted_energies(machine: &Machine, row: &[u8]) -> Vec<f64> {
-    let mut energies: Vec<f64> =
-        completions(row).rows().map(|state| machine.energy(state)).collect();
-    energies.sort_by(f64::total_cmp);
-    energies
+    let states = completions_in(machine.units(), row);
+    states.rows().map(|state| machine.energy(state)).sorted_by(f64::total_cmp).collect()
 }
 
 #[test]
@@ -131,19 +126,10 @@ fn a_reduction_keeps_every_core_energy_and_the_lowest_of_all() {
         let Some(reduction) = Reduction::of(&machine).unwrap() else { continue };
         let free = exact::all_free(reduction.core.graph());
         for state in completions(&free).rows() {
-            assert_close(
-                &[machine.energy(&reduction.lift(state))],
-                &[reduction.core.energy(state)],
-                1e-9,
-                "energy",
-            );
+            assert_energy(machine.energy(&reduction.lift(state)), reduction.core.energy(state));
         }
-        assert_close(
-            &sorted_energies(&reduction.core, &free)[..1],
-            &sorted_energies(&machine, &[UNKNOWN; 12])[..1],
-            1e-9,
-            "lowest",
-        );
+        let lowest = sorted_energies(&machine, &[UNKNOWN; 12])[0];
+        assert_energy(sorted_energies(&reduction.core, &free)[0], lowest);
         reduced += usize::from(!free.is_empty());
     }
     assert!(reduced > 30);
@@ -157,7 +143,7 @@ fn a_long_chain_is_solved_exactly() {
         chain.add(&[unit - 1, unit], weight);
         lowest -= weight.abs();
     }
-    let found = anneal(&chain.build().unwrap(), &Settings::default(), &Silent).unwrap();
+    let found = solved(&chain.build().unwrap(), &Settings::default());
     assert!(found.exact && (found.energy - lowest).abs() < 1e-9);
 }
 
@@ -169,12 +155,8 @@ fn blocks_keep_energies_with_products_and_clauses() {
     let contracted = contraction.contract(&machine).unwrap();
     assert_eq!(contraction.lift(&[1; 5]), state);
     for blocks in completions(&[UNKNOWN; 5]).rows() {
-        assert_close(
-            &[contracted.energy(blocks)],
-            &[machine.energy(&contraction.lift(blocks))],
-            1e-12,
-            "energy",
-        );
+        let lifted = machine.energy(&contraction.lift(blocks));
+        assert_close(&[contracted.energy(blocks)], &[lifted], 1e-12, "energy");
     }
 }
 
@@ -184,17 +166,9 @@ fn clamps_hold_and_the_best_states_are_those_of_enumeration() {
     let clamps = vec![(3, 1), (9, 0)];
     let lowest = sorted_energies(&machine, &machine.row_with(&clamps).unwrap());
     for (settings, keep) in [(Settings::default(), 25), (plain(30, 2000), 3)] {
-        let found = anneal(
-            &machine,
-            &Settings { clamps: clamps.clone(), keep: Some(keep), ..settings },
-            &Silent,
-        )
-        .unwrap();
-        let energies: Vec<f64> = [found.energy]
-            .into_iter()
-            .chain(found.others.iter().map(|other| other.energy))
-            .collect();
-        assert_close(&energies, &lowest[..keep], 1e-9, "energies");
+        let settings = Settings { clamps: clamps.clone(), keep: Some(keep), ..settings };
+        let found = solved(&machine, &settings);
+        assert_close(&kept_energies(&found), &lowest[..keep], 1e-9, "energies");
         assert!(found.others.iter().all(|other| (other.state[3], other.state[9]) == (1, 0)));
     }
 }
@@ -204,22 +178,14 @@ fn a_given_start_is_improved_and_never_lost() {
     let mut pair = Builder::new(spins(2));
     pair.add(&[0, 1], 0.25).add(&[0], 0.25).add(&[1], 0.25);
     for settings in [Settings::default(), plain(10, 1)] {
-        let found = anneal(
-            &pair.clone().build().unwrap(),
-            &Settings { start: vec![(0, 0), (1, 1)], ..settings },
-            &Silent,
-        )
-        .unwrap();
-        assert_eq!(found.state, [1, 1]);
+        let settings = Settings { start: vec![(0, 0), (1, 1)], ..settings };
+        assert_eq!(solved(&pair.clone().build().unwrap(), &settings).state, [1, 1]);
     }
     let machine = glass(150, 3);
-    let best = anneal(&machine, &Settings::default(), &Silent).unwrap();
+    let best = solved(&machine, &Settings::default());
     let start: Vec<_> = best.state.iter().copied().enumerate().collect();
-    for settings in
-        [Settings { time: Some(Duration::from_nanos(1)), ..Settings::default() }, plain(2, 1)]
-    {
-        let found =
-            anneal(&machine, &Settings { start: start.clone(), ..settings }, &Silent).unwrap();
+    for settings in [timed(Duration::from_nanos(1)), plain(2, 1)] {
+        let found = solved(&machine, &Settings { start: start.clone(), ..settings });
         assert!(found.energy <= best.energy + 1e-9);
     }
     assert!(best.hits > 1 && best.hits <= best.run_energies.len());
@@ -243,8 +209,8 @@ fn a_lattice_with_a_planted_ground_state_is_solved() {
     }
     let lattice = lattice.build().unwrap();
     let target = Some(lattice.energy(&[0; 1600]));
-    let searched = anneal(&lattice, &Settings { target, ..Settings::default() }, &Silent).unwrap();
-    let cooled = anneal(&lattice, &Settings { target, ..plain(1000, 64) }, &Silent).unwrap();
+    let searched = solved(&lattice, &Settings { target, ..Settings::default() });
+    let cooled = solved(&lattice, &Settings { target, ..plain(1000, 64) });
     assert_eq!((searched.reached_target, cooled.reached_target), (Some(true), Some(false)));
 }
 
@@ -254,20 +220,14 @@ fn one_hot_constraints_are_crossed_however_large_their_penalty() {
     let (mut builder, mut random) = (Builder::new(spins(100)), seed::stream(2, 0));
     let on = |unit: u32| Literal { unit, state: 0 };
     for a in 0..100 {
-        builder.add_clause(
-            &[on(a)],
-            if a % 11 == 0 { 0.0 } else { random.random_range(1.0..2.0) } - 1000.0,
-        );
+        let cost = if a % 11 == 0 { 0.0 } else { random.random_range(1.0..2.0) };
+        builder.add_clause(&[on(a)], cost - 1000.0);
         for b in (0..a).filter(|b| a / 10 == b / 10 || a % 10 == b % 10) {
             builder.add_clause(&[on(a), on(b)], 1000.0);
         }
     }
-    assert_close(
-        &[anneal(&builder.build().unwrap(), &Settings::default(), &Silent).unwrap().energy],
-        &[-10_000.0],
-        1e-6,
-        "energy",
-    );
+    let best = solved(&builder.build().unwrap(), &Settings::default());
+    assert_close(&[best.energy], &[-10_000.0], 1e-6, "energy");
 }
 
 #[test]
@@ -280,12 +240,10 @@ fn long_clauses_stay_whole_and_broken_hard_ones_are_no_solution() {
     });
     let mut machine = builder.build().unwrap();
     machine.origin.hard_cost = Some(1e6);
-    let found = anneal(&machine, &Settings::default(), &Silent).unwrap();
+    let found = solved(&machine, &Settings::default());
     assert!(found.feasible && found.energy == 1.0 && machine.couplings().is_empty());
     let clamps = (0..300).map(|unit| (unit, 0)).collect();
-    let held =
-        anneal(&machine, &Settings { clamps, target: Some(1e9), ..Settings::default() }, &Silent)
-            .unwrap();
+    let held = solved(&machine, &Settings { clamps, target: Some(1e9), ..Settings::default() });
     assert!(!held.feasible && held.exact && held.reached_target == Some(false));
 }
 
@@ -299,26 +257,18 @@ fn a_planted_colouring_is_found_around_a_clamp() {
         }
     }
     let settings = Settings { clamps: vec![(7, 2)], target: Some(0.0), ..Settings::default() };
-    let best = anneal(&builder.build().unwrap(), &settings, &Silent).unwrap();
+    let best = solved(&builder.build().unwrap(), &settings);
     assert_eq!((best.energy, best.state[7]), (0.0, 2));
 }
 
 #[test]
 fn a_small_mixed_machine_gives_its_lowest_states_in_order() {
     let machine = tangle(mixed(&[1, 4, 3, 1, 5]), 2, |random| random.random_range(-1.0..1.0));
-    let states = completions_in(machine.units(), &[UNKNOWN, 3, UNKNOWN, UNKNOWN, UNKNOWN]);
-    let mut energies: Vec<f64> = states.rows().map(|state| machine.energy(state)).collect();
-    energies.sort_by(f64::total_cmp);
+    let energies = sorted_energies(&machine, &[UNKNOWN, 3, UNKNOWN, UNKNOWN, UNKNOWN]);
     for sweeps in [None, Some(100)] {
         let settings =
             Settings { clamps: vec![(1, 3)], keep: Some(3), sweeps, ..Settings::default() };
-        let best = anneal(&machine, &settings, &Silent).unwrap();
-        assert_close(
-            &[best.energy, best.others[0].energy, best.others[1].energy],
-            &energies[..3],
-            1e-9,
-            "energies",
-        );
+        assert_close(&kept_energies(&solved(&machine, &settings)), &energies[..3], 1e-9, "lowest");
     }
 }
 
@@ -339,12 +289,12 @@ fn a_time_too_short_for_chains_still_descends() {
         assert_eq!(descend(Some(&found.state)), found);
     }
     let large = weighted(Graph::complete(spins(400)).unwrap(), 1.0, 3);
-    let instant = Settings { time: Some(Duration::from_millis(1)), ..Settings::default() };
-    assert_eq!(anneal(&large, &instant, &Silent).unwrap().sweeps, 0);
+    let instant = timed(Duration::from_millis(1));
+    assert_eq!(solved(&large, &instant).sweeps, 0);
     // Descents from random states do not displace a better start.
-    let best = anneal(&large, &plain(300, 64), &Silent).unwrap();
+    let best = solved(&large, &plain(300, 64));
     let start = best.state.into_iter().enumerate().collect();
-    let brief = Settings { time: Some(Duration::from_millis(15)), start, ..Settings::default() };
-    let found = anneal(&large, &brief, &Silent).unwrap();
+    let brief = Settings { start, ..timed(Duration::from_millis(15)) };
+    let found = solved(&large, &brief);
     assert!(found.sweeps == 0 && found.energy <= best.energy + 1e-9);
 }

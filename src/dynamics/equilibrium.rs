@@ -69,13 +69,9 @@ pub fn equilibrium(
         |state: &[u8]| units.iter().fold(0, |number, &unit| 2 * number + usize::from(state[unit]));
     let last = settings.temperature_at(settings.steps - 1, machine)?;
     let exact = enumerated(&*machine.at_temperature(Some(last))?, &clamps, &units, &states)?;
-    let check_stop = |stage, done: usize, all: usize| match observer.stops(
-        stage,
-        done as f64 / all as f64,
-        None,
-    ) {
-        true => Err(Error::Interrupted),
-        false => Ok(()),
+    let check_stop = |stage, done: usize, all: usize| {
+        let stops = observer.stops(stage, done as f64 / all as f64, None);
+        if stops { Err(Error::Interrupted) } else { Ok(()) }
     };
 
     let mut chains = settings.start_chains(machine, runs, settings.seed)?;

@@ -36,27 +36,16 @@ fn random_updates_match_enumeration_and_no_nearby_temperature() {
     let mut chains = settings.start_chains(&machine, 40_000, 1).unwrap();
     settings.step(&mut *chains, at(1.5));
     let row = machine.row_with(&settings.clamps).unwrap();
-    let misfit_at = |temperature: f64| {
-        misfit(
-            &chains.states(0..40_000).unwrap(),
-            &row,
-            &boltzmann(&machine, &row, 1.0 / temperature).1,
-        )
-    };
+    let states = chains.states(0..40_000).unwrap();
+    let misfit_at = |t: f64| misfit(&states, &row, &boltzmann(&machine, &row, 1.0 / t).1);
     assert!(misfit_at(1.5) < 4.0 && misfit_at(1.65) > 4.0);
 }
 
 #[test]
 fn restarts_and_a_long_run_agree_with_the_visible_marginal_within_their_errors() {
     let machine = stack(&[3, 2], 0.8, 1);
-    let found = equilibrium(
-        &machine,
-        &Settings { temperature: Some(at(0.9)), ..Settings::default() },
-        3000,
-        false,
-        &Silent,
-    )
-    .unwrap();
+    let settings = Settings { temperature: Some(at(0.9)), ..Settings::default() };
+    let found = equilibrium(&machine, &settings, 3000, false, &Silent).unwrap();
     let log_z = |row: &[u8]| boltzmann(&machine, &[row, &[UNKNOWN; 2]].concat(), 1.0 / 0.9).0;
     let exact: Vec<f64> =
         found.states.rows().map(|row| (log_z(row) - log_z(&[UNKNOWN; 3])).exp()).collect();
@@ -86,18 +75,10 @@ fn cooling_follows_its_formula() {
         ("constant", [4.0; 3]),
     ];
     for (text, expected) in schedules {
-        let settings = Settings {
-            steps: 3,
-            temperature: Some(at(4.0)),
-            cooling: text.parse().unwrap(),
-            ..Settings::default()
-        };
-        assert_close(
-            &trace(&pair(), &settings, &Silent).unwrap().temperatures,
-            &expected,
-            1e-12,
-            text,
-        );
+        let (temperature, cooling) = (Some(at(4.0)), text.parse().unwrap());
+        let settings = Settings { steps: 3, temperature, cooling, ..Settings::default() };
+        let temperatures = trace(&pair(), &settings, &Silent).unwrap().temperatures;
+        assert_close(&temperatures, &expected, 1e-12, text);
     }
     assert!(
         ["geometric:2", "linear", "1,-1", ""].iter().all(|text| text.parse::<Schedule>().is_err())
@@ -118,12 +99,7 @@ fn cooling_starts_from_the_machines_own_temperature_unless_given_another() {
 #[test]
 fn at_zero_temperature_single_updates_never_raise_the_energy() {
     let machine = tangle(spins(30), 2, |random| random.random_range(-1.0..1.0));
-    let energies = trace(
-        &machine,
-        &Settings { steps: 500, temperature: Some(at(0.0)), ..Settings::default() },
-        &Silent,
-    )
-    .unwrap()
-    .energies;
+    let settings = Settings { steps: 500, temperature: Some(at(0.0)), ..Settings::default() };
+    let energies = trace(&machine, &settings, &Silent).unwrap().energies;
     assert!(energies.is_sorted_by(|a, b| a >= b) && energies[500] < energies[0] - 20.0);
 }

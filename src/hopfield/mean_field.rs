@@ -23,11 +23,8 @@ pub struct MeanField {
 }
 
 fn entropy(mean: f64) -> f64 {
-    [0.5 + 0.5 * mean, 0.5 - 0.5 * mean]
-        .iter()
-        .filter(|&&probability| probability > 0.0)
-        .map(|probability| -probability * probability.ln())
-        .sum()
+    let term = |p: f64| if p > 0.0 { -p * p.ln() } else { 0.0 };
+    term(0.5 + 0.5 * mean) + term(0.5 - 0.5 * mean)
 }
 
 impl MeanField {
@@ -65,23 +62,13 @@ impl MeanField {
     pub fn best(machine: &Machine, seed: u64) -> Self {
         let units = machine.units().len();
         let mut starts = vec![vec![-1.0; units], vec![1.0; units]];
-        starts.extend(
-            machine
-                .origin
-                .base_rates
-                .iter()
-                .map(|rates| rates.iter().map(|rate| 2.0 * rate - 1.0).collect()),
-        );
+        let base_rates = machine.origin.base_rates.as_ref();
+        starts.extend(base_rates.map(|rates| rates.iter().map(|rate| 2.0 * rate - 1.0).collect()));
         let mut random = seed::stream(seed, 0);
-        starts.extend(
-            (0..RANDOM_STARTS)
-                .map(|_| (0..units).map(|_| random.random_range(-0.5..0.5)).collect()),
-        );
-        let fixed_points: Vec<Self> =
-            starts.into_par_iter().map(|start| Self::settle(machine, start)).collect();
-        fixed_points
-            .into_iter()
-            .min_by(|a, b| a.free_energy.total_cmp(&b.free_energy))
-            .expect("there are starts")
+        for _ in 0..RANDOM_STARTS {
+            starts.push((0..units).map(|_| random.random_range(-0.5..0.5)).collect());
+        }
+        let fixed_points = starts.into_par_iter().map(|start| Self::settle(machine, start));
+        fixed_points.min_by(|a, b| a.free_energy.total_cmp(&b.free_energy)).expect("a start")
     }
 }

@@ -56,6 +56,12 @@ pub struct Memory {
     pub mean_field: Option<MeanField>,
 }
 
+impl Memory {
+    fn new(machine: &Machine, state: Vec<u8>, ending: Ending, sweeps: usize) -> Self {
+        Self { energy: machine.energy(&state), state, ending, sweeps, mean_field: None }
+    }
+}
+
 /// Settles each cue. Missing and hidden units start by following the field of the known ones.
 ///
 /// ```
@@ -81,27 +87,22 @@ pub fn recall(
     machine.graph().check_binary("recall")?;
     let (cues, visible) = (cues.drawn(&mut seed::stream(seed, 0)), machine.graph().visible());
     let (count, mut memories) = (cues.rows().len(), Vec::new());
-    let check_stop =
-        |done: usize| match observer.stops("recalling", done as f64 / count as f64, None) {
-            true => Err(Error::Interrupted),
-            false => Ok(()),
-        };
     for first in (0..count).step_by(CUES_AT_ONCE) {
         let page = (first..count.min(first + CUES_AT_ONCE))
             .map(|cue| widened(machine.graph(), &visible, cues.rows().row(cue)));
         let (page, seed): (Vec<Vec<u8>>, _) =
             (page.collect(), seed::derive(seed, 1 + first as u64));
+        let check_stop = || match observer.stops("recalling", first as f64 / count as f64, None) {
+            true => Err(Error::Interrupted),
+            false => Ok(()),
+        };
         memories.extend(match update {
-            Update::Asynchronous => {
-                descend(machine, page, Order::Fixed, seed, || check_stop(first))?
-            }
-            Update::Synchronous => {
-                descend(machine, page, Order::Synchronous, seed, || check_stop(first))?
-            }
+            Update::Asynchronous => descend(machine, page, Order::Fixed, seed, check_stop)?,
+            Update::Synchronous => descend(machine, page, Order::Synchronous, seed, check_stop)?,
             Update::Continuous(temperature) => {
                 let scaled = machine.at_temperature(Some(temperature))?;
                 page.par_iter()
-                    .map(|cue| check_stop(first).map(|()| relax(machine, &scaled, cue)))
+                    .map(|cue| check_stop().map(|()| relax(machine, &scaled, cue)))
                     .collect::<Result<_>>()?
             }
         });
@@ -150,13 +151,7 @@ fn descend(
         }
         (older, old) = (old, new);
     }
-    let memory = |(state, ending, sweeps): (Vec<u8>, _, _)| Memory {
-        energy: machine.energy(&state),
-        state,
-        ending,
-        sweeps,
-        mean_field: None,
-    };
+    let memory = |(state, ending, sweeps)| Memory::new(machine, state, ending, sweeps);
     Ok(ends.into_par_iter().flatten().map(memory).collect())
 }
 
@@ -165,11 +160,6 @@ fn relax(machine: &Machine, scaled: &Machine, cue: &[u8]) -> Memory {
     let rest = MeanField::settle(scaled, machine.graph().known_values(cue));
     let state: Vec<u8> = rest.means.iter().map(|&mean| u8::from(mean > 0.0)).collect();
     let ending = if rest.settled { Ending::Settled } else { Ending::Unsettled };
-    Memory {
-        energy: machine.energy(&state),
-        state,
-        ending,
-        sweeps: rest.steps,
-        mean_field: Some(rest),
-    }
+    let memory = Memory::new(machine, state, ending, rest.steps);
+    Memory { mean_field: Some(rest), ..memory }
 }

@@ -9,22 +9,13 @@ use rand::RngExt;
 
 fn patterns(count: usize, units: usize) -> Table {
     let mut random = seed::stream(1, 0);
-    Table::from_bits(States::new(
-        count,
-        units,
-        (0..count * units).map(|_| random.random_range(0..2)).collect(),
-    ))
-    .unwrap()
+    let cells = (0..count * units).map(|_| random.random_range(0..2)).collect();
+    Table::from_bits(States::new(count, units, cells)).unwrap()
 }
 
 fn stored(patterns: &Table, method: Method, epochs: Option<usize>) -> Machine {
-    learn::fit(
-        patterns,
-        &learn::Settings { method: Some(method), epochs, ..Default::default() },
-        &Silent,
-    )
-    .unwrap()
-    .machine
+    let settings = learn::Settings { method: Some(method), epochs, ..Default::default() };
+    learn::fit(patterns, &settings, &Silent).unwrap().machine
 }
 
 /// The share of the patterns that their cues lead back to, within 3% of the units.
@@ -38,15 +29,9 @@ fn recalled(machine: &Machine, cues: &Table, patterns: &Table, update: Update) -
 
 #[test]
 fn hebb_sums_products_over_the_number_of_units() {
-    let rows =
-        Table::from_bits(States::from_rows(3, [[1, 1, 0], [1, 1, 1], [1, 1, 1], [0, UNKNOWN, 1]]))
-            .unwrap();
-    assert_close(
-        stored(&rows, Method::Hebb, None).weights(),
-        &[0.0, 0.0, 0.0, 1.0, 0.0, 1.0 / 3.0],
-        1e-15,
-        "weights",
-    );
+    let rows = States::from_rows(3, [[1, 1, 0], [1, 1, 1], [1, 1, 1], [0, UNKNOWN, 1]]);
+    let network = stored(&Table::from_bits(rows).unwrap(), Method::Hebb, None);
+    assert_close(network.weights(), &[0.0, 0.0, 0.0, 1.0, 0.0, 1.0 / 3.0], 1e-15, "weights");
 }
 
 #[test]
@@ -72,12 +57,8 @@ fn the_first_plain_step_from_zero_is_hebbs_rule() {
         no_biases: true,
         ..Default::default()
     };
-    assert_close(
-        learn::fit(&rows, &settings, &Silent).unwrap().machine.weights(),
-        hebb.weights(),
-        1e-6,
-        "weights",
-    );
+    let stepped = learn::fit(&rows, &settings, &Silent).unwrap().machine;
+    assert_close(stepped.weights(), hebb.weights(), 1e-6, "weights");
 }
 
 #[test]
@@ -112,16 +93,10 @@ fn noisy_and_partial_cues_are_restored_by_every_update() {
     };
     let noisy = spoilt(|place, cell| cell ^ u8::from(place % 5 == 0));
     let partial = spoilt(|place, cell| if place % 200 < 60 { cell } else { UNKNOWN });
-    for update in [
-        Update::Asynchronous,
-        Update::Synchronous,
-        Update::Continuous(Temperature::new(0.2).unwrap()),
-    ] {
-        assert_eq!(
-            [&noisy, &partial].map(|cues| recalled(&network, cues, &rows, update)),
-            [1.0; 2],
-            "{update:?}"
-        );
+    let continuous = Update::Continuous(Temperature::new(0.2).unwrap());
+    for update in [Update::Asynchronous, Update::Synchronous, continuous] {
+        let shares = [&noisy, &partial].map(|cues| recalled(&network, cues, &rows, update));
+        assert_eq!(shares, [1.0; 2], "{update:?}");
     }
 }
 
@@ -147,12 +122,8 @@ fn likelihood_learning_stores_what_hebb_cannot() {
 #[test]
 fn the_free_energy_bounds_log_z_and_meets_it_without_couplings() {
     for seed in 0..20 {
-        let machine = with_random_clauses(
-            &tangle(spins(10), seed, |random| random.random_range(-0.6..0.6)),
-            seed as usize % 4,
-            5,
-            seed,
-        );
+        let glass = tangle(spins(10), seed, |random| random.random_range(-0.6..0.6));
+        let machine = with_random_clauses(&glass, seed as usize % 4, 5, seed);
         let (rest, log_z) =
             (MeanField::best(&machine, seed), exact::means(&machine, &Silent).unwrap().log_z);
         let asked: Vec<f64> =
@@ -161,10 +132,6 @@ fn the_free_energy_bounds_log_z_and_meets_it_without_couplings() {
         assert_close(&rest.means, &asked, 1e-6, "activities");
     }
     let loose = weighted(crate::machine::Graph::new(spins(5), Vec::new()).unwrap(), 2.0, 1);
-    assert_close(
-        &[-MeanField::best(&loose, 0).free_energy],
-        &[exact::means(&loose, &Silent).unwrap().log_z],
-        1e-10,
-        "log Z",
-    );
+    let log_z = exact::means(&loose, &Silent).unwrap().log_z;
+    assert_close(&[-MeanField::best(&loose, 0).free_energy], &[log_z], 1e-10, "log Z");
 }

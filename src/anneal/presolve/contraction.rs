@@ -77,11 +77,8 @@ impl Contraction {
 
     /// The cells of the units that are not clamped, where each is its own block.
     pub fn project(&self, row: &[u8]) -> Vec<u8> {
-        row.iter()
-            .zip(&self.blocks)
-            .filter(|&(_, &block)| block != CLAMPED)
-            .map(|(&cell, _)| cell)
-            .collect()
+        let cells = row.iter().zip(&self.blocks);
+        cells.filter(|&(_, &block)| block != CLAMPED).map(|(&cell, _)| cell).collect()
     }
 
     /// The state of all the units, from a state of the blocks.

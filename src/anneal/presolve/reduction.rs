@@ -8,6 +8,7 @@
 use crate::machine::{Builder, Spelling, Unit};
 use crate::states::spin;
 use crate::{Machine, Result};
+use itertools::Itertools;
 
 /// The far end of a bias: a unit that is always on.
 const GROUND: u32 = u32::MAX;
@@ -112,13 +113,9 @@ impl Reduction {
                     removed.extend(graph.remove(unit).map(|links| (unit, links)));
                 }
             }
-            let touched = removed[before..]
-                .iter()
-                .flat_map(|(_, links)| links)
-                .filter(|link| link.0 != GROUND);
-            pending = touched.map(|link| link.0 as usize).collect();
-            pending.sort_unstable();
-            pending.dedup();
+            let links = removed[before..].iter().flat_map(|(_, links)| links);
+            let touched = links.filter(|link| link.0 != GROUND).map(|link| link.0 as usize);
+            pending = touched.sorted_unstable().dedup().collect();
         }
         if removed.len() * 25 < units {
             return Ok(None);
@@ -129,10 +126,8 @@ impl Reduction {
         let mut builder = Builder::new(Unit::numbered(kept.len(), &Spelling::spins()));
         for &unit in &kept {
             graph.merge_links(unit);
-            for (other, weight) in std::mem::take(&mut graph.links[unit])
-                .into_iter()
-                .filter(|link| link.0 as usize > unit)
-            {
+            let links = std::mem::take(&mut graph.links[unit]);
+            for (other, weight) in links.into_iter().filter(|link| link.0 as usize > unit) {
                 match other {
                     GROUND => builder.add(&[places[unit]], weight),
                     _ => builder.add(&[places[unit], places[other as usize]], weight),
