@@ -1,8 +1,8 @@
-//! Keeps a spreadsheet from running a user's text as a formula, by a leading apostrophe.
+//! Guards against CSV injection: a leading apostrophe keeps text from running as a formula.
 
 use std::borrow::Cow;
 
-/// Apostrophes already there are looked past, so that guarding can always be undone.
+/// Leading apostrophes are skipped, so that guarding can always be undone.
 fn is_risky(text: &[u8]) -> bool {
     let bare = &text[text.iter().take_while(|&&byte| byte == b'\'').count()..];
     let is_number =

@@ -1,13 +1,13 @@
 //! Opens a file as bytes or as text, through gzip or xz where it is compressed.
 
 use super::BUFFER_BYTES;
-use super::bounds::{LineLimit, ShortLines, Unpacked};
+use super::bounds::{LineLimit, LineLimited, RatioLimited};
 use crate::{Error, Message, Result, message};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, ErrorKind, Read, Seek};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const XZ_MAGIC: &[u8] = b"\xfd7zXZ";
 /// The most that an xz header may claim for its dictionary; `xz -9` takes a sixteenth of it.
 const XZ_MEMORY_KB: u32 = 1 << 20;
-/// A pipe is held in memory.
+/// The most bytes from a pipe, which is held in memory.
 const MOST_PIPED: u64 = 1 << 30;
 
 /// Compressions that are recognised only to say so.
@@ -25,15 +25,15 @@ pub(super) trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
 
 #[derive(Clone, Copy, Debug)]
-enum Packing {
+enum Codec {
     Gzip,
     Xz,
 }
 
 #[derive(Clone, Debug)]
-struct Held(Arc<Vec<u8>>);
+struct SharedBytes(Arc<Vec<u8>>);
 
-impl AsRef<[u8]> for Held {
+impl AsRef<[u8]> for SharedBytes {
     fn as_ref(&self) -> &[u8] {
         &self.0
     }
@@ -44,8 +44,8 @@ impl AsRef<[u8]> for Held {
 pub(super) struct Input {
     path: PathBuf,
     /// The content of a pipe, which cannot be opened twice, or text that was made in memory.
-    held: Option<Held>,
-    packing: Option<Packing>,
+    held: Option<SharedBytes>,
+    codec: Option<Codec>,
     magic: Vec<u8>,
 }
 
@@ -53,7 +53,7 @@ impl Input {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |source| Error::io(path, source);
         let kind = std::fs::metadata(path).map_err(failed)?;
-        let mut input = Self { path: path.into(), held: None, packing: None, magic: Vec::new() };
+        let mut input = Self { path: path.into(), held: None, codec: None, magic: Vec::new() };
         if kind.is_dir() {
             return Err(input.error("this is a folder; name a file"));
         }
@@ -62,14 +62,14 @@ impl Input {
             if bytes.len() as u64 > MOST_PIPED {
                 return Err(input.error("a pipe may bring at most 1 GiB; save the data as a file"));
             }
-            input.held = Some(Held(bytes.into()));
+            input.held = Some(SharedBytes(bytes.into()));
         }
-        input.read_magic()?;
-        input.packing = [(GZIP_MAGIC, Packing::Gzip), (XZ_MAGIC, Packing::Xz)]
+        input.magic = input.read_magic()?;
+        input.codec = [(GZIP_MAGIC, Codec::Gzip), (XZ_MAGIC, Codec::Xz)]
             .into_iter()
-            .find_map(|(magic, packing)| input.magic.starts_with(magic).then_some(packing));
-        if input.packing.is_some() {
-            input.read_magic()?;
+            .find_map(|(magic, codec)| input.magic.starts_with(magic).then_some(codec));
+        if input.codec.is_some() {
+            input.magic = input.read_magic()?;
         }
         if input.magic.is_empty() {
             return Err(input.error("the file is empty"));
@@ -85,7 +85,7 @@ impl Input {
     /// Uncompressed bytes that are in no file. Errors about them go through [`without_path`].
     pub fn in_memory(bytes: Vec<u8>) -> Self {
         let magic = bytes.iter().take(16).copied().collect();
-        Self { path: PathBuf::new(), held: Some(Held(bytes.into())), packing: None, magic }
+        Self { path: PathBuf::new(), held: Some(SharedBytes(bytes.into())), codec: None, magic }
     }
 
     /// Other content under the same name.
@@ -93,9 +93,8 @@ impl Input {
         Self { path: self.path.clone(), ..Self::in_memory(bytes) }
     }
 
-    fn read_magic(&mut self) -> Result<()> {
-        self.magic = self.drain(self.bytes()?.take(16))?;
-        Ok(())
+    fn read_magic(&self) -> Result<Vec<u8>> {
+        self.drain(self.bytes()?.take(16))
     }
 
     pub fn path(&self) -> &Path {
@@ -116,9 +115,9 @@ impl Input {
 
     pub fn bytes(&self) -> Result<Box<dyn Read>> {
         let stored = self.stored()?;
-        Ok(match self.packing {
-            Some(Packing::Gzip) => Box::new(Unpacked::new(stored, MultiGzDecoder::new)),
-            Some(Packing::Xz) => Box::new(Unpacked::new(stored, |packed| {
+        Ok(match self.codec {
+            Some(Codec::Gzip) => Box::new(RatioLimited::new(stored, MultiGzDecoder::new)),
+            Some(Codec::Xz) => Box::new(RatioLimited::new(stored, |packed| {
                 XzReader::new_mem_limit(BufReader::new(packed), true, XZ_MEMORY_KB)
             })),
             None => stored,
@@ -126,7 +125,7 @@ impl Input {
     }
 
     pub fn seekable(&self) -> Result<Box<dyn Seekable>> {
-        if self.packing.is_some() {
+        if self.codec.is_some() {
             Ok(Box::new(Cursor::new(self.drain(self.bytes()?)?)))
         } else {
             self.stored()
@@ -141,11 +140,11 @@ impl Input {
 
     /// The [text](Self::text), with a limit on each line.
     pub fn lines(&self, limit: LineLimit) -> Result<BufReader<Box<dyn Read>>> {
-        let text = ShortLines::new(self.text()?.into_inner(), limit);
+        let text = LineLimited::new(self.text()?.into_inner(), limit);
         Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(text)))
     }
 
-    /// All that one of this file's readers has left.
+    /// Reads one of this file's streams to its end.
     pub fn drain(&self, mut reader: impl Read) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         reader.read_to_end(&mut bytes).map_err(|source| self.failed(source))?;
@@ -167,18 +166,13 @@ impl Input {
 
     /// Puts a failed read into words: decoders report damage as I/O errors.
     pub fn failed(&self, source: io::Error) -> Error {
-        match source.kind() {
-            ErrorKind::UnexpectedEof => {
-                self.error("the file is truncated; copy or export it again")
-            }
-            ErrorKind::InvalidData | ErrorKind::InvalidInput => {
-                self.error("the file is damaged; copy or export it again")
-            }
-            ErrorKind::OutOfMemory => {
-                self.error("the file does not fit in memory; use a part of it")
-            }
-            _ => Error::io(&self.path, source),
-        }
+        use io::ErrorKind::{InvalidData, InvalidInput, OutOfMemory, UnexpectedEof};
+        self.error(match source.kind() {
+            UnexpectedEof => "the file is truncated; copy or export it again",
+            InvalidData | InvalidInput => "the file is damaged; copy or export it again",
+            OutOfMemory => "the file does not fit in memory; use a part of it",
+            _ => return Error::io(&self.path, source),
+        })
     }
 }
 
@@ -199,9 +193,8 @@ impl<R: Read> Read for LineFeeds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.text.read(buffer)?;
-            if count == 0
-                || !(self.after_return || memchr::memchr(b'\r', &buffer[..count]).is_some())
-            {
+            let has_return = self.after_return || memchr::memchr(b'\r', &buffer[..count]).is_some();
+            if count == 0 || !has_return {
                 return Ok(count);
             }
             let mut kept = 0;

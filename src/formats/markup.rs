@@ -1,4 +1,4 @@
-//! XML and HTML, in which all that is not a literal of the program is escaped.
+//! Writes XML and HTML, escaping everything but the program's own literals.
 
 use std::fmt::{Display, Write};
 
@@ -26,7 +26,7 @@ impl Markup {
         Tag { markup: self, name }
     }
 
-    /// What has been written, which is then forgotten.
+    /// Takes out what has been written.
     pub fn take(&mut self) -> String {
         std::mem::take(&mut self.0)
     }
@@ -40,7 +40,7 @@ impl Tag<'_> {
         self
     }
 
-    /// Lengths, to a tenth of a pixel.
+    /// Sets attributes that are lengths, to a tenth of a pixel.
     pub fn at<const COUNT: usize>(self, lengths: [(&'static str, f64); COUNT]) -> Self {
         lengths
             .into_iter()

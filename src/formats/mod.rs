@@ -25,15 +25,17 @@ pub use machines::{
 pub(crate) use markup::{Markup, Tag};
 pub use output::check_writable;
 pub(crate) use output::write_text;
+pub(crate) use results::{TileGrid, write_records};
 pub use results::{
     write_contacts, write_graphml, write_matrix, write_numbers, write_pairs, write_sheet,
     write_states,
 };
+pub(crate) use tables::is_sequence_path;
 pub use tables::{
     Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, read_array, read_columns,
     read_levels, read_sequences, read_table, read_table_for, write_filled, write_sequences,
 };
 pub use typed_row::typed_row;
-pub(crate) use {results::write_records, tables::is_sequence_path, wording::counted};
+pub(crate) use wording::counted;
 
 const BUFFER_BYTES: usize = 1 << 16;

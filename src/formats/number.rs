@@ -8,6 +8,7 @@ pub(super) fn parse(text: &str, decimal_comma: bool) -> Option<f64> {
     number.filter(|number: &f64| number.is_finite()).map(|number| number + 0.0)
 }
 
+/// The text as Rust parses numbers: no groups of thousands, a decimal point, an ASCII minus.
 fn plain(text: &str, decimal_comma: bool) -> Option<String> {
     let text = text.replace('−', "-").replace(['\u{a0}', '\u{202f}'], "");
     // Of a point and a comma, the earlier one groups thousands.
@@ -28,15 +29,15 @@ fn may_be_thousands(text: &str, mark: char) -> bool {
     })
 }
 
-/// Watches numbers from a file whose decimal point may be a comma. There `1.234` is over a
-/// thousand, unless other points say not.
+/// Finds numbers such as `1.234`, which is 1234 where the decimal mark is a comma. Any other
+/// number whose point must be decimal settles the doubt.
 #[derive(Clone, Default)]
-pub(super) struct Points {
+pub(super) struct ThousandsCheck {
     doubtful: Option<(usize, String)>,
     decimal: bool,
 }
 
-impl Points {
+impl ThousandsCheck {
     pub fn see(&mut self, line: usize, text: &str) {
         if may_be_thousands(text, '.') {
             self.doubtful.get_or_insert_with(|| (line, text.into()));

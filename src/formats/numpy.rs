@@ -1,10 +1,10 @@
 //! NumPy's arrays (`.npy`) and archives of them (`.npz`), as streams of numbers.
 
 use super::BUFFER_BYTES;
-use super::bounds::Unpacked;
+use super::bounds::RatioLimited;
 use super::input::{Input, Seekable};
 use crate::{Error, Result};
-use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use std::io::{self, BufReader, Read, Seek, Write};
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
@@ -15,7 +15,7 @@ const ARCHIVE_MAGICS: [&[u8]; 2] = [b"PK\x03\x04", b"PK\x05\x06"];
 
 /// NumPy itself reads no longer header.
 const LONGEST_HEADER: usize = 10_000;
-/// A plain array's header has two. The parser's time doubles with each that is nested.
+/// A plain array's header has two brackets. The parser's time doubles with each level of nesting.
 const MOST_BRACKETS: usize = 6;
 
 fn read_header(input: &Input, data: &mut dyn Read) -> Result<NpyHeader> {
@@ -30,8 +30,8 @@ fn read_header(input: &Input, data: &mut dyn Read) -> Result<NpyHeader> {
     let header = input.drain(start.chain(data.take(rest as u64)))?;
     let brackets = header[10..].iter().filter(|byte| b"([{".contains(byte)).count();
     if length > LONGEST_HEADER || brackets > MOST_BRACKETS {
-        return Err(input
-            .error("the header is damaged, or is that of records; save a plain array of numbers"));
+        let cause = "the header is damaged, or is that of records; save a plain array of numbers";
+        return Err(input.error(cause));
     }
     NpyHeader::from_reader(&header[..]).map_err(|source| input.failed(source))
 }
@@ -59,11 +59,9 @@ impl<'a> Array<'a> {
         dtype: &str,
         shape: &[u64],
     ) -> Result<Self> {
-        let dtype = DType::Plain(
-            dtype.parse::<npyz::TypeStr>().map_err(|error| input.error(error.to_string()))?,
-        );
+        let dtype = dtype.parse::<TypeStr>().map_err(|error| input.error(error.to_string()))?;
         let mut header = Vec::new();
-        let options = npyz::WriteOptions::new_header_only().dtype(dtype).shape(shape);
+        let options = npyz::WriteOptions::new_header_only().dtype(DType::Plain(dtype)).shape(shape);
         options.writer(&mut header).write_header_only().map_err(|source| input.failed(source))?;
         Self::open(input, Box::new(io::Cursor::new(header).chain(data)))
     }
@@ -77,8 +75,8 @@ impl<'a> Array<'a> {
         self.shape().into_iter().fold(1, usize::saturating_mul)
     }
 
-    /// Reads so many bytes ahead, so that no work is done for columns that only a header has.
-    pub fn holding(mut self, bytes: usize) -> Result<Self> {
+    /// Checks that this many bytes follow, before any work is done for a size that a header claims.
+    pub fn prefetch(mut self, bytes: usize) -> Result<Self> {
         let start = io::Cursor::new(self.next_bytes(bytes)?);
         Ok(Self { data: BufReader::new(Box::new(start.chain(self.data))), ..self })
     }
@@ -189,7 +187,11 @@ impl<'a> Archive<'a> {
         let mut file = file.map_err(|error| damaged(self.input, error))?;
         let (header, packed) = (read_header(self.input, &mut file)?, file.compressed_size());
         let size = header.dtype().num_bytes().unwrap_or(1).clamp(1, 8);
-        Ok(Array::new(self.input, header, Box::new(Unpacked::numbers(file, packed, size as u64))))
+        Ok(Array::new(
+            self.input,
+            header,
+            Box::new(RatioLimited::numbers(file, packed, size as u64)),
+        ))
     }
 }
 

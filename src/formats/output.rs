@@ -8,17 +8,17 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-/// As many as Linux follows.
+/// The most symbolic links in a chain, as in Linux.
 const MAX_LINKS: usize = 40;
 
-enum Target {
+enum Destination {
     /// A regular file, which may not exist yet.
     File(PathBuf),
     /// A device, a pipe or an open descriptor, which must not be replaced.
     Stream,
 }
 
-impl Target {
+impl Destination {
     fn of(path: &Path) -> io::Result<Self> {
         if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xz")) {
             let message = "xz is read but not written; end the name in .gz";
@@ -26,10 +26,8 @@ impl Target {
         }
         match fs::metadata(path) {
             Ok(kind) if kind.is_dir() => {
-                return Err(io::Error::new(
-                    ErrorKind::IsADirectory,
-                    "this is a folder; name a file",
-                ));
+                let message = "this is a folder; name a file";
+                return Err(io::Error::new(ErrorKind::IsADirectory, message));
             }
             Ok(kind) if !kind.is_file() => return Ok(Self::Stream),
             Ok(kind) if kind.permissions().readonly() => {
@@ -59,8 +57,8 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// On Linux a draft has no name until it is whole, so that not even a kill leaves one behind.
-fn draft_beside(path: &Path) -> io::Result<AtomicWriteFile> {
+/// A temporary file. On Linux it has no name until it is whole, so not even a kill leaves it behind.
+fn temporary_beside(path: &Path) -> io::Result<AtomicWriteFile> {
     let folder = folder_of(path);
     AtomicWriteFile::open(path).map_err(|error| {
         let cause = match error.kind() {
@@ -73,9 +71,9 @@ fn draft_beside(path: &Path) -> io::Result<AtomicWriteFile> {
 
 /// Checks, before long work, that its result could be written. No existing file is touched.
 pub fn check_writable(path: &Path) -> Result<()> {
-    let checked = Target::of(path).and_then(|target| match target {
-        Target::File(path) => draft_beside(&path).map(drop),
-        Target::Stream => Ok(()),
+    let checked = Destination::of(path).and_then(|target| match target {
+        Destination::File(path) => temporary_beside(&path).map(drop),
+        Destination::Stream => Ok(()),
     });
     checked.map_err(|source| Error::io(path, source))
 }
@@ -90,17 +88,19 @@ pub(super) fn replace(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-    let written = Target::of(path).and_then(|target| match target {
+    let written = Destination::of(path).and_then(|target| match target {
         // Opened anew, a redirected standard output would have a position of its own.
-        Target::Stream if path == Path::new("/dev/stdout") => encode(io::stdout(), gzip, write),
-        Target::Stream => encode(OpenOptions::new().append(true).open(path)?, gzip, write),
-        Target::File(path) => {
-            let mut draft = draft_beside(&path)?;
-            encode(&mut draft, gzip, write)?;
-            draft.commit()
+        Destination::Stream if path == Path::new("/dev/stdout") => {
+            encode(io::stdout(), gzip, write)
+        }
+        Destination::Stream => encode(OpenOptions::new().append(true).open(path)?, gzip, write),
+        Destination::File(path) => {
+            let mut file = temporary_beside(&path)?;
+            encode(&mut file, gzip, write)?;
+            file.commit()
         }
     });
-    // A writer that also reads passes its own errors through.
+    // An `Error` that `write` wrapped in an I/O error comes out as it was.
     written.map_err(|error| error.downcast().unwrap_or_else(|source| Error::io(path, source)))
 }
 

@@ -1,4 +1,4 @@
-//! One row of a machine's visible units, as it is typed on a command line.
+//! One row of a machine's visible units, as a user types it.
 
 use crate::machine::{Alphabet, Unit};
 use crate::{Error, Machine, Result, UNKNOWN};

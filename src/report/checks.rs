@@ -50,18 +50,14 @@ pub fn check_summary(checks: &Checks) -> Vec<Line> {
     lines.extend(checks.active.iter().map(|active| {
         let [machine, data] = [active.machine_mean, active.data_mean].map(|mean| rounded(mean, 4));
         let (outcome, misfit) = (outcome(&active.verdict), misfit(&active.verdict));
-        (
-            "active units",
-            format!("{outcome} ({misfit}): {machine} a sample, and {data} a row of the data"),
-        )
+        let means = format!("{machine} a sample, and {data} a row of the data");
+        ("active units", format!("{outcome} ({misfit}): {means}"))
     }));
+    let (likelihood, entropy) =
+        (figure(&checks.log_likelihood, "at least"), figure(&checks.entropy, "at most"));
     for (label, own, independent) in [
-        (
-            "log-likelihood",
-            figure(&checks.log_likelihood, "at least"),
-            checks.independent_log_likelihood,
-        ),
-        ("entropy", figure(&checks.entropy, "at most"), checks.independent_entropy),
+        ("log-likelihood", likelihood, checks.independent_log_likelihood),
+        ("entropy", entropy, checks.independent_entropy),
     ] {
         lines.push((label, format!("{own} nats per row; independent units have {independent:.4}")));
     }

@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 
 const NAMES_SHOWN: usize = 12;
 const COUPLINGS_SHOWN: usize = 8;
-/// Sites this near in sequence touch in any fold.
+/// Sites this near in sequence are in contact whatever the fold, so rankings leave them out.
 pub(super) const NEIGHBOURS: u64 = 4;
 
 /// A label, which is empty where the line above goes on, and a text.
 pub(super) type Line = (&'static str, String);
 
-/// A weight, and how sure it is.
+/// A weight, with its units and its uncertainty.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub(super) struct Term {
+pub(super) struct NamedWeight {
     /// The names of its slots.
     pub units: Vec<String>,
     /// In ±1 coding.
@@ -53,15 +53,15 @@ pub fn shape(graph: &Graph) -> String {
 }
 
 /// Up to `count` terms of at least `order` units, from the largest weight of either sign down.
-pub(super) fn strongest(machine: &Machine, order: usize, count: usize) -> Vec<Term> {
-    let (graph, mut best) = (machine.graph(), Vec::<Term>::new());
+pub(super) fn strongest(machine: &Machine, order: usize, count: usize) -> Vec<NamedWeight> {
+    let (graph, mut best) = (machine.graph(), Vec::<NamedWeight>::new());
     graph.for_each_term(|term, slots| {
         let weight = machine.weights()[term];
         let place = best.partition_point(|other| other.weight.abs() >= weight.abs());
         if slots.len() >= order && place < count {
             let units = slots.iter().map(|&slot| graph.slot_name(slot)).collect();
             let (error, stability) = (machine.error(term), machine.stability(term));
-            best.insert(place, Term { units, weight, error, stability });
+            best.insert(place, NamedWeight { units, weight, error, stability });
             best.truncate(count);
         }
     });
@@ -103,17 +103,12 @@ pub fn summary(machine: &Machine) -> Vec<Line> {
     }
     for (label, weights) in [("biases", machine.biases()), ("couplings", machine.couplings())] {
         if let Some((&least, &most)) = weights.iter().minmax().into_option() {
-            lines.push((
-                label,
-                format!("{}, from {} to {}", weights.len(), rounded(least, 4), rounded(most, 4)),
-            ));
+            let (least, most) = (rounded(least, 4), rounded(most, 4));
+            lines.push((label, format!("{}, from {least} to {most}", weights.len())));
         }
     }
-    if !machine.clause_costs().is_empty() {
-        lines.push((
-            "clauses",
-            format!("{} of three or more literals", machine.clause_costs().len()),
-        ));
+    if let count @ 1.. = machine.clause_costs().len() {
+        lines.push(("clauses", format!("{count} of three or more literals")));
     }
     if machine.offset() != 0.0 {
         lines.push(("offset", number(machine.offset())));
@@ -124,14 +119,10 @@ pub fn summary(machine: &Machine) -> Vec<Line> {
             lines.extend(under("strongest", term_lines(&strongest(machine, 2, COUPLINGS_SHOWN))))
         }
     }
-    let notes = machine.origin.notes();
-    let made = notes
-        .iter()
-        .filter(|note| !["curve", "warnings"].contains(&note.0.as_str()))
-        .map(|(name, value)| format!("{name} {value}"));
-    lines.extend(
-        Some(("made with", made.collect_vec().join(", "))).filter(|line| !line.1.is_empty()),
-    );
+    let mut notes = machine.origin.notes();
+    notes.retain(|name, _| name != "curve" && name != "warnings");
+    let made = notes.iter().map(|(name, value)| format!("{name} {value}")).join(", ");
+    lines.extend((!made.is_empty()).then_some(("made with", made)));
     lines.extend(under("fit warned", machine.origin.training.warnings.clone()));
     lines
 }
@@ -149,20 +140,16 @@ fn listing(units: &[&Unit]) -> String {
     }
 }
 
-pub(super) fn weight_text(term: &Term) -> String {
+pub(super) fn weight_text(term: &NamedWeight) -> String {
     term.error.map_or(rounded(term.weight, 4), |error| with_error(term.weight, error))
 }
 
-fn term_lines(terms: &[Term]) -> Vec<String> {
+fn term_lines(terms: &[NamedWeight]) -> Vec<String> {
     let width = terms.iter().map(|term| weight_text(term).chars().count()).max().unwrap_or(0);
-    let line = |term: &Term| {
+    let line = |term: &NamedWeight| {
         let stable = term.stability.map(|share| format!(" (stability {share:.2})"));
-        format!(
-            "{:>width$}  {}{}",
-            weight_text(term),
-            term.units.join(" – "),
-            stable.unwrap_or_default()
-        )
+        let (weight, units) = (weight_text(term), term.units.join(" – "));
+        format!("{weight:>width$}  {units}{}", stable.unwrap_or_default())
     };
     terms.iter().map(line).collect()
 }

@@ -1,4 +1,4 @@
-//! Figures as people read them.
+//! Numbers formatted for people.
 
 pub(crate) use crate::formats::counted;
 
@@ -21,7 +21,7 @@ pub(crate) fn with_error(value: f64, error: f64) -> String {
     format!("{value:.digits$} ± {error:.digits$}")
 }
 
-/// So many significant digits.
+/// A number to this many significant digits.
 pub(super) fn rounded(value: f64, digits: usize) -> String {
     number(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
 }

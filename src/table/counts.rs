@@ -6,7 +6,7 @@ use crate::machine::Unit;
 use crate::vector::widest;
 use itertools::izip;
 
-/// So many grey levels add up within 16 bits.
+/// The most rows whose grey levels sum within 16 bits.
 const ROWS_AT_ONCE: usize = 256;
 
 impl Table {
@@ -19,7 +19,7 @@ impl Table {
             (self.columns.len(), if self.cells == Cells::Grey { u8::MAX } else { 1 });
         let (mut off, mut on) = (vec![0.0; width], vec![0.0; width]);
         let (mut offs, mut ons) = (vec![0u16; width], vec![0u16; width]);
-        // Rows of one weight are added as whole numbers.
+        // Unweighted rows are summed in blocks as integers, which vectorises.
         let at_once = if self.weights.is_some() { 1 } else { ROWS_AT_ONCE };
         widest(
             #[inline(always)]

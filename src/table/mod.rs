@@ -40,8 +40,8 @@ pub struct Table {
     cells: Cells,
     has_gaps: bool,
     weights: Option<Vec<f64>>,
-    /// Whether similar rows share their counts, which are then no probabilities even if they sum to 1.
-    shared: bool,
+    /// Whether the rows were reweighted; their weights are then not probabilities, whatever their sum.
+    is_reweighted: bool,
     /// The height and width of the image that a row forms.
     pub image: Option<[usize; 2]>,
     /// What its reader did to the cells, which a machine that learns from it remembers.
@@ -78,7 +78,7 @@ impl Table {
             rows,
             cells,
             weights: None,
-            shared: false,
+            is_reweighted: false,
             image: None,
             preprocessing: Default::default(),
         })
@@ -126,10 +126,10 @@ impl Table {
         self.weights.as_ref().map_or(self.rows.len() as f64, |weights| weights.iter().sum())
     }
 
-    /// Whether the weights are probabilities, as far as a typed table can sum to 1.
+    /// Whether the weights are probabilities: fractions that sum to 1, to within rounding by hand.
     pub fn is_distribution(&self) -> bool {
         let fractional = self.weights.iter().flatten().any(|weight| weight.fract() != 0.0);
-        fractional && !self.shared && (self.total_weight() - 1.0).abs() < 5e-3
+        fractional && !self.is_reweighted && (self.total_weight() - 1.0).abs() < 5e-3
     }
 
     /// The number of missing cells.
@@ -153,16 +153,12 @@ impl Table {
         for (index, row) in self.rows.rows().enumerate() {
             *shares.entry(row).or_insert(0.0) += self.weight(index) / total;
         }
-        Some(
-            shares
-                .into_values()
-                .filter(|&share: &f64| share > 0.0)
-                .map(|share| -share * share.ln())
-                .sum(),
-        )
+        let shares = shares.into_values().filter(|&share: &f64| share > 0.0);
+        Some(shares.map(|share| -share * share.ln()).sum())
     }
 
-    /// Whether consecutive rows agree clearly more than any two do, as in a time series or a sorted file.
+    /// Whether the rows are autocorrelated, as in a time series or a sorted file: consecutive rows
+    /// differ clearly less than distant ones.
     pub(crate) fn neighbours_are_alike(&self) -> bool {
         let differing = |lag: usize| {
             let pairs = self.rows.cells().iter().zip(&self.rows.cells()[lag * self.rows.width()..]);
@@ -173,7 +169,7 @@ impl Table {
             && differing(1) < differing(rows * 38 / 100) * (0.95 - 3.0 / (rows as f64).sqrt())
     }
 
-    /// Writes one row's states; grey levels are drawn afresh.
+    /// Copies one row's states; each grey level is a fresh Bernoulli draw.
     pub(crate) fn draw_row(&self, index: usize, random: &mut impl Rng, states: &mut [u8]) {
         let row = self.rows.row(index);
         match self.cells {
@@ -192,39 +188,26 @@ impl Table {
 
     /// The same data with every grey level drawn once.
     pub fn drawn(&self, random: &mut impl Rng) -> Self {
-        let mut rows = self.rows.clone();
-        (0..rows.len()).for_each(|row| self.draw_row(row, random, rows.row_mut(row)));
-        let (columns, weights) = (self.columns.clone(), self.weights.clone());
-        Self {
-            columns,
-            rows,
-            weights,
-            cells: Cells::States,
-            preprocessing: self.preprocessing.clone(),
-            ..*self
-        }
+        let mut drawn = Self { cells: Cells::States, ..self.clone() };
+        (0..self.rows.len()).for_each(|row| self.draw_row(row, random, drawn.rows.row_mut(row)));
+        drawn
     }
 
     /// Checks that there is a column for each visible unit.
     pub(crate) fn check_fits(&self, graph: &Graph) -> Result<()> {
-        match (self.columns.len(), graph.visible().len()) {
-            (columns, units) if columns == units => {
-                let mut pairs =
-                    self.columns.iter().zip(graph.units().iter().filter(|unit| !unit.hidden));
-                match pairs.find(|(column, unit)| column.state_count() != unit.state_count()) {
-                    None => Ok(()),
-                    Some((column, unit)) => Err(Error::invalid(format!(
-                        "column {:?} has {} states, but the machine's unit {:?} has {}",
-                        column.name,
-                        column.state_count(),
-                        unit.name,
-                        unit.state_count()
-                    ))),
-                }
-            }
-            (columns, units) => Err(Error::invalid(format!(
+        let (columns, units) = (self.columns.len(), graph.visible().len());
+        if columns != units {
+            return Err(Error::invalid(format!(
                 "the data has {columns} columns, but the machine has {units} visible units"
-            ))),
+            )));
         }
+        let mut pairs = self.columns.iter().zip(graph.units().iter().filter(|unit| !unit.hidden));
+        let unlike = pairs.find(|(column, unit)| column.state_count() != unit.state_count());
+        let Some((column, unit)) = unlike else { return Ok(()) };
+        let (found, wanted) = (column.state_count(), unit.state_count());
+        Err(Error::invalid(format!(
+            "column {:?} has {found} states, but the machine's unit {:?} has {wanted}",
+            column.name, unit.name
+        )))
     }
 }

@@ -1,16 +1,17 @@
-//! Lets similar rows share one count, since related sequences are not independent draws.
+//! Sequence reweighting: similar rows share one count, since relatives are not independent draws.
 
 use super::{Cells, Table};
 use crate::{Error, Result, Setting, States, message, vector};
 use rayon::prelude::*;
 
-/// Every pair of rows is compared.
+/// The limit on the rows, since every pair is compared.
 const MOST_ROWS: usize = 1_000_000;
-/// A row is compared with so many others at once, one in each byte of a few vectors.
+/// A row is compared with this many others at once, one in each SIMD lane.
 const LANES: usize = 128;
-/// Matches are counted in bytes over so many columns; then hopeless lanes may end the comparison.
-const STRETCH: usize = 64;
-/// So many rows pass over a block of lanes while it is in cache.
+/// Matches are counted in bytes over this many columns at a time. After each such chunk, a block
+/// is abandoned if no lane can still reach the identity.
+const CHUNK: usize = 64;
+/// The rows that are compared with a block of lanes while it is in cache.
 const ROWS_PER_TASK: usize = 128;
 
 impl Table {
@@ -40,11 +41,15 @@ impl Table {
         let own: Vec<f64> = (0..self.rows.len()).map(|row| self.weight(row)).collect();
         let near = weights_nearby(&self.rows, &own, needed);
         let share = |(&own, near): (&f64, f64)| if own > 0.0 { own / near } else { 0.0 };
-        Ok(Self { weights: Some(own.iter().zip(near).map(share).collect()), shared: true, ..self })
+        Ok(Self {
+            weights: Some(own.iter().zip(near).map(share).collect()),
+            is_reweighted: true,
+            ..self
+        })
     }
 }
 
-/// For each row, the weight of the rows that have `needed` or more of its cells.
+/// For each row, the total weight of the rows that match it in `needed` or more columns.
 fn weights_nearby(rows: &States, weights: &[f64], needed: u32) -> Vec<f64> {
     let width = rows.width();
     let mut blocks = vec![[0; LANES]; rows.len().div_ceil(LANES) * width];
@@ -73,7 +78,7 @@ fn weights_nearby(rows: &States, weights: &[f64], needed: u32) -> Vec<f64> {
 #[inline(always)]
 fn weight_in_block(row: &[u8], block: &[[u8; LANES]], weights: &[f64], needed: u32) -> f64 {
     let (mut matches, mut best, mut left) = ([0u32; LANES], 0, row.len() as u32);
-    for (cells, columns) in row.chunks(STRETCH).zip(block.chunks(STRETCH)) {
+    for (cells, columns) in row.chunks(CHUNK).zip(block.chunks(CHUNK)) {
         let mut found = [0u8; LANES];
         for (&cell, column) in cells.iter().zip(columns) {
             for (found, &other) in found.iter_mut().zip(column) {
@@ -90,10 +95,6 @@ fn weight_in_block(row: &[u8], block: &[[u8; LANES]], weights: &[f64], needed: u
             best = best.max(*matches);
         }
     }
-    matches
-        .iter()
-        .zip(weights)
-        .filter(|&(&count, _)| count >= needed)
-        .map(|(_, weight)| weight)
-        .sum()
+    let near = matches.iter().zip(weights).filter(|&(&count, _)| count >= needed);
+    near.map(|(_, weight)| weight).sum()
 }

@@ -1,7 +1,7 @@
 //! Biq Mac QUBOs: `n m`, then `i j q` for one triangle of a symmetric Q, with `E = xᵀQx` over 0/1.
 
 use super::Vartype;
-use super::lines::{Entry, Lines};
+use super::lines::{Lines, Triplet};
 use super::quadratic::{Quadratic, numbered};
 use crate::Result;
 
@@ -13,7 +13,7 @@ pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
 
 pub(super) struct Triangle {
     units: usize,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Triplet>,
 }
 
 impl Triangle {

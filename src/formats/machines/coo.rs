@@ -1,7 +1,7 @@
 //! dimod's coordinate lists: `i j w` with any labels from 0, and `E = Σ h·x + Σ J·xᵢxⱼ`.
 
 use super::Vartype;
-use super::lines::{Entry, Lines, is_name};
+use super::lines::{Lines, Triplet, is_name};
 use super::quadratic::Quadratic;
 use super::remark::Remark;
 use crate::formats::input::Input;
@@ -60,10 +60,10 @@ pub(super) fn read(lines: &mut Lines, vartype: Option<Vartype>) -> Result<Quadra
 }
 
 /// The labels in rising order, and the entries with each label's place among them.
-fn ranked(entries: Vec<([usize; 2], f64)>) -> (Vec<usize>, Vec<Entry>) {
+fn ranked(entries: Vec<([usize; 2], f64)>) -> (Vec<usize>, Vec<Triplet>) {
     let ends = || entries.iter().flat_map(|(ends, _)| *ends);
     let largest = ends().max().unwrap_or(0);
-    // A table is several times faster than a search, but only small labels fit in one.
+    // A lookup table is several times faster than a binary search, but needs small labels.
     let mut table = vec![0; if largest / 8 < entries.len() { largest + 1 } else { 0 }];
     let labels: Vec<usize> = if table.is_empty() {
         ends().sorted_unstable().dedup().collect()

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
-/// Rises when older programs could no longer read a file rightly.
+/// The format's version, which rises only when an older release would misread a file.
 pub(super) const VERSION: u64 = 2;
 
 /// Refuses a newer file before its unknown keys can cause a more confusing error.
@@ -98,7 +98,7 @@ impl Description {
                 image: origin.image,
                 notes: origin.notes(),
                 base_rates: origin.base_rates.clone(),
-                // JSON has no other numbers.
+                // JSON has no NaN or infinity.
                 curve: origin.curve.iter().copied().filter(|point| point.1.is_finite()).collect(),
             },
         }
@@ -181,9 +181,9 @@ impl OriginRecord {
             rates.len() == slots && rates.iter().all(|rate| (0.0..=1.0).contains(rate))
         };
         if !base_rates.iter().all(sound) {
-            return Err(Error::invalid(
-                "\"base_rates\" must hold a probability for each binary unit, and for each state of a categorical one",
-            ));
+            let rule = "\"base_rates\" must hold a probability for each binary unit, and for each \
+                        state of a categorical one";
+            return Err(Error::invalid(rule));
         }
         let sense = if maximise { Sense::Maximise } else { Sense::Minimise };
         Ok(Origin { sense, hard_cost, base_rates, image, curve, ..Origin::from_notes(notes)? })

@@ -6,23 +6,24 @@ use crate::formats::wording::{or_other_format, quoted};
 use crate::machine::{Builder, Literal, MAX_UNITS, Spelling, Unit};
 use crate::{Error, Machine, Result};
 
-/// Short clauses are split into quarters, which take two of a float's 53 bits.
+/// The largest total weight that adds exactly: a clause of two literals expands into terms of a
+/// quarter of its weight, which takes two of a float's 53 bits.
 const EXACT_TOTAL: f64 = (1u64 << 51) as f64;
 
-struct Header {
+struct DimacsHeader {
     variables: usize,
     clauses: usize,
     /// A clause of this weight or more is hard.
     top: Option<usize>,
 }
 
-struct Clause {
+struct WeightedClause {
     /// None if it is hard.
     weight: Option<f64>,
     literals: Vec<Literal>,
 }
 
-fn read_header(lines: &Lines, format: Format) -> Result<Option<Header>> {
+fn read_header(lines: &Lines, format: Format) -> Result<Option<DimacsHeader>> {
     let weighted = format == Format::Wcnf;
     let counts = match lines.cells[..] {
         ["p" | "P", kind, ..] if kind.parse().ok() == Some(format) => {
@@ -41,7 +42,7 @@ fn read_header(lines: &Lines, format: Format) -> Result<Option<Header>> {
         ))));
     };
     lines.check_size(variables, clauses)?;
-    Ok(Some(Header { variables, clauses, top }))
+    Ok(Some(DimacsHeader { variables, clauses, top }))
 }
 
 fn read_weight(lines: &mut Lines, word: &str, top: Option<usize>) -> Result<Option<f64>> {
@@ -57,7 +58,11 @@ fn read_weight(lines: &mut Lines, word: &str, top: Option<usize>) -> Result<Opti
 }
 
 /// None for the 0 that ends a clause.
-fn read_literal(lines: &Lines, word: &str, header: Option<&Header>) -> Result<Option<Literal>> {
+fn read_literal(
+    lines: &Lines,
+    word: &str,
+    header: Option<&DimacsHeader>,
+) -> Result<Option<Literal>> {
     let negated = word.strip_prefix(['-', '−']);
     let most = header.map_or(MAX_UNITS, |header| header.variables);
     match whole_number(negated.unwrap_or(word)) {
@@ -79,7 +84,7 @@ fn read_literal(lines: &Lines, word: &str, header: Option<&Header>) -> Result<Op
 pub(super) fn read(lines: &mut Lines, format: Format) -> Result<Machine> {
     lines.start()?;
     let header = read_header(lines, format)?;
-    let (header, mut clauses, mut open) = (header.as_ref(), Vec::new(), None::<Clause>);
+    let (header, mut clauses, mut open) = (header.as_ref(), Vec::new(), None::<WeightedClause>);
     let mut more = header.is_none() || lines.advance();
     while more {
         // SATLIB's files end with a line `%` and a line `0`.
@@ -91,10 +96,11 @@ pub(super) fn read(lines: &mut Lines, format: Format) -> Result<Machine> {
             }
             if open.is_none() && format == Format::Wcnf {
                 let weight = read_weight(lines, word, header.and_then(|header| header.top))?;
-                open = Some(Clause { weight, literals: Vec::new() });
+                open = Some(WeightedClause { weight, literals: Vec::new() });
                 continue;
             }
-            let clause = open.get_or_insert(Clause { weight: Some(1.0), literals: Vec::new() });
+            let clause =
+                open.get_or_insert(WeightedClause { weight: Some(1.0), literals: Vec::new() });
             match read_literal(lines, word, header)? {
                 Some(literal) => clause.literals.push(literal),
                 None => clauses.extend(open.take()),
@@ -111,7 +117,7 @@ pub(super) fn read(lines: &mut Lines, format: Format) -> Result<Machine> {
     build(header.map_or(0, |header| header.variables), clauses)
 }
 
-fn build(declared: usize, clauses: Vec<Clause>) -> Result<Machine> {
+fn build(declared: usize, clauses: Vec<WeightedClause>) -> Result<Machine> {
     let soft = || clauses.iter().filter_map(|clause| clause.weight);
     let hard_cost = 1.0 + soft().sum::<f64>();
     let hard = clauses.len() - soft().count();

@@ -1,7 +1,7 @@
 //! dimod's `BinaryQuadraticModel.to_serializable()`, with `E = offset + Σ h·x + Σ J·xᵢxⱼ`.
 
 use super::json::explain;
-use super::lines::Entry;
+use super::lines::Triplet;
 use super::quadratic::Quadratic;
 use super::remark::Remark;
 use crate::formats::input::Input;
@@ -19,7 +19,7 @@ const MODEL: &str = "BinaryQuadraticModel";
 /// Schemas 2 and 3 list the terms as vectors, and schema 1 as objects.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Document {
+struct BqmDocument {
     #[serde(rename = "type")]
     kind: Option<String>,
     #[serde(skip_deserializing)]
@@ -40,13 +40,13 @@ struct Document {
     quadratic_head: Vec<u32>,
     quadratic_tail: Vec<u32>,
     #[serde(skip_serializing)]
-    linear_terms: Vec<Term>,
+    linear_terms: Vec<BqmTerm>,
     #[serde(skip_serializing)]
-    quadratic_terms: Option<Vec<Term>>,
+    quadratic_terms: Option<Vec<BqmTerm>>,
 }
 
 #[derive(Deserialize)]
-struct Term {
+struct BqmTerm {
     bias: f64,
     #[serde(alias = "label_head")]
     label: Value,
@@ -73,7 +73,7 @@ fn check_label_count(text: &str) -> Result<()> {
 
 pub(super) fn read(input: &Input, text: &str) -> Result<(Quadratic, Remark)> {
     check_label_count(text)?;
-    let document: Document =
+    let document: BqmDocument =
         serde_json::from_str(text).map_err(|error| explain(input, text, &error))?;
     if let Some(kind) = document.kind.as_ref().filter(|kind| *kind != MODEL) {
         return Err(unsound(&format!("this is a {kind}")));
@@ -92,7 +92,7 @@ pub(super) fn read(input: &Input, text: &str) -> Result<(Quadratic, Remark)> {
     Ok((Quadratic { offset: document.offset, ..problem }, remark.unwrap_or_default()))
 }
 
-/// Text loses its quotes, unless they are all that tells `"1"` from `1`.
+/// The labels as names. Strings lose their quotes, unless only those tell `"1"` from `1`.
 fn names(labels: &[Value]) -> Vec<String> {
     let bare = |label: &Value| match label {
         Value::String(text) if !text.trim().is_empty() => text.clone(),
@@ -102,7 +102,7 @@ fn names(labels: &[Value]) -> Vec<String> {
     if names.iter().all_unique() { names } else { labels.iter().map(Value::to_string).collect() }
 }
 
-fn vectors(document: &Document, units: usize, biases: &[f64]) -> Result<Vec<Entry>> {
+fn vectors(document: &BqmDocument, units: usize, biases: &[f64]) -> Result<Vec<Triplet>> {
     let (heads, tails) = (&document.quadratic_head, &document.quadratic_tail);
     if [document.num_variables.unwrap_or(units), document.linear_biases.len()] != [units; 2] {
         return Err(unsound("the labels, the linear biases and their count disagree"));
@@ -118,18 +118,18 @@ fn vectors(document: &Document, units: usize, biases: &[f64]) -> Result<Vec<Entr
     Ok(linear.chain(izip!(heads, tails, biases).map(|(&i, &j, &bias)| ([i, j], bias))).collect())
 }
 
-fn objects<'a>(labels: &[Value], terms: impl Iterator<Item = &'a Term>) -> Result<Vec<Entry>> {
+fn objects<'a>(labels: &[Value], terms: impl Iterator<Item = &'a BqmTerm>) -> Result<Vec<Triplet>> {
     let places: HashMap<&Value, u32> = labels.iter().zip(0..).collect();
     let place = |label: &Value| {
         places.get(label).copied().ok_or_else(|| unsound(&format!("{label} is not a label")))
     };
-    let entry = |Term { bias, label, label_tail }: &Term| {
+    let entry = |BqmTerm { bias, label, label_tail }: &BqmTerm| {
         Ok(([place(label)?, place(label_tail.as_ref().unwrap_or(label))?], *bias))
     };
     terms.map(entry).collect()
 }
 
-/// Whole numbers and tuples go back to being such, where they would be read as the same name.
+/// The inverse of [`names`]: a name that spells a whole number or a tuple is written as one.
 fn label(name: &str) -> Value {
     let parsed = serde_json::from_str::<Value>(name).ok();
     let typed = parsed.filter(|label| label.is_i64() || label.is_array());
@@ -138,7 +138,7 @@ fn label(name: &str) -> Value {
 
 pub(super) fn write(out: &mut dyn Write, problem: &Quadratic, remark: Remark) -> io::Result<()> {
     let (linear, quadratic) = problem.parts();
-    let document = Document {
+    let document = BqmDocument {
         kind: Some(MODEL.into()),
         version: json!({"bqm_schema": "3.0.0"}),
         index_type: "int32".into(),
@@ -153,7 +153,7 @@ pub(super) fn write(out: &mut dyn Write, problem: &Quadratic, remark: Remark) ->
         quadratic_biases: Some(quadratic.iter().map(|entry| entry.1).collect()),
         quadratic_head: quadratic.iter().map(|entry| entry.0[0]).collect(),
         quadratic_tail: quadratic.iter().map(|entry| entry.0[1]).collect(),
-        ..Document::default()
+        ..BqmDocument::default()
     };
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)

@@ -29,7 +29,7 @@ pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
     Ok(Quadratic { offset, sense: Sense::Maximise, ..graph })
 }
 
-/// What the energy has beyond minus the cut, which must be a constant.
+/// The constant `E + cut`. With biases there is none, and the graph is refused.
 pub(super) fn excess(graph: &Quadratic, rounding: f64) -> Result<f64> {
     let (biases, edges) = graph.parts();
     if biases.iter().any(|(_, bias)| bias.abs() > rounding) {

@@ -30,7 +30,7 @@ impl<'de> Deserialize<'de> for Member {
     }
 }
 
-/// It stops at the first fault, where a `Value` would hold a list of any length.
+/// Stops at the first fault, where parsing to a `Value` would first read a list of any length.
 struct MemberVisitor;
 
 impl<'de> Visitor<'de> for MemberVisitor {

@@ -1,17 +1,17 @@
-//! Walks the lines of a problem file, split into cells, and blames the one at fault.
+//! Splits a problem file into lines of cells, and gives errors their line.
 
 use crate::formats::input::Input;
-use crate::formats::number::{self, Points};
+use crate::formats::number::{self, ThousandsCheck};
 use crate::formats::wording::{or_other_format, quoted};
 use crate::machine::Graph;
 use crate::{Error, Message, Result, Setting, message};
 use std::ops::Range;
 
-/// A spreadsheet's failed cells, which must not pass for comments.
+/// A spreadsheet's error values, which must not pass for comments.
 const SHEET_ERRORS: [&str; 6] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"];
 
 /// Two units, counted from 0, and a weight.
-pub(super) type Entry = ([u32; 2], f64);
+pub(super) type Triplet = ([u32; 2], f64);
 
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
@@ -21,7 +21,7 @@ pub(super) struct Lines<'a> {
     /// Whether any line that starts with `c` is a comment, as in DIMACS.
     dimacs: bool,
     semicolons: bool,
-    points: Points,
+    points: ThousandsCheck,
     /// Whether the last comment was a lone `%`, just before this line.
     pub after_percent: bool,
     /// The cells of the current line, of which there is at least one.
@@ -36,7 +36,7 @@ impl<'a> Lines<'a> {
             number: 0,
             dimacs,
             semicolons: false,
-            points: Points::default(),
+            points: ThousandsCheck::default(),
             after_percent: false,
             cells: Vec::new(),
         }
@@ -104,7 +104,7 @@ impl<'a> Lines<'a> {
         while self.cells.pop_if(|cell| cell.is_empty()).is_some() {}
     }
 
-    /// Whether a later line starts with one number twice. It looks no further into any line.
+    /// Whether a later line is a diagonal entry, `i i w`. Only its first two cells are looked at.
     pub fn has_diagonal(&self) -> bool {
         let mut rest = self.rest;
         std::iter::from_fn(|| next_line(&mut rest)).any(|line| {
@@ -182,7 +182,7 @@ impl<'a> Lines<'a> {
         promised: usize,
         labels: Range<usize>,
         mut check: impl FnMut(&Self, [usize; 2]) -> Result<()>,
-    ) -> Result<Vec<Entry>> {
+    ) -> Result<Vec<Triplet>> {
         let mut entries = Vec::new();
         while entries.len() < promised {
             // A line of two is the next problem's header, unless the file stops there.
@@ -237,7 +237,7 @@ fn next_line<'a>(rest: &mut &'a str) -> Option<&'a str> {
     (end > 0).then(|| line.strip_suffix('\n').unwrap_or(line))
 }
 
-/// `numpy.savetxt` writes whole numbers as `1.0e+00`.
+/// A whole number of 0 or more, even as `numpy.savetxt` writes it: `1.0e+00`.
 pub(super) fn whole_number(text: &str) -> Option<usize> {
     let real = || number::parse(text, false).filter(|real| *real >= 0.0 && real.fract() == 0.0);
     text.parse().ok().or_else(|| Some(real()? as usize))

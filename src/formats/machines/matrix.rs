@@ -1,7 +1,7 @@
 //! A square matrix as text or `.npy`, with `E = xᵀQx`; over ±1 the diagonal holds the biases.
 
 use super::Vartype;
-use super::lines::{Entry, Lines, is_name, whole_number};
+use super::lines::{Lines, Triplet, is_name, whole_number};
 use super::quadratic::{Quadratic, numbered};
 use crate::formats::input::Input;
 use crate::formats::numpy::Array;
@@ -9,7 +9,7 @@ use crate::machine::Graph;
 use crate::{Result, Setting, message};
 use itertools::Itertools;
 
-fn add(entries: &mut Vec<Entry>, row: usize, column: usize, weight: f64) {
+fn add(entries: &mut Vec<Triplet>, row: usize, column: usize, weight: f64) {
     if weight != 0.0 {
         entries.push(([row as u32, column as u32], weight));
     }

@@ -14,7 +14,7 @@ use std::path::Path;
 const METADATA_KEY: &str = "heatbath";
 
 #[derive(Serialize, Deserialize)]
-struct Metadata {
+struct ModelMetadata {
     version: u64,
     offset: f64,
     blocks: Vec<BlockRecord>,
@@ -92,12 +92,10 @@ fn tensors_of(machine: &Machine) -> Vec<Tensor<'_>> {
         }
         tensors.push(Tensor::reals("clauses.costs".into(), vec![costs.len()], costs));
     }
-    for (name, values) in
-        [("errors", &machine.origin.errors), ("stability", &machine.origin.stability)]
-    {
-        tensors.extend(
-            values.iter().map(|values| Tensor::reals(name.into(), vec![values.len()], values)),
-        );
+    let Origin { errors, stability, .. } = &machine.origin;
+    for (name, values) in [("errors", errors), ("stability", stability)] {
+        let Some(values) = values else { continue };
+        tensors.push(Tensor::reals(name.into(), vec![values.len()], values));
     }
     tensors
 }
@@ -119,7 +117,7 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
 }
 
 fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
-    let metadata = Metadata {
+    let metadata = ModelMetadata {
         version: VERSION,
         offset: machine.offset() + 0.0,
         blocks: machine.graph().blocks().iter().map(BlockRecord::of).collect(),
@@ -139,7 +137,7 @@ pub(super) fn read(input: &Input) -> Result<Machine> {
         ));
     };
     check_version(json.as_bytes())?;
-    let metadata: Metadata = serde_json::from_str(json).map_err(damaged)?;
+    let metadata: ModelMetadata = serde_json::from_str(json).map_err(damaged)?;
 
     let (units, origin) = metadata.machine.into_parts()?;
     let mut shapes = vec![("biases".into(), vec![units.iter().map(Unit::slot_count).sum()])];

@@ -8,7 +8,7 @@ use crate::formats::output::replace;
 use crate::formats::wording::quoted;
 use crate::machine::{Alphabet, Builder, MAX_STATES, Spelling, Unit};
 use crate::{Error, Machine, Message, Result};
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
@@ -19,7 +19,7 @@ const FORM: &str = "expected `J i j a b value` or `h i a value`; put a # before 
 pub(super) fn is_in(lines: &Lines) -> bool {
     match lines.cells[..] {
         ["J" | "j", i, j, _, _, _] => whole_number(i).and(whole_number(j)).is_some(),
-        // A hard clause cannot go on after its 0.
+        // Not a hard clause of DIMACS, which would end at its 0.
         ["h" | "H", "0", _, _] => true,
         _ => false,
     }
@@ -73,10 +73,8 @@ pub(super) fn read(mut lines: Lines) -> Result<(Machine, Format)> {
     let (spelling, format) = spell(&mut words)?;
     let slot = |lines: &Lines, site: &str, word: &str| {
         let site = whole_number(site).filter(|&site| site < sites).ok_or_else(|| {
-            lines.error(format!(
-                "site {} has no `h` lines; the file is truncated, or the site is wrong",
-                quoted(site)
-            ))
+            let cause = "has no `h` lines; the file is truncated, or the site is wrong";
+            lines.error(format!("site {} {cause}", quoted(site)))
         })?;
         let state = words.iter().position(|&own| own == word).ok_or_else(|| {
             lines.error(format!("the state {} is in no `h` line; correct it", quoted(word)))
@@ -136,10 +134,8 @@ pub(super) fn write(path: &Path, machine: &Machine, format: Format) -> Result<Ve
         notes.push("the units keep their order, but lose their names".into());
     }
     if words != units[0].spelling.words() {
-        notes.push(
-            format!("the states {} are numbered from 0", units[0].spelling.words().join(" "))
-                .into(),
-        );
+        let states = units[0].spelling.words().join(" ");
+        notes.push(format!("the states {states} are numbered from 0").into());
     }
     Ok(notes)
 }
@@ -171,12 +167,8 @@ fn write_couplings(
     if !every {
         return sums.try_for_each(|(key, weight)| line(key, weight));
     }
-    for i in 0..sites as u32 {
-        for (j, a, b) in itertools::iproduct!(i + 1..sites as u32, 0..states as u8, 0..states as u8)
-        {
-            let key = ([i, j], [a, b]);
-            line(key, sums.next_if(|sum| sum.0 == key).map_or(0.0, |sum| sum.1))?;
-        }
-    }
-    Ok(())
+    let pairs = (0..sites as u32).flat_map(|i| (i + 1..sites as u32).map(move |j| [i, j]));
+    let mut keys =
+        iproduct!(pairs, 0..states as u8, 0..states as u8).map(|(ij, a, b)| (ij, [a, b]));
+    keys.try_for_each(|key| line(key, sums.next_if(|sum| sum.0 == key).map_or(0.0, |sum| sum.1)))
 }

@@ -1,6 +1,6 @@
 //! What the formats of pairs share: `E = offset + Σ w·xᵢxⱼ`, where i = j stands for `w·xᵢ`.
 
-use super::lines::Entry;
+use super::lines::Triplet;
 use super::{Format, Vartype};
 use crate::machine::{Builder, Sense, Spelling, Unit};
 use crate::{Error, Machine, Result};
@@ -9,7 +9,7 @@ use std::ops::Range;
 pub(super) struct Quadratic {
     pub names: Vec<String>,
     pub vartype: Vartype,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Triplet>,
     pub offset: f64,
     pub sense: Sense,
 }
@@ -20,7 +20,7 @@ pub(super) fn numbered(labels: Range<usize>) -> Vec<String> {
 
 impl Quadratic {
     /// To be minimised, with no offset.
-    pub fn new(names: Vec<String>, vartype: Vartype, entries: Vec<Entry>) -> Self {
+    pub fn new(names: Vec<String>, vartype: Vartype, entries: Vec<Triplet>) -> Self {
         Self { names, vartype, entries, offset: 0.0, sense: Sense::Minimise }
     }
 
@@ -50,7 +50,7 @@ impl Quadratic {
     pub fn of(machine: &Machine, format: Format) -> Result<Self> {
         let bits = machine.units().iter().all(|unit| unit.spelling == Spelling::bits());
         let binary = format == Format::Qubo || bits && format != Format::Gset;
-        let (mut entries, mut offset) = (Vec::<Entry>::new(), machine.offset());
+        let (mut entries, mut offset) = (Vec::<Triplet>::new(), machine.offset());
         let mut pairwise = machine.graph().clauses().is_empty();
         machine.graph().for_each_term(|term, units| {
             let w = 0.0 - machine.weights()[term];
@@ -87,7 +87,7 @@ impl Quadratic {
     }
 
     /// The biases and the couplings of a problem made by [`Self::of`].
-    pub fn parts(&self) -> (&[Entry], &[Entry]) {
+    pub fn parts(&self) -> (&[Triplet], &[Triplet]) {
         self.entries.split_at(self.names.len())
     }
 }

@@ -13,13 +13,13 @@ use std::path::Path;
 use zip::ZipWriter;
 
 const ARRAYS: [&str; 3] = ["weights", "visible_bias", "hidden_bias"];
-/// The optional array of bytes that holds [`Metadata`] as JSON.
+/// The optional array of bytes that holds [`RbmMetadata`] as JSON.
 const METADATA_ARRAY: &str = "heatbath";
-/// A smaller square count is more likely chance than an image.
+/// A square number of visible units is taken as an image from this size up.
 const SMALLEST_IMAGE: usize = 64;
 
 #[derive(Serialize, Deserialize)]
-struct Metadata {
+struct RbmMetadata {
     version: u64,
     machine: Description,
 }
@@ -42,7 +42,7 @@ fn read_array(archive: &mut Archive, name: &str) -> Result<Vec<f64>> {
 }
 
 fn read_energy(archive: &mut Archive) -> Result<Rbm> {
-    // Leaving out `weights2` would turn a deep machine into a restricted one.
+    // Ignoring an array such as `weights2` would read a deep machine as a restricted one.
     let deeper = |name: &String| ARRAYS.iter().any(|own| name != own && name.starts_with(own));
     if !ARRAYS.iter().all(|name| archive.has(name)) || archive.names.iter().any(deeper) {
         return Err(Error::invalid(format!(
@@ -55,10 +55,8 @@ fn read_energy(archive: &mut Archive) -> Result<Rbm> {
     let visible = archive.array("visible_bias")?.count();
     let hidden = archive.array("hidden_bias")?.count();
     let expected = [visible, hidden];
-    Graph::check_size(
-        visible.saturating_add(hidden),
-        shape.iter().copied().fold(1, usize::saturating_mul),
-    )?;
+    let terms = shape.iter().copied().fold(1, usize::saturating_mul);
+    Graph::check_size(visible.saturating_add(hidden), terms)?;
     if shape != expected {
         return Err(Error::invalid(format!(
             "weights has shape {shape:?}, but the biases call for {expected:?}: \
@@ -86,7 +84,7 @@ fn read_graph(archive: &mut Archive, visible: usize, total: usize) -> Result<(Gr
         || Error::invalid(format!("the array {METADATA_ARRAY} does not fit the others; remove it"));
     let json = archive.array(METADATA_ARRAY)?.into_bytes()?;
     check_version(&json)?;
-    let metadata: Metadata = serde_json::from_slice(&json).map_err(|_| misfit())?;
+    let metadata: RbmMetadata = serde_json::from_slice(&json).map_err(|_| misfit())?;
     let (units, origin) = metadata.machine.into_parts()?;
     if units.iter().any(Unit::is_categorical)
         || !units.iter().map(|unit| unit.hidden).eq((0..total).map(|unit| unit >= visible))
@@ -123,7 +121,7 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<Message>> {
     if let Some(rates) = origin.base_rates.as_mut().filter(|rates| rates.len() == order.len()) {
         *rates = order.iter().map(|&unit| rates[unit]).collect();
     }
-    let metadata = Metadata { version: VERSION, machine: Description::new(&units, &origin) };
+    let metadata = RbmMetadata { version: VERSION, machine: Description::new(&units, &origin) };
     replace(path, |out| {
         let json = serde_json::to_vec(&metadata)?;
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));

@@ -16,10 +16,10 @@ const WORD: usize = 8;
 pub(super) struct Tensor<'a> {
     name: String,
     shape: Vec<usize>,
-    values: Values<'a>,
+    values: TensorData<'a>,
 }
 
-enum Values<'a> {
+enum TensorData<'a> {
     Reals(&'a [f64]),
     /// Written as signed, because PyTorch cannot index with unsigned integers.
     Indices(Cow<'a, [u32]>),
@@ -27,11 +27,11 @@ enum Values<'a> {
 
 impl<'a> Tensor<'a> {
     pub fn reals(name: String, shape: Vec<usize>, values: &'a [f64]) -> Self {
-        Self { name, shape, values: Values::Reals(values) }
+        Self { name, shape, values: TensorData::Reals(values) }
     }
 
     pub fn indices(name: String, shape: Vec<usize>, values: impl Into<Cow<'a, [u32]>>) -> Self {
-        Self { name, shape, values: Values::Indices(values.into()) }
+        Self { name, shape, values: TensorData::Indices(values.into()) }
     }
 }
 
@@ -41,11 +41,11 @@ pub(super) fn write(
     mut tensors: Vec<Tensor>,
 ) -> io::Result<()> {
     // With the wider type first, every tensor is aligned.
-    tensors.sort_by_key(|tensor| matches!(tensor.values, Values::Indices(_)));
+    tensors.sort_by_key(|tensor| matches!(tensor.values, TensorData::Indices(_)));
     let entries = tensors.iter().scan(0, |end, Tensor { name, shape, values }| {
         let (dtype, bytes) = match values {
-            Values::Reals(values) => (Dtype::F64, size_of_val(*values)),
-            Values::Indices(values) => (Dtype::I32, size_of_val(&**values)),
+            TensorData::Reals(values) => (Dtype::F64, size_of_val(*values)),
+            TensorData::Indices(values) => (Dtype::I32, size_of_val(&**values)),
         };
         *end += bytes;
         let data_offsets = (*end - bytes, *end);
@@ -58,8 +58,8 @@ pub(super) fn write(
     out.write_all(&header)?;
     tensors.iter().try_for_each(|tensor| match &tensor.values {
         // Adding zero turns −0 into 0, so that equal machines give equal files.
-        Values::Reals(values) => write_values(out, values, |real| (real + 0.0).to_le_bytes()),
-        Values::Indices(values) => write_values(out, values, u32::to_le_bytes),
+        TensorData::Reals(values) => write_values(out, values, |real| (real + 0.0).to_le_bytes()),
+        TensorData::Indices(values) => write_values(out, values, u32::to_le_bytes),
     })
 }
 

@@ -12,13 +12,13 @@ use crate::formats::wording::quoted;
 use crate::{Machine, Result};
 use std::io::Read;
 
-/// Pairs become a machine only once the text, which is as large, has been freed.
-enum Content {
+/// A quadratic problem becomes a machine only after its text is freed, to lower the peak memory.
+enum ParsedMachine {
     Machine(Box<Machine>),
     Pairs(Quadratic, Remark),
 }
 
-type Parsed = (Content, Convention);
+type Parsed = (ParsedMachine, Convention);
 
 pub(super) fn read(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
     let head = input.drain(input.text()?.take(BUFFER_BYTES as u64))?;
@@ -33,8 +33,8 @@ pub(super) fn read(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
     let (content, format) = parse(input, &text, options)?;
     drop(text);
     let machine = match content {
-        Content::Machine(machine) => *machine,
-        Content::Pairs(problem, remark) => {
+        ParsedMachine::Machine(machine) => *machine,
+        ParsedMachine::Pairs(problem, remark) => {
             let mut machine = problem.into_machine()?;
             machine.origin.hard_cost = remark.hard_cost;
             machine
@@ -46,16 +46,14 @@ pub(super) fn read(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
     Ok(Loaded { machine, format })
 }
 
-/// Bytes of another encoding have all become one character.
+/// Refuses names with bytes that were not UTF-8, all of which decoded to U+FFFD.
 fn check_names(input: &Input, machine: &Machine) -> Result<()> {
     let units = machine.units().iter();
     let mut words = units.flat_map(|unit| unit.spelling.words().iter().chain([&unit.name]));
-    match words.find(|word| word.contains(char::REPLACEMENT_CHARACTER)) {
-        Some(word) => {
-            Err(input.error(format!("{} is not UTF-8; save the file in UTF-8", quoted(word))))
-        }
-        None => Ok(()),
-    }
+    let garbled = words.find(|word| word.contains(char::REPLACEMENT_CHARACTER));
+    let cause =
+        garbled.map(|word| format!("{} is not UTF-8; save the file in UTF-8", quoted(word)));
+    cause.map_or(Ok(()), |cause| Err(input.error(cause)))
 }
 
 /// Reads the text as it is, or else without a title.
@@ -74,7 +72,7 @@ fn parse_below_title(input: &Input, text: &str, options: &ProblemOptions) -> Opt
     let (content, format) = (0..title::MOST_LINES)
         .map_while(|_| title::hide(input, &mut text).then(|| parse(input, &text, options)))
         .find_map(Result::ok)?;
-    // What is left of a graph whose header is in words would pass for a list.
+    // A graph with a header in words would pass for a COO list once that line is dropped.
     let named = options.format.or(Format::of_extension(input.path()));
     let is_sure = format.kind != Format::Coo || named == Some(Format::Coo);
     is_sure.then_some((content, Convention { titled: true, ..format }))
@@ -86,7 +84,7 @@ fn parse(input: &Input, text: &str, options: &ProblemOptions) -> Result<Parsed> 
     let mut lines = Lines::new(input, text, dimacs);
     let whole = |machine: Machine, kind, vartype| {
         let format = Convention::new(kind, vartype, machine.origin.sense);
-        Ok((Content::Machine(machine.into()), format))
+        Ok((ParsedMachine::Machine(machine.into()), format))
     };
     let (mut instance, mut remark) = (None, None);
     let mut problem = match kind {
@@ -126,5 +124,5 @@ fn parse(input: &Input, text: &str, options: &ProblemOptions) -> Result<Parsed> 
     problem.sense = remark.sense().unwrap_or(problem.sense);
     let format = Convention::new(kind, Some(problem.vartype), problem.sense);
     let format = Convention { instance, remarked: !remark.is_empty(), ..format };
-    Ok((Content::Pairs(problem, remark), format))
+    Ok((ParsedMachine::Pairs(problem, remark), format))
 }

@@ -22,7 +22,7 @@ pub(super) fn hide(input: &Input, text: &mut Cow<str>) -> bool {
         && next.advance()
         && [filled, lines.cells.len()].contains(&next.cells.len())
         && text[start..].lines().next().is_some_and(|line| line.contains(SEPARATORS));
-    // Neither a slip in a row of numbers nor a format's own first line is a title.
+    // Neither a typo in a row of numbers nor a format's own first line is a title.
     let is_title = !is_header
         && (names().count() == filled
             || 2 * names().count() >= filled && names().any(|name| name.len() > 2))

@@ -10,6 +10,9 @@ use crate::machine::Sense;
 use crate::{Error, Machine, Message, Result};
 use std::path::Path;
 
+const NO_SUCH_FORMAT: &str = "no such format is written; use .safetensors, .json, .npz, .gset, \
+                              .qubo, .coo, .bqm.json or .dat";
+
 /// How a machine was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Written {
@@ -53,31 +56,28 @@ pub fn write_machine(path: &Path, machine: &Machine) -> Result<()> {
 /// state the same energy; a format that cannot is refused.
 pub fn write_problem(path: &Path, machine: &Machine, format: Option<Format>) -> Result<Written> {
     check_uncertainty(machine)?;
-    let whole = |()| Vec::new();
-    let (format, notes) = match format.or_else(|| written_format(path)) {
-        Some(format @ Format::Safetensors) => (format, native::write(path, machine).map(whole)),
-        Some(format @ Format::Json) => (format, json::write(path, machine).map(whole)),
-        Some(format @ (Format::AdabmDca | Format::BmDca)) => {
-            (format, potts::write(path, machine, format))
-        }
-        Some(format) if !machine.graph().is_binary() => {
-            let message = format!(
-                "the {format} format has no place for categorical units; write this machine as .safetensors or .json"
-            );
-            return Err(Error::content(path, None, message));
-        }
-        Some(format @ Format::RbmArrays) => (format, rbm_arrays::write(path, machine)),
-        Some(format @ (Format::Gset | Format::Qubo | Format::Coo | Format::Dimod)) => {
-            (format, write_pairs(path, machine, format))
-        }
-        _ => {
-            let message = "no such format is written; use .safetensors, .json, .npz, .gset, \
-                           .qubo, .coo, .bqm.json or .dat";
-            return Err(Error::content(path, None, message));
-        }
+    let written = match format.or_else(|| written_format(path)) {
+        Some(format) => write_as(path, machine, format).map(|notes| Written { format, notes }),
+        None => Err(Error::invalid(NO_SUCH_FORMAT)),
     };
+    written.map_err(|error| with_path(error, path))
+}
 
-    Ok(Written { format, notes: notes.map_err(|error| with_path(error, path))? })
+fn write_as(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {
+    match format {
+        Format::Safetensors => native::write(path, machine).map(|()| Vec::new()),
+        Format::Json => json::write(path, machine).map(|()| Vec::new()),
+        Format::AdabmDca | Format::BmDca => potts::write(path, machine, format),
+        _ if !machine.graph().is_binary() => Err(Error::invalid(format!(
+            "the {format} format has no place for categorical units; write this machine as \
+             .safetensors or .json"
+        ))),
+        Format::RbmArrays => rbm_arrays::write(path, machine),
+        Format::Gset | Format::Qubo | Format::Coo | Format::Dimod => {
+            write_pairs(path, machine, format)
+        }
+        _ => Err(Error::invalid(NO_SUCH_FORMAT)),
+    }
 }
 
 fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {

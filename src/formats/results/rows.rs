@@ -9,7 +9,7 @@ use csv::QuoteStyle;
 use std::io::{self, Write};
 use std::path::Path;
 
-/// One guarded line of CSV.
+/// One line of CSV, guarded against formulas.
 fn line<'a>(cells: impl IntoIterator<Item = &'a str>, style: QuoteStyle) -> io::Result<Vec<u8>> {
     let mut builder = csv::WriterBuilder::new();
     let mut writer = builder.quote_style(style).buffer_capacity(64).from_writer(Vec::new());
@@ -61,9 +61,8 @@ fn write_rows(out: &mut dyn Write, units: &[Unit], states: &States) -> io::Resul
                 Some(word) => text.extend_from_slice(word),
                 None if state == UNKNOWN => text.push(b','),
                 None => {
-                    return Err(io::Error::other(Error::invalid(format!(
-                        "no unit has a state {state}"
-                    ))));
+                    let error = Error::invalid(format!("no unit has a state {state}"));
+                    return Err(io::Error::other(error));
                 }
             }
         }

@@ -5,12 +5,45 @@ use crate::machine::Unit;
 use crate::{Error, Result, States};
 use std::path::Path;
 
-/// Mid-grey, which stands apart from both states.
+/// Mid-grey, which stands apart from off and on.
 const GUTTER_LEVEL: u8 = 128;
 /// Smaller images are enlarged by a whole factor, towards this many pixels on their longer side.
 const TILE_SIDE: usize = 64;
 /// But a sheet is not enlarged past this many pixels a side.
 const SHEET_SIDE: usize = 2048;
+
+/// Images of one shape (height, width) in rows of `across`, with gutters around them.
+pub(crate) struct TileGrid {
+    pub shape: [usize; 2],
+    pub across: usize,
+    /// The whole factor by which each image is enlarged.
+    pub scale: usize,
+    pub gutter: usize,
+}
+
+impl TileGrid {
+    /// The pixels of the whole picture, row after row, and its width and height.
+    pub fn draw(
+        &self,
+        images: impl ExactSizeIterator<Item = Vec<u8>>,
+        background: u8,
+    ) -> (Vec<u8>, [usize; 2]) {
+        let Self { shape: [height, width], across, scale, gutter } = *self;
+        let (step_x, step_y) = (width * scale + gutter, height * scale + gutter);
+        let size = [across * step_x + gutter, images.len().div_ceil(across) * step_y + gutter];
+        let mut pixels = vec![background; size[0] * size[1]];
+        for (index, image) in images.enumerate() {
+            let (left, top) = (index % across * step_x + gutter, index / across * step_y + gutter);
+            for y in 0..height * scale {
+                let line = &mut pixels[(top + y) * size[0] + left..][..width * scale];
+                for (block, &level) in line.chunks_mut(scale).zip(&image[y / scale * width..]) {
+                    block.fill(level);
+                }
+            }
+        }
+        (pixels, size)
+    }
+}
 
 /// Writes each row of `states` as an image of `shape` (height, width), in a near-square grid.
 ///
@@ -30,24 +63,13 @@ pub fn write_sheet(path: &Path, shape: [usize; 2], units: &[Unit], states: &Stat
     let down = count.div_ceil(across);
     let room = SHEET_SIDE / (across * width).max(down * height);
     let scale = (TILE_SIDE / height.max(width)).min(room).max(1);
-    let gutter = scale.min(2);
-    let (step_x, step_y) = (width * scale + gutter, height * scale + gutter);
-    let (sheet_width, sheet_height) = (across * step_x + gutter, down * step_y + gutter);
-    let (Ok(png_width), Ok(png_height)) = (sheet_width.try_into(), sheet_height.try_into()) else {
+
+    let images = states.rows().map(|row| row.iter().zip(units).map(grey).collect());
+    let grid = TileGrid { shape, across, scale, gutter: scale.min(2) };
+    let (sheet, size) = grid.draw(images, GUTTER_LEVEL);
+    let [Ok(png_width), Ok(png_height)] = size.map(u32::try_from) else {
         return Err(Error::invalid("the images are too many for one PNG; draw fewer"));
     };
-
-    let mut sheet = vec![GUTTER_LEVEL; sheet_width * sheet_height];
-    for (index, row) in states.rows().enumerate() {
-        let image: Vec<u8> = row.iter().zip(units).map(grey).collect();
-        let (left, top) = (index % across * step_x + gutter, index / across * step_y + gutter);
-        for y in 0..height * scale {
-            let line = &mut sheet[(top + y) * sheet_width + left..][..width * scale];
-            for (block, &level) in line.chunks_mut(scale).zip(&image[y / scale * width..]) {
-                block.fill(level);
-            }
-        }
-    }
     replace(path, |out| {
         let mut encoder = png::Encoder::new(out, png_width, png_height);
         encoder.set_color(png::ColorType::Grayscale);

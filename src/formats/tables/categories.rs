@@ -1,6 +1,6 @@
 //! Decides which columns of three or more values are categorical, and which hold a mistake.
 
-use super::value::{Column, Misfit, Seen, Value, folded, standard_pair};
+use super::value::{BadColumn, Distinct, RawColumn, Value, folded, standard_pair};
 use super::{give_threshold, listed, quoted};
 use crate::machine::{MAX_STATES, Spelling};
 use crate::{Message, Setting, message};
@@ -11,35 +11,38 @@ use std::collections::HashSet;
 
 /// A column with more values is categorical only if the user says so.
 pub(super) const MOST_CATEGORIES: usize = 20;
-/// A value that fills less than one cell in so many may be a slip.
+/// A value in fewer than one cell in this many may be a typo.
 const RARE_ONE_IN: usize = 50;
-/// So many values without a repeat are identifiers or measurements.
+/// This many values without a repeat are identifiers or measurements.
 const FEWEST_IDENTIFIERS: usize = 6;
 const COUNT_NAMES: [&str; 4] = ["count", "counts", "freq", "frequency"];
 
-/// Refuses the first column that should not become categorical unasked, and notes doubtful ones.
-pub(super) fn check(columns: &[Column], notes: &mut Vec<Message>) -> Result<(), Misfit> {
-    let crowded = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
+/// Refuses the first column that seems to hold a mistake rather than categories, and notes rare
+/// values that were taken as states.
+pub(super) fn check(columns: &[RawColumn], notes: &mut Vec<Message>) -> Result<(), BadColumn> {
+    let multivalued = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
     let otherwise_binary =
-        crowded().all(|(_, column)| !column.categorical && slip(column).is_some());
+        multivalued().all(|(_, column)| !column.categorical && typo(column).is_some());
     check_counts(columns)?;
     check_short_columns(columns)?;
-    let of_scales = LazyCell::new(|| common_words(crowded().map(|(_, column)| column)));
+    let scale_values = LazyCell::new(|| common_words(multivalued().map(|(_, column)| column)));
     let mut doubts = Vec::new();
-    for (place, column) in crowded() {
-        let slip = slip(column).filter(|_| !column.categorical);
-        let is_stray = |third: &&Seen| {
+    for (place, column) in multivalued() {
+        let typo = typo(column).filter(|_| !column.categorical);
+        let is_stray = |third: &&Distinct| {
             let commonest = ranked(column.values).into_iter().take(2).map(|seen| &seen.value);
             otherwise_binary
-                || standard_pair(commonest).is_some() && !of_scales.contains(&folded(&third.word()))
+                || standard_pair(commonest).is_some()
+                    && !scale_values.contains(&folded(&third.word()))
         };
-        let fault = fault(column).or_else(|| Some(odd_one(column, slip.filter(is_stray)?)));
+        let fault = fault(column).or_else(|| Some(blame_outlier(column, typo.filter(is_stray)?)));
         if let Some((seen, cause)) = fault {
-            return Err(Misfit { column: place, line: seen.line, cause });
+            return Err(BadColumn { column: place, line: seen.line, cause });
         }
-        let is_lone =
-            |seen: &&Seen| seen.value.is_word() && seen.count == 1 && is_rare(seen, column.values);
-        let doubt = slip.or(column.values.iter().find(is_lone)).filter(|_| !column.categorical);
+        let is_lone = |seen: &&Distinct| {
+            seen.value.is_word() && seen.count == 1 && is_rare(seen, column.values)
+        };
+        let doubt = typo.or(column.values.iter().find(is_lone)).filter(|_| !column.categorical);
         doubts
             .extend(doubt.map(|seen| format!("{} in {}", quoted(&seen.text), quoted(column.name))));
     }
@@ -57,9 +60,9 @@ pub(super) fn check(columns: &[Column], notes: &mut Vec<Message>) -> Result<(), 
 }
 
 /// The values that are not rare in at least one of the columns.
-fn common_words<'a>(columns: impl Iterator<Item = &'a Column<'a>>) -> HashSet<String> {
+fn common_words<'a>(columns: impl Iterator<Item = &'a RawColumn<'a>>) -> HashSet<String> {
     let common =
-        |column: &'a Column| column.values.iter().filter(|seen| !is_rare(seen, column.values));
+        |column: &'a RawColumn| column.values.iter().filter(|seen| !is_rare(seen, column.values));
     columns.flat_map(common).map(|seen| folded(&seen.word())).collect()
 }
 
@@ -67,9 +70,9 @@ pub(super) fn is_named_like_counts(name: &str) -> bool {
     COUNT_NAMES.contains(&&*folded(name))
 }
 
-/// Counts would pass for states, however few different ones there are.
-fn check_counts(columns: &[Column]) -> Result<(), Misfit> {
-    let holds_counts = |column: &&Column| {
+/// Refuses a column that is named like counts, which would pass for a categorical unit.
+fn check_counts(columns: &[RawColumn]) -> Result<(), BadColumn> {
+    let holds_counts = |column: &&RawColumn| {
         let values = || column.values.iter().map(|seen| &seen.value);
         !column.categorical
             && is_named_like_counts(column.name)
@@ -80,15 +83,13 @@ fn check_counts(columns: &[Column]) -> Result<(), Misfit> {
     let weights = Setting::Weights.with(as_argument(column.name));
     let cause = message!["seems to say how many times each row counts; give ", weights, ", "];
     let cause = cause.then(categorical_or_drop(column));
-    Err(Misfit { column: place, line: column.values[0].line, cause })
+    Err(BadColumn { column: place, line: column.values[0].line, cause })
 }
 
-/// A table too short to show three values in a column may hold measurements all the same.
-fn check_short_columns(columns: &[Column]) -> Result<(), Misfit> {
-    let short = columns
-        .iter()
-        .enumerate()
-        .filter(|(_, column)| !column.categorical && column.values.len() <= 2);
+/// Refuses real numbers in a table so short that no column has three values.
+fn check_short_columns(columns: &[RawColumn]) -> Result<(), BadColumn> {
+    let is_short = |column: &RawColumn| !column.categorical && column.values.len() <= 2;
+    let short = columns.iter().enumerate().filter(|(_, column)| is_short(column));
     let values =
         short.flat_map(|(place, column)| column.values.iter().map(move |seen| (place, seen)));
     let unrepeated = values.filter(|(_, seen)| is_real(seen) && seen.count == 1);
@@ -96,49 +97,49 @@ fn check_short_columns(columns: &[Column]) -> Result<(), Misfit> {
         return Ok(());
     };
     let cause = format!("holds real numbers, such as {}; ", quoted(&seen.text));
-    Err(Misfit { column, line: seen.line, cause: message![cause, give_threshold()] })
+    Err(BadColumn { column, line: seen.line, cause: message![cause, give_threshold()] })
 }
 
-fn is_real(seen: &Seen) -> bool {
+fn is_real(seen: &Distinct) -> bool {
     seen.value.number().is_some_and(|number| number.fract() != 0.0)
 }
 
 /// Numbers in their order, and then words in theirs.
-pub(super) fn spelling(values: &[Seen]) -> Spelling {
-    let number = |seen: &Seen| seen.value.number().unwrap_or(f64::INFINITY);
-    let order = |a: &&Seen, b: &&Seen| {
+pub(super) fn spelling(values: &[Distinct]) -> Spelling {
+    let number = |seen: &Distinct| seen.value.number().unwrap_or(f64::INFINITY);
+    let order = |a: &&Distinct, b: &&Distinct| {
         number(a)
             .total_cmp(&number(b))
             .then_with(|| (folded(&a.text), &a.text).cmp(&(folded(&b.text), &b.text)))
     };
-    Spelling::categorical(values.iter().sorted_by(order).map(Seen::word))
+    Spelling::categorical(values.iter().sorted_by(order).map(Distinct::word))
         .expect("the values differ, and were counted")
 }
 
 /// The values, commonest first.
-fn ranked(values: &[Seen]) -> Vec<&Seen> {
-    let rank = |seen: &&Seen| Reverse((seen.count, seen.value.meaning().is_some()));
+fn ranked(values: &[Distinct]) -> Vec<&Distinct> {
+    let rank = |seen: &&Distinct| Reverse((seen.count, seen.value.meaning().is_some()));
     values.iter().sorted_by_key(rank).collect()
 }
 
-fn is_rare(seen: &Seen, values: &[Seen]) -> bool {
+fn is_rare(seen: &Distinct, values: &[Distinct]) -> bool {
     seen.count * RARE_ONE_IN < values.iter().map(|seen| seen.count).sum()
 }
 
-/// The third value of a column that would be binary but for rare ones.
-fn slip<'a>(column: &Column<'a>) -> Option<&'a Seen> {
+/// The third commonest value, if it is rare: without such values the column would be binary.
+fn typo<'a>(column: &RawColumn<'a>) -> Option<&'a Distinct> {
     Some(ranked(column.values)[2]).filter(|third| is_rare(third, column.values))
 }
 
 /// The value to blame in a column that is wrong whatever the others hold, and why.
-fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, Message)> {
+fn fault<'a>(column: &RawColumn<'a>) -> Option<(&'a Distinct, Message)> {
     let values = column.values;
     if column.categorical {
         let cause =
             format!("has more than the {MAX_STATES} states that a unit may have; merge some");
         return values.get(MAX_STATES).map(|seen| (seen, message![cause, or_drop(column)]));
     }
-    let (words, numbers): (Vec<&Seen>, Vec<&Seen>) =
+    let (words, numbers): (Vec<&Distinct>, Vec<&Distinct>) =
         values.iter().partition(|seen| seen.value.is_word());
     let examples = listed(values.iter().take(3).map(|seen| &seen.text));
     let minority = if words.len() < numbers.len() { &words } else { &numbers };
@@ -149,16 +150,16 @@ fn fault<'a>(column: &Column<'a>) -> Option<(&'a Seen, Message)> {
     } else if let Some(seen) = values.get(MOST_CATEGORIES) {
         (seen, format!("has more than {MOST_CATEGORIES} different values, such as {examples}; "))
     } else if !words.is_empty() && values.iter().all(|seen| seen.value.meaning().is_some()) {
-        return Some(odd_one(column, ranked(values)[2]));
+        return Some(blame_outlier(column, ranked(values)[2]));
     } else if minority.iter().all(|seen| seen.count == 1 || is_rare(seen, values)) {
-        return Some(odd_one(column, minority.first()?));
+        return Some(blame_outlier(column, minority.first()?));
     } else {
         return None;
     };
     Some((seen, message![cause, threshold_if(numbers.len() > 2), categorical_or_drop(column)]))
 }
 
-fn odd_one<'a>(column: &Column<'a>, odd: &'a Seen) -> (&'a Seen, Message) {
+fn blame_outlier<'a>(column: &RawColumn<'a>, odd: &'a Distinct) -> (&'a Distinct, Message) {
     let others = ranked(column.values).into_iter().filter(|seen| seen.value != odd.value);
     let (text, others) = (quoted(&odd.text), listed(others.map(|seen| &seen.text)));
     let cells: usize = column.values.iter().map(|seen| seen.count).sum();
@@ -176,12 +177,12 @@ fn threshold_if(numeric: bool) -> Message {
     if numeric { give_threshold().then(", ") } else { Message::default() }
 }
 
-fn categorical_or_drop(column: &Column) -> Message {
+fn categorical_or_drop(column: &RawColumn) -> Message {
     let categorical = Setting::Categorical.with(as_argument(column.name));
     message!["make each value a state with ", categorical, or_drop(column)]
 }
 
-fn or_drop(column: &Column) -> Message {
+fn or_drop(column: &RawColumn) -> Message {
     message![", or leave the column out with ", Setting::Drop.with(as_argument(column.name))]
 }
 

@@ -1,11 +1,10 @@
 //! A table's cells in memory, and the limits on their number.
 
-use crate::{Error, Result, States};
+use crate::{Error, Result, States, UNKNOWN};
 
 /// The most cells that a table may have. Each takes a byte.
 pub const MAX_CELLS: usize = 2_000_000_000;
 const MAX_COLUMNS: usize = 300_000;
-const MAX_SEQUENCES: usize = 5_000_000;
 
 pub(super) fn check_cells(count: usize) -> Result<()> {
     if count > MAX_CELLS {
@@ -25,13 +24,8 @@ pub(super) fn check_width(columns: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_sequences(count: usize) -> Result<()> {
-    if count > MAX_SEQUENCES {
-        return Err(Error::invalid(format!(
-            "an alignment may have at most {MAX_SEQUENCES} sequences"
-        )));
-    }
-    Ok(())
+pub(super) fn check_shape(shape: &[u64]) -> Result<()> {
+    check_cells(shape.iter().fold(1, |count, &size| count.saturating_mul(size as usize)))
 }
 
 /// Adds cells, unless the limit or the memory has no room for them.
@@ -46,13 +40,12 @@ pub(super) fn append_cells(
     Ok(())
 }
 
-/// Rewrites each row as `new_width` cells, in the same memory unless the rows grow.
-pub(super) fn rewrite_rows(
-    mut cells: Vec<u8>,
-    width: usize,
-    new_width: usize,
-    mut rewrite: impl FnMut(&[u8], &mut [u8]),
-) -> Result<States> {
+/// A unit's column among the codes, and the state for each code; none if the unit has no column.
+pub(super) type Lookup<'a> = Option<(usize, &'a [u8])>;
+
+/// Turns rows of `width` codes into a state for each lookup, in place unless the rows grow.
+pub(super) fn recode(mut cells: Vec<u8>, width: usize, lookups: &[Lookup]) -> Result<States> {
+    let new_width = lookups.len();
     let rows = cells.len() / width;
     check_cells(rows.saturating_mul(new_width))?;
     cells.resize(rows * width.max(new_width), 0);
@@ -61,7 +54,9 @@ pub(super) fn rewrite_rows(
         // Growing rows go last to first, so that none is overwritten before it is read.
         let row = if new_width > width { rows - 1 - step } else { step };
         old.copy_from_slice(&cells[row * width..][..width]);
-        rewrite(&old, &mut cells[row * new_width..][..new_width]);
+        for (cell, lookup) in cells[row * new_width..].iter_mut().zip(lookups) {
+            *cell = lookup.map_or(UNKNOWN, |(column, states)| states[usize::from(old[column])]);
+        }
     }
     cells.truncate(rows * new_width);
     cells.shrink_to_fit();

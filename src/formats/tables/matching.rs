@@ -1,7 +1,7 @@
 //! Pairs units with a file's columns: a machine's by name or by position, or else new ones.
 
 use super::categories::is_named_like_counts;
-use super::selection::{Content, Heading, NameIndex, Role, Selection, repeated};
+use super::selection::{ColumnKind, FileColumns, Heading, NameIndex, Role, repeated};
 use super::value::is_numbering;
 use super::{counted, listed, quoted};
 use crate::machine::{Spelling, Unit};
@@ -9,14 +9,14 @@ use crate::{Error, Machine, Message, Result, Setting, message};
 
 /// Where a unit's cells come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum UnitSource {
     Column(usize),
     /// The file has a column for it, which the user left out.
     Removed(usize),
     Absent,
 }
 
-impl Source {
+impl UnitSource {
     pub fn column(self) -> Option<usize> {
         match self {
             Self::Column(place) => Some(place),
@@ -27,26 +27,30 @@ impl Source {
 
 pub(super) struct Matched {
     pub units: Vec<Unit>,
-    pub sources: Vec<Source>,
+    pub sources: Vec<UnitSource>,
     pub absent: Vec<String>,
     /// Whether each unit is categorical by the machine or by the options, whatever its values.
     pub categorical: Vec<bool>,
+    /// The column of the rows' weights.
+    pub weights: Option<usize>,
 }
 
 impl Matched {
     /// Without a machine, each column of states gets a unit, whose spelling is yet to be found.
     pub fn new(
-        selection: &Selection,
+        selection: &FileColumns,
         machine: Option<&Machine>,
         notes: &mut Vec<Message>,
     ) -> Result<Self> {
+        let weights = selection.weights();
         let Some(machine) = machine else {
             let places = selection.unit_columns(notes)?;
             let units = selection.names(&places).map(|name| Unit::visible(name, Spelling::bits()));
-            let sources = places.iter().copied().map(Source::Column).collect();
+            let sources = places.iter().copied().map(UnitSource::Column).collect();
             let categorical =
                 places.iter().map(|&place| selection.headings[place].categorical).collect();
-            return Ok(Self { units: units.collect(), sources, absent: Vec::new(), categorical });
+            let (units, absent) = (units.collect(), Vec::new());
+            return Ok(Self { units, sources, absent, categorical, weights });
         };
         let units: Vec<Unit> =
             machine.units().iter().filter(|unit| !unit.hidden).cloned().collect();
@@ -56,11 +60,13 @@ impl Matched {
         let names: Vec<&str> = units.iter().map(|unit| &*unit.name).collect();
         let places = places(selection, &names, notes)?;
         let source = |place: Option<usize>| match place {
-            Some(place) if selection.headings[place].role == Role::Kept => Source::Column(place),
-            Some(place) => Source::Removed(place),
-            None => Source::Absent,
+            Some(place) if selection.headings[place].role == Role::Kept => {
+                UnitSource::Column(place)
+            }
+            Some(place) => UnitSource::Removed(place),
+            None => UnitSource::Absent,
         };
-        let sources: Vec<Source> = places.into_iter().map(source).collect();
+        let sources: Vec<UnitSource> = places.into_iter().map(source).collect();
         let used: Vec<usize> = sources.iter().filter_map(|source| source.column()).collect();
         if used.is_empty() {
             return Err(Error::invalid(format!(
@@ -73,31 +79,28 @@ impl Matched {
         check_no_counts_are_lost(selection, &used)?;
         selection.note_left_out(&used, notes);
         let lacking =
-            |&(_, source): &(_, &Source)| *source == Source::Absent && !selection.exclusive;
+            |&(_, source): &(_, &UnitSource)| *source == UnitSource::Absent && !selection.exclusive;
         let absent =
             names.iter().zip(&sources).filter(lacking).map(|(&name, _)| name.into()).collect();
-        let is_asked = |source: &Source| {
-            source.column().is_some_and(|place| selection.headings[place].categorical)
+        let is_misnamed = |(unit, source): &(&Unit, &UnitSource)| {
+            let asked = source.column().is_some_and(|place| selection.headings[place].categorical);
+            asked && !unit.is_categorical()
         };
-        if let Some((unit, _)) = units
-            .iter()
-            .zip(&sources)
-            .find(|(unit, source)| is_asked(source) && !unit.is_categorical())
-        {
+        if let Some((unit, _)) = units.iter().zip(&sources).find(is_misnamed) {
             let cause =
                 format!(" names {}, which the machine has as a binary unit", quoted(&unit.name));
             return Err(Error::invalid(message![Setting::Categorical, cause]));
         }
         let categorical = units.iter().map(Unit::is_categorical).collect();
-        Ok(Self { units, sources, absent, categorical })
+        Ok(Self { units, sources, absent, categorical, weights })
     }
 }
 
-/// Without its counts, a table of patterns is other data.
-fn check_no_counts_are_lost(selection: &Selection, used: &[usize]) -> Result<()> {
+/// Leaving out a column of counts silently would change the distribution of the rows.
+fn check_no_counts_are_lost(selection: &FileColumns, used: &[usize]) -> Result<()> {
     let lost = selection.headings.iter().enumerate().find(|(place, heading)| {
         heading.role == Role::Kept
-            && heading.content != Content::Gaps
+            && heading.content != ColumnKind::Gaps
             && is_named_like_counts(&heading.name)
             && !used.contains(place)
     });
@@ -109,8 +112,9 @@ fn check_no_counts_are_lost(selection: &Selection, used: &[usize]) -> Result<()>
     Err(Error::invalid(message![cause, weights, ", or leave it out with ", drop]))
 }
 
+/// Each unit's column: by name where both sides have names that tell, and else by position.
 fn places(
-    selection: &Selection,
+    selection: &FileColumns,
     units: &[&str],
     notes: &mut Vec<Message>,
 ) -> Result<Vec<Option<usize>>> {
@@ -150,14 +154,14 @@ fn places(
     Ok(columns.iter().copied().map(Some).collect())
 }
 
-/// The columns that could be matched by position. Blank ones at the edges count only if needed.
-fn candidates(selection: &Selection, roles: &[Role], wanted: usize) -> Vec<usize> {
+/// The columns that could be matched by position, less any spare blank ones at the edges.
+fn candidates(selection: &FileColumns, roles: &[Role], wanted: usize) -> Vec<usize> {
     let headings = &selection.headings;
     let usable = |&place: &usize| {
-        roles.contains(&headings[place].role) && headings[place].content != Content::Labels
+        roles.contains(&headings[place].role) && headings[place].content != ColumnKind::Labels
     };
     let places: Vec<usize> = (0..headings.len()).filter(usable).collect();
-    let blank = |place: usize| headings[place].content == Content::Nothing;
+    let blank = |place: usize| headings[place].content == ColumnKind::Nothing;
     let mut places = &places[..];
     // Under a header, a column without a name is never one of the units.
     while selection.named || places.len() > wanted {
@@ -182,7 +186,7 @@ fn by_name(
     for (unit, &name) in units.iter().enumerate() {
         places.push(match *in_file.find(name) {
             [_, _, ..] => return Err(repeated(name)),
-            // The likeness must be mutual, or two units could share a column.
+            // A loose match must be mutual, or two units could share a column.
             [place] if in_machine.find(names[place]) == [unit] => {
                 loose.extend((names[place] != name).then_some(names[place]));
                 Some(place)

@@ -1,8 +1,8 @@
 //! Reads cells that a program holds in memory, by the rules for files.
 
 use super::alignments::{self, Dialect};
-use super::text::Known;
-use super::{Kind, Reading, TableOptions, arrays, check_cells, reweighted, text, thresholded};
+use super::text::LayoutHint;
+use super::{DataFormat, Reading, TableOptions, TableReader, arrays, check_shape, text};
 use crate::formats::input::{Input, without_path};
 use crate::formats::numpy::Array;
 use crate::{Error, Machine, Result};
@@ -17,7 +17,7 @@ pub fn read_columns(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    Kind::Text.check(options)?;
+    DataFormat::Text.check(options)?;
     let (width, rows) = (columns.len(), columns.first().map_or(0, Vec::len));
     if rows == 0 {
         return Err(Error::invalid("the data needs at least one row and one column"));
@@ -35,11 +35,11 @@ pub fn read_columns(
         let cells = columns.iter().map(|column| column[row].as_ref());
         text::push_line(&mut csv, cells.map(|cell| if cell.is_empty() { "NA" } else { cell }));
     }
-    let known = Known::Everything { width, header: names.is_some() };
+    let known = LayoutHint::Everything { width, header: names.is_some() };
     let input = Input::in_memory(csv);
-    let read = |options: &_| text::read(&input, known, options, machine, Vec::new());
-    let by_row = |error| without_path(error, |line| line - usize::from(names.is_some()));
-    reweighted(thresholded(options, machine, read).map_err(by_row)?, options, machine)
+    let reader = TableReader::new(options, machine);
+    let reading = reader.preprocessed(|reader| text::read(&input, known, reader));
+    reading.map_err(|error| without_path(error, |line| line - usize::from(names.is_some())))
 }
 
 /// Reads an array of any shape that a `.npy` file may have, by itself or for a machine.
@@ -53,8 +53,8 @@ pub fn read_array(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    let read = |options: &_| read_numbers(bytes, dtype, shape, false, options, machine);
-    reweighted(thresholded(options, machine, read)?, options, machine)
+    TableReader::new(options, machine)
+        .preprocessed(|reader| parse_array(bytes, dtype, shape, false, reader))
 }
 
 /// Like [`read_array`], for bytes that are each 255 times the probability of being on.
@@ -64,21 +64,21 @@ pub fn read_levels(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    reweighted(read_numbers(levels, "|u1", shape, true, options, machine)?, options, machine)
+    let reader = TableReader::new(options, machine);
+    reader.reweighted(parse_array(levels, "|u1", shape, true, reader.clone())?)
 }
 
-fn read_numbers(
+fn parse_array(
     bytes: &[u8],
     dtype: &str,
     shape: &[u64],
     known_grey: bool,
-    options: &TableOptions,
-    machine: Option<&Machine>,
+    reader: TableReader,
 ) -> Result<Reading> {
-    Kind::Array.check(options)?;
-    check_cells(shape.iter().fold(1, |count, &size| count.saturating_mul(size as usize)))?;
+    DataFormat::Array.check(reader.options)?;
+    check_shape(shape)?;
     Array::headless(&Input::in_memory(Vec::new()), Box::new(bytes), dtype, shape)
-        .and_then(|array| arrays::from_array(array, known_grey, options, machine, Vec::new()))
+        .and_then(|array| arrays::from_array(array, known_grey, reader))
         .map_err(|error| without_path(error, |row| row))
 }
 
@@ -88,7 +88,7 @@ pub fn read_sequences(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    Kind::Alignment(Dialect::Fasta).check(options)?;
+    DataFormat::Alignment(Dialect::Fasta).check(options)?;
     let mut fasta = String::new();
     for (name, sequence) in records {
         let [name, sequence] =
@@ -96,7 +96,7 @@ pub fn read_sequences(
         fasta += &format!(">{name}\n{sequence}\n");
     }
     let input = Input::in_memory(fasta.into());
-    let reading = alignments::read(&input, Dialect::Fasta, options, machine);
-    let by_row = |error| without_path(error, |line| line.div_ceil(2));
-    reweighted(reading.map_err(by_row)?, options, machine)
+    let parse = |reader: TableReader| alignments::read(&input, Dialect::Fasta, reader);
+    let reading = TableReader::new(options, machine).preprocessed(parse);
+    reading.map_err(|error| without_path(error, |line| line.div_ceil(2)))
 }

@@ -4,11 +4,11 @@ mod alignments;
 mod arrays;
 mod categories;
 mod cells;
-mod kind;
+mod detect;
 mod matching;
 mod memory;
 mod options;
-mod preprocessing;
+mod reader;
 mod selection;
 mod spelling;
 mod summary;
@@ -29,11 +29,11 @@ use super::results::write_states;
 use super::wording::{counted, give_threshold, listed, quoted};
 use crate::{Error, Machine, Message, Result, States, Table};
 
-use cells::{append_cells, check_cells, check_sequences, check_width, rewrite_rows};
-use kind::Kind;
-use preprocessing::{reweighted, thresholded};
+use cells::{append_cells, check_cells, check_shape, check_width, recode};
+use detect::DataFormat;
+use reader::TableReader;
 use std::path::Path;
-use text::Known;
+use text::LayoutHint;
 
 /// A table, and how it came from its file.
 #[derive(Clone, Debug)]
@@ -50,22 +50,8 @@ pub struct Reading {
     pub focus: Option<usize>,
     /// The identity at which the rows were reweighted, if they were.
     pub identity: Option<f64>,
-    /// What it takes to write a text file again with its gaps filled.
-    form: Option<text::Form>,
-}
-
-impl Reading {
-    fn new(table: Table, notes: Vec<Message>, absent: Vec<String>) -> Self {
-        Self {
-            table,
-            notes,
-            absent,
-            row_names: Vec::new(),
-            focus: None,
-            identity: None,
-            form: None,
-        }
-    }
+    /// How a text file was laid out, for [`write_filled`].
+    template: Option<text::Template>,
 }
 
 /// Reads delimited text, a workbook, an alignment, idx images, `.npy` or `.npz`, finding each
@@ -81,19 +67,18 @@ pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) ->
 }
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
-    let (mut input, mut notes) = (Input::open(path)?, Vec::new());
-    let kind = Kind::of(&input)?;
+    let (mut input, mut reader) = (Input::open(path)?, TableReader::new(options, machine));
+    let kind = DataFormat::of(&input)?;
     kind.check(options)?;
-    if kind == Kind::Workbook {
-        input = workbook::as_csv(&input, options.sheet.as_deref(), &mut notes)?;
+    if kind == DataFormat::Workbook {
+        input = workbook::as_csv(&input, options.sheet.as_deref(), &mut reader.notes)?;
     }
-    let reading = thresholded(options, machine, |options| match kind {
-        Kind::Text => text::read(&input, Known::Nothing, options, machine, Vec::new()),
-        Kind::Workbook => text::read(&input, Known::Commas, options, machine, notes.clone()),
-        Kind::Array => arrays::read(&input, options, machine),
-        Kind::Alignment(dialect) => alignments::read(&input, dialect, options, machine),
-    });
-    reweighted(reading?, options, machine)
+    reader.preprocessed(|reader| match kind {
+        DataFormat::Text => text::read(&input, LayoutHint::Nothing, reader),
+        DataFormat::Workbook => text::read(&input, LayoutHint::Commas, reader),
+        DataFormat::Array => arrays::read(&input, reader),
+        DataFormat::Alignment(dialect) => alignments::read(&input, dialect, reader),
+    })
 }
 
 /// Writes the table that was read as CSV, taking its missing cells from `filled`, which has the
@@ -111,11 +96,11 @@ pub fn write_filled(path: &Path, reading: &Reading, filled: &States) -> Result<(
     if (filled.len(), filled.width()) != (rows.len(), rows.width()) || !complete {
         return Err(Error::invalid("the filled states must have the table's shape and no gaps"));
     }
-    match &reading.form {
+    match &reading.template {
         _ if is_sequence_path(path) => {
             alignments::write_named(path, units, filled, &reading.row_names)
         }
-        Some(form) => form.write_filled(path, units, filled),
+        Some(template) => template.write_filled(path, units, filled),
         None => write_states(path, units, filled),
     }
 }

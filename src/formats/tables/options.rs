@@ -3,7 +3,7 @@
 use crate::machine::Alphabet;
 
 /// Which part of a file is the data. Columns without a header are named 1, 2, ….
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TableOptions {
     /// Columns to leave out.
     pub drop: Vec<String>,

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 /// What a column seems to hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Content {
+pub(super) enum ColumnKind {
     Values,
     /// Row names, row numbers or other identifiers.
     Labels,
@@ -27,14 +27,14 @@ pub(super) enum Role {
 
 pub(super) struct Heading {
     pub name: String,
-    pub content: Content,
+    pub content: ColumnKind,
     pub role: Role,
     /// Whether the user asked for a categorical unit.
     pub categorical: bool,
 }
 
 /// A file's columns.
-pub(super) struct Selection {
+pub(super) struct FileColumns {
     pub headings: Vec<Heading>,
     /// Whether the names come from a header.
     pub named: bool,
@@ -42,9 +42,9 @@ pub(super) struct Selection {
     pub exclusive: bool,
 }
 
-impl Selection {
+impl FileColumns {
     pub fn new(
-        columns: impl Iterator<Item = (String, Content)>,
+        columns: impl Iterator<Item = (String, ColumnKind)>,
         named: bool,
         options: &TableOptions,
     ) -> Result<Self> {
@@ -73,27 +73,21 @@ impl Selection {
         for name in &options.categorical {
             match index.find(name.trim()) {
                 [] if name == "all" => categorical.extend(
-                    (0..names.len()).filter(|&place| headings[place].content == Content::Values),
+                    (0..names.len()).filter(|&place| headings[place].content == ColumnKind::Values),
                 ),
                 [] => return Err(unknown(Setting::Categorical, name, &names, named)),
                 places => categorical.extend(places),
             }
         }
-        for place in categorical {
-            let heading = &mut headings[place];
-            heading.categorical = true;
-            if heading.content == Content::Labels {
-                heading.content = Content::Values;
+        let asked = changes.iter().filter(|change| change.1 == Role::Kept).map(|change| &change.0);
+        for &place in categorical.iter().chain(asked) {
+            // A column that the user asks for is never left out as labels.
+            if headings[place].content == ColumnKind::Labels {
+                headings[place].content = ColumnKind::Values;
             }
         }
-        for (place, role) in changes {
-            let heading = &mut headings[place];
-            heading.role = role;
-            // A column that was asked for is never left out on a guess.
-            if role == Role::Kept && heading.content == Content::Labels {
-                heading.content = Content::Values;
-            }
-        }
+        categorical.into_iter().for_each(|place| headings[place].categorical = true);
+        changes.into_iter().for_each(|(place, role)| headings[place].role = role);
         Ok(Self { headings, named, exclusive })
     }
 
@@ -105,7 +99,7 @@ impl Selection {
     pub fn unit_columns(&self, notes: &mut Vec<Message>) -> Result<Vec<usize>> {
         let is_unit = |&place: &usize| {
             let heading = &self.headings[place];
-            heading.role == Role::Kept && heading.content == Content::Values
+            heading.role == Role::Kept && heading.content == ColumnKind::Values
         };
         let places: Vec<usize> = (0..self.headings.len()).filter(is_unit).collect();
         let mut names = HashSet::new();
@@ -130,9 +124,9 @@ impl Selection {
         let mut unused: Vec<bool> = self.headings.iter().map(|h| h.role == Role::Kept).collect();
         used.iter().for_each(|&place| unused[place] = false);
         for (content, reason) in [
-            (Content::Labels, "as names or numbers of rows"),
-            (Content::Gaps, "for having no values"),
-            (Content::Values, "for not being in the machine"),
+            (ColumnKind::Labels, "as names or numbers of rows"),
+            (ColumnKind::Gaps, "for having no values"),
+            (ColumnKind::Values, "for not being in the machine"),
         ] {
             let fits = |&place: &usize| unused[place] && self.headings[place].content == content;
             let places: Vec<usize> = (0..unused.len()).filter(fits).collect();
@@ -189,7 +183,8 @@ impl<'a> NameIndex<'a> {
     }
 }
 
-/// Letter case and the marks between words vary; R turns `a-b` into `a.b`.
+/// A name without its letter case and its marks between words, which programs change:
+/// R turns `a-b` into `a.b`.
 fn fold(name: &str) -> String {
     folded(name.trim()).replace([' ', '\u{a0}', '.', '-'], "_")
 }

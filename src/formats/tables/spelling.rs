@@ -1,20 +1,20 @@
 //! Decides which of a column's values is off and which is on.
 
 use super::categories;
-use super::value::{Column, Misfit, Seen, Value, folded, standard_pair};
+use super::value::{BadColumn, Distinct, RawColumn, Value, folded, standard_pair};
 use super::{give_threshold, listed, quoted};
 use crate::machine::{Spelling, Unit};
 use crate::{Message, message};
 use std::collections::HashMap;
 
 /// The state of a value that is one of the spelling's words.
-fn own_state(spelling: &Spelling, seen: &Seen) -> Option<u8> {
+fn own_state(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
     let alike = || spelling.words().iter().position(|word| Value::of(word) == seen.value);
     spelling.state_of(&seen.word()).or_else(|| Some(alike()? as u8))
 }
 
 /// The state of a value that is one of the spelling's words, or means the same as one.
-pub(super) fn state_of(spelling: &Spelling, seen: &Seen) -> Option<u8> {
+pub(super) fn state_of(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
     own_state(spelling, seen).or_else(|| {
         let words: Vec<Value> = spelling.words().iter().map(|word| Value::of(word)).collect();
         standard_pair(&words)?;
@@ -25,36 +25,36 @@ pub(super) fn state_of(spelling: &Spelling, seen: &Seen) -> Option<u8> {
 
 /// Whether a unit's name could pass for one of its cells.
 pub(in crate::formats) fn is_named_like_a_state(unit: &Unit) -> bool {
-    let name = Seen::once(Value::of(&unit.name), unit.name.clone(), 0);
+    let name = Distinct::once(Value::of(&unit.name), unit.name.clone(), 0);
     state_of(&unit.spelling, &name).is_some()
 }
 
 /// Spells each unit as its column's values do; `categorical` says which the user wants so.
 pub(super) fn infer(
     units: &mut [Unit],
-    values: &[&[Seen]],
+    values: &[&[Distinct]],
     categorical: &[bool],
     notes: &mut Vec<Message>,
-) -> Result<(), Misfit> {
-    let columns: Vec<Column> = itertools::izip!(&*units, values, categorical)
-        .map(|(unit, values, &categorical)| Column { name: &unit.name, values, categorical })
+) -> Result<(), BadColumn> {
+    let columns: Vec<RawColumn> = itertools::izip!(&*units, values, categorical)
+        .map(|(unit, values, &categorical)| RawColumn { name: &unit.name, values, categorical })
         .collect();
     let spellings = spellings(&columns, notes)?;
     units.iter_mut().zip(spellings).for_each(|(unit, spelling)| unit.spelling = spelling);
     Ok(())
 }
 
-fn spellings(columns: &[Column], notes: &mut Vec<Message>) -> Result<Vec<Spelling>, Misfit> {
+fn spellings(columns: &[RawColumn], notes: &mut Vec<Message>) -> Result<Vec<Spelling>, BadColumn> {
     categories::check(columns, notes)?;
-    // Among columns of −1, 0 and 1, one may well show only the first two.
-    let has_scales = columns.iter().any(|column| column.values.len() > 2);
+    // Beside columns of −1, 0 and 1, a column of only −1 and 0 is no mistake.
+    let any_multivalued = columns.iter().any(|column| column.values.len() > 2);
     let mut pairs = Vec::new();
     for (place, column) in columns.iter().enumerate() {
         pairs.push(match column.values {
-            [a, b] if mean_the_same(a, b) && !(column.categorical || has_scales) => {
+            [a, b] if mean_the_same(a, b) && !(column.categorical || any_multivalued) => {
                 let cause =
                     format!("holds {}, which mean the same; use one", listed([&a.text, &b.text]));
-                return Err(Misfit { column: place, line: b.line, cause: cause.into() });
+                return Err(BadColumn { column: place, line: b.line, cause: cause.into() });
             }
             [a, b] => Some(ordered(a, b)),
             _ => None,
@@ -62,7 +62,7 @@ fn spellings(columns: &[Column], notes: &mut Vec<Message>) -> Result<Vec<Spellin
     }
     let usual = usual_spellings(columns, &pairs);
     let sharing = by_word(&usual);
-    let spelling = |(pair, column): (Option<Spelling>, &Column)| {
+    let spelling = |(pair, column): (Option<Spelling>, &RawColumn)| {
         let pair = match (pair, column.values) {
             (Some(pair), _) => pair,
             (None, []) => Spelling::bits(),
@@ -75,13 +75,13 @@ fn spellings(columns: &[Column], notes: &mut Vec<Message>) -> Result<Vec<Spellin
     Ok(pairs.into_iter().zip(columns).map(spelling).collect())
 }
 
-fn mean_the_same(a: &Seen, b: &Seen) -> bool {
+fn mean_the_same(a: &Distinct, b: &Distinct) -> bool {
     a.value.meaning().is_some() && a.value.meaning() == b.value.meaning()
 }
 
 /// On is the larger number, or a word for yes, or else the spelling that sorts last.
-fn ordered(a: &Seen, b: &Seen) -> Spelling {
-    let rank = |seen: &Seen| {
+fn ordered(a: &Distinct, b: &Distinct) -> Spelling {
+    let rank = |seen: &Distinct| {
         let word = folded(&seen.word());
         (["y", "yes", "true", "on", "+"].contains(&&*word), word, seen.word())
     };
@@ -94,13 +94,13 @@ fn ordered(a: &Seen, b: &Seen) -> Spelling {
 }
 
 /// The table's spellings, commonest first.
-fn usual_spellings(columns: &[Column], pairs: &[Option<Spelling>]) -> Vec<Spelling> {
+fn usual_spellings(columns: &[RawColumn], pairs: &[Option<Spelling>]) -> Vec<Spelling> {
     let mut counts = HashMap::new();
     pairs.iter().flatten().for_each(|pair| *counts.entry(pair).or_insert(0usize) += 1);
     let mut counts: Vec<_> = counts.into_iter().collect();
     counts.sort_by_key(|&(pair, count)| (std::cmp::Reverse(count), pair.words()));
     let mut usual: Vec<Spelling> = counts.into_iter().map(|(pair, _)| pair.clone()).collect();
-    // Constant columns can show a pair between them, as those of a single row do.
+    // Constant columns, as in a table of one row, may together show both states.
     let values = columns.iter().flat_map(|column| column.values);
     if let Some(a) = values.clone().next()
         && let Some(b) = values.clone().find(|seen| seen.value != a.value)
@@ -127,7 +127,7 @@ fn by_word(spellings: &[Spelling]) -> HashMap<String, &Spelling> {
 }
 
 /// A spelling for a constant column.
-fn completed(only: &Seen, sharing: &HashMap<String, &Spelling>) -> Spelling {
+fn completed(only: &Distinct, sharing: &HashMap<String, &Spelling>) -> Spelling {
     let word = only.word();
     match (sharing.get(&word.to_lowercase()), standard_pair([&only.value]), only.value.number()) {
         (Some(&pair), ..) => pair.clone(),
@@ -154,35 +154,36 @@ fn in_case_of(model: &str, word: &str) -> String {
 
 /// Checks that each column can be read by its unit's spelling, and gives the column's own words
 /// for the unit's states.
-pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<String>>, Misfit> {
+pub(super) fn translate(
+    columns: &[(&Spelling, &[Distinct])],
+) -> Result<Vec<Vec<String>>, BadColumn> {
     // For each spelling, the first value that is not of it.
-    let mut foreign: HashMap<&Spelling, &Seen> = HashMap::new();
-    let mut numeric_off: HashMap<&Spelling, &Seen> = HashMap::new();
+    let mut foreign: HashMap<&Spelling, &Distinct> = HashMap::new();
+    let mut numeric_off: HashMap<&Spelling, &Distinct> = HashMap::new();
     for (column, &(spelling, values)) in columns.iter().enumerate() {
-        let Some(stranger) = stranger(spelling, values) else { continue };
+        let Some(odd) = first_foreign(spelling, values) else { continue };
         let pair = standard_pair(values.iter().map(|seen| &seen.value));
-        if pair.is_none() || state_of(spelling, stranger).is_none() {
-            let stranger =
-                values.iter().find(|seen| state_of(spelling, seen).is_none()).unwrap_or(stranger);
-            let remedy = match stranger.value {
+        if pair.is_none() || state_of(spelling, odd).is_none() {
+            let odd = values.iter().find(|seen| state_of(spelling, seen).is_none()).unwrap_or(odd);
+            let remedy = match odd.value {
                 Value::Number(_) if !spelling.is_categorical() => {
                     message!["recode the data, or ", give_threshold()]
                 }
                 _ => "correct the cell, or write NA if it is missing".into(),
             };
-            let (text, words) = (quoted(&stranger.text), listed(spelling.words()));
+            let (text, words) = (quoted(&odd.text), listed(spelling.words()));
             let cause = format!("holds {text}, but the machine's states for it are {words}; ");
-            return Err(Misfit { column, line: stranger.line, cause: message![cause, remedy] });
+            return Err(BadColumn { column, line: odd.line, cause: message![cause, remedy] });
         }
-        // A 1 belongs to two pairs, so it says less than any other value.
+        // A 1 is in both 0/1 and ±1, so any other value tells the pair better.
         let telling = values.iter().find(|seen| seen.value != Value::Number(1.0));
-        let known = foreign.entry(spelling).or_insert(stranger);
+        let known = foreign.entry(spelling).or_insert(odd);
         if known.value == Value::Number(1.0) {
             *known = telling.unwrap_or(known);
         }
     }
     for (column, &(spelling, values)) in columns.iter().enumerate() {
-        let is_off = |seen: &&Seen| matches!(seen.value.number(), Some(0.0 | -1.0));
+        let is_off = |seen: &&Distinct| matches!(seen.value.number(), Some(0.0 | -1.0));
         for seen in values.iter().filter(is_off).filter(|_| foreign.contains_key(spelling)) {
             let other = numeric_off.entry(spelling).or_insert(seen);
             if other.value != seen.value {
@@ -191,7 +192,7 @@ pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<Stri
                      missing value; write NA for that, and spell off in one way",
                     seen.text, other.text
                 );
-                return Err(Misfit { column, line: seen.line, cause: cause.into() });
+                return Err(BadColumn { column, line: seen.line, cause: cause.into() });
             }
         }
     }
@@ -201,18 +202,19 @@ pub(super) fn translate(columns: &[(&Spelling, &[Seen])]) -> Result<Vec<Vec<Stri
     Ok(columns.iter().map(words).collect())
 }
 
-fn stranger<'a>(spelling: &Spelling, values: &'a [Seen]) -> Option<&'a Seen> {
+fn first_foreign<'a>(spelling: &Spelling, values: &'a [Distinct]) -> Option<&'a Distinct> {
     values.iter().find(|seen| own_state(spelling, seen).is_none())
 }
 
-/// A state that a column never shows is spelled as in the pair that it, or the table, uses.
-fn own_words(spelling: &Spelling, values: &[Seen], foreign: Option<&Seen>) -> Vec<String> {
+/// The column's word for each state. One that it never shows comes from the standard pair that the
+/// column, or else the table, uses.
+fn own_words(spelling: &Spelling, values: &[Distinct], foreign: Option<&Distinct>) -> Vec<String> {
     let mut words = spelling.words().to_vec();
-    let pair_with = |model: &Seen| {
+    let pair_with = |model: &Distinct| {
         let pair = standard_pair(values.iter().chain([model]).map(|seen| &seen.value))?;
-        Some(pair.map(|word| Seen::once(Value::of(word), in_case_of(&model.text, word), 0)))
+        Some(pair.map(|word| Distinct::once(Value::of(word), in_case_of(&model.text, word), 0)))
     };
-    let pair = foreign.and_then(pair_with).or_else(|| pair_with(stranger(spelling, values)?));
+    let pair = foreign.and_then(pair_with).or_else(|| pair_with(first_foreign(spelling, values)?));
     for seen in pair.iter().flatten().chain(values) {
         if let Some(state) = state_of(spelling, seen) {
             words[usize::from(state)] = seen.text.clone();

@@ -46,11 +46,8 @@ impl Reading {
         let (table, alphabet) = (&self.table, Alphabet::of(self.table.columns()));
         let (row, column) =
             if alphabet.is_some() { ("sequence", "site") } else { ("row", "column") };
-        let size = format!(
-            "{} of {}",
-            counted(table.rows().len(), row),
-            counted(table.columns().len(), column)
-        );
+        let rows = counted(table.rows().len(), row);
+        let size = format!("{rows} of {}", counted(table.columns().len(), column));
         let kind = match (alphabet, table.image) {
             (Some(alphabet), _) => format!(", read as {}", alignments::alphabet_name(alphabet)),
             (None, Some([height, width])) => format!(", images of {height} × {width}"),
@@ -70,12 +67,9 @@ impl Reading {
         }
         let total = (table.total_weight() * 10.0).round() / 10.0;
         if let Some(identity) = self.identity {
-            let (percent, plural) =
-                ((identity * 1e4).round() / 100.0, if total == 1.0 { "" } else { "s" });
-            lines.push((
-                "weights",
-                format!("{total} effective {row}{plural} at {percent}% identity"),
-            ));
+            let percent = (identity * 1e4).round() / 100.0;
+            let rows = format!("{total} effective {row}{}", if total == 1.0 { "" } else { "s" });
+            lines.push(("weights", format!("{rows} at {percent}% identity")));
         } else if table.is_distribution() {
             lines.push(("weights", "sum to 1, so they are an exact distribution".into()));
         } else if (0..table.rows().len()).any(|row| table.weight(row) != 1.0) {

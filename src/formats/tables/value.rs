@@ -1,4 +1,4 @@
-//! What one cell says, apart from how it is written.
+//! The value of a cell, whatever its spelling, and the different values of a column.
 
 use crate::Message;
 use crate::formats::number;
@@ -9,7 +9,7 @@ const MISSING: [&str; 9] = ["", "?", "na", "nan", "-nan", "n/a", "#n/a", "<na>",
 /// What a spreadsheet shows where a formula has no value.
 const FORMULA_ERRORS: [&str; 6] = ["#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"];
 
-/// The spellings of off and on whose meaning is plain without asking.
+/// The usual spellings of off and on.
 const STANDARD_PAIRS: [[&str; 2]; 8] = [
     ["0", "1"],
     ["-1", "1"],
@@ -43,10 +43,8 @@ impl Value {
             return Self::Number(number);
         }
         // Some programs end each row, and so its last word, with a full stop.
-        let word = word
-            .strip_suffix('.')
-            .filter(|word| word.ends_with(char::is_alphabetic))
-            .unwrap_or(&word);
+        let stem = word.strip_suffix('.').filter(|stem| stem.ends_with(char::is_alphabetic));
+        let word = stem.unwrap_or(&word);
         match MISSING.contains(&word) || FORMULA_ERRORS.contains(&word) {
             true => Self::Missing,
             false => Self::Word(word.split_whitespace().join(" ")),
@@ -84,8 +82,8 @@ impl Value {
     }
 }
 
-/// In lower case, with an accent one with its letter, which macOS may store apart, and without the
-/// full-width forms of East Asian keyboards.
+/// The text for comparison: in lower case, in Unicode's composed form (NFC, which macOS does not
+/// always use), and with full-width characters as ASCII.
 pub(super) fn folded(text: &str) -> String {
     let narrow = |sign: char| match sign {
         '！'..='～' => char::from((u32::from(sign) - u32::from('！')) as u8 + b'!'),
@@ -116,7 +114,7 @@ pub(super) fn is_numbering<'a>(names: impl IntoIterator<Item = &'a str> + Clone)
 
 /// One of the different values in a column.
 #[derive(Clone, Debug)]
-pub(super) struct Seen {
+pub(super) struct Distinct {
     pub value: Value,
     /// How it was first written.
     pub text: String,
@@ -125,7 +123,7 @@ pub(super) struct Seen {
     pub count: usize,
 }
 
-impl Seen {
+impl Distinct {
     pub fn once(value: Value, text: String, line: usize) -> Self {
         Self { value, text, line, count: 1 }
     }
@@ -141,16 +139,16 @@ impl Seen {
 }
 
 /// A column's different values, none of them missing.
-pub(super) struct Column<'a> {
+pub(super) struct RawColumn<'a> {
     pub name: &'a str,
-    pub values: &'a [Seen],
+    pub values: &'a [Distinct],
     /// Whether the user asked for a categorical unit.
     pub categorical: bool,
 }
 
 /// A column that cannot be read: its place in the list given, the line to blame, and the rest of
 /// a sentence that starts with its name.
-pub(super) struct Misfit {
+pub(super) struct BadColumn {
     pub column: usize,
     pub line: usize,
     pub cause: Message,

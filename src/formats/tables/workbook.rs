@@ -17,7 +17,7 @@ const COMPOUND_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 const MOST_CELLS: usize = 1 << 24;
 /// The most text in a sheet's cells.
 const MOST_TEXT: usize = 1 << 28;
-/// Past [`FREELY_UNPACKED`], a workbook may unpack to so many times its own size.
+/// The highest compression ratio of a workbook larger than [`FREELY_UNPACKED`].
 const HIGHEST_RATIO: u64 = 100;
 
 pub(super) fn is_at(input: &Input) -> Result<bool> {
@@ -133,7 +133,7 @@ impl Book {
     }
 }
 
-/// Unpacks every part for a count, since the sizes in an archive's directory may be false.
+/// Guards against a zip bomb by unpacking every part, since the sizes that it declares may be false.
 fn check_unpacked_size(input: &Input) -> Result<()> {
     let mut zip = ZipArchive::new(input.seekable()?).map_err(unreadable)?;
     let mut room = FREELY_UNPACKED.max(HIGHEST_RATIO * zip.central_directory_start());

@@ -19,14 +19,10 @@ pub fn draw(html: &mut Markup, contacts: &Network, links: &[usize], caption: &st
         for &link in links.iter().rev() {
             let (start, span) = (x(contacts.links[link][0] as usize), span(link));
             let share = contacts.weights[link] / contacts.weights[best];
-            let arc = format!(
-                "M{start:.1} {base}a{:.1} {:.1} 0 0 1 {span:.1} 0",
-                span / 2.0,
-                rise * span
-            );
-            stroke(svg, arc, POSITIVE, (4.5 * share).max(0.7))
-                .at([("opacity", 0.3 + 0.65 * share)])
-                .end();
+            let (across, up) = (span / 2.0, rise * span);
+            let arc = format!("M{start:.1} {base}a{across:.1} {up:.1} 0 0 1 {span:.1} 0");
+            let (width, opacity) = ((4.5 * share).max(0.7), 0.3 + 0.65 * share);
+            stroke(svg, arc, POSITIVE, width).at([("opacity", opacity)]).end();
         }
         line(svg, [x(0), base], [x(sites - 1), base], SOFT).set("stroke-width", 2).end();
         let step =

@@ -5,9 +5,10 @@ use crate::formats::Markup;
 use crate::report::words::grouped;
 
 pub const CHART: Point = [HALF, 350.0];
+/// Left, top, right and bottom.
 const MARGINS: [f64; 4] = [68.0, 12.0, 14.0, 46.0];
 
-/// Values from `low` to `high`, laid on pixels.
+/// A linear map from the values `low..high` to pixels.
 #[derive(Clone, Copy)]
 pub struct Scale {
     low: f64,
@@ -47,10 +48,8 @@ impl Scale {
             1e4..1e9 if step >= 1.0 => grouped(value),
             _ => signed(value, 7),
         };
-        values
-            .filter(|&value| value <= self.high)
-            .map(|value| (self.at(value), text(value)))
-            .collect()
+        let values = values.filter(|&value| value <= self.high);
+        values.map(|value| (self.at(value), text(value))).collect()
     }
 
     /// As a horizontal axis, with its grid from `top` down to it.
@@ -61,9 +60,8 @@ impl Scale {
         }
         let [left, right] = self.pixels;
         line(svg, [left, bottom], [right, bottom], GREY).end();
-        text_at(svg, [(left + right) / 2.0, bottom + 35.0], "middle")
-            .set("font-size", 14)
-            .text(title);
+        let centre = [(left + right) / 2.0, bottom + 35.0];
+        text_at(svg, centre, "middle").set("font-size", 14).text(title);
     }
 }
 
@@ -93,8 +91,7 @@ impl Axes {
         }
         self.x.draw_below(svg, [top, bottom], x_title);
         line(svg, [left, top], [left, bottom], GREY).end();
-        turned_text_at(svg, [9.0, (top + bottom) / 2.0], "middle", 90)
-            .set("font-size", 14)
-            .text(y_title);
+        let centre = [9.0, (top + bottom) / 2.0];
+        turned_text_at(svg, centre, "middle", 90).set("font-size", 14).text(y_title);
     }
 }

@@ -18,7 +18,7 @@ pub const POSITIVE: &str = "#1f6cb5";
 pub const NEGATIVE: &str = "#d9611e";
 
 const LONGEST_LABEL: usize = 32;
-/// Names often differ only at their ends.
+/// The letters kept at the end of a long label, since names often differ only there.
 const KEPT_ENDING: usize = 8;
 
 pub type Point = [f64; 2];
@@ -47,9 +47,9 @@ impl<'a> Figure<'a> {
         html.tag("figure").set("class", if width > HALF { "wide" } else { "half" }).with(|html| {
             html.tag("h3").with(|html| {
                 html.text(self.title);
-                self.badge
-                    .into_iter()
-                    .for_each(|(class, text)| html.tag("span").set("class", class).text(text));
+                if let Some((class, text)) = self.badge {
+                    html.tag("span").set("class", class).text(text);
+                }
             });
             (html.tag("svg").set("viewBox", format_args!("0 0 {width:.0} {height:.0}")))
                 .set("role", "img")
@@ -69,7 +69,7 @@ pub fn text_at<'a>(svg: &'a mut Markup, [x, y]: Point, anchor: &'static str) -> 
     svg.tag("text").at([("x", x), ("y", y)]).set("dy", ".35em").set("text-anchor", anchor)
 }
 
-/// The same, turned to the left by so many degrees.
+/// The same, turned anticlockwise.
 pub fn turned_text_at<'a>(
     svg: &'a mut Markup,
     [x, y]: Point,
@@ -106,7 +106,7 @@ pub fn polyline(points: impl IntoIterator<Item = Point>) -> String {
     commands.zip(points).map(|(command, [x, y])| format!("{command}{x:.1} {y:.1}")).collect()
 }
 
-/// A path that a round stroke turns into dots, without those that another would hide.
+/// A path of zero-length segments, which round caps show as dots. Overlapping ones are dropped.
 pub fn dots(points: impl IntoIterator<Item = Point>) -> String {
     let apart = points.into_iter().unique_by(|point| point.map(|place| (place / 1.5) as i32));
     apart.map(|[x, y]| format!("M{x:.1} {y:.1}h0")).collect()
@@ -134,7 +134,7 @@ pub fn ems(text: &str) -> f64 {
     text.chars().map(width).sum()
 }
 
-/// A number of so many digits, with a true minus sign.
+/// A number to this many significant digits, with a true minus sign.
 pub fn signed(value: f64, digits: usize) -> String {
     rounded(value, digits).replace('-', "−")
 }

@@ -1,22 +1,21 @@
 //! Which figures show a machine's weights, and what their captions say.
 
-use super::intervals::Intervals;
-use super::matrix::Matrix;
-use super::{arcs, network, section};
+use super::heatmap::Heatmap;
+use super::{arcs, forest, network, section};
 use crate::Machine;
 use crate::evaluate;
 use crate::formats::Markup;
 use crate::machine::{Coding, Network, Node};
-use crate::report::summary::{NEIGHBOURS, Term, distant, strongest};
+use crate::report::summary::{NEIGHBOURS, NamedWeight, distant, strongest};
 use crate::report::words::grouped;
 use itertools::Itertools;
 
 const MOST_ROWS: usize = 36;
-/// As many rows as are about as high as a matrix.
+/// The rows of a forest plot that is about as high as a heat map.
 const COLUMN_ROWS: usize = 22;
 
-fn term(network: &Network, link: usize) -> Term {
-    Term {
+fn term(network: &Network, link: usize) -> NamedWeight {
+    NamedWeight {
         units: network.links[link].map(|end| network.nodes[end as usize].name.clone()).into(),
         weight: network.weights[link],
         error: network.error(link),
@@ -43,23 +42,13 @@ pub fn draw_contacts(html: &mut Markup, contacts: &Network) {
     section(html, "Contacts", "", |html| {
         let marks = links.iter().map(|&link| contacts.links[link]);
         let caption = format!("Above the diagonal, each pair’s score; below it, {best}.");
-        Matrix::of(contacts).with_marks(marks).draw(html, "Contact map", &caption);
+        Heatmap::of(contacts).with_marks(marks).draw(html, "Contact map", &caption);
         let terms = links.iter().take(COLUMN_ROWS).map(|&link| term(contacts, link)).collect_vec();
-        let score = "A score is the Frobenius norm of a pair’s couplings in the zero-sum gauge, without gaps, less the average product.";
-        Intervals {
-            title: "Best pairs",
-            axis: "score",
-            terms: &terms,
-            caption: score,
-            split: false,
-        }
-        .draw(html);
-        arcs::draw(
-            html,
-            contacts,
-            &links,
-            &format!("Along the sequence, {best}. A wider arc is a higher score."),
-        );
+        let score = "A score is the Frobenius norm of a pair’s couplings in the zero-sum gauge, \
+                     without gaps, less the average product.";
+        forest::draw(html, ["Best pairs", "score"], &terms, score, false);
+        let caption = format!("Along the sequence, {best}. A wider arc is a higher score.");
+        arcs::draw(html, contacts, &links, &caption);
     });
 }
 
@@ -80,26 +69,24 @@ pub fn draw(
         });
     }
     let strengths = (!machine.graph().is_binary()).then(|| evaluate::strengths(machine));
-    let (colours, cells) = match (&strengths, evaluate::are_ordered(machine.units())) {
-        (None, _) => (
-            "Blue joins units that tend to agree, given all the others, and orange units that tend to differ.",
-            format!("Couplings in {} coding.", coding.values()),
-        ),
-        (Some(_), ordered) => (
-            match ordered {
-                true => {
-                    "Blue joins units whose states rise together, given all the others, and orange those that run opposite ways."
-                }
-                false => "The states have no order, so couplings have no sign.",
-            },
-            "Half the Frobenius norm of each pair’s table of couplings, in the zero-sum gauge."
-                .into(),
-        ),
+    let colours = match (&strengths, evaluate::are_ordered(machine.units())) {
+        (None, _) => {
+            "Blue joins units that tend to agree, given all the others, and orange units that \
+             tend to differ."
+        }
+        (_, true) => {
+            "Blue joins units whose states rise together, given all the others, and orange \
+             those that run opposite ways."
+        }
+        (_, false) => "The states have no order, so couplings have no sign.",
     };
+    let norms = "Half the Frobenius norm of each pair’s table of couplings, in the zero-sum gauge.";
+    let couplings = format!("Couplings in {} coding.", coding.values());
+    let cells = if strengths.is_some() { norms } else { &couplings };
     let units = strengths.as_ref().unwrap_or(pairs);
     section(html, "Couplings", "", |html| {
         let beside_network = with_network && network::draw(html, units, colours);
-        let beside_matrix = Matrix::of(units).draw(html, "Coupling matrix", &cells);
+        let beside_matrix = Heatmap::of(units).draw(html, "Coupling matrix", cells);
         draw_weights(html, machine, pairs, coding, beside_network != beside_matrix);
     });
 }
@@ -112,7 +99,7 @@ fn draw_weights(
     coding: Coding,
     has_gap: bool,
 ) {
-    let falling = |terms: Vec<Term>| {
+    let falling = |terms: Vec<NamedWeight>| {
         terms.into_iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).collect_vec()
     };
     let coded = match machine.units().iter().all(|unit| unit.is_categorical()) {
@@ -122,14 +109,7 @@ fn draw_weights(
     let links = pairs.strongest(MOST_ROWS).into_iter().map(|link| term(pairs, link)).collect_vec();
     let caption = format!("{}{coded}.", some_of(links.len(), pairs.links.len(), "couplings"));
     let split = links.len() > COLUMN_ROWS;
-    Intervals {
-        title: "Weights",
-        axis: "coupling",
-        terms: &falling(links),
-        caption: &caption,
-        split,
-    }
-    .draw(html);
+    forest::draw(html, ["Weights", "coupling"], &falling(links), &caption, split);
 
     let size = |node: &Node| node.bias.map_or(0.0, |[bias, _]| bias.abs());
     let largest = (0..pairs.nodes.len()).k_largest_by(COLUMN_ROWS, |&a, &b| {
@@ -138,29 +118,21 @@ fn draw_weights(
     let bias = |slot: usize| {
         let Node { name, bias, .. } = &pairs.nodes[slot];
         let [weight, error] = (*bias)?;
-        Some(Term {
-            units: vec![name.clone()],
-            weight,
-            error: error.is_finite().then_some(error),
-            stability: None,
-        })
+        let error = error.is_finite().then_some(error);
+        Some(NamedWeight { units: vec![name.clone()], weight, error, stability: None })
     };
     let biases = largest.sorted().filter_map(bias).collect_vec();
     if biases.iter().any(|term| term.weight != 0.0) {
-        let relative = if machine.graph().is_binary() {
-            ""
-        } else {
-            " Only differences between a categorical unit’s states matter."
+        let relative = match machine.graph().is_binary() {
+            true => "",
+            false => " Only differences between a categorical unit’s states matter.",
         };
         let caption =
             format!("{}{coded}.{relative}", some_of(biases.len(), pairs.nodes.len(), "biases"));
-        let split = split && !has_gap;
-        Intervals { title: "Biases", axis: "bias", terms: &biases, caption: &caption, split }
-            .draw(html);
+        forest::draw(html, ["Biases", "bias"], &biases, &caption, split && !has_gap);
     }
 
     let longer = falling(strongest(machine, 3, MOST_ROWS));
     let caption = "The largest terms of three or more units, in ±1 coding.";
-    let split = longer.len() > COLUMN_ROWS;
-    Intervals { title: "Higher orders", axis: "weight", terms: &longer, caption, split }.draw(html);
+    forest::draw(html, ["Higher orders", "weight"], &longer, caption, longer.len() > COLUMN_ROWS);
 }

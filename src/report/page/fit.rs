@@ -21,7 +21,7 @@ fn judged<'a>(title: &'a str, verdict: &Verdict, caption: &'a str) -> Figure<'a>
     Figure { badge, ..Figure::new(title, CHART, caption) }
 }
 
-/// `are_binary` tells whether all visible units are.
+/// `are_binary` tells whether all the visible units are binary.
 pub fn draw_checks(html: &mut Markup, checks: &Checks, are_binary: bool) {
     for (name, comparison) in comparisons(checks) {
         let (title, meaning) = match (name, are_binary) {
@@ -42,9 +42,9 @@ pub fn draw_checks(html: &mut Markup, checks: &Checks, are_binary: bool) {
 fn scatter(html: &mut Markup, title: &str, meaning: &str, comparison: &Comparison) {
     let Comparison { statistics, count, subset, within_noise, correlation, verdict } = comparison;
     let barred = *count <= MOST_BARS;
-    let reach = |s: &Statistic| if barred { Z_95 * s.noise } else { 0.0 };
+    let margin = |s: &Statistic| if barred { Z_95 * s.noise } else { 0.0 };
     let range =
-        extent(statistics.iter().flat_map(|s| [s.data - reach(s), s.data + reach(s), s.machine]));
+        extent(statistics.iter().flat_map(|s| [s.data - margin(s), s.data + margin(s), s.machine]));
     let axes = Axes::new(range, range);
     let caption = format!(
         "{meaning}. Of {1}{2}, {0:.0}% (blue) are within their 95% intervals{3}; {4}.",
@@ -61,43 +61,36 @@ fn scatter(html: &mut Markup, title: &str, meaning: &str, comparison: &Compariso
         for (within, colour) in [(true, POSITIVE), (false, NEGATIVE)] {
             let own = || statistics.iter().filter(|s| s.is_within_noise() == within);
             let bar = |s: &Statistic| {
-                polyline([-1.0, 1.0].map(|side| axes.at(s.data + side * reach(s), s.machine)))
+                polyline([-1.0, 1.0].map(|side| axes.at(s.data + side * margin(s), s.machine)))
             };
             if barred {
                 stroke(svg, own().map(bar).join(""), colour, 1.2).set("opacity", 0.35).end();
             }
-            let size = if barred {
-                7.0
-            } else if *count <= 2000 {
-                4.5
-            } else {
-                3.0
+            let size = match *count {
+                _ if barred => 7.0,
+                0..=2000 => 4.5,
+                _ => 3.0,
             };
-            stroke(svg, dots(own().map(|s| axes.at(s.data, s.machine))), colour, size)
-                .set("opacity", 0.8)
-                .end();
+            let points = dots(own().map(|s| axes.at(s.data, s.machine)));
+            stroke(svg, points, colour, size).set("opacity", 0.8).end();
         }
         if let Some(r) = correlation {
-            text_at(svg, [ends[0][0] + 12.0, ends[1][1] + 14.0], "start")
-                .set("font-size", 15)
-                .text(format_args!("r = {r:.3}"));
+            let corner = [ends[0][0] + 12.0, ends[1][1] + 14.0];
+            text_at(svg, corner, "start").set("font-size", 15).text(format_args!("r = {r:.3}"));
         }
     });
 }
 
 fn activity(html: &mut Markup, active: &Activity, counted: &str) {
     let Activity { shares, independent, verdict, .. } = active;
-    let seen =
-        || shares.iter().flat_map(|share| [share.data, share.machine]).filter(|&share| share > 0.0);
-    let [least, most] = extent(seen());
+    let seen = shares.iter().flat_map(|share| [share.data, share.machine]);
+    let [least, most] = extent(seen.filter(|&share| share > 0.0));
     // Rare counts are where machines fail, and only logarithms show them.
-    let logarithmic = extent(shares.iter().map(|share| share.data).filter(|&share| share > 0.0))[0]
-        < most / 300.0;
+    let [rarest, _] = extent(shares.iter().map(|share| share.data).filter(|&share| share > 0.0));
+    let logarithmic = rarest < most / 300.0;
     let height = |share: f64| if logarithmic { share.max(1e-300).log10() } else { share };
-    let highest =
-        extent(shares.iter().map(|s| s.data + Z_95 * s.noise).chain(independent.iter().copied()))
-            [1]
-        .max(most);
+    let bar_tops = shares.iter().map(|s| s.data + Z_95 * s.noise);
+    let highest = extent(bar_tops.chain(independent.iter().copied()))[1].max(most);
     let floor = if logarithmic { height(least) } else { 0.0 };
     let first = shares.iter().position(|share| share.data + share.machine > 0.0).unwrap_or(0);
     // The top of the chart is kept for the key.
@@ -112,7 +105,8 @@ fn activity(html: &mut Markup, active: &Activity, counted: &str) {
     };
     let [machine, data] = [active.machine_mean, active.data_mean].map(|mean| rounded(mean, 3));
     let caption = format!(
-        "The mean is {machine} in the machine and {data} in the data. Bars are 95% intervals for the difference; {}.",
+        "The mean is {machine} in the machine and {data} in the data. Bars are 95% intervals for \
+         the difference; {}.",
         misfit(verdict)
     );
     judged("Active units", verdict, &caption).draw(html, |svg| {
@@ -126,16 +120,10 @@ fn activity(html: &mut Markup, active: &Activity, counted: &str) {
         let key = |place: f64| -> Point { [CHART[0] - 330.0 + place, 22.0] };
         let sample = |place: f64| polyline([key(place), key(place + 20.0)]);
         rectangle(svg, [key(-10.0)[0], 12.0], [326.0, 20.0]).set("fill", "#fff").end();
-        stroke(svg, curve(independent.clone()) + &sample(160.0), GREY, 2.0)
-            .set("stroke-dasharray", "5 5")
-            .end();
-        stroke(
-            svg,
-            curve(shares.iter().map(|share| share.machine).collect()) + &sample(60.0),
-            POSITIVE,
-            2.5,
-        )
-        .end();
+        let dashed = curve(independent.clone()) + &sample(160.0);
+        stroke(svg, dashed, GREY, 2.0).set("stroke-dasharray", "5 5").end();
+        let solid = curve(shares.iter().map(|share| share.machine).collect()) + &sample(60.0);
+        stroke(svg, solid, POSITIVE, 2.5).end();
         stroke(svg, rows().map(bar).join(""), INK, 1.0).set("opacity", 0.5).end();
         let points = rows().map(|(count, share)| at(count, share.data)).chain([key(2.0)]);
         stroke(svg, dots(points), INK, if shares.len() - first > 60 { 4.0 } else { 6.5 }).end();

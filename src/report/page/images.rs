@@ -2,14 +2,14 @@
 
 use super::canvas::{Figure, HALF, extent};
 use super::raster;
-use crate::formats::Markup;
+use crate::formats::{Markup, TileGrid};
 use crate::{Machine, States};
 use itertools::Itertools;
 
 const MOST_TILES: usize = 100;
 /// The most pixels of one sheet, which bounds the page's size.
 const MOST_PIXELS: usize = 250_000;
-/// Fewer unnamed columns are as likely to be a square by chance.
+/// A square number of unnamed columns is taken as an image from this size up.
 const FEWEST_GUESSED: usize = 64;
 
 /// The height and width of the image that the visible units form. Flat rows do not say, so a
@@ -29,37 +29,21 @@ pub fn tile_count([height, width]: [usize; 2]) -> usize {
     (MOST_PIXELS / (height * width)).min(MOST_TILES)
 }
 
-/// Each tile has shares from −1 to 1, row after row.
-fn sheet(
-    html: &mut Markup,
-    title: &str,
-    caption: &str,
-    [height, width]: [usize; 2],
-    tiles: &[Vec<f64>],
-) {
+/// Each tile has values from −1 to 1, row after row.
+fn sheet(html: &mut Markup, title: &str, caption: &str, shape: [usize; 2], tiles: &[Vec<f64>]) {
     if tiles.is_empty() {
         return;
     }
     // Enlarging small images keeps the gutters thin.
-    let zoom = (16 / height.max(width)).max(1);
-    let (step_x, step_y) = (zoom * width + 1, zoom * height + 1);
-    let across = ((tiles.len() * step_y) as f64 / step_x as f64)
-        .sqrt()
-        .ceil()
-        .clamp(1.0, tiles.len() as f64) as usize;
-    let (sheet_width, sheet_height) =
-        (across * step_x + 1, tiles.len().div_ceil(across) * step_y + 1);
-    let mut levels = vec![raster::GUTTER; sheet_width * sheet_height];
-    for (place, tile) in tiles.iter().enumerate() {
-        let corner = (place / across * step_y + 1) * sheet_width + place % across * step_x + 1;
-        for (y, x) in (0..zoom * height).cartesian_product(0..zoom * width) {
-            levels[corner + y * sheet_width + x] = raster::level(tile[y / zoom * width + x / zoom]);
-        }
-    }
-    let scale = HALF / sheet_width.max(sheet_height) as f64;
-    let size = [sheet_width, sheet_height].map(|pixels| scale * pixels as f64);
+    let scale = (16 / shape[0].max(shape[1])).max(1);
+    let [step_y, step_x] = shape.map(|side| scale * side + 1);
+    let square = ((tiles.len() * step_y) as f64 / step_x as f64).sqrt().ceil() as usize;
+    let grid = TileGrid { shape, across: square.clamp(1, tiles.len()), scale, gutter: 1 };
+    let tiles = tiles.iter().map(|tile| tile.iter().copied().map(raster::level).collect());
+    let (levels, pixels) = grid.draw(tiles, raster::GUTTER);
+    let size = pixels.map(|side| HALF / pixels[0].max(pixels[1]) as f64 * side as f64);
     Figure::new(title, [HALF, size[1].max(1.0)], caption)
-        .draw(html, |svg| raster::draw(svg, &levels, sheet_width, [0.0; 2], size));
+        .draw(html, |svg| raster::draw(svg, &levels, pixels[0], [0.0; 2], size));
 }
 
 pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
@@ -79,11 +63,8 @@ pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
     let mut squares = vec![0.0; pixels.len()];
     for_each_link(&mut |unit, _, weight| squares[unit] += weight * weight);
     let linked = (0..squares.len()).filter(|&unit| squares[unit] > 0.0).collect_vec();
-    let shown = linked
-        .iter()
-        .copied()
-        .k_largest_by(tile_count(shape), |&a, &b| squares[a].total_cmp(&squares[b]))
-        .collect_vec();
+    let by_norm = |a: &usize, b: &usize| squares[*a].total_cmp(&squares[*b]);
+    let shown = linked.iter().copied().k_largest_by(tile_count(shape), by_norm).collect_vec();
     let (mut tiles, mut places) =
         (vec![vec![0.0; visible.len()]; shown.len()], vec![None; pixels.len()]);
     shown.iter().enumerate().for_each(|(place, &unit)| places[unit] = Some(place));
@@ -94,13 +75,13 @@ pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
         let largest = extent(tile.iter().map(|weight| weight.abs()))[1];
         tile.iter_mut().for_each(|weight| *weight /= largest);
     }
-    let which = if shown.len() < linked.len() {
-        format!("The {} strongest of {}", shown.len(), linked.len())
-    } else {
-        "All".into()
+    let which = match shown.len() < linked.len() {
+        true => format!("The {} strongest of {}", shown.len(), linked.len()),
+        false => "All".into(),
     };
     let caption = format!(
-        "{which} hidden units that see the image, each on its own scale: blue weights are positive, and orange ones negative."
+        "{which} hidden units that see the image, each on its own scale: blue weights are \
+         positive, and orange ones negative."
     );
     sheet(html, "Filters", &caption, shape, &tiles);
 }
@@ -108,16 +89,10 @@ pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
 pub fn draw_samples(html: &mut Markup, states: &States, converged: bool, shape: [usize; 2]) {
     let tiles =
         states.rows().take(tile_count(shape)).map(|row| row.iter().map(|&on| on.into()).collect());
-    let doubt = if converged {
-        ""
-    } else {
-        " The chains had not mixed, so the kinds of image may be in the wrong proportions."
-    };
-    sheet(
-        html,
-        "Samples",
-        &format!("Fresh states of the visible units, dark where on.{doubt}"),
-        shape,
-        &tiles.collect_vec(),
-    );
+    let mut caption = String::from("Fresh states of the visible units, dark where on.");
+    if !converged {
+        caption +=
+            " The chains had not mixed, so the kinds of image may be in the wrong proportions.";
+    }
+    sheet(html, "Samples", &caption, shape, &tiles.collect_vec());
 }

@@ -1,4 +1,4 @@
-//! Where a network's nodes go: strong links are short, and no two labels overlap.
+//! Lays out a network by stress minimisation, with strong links short, and then removes overlaps.
 
 use super::canvas::{Point, extent};
 use crate::seed;
@@ -7,8 +7,9 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 const EPOCHS: i32 = 40;
-/// The share of the room that nodes may claim, with the space around them.
+/// The share of the figure that nodes may cover, with the space around them.
 const SPREAD: f64 = 0.42;
+/// The most passes of overlap removal.
 const SEPARATIONS: usize = 400;
 /// The least space between two nodes, in pixels.
 const CLEARANCE: f64 = 3.0;
@@ -41,7 +42,7 @@ pub fn arrange(sizes: &[Point], links: &[([usize; 2], f64)], room: Point) -> Vec
     places
 }
 
-/// Shortest paths, with separate parts a little further apart than the ends of any one.
+/// All shortest paths, by Floyd–Warshall. Separate components get one finite distance.
 fn distances(count: usize, links: &[([usize; 2], f64)]) -> Vec<Vec<f64>> {
     let mut table = vec![vec![f64::INFINITY; count]; count];
     (0..count).for_each(|node| table[node][node] = 0.0);
@@ -56,15 +57,12 @@ fn distances(count: usize, links: &[([usize; 2], f64)]) -> Vec<Vec<f64>> {
         }
     }
     let apart = 1.0 + 0.7 * extent(table.iter().flatten().copied())[1];
-    table
-        .iter_mut()
-        .flatten()
-        .filter(|distance| distance.is_infinite())
-        .for_each(|distance| *distance = apart);
+    let unreached = table.iter_mut().flatten().filter(|distance| distance.is_infinite());
+    unreached.for_each(|distance| *distance = apart);
     table
 }
 
-/// Places and their stress, by stochastic descent (Zheng, Pawar and Goodman 2018).
+/// Places and their stress, by stochastic gradient descent (Zheng, Pawar and Goodman 2018).
 fn relax(distances: &[Vec<f64>], start: u64) -> (Vec<Point>, f64) {
     let mut random = seed::stream(start, 0);
     let mut places: Vec<Point> =
@@ -80,10 +78,10 @@ fn relax(distances: &[Vec<f64>], start: u64) -> (Vec<Point>, f64) {
         for &(a, b, wanted) in &pairs {
             let gap = [0, 1].map(|axis| places[a][axis] - places[b][axis]);
             let length = (gap[0] * gap[0] + gap[1] * gap[1]).sqrt().max(1e-9);
-            let pull = (rate / (wanted * wanted)).min(1.0) * (length - wanted) / (2.0 * length);
+            let step = (rate / (wanted * wanted)).min(1.0) * (length - wanted) / (2.0 * length);
             for axis in 0..2 {
-                places[a][axis] -= pull * gap[axis];
-                places[b][axis] += pull * gap[axis];
+                places[a][axis] -= step * gap[axis];
+                places[b][axis] += step * gap[axis];
             }
             stress += (length / wanted - 1.0).powi(2);
         }
@@ -91,7 +89,7 @@ fn relax(distances: &[Vec<f64>], start: u64) -> (Vec<Point>, f64) {
     (places, stress)
 }
 
-/// Turns the points so that their longest axis is horizontal.
+/// Rotates the points so that their principal axis is horizontal.
 fn lay_flat(places: &mut [Point]) {
     let count = places.len() as f64;
     let centre = [0, 1].map(|axis| places.iter().map(|place| place[axis]).sum::<f64>() / count);
@@ -109,7 +107,6 @@ fn separate(places: &mut [Point], sizes: &[Point], space: f64, room: Point) -> b
     let mut moved = false;
     for (a, b) in (0..places.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
         let gap = [0, 1].map(|axis| places[a][axis] - places[b][axis]);
-
         let wanted = |axis: usize| (sizes[a][axis] + sizes[b][axis]) / 2.0 + space;
         let overlap = [0, 1].map(|axis| wanted(axis) - gap[axis].abs());
         if overlap[0] > 0.0 && overlap[1] > 0.0 {
@@ -120,11 +117,9 @@ fn separate(places: &mut [Point], sizes: &[Point], space: f64, room: Point) -> b
             moved = true;
         }
     }
-    for ((place, size), axis) in
-        places.iter_mut().zip(sizes).flat_map(|(place, size)| place.iter_mut().zip(size).zip(0..2))
-    {
-        let margin = size / 2.0 + CLEARANCE;
-        *place = place.max(margin).min(room[axis] - margin);
+    for (place, size) in places.iter_mut().zip(sizes) {
+        let margin = size.map(|side| side / 2.0 + CLEARANCE);
+        *place = [0, 1].map(|axis| place[axis].max(margin[axis]).min(room[axis] - margin[axis]));
     }
     moved
 }

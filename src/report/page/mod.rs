@@ -5,10 +5,10 @@ mod axes;
 mod canvas;
 mod couplings;
 mod fit;
+mod forest;
+mod heatmap;
 mod images;
-mod intervals;
 mod layout;
-mod matrix;
 mod network;
 mod raster;
 
@@ -47,12 +47,9 @@ pub fn page(
     let pairs =
         if contacts.is_some() { Network::default() } else { Network::of(machine, options.coding) };
     let image = images::shape(machine);
-    let drawn = match (image, checks) {
-        (Some(shape), None) => {
-            Some(draw_images(machine, images::tile_count(shape), options.seed, observer)?)
-        }
-        _ => None,
-    };
+    let unsampled = image.filter(|_| checks.is_none());
+    let drawn =
+        unsampled.map(|shape| draw_images(machine, shape, options.seed, observer)).transpose()?;
     let samples = checks
         .map(|checks| (&checks.states, checks.converged))
         .or(drawn.as_ref().map(|(states, mixed)| (states, *mixed)));
@@ -66,11 +63,8 @@ pub fn page(
         html.tag("h1").text(title);
         let clauses = Some(graph.clauses().len()).filter(|&count| count > 0);
         let clauses = clauses.map(|count| format!(", {}", counted(count, "long clause")));
-        html.tag("p").set("class", "lead").text(format_args!(
-            "Boltzmann machine: {}{}",
-            shape(graph),
-            clauses.unwrap_or_default()
-        ));
+        let lead = format!("Boltzmann machine: {}{}", shape(graph), clauses.unwrap_or_default());
+        html.tag("p").set("class", "lead").text(lead);
         headline(html, &pairs, checks);
         let spelled = |warning: Message| match options.spell {
             Some(spell) => warning.spelled(spell),
@@ -86,15 +80,10 @@ pub fn page(
                 images::draw_samples(html, states, converged, shape);
             });
         }
+        let with_network = origin.image.and(image).is_none();
         match &contacts {
             Some(contacts) => couplings::draw_contacts(html, contacts),
-            None => couplings::draw(
-                html,
-                machine,
-                &pairs,
-                options.coding,
-                origin.image.and(image).is_none(),
-            ),
+            None => couplings::draw(html, machine, &pairs, options.coding, with_network),
         }
         if let Some(checks) = checks {
             let are_binary =
@@ -107,11 +96,8 @@ pub fn page(
             let class = if origin.curve.len() > 1 { "half" } else { "wide" };
             html.tag("p").set("class", class).text(method(machine, options.coding));
             if origin.curve.len() > 1 {
-                fit::draw_curve(
-                    html,
-                    &origin.curve,
-                    &origin.training.loss.map_or("loss".into(), |loss| loss.to_string()),
-                );
+                let loss = origin.training.loss.map_or("loss".into(), |loss| loss.to_string());
+                fit::draw_curve(html, &origin.curve, &loss);
             }
         });
     });
@@ -121,10 +107,11 @@ pub fn page(
 
 fn draw_images(
     machine: &Machine,
-    count: usize,
+    shape: [usize; 2],
     seed: u64,
     observer: &dyn Observer,
 ) -> Result<(States, bool)> {
+    let count = images::tile_count(shape);
     let settings = sample::Settings { count, effort: SAMPLING_EFFORT, seed, ..Default::default() };
     let samples = sample::sample(machine, &settings, observer)?;
     Ok((samples.states.columns(&machine.graph().visible()), samples.converged))
@@ -149,18 +136,14 @@ fn headline(html: &mut Markup, pairs: &Network, checks: Option<&Checks>) {
     let mut tiles = Vec::new();
     if let Some(checks) = checks {
         let beside = |independent: f64| format!("independent units: {independent:.4}");
+        let rows = if checks.rows.fract() == 0.0 { "Rows" } else { "Rows, by weight" };
+        let samples = format!("against {} fresh samples", grouped(checks.samples as f64));
+        let (likelihood, entropy) =
+            (figure(&checks.log_likelihood, "≥"), figure(&checks.entropy, "≤"));
         tiles.extend([
-            (
-                if checks.rows.fract() == 0.0 { "Rows" } else { "Rows, by weight" },
-                grouped(checks.rows),
-                format!("against {} fresh samples", grouped(checks.samples as f64)),
-            ),
-            (
-                "Log-likelihood, nats per row",
-                figure(&checks.log_likelihood, "≥"),
-                beside(checks.independent_log_likelihood),
-            ),
-            ("Entropy, nats", figure(&checks.entropy, "≤"), beside(checks.independent_entropy)),
+            (rows, grouped(checks.rows), samples),
+            ("Log-likelihood, nats per row", likelihood, beside(checks.independent_log_likelihood)),
+            ("Entropy, nats", entropy, beside(checks.independent_entropy)),
         ]);
     }
     let links = || 0..pairs.links.len();
@@ -170,11 +153,8 @@ fn headline(html: &mut Markup, pairs: &Network, checks: Option<&Checks>) {
         };
         let [sure, all] =
             [links().filter(is_sure).count(), links().len()].map(|count| grouped(count as f64));
-        tiles.push((
-            "Couplings apart from zero",
-            format!("{sure} of {all}"),
-            "by their 95% intervals, each alone".into(),
-        ));
+        let remark = "by their 95% intervals, each alone";
+        tiles.push(("Couplings apart from zero", format!("{sure} of {all}"), remark.into()));
     }
     if tiles.is_empty() {
         return;
@@ -194,9 +174,10 @@ fn headline(html: &mut Markup, pairs: &Network, checks: Option<&Checks>) {
 
 fn explanation(checks: &Checks) -> String {
     format!(
-        "{} fresh samples are set against the data, whose rows are taken as independent. The misfit is the root \
-         mean square difference in standard errors: about 1 for the true machine, and less for what a fit was \
-         made to match. A check is beyond noise where p < {LEVEL}.",
+        "{} fresh samples are set against the data, whose rows are taken as independent. The \
+         misfit is the root mean square difference in standard errors: about 1 for the true \
+         machine, and less for what a fit was made to match. A check is beyond noise where \
+         p < {LEVEL}.",
         grouped(checks.samples as f64)
     )
 }

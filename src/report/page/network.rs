@@ -14,7 +14,7 @@ const MOST_NODES: usize = 400;
 /// A network of more nodes takes the page's width.
 const MOST_IN_HALF: usize = 12;
 const FONTS: [f64; 7] = [15.0, 14.0, 13.0, 12.0, 11.0, 10.0, 9.0];
-/// The share of the figure that nodes should cover at most, and may at the smallest font.
+/// The most of the figure that nodes may cover: at other fonts, and at the smallest.
 const COVER: [f64; 2] = [0.11, 0.2];
 const DOT: f64 = 10.0;
 
@@ -34,32 +34,26 @@ fn choose(network: &Network) -> (Vec<u32>, Vec<usize>) {
         });
         return (nodes, links);
     }
-    // Each node's own strongest link gives it a place.
+    // Each node's strongest link is drawn too, so that the layout has a place for it.
     let (size, mut own) = (|link: usize| network.weights[link].abs(), vec![None; count]);
-    for (link, &end) in network
-        .links
-        .iter()
-        .enumerate()
-        .flat_map(|(link, ends)| ends.iter().map(move |end| (link, end)))
-    {
-        let best = &mut own[end as usize];
-        *best = best.filter(|&best| size(best) >= size(link)).or(Some(link));
+    for (link, ends) in network.links.iter().enumerate() {
+        for &end in ends {
+            let best = &mut own[end as usize];
+            *best = best.filter(|&best| size(best) >= size(link)).or(Some(link));
+        }
     }
     links.extend(own.into_iter().flatten().sorted_by(|&a, &b| size(b).total_cmp(&size(a))));
-    (
-        (0..count as u32).collect(),
-        links.into_iter().unique().filter(|&link| size(link) > 0.0).collect(),
-    )
+    let links = links.into_iter().unique().filter(|&link| size(link) > 0.0);
+    ((0..count as u32).collect(), links.collect())
 }
 
 /// The largest font at which the labels have room, and each node's size. Without one, nodes are dots.
 fn fit_labels(labels: &[String], room: Point) -> (Option<f64>, Vec<Point>) {
     let sizes = |font: f64| {
         let height = if labels.iter().all(|label| ems(label) < 1.8) { 2.3 } else { 1.8 } * font;
-        labels
-            .iter()
-            .map(|label| [(font * (ems(label) + 1.1)).max(height), height])
-            .map(|[width, height]| [if width < 1.25 * height { height } else { width }, height])
+        let widths = labels.iter().map(|label| font * (ems(label) + 1.1));
+        widths
+            .map(|width| [if width < 1.25 * height { height } else { width }, height])
             .collect_vec()
     };
     let cover = |font: &f64| sizes(*font).iter().map(|[width, height]| width * height).sum::<f64>();
@@ -68,7 +62,7 @@ fn fit_labels(labels: &[String], room: Point) -> (Option<f64>, Vec<Point>) {
     (font, font.map_or(vec![[DOT; 2]; labels.len()], sizes))
 }
 
-/// `meaning` says what the colours stand for. Tells whether half a row is left beside the figure.
+/// `meaning` says what the colours stand for. Returns whether half the page's width is left free.
 pub fn draw(html: &mut Markup, network: &Network, meaning: &str) -> bool {
     let (nodes, links) = choose(network);
     let Some(&first) = links.first() else { return false };
@@ -92,34 +86,22 @@ pub fn draw(html: &mut Markup, network: &Network, meaning: &str) -> bool {
         "{meaning} A wider line is a stronger coupling, and nodes joined by one lie closer."
     );
     let all = network.weights.iter().filter(|&&weight| weight != 0.0).count();
-    for (applies, sentence) in [
-        (
-            links.iter().any(|&link| is_unsure(link)),
-            "A dashed one has a 95% interval that holds zero.".into(),
-        ),
-        (
-            nodes.iter().any(|&node| network.nodes[node as usize].hidden),
-            "Hidden units are dark.".into(),
-        ),
-        (
-            links.len() < all,
-            format!(
-                "The strongest {} of {} are drawn.",
-                grouped(links.len() as f64),
-                grouped(all as f64)
-            ),
-        ),
-        (
-            nodes.len() < network.nodes.len(),
-            format!(
-                "They join {} of the {} units.",
-                nodes.len(),
-                grouped(network.nodes.len() as f64)
-            ),
-        ),
-        (font.is_none(), "Point at a node for its name.".into()),
-    ] {
-        caption.extend(applies.then(|| format!(" {sentence}")));
+    if links.iter().any(|&link| is_unsure(link)) {
+        caption += " A dashed one has a 95% interval that holds zero.";
+    }
+    if nodes.iter().any(|&node| network.nodes[node as usize].hidden) {
+        caption += " Hidden units are dark.";
+    }
+    if links.len() < all {
+        let [drawn, all] = [links.len(), all].map(|count| grouped(count as f64));
+        caption += &format!(" The strongest {drawn} of {all} are drawn.");
+    }
+    if nodes.len() < network.nodes.len() {
+        let units = grouped(network.nodes.len() as f64);
+        caption += &format!(" They join {} of the {units} units.", nodes.len());
+    }
+    if font.is_none() {
+        caption += " Point at a node for its name.";
     }
     let alike = share(links[links.len() - 1]) > 0.8;
     let widest =
@@ -137,16 +119,11 @@ pub fn draw(html: &mut Markup, network: &Network, meaning: &str) -> bool {
             svg.tag("g").with(|svg| {
                 svg.tag("title").text(&node.name);
                 let corner = [0, 1].map(|axis| place[axis] - size[axis] / 2.0);
-                rectangle(svg, corner, *size)
-                    .at([("rx", size[1] / 2.0)])
-                    .set("fill", fill)
-                    .set("stroke", GREY)
-                    .end();
+                let pill = rectangle(svg, corner, *size).at([("rx", size[1] / 2.0)]);
+                pill.set("fill", fill).set("stroke", GREY).end();
                 if let Some(font) = font {
-                    text_at(svg, *place, "middle")
-                        .set("font-size", font)
-                        .set("fill", ink)
-                        .text(label);
+                    let text = text_at(svg, *place, "middle").set("font-size", font);
+                    text.set("fill", ink).text(label);
                 }
             });
         }

@@ -1,8 +1,8 @@
-//! Pictures with too many cells for vectors, as PNG inside the page.
+//! Pictures with too many cells for SVG shapes, as PNG inside the page.
 
 use super::canvas::Point;
 use crate::formats::Markup;
-use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// Levels on each side of zero. Few enough to compress well, and too many to see the steps.
 const SHADES: i16 = 31;
@@ -44,9 +44,6 @@ pub fn draw(svg: &mut Markup, levels: &[u8], across: usize, [x, y]: Point, [widt
     (svg.tag("image").at([("x", x), ("y", y), ("width", width), ("height", height)]))
         .set("preserveAspectRatio", "none")
         .set("style", "image-rendering:pixelated")
-        .set(
-            "href",
-            format_args!("data:image/png;base64,{}", base64::prelude::BASE64_STANDARD.encode(png)),
-        )
+        .set("href", format_args!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)))
         .end();
 }

@@ -4,11 +4,7 @@ use crate::Error;
 use crate::formats::input::Input;
 
 /// Puts a failure to parse `text` into words.
-pub(in crate::formats::machines) fn explain(
-    input: &Input,
-    text: &str,
-    error: &serde_json::Error,
-) -> Error {
+pub fn explain(input: &Input, text: &str, error: &serde_json::Error) -> Error {
     let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
     let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
     let message = if error.is_eof() {
@@ -26,7 +22,7 @@ pub(in crate::formats::machines) fn explain(
 }
 
 /// The parser's message without its position or Rust's names for types.
-pub(in crate::formats::machines) fn cause(error: &serde_json::Error) -> String {
+pub fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message
         .rsplit_once(" at line ")

@@ -6,7 +6,7 @@ use crate::machine::Graph;
 use itertools::Itertools;
 use std::collections::HashMap;
 
-/// So many `=` are tried as the end of a unit's name. A name with more is written in a pair.
+/// The most `=` signs at which `unit=state` is tried. A name with more is written as a pair.
 const MOST_EQUALS: usize = 64;
 
 pub(super) fn json_text(name: &str) -> String {

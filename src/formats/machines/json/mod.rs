@@ -22,10 +22,10 @@ use std::collections::{BTreeMap, HashMap};
 const TERM_FORM: &str = r#"a term is a list of units and a weight, as in [["a", "b"], 0.5]"#;
 const CLAUSE_FORM: &str = r#"a clause looks like {"on": ["a", "b"], "off": ["c"], "cost": 1}"#;
 
-/// It costs nothing if a unit in `on` is +1 or one in `off` is −1.
+/// A clause is satisfied, and costs nothing, if a unit in `on` is +1 or one in `off` is −1.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
-struct Clause {
+struct JsonClause {
     #[serde(default)]
     on: Vec<Label>,
     #[serde(default)]
@@ -36,7 +36,7 @@ struct Clause {
 /// Lists stay unparsed at first, because an item's place in the text gives its line.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with \"units\" and \"terms\"")]
-struct Document<'a> {
+struct JsonMachine<'a> {
     #[serde(borrow)]
     units: Option<Vec<&'a RawValue>>,
     #[serde(borrow, default)]
@@ -60,12 +60,12 @@ struct Document<'a> {
     version: Option<IgnoredAny>,
 }
 
-struct Source<'a> {
+struct JsonText<'a> {
     input: &'a Input,
     text: &'a str,
 }
 
-impl Source<'_> {
+impl JsonText<'_> {
     fn blame(&self, item: &RawValue, message: impl Into<Message>) -> Error {
         let offset = item.get().as_ptr().addr() - self.text.as_ptr().addr();
         self.input.error_in(self.text, offset, message)
@@ -80,7 +80,7 @@ impl Source<'_> {
         Ok(self.parse::<Label>(item, "each unit needs a name")?.0)
     }
 
-    fn document(&self) -> Result<Document<'_>> {
+    fn document(&self) -> Result<JsonMachine<'_>> {
         let like_a_qubo = |cause: &str| {
             let remedy = "; write a QUBO as a matrix in CSV, or as lines `i j w` and add ";
             Err(self.input.error(message![cause, remedy, Setting::Vartype.with("binary")]))
@@ -103,7 +103,7 @@ impl Source<'_> {
 }
 
 pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
-    let source = Source { input, text };
+    let source = JsonText { input, text };
     let document = source.document()?;
     if document.version.is_some() {
         check_version(text.as_bytes())?;
@@ -121,9 +121,8 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
     for item in listed {
         let name = source.name(item)?;
         if numbers.insert(name.clone(), names.len() as u32).is_some() {
-            return Err(
-                source.blame(item, format!("two units are named {}; rename one", quoted(&name)))
-            );
+            let cause = format!("two units are named {}; rename one", quoted(&name));
+            return Err(source.blame(item, cause));
         }
         names.push(name);
     }
@@ -137,16 +136,11 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
         number(item, &name)?;
         hidden.push(name);
     }
-    let Document { states, unit_states, origin, offset, clauses, errors, stability, .. } = document;
+    let JsonMachine { states, unit_states, origin, offset, clauses, errors, stability, .. } =
+        document;
     let categorical = document.categorical.into_iter().map(|label| label.0).collect();
-    let description = Description {
-        units: Names::Listed(names),
-        hidden,
-        states,
-        unit_states,
-        categorical,
-        origin,
-    };
+    let units = Names::Listed(names);
+    let description = Description { units, hidden, states, unit_states, categorical, origin };
     let (units, origin) = description.into_parts()?;
 
     let bare = Graph::new(units, Vec::new())?;
@@ -173,7 +167,7 @@ pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
         if !bare.is_binary() {
             return Err(source.blame(item, "a machine with categorical units cannot have clauses"));
         }
-        let Clause { on, off, cost } = source.parse(item, CLAUSE_FORM)?;
+        let JsonClause { on, off, cost } = source.parse(item, CLAUSE_FORM)?;
         let named = on.iter().map(|name| (name, 1)).chain(off.iter().map(|name| (name, 0)));
         let literals =
             named.map(|(name, state)| Ok(Literal { unit: number(item, &name.0)?, state }));

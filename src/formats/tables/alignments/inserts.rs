@@ -1,6 +1,6 @@
-//! Tells the letters that are aligned from those that are inserted between them.
+//! Tells an alignment's match columns from its inserts, as A2M, A3M and Stockholm mark them.
 
-use super::records::Records;
+use super::records::Alignment;
 use crate::formats::input::Input;
 use crate::formats::tables::{check_width, counted, quoted};
 use crate::{Message, Result};
@@ -23,7 +23,7 @@ fn aligned_length(sequence: &[u8]) -> usize {
 }
 
 impl Inserts {
-    pub fn of(records: &Records, input: &Input, notes: &mut Vec<Message>) -> Result<Self> {
+    pub fn of(records: &Alignment, input: &Input, notes: &mut Vec<Message>) -> Result<Self> {
         let has = |case: fn(&u8) -> bool| records.letters.iter().any(case);
         let two_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
         let written = Lengths::of(records.sequences().map(<[u8]>::len));
@@ -43,15 +43,10 @@ impl Inserts {
         let columns =
             (written.odd == 0).then(|| aligned_columns(records, written.usual, two_cases));
         let lined_up = |columns: &Vec<bool>| {
-            let strays = |sequence: &[u8]| {
-                sequence
-                    .iter()
-                    .zip(columns)
-                    .any(|(letter, &kept)| kept && letter.is_ascii_lowercase())
-            };
-            by_case.is_none()
-                || records.reference.len() == columns.len()
-                || !records.sequences().any(strays)
+            let is_stray = |(letter, &kept): (&u8, &bool)| kept && letter.is_ascii_lowercase();
+            let strays = |sequence: &[u8]| sequence.iter().zip(columns).any(is_stray);
+            let has_reference = records.reference.len() == columns.len();
+            by_case.is_none() || has_reference || !records.sequences().any(strays)
         };
         let columns = columns.filter(lined_up);
         let width = match &columns {
@@ -85,7 +80,7 @@ impl Inserts {
     }
 
     /// The aligned letters, row after row, in the records' own memory.
-    pub fn remove(&self, mut records: Records) -> Vec<u8> {
+    pub fn remove(&self, mut records: Alignment) -> Vec<u8> {
         let mut kept = 0;
         for row in 0..records.lines.len() {
             for (place, index) in records.span(row).enumerate() {
@@ -99,8 +94,9 @@ impl Inserts {
     }
 }
 
-/// An insert column has no capital, and lower case or only dots; or else the reference says so.
-fn aligned_columns(records: &Records, width: usize, two_cases: bool) -> Vec<bool> {
+/// The match columns: those that the reference line marks, or else those with a capital letter, or
+/// with no sign of an insert (lower case, or nothing but dots).
+fn aligned_columns(records: &Alignment, width: usize, two_cases: bool) -> Vec<bool> {
     if records.reference.len() == width {
         return records.reference.iter().map(|mark| !b".-_~".contains(mark)).collect();
     }
@@ -118,6 +114,7 @@ fn aligned_columns(records: &Records, width: usize, two_cases: bool) -> Vec<bool
     seen.into_iter().map(|seen| seen & CAPITAL != 0 || seen == NO_DOT).collect()
 }
 
+/// The commonest length of the sequences, and the exceptions.
 struct Lengths {
     usual: usize,
     /// How many sequences have another length.

@@ -3,8 +3,9 @@
 use crate::formats::tables::counted;
 use crate::machine::Alphabet;
 use crate::{Error, Message, Result, Setting, UNKNOWN, message};
+use itertools::Itertools;
 
-/// Amino acids that are no code for a base.
+/// Amino acids whose letters are not IUPAC codes for nucleotides.
 const ONLY_IN_PROTEINS: &str = "EFILPQ";
 
 pub(in crate::formats::tables) fn name(alphabet: Alphabet) -> &'static str {
@@ -66,13 +67,12 @@ impl Letters {
     /// Refuses sequences of another kind, and notes the letters that are read as missing.
     pub fn check(&self, alphabet: Alphabet, given: bool, notes: &mut Vec<Message>) -> Result<()> {
         let states = states(alphabet);
-        let is_unknown = |&byte: &usize| self.0[byte] > 0 && states[byte] == UNKNOWN;
-        let unknown: String =
-            (0..256).filter(is_unknown).map(|byte| char::from(byte as u8)).collect();
+        let is_unknown = |&byte: &u8| self.0[byte as usize] > 0 && states[byte as usize] == UNKNOWN;
+        let unknown: String = (0..=255).filter(is_unknown).map(char::from).collect();
         if unknown.is_empty() {
             return Ok(());
         }
-        let list = unknown.chars().map(String::from).collect::<Vec<_>>().join(", ");
+        let list = unknown.chars().join(", ");
         let (count, name) = (counted(self.of(&unknown), "letter"), name(alphabet));
         let foreign = if alphabet == Alphabet::Protein { "U" } else { ONLY_IN_PROTEINS };
         if 10 * self.of(foreign) > self.all() {

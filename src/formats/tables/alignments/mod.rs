@@ -13,53 +13,44 @@ pub(super) use write::write_named;
 pub use write::{check_sequence_units, write_sequences};
 
 use super::matching::Matched;
-use super::selection::{Content, Selection};
-use super::{Reading, TableOptions, counted, rewrite_rows};
+use super::selection::ColumnKind;
+use super::{Reading, TableOptions, TableReader, counted, recode};
 use crate::formats::input::Input;
 use crate::formats::wording::leave_out;
 use crate::machine::Alphabet;
 use crate::table::Cells;
-use crate::{Error, Machine, Result, Setting, Table, UNKNOWN};
+use crate::{Error, Machine, Result, Setting, Table};
 use inserts::Inserts;
 use letters::Letters;
-use records::Records;
+use records::Alignment;
 use sites::{Focus, Sites};
 
-pub(super) fn read(
-    input: &Input,
-    dialect: Dialect,
-    options: &TableOptions,
-    machine: Option<&Machine>,
-) -> Result<Reading> {
-    let mut notes = Vec::new();
+pub(super) fn read(input: &Input, dialect: Dialect, mut reader: TableReader) -> Result<Reading> {
+    let TableReader { options, machine, .. } = reader;
     let known = machine.map(|machine| alphabet_of(machine, options)).transpose()?;
-    let mut records = Records::read(input, dialect, &mut notes)?;
-    let inserts = Inserts::of(&records, input, &mut notes)?;
-    let focus = Focus::find(&records, &inserts, options, machine, &mut notes)?;
-    let sites = Sites::choose(inserts.width, focus.as_ref(), options, machine, &mut notes)?;
+    let mut records = Alignment::read(input, dialect, &mut reader.notes)?;
+    let inserts = Inserts::of(&records, input, &mut reader.notes)?;
+    let focus = Focus::find(&records, &inserts, &mut reader)?;
+    let sites = Sites::choose(inserts.width, focus.as_ref(), &mut reader)?;
 
-    let headings = sites.names.iter().map(|name| (name.clone(), Content::Values));
-    let selection = Selection::new(headings, false, options)?;
-    let Matched { mut units, sources, absent, .. } = Matched::new(&selection, machine, &mut notes)?;
+    let headings = sites.names.iter().map(|name| (name.clone(), ColumnKind::Values));
+    let Matched { mut units, sources, absent, .. } = reader.match_columns(headings, false)?;
     let columns: Vec<Option<usize>> =
         sources.iter().map(|source| Some(sites.columns[source.column()?])).collect();
     let row_names = std::mem::take(&mut records.names);
     let aligned = inserts.remove(records);
     let letters = Letters::count(&aligned, inserts.width, &columns);
     let alphabet = known.or(options.alphabet).unwrap_or_else(|| letters.likeliest_alphabet());
-    letters.check(alphabet, known.is_some(), &mut notes)?;
+    letters.check(alphabet, known.is_some(), &mut reader.notes)?;
 
     let (spelling, states) = (alphabet.spelling(), letters::states(alphabet));
     units.iter_mut().for_each(|unit| unit.spelling = spelling.clone());
-    let rows = rewrite_rows(aligned, inserts.width, units.len(), |letters, row| {
-        for (cell, column) in row.iter_mut().zip(&columns) {
-            *cell = column.map_or(UNKNOWN, |column| states[usize::from(letters[column])]);
-        }
-    })?;
+    let lookups: Vec<_> = columns.iter().map(|&column| Some((column?, &states[..]))).collect();
+    let rows = recode(aligned, inserts.width, &lookups)?;
     let mut table = Table::new(units, rows, Cells::States)?;
-    table.preprocessing = sites::remembered(inserts.width, &columns, focus.as_ref(), machine);
+    table.preprocessing = sites::preprocessing(inserts.width, &columns, focus.as_ref(), machine);
     let focus = focus.map(|focus| focus.row);
-    Ok(Reading { row_names, focus, ..Reading::new(table, notes, absent) })
+    Ok(Reading { row_names, focus, ..reader.finish(table, absent) })
 }
 
 fn alphabet_of(machine: &Machine, options: &TableOptions) -> Result<Alphabet> {

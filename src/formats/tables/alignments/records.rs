@@ -2,12 +2,13 @@
 
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
-use crate::formats::tables::{append_cells, check_cells, check_sequences, quoted};
-use crate::{Message, Result};
+use crate::formats::tables::{append_cells, check_cells, quoted};
+use crate::{Error, Message, Result};
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
 
-/// A file shows within so many bytes whether it is an alignment.
+const MAX_SEQUENCES: usize = 5_000_000;
+/// The bytes that are looked at to tell whether a file is an alignment.
 const HEAD_BYTES: u64 = 1 << 16;
 /// Records in which HH-suite keeps secondary structure and the like.
 const ANNOTATIONS: [&str; 6] = ["ss_dssp", "ss_pred", "ss_conf", "sa_dssp", "aa_dssp", "aa_pred"];
@@ -54,7 +55,7 @@ fn is_comment(line: &[u8]) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Records {
+pub(super) struct Alignment {
     pub names: Vec<String>,
     /// The line on which each starts.
     pub lines: Vec<usize>,
@@ -65,7 +66,7 @@ pub(super) struct Records {
     pub reference: Vec<u8>,
 }
 
-impl Records {
+impl Alignment {
     pub fn read(input: &Input, dialect: Dialect, notes: &mut Vec<Message>) -> Result<Self> {
         let records = match dialect {
             Dialect::Fasta => Self::from_fasta(input, notes)?,
@@ -90,7 +91,10 @@ impl Records {
     }
 
     fn start(&mut self, name: &[u8], line: usize) -> Result<()> {
-        check_sequences(self.names.len() + 1)?;
+        if self.names.len() == MAX_SEQUENCES {
+            let cause = format!("an alignment may have at most {MAX_SEQUENCES} sequences");
+            return Err(Error::invalid(cause));
+        }
         self.names.push(match name {
             [] => (self.names.len() + 1).to_string(),
             name => String::from_utf8_lossy(name).into_owned(),
@@ -181,9 +185,8 @@ impl Records {
             append_cells(&mut sequences[row], piece.iter().copied())
         })?;
         if stockholm == Some(true) && !ended && !sequences.is_empty() {
-            return Err(
-                input.error("the closing // is missing; check that the file is not truncated")
-            );
+            let cause = "the closing // is missing; check that the file is not truncated";
+            return Err(input.error(cause));
         }
         for sequence in sequences {
             append_cells(&mut records.letters, sequence.into_iter())?;
@@ -210,7 +213,7 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|&byte| byte.is_ascii_whitespace() || byte == 0).filter(|word| !word.is_empty())
 }
 
-/// Wrapping does not let a sequence be longer than a line.
+/// A sequence that is wrapped over many lines has the limit of a single line.
 fn check_length(input: &Input, line: usize, name: &str, length: usize) -> Result<()> {
     if length > TABLE_LINE.bytes {
         let (name, most) = (quoted(name), TABLE_LINE.bytes >> 20);

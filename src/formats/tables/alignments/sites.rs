@@ -1,11 +1,12 @@
 //! Chooses and names an alignment's sites: all its columns, or the residues of a focus sequence.
 
 use super::inserts::Inserts;
-use super::records::Records;
-use crate::formats::tables::{TableOptions, counted, listed, quoted};
+use super::records::Alignment;
+use crate::formats::tables::{TableReader, counted, listed, quoted};
 use crate::machine::{KeptColumns, Preprocessing};
-use crate::{Error, Machine, Message, Result, Setting, message};
+use crate::{Error, Machine, Result, Setting, message};
 use itertools::Itertools;
+use std::slice::from_ref;
 
 pub(super) struct Focus {
     pub row: usize,
@@ -17,23 +18,17 @@ pub(super) struct Focus {
 impl Focus {
     /// The sequence that the options name, or else the machine's, if the file has it.
     pub fn find(
-        records: &Records,
+        records: &Alignment,
         inserts: &Inserts,
-        options: &TableOptions,
-        machine: Option<&Machine>,
-        notes: &mut Vec<Message>,
+        reader: &mut TableReader,
     ) -> Result<Option<Self>> {
+        let TableReader { options, machine, .. } = *reader;
         let own = machine.and_then(|machine| machine.origin.preprocessing.focus.as_ref());
+        let is_own = |wanted| own.is_some_and(|own| row_named(from_ref(own), wanted).is_ok());
         let row = match &options.focus {
             Some(wanted) => match row_named(&records.names, wanted) {
-                // Held-out sequences are cut as the machine's were, without the focus among them.
-                Err(_)
-                    if own.is_some_and(|own| {
-                        row_named(std::slice::from_ref(own), wanted).is_ok()
-                    }) =>
-                {
-                    None
-                }
+                // Held-out sequences may lack the focus; the machine's stored columns then serve.
+                Err(_) if is_own(wanted) => None,
                 row => Some(row?),
             },
             None => records.names.iter().position(|name| Some(name) == own),
@@ -57,15 +52,11 @@ impl Focus {
             return Err(Error::invalid(format!("the focus {} has only gaps", quoted(&name))));
         }
         if machine.is_none() && range.is_some_and(|(_, end)| end != number - step) {
-            notes.push(
-                format!(
-                    "The residues of {} count from {first} to {}, not as its name says; if inserts \
-                 were cut from the file, the numbers after them are off.",
-                    quoted(&name),
-                    number - step
-                )
-                .into(),
-            );
+            let (name, last) = (quoted(&name), number - step);
+            reader.note(format!(
+                "The residues of {name} count from {first} to {last}, not as its name says; if \
+                 inserts were cut from the file, the numbers after them are off."
+            ));
         }
         Ok(Some(Self { row, name, residues }))
     }
@@ -107,13 +98,8 @@ pub(super) struct Sites {
 }
 
 impl Sites {
-    pub fn choose(
-        width: usize,
-        focus: Option<&Focus>,
-        options: &TableOptions,
-        machine: Option<&Machine>,
-        notes: &mut Vec<Message>,
-    ) -> Result<Self> {
+    pub fn choose(width: usize, focus: Option<&Focus>, reader: &mut TableReader) -> Result<Self> {
+        let TableReader { options, machine, .. } = *reader;
         let (columns, names) = match focus {
             Some(focus) => {
                 focus.residues.iter().map(|&(at, number)| (at, number.to_string())).unzip()
@@ -124,23 +110,17 @@ impl Sites {
         let Some(machine) = machine else {
             if let Some(focus) = focus.filter(|_| sites.columns.len() < width) {
                 let gaps = counted(width - sites.columns.len(), "column");
-                notes.push(
-                    format!("Left out {gaps} where {} has a gap.", quoted(&focus.name)).into(),
-                );
+                reader.note(format!("Left out {gaps} where {} has a gap.", quoted(&focus.name)));
             }
             return Ok(sites);
         };
-        let visible = machine.units().iter().filter(|unit| !unit.hidden);
-        let names: Vec<String> = visible.map(|unit| unit.name.clone()).collect();
+        let names: Vec<String> = reader.units().map(|unit| unit.name.clone()).collect();
         let Preprocessing { focus: own_focus, columns: own, .. } = &machine.origin.preprocessing;
-        let own = own
-            .as_ref()
-            .and_then(|own| recalled(own, width))
-            .filter(|own| own.len() == names.len());
-        // The file's own numbers hold wherever the user speaks of them, and the focus is at hand.
+        let own = own.as_ref().and_then(|own| stored_columns(own, width));
+        // Columns that the user chooses go by the file's numbers, if those are the machine's too.
         let chooses = !(options.drop.is_empty() && options.columns.is_empty());
         let numbered_alike = focus.is_some() || own_focus.is_none();
-        match own {
+        match own.filter(|own| own.len() == names.len()) {
             _ if focus.is_some() && options.focus.is_some() => Ok(sites),
             _ if width == names.len() => Ok(Self { columns: (0..width).collect(), names }),
             _ if chooses && numbered_alike => Ok(sites),
@@ -157,7 +137,7 @@ impl Sites {
 }
 
 /// The focus and the columns in use: the machine's, where it has them.
-pub(super) fn remembered(
+pub(super) fn preprocessing(
     width: usize,
     columns: &[Option<usize>],
     focus: Option<&Focus>,
@@ -173,8 +153,8 @@ pub(super) fn remembered(
     }
 }
 
-/// The columns, if they are of an alignment of this width and in rising order.
-fn recalled(kept: &KeptColumns, width: usize) -> Option<Vec<usize>> {
+/// The columns that a fit kept, if they are of an alignment of this width and in rising order.
+fn stored_columns(kept: &KeptColumns, width: usize) -> Option<Vec<usize>> {
     let sound =
         kept.width == width && kept.runs.is_sorted_by(|a, b| a.start < a.end && a.end <= b.start);
     sound.then(|| kept.runs.iter().cloned().flatten().collect())

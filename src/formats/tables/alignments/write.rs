@@ -40,18 +40,13 @@ pub(in crate::formats::tables) fn write_named(
     }
     let unknown = if alphabet == Alphabet::Protein { b'X' } else { b'N' };
     replace(path, |out| {
-        let mut line = Vec::new();
         for (index, row) in states.rows().enumerate() {
             match names.get(index) {
                 Some(name) => writeln!(out, ">{name}")?,
                 None => writeln!(out, ">sample_{}", index + 1)?,
             }
-            line.clear();
-            line.extend(
-                row.iter().map(|&state| letters.get(usize::from(state)).unwrap_or(&unknown)),
-            );
-            line.push(b'\n');
-            out.write_all(&line)?;
+            let letter = |&state: &u8| *letters.get(usize::from(state)).unwrap_or(&unknown);
+            out.write_all(&row.iter().map(letter).chain([b'\n']).collect::<Vec<u8>>())?;
         }
         Ok(())
     })

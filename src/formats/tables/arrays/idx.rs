@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::formats::input::Input;
 use crate::formats::numpy::Array;
-use crate::formats::tables::check_cells;
+use crate::formats::tables::check_shape;
 use std::io::Read;
 
 /// The type of the numbers as NumPy names it, and the number of sizes.
@@ -23,6 +23,6 @@ pub(super) fn open(input: &Input) -> Result<Array<'_>> {
     let mut header = vec![[0; 4]; 1 + rank];
     data.read_exact(header.as_flattened_mut()).map_err(|source| input.failed(source))?;
     let shape: Vec<u64> = header[1..].iter().map(|&size| u32::from_be_bytes(size).into()).collect();
-    check_cells(shape.iter().fold(1, |count, &size| count.saturating_mul(size as usize)))?;
+    check_shape(&shape)?;
     Array::headless(input, data, dtype, &shape)
 }

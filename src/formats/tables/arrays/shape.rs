@@ -4,16 +4,16 @@ use crate::formats::numpy::Array;
 use crate::formats::tables::{check_cells, check_width};
 use crate::{Error, Machine, Result, Setting, message};
 
-/// How an array's numbers lie in a table.
-pub(super) struct Shape {
+/// The map from an array's storage order to a table's rows and columns.
+pub(super) struct ArrayShape {
     rows: usize,
     pub width: usize,
     pub image: Option<[usize; 2]>,
-    /// The size of each axis, fastest first, and how far a step along it moves in the table.
+    /// The size of each axis, fastest first, and its stride in the table.
     axes: Vec<(usize, usize)>,
 }
 
-impl Shape {
+impl ArrayShape {
     pub fn of(array: &Array, transpose: bool, machine: Option<&Machine>) -> Result<Self> {
         check_cells(array.count())?;
         let mut sizes = array.shape();
@@ -67,12 +67,9 @@ impl Shape {
         self.axes.iter().map(along).sum()
     }
 
-    fn is_stored_by_rows(&self) -> bool {
-        self.axes.is_sorted_by_key(|&(_, step)| step)
-    }
-
+    /// Puts stored codes in row-major order.
     pub fn by_rows(&self, stored: Vec<u8>) -> Vec<u8> {
-        if self.is_stored_by_rows() {
+        if self.axes.is_sorted_by_key(|&(_, stride)| stride) {
             return stored;
         }
         let mut cells = vec![0; self.rows * self.width];

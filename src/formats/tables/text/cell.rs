@@ -1,4 +1,4 @@
-//! A cell without its padding, and records without their empty cells.
+//! Trims cells, finds empty ones, and writes cells as CSV.
 
 use crate::formats::formula_guard::{guard, unguard};
 use csv::ByteRecord;

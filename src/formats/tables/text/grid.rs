@@ -1,17 +1,18 @@
 //! Reads a whole text table in one pass, as a byte for each cell.
 
 use super::cell::text_of;
-use super::column::{Column, Rules, TEXTS_PER_STATE};
+use super::dictionary::{CellRules, Dictionary, TEXTS_PER_STATE};
 use super::header::{self, FirstRecord};
-use super::layout::Layout;
+use super::layout::TextLayout;
 use super::records::{Records, ragged};
 use crate::formats::input::Input;
+use crate::formats::number::ThousandsCheck;
 use crate::formats::tables::categories::MOST_CATEGORIES;
-use crate::formats::tables::selection::Content;
-use crate::formats::tables::value::{Seen, Value};
-use crate::formats::tables::{TableOptions, append_cells, check_width, quoted, spelling};
+use crate::formats::tables::selection::ColumnKind;
+use crate::formats::tables::value::{Distinct, Value};
+use crate::formats::tables::{TableReader, append_cells, check_width, quoted, spelling};
 use crate::machine::{MAX_STATES, Unit};
-use crate::{Error, Machine, Message, Result, message};
+use crate::{Error, Message, Result, message};
 use csv::ByteRecord;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -19,36 +20,31 @@ use std::collections::HashMap;
 const SUMMARY_NAMES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 
 pub(super) struct Grid<'a> {
-    input: &'a Input,
+    pub input: &'a Input,
+    pub layout: &'a TextLayout,
     pub header: Option<Vec<String>>,
-    pub columns: Vec<Column>,
+    pub columns: Vec<Dictionary>,
     /// Each column's different values.
-    pub values: Vec<Vec<Seen>>,
-    pub contents: Vec<Content>,
-    /// Row after row.
+    pub values: Vec<Vec<Distinct>>,
+    pub contents: Vec<ColumnKind>,
+    /// The cells' codes, row after row.
     pub codes: Vec<u8>,
     /// If transposed, the line that each column came from.
-    column_lines: Option<Vec<usize>>,
+    pub column_lines: Option<Vec<usize>>,
 }
 
 impl<'a> Grid<'a> {
     pub fn read(
         input: &'a Input,
-        layout: &Layout,
-        options: &TableOptions,
-        machine: Option<&Machine>,
-        notes: &mut Vec<Message>,
+        layout: &'a TextLayout,
+        reader: &mut TableReader,
     ) -> Result<Self> {
-        let has_many_states = machine
-            .into_iter()
-            .flat_map(Machine::units)
-            .any(|unit| unit.state_count() > MOST_CATEGORIES);
-        let most_states = if has_many_states || !options.categorical.is_empty() {
-            MAX_STATES
-        } else {
-            MOST_CATEGORIES
-        };
-        let rules = Rules {
+        let options = reader.options;
+        let mut units = reader.machine.into_iter().flat_map(|machine| machine.units());
+        let has_many_states = units.any(|unit| unit.state_count() > MOST_CATEGORIES)
+            || !options.categorical.is_empty();
+        let most_states = if has_many_states { MAX_STATES } else { MOST_CATEGORIES };
+        let rules = CellRules {
             decimal_comma: layout.has_decimal_comma(),
             threshold: options.threshold,
             most_texts: TEXTS_PER_STATE * most_states,
@@ -60,8 +56,8 @@ impl<'a> Grid<'a> {
         };
         let width = first.len();
         check_width(width)?;
-        let mut columns = vec![Column::default(); width];
-        // The first record keeps its place until the others have shown what it is.
+        let mut columns = vec![Dictionary::default(); width];
+        // The first record is encoded last, once the others have shown whether it is a header.
         let mut codes = vec![0; width];
         let (mut repeat, mut repeats) = (None, 0);
         let (mut last_line, mut last_label) = (first_line, Vec::new());
@@ -71,19 +67,17 @@ impl<'a> Grid<'a> {
             if record.as_slice() == first.as_slice() {
                 (repeat, repeats) = (repeat.or(Some(line)), repeats + 1);
             }
-            let cells = columns.iter_mut().zip(&record);
-            append_cells(
-                &mut codes,
-                cells.map(|(column, cell)| column.code(cell.trim_ascii_end(), line, rules)),
-            )?;
+            let code = |(column, cell): (&mut Dictionary, &[u8])| column.code(cell, line, rules);
+            append_cells(&mut codes, columns.iter_mut().zip(&record).map(code))?;
         }
-        notes.extend(records.skipped.map(skipped_note).map(Message::from));
+        reader.notes.extend(records.skipped.map(skipped_note).map(Message::from));
 
         let names: Vec<String> = first.iter().map(|cell| text_of(cell).into_owned()).collect();
-        let mut values: Vec<_> = columns.iter().map(Column::values).collect();
+        let mut values: Vec<_> = columns.iter().map(Dictionary::values).collect();
         let given = layout.given_header.filter(|_| !options.transpose);
         let may_be_joined = !options.transpose && given.is_none();
-        if let Some(line) = repeat.filter(|_| may_be_joined && is_foreign(&names, &values, repeats))
+        if let Some(line) =
+            repeat.filter(|_| may_be_joined && is_repeated_header(&names, &values, repeats))
         {
             let cause = "the header is repeated here, as when files are joined; remove each repeat";
             return Err(input.error_at(line, cause));
@@ -92,34 +86,25 @@ impl<'a> Grid<'a> {
         let verdict = match given {
             Some(true) => FirstRecord::Names,
             Some(false) => FirstRecord::Row,
-            None => header::judge(
-                &names,
-                &values,
-                marked && !options.transpose,
-                options.threshold.is_some(),
-                machine,
-            ),
+            None => header::judge(&names, &values, marked && !options.transpose, reader),
         };
         let header = (verdict == FirstRecord::Names).then_some(names);
         if header.is_some() {
             codes.drain(..width);
         } else {
             for ((code, column), cell) in codes.iter_mut().zip(&mut columns).zip(&first) {
-                *code = column.code(cell.trim_ascii_end(), first_line, rules);
+                *code = column.code(cell, first_line, rules);
             }
-            values = columns.iter().map(Column::values).collect();
+            values = columns.iter().map(Dictionary::values).collect();
         }
         if verdict == FirstRecord::LikelyRow {
-            notes.push(
-                "Read the first row as data; if it numbers the columns, put it in quotes.".into(),
-            );
+            reader.note("Read the first row as data; if it numbers the columns, put it in quotes.");
         }
         if codes.is_empty() {
             return Err(input.error("the file has a header but no rows of data"));
         }
 
-        let units = machine.into_iter().flat_map(Machine::units).filter(|unit| !unit.hidden);
-        let units: Vec<&Unit> = units.collect();
+        let units: Vec<&Unit> = reader.units().collect();
         let by_name: HashMap<&str, &Unit> = units.iter().map(|&unit| (&*unit.name, unit)).collect();
         let content = |place: usize| {
             let (name, values) = (header.as_ref().map(|names| &*names[place]), &values[place]);
@@ -133,24 +118,20 @@ impl<'a> Grid<'a> {
                 }),
             };
             match columns[place].content(values, name, place == 0, rules) {
-                Content::Labels if is_unit() => Content::Values,
+                ColumnKind::Labels if is_unit() => ColumnKind::Values,
                 content => content,
             }
         };
-        let contents: Vec<Content> = (0..width).map(content).collect();
+        let contents: Vec<ColumnKind> = (0..width).map(content).collect();
         let has_row_names = header.is_some()
-            && contents[0] == Content::Labels
+            && contents[0] == ColumnKind::Labels
             && values[0].iter().any(|seen| seen.value.meaning().is_none());
         if layout.short_header && !has_row_names {
-            return Err(ragged(
-                input,
-                layout.first_line,
-                layout.least_width - 1,
-                layout.least_width,
-            ));
+            let width = layout.least_width;
+            return Err(ragged(input, layout.first_line, width - 1, width));
         }
         let column_lines = records.column_lines();
-        let grid = Self { input, header, columns, values, contents, codes, column_lines };
+        let grid = Self { input, layout, header, columns, values, contents, codes, column_lines };
         grid.check_for_totals(last_line, &text_of(&last_label)).map(|()| grid)
     }
 
@@ -158,12 +139,18 @@ impl<'a> Grid<'a> {
     fn check_for_totals(&self, line: usize, label: &str) -> Result<()> {
         let is_summary =
             SUMMARY_NAMES.iter().any(|name| name.eq_ignore_ascii_case(label.trim_end_matches(':')));
-        if is_summary && self.contents[0] == Content::Labels {
+        if is_summary && self.contents[0] == ColumnKind::Labels {
             let cause =
                 format!("ends in {}, whose figures sum up the data; remove them", quoted(label));
             return Err(self.blame(0, line, cause));
         }
         Ok(())
+    }
+
+    /// Refuses a column with a number such as `1.234`, in a file whose decimal mark may be a comma.
+    pub fn check_thousands(&self, place: usize, points: ThousandsCheck) -> Result<()> {
+        let doubt = points.doubt().filter(|_| self.layout.has_decimal_comma());
+        doubt.map_or(Ok(()), |(line, cause)| Err(self.blame(place, line, cause)))
     }
 
     /// A column without a name has its number.
@@ -182,11 +169,12 @@ impl<'a> Grid<'a> {
     }
 }
 
-/// Whether a record is all different words, which their columns hold only in its `repeats`.
-fn is_foreign(record: &[String], columns: &[Vec<Seen>], repeats: usize) -> bool {
-    let is_alien = |(cell, values): (&String, &Vec<Seen>)| {
+/// Whether a record looks like a header: different words, which their columns hold only where the
+/// whole record `repeats`.
+fn is_repeated_header(record: &[String], columns: &[Vec<Distinct>], repeats: usize) -> bool {
+    let is_name = |(cell, values): (&String, &Vec<Distinct>)| {
         let value = Value::of(cell);
-        let (own, others): (Vec<&Seen>, Vec<&Seen>) =
+        let (own, others): (Vec<&Distinct>, Vec<&Distinct>) =
             values.iter().partition(|seen| seen.value == value);
         let stands_out = others.iter().all(|seen| !seen.value.is_prose())
             || record.len() > 1 && 10 * repeats <= others.iter().map(|seen| seen.count).sum();
@@ -195,8 +183,8 @@ fn is_foreign(record: &[String], columns: &[Vec<Seen>], repeats: usize) -> bool 
             && own.iter().all(|seen| seen.count == repeats)
             && stands_out
     };
-    let aliens = record.iter().zip(columns).filter(|&column| is_alien(column)).count();
-    2 * aliens > columns.len()
+    let names = record.iter().zip(columns).filter(|&column| is_name(column)).count();
+    2 * names > columns.len()
         && record.iter().all_unique()
         && record.iter().all(|cell| cell.is_empty() || Value::of(cell).is_prose())
 }

@@ -1,11 +1,10 @@
 //! Decides whether a table's first record names the columns or is a row like the others.
 
-use crate::Machine;
-use crate::formats::tables::is_named_like_a_state;
-use crate::formats::tables::value::{Seen, Value, standard_pair};
+use crate::formats::tables::value::{Distinct, Value, standard_pair};
+use crate::formats::tables::{TableReader, is_named_like_a_state};
 use std::collections::HashSet;
 
-/// A first row that counts 0, 1, 2, … this far is not chance.
+/// A first row that counts 0, 1, 2, … over more cells than this is a header.
 const LONGEST_CHANCE_COUNT: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,19 +15,19 @@ pub(super) enum FirstRecord {
     LikelyRow,
 }
 
-/// Judges the `first` record by the values in the `columns` below it, whose numbers are
-/// `measured` if a threshold is to read them.
+/// Lets each cell of the `first` record vote, by the values in the column below it. It is `quoted`
+/// if quotes or a comment sign set it apart from the other records.
 pub(super) fn judge(
     first: &[String],
-    columns: &[Vec<Seen>],
+    columns: &[Vec<Distinct>],
     quoted: bool,
-    measured: bool,
-    machine: Option<&Machine>,
+    reader: &TableReader,
 ) -> FirstRecord {
-    if machine.is_some_and(|machine| names_units(first, machine)) {
+    let lists_units = reader.units().map(|unit| &unit.name).eq(first);
+    if lists_units && !reader.units().all(is_named_like_a_state) {
         return FirstRecord::Names;
     }
-    let known = Known::new(columns, machine);
+    let (known, measured) = (Vocabulary::new(columns, reader), reader.options.threshold.is_some());
     let votes: Vec<_> =
         first.iter().zip(columns).map(|(cell, below)| known.vote(cell, below, measured)).collect();
     let count = |vote| votes.iter().filter(|&&cast| cast == Some(vote)).count();
@@ -62,14 +61,8 @@ pub(super) fn judge(
     }
 }
 
-/// Whether the record lists the machine's visible units, and could not be a row of states.
-fn names_units(first: &[String], machine: &Machine) -> bool {
-    let visible = || machine.units().iter().filter(|unit| !unit.hidden);
-    visible().map(|unit| &unit.name).eq(first) && !visible().all(is_named_like_a_state)
-}
-
-/// The share of cells whose value occurs once estimates the chance that another is new.
-fn rarely_new(values: &[Seen]) -> bool {
+/// Whether an unseen value is unlikely, by the Good–Turing estimate: the share of singletons.
+fn rarely_new(values: &[Distinct]) -> bool {
     let once = values.iter().filter(|seen| seen.count == 1).count();
     10 * once < values.iter().map(|seen| seen.count).sum()
 }
@@ -80,31 +73,27 @@ fn counts_up(numbers: &[&str]) -> bool {
     numbers[0].parse().is_ok_and(from)
 }
 
-/// What is known besides a cell's own column, in lower case.
-struct Known {
+/// The states and the units' names of the whole table and the machine, in lower case.
+struct Vocabulary {
     states: HashSet<String>,
     unit_names: HashSet<String>,
 }
 
-impl Known {
-    fn new(columns: &[Vec<Seen>], machine: Option<&Machine>) -> Self {
-        let units = machine.map_or(&[][..], Machine::units).iter().filter(|unit| !unit.hidden);
-        let in_table = columns
-            .iter()
-            .flat_map(|values| {
-                values
-                    .iter()
-                    .filter(|seen| values.len() <= 2 || seen.count > 1 && seen.value.is_word())
-            })
-            .map(Seen::word);
-        let in_machine = units.clone().flat_map(|unit| unit.spelling.words()).cloned();
+impl Vocabulary {
+    fn new(columns: &[Vec<Distinct>], reader: &TableReader) -> Self {
+        let in_table = columns.iter().flat_map(|values| {
+            let recurs = |seen: &Distinct| seen.count > 1 && seen.value.is_word();
+            values.iter().filter(move |seen| values.len() <= 2 || recurs(seen)).map(Distinct::word)
+        });
+        let in_machine = reader.units().flat_map(|unit| unit.spelling.words()).cloned();
         Self {
             states: in_table.chain(in_machine).map(|word| word.to_lowercase()).collect(),
-            unit_names: units.map(|unit| unit.name.to_lowercase()).collect(),
+            unit_names: reader.units().map(|unit| unit.name.to_lowercase()).collect(),
         }
     }
 
-    fn vote(&self, cell: &str, below: &[Seen], measured: bool) -> Option<FirstRecord> {
+    /// Numbers are `measured` if a threshold is to read them.
+    fn vote(&self, cell: &str, below: &[Distinct], measured: bool) -> Option<FirstRecord> {
         let value = Value::in_locale(cell, true);
         let word = value.number().map_or_else(|| cell.to_lowercase(), |number| number.to_string());
         let words_below = below.iter().filter(|seen| seen.value.is_word()).count();

@@ -17,16 +17,17 @@ use std::io::BufRead;
 const SAMPLE_LINES: usize = 200;
 const SAMPLE_BYTES: usize = 1 << 18;
 const FEWEST_SAMPLE_LINES: usize = 8;
-/// Comments and blank lines count only towards this.
+/// The most lines of the sample, comments and blank lines included.
 const MOST_SAMPLE_LINES: usize = 100_000;
 /// A title is told from a row by this many of its cells.
 const SAMPLE_CELLS: usize = 64;
+const COMMAS: Separator = Separator::Mark(b',');
 
-/// What need not be found out about a text.
+/// What the caller already knows of a text's layout.
 #[derive(Clone, Copy)]
-pub(in crate::formats::tables) enum Known {
+pub(in crate::formats::tables) enum LayoutHint {
     Nothing,
-    /// It is for one unit with a state such as `10`, which is no row of two bits.
+    /// It has one column, with states such as `10` that must not be split into digits.
     LongStates,
     /// Commas separate its cells.
     Commas,
@@ -38,7 +39,7 @@ pub(in crate::formats::tables) enum Known {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Layout {
+pub(super) struct TextLayout {
     pub separator: Separator,
     /// The line of the header, or of the first row.
     pub first_line: usize,
@@ -49,13 +50,18 @@ pub(super) struct Layout {
     pub short_header: bool,
     /// The first line is a comment that holds the names, as `numpy.savetxt` writes them.
     pub commented_header: bool,
-    /// The first line is all in quotes, and those below have no more than their commas need.
+    /// Every cell of the first line is quoted, and those below only where they hold a comma.
     pub quoted_header: bool,
-    /// Whether there is a header, if [everything](Known::Everything) is known.
+    /// Whether there is a header, if [everything](LayoutHint::Everything) is known.
     pub given_header: Option<bool>,
 }
 
-impl Layout {
+impl TextLayout {
+    /// CSV in which every line is a row, but for any header.
+    pub fn csv(width: usize, header: bool) -> Self {
+        Self { first_line: 1, given_header: Some(header), ..Self::plain(COMMAS, width) }
+    }
+
     fn plain(separator: Separator, width: usize) -> Self {
         Self {
             separator,
@@ -69,41 +75,31 @@ impl Layout {
         }
     }
 
-    pub fn of(input: &Input, known: Known, notes: &mut Vec<Message>) -> Result<Self> {
-        const COMMAS: Separator = Separator::Mark(b',');
-        if let Known::Everything { width, header } = known {
-            return Ok(Self {
-                first_line: 1,
-                given_header: Some(header),
-                ..Self::plain(COMMAS, width)
-            });
+    pub fn of(input: &Input, known: LayoutHint, notes: &mut Vec<Message>) -> Result<Self> {
+        if let LayoutHint::Everything { width, header } = known {
+            return Ok(Self::csv(width, header));
         }
         let head = head(input)?;
         let separator = match known {
-            Known::Commas => COMMAS,
+            LayoutHint::Commas => COMMAS,
             _ => match (Separator::of(&head), known) {
-                (Separator::Digits(_) | Separator::Signs(_), Known::LongStates) => COMMAS,
+                (Separator::Digits(_) | Separator::Signs(_), LayoutHint::LongStates) => COMMAS,
                 (found, _) => found,
             },
         };
-        let (comments, body): (Vec<_>, Vec<_>) = separator
-            .sample(&head)
-            .into_iter()
-            .partition(|(_, record)| separator.is_comment(record));
+        let sample = separator.sample(&head).into_iter();
+        let (comments, body): (Vec<_>, Vec<_>) =
+            sample.partition(|(_, record)| separator.is_comment(record));
         let width = usual_width(body.iter().map(|(_, record)| record.len())).unwrap_or(1);
         let full = body.iter().filter(|(_, record)| record.len() == width);
         let least_width = full.map(|(_, record)| extent(record)).max().unwrap_or(1);
         let mut layout = Self { least_width, ..Self::plain(separator, width) };
         let tens = |(_, record): &(usize, ByteRecord)| record.as_slice().starts_with(b"1");
-        if separator == Separator::Digits(2)
-            && body.iter().skip(1).all(tens)
-            && body.iter().any(tens)
-        {
-            notes.push(
-                "Read 10 and 11 as rows of two bits; if they are the two states of one column, \
-                 spell them 0 and 1."
-                    .into(),
-            );
+        let may_be_numbers = body.iter().skip(1).all(tens) && body.iter().any(tens);
+        if separator == Separator::Digits(2) && may_be_numbers {
+            let note = "Read 10 and 11 as rows of two bits; if they are the two states of one \
+                        column, spell them 0 and 1.";
+            notes.push(note.into());
         }
         let lines = profiles(&body);
         let start = layout.start(&lines);
@@ -112,7 +108,7 @@ impl Layout {
         layout.short_header = first.width + 1 == least_width;
 
         let raw: Vec<&[u8]> = head.split(|&byte| byte == b'\n').collect();
-        let raw = |line: &Profile| raw.get(line.number - 1).copied().unwrap_or_default();
+        let raw = |line: &LineProfile| raw.get(line.number - 1).copied().unwrap_or_default();
         let quotes = |line| raw(line).iter().filter(|&&byte| byte == b'"').count();
         let has_needless_quotes = |index: usize| {
             let with_commas = body[index].1.iter().filter(|cell| cell.contains(&b',')).count();
@@ -131,10 +127,8 @@ impl Layout {
             let names = uncommented(comment, separator);
             let different: HashSet<_> = names.iter().filter_map(filled).collect();
             let has_text = |name: &&[u8]| name.iter().any(u8::is_ascii_alphabetic);
-            if width > 1
-                && names.len() == width
-                && different.into_iter().filter(has_text).count() == width
-            {
+            let worded = different.into_iter().filter(has_text).count();
+            if width > 1 && names.len() == width && worded == width {
                 (layout.first_line, layout.commented_header) = (*line, true);
                 layout.short_header = false;
                 notes
@@ -145,9 +139,10 @@ impl Layout {
     }
 
     /// The index of the first line that is not a title.
-    fn start(&self, lines: &[Profile]) -> usize {
+    fn start(&self, lines: &[LineProfile]) -> usize {
         let width = self.least_width.min(SAMPLE_CELLS);
-        let is_row = |line: &Profile| line.width >= self.least_width && 2 * line.values >= width;
+        let is_row =
+            |line: &LineProfile| line.width >= self.least_width && 2 * line.values >= width;
         let first_row = lines.iter().position(is_row).unwrap_or(lines.len());
         let gap_after = |index: usize| {
             lines.get(index + 1).is_some_and(|next| next.number > lines[index].number + 1)
@@ -182,6 +177,7 @@ impl Layout {
     }
 }
 
+/// The first lines, from which the layout is judged.
 fn head(input: &Input) -> Result<Vec<u8>> {
     let (mut text, mut head, mut lines) = (input.lines(TABLE_LINE)?, Vec::new(), 0);
     let mut all_lines = 0;
@@ -213,10 +209,11 @@ pub(super) fn uncommented(comment: &ByteRecord, separator: Separator) -> ByteRec
     first.into_iter().chain(comment.iter().skip(1)).collect()
 }
 
-/// What one line is made of.
-struct Profile {
+/// The counts by which a line is told to be a title, a header or a row.
+struct LineProfile {
     number: usize,
     width: usize,
+    /// Cells up to the last that holds anything.
     extent: usize,
     /// Cells that hold anything.
     filled: usize,
@@ -226,13 +223,13 @@ struct Profile {
     names: usize,
 }
 
-impl Profile {
+impl LineProfile {
     fn is_wordy(&self) -> bool {
         2 * self.values < self.filled
     }
 }
 
-fn profiles(records: &[(usize, ByteRecord)]) -> Vec<Profile> {
+fn profiles(records: &[(usize, ByteRecord)]) -> Vec<LineProfile> {
     fn cells(record: &ByteRecord) -> impl Iterator<Item = &[u8]> {
         record.iter().take(SAMPLE_CELLS).filter_map(filled)
     }
@@ -243,7 +240,7 @@ fn profiles(records: &[(usize, ByteRecord)]) -> Vec<Profile> {
     }
     let is_value =
         |cell: &&[u8]| !Value::in_locale(&text_of(cell), true).is_prose() || lines_with[cell] > 1;
-    let profile = |(number, record): &(usize, ByteRecord)| Profile {
+    let profile = |(number, record): &(usize, ByteRecord)| LineProfile {
         number: *number,
         width: record.len(),
         extent: extent(record),

@@ -12,19 +12,15 @@ const MOST_LINES_ABOVE: usize = 8;
 /// Brackets within brackets, counting those of `array(`.
 const DEEPEST: usize = 4;
 const WRAPPERS: [&str; 4] = ["array(", "np.array(", "tensor(", "matrix("];
+const ELIDED: &str = "printing left cells out here; save the array with numpy.save";
 const WORDS: [&str; 7] = ["True", "False", "true", "false", "None", "null", "nan"];
 
 /// The file as CSV with each row on its old line where it can be, if it is made of lists.
 pub(super) fn as_csv(input: &Input) -> Result<Option<Input>> {
-    let lines = input
-        .lines(TABLE_LINE)?
-        .split(b'\n')
-        .map(|line| line.map_err(|source| input.failed(source)));
-    let mut lines =
-        lines.map(|line| Ok::<_, crate::Error>(String::from_utf8_lossy(&line?).into_owned()));
-    let mut rows = Rows::default();
-    for number in 1.. {
-        let Some(line) = lines.next().transpose()? else { break };
+    let mut rows = ListParser::default();
+    for (line, number) in input.lines(TABLE_LINE)?.split(b'\n').zip(1..) {
+        let line = line.map_err(|source| input.failed(source))?;
+        let line = String::from_utf8_lossy(&line);
         if rows.started || starts_list(&line) {
             let first = !std::mem::replace(&mut rows.started, true);
             match rows.scan(&line, number) {
@@ -45,14 +41,13 @@ pub(super) fn as_csv(input: &Input) -> Result<Option<Input>> {
     Ok(rows.started.then(|| input.rewritten(rows.csv)))
 }
 
+/// The text from the bracket on, if it starts like `array(`.
 fn unwrapped(text: &str) -> &str {
-    WRAPPERS
-        .iter()
-        .find(|wrapper| text.starts_with(**wrapper))
-        .map_or(text, |wrapper| &text[wrapper.len() - 1..])
+    let wrapper = WRAPPERS.iter().find(|wrapper| text.starts_with(**wrapper));
+    wrapper.map_or(text, |wrapper| &text[wrapper.len() - 1..])
 }
 
-/// A cell such as `(kg)` or `[a]` starts none.
+/// Whether a line opens a list of cells, and is not a name such as `(kg)` or `[a]`.
 fn starts_list(line: &str) -> bool {
     let line = unwrapped(line.trim());
     let inner =
@@ -63,29 +58,27 @@ fn starts_list(line: &str) -> bool {
 }
 
 #[derive(Default)]
-struct Rows {
+struct ListParser {
     started: bool,
     csv: Vec<u8>,
     /// The lines of `csv`.
     lines: usize,
     /// The bracket that will close each open list.
     open: Vec<char>,
-    /// Those of the innermost list so far.
+    /// The cells of the innermost open list.
     cells: Vec<String>,
 }
 
-impl Rows {
+impl ListParser {
     fn scan(&mut self, line: &str, number: usize) -> std::result::Result<(), String> {
         let mut rest = line;
         loop {
-            rest = unwrapped(
-                rest.trim_start_matches(|sign: char| sign.is_whitespace() || sign == ','),
-            );
+            let is_gap = |sign: char| sign.is_whitespace() || sign == ',';
+            rest = unwrapped(rest.trim_start_matches(is_gap));
+            let may_nest = self.cells.is_empty() && self.open.len() < DEEPEST;
             let length = match rest.chars().next() {
                 None | Some('#') => return Ok(()),
-                Some(bracket @ ('[' | '('))
-                    if self.cells.is_empty() && self.open.len() < DEEPEST =>
-                {
+                Some(bracket @ ('[' | '(')) if may_nest => {
                     self.open.push(if bracket == '[' { ']' } else { ')' });
                     1
                 }
@@ -100,20 +93,13 @@ impl Rows {
                     cell.len() + 2
                 }
                 Some(_) => {
-                    let ends = |sign: char| sign.is_whitespace() || "[](),".contains(sign);
+                    let ends = |sign: char| is_gap(sign) || "[]()".contains(sign);
                     let word = rest.split(ends).next().unwrap_or_default();
                     match word {
-                        "..." => {
-                            return Err(
-                                "printing left cells out here; save the array with numpy.save"
-                                    .into(),
-                            );
-                        }
+                        "..." => return Err(ELIDED.into()),
                         _ if word.is_empty() || self.open.is_empty() => {
-                            return Err(format!(
-                                "{} does not fit in a list of rows; correct it",
-                                quoted(rest)
-                            ));
+                            let cause = " does not fit in a list of rows; correct it";
+                            return Err(quoted(rest) + cause);
                         }
                         _ if word.starts_with("dtype=") => {}
                         "None" => self.cells.push("NA".into()),

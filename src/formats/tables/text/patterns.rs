@@ -1,12 +1,12 @@
 //! Rewrites a table of patterns and their counts, such as `0110,25`, with a column for each bit.
 
 use super::cell::{push_line, text_of};
-use super::layout::Layout;
+use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::input::Input;
 use crate::formats::tables::value::{Value, folded};
-use crate::formats::tables::{TableOptions, append_cells, quoted};
-use crate::{Error, Message, Result, Setting, message};
+use crate::formats::tables::{TableReader, append_cells, quoted};
+use crate::{Error, Result, Setting, message};
 use csv::ByteRecord;
 use itertools::Itertools;
 
@@ -14,24 +14,19 @@ const SAMPLE_ROWS: usize = 200;
 const WEIGHT_NAMES: [&str; 10] =
     ["count", "counts", "n", "freq", "frequency", "weight", "weights", "p", "prob", "probability"];
 
-/// The same rows as CSV without a header. The last of its columns holds the weights.
-pub(super) struct Spread {
-    pub input: Input,
-    pub width: usize,
-}
-
 fn is_pattern(text: &str) -> bool {
     let within = |signs: &str| text.chars().all(|sign| signs.contains(sign));
     text.len() > 1 && (within("01?") || within("+-?"))
 }
 
-/// None unless the table has two columns, of patterns and of numbers.
-pub(super) fn spread(
+/// The rows as CSV without a header, and its width; the last column holds the weights. None unless
+/// the table has two columns, of patterns and of numbers.
+pub(super) fn expand(
     input: &Input,
-    layout: &Layout,
-    options: &TableOptions,
-    notes: &mut Vec<Message>,
-) -> Result<Option<Spread>> {
+    layout: &TextLayout,
+    reader: &mut TableReader,
+) -> Result<Option<(Input, usize)>> {
+    let options = reader.options;
     let is_plain = options.categorical.is_empty() && options.threshold.is_none();
     if layout.least_width != 2 || options.transpose || !is_plain {
         return Ok(None);
@@ -85,20 +80,15 @@ pub(super) fn spread(
         push_line(&mut csv, (0..width).map(|bit| &pattern[bit..=bit]).chain([&*weight]));
         lines = line;
     }
-    notes.push(
-        format!(
-            "Read each pattern as {width} columns, and column {} as its weight.",
-            quoted(&name)
-        )
-        .into(),
-    );
-    Ok(Some(Spread { input: input.rewritten(csv), width: width + 1 }))
+    let name = quoted(&name);
+    reader.note(format!("Read each pattern as {width} columns, and column {name} as its weight."));
+    Ok(Some((input.rewritten(csv), width + 1)))
 }
 
 /// The line and the two cells of each record.
 fn rows<'a>(
     input: &'a Input,
-    layout: &'a Layout,
+    layout: &'a TextLayout,
 ) -> Result<impl Iterator<Item = Result<(usize, [String; 2])>>> {
     let (mut records, mut record) = (Records::open(input, layout, false)?, ByteRecord::new());
     Ok(std::iter::from_fn(move || {

@@ -1,7 +1,7 @@
 //! Streams the records of a text table, all of one width, transposed if that was asked for.
 
 use super::cell::{extent, is_blank};
-use super::layout::{Layout, uncommented};
+use super::layout::{TextLayout, uncommented};
 use super::splitter::{SplitError, Splitter};
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::Input;
@@ -13,7 +13,7 @@ use std::io::{BufReader, Read};
 /// Ends a cell of a held line. UTF-8 never uses this byte.
 const CELL_END: u8 = 0xff;
 
-/// A line that is held for transposing, and how much of it has been given out.
+/// A line that is held for transposing; its first `given` bytes have been read.
 struct HeldLine {
     number: usize,
     cells: Vec<u8>,
@@ -22,17 +22,16 @@ struct HeldLine {
 
 pub(super) struct Records<'a> {
     input: &'a Input,
-    layout: &'a Layout,
+    layout: &'a TextLayout,
     splitter: Splitter<BufReader<Box<dyn Read>>>,
     held: Option<Vec<HeldLine>>,
     given: usize,
-    /// The first line in the table that was passed over, as a comment or bare separators, and
-    /// how many were.
+    /// The first line that was skipped, as a comment or bare separators, and the number skipped.
     pub skipped: Option<(usize, usize)>,
 }
 
 impl<'a> Records<'a> {
-    pub fn open(input: &'a Input, layout: &'a Layout, transpose: bool) -> Result<Self> {
+    pub fn open(input: &'a Input, layout: &'a TextLayout, transpose: bool) -> Result<Self> {
         let splitter = Splitter::new(input.lines(TABLE_LINE)?, layout.separator);
         let mut records = Self { input, layout, splitter, held: None, given: 0, skipped: None };
         if transpose {
@@ -77,7 +76,7 @@ impl<'a> Records<'a> {
     }
 
     fn next_line(&mut self, record: &mut ByteRecord) -> Result<Option<usize>> {
-        let Layout { separator, first_line, width, least_width, .. } = *self.layout;
+        let TextLayout { separator, first_line, width, least_width, .. } = *self.layout;
         loop {
             let line = match self.splitter.next(record) {
                 Ok(Some(line)) => line,
@@ -127,6 +126,7 @@ fn is_footnote(record: &ByteRecord, width: usize) -> bool {
         && extent(record) != width
 }
 
+/// The error for a row of the wrong width.
 pub(super) fn ragged(input: &Input, line: usize, found: usize, usual: usize) -> Error {
     let cells = counted(found, "cell");
     let remedy = match found < usual {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 impl Separator {
     /// The separator of the lines at the head of a file.
     pub fn of(head: &[u8]) -> Self {
-        // A comma comes last among equals, since it may be a decimal point.
+        // A comma loses a tie, since it may be a decimal point.
         let marks = [b',', b'|', b';', b'\t'].map(Self::Mark).into_iter();
         let agreeing = marks.filter_map(|mark| Some((mark.agreement(head)?, mark)));
         let mark = agreeing.max_by_key(|&(lines, _)| lines).map(|(_, mark)| mark);

@@ -4,7 +4,7 @@ use crate::formats::bounds::{TABLE_LINE, too_large};
 use csv::ByteRecord;
 use std::io::{self, Chain, Read, Take};
 
-/// Appended to the text: it ends the last line, and shows up inside a quote that is never closed.
+/// A sentinel after the text. It ends the last line, and lands in a cell if a quote is left open.
 const CLOSING: &[u8] = b"\n\n\n";
 
 /// Without this, a stray quote would make one cell of the rest of the file.
@@ -15,9 +15,9 @@ pub(super) enum Separator {
     Mark(u8),
     /// Runs of spaces and tabs.
     Spaces,
-    /// Nothing: each of so many characters is a cell.
+    /// None: a row is this many digits, each a cell.
     Digits(usize),
-    /// Nothing: each of so many signs, `+` or `-`, is a cell.
+    /// None: a row is this many signs, `+` or `-`, each a cell.
     Signs(usize),
 }
 
@@ -30,7 +30,7 @@ pub(super) enum SplitError {
 pub(super) struct Splitter<R> {
     reader: csv::Reader<Chain<Take<R>, &'static [u8]>>,
     separator: Separator,
-    rough: ByteRecord,
+    scratch: ByteRecord,
 }
 
 impl<R: Read> Splitter<R> {
@@ -42,11 +42,8 @@ impl<R: Read> Splitter<R> {
         };
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).has_headers(false).flexible(true);
-        Self {
-            reader: builder.from_reader(text.take(LONGEST_RECORD).chain(CLOSING)),
-            separator,
-            rough: ByteRecord::new(),
-        }
+        let reader = builder.from_reader(text.take(LONGEST_RECORD).chain(CLOSING));
+        Self { reader, separator, scratch: ByteRecord::new() }
     }
 
     /// Reads a record, and gives the line on which it ends.
@@ -75,24 +72,26 @@ impl<R: Read> Splitter<R> {
         match self.separator {
             Separator::Mark(_) => {}
             Separator::Spaces => {
-                std::mem::swap(record, &mut self.rough);
+                std::mem::swap(record, &mut self.scratch);
                 record.clear();
-                let cells = self.rough.iter().flat_map(|cell| cell.split(|&byte| byte == b'\t'));
+                let cells = self.scratch.iter().flat_map(|cell| cell.split(|&byte| byte == b'\t'));
                 record.extend(cells.filter(|cell| !cell.is_empty()));
             }
             Separator::Digits(width) | Separator::Signs(width) => {
                 let line = record.as_slice().trim_ascii();
-                let has_slip = line.len() == width && line.is_ascii() && !line.starts_with(b"#");
+                let may_have_typo =
+                    line.len() == width && line.is_ascii() && !line.starts_with(b"#");
                 let is_row = match self.separator {
                     Separator::Signs(_) => {
-                        is_signs(line) || has_slip && line.iter().any(|byte| b"+-".contains(byte))
+                        is_signs(line)
+                            || may_have_typo && line.iter().any(|byte| b"+-".contains(byte))
                     }
-                    _ => is_digits(line) || has_slip && line.iter().any(u8::is_ascii_digit),
+                    _ => is_digits(line) || may_have_typo && line.iter().any(u8::is_ascii_digit),
                 };
                 if is_row || !line.is_empty() && line.iter().all(|&byte| byte == b'?') {
-                    self.rough.clear();
-                    self.rough.extend(line.chunks(1));
-                    std::mem::swap(record, &mut self.rough);
+                    self.scratch.clear();
+                    self.scratch.extend(line.chunks(1));
+                    std::mem::swap(record, &mut self.scratch);
                 } else if record.len() == 1 {
                     // The names above rows of digits may have only spaces between them.
                     let names = line.split(u8::is_ascii_whitespace).filter(|name| !name.is_empty());

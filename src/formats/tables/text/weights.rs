@@ -2,26 +2,22 @@
 
 use super::cell::text_of;
 use super::grid::Grid;
-use super::layout::Layout;
+
 use super::records::Records;
 use crate::Result;
-use crate::formats::number::{self, Points};
+use crate::formats::number::{self, ThousandsCheck};
 use crate::formats::tables::quoted;
 
-pub(super) fn read(
-    mut records: Records,
-    layout: &Layout,
-    grid: &Grid,
-    place: usize,
-) -> Result<Vec<f64>> {
+pub(super) fn read(grid: &Grid, place: usize) -> Result<Vec<f64>> {
+    let mut records = Records::open(grid.input, grid.layout, grid.column_lines.is_some())?;
     let (mut record, mut weights, mut points) =
-        (csv::ByteRecord::new(), Vec::new(), Points::default());
+        (csv::ByteRecord::new(), Vec::new(), ThousandsCheck::default());
     if grid.header.is_some() {
         records.next(&mut record)?;
     }
     while let Some(line) = records.next(&mut record)? {
         let text = text_of(record.get(place).unwrap_or_default());
-        let weight = number::parse(&text, layout.has_decimal_comma());
+        let weight = number::parse(&text, grid.layout.has_decimal_comma());
         let Some(weight) = weight.filter(|&weight| weight >= 0.0) else {
             let rule = "a weight must be a number, 0 or more, with no commas between thousands";
             return Err(grid.blame(place, line, format!("holds {}, but {rule}", quoted(&text))));
@@ -29,8 +25,5 @@ pub(super) fn read(
         points.see(line, &text);
         weights.push(weight);
     }
-    match points.doubt().filter(|_| layout.has_decimal_comma()) {
-        Some((line, cause)) => Err(grid.blame(place, line, &cause)),
-        None => Ok(weights),
-    }
+    grid.check_thousands(place, points).map(|()| weights)
 }

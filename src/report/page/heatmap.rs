@@ -10,31 +10,29 @@ use crate::machine::Network;
 use crate::statistics::quantile;
 use itertools::Itertools;
 
-/// A longer side is pooled to at most this many cells.
+/// A side with more nodes is max-pooled to at most this many cells.
 const MOST_CELLS: usize = 500;
-/// The least distance between two labels, and the least cell that holds its number.
+/// The least distance between two labels, and the least width of a cell that shows its number.
 const LABEL_PITCH: f64 = 13.0;
 const NUMBERED_CELL: f64 = 36.0;
 const KEY_WIDTH: f64 = 64.0;
 
 /// One side of the matrix.
-struct Side {
+struct HeatmapAxis {
     labels: Vec<String>,
     /// Each node's cell, if it is on this side.
     cells: Vec<Option<usize>>,
     count: usize,
 }
 
-impl Side {
+impl HeatmapAxis {
     fn new(network: &Network, holds: impl Fn(bool) -> bool) -> Self {
         let members = network.nodes.iter().positions(|node| holds(node.hidden)).collect_vec();
         let (pool, mut cells) =
             (members.len().div_ceil(MOST_CELLS), vec![None; network.nodes.len()]);
         members.iter().enumerate().for_each(|(place, &node)| cells[node] = Some(place / pool));
-        let labels = members
-            .chunks(pool)
-            .map(|block| label(&network.nodes[block[block.len() - 1]].name))
-            .collect_vec();
+        let last_name = |block: &[usize]| label(&network.nodes[block[block.len() - 1]].name);
+        let labels = members.chunks(pool).map(last_name).collect_vec();
         Self { count: labels.len(), labels, cells }
     }
 
@@ -46,31 +44,29 @@ impl Side {
     fn ticks(&self, length: f64, pitch: f64) -> impl Iterator<Item = (f64, &String)> {
         let cell = length / self.count as f64;
         let pitch = if cell >= pitch { pitch } else { 1.8 * pitch };
-        let step = [1, 2, 5, 10, 20, 50]
-            .into_iter()
-            .find(|&step| step as f64 * cell >= pitch)
-            .unwrap_or(100);
+        let has_room = |step: &usize| *step as f64 * cell >= pitch;
+        let step = [1, 2, 5, 10, 20, 50].into_iter().find(has_room).unwrap_or(100);
         let shown = self.labels.iter().enumerate().skip(step - 1).step_by(step);
         shown.map(move |(place, label)| ((place as f64 + 0.5) * cell, label))
     }
 }
 
-pub struct Matrix {
-    rows: Side,
-    columns: Side,
+pub struct Heatmap {
+    rows: HeatmapAxis,
+    columns: HeatmapAxis,
     values: Vec<f64>,
     /// The size of weight that takes the deepest colour.
     limit: f64,
     symmetric: bool,
 }
 
-impl Matrix {
+impl Heatmap {
     /// Visible by hidden nodes where every link joins the two, and else all by all.
     pub fn of(network: &Network) -> Self {
         let is_hidden = |end: u32| network.nodes[end as usize].hidden;
         let symmetric = network.links.iter().any(|&[a, b]| is_hidden(a) == is_hidden(b));
-        let [rows, columns] =
-            [false, true].map(|side| Side::new(network, |hidden| symmetric || hidden == side));
+        let [rows, columns] = [false, true]
+            .map(|side| HeatmapAxis::new(network, |hidden| symmetric || hidden == side));
         let mut values = vec![0f64; rows.count * columns.count];
         for (&[a, b], &weight) in network.links.iter().zip(&network.weights) {
             for (a, b) in [(a, b), (b, a)] {
@@ -81,12 +77,9 @@ impl Matrix {
             }
         }
         let sizes = values.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect_vec();
-        // A few outliers should not wash out a large picture.
-        let limit = if sizes.is_empty() {
-            1.0
-        } else {
-            quantile(&sizes, if sizes.len() > 2000 { 0.997 } else { 1.0 })
-        };
+        // The scale of a large picture ends at a high quantile, so that outliers do not wash it out.
+        let share = if sizes.len() > 2000 { 0.997 } else { 1.0 };
+        let limit = if sizes.is_empty() { 1.0 } else { quantile(&sizes, share) };
         Self { rows, columns, values, limit, symmetric }
     }
 
@@ -97,16 +90,15 @@ impl Matrix {
             *value = if below { 0.0 } else { value.max(0.0) };
         }
         for [a, b] in marked {
-            if let Some((row, column)) =
-                self.rows.cells[b as usize].zip(self.columns.cells[a as usize])
-            {
+            let cell = self.rows.cells[b as usize].zip(self.columns.cells[a as usize]);
+            if let Some((row, column)) = cell {
                 self.values[row * self.columns.count + column] = self.limit;
             }
         }
         self
     }
 
-    /// Tells whether half a row is left beside the figure.
+    /// Returns whether the figure leaves half the page's width free beside it.
     pub fn draw(&self, html: &mut Markup, title: &str, caption: &str) -> bool {
         let Self { rows, columns, .. } = self;
         let are_named = rows.labels.iter().any(|label| label.parse::<f64>().is_err());
@@ -127,20 +119,15 @@ impl Matrix {
         let clipping =
             if is_clipped { " The largest few are beyond the colour scale." } else { "" };
         let sides = if self.symmetric { "" } else { " Rows are visible, and columns hidden." };
-        Figure::new(
-            title,
-            [width, corner[1] + down + bottom],
-            &format!("{caption}{sides}{pooling}{clipping}"),
-        )
-        .draw(html, |svg| {
+        let caption = format!("{caption}{sides}{pooling}{clipping}");
+        Figure::new(title, [width, corner[1] + down + bottom], &caption).draw(html, |svg| {
             self.draw_cells(svg, corner, [across, down]);
             svg.tag("g").set("font-size", font).with(|svg| {
                 for (y, label) in rows.ticks(down, LABEL_PITCH.min(font)) {
                     text_at(svg, [corner[0] - 6.0, corner[1] + y], "end").text(label);
                 }
-                for (x, label) in columns
-                    .ticks(across, if upright { font * columns.widest() + 4.0 } else { font })
-                {
+                let pitch = if upright { font * columns.widest() + 4.0 } else { font };
+                for (x, label) in columns.ticks(across, pitch) {
                     let [x, y] = [corner[0] + x, corner[1] + down + 6.0];
                     match upright {
                         true => text_at(svg, [x, y + font / 2.0], "middle").text(label),
@@ -160,47 +147,34 @@ impl Matrix {
             self.symmetric && place / across == place % across && self.values[place] == 0.0
         };
         if cell[0] < NUMBERED_CELL || cell[1] < 2.0 * LABEL_PITCH {
-            let level = |place| {
-                if is_diagonal(place) {
-                    raster::GUTTER
-                } else {
-                    raster::level(self.values[place] / self.limit)
-                }
+            let level = |(place, value): (usize, &f64)| match is_diagonal(place) {
+                true => raster::GUTTER,
+                false => raster::level(value / self.limit),
             };
-            raster::draw(
-                svg,
-                &(0..self.values.len()).map(level).collect_vec(),
-                across,
-                corner,
-                size,
-            );
+            let levels = self.values.iter().enumerate().map(level).collect_vec();
+            raster::draw(svg, &levels, across, corner, size);
         } else {
             for (place, &value) in self.values.iter().enumerate() {
-                let at = [
-                    corner[0] + cell[0] * (place % across) as f64,
-                    corner[1] + cell[1] * (place / across) as f64,
-                ];
-                let fill = if is_diagonal(place) {
-                    "#eef1f4".into()
-                } else {
-                    raster::colour_text(value / self.limit)
-                };
+                let index = [place % across, place / across];
+                let at = [0, 1].map(|axis| corner[axis] + cell[axis] * index[axis] as f64);
+                let colour = raster::colour_text(value / self.limit);
+                let fill = if is_diagonal(place) { "#eef1f4" } else { &colour };
                 rectangle(svg, at, cell).set("fill", fill).set("stroke", "#fff").end();
                 if value != 0.0 {
-                    let text = if (0.1..10.0).contains(&self.limit) {
-                        format!("{value:.2}").replace('-', "−")
-                    } else {
-                        signed(value, 2)
-                    };
-                    let ink = if value.abs() > 0.62 * self.limit { "#fff" } else { INK };
-                    text_at(svg, [at[0] + cell[0] / 2.0, at[1] + cell[1] / 2.0], "middle")
-                        .set("font-size", 12)
-                        .set("fill", ink)
-                        .text(text);
+                    self.draw_number(svg, [at[0] + cell[0] / 2.0, at[1] + cell[1] / 2.0], value);
                 }
             }
         }
         rectangle(svg, corner, size).set("fill", "none").set("stroke", GREY).end();
+    }
+
+    fn draw_number(&self, svg: &mut Markup, centre: Point, value: f64) {
+        let text = match self.limit {
+            0.1..10.0 => format!("{value:.2}").replace('-', "−"),
+            _ => signed(value, 2),
+        };
+        let ink = if value.abs() > 0.62 * self.limit { "#fff" } else { INK };
+        text_at(svg, centre, "middle").set("font-size", 12).set("fill", ink).text(text);
     }
 
     fn draw_key(&self, svg: &mut Markup, [x, y]: Point, height: f64) {
@@ -211,11 +185,8 @@ impl Matrix {
         raster::draw(svg, &levels, 1, [x, y], [10.0, height]);
         rectangle(svg, [x, y], [10.0, height]).set("fill", "none").set("stroke", GREY).end();
         for along in [0.0, 0.5, 1.0] {
-            let text = signed(share(along) * self.limit, 2);
-            text_at(svg, [x + 14.0, y + along * height], "start")
-                .set("font-size", 11)
-                .set("fill", SOFT)
-                .text(text);
+            let tick = text_at(svg, [x + 14.0, y + along * height], "start").set("font-size", 11);
+            tick.set("fill", SOFT).text(signed(share(along) * self.limit, 2));
         }
     }
 }

@@ -1,16 +1,18 @@
-//! Gives each different text in a column a byte, so that a text is interpreted only once.
+//! Dictionary encoding: each different text in a column gets a byte, and is parsed only once.
 
 use super::cell::text_of;
 use crate::UNKNOWN;
-use crate::formats::tables::selection::Content;
-use crate::formats::tables::value::{Seen, Value};
+use crate::formats::tables::selection::ColumnKind;
+use crate::formats::tables::value::{Distinct, Value};
 use itertools::Itertools;
 
-/// A state may be written in several ways. Further texts are only sorted into the classes below.
+/// The dictionary has room for this many spellings of each state, such as `1`, `1.0` and `+1`.
 pub(super) const TEXTS_PER_STATE: usize = 3;
+// The codes of texts for which it has no room.
 const OTHER: u8 = 0;
 const BELOW_THRESHOLD: u8 = 1;
 const AT_THRESHOLD: u8 = 2;
+/// The code of its first entry.
 const FIRST_TEXT: usize = 3;
 
 /// Names that mark a column of different values as identifiers, however few its rows.
@@ -18,7 +20,7 @@ const LABEL_NAMES: [&str; 8] = ["", "#", "id", "index", "name", "row", "rownames
 
 /// How cells are read.
 #[derive(Clone, Copy)]
-pub(super) struct Rules {
+pub(super) struct CellRules {
     pub decimal_comma: bool,
     pub threshold: Option<f64>,
     /// How many different texts a column keeps.
@@ -26,18 +28,18 @@ pub(super) struct Rules {
 }
 
 #[derive(Clone)]
-struct Entry {
+struct CellText {
     key: u64,
     count: usize,
     bytes: Box<[u8]>,
-    seen: Seen,
+    seen: Distinct,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Column {
-    entries: Vec<Entry>,
+pub(super) struct Dictionary {
+    entries: Vec<CellText>,
     /// The first word, and the first number, for which there was no room.
-    overflow: [Option<Box<Seen>>; 2],
+    overflow: [Option<Box<Distinct>>; 2],
 }
 
 /// A text's length and first seven bytes, which settle nearly every comparison.
@@ -45,9 +47,10 @@ fn key_of(cell: &[u8]) -> u64 {
     cell.iter().take(7).fold(cell.len().min(8) as u64, |key, &byte| key << 8 | u64::from(byte))
 }
 
-impl Column {
+impl Dictionary {
     #[inline]
-    pub fn code(&mut self, cell: &[u8], line: usize, rules: Rules) -> u8 {
+    pub fn code(&mut self, cell: &[u8], line: usize, rules: CellRules) -> u8 {
+        let cell = cell.trim_ascii_end();
         let key = key_of(cell);
         for (index, entry) in self.entries.iter_mut().enumerate() {
             if entry.key == key && (cell.len() < 8 || *entry.bytes == *cell) {
@@ -59,19 +62,15 @@ impl Column {
     }
 
     #[inline(never)]
-    fn code_new(&mut self, cell: &[u8], line: usize, rules: Rules) -> u8 {
+    fn code_new(&mut self, cell: &[u8], line: usize, rules: CellRules) -> u8 {
         let text = text_of(cell);
         let value = Value::in_locale(&text, rules.decimal_comma);
-        let seen = |value| Seen::once(value, text.to_string(), line);
+        let seen = |value| Distinct::once(value, text.to_string(), line);
         if self.entries.len() < rules.most_texts {
             // Most columns stop at two, and there may be very many.
             self.entries.reserve_exact(1);
-            self.entries.push(Entry {
-                key: key_of(cell),
-                count: 1,
-                bytes: cell.into(),
-                seen: seen(value),
-            });
+            let (key, bytes) = (key_of(cell), cell.into());
+            self.entries.push(CellText { key, count: 1, bytes, seen: seen(value) });
             return (FIRST_TEXT + self.entries.len() - 1) as u8;
         }
         let code = match value.number().zip(rules.threshold) {
@@ -91,7 +90,7 @@ impl Column {
     }
 
     /// The different values that are not missing, in the order of the file.
-    pub fn values(&self) -> Vec<Seen> {
+    pub fn values(&self) -> Vec<Distinct> {
         let entries = self.entries.iter().map(|entry| (&entry.seen, entry.count));
         let mut all: Vec<_> =
             entries.chain(self.overflow.iter().flatten().map(|seen| (&**seen, 1))).collect();
@@ -101,20 +100,20 @@ impl Column {
         let by_case = all.iter().map(|(seen, _)| &seen.value).all_equal()
             && !all.iter().map(|(seen, _)| &seen.text).all_equal()
             && all.iter().all(|(seen, _)| seen.value.is_prose() && seen.text.len() <= 2);
-        let mut values: Vec<Seen> = Vec::new();
+        let mut values: Vec<Distinct> = Vec::new();
         for (seen, count) in all {
             let value = if by_case { Value::Word(seen.text.clone()) } else { seen.value.clone() };
             match values.iter_mut().find(|known| known.value == value) {
                 Some(known) => known.count += count,
-                None => values.push(Seen { value, count, ..seen.clone() }),
+                None => values.push(Distinct { value, count, ..seen.clone() }),
             }
         }
         values
     }
 
     /// The state for each code.
-    pub fn lookup(&self, state: impl Fn(&Seen) -> Option<u8>) -> Vec<u8> {
-        let state = |entry: &Entry| match entry.seen.value {
+    pub fn lookup(&self, state: impl Fn(&Distinct) -> Option<u8>) -> Vec<u8> {
+        let state = |entry: &CellText| match entry.seen.value {
             Value::Missing => UNKNOWN,
             _ => state(&entry.seen).unwrap_or(UNKNOWN),
         };
@@ -124,15 +123,15 @@ impl Column {
     /// What the column holds, given its `values` and its name if there is a header.
     pub fn content(
         &self,
-        values: &[Seen],
+        values: &[Distinct],
         name: Option<&str>,
         first: bool,
-        rules: Rules,
-    ) -> Content {
+        rules: CellRules,
+    ) -> ColumnKind {
         if values.is_empty() {
             let textless = self.entries.iter().all(|entry| entry.seen.text.is_empty());
             let nameless = name.is_none_or(str::is_empty);
-            return if textless && nameless { Content::Nothing } else { Content::Gaps };
+            return if textless && nameless { ColumnKind::Nothing } else { ColumnKind::Gaps };
         }
         let name = name.map(str::to_lowercase);
         let named_so = name.is_some_and(|name| {
@@ -155,6 +154,6 @@ impl Column {
                 named_so || 3 * names > 2 * values.len() && names > if first { 2 } else { 3 }
             }
         };
-        if is_label { Content::Labels } else { Content::Values }
+        if is_label { ColumnKind::Labels } else { ColumnKind::Values }
     }
 }

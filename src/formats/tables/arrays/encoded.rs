@@ -1,28 +1,28 @@
-//! Holds an array as a byte for each number, and finds the state that each byte stands for.
+//! Dictionary-encodes an array as a byte for each number, and finds the state that each byte stands for.
 
-use super::shape::Shape;
+use super::shape::ArrayShape;
 use crate::formats::numpy::Array;
 use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::spelling;
-use crate::formats::tables::value::{Misfit, Seen};
+use crate::formats::tables::value::{BadColumn, Distinct};
 use crate::formats::tables::{append_cells, give_threshold};
 use crate::machine::{MAX_STATES, Unit};
 use crate::{Error, Result, Setting, UNKNOWN, message};
 use itertools::Itertools;
 
-/// Whole numbers that never pass this are counts or classes, not shades of grey.
+/// If no value is above this, they are counts or classes, not grey levels.
 const DIMMEST_WHITE: f64 = 16.0;
 
-/// What becomes of a column.
+/// How a column is read.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Use {
+pub(super) enum ColumnUse {
     None,
     Values,
     /// On at this number and above.
     Cut(f64),
 }
 
-pub(super) struct Coded {
+pub(super) struct Encoded {
     pub codes: Vec<u8>,
     /// The number that each code stands for; NaN is missing.
     pub levels: Vec<f64>,
@@ -32,11 +32,11 @@ pub(super) struct Coded {
     pub weights: Vec<f64>,
 }
 
-impl Coded {
+impl Encoded {
     pub fn read(
         array: Array,
-        shape: &Shape,
-        uses: &[Use],
+        shape: &ArrayShape,
+        uses: &[ColumnUse],
         weight_column: Option<usize>,
     ) -> Result<Self> {
         let mut weights = Vec::new();
@@ -47,18 +47,18 @@ impl Coded {
             let single = array.is_single_precision();
             let rounded = |on: f64| if single { f64::from(on as f32) } else { on };
             let uniform = weight_column.is_none() && uses.iter().all_equal();
-            let (mut stored, mut levels) = (Vec::new(), Levels::default());
+            let (mut stored, mut levels) = (Vec::new(), Codebook::default());
             array.for_each(|number| {
                 let column = if uniform { 0 } else { shape.place(stored.len()) % shape.width };
                 if Some(column) == weight_column {
                     weights.push(number);
                 }
                 let level = match uses[column] {
-                    Use::None => return append_cells(&mut stored, std::iter::once(0)),
+                    ColumnUse::None => return append_cells(&mut stored, std::iter::once(0)),
                     _ if number.is_nan() => f64::NAN,
-                    Use::Cut(on) if number >= rounded(on) => f64::INFINITY,
-                    Use::Cut(_) => f64::NEG_INFINITY,
-                    Use::Values => number + 0.0,
+                    ColumnUse::Cut(on) if number >= rounded(on) => f64::INFINITY,
+                    ColumnUse::Cut(_) => f64::NEG_INFINITY,
+                    ColumnUse::Values => number + 0.0,
                 };
                 let code = levels.code(level).ok_or_else(|| {
                     let column = shape.place(stored.len()) % shape.width + 1;
@@ -73,7 +73,7 @@ impl Coded {
             (stored, levels.numbers)
         };
         let codes = shape.by_rows(stored);
-        let used: Vec<usize> = uses.iter().positions(|&used| used != Use::None).collect();
+        let used: Vec<usize> = uses.iter().positions(|&used| used != ColumnUse::None).collect();
         let mut present = [false; 256];
         for row in codes.chunks(shape.width) {
             used.iter().for_each(|&column| present[usize::from(row[column])] = true);
@@ -84,8 +84,8 @@ impl Coded {
         Ok(Self { codes, levels, values, has_gaps: !gaps.is_empty(), weights })
     }
 
-    /// Whether cells are on or off by level: by a threshold, or as pure black and white.
-    pub fn is_switched(&self, threshold: Option<f64>, may_be_grey: bool) -> bool {
+    /// Whether a threshold decides the cells: the one given, or that between pure black and white.
+    pub fn is_thresholded(&self, threshold: Option<f64>, may_be_grey: bool) -> bool {
         let black_and_white = self.values.iter().all(|&level| level == 0.0 || level == 255.0);
         threshold.is_some() || (may_be_grey && black_and_white && self.values.contains(&255.0))
     }
@@ -118,11 +118,12 @@ impl Coded {
         std::array::from_fn(|code| known(code).map_or(UNKNOWN, |&level| cell(level)))
     }
 
-    /// A lookup for each run of units of one spelling, which is inferred unless `given`.
+    /// For each run of units with one spelling, its length and the state for each code. The
+    /// spelling is inferred from the whole array, unless it is `given`.
     pub fn spelled(&self, units: &mut [Unit], given: bool) -> Result<Vec<(usize, [u8; 256])>> {
-        let seen = |level: f64| Seen::number(level, 0);
-        let values: Vec<Seen> = self.values.iter().copied().map(seen).collect();
-        let failed = |misfit: Misfit| Error::invalid(message!["the array ", misfit.cause]);
+        let seen = |level: f64| Distinct::number(level, 0);
+        let values: Vec<Distinct> = self.values.iter().copied().map(seen).collect();
+        let failed = |misfit: BadColumn| Error::invalid(message!["the array ", misfit.cause]);
         if !given {
             if values.is_empty() {
                 return Err(Error::invalid("the array holds nothing but NaN"));
@@ -141,16 +142,16 @@ impl Coded {
     }
 }
 
-/// Numbers the different values of an array as they turn up.
+/// Gives each different number a code, in order of first appearance.
 #[derive(Default)]
-struct Levels {
+struct Codebook {
     numbers: Vec<f64>,
     /// Each number's bits and code, sorted.
     codes: Vec<(u64, u8)>,
 }
 
-impl Levels {
-    /// None when the bytes have run out.
+impl Codebook {
+    /// None when all 256 codes are taken.
     fn code(&mut self, number: f64) -> Option<u8> {
         match self.codes.binary_search_by_key(&number.to_bits(), |&(bits, _)| bits) {
             Ok(place) => Some(self.codes[place].1),

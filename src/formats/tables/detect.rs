@@ -27,14 +27,14 @@ const UNREAD: [(&[u8], &str, &str); 10] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum DataFormat {
     Text,
     Workbook,
     Array,
     Alignment(Dialect),
 }
 
-impl Kind {
+impl DataFormat {
     pub fn of(input: &Input) -> Result<Self> {
         let magic = input.magic();
         if let Some((_, name, remedy)) = UNREAD.iter().find(|(start, ..)| magic.starts_with(start))

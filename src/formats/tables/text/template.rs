@@ -1,12 +1,12 @@
 //! Writes a text table again as CSV, with its gaps filled.
 
 use super::cell::{bare, text_of};
-use super::layout::Layout;
+use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::formula_guard::guard;
 use crate::formats::input::Input;
 use crate::formats::output::replace;
-use crate::formats::tables::matching::Source;
+use crate::formats::tables::matching::UnitSource;
 use crate::formats::tables::value::Value;
 use crate::machine::Unit;
 use crate::{Result, States};
@@ -16,26 +16,26 @@ use std::path::Path;
 
 /// Where a unit is in a file, and how its states are written there.
 #[derive(Clone, Debug)]
-pub(super) struct Blank {
-    pub source: Source,
+pub(super) struct UnitColumn {
+    pub source: UnitSource,
     pub words: Vec<String>,
-    /// Its cells are measurements, so all of them give way to states.
+    /// Its cells are measurements, all of which are replaced by states.
     pub thresholded: bool,
 }
 
-/// How a table was read, without its cells.
+/// Where a table's cells lie in its file.
 #[derive(Clone, Debug)]
-pub(in crate::formats::tables) struct Form {
+pub(in crate::formats::tables) struct Template {
     pub(super) input: Input,
-    pub(super) layout: Layout,
+    pub(super) layout: TextLayout,
     pub(super) transpose: bool,
     pub(super) has_header: bool,
     /// The number of columns, up to the last with a name or any text, or that is a unit's.
     pub(super) width: usize,
-    pub(super) blanks: Vec<Blank>,
+    pub(super) unit_columns: Vec<UnitColumn>,
 }
 
-impl Form {
+impl Template {
     pub fn write_filled(&self, path: &Path, units: &[Unit], filled: &States) -> Result<()> {
         replace(path, |out| {
             let mut writer = csv::Writer::from_writer(out);
@@ -63,10 +63,12 @@ impl Form {
         let changed =
             || io::Error::other(self.input.error("the file has changed since it was read"));
         let mut unit_at = vec![None; self.width];
-        for (unit, blank) in self.blanks.iter().enumerate() {
-            match blank.source {
-                Source::Column(place) | Source::Removed(place) => unit_at[place] = Some(unit),
-                Source::Absent => unit_at.push(Some(unit)),
+        for (unit, column) in self.unit_columns.iter().enumerate() {
+            match column.source {
+                UnitSource::Column(place) | UnitSource::Removed(place) => {
+                    unit_at[place] = Some(unit)
+                }
+                UnitSource::Absent => unit_at.push(Some(unit)),
             }
         }
         let mut records =
@@ -80,8 +82,8 @@ impl Form {
                 let cell = old.get(place).filter(|_| place < self.width);
                 let text = match (unit, states) {
                     (Some(unit), None) if cell.is_none() => units[unit].name.as_bytes(),
-                    (Some(unit), Some(states)) if self.blanks[unit].takes_state(cell) => {
-                        self.blanks[unit].words[usize::from(states[unit])].as_bytes()
+                    (Some(unit), Some(states)) if self.unit_columns[unit].takes_state(cell) => {
+                        self.unit_columns[unit].words[usize::from(states[unit])].as_bytes()
                     }
                     _ => bare(cell.unwrap_or_default()),
                 };
@@ -96,12 +98,12 @@ impl Form {
     }
 }
 
-impl Blank {
+impl UnitColumn {
     fn takes_state(&self, cell: Option<&[u8]>) -> bool {
         let is_gap = |cell: &[u8]| {
             self.words.iter().all(|word| word.as_bytes() != cell)
                 && Value::of(&text_of(cell)) == Value::Missing
         };
-        self.thresholded || matches!(self.source, Source::Removed(_)) || cell.is_none_or(is_gap)
+        self.thresholded || matches!(self.source, UnitSource::Removed(_)) || cell.is_none_or(is_gap)
     }
 }
