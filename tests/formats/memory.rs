@@ -1,7 +1,10 @@
 //! Cells in memory are read as those of a file are.
 
 use crate::files::*;
-use heatbath::formats::{TableOptions, read_array, read_columns, read_sequences};
+use heatbath::formats::{
+    TableOptions, machine_from_bytes, read_array, read_columns, read_sequences,
+};
+use heatbath::{Error, Setting};
 
 #[test]
 fn columns_of_text_keep_every_row_and_their_header() {
@@ -30,4 +33,22 @@ fn arrays_and_sequences_give_the_tables_of_their_files() {
     let sequences = read_sequences(&[("a", "AC-U"), ("b", "AGGU")], &plain, None).unwrap();
     assert_eq!(sequences.table, table_in(">a\nAC-U\n>b\nAGGU\n").unwrap().table);
     assert_refused(read_sequences(&[("a", "AC"), ("b", "A")], &plain, None), &["row 2", "\"b\""]);
+}
+
+#[test]
+fn an_error_names_a_row_and_its_settings_but_no_path() {
+    let (names, plain) = (strings(&["height"]), TableOptions::default());
+    let measured = read_columns(Some(&names), &[vec!["0", "1", "1.5"]], &plain, None).err();
+    let numbers = read_array(&doubles(&[0.0, 1.0, 1.5]), "<f8", &[3, 1], &plain, None).err();
+    for error in [measured, numbers] {
+        let Some(Error::Invalid(message)) = error else { panic!("{error:?}") };
+        assert!(message.starts_with("row 3: column \""), "{message}");
+        let settings: Vec<_> = message.settings().collect();
+        assert_eq!(settings, [Setting::Threshold, Setting::Categorical, Setting::Drop]);
+    }
+    let long_cell = read_columns(None, &[vec!["x".repeat(17 << 20)]], &plain, None).err();
+    let too_few_bytes = read_array(&[0; 3], "|u1", &[2, 2], &plain, None).err();
+    for error in [long_cell, too_few_bytes, machine_from_bytes(b"not a model").err()] {
+        assert!(matches!(error, Some(Error::Invalid(_))), "{error:?}");
+    }
 }

@@ -1,9 +1,16 @@
 //! Model files that users already hold must open in every later release. Add to these; never
-//! change them.
+//! change them. The files in `stored/` were written by version 0.1.0, and the figures for them are
+//! those that it printed.
 
 use crate::files::*;
-use heatbath::Machine;
-use heatbath::machine::{Block, Graph, Origin, Sense, Spelling, Unit};
+use heatbath::formats::{TableOptions, read_machine, read_table, read_table_for, write_machine};
+use heatbath::machine::{
+    Block, Checkpoint, Graph, KeptColumns, Loss, Method, Origin, Penalty, Preprocessing, Sense,
+    Spelling, Training, Uncertainty, Unit,
+};
+use heatbath::{Machine, Silent, learn};
+use itertools::Itertools;
+use std::path::{Path, PathBuf};
 
 const VERSION_1_METADATA: &str = r#"{"version":1,"offset":-2.5,"blocks":[
 {"kind":"within","units":[0,3]},{"kind":"between","rows":[0,2],"columns":[3,5]},
@@ -65,10 +72,7 @@ fn a_version_1_model_opens_whole() {
         sense: Sense::Maximise,
         base_rates: Some(vec![0.25, 0.5, 0.75, 0.5, 0.125]),
         image: Some([1, 3]),
-        training: heatbath::machine::Training {
-            method: Some(heatbath::machine::Method::Pcd),
-            ..Default::default()
-        },
+        training: Training { method: Some(Method::Pcd), ..Training::default() },
         ..Origin::default()
     };
     let machine = machine_in("m.safetensors", file).unwrap();
@@ -126,4 +130,158 @@ fn a_version_2_model_opens_with_its_categorical_units_and_errors() {
     assert_eq!(machine, expected);
     // Blue, n, and h off: terms 3, 4 and 11 count, and 6 and 13 count against.
     assert_eq!(machine.energy(&[2, 0, 0]), 1.0 - (18.0 - 19.0));
+}
+
+fn stored_path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/stored").join(name)
+}
+
+/// Opens a stored model, and checks its log Z, its largest coupling, and that both model formats
+/// keep all of it.
+#[track_caller]
+fn stored(name: &str, log_z: f64, largest: f64) -> Machine {
+    let machine = read_machine(&stored_path(name)).unwrap().machine;
+    let states = machine.units().iter().map(|unit| 0..unit.state_count() as u8);
+    let beta = 1.0 / machine.origin.temperature.value();
+    let weight = |state: Vec<u8>| (-beta * machine.energy(&state)).exp();
+    let found = states.multi_cartesian_product().map(weight).sum::<f64>().ln();
+    assert!((found - log_z).abs() < 1e-12, "log Z is {found}");
+    let couplings = machine.couplings().iter();
+    assert_eq!(couplings.max_by(|a, b| a.abs().total_cmp(&b.abs())), Some(&largest));
+    assert!(machine.origin.remarks.is_empty(), "{:?}", machine.origin.remarks);
+
+    let folder = Folder::new();
+    for copy in ["m.safetensors", "m.json"].map(|name| folder.path(name)) {
+        write_machine(&copy, &machine).unwrap();
+        assert_eq!(read_machine(&copy).unwrap().machine.origin, machine.origin, "{copy:?}");
+    }
+    machine
+}
+
+/// The record of an exact fit that converged.
+fn exact_fit(seed: u64, rows: f64, l2: f64, penalty: Penalty) -> Training {
+    Training {
+        method: Some(Method::Exact),
+        seed: Some(seed),
+        converged: Some(true),
+        rows: Some(rows),
+        l2: Some(l2),
+        penalty: Some(penalty),
+        loss: Some(Loss::Likelihood),
+        ..Training::default()
+    }
+}
+
+#[test]
+fn a_network_keeps_its_errors_threshold_and_temperature() {
+    for name in ["network.safetensors", "network.json"] {
+        let machine = stored(name, 2.257142606469654, 1.0649645179655636);
+        assert_eq!(names(&machine), ["sleep", "mood", "work"]);
+        assert_eq!(machine.error(5), Some(0.22968118696856296));
+        let origin = &machine.origin;
+        assert_eq!(origin.stability, Some(vec![0.8, 0.75, 0.5, 0.95, 0.6, 1.0]));
+        assert_eq!((origin.temperature.value(), origin.preprocessing.threshold), (2.0, Some(2.5)));
+        assert_eq!(origin.curve.last(), Some(&(4, 1.9000348710297663)));
+        let (errors, bootstrap) = (Some(Uncertainty::Bootstrap), Some(20));
+        assert_eq!(
+            origin.training,
+            Training { errors, bootstrap, ..exact_fit(3, 60.0, 1.0, Penalty::Given) }
+        );
+    }
+}
+
+#[test]
+fn a_stored_threshold_cuts_measurements_but_not_states_before_reweighting() {
+    let machine = read_machine(&stored_path("network.safetensors")).unwrap().machine;
+    let options = TableOptions { identity: Some(1.0), ..TableOptions::default() };
+    for rows in ["2.5,2.4,7\n3,0.1,2.6\n1,9,0\n", "1,0,1\n1,0,1\n0,1,0\n"] {
+        let folder = Folder::new();
+        let path = folder.file("data.csv", format!("sleep,mood,work\n{rows}"));
+        let table = read_table_for(&path, &options, &machine).unwrap().table;
+        assert_eq!(glance(&table), "sleep,mood,work: 101 101 010");
+        assert_eq!([0, 1, 2].map(|row| table.weight(row)), [0.5, 0.5, 1.0]);
+        let Preprocessing { threshold, identity, .. } = table.preprocessing;
+        assert_eq!((threshold, identity), (Some(2.5), Some(1.0)));
+    }
+}
+
+#[test]
+fn a_deep_machine_keeps_its_layers() {
+    let machine = stored("deep.safetensors", 9.792955201165405, 1.0118480546849482);
+    assert_eq!(machine.graph().blocks(), [Block::Between(0..4, 4..7), Block::Between(4..7, 7..9)]);
+    assert_eq!(machine.graph().hidden(), [4, 5, 6, 7, 8]);
+    assert_eq!(machine.origin.training, exact_fit(4, 40.0, 1.0, Penalty::Rule));
+}
+
+#[test]
+fn clauses_keep_their_hard_cost() {
+    let machine = stored("clauses.safetensors", -1.5721624637150844, -3.0);
+    assert_eq!(machine.origin, Origin { hard_cost: Some(12.0), ..Origin::default() });
+    for state in all_states(4) {
+        let [a, b, c, d] = [0, 1, 2, 3].map(|unit| state[unit] == 1);
+        let hard = [(12, a || b || c), (12, !a || !d)];
+        let soft = [(3, !b), (5, !c), (2, d), (1, !a || b || !d)];
+        let broken = hard.into_iter().chain(soft).filter(|&(_, holds)| !holds);
+        assert_eq!(machine.energy(&state), broken.map(|(cost, _)| f64::from(cost)).sum::<f64>());
+    }
+}
+
+#[test]
+fn a_protein_model_keeps_its_focus_and_columns() {
+    let machine = stored("protein.safetensors.gz", 0.02152231198966792, 0.31783534730385554);
+    let expected = Preprocessing {
+        threshold: None,
+        identity: Some(0.8),
+        focus: Some("query/7-8".into()),
+        columns: Some(KeptColumns { runs: vec![0..1, 2..3], width: 3 }),
+    };
+    assert_eq!(machine.origin.preprocessing, expected);
+    assert_eq!(machine.origin.training, exact_fit(0, 4.0, 2.0, Penalty::Given));
+
+    let folder = Folder::new();
+    let held_out = folder.file("new.fasta", ">other\nAWC\n");
+    let table = read_table_for(&held_out, &TableOptions::default(), &machine).unwrap().table;
+    assert_eq!(glance(&table), "7,8: 12");
+}
+
+#[test]
+fn terms_of_third_order_keep_their_errors() {
+    let machine = stored("third_order.safetensors", 3.7082792062676737, -1.0718861192581244);
+    let mut of_abc = None;
+    machine.graph().for_each_term(|term, units| {
+        if units == [0, 1, 2] {
+            of_abc = Some((machine.weights()[term], machine.error(term)));
+        }
+    });
+    assert_eq!(of_abc, Some((-1.0718861192581244, Some(0.4552819090750982))));
+    let errors = Some(Uncertainty::Curvature);
+    assert_eq!(
+        machine.origin.training,
+        Training { errors, ..exact_fit(0, 40.0, 0.5, Penalty::Given) }
+    );
+}
+
+#[test]
+fn an_rbm_as_arrays_keeps_its_names_and_its_fit() {
+    let machine = stored("rbm.npz", 7.5692113428533245, -1.1997143859126043);
+    assert_eq!(names(&machine), ["a", "b", "c", "d", "h1", "h2"]);
+    assert_eq!(machine.origin.training, exact_fit(5, 40.0, 1.0, Penalty::Rule));
+}
+
+#[test]
+fn a_checkpoint_resumes_with_what_is_left_of_its_budget() {
+    let machine = stored("checkpoint.safetensors", 7.566475954227478, -1.1973474025726318);
+    let Origin { checkpoint, training, .. } = &machine.origin;
+    assert_eq!(*checkpoint, Some(Checkpoint { spent: 0.334674, in_last_stage: true }));
+    assert_eq!((training.method, training.converged), (Some(Method::Pcd), Some(false)));
+
+    let table = read_table(&stored_path("bits.csv"), &TableOptions::default()).unwrap().table;
+    let (method, from) = (training.method, Some(machine));
+    let settings = learn::Settings { method, from, epochs: Some(300), ..Default::default() };
+    let [afresh, resumed] = [false, true].map(|resume| {
+        learn::fit(&table, &learn::Settings { resume, ..settings.clone() }, &Silent).unwrap()
+    });
+    let share = resumed.steps as f64 / afresh.steps as f64;
+    assert!((share - (1.0 - 0.334674)).abs() < 0.01, "{share} of the steps were taken");
+    assert_eq!(resumed.machine.origin.checkpoint, None);
 }
