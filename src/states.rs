@@ -76,6 +76,11 @@ impl States {
         (0..self.rows).map(|index| self.row(index))
     }
 
+    /// The rows from number `first` on, repeating without end.
+    pub(crate) fn cycled_from(&self, first: usize) -> impl Iterator<Item = &[u8]> {
+        (first..).map(|index| self.row(index % self.rows))
+    }
+
     /// All cells, row after row.
     pub fn cells(&self) -> &[u8] {
         &self.cells

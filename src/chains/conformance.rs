@@ -1,12 +1,14 @@
 //! One suite for every back end, word and vector width. A new back end is one line in `subjects`.
 
+use super::multispin::Multispin;
 use super::reference::Reference;
 use super::*;
 use crate::UNKNOWN;
 use crate::exact::all_free;
 use crate::machine::{Builder, Unit};
 use crate::testing::*;
-use crate::vector::{levels, singles};
+use crate::vector::{dot, levels, singles};
+use itertools::iproduct;
 use rand::RngExt;
 
 type Start = Box<dyn Fn(&Machine, usize, &Setup) -> Box<dyn Chains>>;
@@ -24,6 +26,10 @@ struct Subject {
     start: Start,
 }
 
+fn with_precision(precision: Precision) -> Setup {
+    Setup { precision, ..Setup::default() }
+}
+
 fn subjects() -> Vec<Subject> {
     let whole =
         |most: i32| move |random: &mut seed::Random| f64::from(random.random_range(-most..=most));
@@ -34,122 +40,70 @@ fn subjects() -> Vec<Subject> {
     let mut add = |name: String, [small, large]: [Machine; 2], beta, rounding, start: Start| {
         subjects.push(Subject { name, small, large, beta, rounding, start });
     };
-    let reference = |machine: &Machine, count, setup: &Setup| {
-        Box::new(Reference::new(machine, count, setup)) as _
-    };
-    add(
-        "reference".into(),
-        [4, 9].map(|count| tangle(spins(count), 1, real(0.6))),
-        1.0,
-        1e-6,
-        Box::new(reference),
-    );
+
     let triples = weighted(Graph::up_to_order(mixed(&[3, 1, 2, 1]), 3).unwrap(), 0.6, 3);
-    let potts = [
-        [
-            triples.clone(),
-            weighted(Graph::complete(mixed(&[21, 1, 1, 5, 40, 21, 9, 2, 30])).unwrap(), 0.5, 4),
-        ],
-        [
-            tangle(mixed(&[1, 1, 3, 4]), 5, real(0.9)),
-            weighted(Graph::layered(mixed(&[4, 1, 20, 7, 7]), &[40, 3]).unwrap(), 0.3, 6),
-        ],
-    ];
-    add(
-        "reference with categorical units".into(),
-        [triples.clone(), triples],
-        1.0,
-        1e-6,
-        Box::new(reference),
-    );
-    for level in levels() {
-        for (machines, (precision, rounding)) in
-            itertools::iproduct!(&potts, [(Precision::Full, 1e-5), (Precision::Rough, 4e-3)])
-        {
-            let start = move |machine: &Machine, count, setup: &Setup| {
-                potts::start(machine, count, &Setup { precision, ..setup.clone() }, level)
-            };
-            add(
-                format!("panels, {precision:?} at {level:?}"),
-                machines.clone(),
-                1.0,
-                rounding,
-                Box::new(start),
-            );
-        }
-        let words = [
-            ("i8", [tangle(spins(6), 2, whole(2)), tangle(spins(40), 2, whole(2))], 0.3),
-            ("i8", [tangle(spins(5), 3, whole(30)), tangle(spins(6), 3, whole(20))], 0.02),
-            ("i8", [6, 40].map(|count| weighted_alike(count, 2)), 0.4),
-            (
-                "i8",
-                [6, 12].map(|count| {
-                    with_random_clauses(&tangle(spins(count), 2, whole(1)), count, 5, 1)
-                        .scaled(2.0)
-                        .unwrap()
-                }),
-                0.15,
-            ),
-            (
-                "f32",
-                [6, 20].map(|count| {
-                    with_random_clauses(&tangle(spins(count), 2, real(0.9)), count, count, 2)
-                }),
-                0.5,
-            ),
-            (
-                "i16",
-                [6, 40].map(|count| {
-                    with_random_clauses(
-                        &weighted_alike(count, 3).scaled(100.0).unwrap(),
-                        count,
-                        2,
-                        1,
-                    )
-                }),
-                0.004,
-            ),
-            ("i16", [6, 40].map(|count| tangle(spins(count), 4, whole(500))), 0.001),
-            ("f32", [4, 40].map(|count| tangle(with_hidden(count), 5, real(0.6))), 1.0),
-            ("f64", [6, 40].map(|count| tangle(spins(count), 6, real(600.0))), 0.001),
-        ];
-        for (word, machines, beta) in words {
-            for machine in &machines {
-                assert_eq!(
-                    multispin::Multispin::new(machine, 1, &Setup::default(), level).word(),
-                    word
-                );
-            }
-            let start = move |machine: &Machine, count, setup: &Setup| {
-                Box::new(multispin::Multispin::new(machine, count, setup, level)) as _
-            };
-            add(format!("lanes of {word} at {level:?}"), machines, beta, 1e-5, Box::new(start));
-        }
-        for (precision, rounding) in [(Precision::Full, 1e-5), (Precision::Rough, 4e-3)] {
-            for (small, large) in
-                [(&[4, 2][..], &[130, 70][..]), (&[2, 2, 1, 1], &[65, 3, 64, 129])]
-            {
-                let start = move |machine: &Machine, count, setup: &Setup| {
-                    layered::start(machine, count, &Setup { precision, ..setup.clone() }, level)
-                };
-                let name = format!("layers {large:?}, {precision:?} at {level:?}");
-                add(
-                    name,
-                    [stack(small, 0.8, 7), stack(large, 0.2, 8)],
-                    1.0,
-                    rounding,
-                    Box::new(start),
-                );
-            }
-        }
+    let binary = [4, 9].map(|count| tangle(spins(count), 1, real(0.6)));
+    for (kind, machines) in
+        [("binary", binary), ("categorical", [triples.clone(), triples.clone()])]
+    {
+        let start: Start =
+            Box::new(|machine, count, setup| Box::new(Reference::new(machine, count, setup)));
+        add(format!("reference, {kind}"), machines, 1.0, 1e-6, start);
     }
+
+    let complete =
+        weighted(Graph::complete(mixed(&[21, 1, 1, 5, 40, 21, 9, 2, 30])).unwrap(), 0.5, 4);
+    let deep = weighted(Graph::layered(mixed(&[4, 1, 20, 7, 7]), &[40, 3]).unwrap(), 0.3, 6);
+    let categorical = [[triples, complete], [tangle(mixed(&[1, 1, 3, 4]), 5, real(0.9)), deep]];
+    let stacks = [(&[4, 2][..], &[130, 70][..]), (&[2, 2, 1, 1], &[65, 3, 64, 129])]
+        .map(|(small, large)| [stack(small, 0.8, 7), stack(large, 0.2, 8)]);
+    let precisions = [(Precision::Full, 1e-5), (Precision::Rough, 4e-3)];
+    for (level, (precision, rounding), case) in iproduct!(levels(), precisions, 0..2) {
+        let at = |start: fn(&Machine, usize, &Setup, Level) -> Box<dyn Chains>| -> Start {
+            Box::new(move |machine, count, setup| {
+                start(machine, count, &Setup { precision, ..setup.clone() }, level)
+            })
+        };
+        let name = format!("case {case}, {precision:?} at {level:?}");
+        add(format!("Potts {name}"), categorical[case].clone(), 1.0, rounding, at(potts::start));
+        add(format!("layered {name}"), stacks[case].clone(), 1.0, rounding, at(layered::start));
+    }
+
+    let whole_clauses = |count| {
+        with_random_clauses(&tangle(spins(count), 2, whole(1)), count, 5, 1).scaled(2.0).unwrap()
+    };
+    let long_clauses =
+        |count| with_random_clauses(&tangle(spins(count), 2, real(0.9)), count, count, 2);
+    let light_clauses =
+        |count| with_random_clauses(&weighted_alike(count, 3).scaled(100.0).unwrap(), count, 2, 1);
+    let words = [
+        ("i8", [6, 40].map(|count| tangle(spins(count), 2, whole(2))), 0.3),
+        ("i8", [tangle(spins(5), 3, whole(30)), tangle(spins(6), 3, whole(20))], 0.02),
+        ("i8", [6, 40].map(|count| weighted_alike(count, 2)), 0.4),
+        ("i8", [6, 12].map(whole_clauses), 0.15),
+        ("f32", [6, 20].map(long_clauses), 0.5),
+        ("i16", [6, 40].map(light_clauses), 0.004),
+        ("i16", [6, 40].map(|count| tangle(spins(count), 4, whole(500))), 0.001),
+        ("f32", [4, 40].map(|count| tangle(with_hidden(count), 5, real(0.6))), 1.0),
+        ("f64", [6, 40].map(|count| tangle(spins(count), 6, real(600.0))), 0.001),
+    ];
+    for (level, (word, machines, beta)) in iproduct!(levels(), words) {
+        for machine in &machines {
+            assert_eq!(Multispin::new(machine, 1, &Setup::default(), level).word(), word);
+        }
+        let start: Start = Box::new(move |machine, count, setup| {
+            Box::new(Multispin::new(machine, count, setup, level))
+        });
+        add(format!("multispin in {word} at {level:?}"), machines, beta, 1e-5, start);
+    }
+
     #[cfg(feature = "gpu")]
     if gpu::tests::is_present() {
         for (name, machines, beta) in gpu::tests::machines() {
-            let start = |machine: &Machine, count, setup: &Setup| {
+            let start: Start = Box::new(|machine, count, setup| {
                 device::start_on_gpu(machine, count, setup).unwrap()
-            };
-            add(format!("gpu, {name}"), machines, beta, 1e-5, Box::new(start));
+            });
+            add(format!("gpu, {name}"), machines, beta, 1e-5, start);
         }
     }
     subjects
@@ -158,36 +112,23 @@ fn subjects() -> Vec<Subject> {
 /// All pairs, with weights of ±1, so that links are counted in groups.
 fn weighted_alike(units: usize, seed: u64) -> Machine {
     let machine = weighted(Graph::complete(spins(units)).unwrap(), 1.0, seed);
-    Machine::new(
-        machine.graph().clone(),
-        machine.weights().iter().map(|weight| weight.signum()).collect(),
-        0.0,
-    )
-    .unwrap()
+    let signs = machine.weights().iter().map(|weight| weight.signum()).collect();
+    Machine::new(machine.graph().clone(), signs, 0.0).unwrap()
 }
 
 #[test]
 fn links_counted_in_groups_of_any_size_follow_the_fields() {
-    for (level, units) in
-        levels().into_iter().flat_map(|level| [7, 13, 41, 201].map(|units| (level, units)))
-    {
+    for (level, units) in iproduct!(levels(), [7, 13, 41, 201]) {
         let machine = weighted_alike(units, 1);
-        let mut chains = multispin::Multispin::new(
-            &machine,
-            BATCH,
-            &Setup { precision: Precision::Relative, ..Setup::default() },
-            level,
-        );
+        let mut chains =
+            Multispin::new(&machine, BATCH, &with_precision(Precision::Relative), level);
         let mut reference = Reference::new(&machine, 1, &Setup::default());
         reference.set_states(&chains.states(37..38).unwrap());
         // A field sums an odd number of ±1, so none is zero; and at this β none is defied.
         assert_eq!(chains.word(), if units > 127 { "i16" } else { "i8" });
         chains.sweep(Rule::Metropolis, Betas::PerSweep(&[50.0]));
         reference.sweep(Rule::Metropolis, Betas::PerSweep(&[50.0]));
-        assert!(
-            chains.states(37..38).unwrap() == reference.states(0..1).unwrap(),
-            "{units} at {level:?}"
-        );
+        assert!(chains.states(37..38).unwrap() == all_states(&reference), "{units} at {level:?}");
     }
 }
 
@@ -197,21 +138,14 @@ fn widened_states_sample_as_plain_ones_do() {
     let whole = real.weights().iter().map(|weight| (1000.0 * weight).round() / 1000.0).collect();
     let whole = Machine::new(real.graph().clone(), whole, 0.0).unwrap();
     for (level, (machine, precision)) in
-        itertools::iproduct!(levels(), [(&real, Precision::Relative), (&whole, Precision::Full)])
+        iproduct!(levels(), [(&real, Precision::Relative), (&whole, Precision::Full)])
     {
-        let mut chains = multispin::Multispin::new(
-            machine,
-            1 << 15,
-            &Setup { precision, ..Setup::default() },
-            level,
-        );
+        let mut chains = Multispin::new(machine, 1 << 15, &with_precision(precision), level);
         assert!(
             ["rounded", "i16"].contains(&chains.word()) || format!("{level:?}").contains("512")
         );
-        chains.sweep(
-            Rule::HeatBath,
-            Betas::PerSweep(&[&[1.0, f64::INFINITY][..], &[1.0; 20]].concat()),
-        );
+        let betas = [&[1.0, f64::INFINITY][..], &[1.0; 20]].concat();
+        chains.sweep(Rule::HeatBath, Betas::PerSweep(&betas));
         let (draws, row) = (all_states(&chains), all_free(machine.graph()));
         let misfit_at = |beta| misfit(&draws, &row, &boltzmann(machine, &row, beta).1);
         assert!(misfit_at(1.0) < 4.5 && misfit_at(1.1) > 4.5, "{precision:?} at {level:?}");
@@ -264,12 +198,8 @@ fn frequencies_match_enumeration_and_no_nearby_temperature() {
                 all_states(&*chains).rows().for_each(|state| draws.push(state));
             }
             let misfit_at = |factor: f64| {
-                misfit_in(
-                    small.units(),
-                    &draws,
-                    &row,
-                    &boltzmann(&small, &row, beta * warmth * factor).1,
-                )
+                let (_, chances) = boltzmann(&small, &row, beta * warmth * factor);
+                misfit_in(small.units(), &draws, &row, &chances)
             };
             assert!(misfit_at(1.0) < 4.5, "{name}, {rule:?}: {}", misfit_at(1.0));
             assert!(
@@ -285,10 +215,9 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
     for Subject { name, small, beta, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let row = all_free(machine.graph());
-        let base = ReferenceDistribution::new(
-            machine.graph(),
-            &(0..machine.biases().len()).map(|slot| 0.15 + 0.08 * slot as f64).collect::<Vec<_>>(),
-        );
+        let rates: Vec<_> =
+            (0..machine.biases().len()).map(|slot| 0.15 + 0.08 * slot as f64).collect();
+        let base = ReferenceDistribution::new(machine.graph(), &rates);
         let mut chains =
             start(&machine, 256 * BATCH, &Setup { base: Some(base.clone()), ..Setup::default() });
         let betas = [0.0, 0.6];
@@ -297,21 +226,24 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
         for (rung, beta) in betas.into_iter().enumerate() {
             let rows = states.rows().enumerate().filter(|(chain, _)| chain / BATCH % 2 == rung);
             let draws = States::from_rows(row.len(), rows.map(|(_, state)| state));
-            let logs: Vec<f64> = completions_in(machine.units(), &row)
-                .rows()
-                .map(|state| log_weight(&machine, &base, beta, state))
-                .collect();
-            assert!(
-                misfit_in(machine.units(), &draws, &row, &normalised(&logs).1) < 4.5,
-                "{name} at {beta}"
-            );
+            let (_, chances) = tempered(&machine, &base, beta, &row);
+            assert!(misfit_in(machine.units(), &draws, &row, &chances) < 4.5, "{name} at {beta}");
         }
     }
 }
 
-fn log_weight(machine: &Machine, base: &ReferenceDistribution, beta: f64, state: &[u8]) -> f64 {
-    let pull = crate::vector::dot(base.biases(), &machine.graph().known_values(state));
-    (1.0 - beta) * pull - beta * machine.energy(state)
+/// Log Z and the probabilities of a row's completions, under `(1 − β)·E_reference + β·E`.
+fn tempered(
+    machine: &Machine,
+    base: &ReferenceDistribution,
+    beta: f64,
+    row: &[u8],
+) -> (f64, Vec<f64>) {
+    let log_weight = |state: &[u8]| {
+        (1.0 - beta) * dot(base.biases(), &machine.graph().known_values(state))
+            - beta * machine.energy(state)
+    };
+    normalised(&completions_in(machine.units(), row).rows().map(log_weight).collect::<Vec<_>>())
 }
 
 #[test]
@@ -336,12 +268,8 @@ fn energies_and_conditionals_match_the_reference_as_states_and_weights_change() 
             let mut reference = Reference::new(&machine, 3, &Setup::default());
             reference.set_states(&chains.states(count - 3..count).unwrap());
             reference.clamp(&States::from_rows(units, clamps.rows().skip(count - 3)));
-            assert_close(
-                &chains.conditionals().unwrap()[(count - 3) * large.biases().len()..],
-                &reference.conditionals().unwrap(),
-                rounding * scale,
-                &name,
-            );
+            let last = chains.conditionals().unwrap().split_off((count - 3) * large.biases().len());
+            assert_close(&last, &reference.conditionals().unwrap(), rounding * scale, &name);
         }
     }
 }
@@ -360,11 +288,7 @@ fn log_weights_sum_out_the_free_units_that_are_named() {
         let expected = |chain: usize| {
             let state = states.row_mut(chain);
             chains.summed_out().into_iter().for_each(|unit| state[unit] = clamps.row(chain)[unit]);
-            let logs: Vec<f64> = completions_in(machine.units(), state)
-                .rows()
-                .map(|state| log_weight(&machine, &base, betas[chain / BATCH], state))
-                .collect();
-            normalised(&logs).0
+            tempered(&machine, &base, betas[chain / BATCH], state).0
         };
         let expected: Vec<f64> = (0..count).map(expected).collect();
         assert_close(&chains.log_weights(&betas).unwrap(), &expected, rounding, &name);
@@ -407,20 +331,23 @@ fn term_sums_of_free_chains_are_unbiased() {
     }
 }
 
-#[test]
-fn independent_hidden_units_count_by_their_exact_means() {
-    let machine = stack(&[9, 5], 0.7, 3);
+/// With nine visible units clamped, one chain's term sums are exact for the five hidden ones.
+pub(super) fn assert_exact_hidden_means(machine: &Machine, mut chains: Box<dyn Chains>) {
     let row = [[0, 1, 1, 0, 1, 0, 0, 0, 1].as_slice(), &[UNKNOWN; 5]].concat();
     let plan = crate::exact::feasible_plan(machine.graph(), &row).unwrap();
-    let exact = singles(&plan.means(&machine, &row, &crate::Silent).unwrap().terms(&machine));
+    let exact = singles(&plan.means(machine, &row, &crate::Silent).unwrap().terms(machine));
+    chains.clamp(&States::from_rows(row.len(), [&row]));
+    let mut means = vec![0.0; exact.len()];
+    chains.add_term_sums(&[1.0], &mut means).unwrap();
+    assert_close(&means, &exact, 1e-5, "means");
+}
+
+#[test]
+fn independent_hidden_units_count_by_their_exact_means() {
+    let (machine, setup) = (stack(&[9, 5], 0.7, 3), Setup::default());
     for level in levels() {
-        let lanes = Box::new(multispin::Multispin::new(&machine, 1, &Setup::default(), level));
-        for mut chains in [lanes, layered::start(&machine, 1, &Setup::default(), level)] {
-            chains.clamp(&States::from_rows(row.len(), [&row]));
-            let mut means = vec![0.0; exact.len()];
-            chains.add_term_sums(&[1.0], &mut means).unwrap();
-            assert_close(&means, &exact, 1e-5, "means");
-        }
+        assert_exact_hidden_means(&machine, Box::new(Multispin::new(&machine, 1, &setup, level)));
+        assert_exact_hidden_means(&machine, layered::start(&machine, 1, &setup, level));
     }
 }
 
@@ -432,8 +359,7 @@ fn states_are_written_read_and_selected() {
         let (before, given) = (all_states(&*chains), patchy_rows(7, units));
         chains.set_states(&given);
         let after = all_states(&*chains);
-        for (chain, unit) in (0..count).flat_map(|chain| (0..units).map(move |unit| (chain, unit)))
-        {
+        for (chain, unit) in iproduct!(0..count, 0..units) {
             let cell = given.row(chain % 7)[unit];
             let expected = if cell == UNKNOWN { before.row(chain)[unit] } else { cell };
             assert_eq!(after.row(chain)[unit], expected, "{name}");
@@ -441,16 +367,10 @@ fn states_are_written_read_and_selected() {
         let energies = chains.energies().unwrap();
         let parents: Vec<usize> = (0..count).map(|chain| chain * chain % count).collect();
         chains.select(&parents);
-        assert_eq!(
-            all_states(&*chains),
-            States::from_rows(units, parents.iter().map(|&parent| after.row(parent))),
-            "{name}"
-        );
-        assert_eq!(
-            chains.energies().unwrap(),
-            parents.iter().map(|&parent| energies[parent]).collect::<Vec<_>>(),
-            "{name}"
-        );
+        let states = States::from_rows(units, parents.iter().map(|&parent| after.row(parent)));
+        assert_eq!(all_states(&*chains), states, "{name}");
+        let energies: Vec<_> = parents.iter().map(|&parent| energies[parent]).collect();
+        assert_eq!(chains.energies().unwrap(), energies, "{name}");
     }
 }
 
@@ -462,15 +382,8 @@ fn at_zero_temperature_energy_only_falls_and_ends_in_a_minimum() {
         for _ in 0..40 {
             let before = chains.energies().unwrap();
             chains.sweep(Rule::HeatBath, Betas::PerSweep(&[f64::INFINITY]));
-            assert!(
-                chains
-                    .energies()
-                    .unwrap()
-                    .iter()
-                    .zip(before)
-                    .all(|(after, before)| *after <= before + slack),
-                "{name}"
-            );
+            let mut changes = chains.energies().unwrap().into_iter().zip(before);
+            assert!(changes.all(|(after, before)| after <= before + slack), "{name}");
         }
         let mut state = chains.states(0..1).unwrap().row(0).to_vec();
         let settled = large.energy(&state);

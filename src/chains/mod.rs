@@ -29,6 +29,8 @@ mod layered;
 mod lazy;
 mod multispin;
 mod noise;
+mod order;
+mod parallel;
 mod potts;
 #[cfg(test)]
 mod reference;
@@ -38,23 +40,19 @@ mod single;
 
 pub use device::Device;
 pub(crate) use lazy::Lazy;
+pub use order::Order;
+pub(crate) use order::Stepwise;
 pub use reference_distribution::ReferenceDistribution;
 pub use rule::Rule;
 pub(crate) use single::Neighbours;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Result, States, seed};
-use energies::{Energies, heated};
 use fearless_simd::Level;
 use std::ops::Range;
-use std::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 /// How many chains share a temperature.
 pub const BATCH: usize = 64;
-
-/// So many chains share a random stream, where they do not fill lanes. It divides [`BATCH`], so
-/// that threads can share a batch.
-const TEAM: usize = 16;
 
 /// The most chains times units.
 const MAX_CELLS: usize = 500_000_000;
@@ -165,41 +163,6 @@ pub trait Chains: Send {
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()>;
 }
 
-/// Which units an update changes.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumMessage,
-    strum::EnumString,
-    strum::VariantArray,
-)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-pub enum Order {
-    /// One free unit, which each chain picks at random
-    Random,
-    /// Every free unit in turn: a sweep
-    #[cfg_attr(feature = "cli", value(alias = "sweep"))]
-    #[strum(to_string = "fixed", serialize = "sweep")]
-    Fixed,
-    /// Every free unit at once, which does not sample the Boltzmann distribution
-    Synchronous,
-}
-
-/// Chains that also take the textbook's slower orders of update.
-pub(crate) trait Stepwise: Chains {
-    /// Makes one heat-bath update for each of the heat's sweeps. A base counts only in a fixed order.
-    fn update(&mut self, order: Order, heat: Betas);
-
-    /// At each β, makes as many updates as there are units, each of a binary unit picked at random.
-    /// The chains of a batch share the picks, which is far faster than [`Order::Random`].
-    fn scatter(&mut self, rule: Rule, betas: &[f64]);
-}
-
 /// Starts chains at random, with the units in the machine's own order.
 ///
 /// # Panics
@@ -247,28 +210,4 @@ pub fn sweep_work(graph: &Graph) -> f64 {
     } else {
         multispin::sweep_work(graph)
     }
-}
-
-/// How many batches, of this much work each, are worth handing to another thread.
-fn batches_per_task(work: f64) -> usize {
-    (10_000.0 / work.max(1.0)).ceil() as usize
-}
-
-/// How many of some teams go through the weights together: the more, the fewer trips to memory.
-fn teams_per_task(teams: usize, most: usize, batch_work: f64) -> usize {
-    let share = teams.div_ceil(rayon::current_num_threads());
-    share.clamp(1, most).max(batches_per_task(batch_work / (BATCH / TEAM) as f64))
-}
-
-fn read<T>(shared: &RwLock<T>) -> RwLockReadGuard<'_, T> {
-    shared.read().expect("no panic while weights were set")
-}
-
-fn write<T>(shared: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
-    shared.write().expect("no panic while weights were set")
-}
-
-/// The rows from `first` on that a batch takes, repeating them as needed.
-fn rows_from(rows: &States, first: usize) -> impl Iterator<Item = &[u8]> {
-    (first..).map(|chain| rows.row(chain % rows.len()))
 }

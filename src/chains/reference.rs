@@ -1,10 +1,10 @@
 //! The textbook rule, one unit at a time: the back end that the others are held to.
 
-use super::{BATCH, Betas, Chains, ReferenceDistribution, Rule, Setup, rows_from};
+use super::{BATCH, Betas, Chains, Rule, Setup};
 use crate::machine::{respond, state_at};
 use crate::statistics::largest;
 use crate::vector::dot;
-use crate::{Machine, States, UNKNOWN, seed};
+use crate::{Machine, Result, States, UNKNOWN, seed};
 use rand::RngExt;
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
@@ -19,11 +19,8 @@ pub(super) struct Reference {
 
 impl Reference {
     pub fn new(machine: &Machine, count: usize, setup: &Setup) -> Self {
-        let base = setup
-            .base
-            .as_ref()
-            .map(ReferenceDistribution::biases)
-            .map_or(vec![0.0; machine.biases().len()], Vec::from);
+        let zeros = vec![0.0; machine.biases().len()];
+        let base = setup.base.as_ref().map_or(zeros, |base| base.biases().into());
         Self::sharing(Arc::new(RwLock::new(machine.clone())), base, count, setup.seed)
     }
 
@@ -58,7 +55,7 @@ impl Chains for Reference {
         self.states.len()
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+    fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
         Ok(Box::new(Self::sharing(self.machine.clone(), self.base.clone(), count, seed)))
     }
 
@@ -66,12 +63,12 @@ impl Chains for Reference {
         self.machine.write().unwrap().set_weights(weights);
     }
 
-    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
+    fn states(&self, chains: Range<usize>) -> Result<States> {
         Ok(States::from_rows(self.states.width(), chains.map(|chain| self.states.row(chain))))
     }
 
     fn set_states(&mut self, rows: &States) {
-        for (chain, row) in rows_from(rows, 0).take(self.count()).enumerate() {
+        for (chain, row) in rows.cycled_from(0).take(self.count()).enumerate() {
             let cells = self.states.row_mut(chain).iter_mut().zip(row);
             cells
                 .filter(|(_, given)| **given != UNKNOWN)
@@ -82,7 +79,7 @@ impl Chains for Reference {
 
     fn clamp(&mut self, rows: &States) {
         self.set_states(rows);
-        self.clamps = States::from_rows(rows.width(), rows_from(rows, 0).take(self.count()));
+        self.clamps = States::from_rows(rows.width(), rows.cycled_from(0).take(self.count()));
     }
 
     fn select(&mut self, parents: &[usize]) {
@@ -92,9 +89,7 @@ impl Chains for Reference {
 
     fn sweep(&mut self, rule: Rule, heat: Betas) {
         let machine = self.machine.read().unwrap();
-        for (sweep, chain) in
-            (0..heat.sweeps()).flat_map(|s| (0..self.clamps.len()).map(move |c| (s, c)))
-        {
+        for (sweep, chain) in itertools::iproduct!(0..heat.sweeps(), 0..self.clamps.len()) {
             let beta = heat.beta(sweep, chain / BATCH);
             let state = self.states.row_mut(chain);
             for unit in (0..state.len()).filter(|&unit| self.clamps.row(chain)[unit] == UNKNOWN) {
@@ -122,7 +117,7 @@ impl Chains for Reference {
         }
     }
 
-    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+    fn energies(&mut self) -> Result<Vec<f64>> {
         let machine = self.machine.read().unwrap();
         Ok(self.states.rows().map(|state| machine.energy(state)).collect())
     }
@@ -131,7 +126,7 @@ impl Chains for Reference {
         Vec::new()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+    fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
         let energies = self.energies()?;
         let log_weight = |(chain, state): (usize, &[u8])| {
             let beta = betas[chain / BATCH % betas.len()];
@@ -141,7 +136,7 @@ impl Chains for Reference {
         Ok(self.states.rows().enumerate().map(log_weight).collect())
     }
 
-    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
+    fn conditionals(&mut self) -> Result<Vec<f32>> {
         let machine = self.machine.read().unwrap();
         let mut rates = Vec::new();
         for (state, clamps) in self.states.rows().zip(self.clamps.rows()) {
@@ -158,7 +153,7 @@ impl Chains for Reference {
         Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let machine = self.machine.read().unwrap();
         machine.graph().for_each_term(|term, units| {
             let parts = self.states.rows().zip(weights);

@@ -1,6 +1,6 @@
 //! The independent units that heating leads toward.
 
-use crate::machine::{Graph, respond};
+use crate::machine::{Graph, respond, state_at};
 use crate::{Machine, States, seed};
 use rand::RngExt;
 use std::ops::Range;
@@ -16,12 +16,9 @@ pub struct ReferenceDistribution {
 impl ReferenceDistribution {
     /// Units whose slots are 1 so often. Rates are kept within 10⁻⁶ of 0 and 1.
     pub fn new(graph: &Graph, rates: &[f64]) -> Self {
-        let bias = |(slot, rate): (u32, &f64)| match (
-            graph.state_of(slot),
-            rate.clamp(1e-6, 1.0 - 1e-6),
-        ) {
-            (Some(_), rate) => rate.ln(),
-            (None, rate) => (2.0 * rate - 1.0).atanh(),
+        let bias = |(slot, rate): (u32, &f64)| {
+            let rate = rate.clamp(1e-6, 1.0 - 1e-6);
+            if graph.state_of(slot).is_some() { rate.ln() } else { (2.0 * rate - 1.0).atanh() }
         };
         let units = (0..graph.units().len()).map(|unit| graph.slots(unit)).collect();
         Self { biases: (0..).zip(rates).map(bias).collect(), units }
@@ -56,8 +53,7 @@ impl ReferenceDistribution {
     pub fn draw(&self, count: usize, seed: u64) -> States {
         let (mut random, means) = (seed::stream(seed, 0), self.response().0);
         let cells = (0..count).flat_map(|_| &self.units);
-        let cells =
-            cells.map(|slots| crate::machine::state_at(&means[slots.clone()], random.random()));
+        let cells = cells.map(|slots| state_at(&means[slots.clone()], random.random()));
         States::new(count, self.units.len(), cells.collect())
     }
 }

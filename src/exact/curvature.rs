@@ -1,9 +1,8 @@
 //! The covariance of all terms, from the moments of their products.
 
 use super::landscape::Landscape;
-use super::plan::Plan;
+use super::plan::{Plan, Products};
 use super::sums::moments;
-use crate::machine::Graph;
 use crate::{Machine, Observer, Result};
 
 /// Log Z with the first and second moments of all terms.
@@ -12,31 +11,6 @@ pub(crate) struct Curvature {
     pub means: Vec<f64>,
     /// The covariance of the terms, which is the Hessian of log Z.
     pub covariance: faer::Mat<f64>,
-}
-
-/// The products of every two terms, of which many are the same.
-#[derive(Clone, Debug)]
-pub(super) struct Products {
-    /// The units of each distinct product, as bits.
-    masks: Vec<u64>,
-    /// Which of them each term is and then, row by row, each product in the lower triangle.
-    places: Vec<u32>,
-}
-
-impl Products {
-    fn of(graph: &Graph) -> Self {
-        let mut terms: Vec<u64> = Vec::new();
-        graph.for_each_term(|_, units| terms.push(units.iter().map(|unit| 1 << unit).sum()));
-        let pairs =
-            terms.iter().enumerate().flat_map(|(k, a)| terms[..=k].iter().map(move |b| a ^ b));
-        let all = terms.iter().copied().chain(pairs);
-        let mut masks: Vec<u64> = all.clone().collect();
-        masks.sort_unstable();
-        masks.dedup();
-        masks.shrink_to_fit();
-        let places = all.map(|mask| masks.partition_point(|&other| other < mask) as u32).collect();
-        Self { masks, places }
-    }
 }
 
 impl Plan {
@@ -57,10 +31,7 @@ impl Plan {
             let (row, column) = (i.max(j), i.min(j));
             found[pairs[row * (row + 1) / 2 + column] as usize] - means[i] * means[j]
         };
-        Ok(Curvature {
-            log_z,
-            covariance: faer::Mat::from_fn(terms.len(), terms.len(), entry),
-            means,
-        })
+        let covariance = faer::Mat::from_fn(terms.len(), terms.len(), entry);
+        Ok(Curvature { log_z, means, covariance })
     }
 }

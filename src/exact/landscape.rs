@@ -1,6 +1,6 @@
 //! The log weight of every listed state, a cache-sized page at a time.
 
-use super::plan::Plan;
+use super::plan::{Joint, Plan};
 use super::walsh::{sign, transform};
 use crate::Machine;
 use crate::machine::Literal;
@@ -44,15 +44,11 @@ fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f6
 impl Landscape {
     pub fn new(plan: &Plan, machine: &Machine, row: &[u8]) -> Self {
         let (energy, own_fields) = machine.term_fields(&machine.graph().known_values(row));
-        let joints = |owner: usize| {
-            let joints = plan.joints[owner].iter();
-            joints.map(|joint| {
-                (
-                    joint.mask,
-                    machine.weights()[joint.term] * machine.graph().feature(&joint.clamped, row),
-                )
-            })
+        let weight = |joint: &Joint| {
+            machine.weights()[joint.term] * machine.graph().feature(&joint.clamped, row)
         };
+        let joints =
+            |owner: usize| plan.joints[owner].iter().map(|joint| (joint.mask, weight(joint)));
         let field = |(owner, &unit): (usize, &usize)| {
             joints(owner).chain([(0, own_fields[unit])]).collect()
         };

@@ -1,18 +1,14 @@
 //! Sums over a machine with categorical units: the listed units go through their states in turn, and
 //! the others are summed out in closed form at each.
 
-use super::Means;
 use super::plan::Plan;
-use super::sums::{Tally, closed_form};
+use super::sums::{Means, PARTS, Tally, closed_form};
 use crate::machine::{state_at, state_gains};
 use crate::statistics::{largest, relative_weights};
 use crate::{Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 use rayon::prelude::*;
-
-/// States are added up in this many parts, in a fixed order, whatever the number of threads.
-const PARTS: u64 = 32;
 
 /// A plan with the weights of one machine and the clamps of one row.
 pub(super) struct Listing<'a> {

@@ -34,6 +34,9 @@ pub use sums::Means;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Observer, Result, UNKNOWN};
+use landscape::Landscape;
+use mixed::Listing;
+use sums::{closed_form, moments};
 
 /// The [`Plan::work`] that is done without being asked: 2³⁰ states, a second or two.
 pub(crate) const CHEAP: f64 = (1u64 << 31) as f64;
@@ -62,4 +65,54 @@ pub(crate) fn too_large(graph: &Graph) -> Error {
 pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
     let free = all_free(machine.graph());
     feasible_plan(machine.graph(), &free)?.means(machine, &free, observer)
+}
+
+impl Plan {
+    /// The log of the sum of `exp(−E)` over the units that `row` leaves free.
+    pub(crate) fn log_z(
+        &self,
+        machine: &Machine,
+        row: &[u8],
+        observer: &dyn Observer,
+    ) -> Result<f64> {
+        if self.is_closed_form() {
+            return Ok(closed_form(machine, row).log_z);
+        }
+        if self.mixed.is_some() {
+            return Ok(Listing { plan: self, machine, row }.sums(false, observer)?.log_z);
+        }
+        Ok(moments(&Landscape::new(self, machine, row), &[], false, observer)?.0)
+    }
+
+    /// Means at temperature 1, given `row`.
+    pub(crate) fn means(
+        &self,
+        machine: &Machine,
+        row: &[u8],
+        observer: &dyn Observer,
+    ) -> Result<Means> {
+        if self.is_closed_form() {
+            return Ok(closed_form(machine, row));
+        }
+        if self.mixed.is_some() {
+            return Listing { plan: self, machine, row }.sums(true, observer);
+        }
+        let among_listed = &self.joints[self.summed.len()];
+        let singles = (0..self.listed.len()).map(|bit| 1 << bit);
+        let masks: Vec<u64> = among_listed.iter().map(|joint| joint.mask).chain(singles).collect();
+        let (log_z, found) = moments(&Landscape::new(self, machine, row), &masks, true, observer)?;
+        let mut means =
+            Means { log_z, slots: machine.graph().known_values(row), joints: Vec::new() };
+        let mut found = found.into_iter();
+        let summed = self.joints.iter().zip(self.summed.chunks(1));
+        for (joints, units) in [(among_listed, &self.listed[..])].into_iter().chain(summed) {
+            for (joint, mean) in joints.iter().zip(&mut found) {
+                means
+                    .joints
+                    .push((joint.term, mean * machine.graph().feature(&joint.clamped, row)));
+            }
+            units.iter().zip(&mut found).for_each(|(&unit, mean)| means.slots[unit] = mean);
+        }
+        Ok(means)
+    }
 }

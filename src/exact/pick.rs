@@ -32,19 +32,15 @@ impl Plan {
             );
             (log_scale, weights)
         };
-        let mass = |(log_scale, weights): (f64, Vec<f64>)| match observer.stops(
-            "summing states",
-            0.0,
-            None,
-        ) {
-            true => Err(Error::Interrupted),
-            false => Ok((log_scale, weights.iter().sum::<f64>())),
+        let mass = |page: u64| {
+            if observer.stops("summing states", 0.0, None) {
+                return Err(Error::Interrupted);
+            }
+            let (log_scale, weights) = weights_of(page);
+            Ok((log_scale, weights.iter().sum::<f64>()))
         };
-        let masses: Vec<_> = (0..landscape.pages)
-            .into_par_iter()
-            .map(weights_of)
-            .map(mass)
-            .collect::<Result<_>>()?;
+        let masses: Vec<_> =
+            (0..landscape.pages).into_par_iter().map(mass).collect::<Result<_>>()?;
         let top = masses.iter().map(|mass| mass.0).fold(f64::MIN, f64::max);
         let pages = chooser(masses.iter().map(|(log_scale, sum)| (log_scale - top).exp() * sum));
 
@@ -108,13 +104,8 @@ impl Plan {
                 #[inline(always)]
                 || landscape.best_harmonies(page, &mut values),
             );
-            best.extend(
-                values
-                    .iter()
-                    .copied()
-                    .zip(landscape.first_state(page)..)
-                    .filter(|&(value, _)| value > bar),
-            );
+            let numbered = values.iter().copied().zip(landscape.first_state(page)..);
+            best.extend(numbered.filter(|&(value, _)| value > bar));
             if best.len() > 2 * count {
                 bar = best.select_nth_unstable_by(count - 1, by_harmony).1.0;
                 best.truncate(count);

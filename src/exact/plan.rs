@@ -1,6 +1,5 @@
 //! Which free units are listed state by state, and which are summed out in closed form.
 
-use super::curvature::Products;
 use crate::UNKNOWN;
 use crate::machine::{Adjacency, Graph};
 use std::sync::OnceLock;
@@ -36,6 +35,31 @@ pub(crate) struct Plan {
     pub(super) mixed: Option<f64>,
     /// Found when a curvature is first asked for.
     pub(super) products: OnceLock<Products>,
+}
+
+/// The products of every two terms, of which many are the same.
+#[derive(Clone, Debug)]
+pub(super) struct Products {
+    /// The units of each distinct product, as bits.
+    pub masks: Vec<u64>,
+    /// Which of them each term is and then, row by row, each product in the lower triangle.
+    pub places: Vec<u32>,
+}
+
+impl Products {
+    pub fn of(graph: &Graph) -> Self {
+        let mut terms: Vec<u64> = Vec::new();
+        graph.for_each_term(|_, units| terms.push(units.iter().map(|unit| 1 << unit).sum()));
+        let pairs =
+            terms.iter().enumerate().flat_map(|(k, a)| terms[..=k].iter().map(move |b| a ^ b));
+        let all = terms.iter().copied().chain(pairs);
+        let mut masks: Vec<u64> = all.clone().collect();
+        masks.sort_unstable();
+        masks.dedup();
+        masks.shrink_to_fit();
+        let places = all.map(|mask| masks.partition_point(|&other| other < mask) as u32).collect();
+        Self { masks, places }
+    }
 }
 
 impl Plan {
@@ -84,25 +108,17 @@ impl Plan {
         plan.joints = vec![Vec::new(); plan.summed.len() + 1];
         for_each_joint(graph, row, |term, units| {
             let owner = units.iter().map(|&unit| owners[unit as usize]).min().unwrap_or(0);
-            plan.joints[owner].push(Joint {
-                term,
-                mask: units.iter().map(|&unit| bits[unit as usize]).sum(),
-                clamped: units
-                    .iter()
-                    .copied()
-                    .filter(|&unit| row[unit as usize] != UNKNOWN)
-                    .collect(),
-            });
+            let mask = units.iter().map(|&unit| bits[unit as usize]).sum();
+            let clamped = units.iter().copied().filter(|&unit| row[unit as usize] != UNKNOWN);
+            plan.joints[owner].push(Joint { term, mask, clamped: clamped.collect() });
         });
         Some(plan)
     }
 
     /// What one sum costs, in units of roughly a nanosecond.
     pub fn work(&self) -> f64 {
-        self.states
-            * self
-                .mixed
-                .unwrap_or(2.0 * ((1 + self.summed.len()) as f64 + self.clauses as f64 / 16.0))
+        let binary = 2.0 * ((1 + self.summed.len()) as f64 + self.clauses as f64 / 16.0);
+        self.states * self.mixed.unwrap_or(binary)
     }
 
     /// Whether no two free units share a term.
@@ -139,15 +155,14 @@ fn for_each_joint(graph: &Graph, row: &[u8], mut visit: impl FnMut(usize, &[u32]
 /// A large set of free units that share no term, chosen greedily from the least connected; or
 /// nothing, as soon as it is plain that too many units would be left to list.
 fn independent_units(graph: &Graph, row: &[u8]) -> Option<Vec<usize>> {
-    let mut degrees = vec![0usize; row.len()];
+    let (mut degrees, mut joints) = (vec![0usize; row.len()], 0);
     for_each_joint(graph, row, |_, units| {
+        joints += 1;
         units.iter().for_each(|&unit| degrees[unit as usize] += 1)
     });
     let mut candidates: Vec<usize> = free(row).collect();
     candidates.sort_by_key(|&unit| degrees[unit]);
     // Every joint term holds a listed unit, so the best connected few must cover them all.
-    let mut joints = 0;
-    for_each_joint(graph, row, |_, _| joints += 1);
     if candidates.iter().rev().take(MAX_LISTED).map(|&unit| degrees[unit]).sum::<usize>() < joints {
         return None;
     }

@@ -1,8 +1,6 @@
 //! Sums over all states: log Z and moments.
 
 use super::landscape::Landscape;
-use super::mixed::Listing;
-use super::plan::Plan;
 use super::walsh::{sign, transform};
 use crate::machine::respond;
 use crate::vector::{add_multiple, decay_f64, widest};
@@ -10,7 +8,7 @@ use crate::{Error, Machine, Observer, Result};
 use rayon::prelude::*;
 
 /// Pages are added up in this many parts, in a fixed order, whatever the number of threads.
-const PARTS: u64 = 32;
+pub(super) const PARTS: u64 = 32;
 
 /// Sums in units of `exp(log_scale)`; the first is Z.
 pub(super) struct Tally {
@@ -147,46 +145,6 @@ impl Means {
         let mut means = vec![0.0; machine.weights().len()];
         self.add_terms(machine, 1.0, &mut means);
         means
-    }
-}
-
-impl Plan {
-    /// The log of the sum of `exp(−E)` over the units that `row` leaves free.
-    pub fn log_z(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<f64> {
-        if self.is_closed_form() {
-            return Ok(closed_form(machine, row).log_z);
-        }
-        if self.mixed.is_some() {
-            return Ok(Listing { plan: self, machine, row }.sums(false, observer)?.log_z);
-        }
-        Ok(moments(&Landscape::new(self, machine, row), &[], false, observer)?.0)
-    }
-
-    /// Means at temperature 1, given `row`.
-    pub fn means(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Means> {
-        if self.is_closed_form() {
-            return Ok(closed_form(machine, row));
-        }
-        if self.mixed.is_some() {
-            return Listing { plan: self, machine, row }.sums(true, observer);
-        }
-        let among_listed = &self.joints[self.summed.len()];
-        let singles = (0..self.listed.len()).map(|bit| 1 << bit);
-        let masks: Vec<u64> = among_listed.iter().map(|joint| joint.mask).chain(singles).collect();
-        let (log_z, found) = moments(&Landscape::new(self, machine, row), &masks, true, observer)?;
-        let mut means =
-            Means { log_z, slots: machine.graph().known_values(row), joints: Vec::new() };
-        let mut found = found.into_iter();
-        let summed = self.joints.iter().zip(self.summed.chunks(1));
-        for (joints, units) in [(among_listed, &self.listed[..])].into_iter().chain(summed) {
-            for (joint, mean) in joints.iter().zip(&mut found) {
-                means
-                    .joints
-                    .push((joint.term, mean * machine.graph().feature(&joint.clamped, row)));
-            }
-            units.iter().zip(&mut found).for_each(|(&unit, mean)| means.slots[unit] = mean);
-        }
-        Ok(means)
     }
 }
 

@@ -27,32 +27,30 @@ fn cases() -> Vec<(Machine, Vec<u8>)> {
     machines.into_iter().flat_map(rows).collect()
 }
 
+fn assert_plain_sums(plan: &Plan, machine: &Machine, row: &[u8], tolerance: f64) {
+    let (graph, (log_z, chances)) = (machine.graph(), boltzmann(machine, row, 1.0));
+    let mut terms = vec![0.0; machine.weights().len()];
+    for (state, chance) in completions_in(machine.units(), row).rows().zip(&chances) {
+        graph.for_each_term(|term, slots| terms[term] += chance * graph.feature(slots, state));
+    }
+    let means = plan.means(machine, row, &Silent).unwrap();
+    let found = [means.log_z, plan.log_z(machine, row, &Silent).unwrap()];
+    assert_close(&found, &[log_z; 2], tolerance, "log Z");
+    assert_close(&means.terms(machine), &terms, tolerance, "means");
+}
+
+fn assert_ground_state(machine: &Machine, row: &[u8]) {
+    let states = completions_in(machine.units(), row);
+    let lowest = states.rows().map(|state| machine.energy(state)).fold(f64::MAX, f64::min);
+    let found = feasible_plan(machine.graph(), row).unwrap().ground_state(machine, row);
+    assert_close(&[machine.energy(&found)], &[lowest], 1e-12, "energy");
+}
+
 #[test]
 fn log_z_and_means_equal_plain_sums() {
     for (machine, row) in cases() {
-        let (log_z, chances) = boltzmann(&machine, &row, 1.0);
-        let states = completions(&row);
-        let mut terms = Vec::new();
-        machine.graph().for_each_term(|_, units| {
-            terms.push(
-                states
-                    .rows()
-                    .zip(&chances)
-                    .map(|(state, chance)| chance * machine.graph().feature(units, state))
-                    .sum::<f64>(),
-            );
-        });
-        for plan in
-            [Plan::new, Plan::listing_all].map(|plan| plan(machine.graph(), &row, CHEAP).unwrap())
-        {
-            let means = plan.means(&machine, &row, &Silent).unwrap();
-            assert_close(
-                &[means.log_z, plan.log_z(&machine, &row, &Silent).unwrap()],
-                &[log_z; 2],
-                1e-11,
-                "log Z",
-            );
-            assert_close(&means.terms(&machine), &terms, 1e-11, "means");
+        for plan in [Plan::new, Plan::listing_all] {
+            assert_plain_sums(&plan(machine.graph(), &row, CHEAP).unwrap(), &machine, &row, 1e-11);
         }
     }
 }
@@ -77,28 +75,17 @@ fn the_covariance_is_the_slope_of_the_means() {
 #[test]
 fn draws_match_enumeration_and_no_nearby_temperature() {
     for (machine, row) in cases().into_iter().filter(|(_, row)| row.contains(&UNKNOWN)) {
-        let draws = feasible_plan(machine.graph(), &row)
-            .unwrap()
-            .draw(&machine, &row, 100_000, 1, &Silent)
-            .unwrap();
-        let misfit_at = |beta| misfit(&draws, &row, &boltzmann(&machine, &row, beta).1);
-        assert!(
-            misfit_at(1.0) < 4.0 && misfit_at(1.1) > 4.0,
-            "{} and {}",
-            misfit_at(1.0),
-            misfit_at(1.1)
-        );
+        let plan = feasible_plan(machine.graph(), &row).unwrap();
+        let draws = plan.draw(&machine, &row, 100_000, 1, &Silent).unwrap();
+        let [own, colder] =
+            [1.0, 1.1].map(|beta| misfit(&draws, &row, &boltzmann(&machine, &row, beta).1));
+        assert!(own < 4.0 && colder > 4.0, "{own} and {colder}");
     }
 }
 
 #[test]
 fn the_ground_state_is_the_lowest() {
-    for (machine, row) in cases() {
-        let lowest =
-            completions(&row).rows().map(|state| machine.energy(state)).fold(f64::MAX, f64::min);
-        let found = feasible_plan(machine.graph(), &row).unwrap().ground_state(&machine, &row);
-        assert_close(&[machine.energy(&found)], &[lowest], 1e-12, "energy");
-    }
+    cases().iter().for_each(|(machine, row)| assert_ground_state(machine, row));
 }
 
 #[test]
@@ -124,28 +111,9 @@ fn mixed_machines_agree_with_plain_enumeration() {
     for (machine, held) in itertools::iproduct!(&machines, [UNKNOWN, 1]) {
         let (graph, mut row) = (machine.graph(), all_free(machine.graph()));
         row[1] = held;
-        let (states, (log_z, chances)) =
-            (completions_in(machine.units(), &row), boltzmann(machine, &row, 1.0));
-        let mut terms = vec![0.0; machine.weights().len()];
-        for (state, chance) in states.rows().zip(&chances) {
-            graph.for_each_term(|term, slots| terms[term] += chance * graph.feature(slots, state));
-        }
         let plan = feasible_plan(graph, &row).unwrap();
-        let means = plan.means(machine, &row, &Silent).unwrap();
-        assert_close(
-            &[means.log_z, plan.log_z(machine, &row, &Silent).unwrap()],
-            &[log_z; 2],
-            1e-12,
-            "log Z",
-        );
-        assert_close(&means.terms(machine), &terms, 1e-12, "means");
-        let lowest = states.rows().map(|state| machine.energy(state)).fold(f64::MAX, f64::min);
-        assert_close(
-            &[machine.energy(&plan.ground_state(machine, &row))],
-            &[lowest],
-            1e-12,
-            "ground",
-        );
+        assert_plain_sums(&plan, machine, &row, 1e-12);
+        assert_ground_state(machine, &row);
         let draws = plan.draw(machine, &row, 50_000, 1, &Silent).unwrap();
         let misfit_at =
             |beta| misfit_in(machine.units(), &draws, &row, &boltzmann(machine, &row, beta).1);
@@ -169,11 +137,7 @@ fn a_change_of_gauge_changes_no_probability() {
     let row = all_free(machine.graph());
     let [own, other] = [&machine, &shifted].map(|machine| means(machine, &Silent).unwrap());
     assert_close(&[own.log_z + 2.0], &[other.log_z], 1e-12, "log Z");
-    assert_close(
-        &boltzmann(&machine, &row, 1.0).1,
-        &boltzmann(&shifted, &row, 1.0).1,
-        1e-12,
-        "chances",
-    );
+    let [before, after] = [&machine, &shifted].map(|machine| boltzmann(machine, &row, 1.0).1);
+    assert_close(&before, &after, 1e-12, "chances");
     assert_close(&own.terms(&machine), &other.terms(&shifted), 1e-12, "means");
 }

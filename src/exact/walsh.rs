@@ -51,10 +51,8 @@ mod tests {
             let mut fast = values.clone();
             transform(&mut fast);
             for (state, got) in (0..).zip(fast) {
-                assert_eq!(
-                    got,
-                    (0..).zip(&values).map(|(mask, value)| value * sign(mask, state)).sum::<f64>()
-                );
+                let parts = (0..).zip(&values).map(|(mask, value)| value * sign(mask, state));
+                assert_eq!(got, parts.sum::<f64>());
             }
         }
     }

@@ -1,19 +1,10 @@
 //! The letters of biological sequences.
 
 use super::{Spelling, Unit};
+use strum::{Display, EnumMessage, EnumString, VariantArray};
 
 /// The states of an alignment's columns. State 0 is the gap.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumMessage,
-    strum::EnumString,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumMessage, EnumString, VariantArray)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Alphabet {

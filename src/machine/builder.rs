@@ -36,15 +36,8 @@ impl Builder {
     pub fn new(units: Vec<Unit>) -> Self {
         let layout = Layout::new(&units);
         let biases = vec![0.0; layout.start(units.len()) as usize];
-        Self {
-            units,
-            layout,
-            offset: 0.0,
-            biases,
-            pairs: Vec::new(),
-            products: Vec::new(),
-            clauses: Vec::new(),
-        }
+        let (pairs, products, clauses) = Default::default();
+        Self { units, layout, offset: 0.0, biases, pairs, products, clauses }
     }
 
     /// The slot of a categorical unit's state, or a binary unit's only one.

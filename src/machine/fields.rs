@@ -28,11 +28,8 @@ impl Machine {
     /// The root mean square of each slot's field over all states.
     pub(crate) fn typical_fields(&self) -> Vec<f64> {
         // Dividing first keeps the squares in range.
-        let scale = self
-            .weights
-            .iter()
-            .chain(&self.clause_costs)
-            .fold(f64::MIN_POSITIVE, |top, weight| top.max(weight.abs()));
+        let numbers = self.weights.iter().chain(&self.clause_costs);
+        let scale = numbers.fold(f64::MIN_POSITIVE, |top, weight| top.max(weight.abs()));
         let mut squares = vec![0.0; self.graph.slot_count()];
         let states = |slot: u32| self.graph.slots(self.graph.unit_of(slot)).len() as f64;
         self.graph.for_each_term(|term, slots| {
@@ -70,12 +67,9 @@ impl Machine {
             let fails =
                 |literal: &Literal| 0.5 - 0.5 * spin(literal.state) * means[literal.unit as usize];
             // The chance that all literals after each one fail, from the last one back.
-            later.extend(
-                clause
-                    .iter()
-                    .rev()
-                    .scan(1.0, |all, literal| Some(std::mem::replace(all, *all * fails(literal)))),
-            );
+            let running =
+                |all: &mut f64, literal| Some(std::mem::replace(all, *all * fails(literal)));
+            later.extend(clause.iter().rev().scan(1.0, running));
             let mut earlier = *cost;
             for (literal, later) in clause.iter().zip(later.drain(..).rev()) {
                 fields[literal.unit as usize] += 0.5 * spin(literal.state) * earlier * later;
@@ -186,11 +180,8 @@ impl Graph {
         for (block, terms) in self.numbered_blocks() {
             if let Some(rows) = dense_rows(block) {
                 for (row, columns, within) in rows.filter(|(row, ..)| means[*row] != 0.0) {
-                    add_multiple(
-                        &mut sums[terms.start..][within],
-                        weight * means[row],
-                        &means[columns],
-                    );
+                    let sums = &mut sums[terms.start..][within];
+                    add_multiple(sums, weight * means[row], &means[columns]);
                 }
                 continue;
             }

@@ -151,10 +151,8 @@ impl Machine {
 
     /// No energy is further from zero than this.
     fn energy_bound(&self) -> f64 {
-        self.weights
-            .iter()
-            .chain(&self.clause_costs)
-            .fold(self.offset.abs(), |sum, weight| sum + weight.abs())
+        let numbers = self.weights.iter().chain(&self.clause_costs);
+        numbers.fold(self.offset.abs(), |sum, weight| sum + weight.abs())
     }
 
     /// Energies closer than this differ only by rounding.
@@ -175,22 +173,14 @@ impl Machine {
     pub(crate) fn row_with(&self, clamps: &[(usize, u8)]) -> Result<Vec<u8>> {
         let mut row = vec![UNKNOWN; self.units().len()];
         for &(unit, state) in clamps {
-            let exists =
-                self.units().get(unit).is_some_and(|unit| usize::from(state) < unit.state_count());
-            match row.get_mut(unit).filter(|_| exists) {
-                Some(cell) if [UNKNOWN, state].contains(cell) => *cell = state,
-                Some(_) => {
-                    let name = &self.units()[unit].name;
-                    return Err(Error::invalid(format!(
-                        "unit {name:?} is given two states; keep one"
-                    )));
-                }
-                _ => {
-                    return Err(Error::invalid(format!(
-                        "there is no state {state} of unit {unit}"
-                    )));
-                }
+            let known = self.units().get(unit).filter(|own| usize::from(state) < own.state_count());
+            let Some(Unit { name, .. }) = known else {
+                return Err(Error::invalid(format!("there is no state {state} of unit {unit}")));
+            };
+            if ![UNKNOWN, state].contains(&row[unit]) {
+                return Err(Error::invalid(format!("unit {name:?} is given two states; keep one")));
             }
+            row[unit] = state;
         }
         Ok(row)
     }
@@ -201,13 +191,8 @@ impl Machine {
         let numbers =
             scaled.weights.iter_mut().chain(&mut scaled.clause_costs).chain([&mut scaled.offset]);
         numbers.chain(&mut scaled.origin.hard_cost).for_each(|number| *number *= factor);
-        scaled
-            .origin
-            .errors
-            .iter_mut()
-            .flatten()
-            .filter(|error| error.is_finite())
-            .for_each(|error| *error *= factor.abs());
+        let errors = scaled.origin.errors.iter_mut().flatten();
+        errors.filter(|error| error.is_finite()).for_each(|error| *error *= factor.abs());
         scaled.checked()
     }
 

@@ -89,12 +89,8 @@ impl Network {
                 [_] => biases.push([weight, error(term)].map(|value| scale(slots) * value)),
                 [a, b] => {
                     let stability = machine.stability(term).unwrap_or(f64::NAN);
-                    network.push(
-                        [a, b],
-                        scale(slots) * weight,
-                        scale(slots) * error(term),
-                        stability,
-                    );
+                    let [weight, error] = [weight, error(term)].map(|value| scale(slots) * value);
+                    network.push([a, b], weight, error, stability);
                 }
                 _ => {}
             }

@@ -80,10 +80,8 @@ impl Graph {
     /// Each slot's value in a row of all the units, and 0 where the unit is [`UNKNOWN`].
     pub(crate) fn known_values(&self, row: &[u8]) -> Vec<f64> {
         if self.is_binary() {
-            return row
-                .iter()
-                .map(|&cell| if cell == UNKNOWN { 0.0 } else { spin(cell) })
-                .collect();
+            let value = |&cell: &u8| if cell == UNKNOWN { 0.0 } else { spin(cell) };
+            return row.iter().map(value).collect();
         }
         let mut values = vec![0.0; self.slot_count()];
         for (unit, &cell) in row.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN) {

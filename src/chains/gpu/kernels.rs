@@ -1,6 +1,7 @@
 //! The shaders, and how they are launched.
 
 use std::sync::OnceLock;
+use strum::{EnumCount, IntoStaticStr};
 
 /// The threads in every workgroup.
 const THREADS: usize = 128;
@@ -23,7 +24,8 @@ pub(super) const SOURCE: &str = concat!(
 );
 
 /// The shaders' entry points.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, EnumCount, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub(super) enum Kernel {
     Spread,
     DrawWords,
@@ -37,21 +39,6 @@ pub(super) enum Kernel {
     Unpack,
     Inherit,
 }
-
-/// Their names, in the same order.
-const ENTRIES: [&str; 11] = [
-    "spread",
-    "draw_words",
-    "draw_panels",
-    "find_chances",
-    "weigh",
-    "sum_energies",
-    "sum_terms",
-    "sum_tiles",
-    "pack",
-    "unpack",
-    "inherit",
-];
 
 /// What one launch is to do. A kernel reads only the fields that concern it.
 #[repr(C)]
@@ -132,7 +119,7 @@ pub(super) struct Kernels {
     module: wgpu::ShaderModule,
     groups: [wgpu::BindGroupLayout; 2],
     pub layout: wgpu::PipelineLayout,
-    pipelines: [OnceLock<wgpu::ComputePipeline>; ENTRIES.len()],
+    pipelines: [OnceLock<wgpu::ComputePipeline>; Kernel::COUNT],
 }
 
 impl Kernels {
@@ -173,19 +160,11 @@ impl Kernels {
 
     /// The buffers of the model's group, number 0, or of the chains', in the order of their bindings.
     pub fn bind(&self, group: usize, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
-        let entries: Vec<_> = (0..)
-            .zip(buffers)
-            .map(|(binding, buffer)| wgpu::BindGroupEntry {
-                binding,
-                resource: buffer.as_entire_binding(),
-            })
-            .collect();
+        let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
+        let resources = buffers.iter().map(|buffer| buffer.as_entire_binding());
+        let entries = &(0..).zip(resources).map(entry).collect::<Vec<_>>();
         let layout = &self.groups[group];
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout,
-            entries: &entries,
-        })
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
     }
 
     fn pipeline(&self, kernel: Kernel) -> &wgpu::ComputePipeline {
@@ -194,7 +173,7 @@ impl Kernels {
                 label: None,
                 layout: Some(&self.layout),
                 module: &self.module,
-                entry_point: Some(ENTRIES[kernel as usize]),
+                entry_point: Some(kernel.into()),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
                     zero_initialize_workgroup_memory: false,
@@ -216,10 +195,8 @@ impl Kernels {
         for Launch { kernel, task, groups } in launches {
             for first in (0..groups).step_by(self.most_groups) {
                 pass.set_pipeline(self.pipeline(kernel));
-                pass.set_immediates(
-                    0,
-                    bytemuck::bytes_of(&Task { first_group: first as u32, ..task }),
-                );
+                let task = Task { first_group: first as u32, ..task };
+                pass.set_immediates(0, bytemuck::bytes_of(&task));
                 pass.dispatch_workgroups((groups - first).min(self.most_groups) as u32, 1, 1);
             }
         }

@@ -20,7 +20,8 @@ mod workspace;
 
 pub(super) use context::Context;
 
-use super::{BATCH, Betas, Chains, Rule, Setup, heated, rows_from};
+use super::energies::heated;
+use super::{BATCH, Betas, Chains, Rule, Setup};
 use crate::{Error, Machine, Message, Result, States, seed};
 use kernels::{Kernel, Launch, Task};
 use model::Model;
@@ -165,7 +166,7 @@ impl Gpu {
         for page in self.pages(0..self.padded, units) {
             let taken = rows.len().min(page.len());
             let mut cells = Vec::with_capacity(taken * units + 3);
-            rows_from(rows, page.start).take(taken).for_each(|row| cells.extend_from_slice(row));
+            rows.cycled_from(page.start).take(taken).for_each(|row| cells.extend_from_slice(row));
             cells.resize(cells.len().next_multiple_of(4), 0);
             let task = Task {
                 input_length: taken as u32,
@@ -360,11 +361,8 @@ impl Chains for Gpu {
             workspace.launch([self.chances(&page, plan.panels, 0)]);
             workspace.read(Part::Chances, slots * page.len(), |chances: &[f32]| {
                 for chain in 0..page.end.min(self.count) - page.start {
-                    conditionals.extend(
-                        plan.places
-                            .iter()
-                            .map(|&place| chances[place as usize * page.len() + chain]),
-                    );
+                    let at = |&place: &u32| chances[place as usize * page.len() + chain];
+                    conditionals.extend(plan.places.iter().map(at));
                 }
             })?;
         }

@@ -4,7 +4,8 @@ use super::context::Context;
 use super::kernels::{Kernel, Task};
 use super::plan::{self, Plan};
 use super::weights::{Planes, Scaling};
-use crate::chains::{Setup, read, write};
+use crate::chains::Setup;
+use crate::chains::parallel::{read, write};
 use crate::machine::Graph;
 use crate::{Error, Machine, Result};
 use std::sync::{Arc, RwLock};
@@ -66,6 +67,7 @@ impl Model {
         let group_with =
             |last| context.kernels.bind(0, &Vec::from_iter(fixed.iter().chain([last])));
         let unused = &context.storage(0)?;
+        let base = setup.base.iter().flat_map(|base| base.biases());
         let model = Self {
             group: group_with(&couplings),
             spreading: [
@@ -82,12 +84,7 @@ impl Model {
                 ..Task::default()
             },
             offset: machine.offset(),
-            base_bound: setup
-                .base
-                .iter()
-                .flat_map(|base| base.biases())
-                .map(|bias| bias.abs())
-                .sum(),
+            base_bound: base.map(|bias| bias.abs()).sum(),
             sweep_cost: tables.feeds.len() + tables.terms.items.len(),
             scaling: RwLock::new(scaling),
             clause_weights: machine.clause_costs().iter().map(|&cost| -cost as f32).collect(),

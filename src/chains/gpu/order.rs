@@ -58,23 +58,20 @@ pub(super) fn by_tiles(graph: &Graph, terms: &Lists) -> Option<Vec<Panel>> {
     let owners: Vec<usize> = (0..runs.len())
         .flat_map(|run| std::iter::repeat_n(run, graph.slots_of(&runs[run]).len()))
         .collect();
-    let mut neighbours = vec![BTreeSet::new(); runs.len()];
     let ends = |term| [0, 1].map(|end| owners[slot_of(terms.get(term)[end])]);
-    for [a, b] in pairs.clone().map(ends).dedup() {
-        neighbours[a].insert(b);
-        neighbours[b].insert(a);
-    }
-    if !is_dense(neighbours.iter().map(BTreeSet::len).sum::<usize>() * SIDE * SIDE) {
+    let joined = pairs.clone().map(ends).dedup();
+    let tiles: BTreeSet<_> = joined.flat_map(|[a, b]| [[a, b], [b, a]]).collect();
+    if !is_dense(tiles.len() * SIDE * SIDE) {
         return None;
     }
     let is_hidden = |run: usize| graph.units()[runs[run][0]].hidden;
     let order = (0..runs.len()).sorted_by_key(|&run| !is_hidden(run)).collect_vec();
-    let stages = colours(&order, |run| neighbours[run].iter().copied());
+    let stages = colours(&order, |run| tiles.range([run, 0]..[run + 1, 0]).map(|tile| tile[1]));
     let panel = |run: usize| Panel {
         units: runs[run].clone(),
         stage: stages[run],
         hidden: is_hidden(run),
-        coupled: neighbours[run].contains(&run),
+        coupled: tiles.contains(&[run, run]),
     };
     Some(order.into_iter().map(panel).sorted_by_key(|panel| (panel.stage, panel.coupled)).collect())
 }

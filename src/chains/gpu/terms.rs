@@ -1,6 +1,6 @@
 //! Every term and clause as a list of factors, which is all that kernels know of a graph.
 
-use crate::machine::{Adjacency, Graph};
+use crate::machine::{Adjacency, Graph, Literal};
 
 /// A code is a kind, in its top two bits, and a number.
 pub(super) const NUMBER: u32 = (1 << 30) - 1;
@@ -28,11 +28,8 @@ impl Lists {
             terms.push(slots.iter().map(|&slot| graph.state_of(slot).map_or(SPIN, |_| SET) | slot));
         });
         for clause in graph.clauses() {
-            terms.push(
-                clause
-                    .iter()
-                    .map(|literal| [SET, CLEAR][usize::from(literal.state)] | literal.unit),
-            );
+            let factor = |&Literal { unit, state }| [SET, CLEAR][usize::from(state)] | unit;
+            terms.push(clause.iter().map(factor));
         }
         terms
     }

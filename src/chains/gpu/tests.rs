@@ -3,6 +3,7 @@
 use super::context::{ADAPTER_NAME, choose};
 use super::*;
 use crate::chains::Device;
+use crate::chains::conformance::assert_exact_hidden_means;
 use crate::chains::reference::Reference;
 use crate::exact::all_free;
 use crate::machine::{Block, Builder, Graph, Unit};
@@ -170,15 +171,8 @@ fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
             let mut sums = vec![0.0; machine.weights().len()];
             chains.add_term_sums(&vec![1e-3; count], &mut sums).unwrap();
             let logs = chains.log_weights(&[0.3]).unwrap();
-            (
-                (
-                    chains.states(5..count).unwrap(),
-                    chains.energies().unwrap(),
-                    logs,
-                    chains.conditionals().unwrap(),
-                ),
-                sums,
-            )
+            let (states, energies) = (chains.states(5..count).unwrap(), chains.energies().unwrap());
+            ((states, energies, logs, chains.conditionals().unwrap()), sums)
         };
         let (whole, split) = (run(Context::shared().unwrap()), run(small.clone()));
         assert!(whole.0 == split.0);
@@ -192,14 +186,8 @@ fn work_past_a_limit_is_split_with_the_same_result_or_refused() {
         assert!(attempt(&layers, 1).contains("allows 70000"));
     }
     assert!(attempt(&[60, 50], 5000).contains("ask for at most 4352"));
-    assert_eq!(
-        start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default())
-            .unwrap()
-            .energies()
-            .unwrap()
-            .len(),
-        4352
-    );
+    let mut most = start(small, &stack(&[60, 50], 0.1, 1), 4352, &Setup::default()).unwrap();
+    assert_eq!(most.energies().unwrap().len(), 4352);
 }
 
 fn assert_every_read_fails(chains: &mut dyn Chains, machine: &Machine, cause: &str) {
@@ -301,35 +289,27 @@ fn small_fields_survive_large_weights_that_cancel() {
             let rest = if slots == 3 { -1.0 } else { 1.0 } * 1e9 / 3.0;
             builder.add(&[0, slot], 1e9 / 3.0 + 0.3 * f64::from(slot)).add(&[1, slot], rest);
         }
-        let machine = builder.build().unwrap();
-        let row = States::from_rows(3, [[1, 1, UNKNOWN]]);
-        let (mut chains, mut reference) =
-            (on_gpu(&machine, 1), Reference::new(&machine, 1, &Setup::default()));
-        chains.clamp(&row);
-        reference.clamp(&row);
-        assert_close(
-            &chains.conditionals().unwrap(),
-            &reference.conditionals().unwrap(),
-            1e-4,
-            "chances",
-        );
+        assert_conditionals(&builder.build().unwrap(), &[1, 1, UNKNOWN], 1e-4);
     }
+}
+
+/// Compares them with the reference back end's, in a random state that agrees with the clamps.
+fn assert_conditionals(machine: &Machine, clamps: &[u8], tolerance: f64) {
+    let clamps = States::from_rows(clamps.len(), [clamps]);
+    let (mut chains, mut reference) =
+        (on_gpu(machine, 1), Reference::new(machine, 1, &Setup::default()));
+    chains.clamp(&clamps);
+    reference.set_states(&chains.states(0..1).unwrap());
+    reference.clamp(&clamps);
+    let wanted = reference.conditionals().unwrap();
+    assert_close(&chains.conditionals().unwrap(), &wanted, tolerance, "chances");
 }
 
 #[test]
 fn a_pair_that_is_listed_twice_counts_twice() {
     if is_present() {
-        let machine =
-            weighted(Graph::new(spins(2), vec![Block::Edges(vec![[0, 1]; 2])]).unwrap(), 1.0, 1);
-        let (mut chains, mut reference) =
-            (on_gpu(&machine, 1), Reference::new(&machine, 1, &Setup::default()));
-        reference.set_states(&chains.states(0..1).unwrap());
-        assert_close(
-            &chains.conditionals().unwrap(),
-            &reference.conditionals().unwrap(),
-            1e-5,
-            "chances",
-        );
+        let graph = Graph::new(spins(2), vec![Block::Edges(vec![[0, 1]; 2])]).unwrap();
+        assert_conditionals(&weighted(graph, 1.0, 1), &[UNKNOWN; 2], 1e-5);
     }
 }
 
@@ -449,13 +429,7 @@ fn independent_hidden_units_count_by_their_exact_means() -> Result<()> {
     weights[0] = 1e4;
     let linked = Machine::new(restricted.graph().clone(), weights, 0.0)?;
     for machine in [restricted, linked].into_iter().filter(|_| is_present()) {
-        let row = [[0, 1, 1, 0, 1, 0, 0, 0, 1].as_slice(), &[UNKNOWN; 5]].concat();
-        let plan = crate::exact::feasible_plan(machine.graph(), &row)?;
-        let exact = singles(&plan.means(&machine, &row, &Silent)?.terms(&machine));
-        let (mut chains, mut means) = (on_gpu(&machine, 1), vec![0.0; exact.len()]);
-        chains.clamp(&States::from_rows(row.len(), [&row]));
-        chains.add_term_sums(&[1.0], &mut means).unwrap();
-        assert_close(&means, &exact, 1e-5, "means");
+        assert_exact_hidden_means(&machine, on_gpu(&machine, 1));
     }
     Ok(())
 }
@@ -468,11 +442,8 @@ fn a_fit_finds_two_patterns_under_noise() -> Result<()> {
     let mut random = seed::stream(1, 0);
     let cell =
         |(row, unit): (u32, u32)| u8::from(((row + unit / 4) % 2 == 0) != random.random_bool(0.1));
-    let table = Table::from_bits(States::new(
-        512,
-        8,
-        itertools::iproduct!(0..512, 0..8).map(cell).collect(),
-    ))?;
+    let cells = itertools::iproduct!(0..512, 0..8).map(cell).collect();
+    let table = Table::from_bits(States::new(512, 8, cells))?;
     let likelihood = |device| -> Result<f64> {
         let settings = learn::Settings {
             hidden: vec![4],

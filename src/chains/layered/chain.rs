@@ -120,12 +120,10 @@ impl<W: Word> Chain<W> {
             if held != u64::MAX {
                 let fields = self.fields(simd, model, word);
                 let next = match beta.is_finite() {
-                    true => rule.draw(
-                        simd,
-                        gains.log_odds(fields, model.base[word].floats(simd)),
-                        state,
-                        noise,
-                    ),
+                    true => {
+                        let log_odds = gains.log_odds(fields, model.base[word].floats(simd));
+                        rule.draw(simd, log_odds, state, noise)
+                    }
                     false => downhill(fields, 1e-6 * model.step * W::LARGEST, state),
                 };
                 self.bits[word] = (state & held) | (next & !held);

@@ -12,11 +12,10 @@ mod rows;
 mod terms;
 
 use super::noise::Noise;
-use super::{
-    BATCH, Betas, Chains, Precision, Rule, Setup, TEAM, read, rows_from, teams_per_task, write,
-};
+use super::parallel::{TEAM, read, teams_per_task, write};
+use super::{BATCH, Betas, Chains, Precision, Rule, Setup};
 use crate::machine::Graph;
-use crate::{Machine, States, seed};
+use crate::{Machine, Result, States, seed};
 use chain::Chain;
 use fearless_simd::{Level, dispatch};
 use model::Model;
@@ -70,24 +69,20 @@ pub(super) fn start(
     setup: &Setup,
     level: Level,
 ) -> Box<dyn Chains> {
-    fn in_words<W: Word>(
-        machine: &Machine,
-        count: usize,
-        setup: &Setup,
-        level: Level,
-    ) -> Box<dyn Chains> {
-        let model = Model::<W>::new(machine, setup.base.as_ref(), level);
-        Box::new(Layers::sharing(Arc::new(RwLock::new(model)), count, setup.seed))
-    }
     let narrow =
         machine.graph().layers().iter().flatten().all(|layer| layer.len() <= WIDEST_IN_16_BITS);
     match setup.precision {
-        Precision::Rough if narrow => in_words::<i16>(machine, count, setup, level),
-        _ => in_words::<i32>(machine, count, setup, level),
+        Precision::Rough if narrow => Box::new(Layers::<i16>::new(machine, count, setup, level)),
+        _ => Box::new(Layers::<i32>::new(machine, count, setup, level)),
     }
 }
 
 impl<W: Word> Layers<W> {
+    fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
+        let model = Model::new(machine, setup.base.as_ref(), level);
+        Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
+    }
+
     fn sharing(model: Arc<RwLock<Model<W>>>, count: usize, seed: u64) -> Self {
         let mut random = seed::stream(!seed, 0);
         let chains = (0..count).map(|_| Chain::new(&read(&model), &mut random)).collect();
@@ -98,7 +93,7 @@ impl<W: Word> Layers<W> {
     fn write(&mut self, rows: &States, hold: bool) {
         let model = &*read(&self.model);
         assert_eq!(rows.width(), model.unit_count(), "a row needs every unit");
-        dispatch!(model.level, simd => for (chain, row) in self.chains.iter_mut().zip(rows_from(rows, 0)) {
+        dispatch!(model.level, simd => for (chain, row) in self.chains.iter_mut().zip(rows.cycled_from(0)) {
             chain.write(simd, model, row, hold);
         });
     }
@@ -130,7 +125,7 @@ impl<W: Word> Chains for Layers<W> {
         self.chains.len()
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+    fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
         Ok(Box::new(Self::sharing(self.model.clone(), count, seed)))
     }
 
@@ -140,7 +135,7 @@ impl<W: Word> Chains for Layers<W> {
         model.load(weights);
     }
 
-    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
+    fn states(&self, chains: Range<usize>) -> Result<States> {
         let model = &*read(&self.model);
         let mut states = States::filled(chains.len(), model.unit_count(), 0);
         dispatch!(model.level, _ => for (row, chain) in self.chains[chains].iter().enumerate() {
@@ -195,7 +190,7 @@ impl<W: Word> Chains for Layers<W> {
         });
     }
 
-    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+    fn energies(&mut self) -> Result<Vec<f64>> {
         Ok(self
             .measure(|model, _, chain| dispatch!(model.level, simd => chain.energy(simd, model))))
     }
@@ -204,13 +199,13 @@ impl<W: Word> Chains for Layers<W> {
         read(&self.model).layers.iter().step_by(2).flat_map(|layer| layer.units.clone()).collect()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+    fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
         Ok(self.measure(|model, batch, chain| {
             dispatch!(model.level, simd => chain.log_weight(simd, model, betas[batch % betas.len()]))
         }))
     }
 
-    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
+    fn conditionals(&mut self) -> Result<Vec<f32>> {
         let model = &*read(&self.model);
         let units = model.unit_count();
         let mut rates = vec![0.0; self.chains.len() * units];
@@ -227,7 +222,7 @@ impl<W: Word> Chains for Layers<W> {
         Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let model = &*read(&self.model);
         let size = TEAM * self.flock(model.sweep_work);
         let chains = &mut self.chains[..weights.len()];

@@ -93,9 +93,9 @@ impl<W: Word> Model<W> {
         if let Some(base) = base {
             model.base = model.in_rows(&vector::singles(base.biases()));
         }
-        model.load(
-            &machine.weights().iter().map(|weight| (weight / size) as f32).collect::<Vec<_>>(),
-        );
+        let scaled: Vec<_> =
+            machine.weights().iter().map(|weight| (weight / size) as f32).collect();
+        model.load(&scaled);
         model
     }
 

@@ -2,7 +2,8 @@
 
 use super::Model;
 use super::decide::{ByExponential, ByTable, Decide, Downhill};
-use super::fields::{AnyFields, Fields, Source};
+use super::fields::{Fields, Source};
+use super::packing::AnyFields;
 use super::tallies::{Counter, spread_all};
 use super::terms::Loads;
 use super::widened::{Widened, widen_all};
@@ -81,20 +82,10 @@ impl Batch {
                 }
                 others => {
                     match others {
-                        AnyFields::Bytes(fields, _) => self.pass(
-                            model,
-                            (fields, &model.wiring),
-                            &Downhill { reaches: &fields.reaches },
-                        ),
-                        AnyFields::Words(fields, _) => {
-                            self.pass_in_floats(model, fields, rule, beta)
-                        }
-                        AnyFields::Singles(fields, _) => {
-                            self.pass_in_floats(model, fields, rule, beta)
-                        }
-                        AnyFields::Doubles(fields) => {
-                            self.pass_in_floats(model, fields, rule, beta)
-                        }
+                        AnyFields::Bytes(fields, _) => self.pass_greedily(model, fields),
+                        AnyFields::Words(fields, _) => self.pass_real(model, fields, rule, beta),
+                        AnyFields::Singles(fields, _) => self.pass_real(model, fields, rule, beta),
+                        AnyFields::Doubles(fields) => self.pass_real(model, fields, rule, beta),
                     }
                     (spread, wide) = (None, None);
                     continue;
@@ -111,22 +102,16 @@ impl Batch {
         }
     }
 
-    fn pass_in_floats<W: Word>(
-        &mut self,
-        model: &Model,
-        fields: &Fields<W>,
-        rule: Rule,
-        beta: f64,
-    ) {
-        let source = (fields, &model.wiring);
-        match beta.is_finite() {
-            true => self.pass(
-                model,
-                source,
-                &ByExponential::new(rule, beta, fields.scale, model.base()),
-            ),
-            false => self.pass(model, source, &Downhill { reaches: &fields.reaches }),
+    fn pass_real<W: Word>(&mut self, model: &Model, fields: &Fields<W>, rule: Rule, beta: f64) {
+        if !beta.is_finite() {
+            return self.pass_greedily(model, fields);
         }
+        let decide = ByExponential::new(rule, beta, fields.scale, model.base());
+        self.pass(model, (fields, &model.wiring), &decide);
+    }
+
+    fn pass_greedily<W: Word>(&mut self, model: &Model, fields: &Fields<W>) {
+        self.pass(model, (fields, &model.wiring), &Downhill { reaches: &fields.reaches });
     }
 
     fn pass<W: Word>(&mut self, model: &Model, source: impl Source<W>, decide: &impl Decide<W>) {

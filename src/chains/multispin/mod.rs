@@ -3,7 +3,7 @@
 mod batch;
 mod decide;
 mod fields;
-mod scatter;
+mod packing;
 mod stepwise;
 mod tallies;
 mod terms;
@@ -11,16 +11,15 @@ mod widened;
 mod wiring;
 mod word;
 
-use super::{
-    BATCH, Betas, Chains, Energies, ReferenceDistribution, Rule, Setup, batches_per_task, heated,
-    read, rows_from, write,
-};
+use super::energies::{Energies, heated};
+use super::parallel::{batches_per_task, read, write};
+use super::{BATCH, Betas, Chains, ReferenceDistribution, Rule, Setup};
 use crate::machine::{Block, Graph};
 use crate::vector::widest;
-use crate::{Machine, States};
+use crate::{Machine, Result, States};
 use batch::Batch;
 use fearless_simd::{Level, dispatch};
-use fields::AnyFields;
+use packing::AnyFields;
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
@@ -28,7 +27,6 @@ use wiring::Wiring;
 
 /// What sibling chains share.
 struct Model {
-    graph: Arc<Graph>,
     weights: Vec<f64>,
     clause_costs: Vec<f64>,
     offset: f64,
@@ -53,14 +51,14 @@ impl Model {
     /// Minus the energy in each lane, without the offset.
     fn harmonies(&self, masks: &[u64]) -> [f64; BATCH] {
         let alignments = match &self.fields {
-            AnyFields::Bytes(fields, _) if self.graph.is_pairwise() => {
+            AnyFields::Bytes(fields, _) if self.wiring.graph.is_pairwise() => {
                 dispatch!(self.level, simd => fields.alignments(simd, &self.wiring, masks))
             }
-            AnyFields::Words(fields, _) if self.graph.is_pairwise() => {
+            AnyFields::Words(fields, _) if self.wiring.graph.is_pairwise() => {
                 dispatch!(self.level, simd => fields.alignments(simd, &self.wiring, masks))
             }
             _ => {
-                return dispatch!(self.level, simd => terms::harmonies(simd, &self.graph, &self.weights, &self.clause_costs, masks));
+                return dispatch!(self.level, simd => terms::harmonies(simd, &self.wiring.graph, &self.weights, &self.clause_costs, masks));
             }
         };
         // Fields count each pair twice, and each bias once.
@@ -95,20 +93,14 @@ impl Multispin {
     pub fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
         let wiring = Wiring::new(machine.graph());
         let widened = widened::suits(&wiring, level);
+        let (weights, costs) = (machine.weights(), machine.clause_costs());
         let model = Model {
             widened,
-            graph: machine.graph().clone(),
-            weights: machine.weights().to_vec(),
-            clause_costs: machine.clause_costs().to_vec(),
+            weights: weights.to_vec(),
+            clause_costs: costs.to_vec(),
             offset: machine.offset(),
             edition: 0,
-            fields: AnyFields::new(
-                &wiring,
-                machine.weights(),
-                machine.clause_costs(),
-                setup,
-                widened,
-            ),
+            fields: AnyFields::new(&wiring, weights, costs, setup, widened),
             wiring,
             averaged: lone_hidden_units(machine.graph()),
             setup: setup.clone(),
@@ -143,7 +135,7 @@ impl Multispin {
         for (index, batch) in self.batches.iter_mut().enumerate() {
             widest(
                 #[inline(always)]
-                || batch.write(rows_from(rows, index * BATCH), hold),
+                || batch.write(rows.cycled_from(index * BATCH), hold),
             );
         }
     }
@@ -168,24 +160,19 @@ impl Chains for Multispin {
         self.count
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+    fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
         Ok(Box::new(Self::sharing(self.model.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
-        let model = &mut *write(&self.model);
-        model.weights.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
-        model.fields = AnyFields::new(
-            &model.wiring,
-            &model.weights,
-            &model.clause_costs,
-            &model.setup,
-            model.widened,
-        );
-        model.edition += 1;
+        let Model { weights: own, clause_costs, wiring, fields, widened, setup, edition, .. } =
+            &mut *write(&self.model);
+        own.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
+        *fields = AnyFields::new(wiring, own, clause_costs, setup, *widened);
+        *edition += 1;
     }
 
-    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
+    fn states(&self, chains: Range<usize>) -> Result<States> {
         let mut states = States::filled(chains.len(), read(&self.model).wiring.unit_count(), 0);
         for (row, chain) in chains.enumerate() {
             self.batches[chain / BATCH].read(chain % BATCH, states.row_mut(row));
@@ -219,7 +206,7 @@ impl Chains for Multispin {
         });
     }
 
-    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+    fn energies(&mut self) -> Result<Vec<f64>> {
         Ok(self.energy_pairs().iter().map(|[_, energy]| *energy).collect())
     }
 
@@ -227,11 +214,11 @@ impl Chains for Multispin {
         Vec::new()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+    fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
         Ok(heated(self.energy_pairs(), betas))
     }
 
-    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
+    fn conditionals(&mut self) -> Result<Vec<f32>> {
         let model = &*read(&self.model);
         let units = model.wiring.unit_count();
         let mut rates = vec![0.0; self.count * units];
@@ -240,7 +227,7 @@ impl Chains for Multispin {
         Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let model = &*read(&self.model);
         let groups = self.batches.chunks(terms::GROUP).zip(weights.chunks(terms::GROUP * BATCH));
         for (batches, weights) in groups {
@@ -249,11 +236,11 @@ impl Chains for Multispin {
             let batches = batches.iter().zip(weights.chunks(BATCH));
             if even && model.averaged.is_empty() {
                 let masks: Vec<_> = batches.map(|(batch, _)| batch.masks.as_slice()).collect();
-                dispatch!(model.level, _ => terms::add_counts(&model.graph, &masks, weights[0], sums));
+                dispatch!(model.level, _ => terms::add_counts(&model.wiring.graph, &masks, weights[0], sums));
             } else {
                 let loads: Vec<_> =
                     batches.map(|(batch, weights)| batch.loads(model, weights)).collect();
-                dispatch!(model.level, simd => terms::add_weighted(simd, &model.graph, &model.averaged, &loads, sums));
+                dispatch!(model.level, simd => terms::add_weighted(simd, &model.wiring.graph, &model.averaged, &loads, sums));
             }
         }
         Ok(())

@@ -2,18 +2,22 @@
 
 use super::batch::Batch;
 use super::{Model, Multispin};
-use crate::chains::{BATCH, Betas, Chains, Order, Rule, Stepwise, read};
+use crate::chains::noise::Noise;
+use crate::chains::parallel::read;
+use crate::chains::rule::downhill;
+use crate::chains::{BATCH, Betas, Chains, Order, Rule, Stepwise};
 use crate::seed;
-use rand::RngExt;
+use fearless_simd::{dispatch, f32x16, prelude::*};
+use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
 impl Stepwise for Multispin {
     fn scatter(&mut self, rule: Rule, betas: &[f64]) {
         let model = &*read(&self.model);
         self.energies.forget();
-        self.batches
-            .par_iter_mut()
-            .for_each(|batch| super::scatter::scatter(model, batch, rule, betas));
+        self.batches.par_iter_mut().for_each(|batch| {
+            dispatch!(model.level, simd => random_sweeps(simd, model, batch, rule, betas));
+        });
     }
 
     fn update(&mut self, order: Order, heat: Betas) {
@@ -80,5 +84,32 @@ fn turns_on(field: f64, beta: f64, was_on: bool, random: &mut seed::Random) -> b
     match beta.is_finite() {
         true => random.random::<f64>() * (1.0 + (-2.0 * beta * field).exp()) < 1.0,
         false => field > 0.0 || (field == 0.0 && was_on),
+    }
+}
+
+/// Each update is of one random unit, the same in all the lanes.
+#[inline(always)]
+fn random_sweeps<S: Simd>(simd: S, model: &Model, batch: &mut Batch, rule: Rule, betas: &[f64]) {
+    let (units, mut flow) = (batch.masks.len(), Noise::new(batch.random.next_u64(), 0).open(simd));
+    for &beta in betas {
+        let gain = (2.0 * beta).min(f64::MAX);
+        for _ in 0..units {
+            let unit = batch.random.random_range(0..units);
+            let (fields, state) = (batch.fields(model, unit), batch.masks[unit]);
+            let mut log_odds = [0.0; BATCH];
+            for (lane, log_odds) in log_odds.iter_mut().enumerate() {
+                *log_odds = (gain * fields.of(lane)) as f32;
+            }
+            let mut quarters = [f32x16::splat(simd, 0.0); 4];
+            for (quarter, log_odds) in quarters.iter_mut().zip(log_odds.chunks_exact(16)) {
+                *quarter = f32x16::from_slice(simd, log_odds);
+            }
+            let next = match beta.is_finite() {
+                true => rule.draw(simd, quarters, state, &mut flow),
+                false => downhill(quarters, 0.0, state),
+            };
+            let held = batch.held_lanes(unit);
+            batch.masks[unit] = (state & held) | (next & !held);
+        }
     }
 }

@@ -8,13 +8,12 @@ mod team;
 mod terms;
 mod wiring;
 
+use super::energies::{Energies, heated};
 use super::fixed::Word;
-use super::{
-    BATCH, Betas, Chains, Energies, Precision, Rule, Setup, TEAM, heated, read, rows_from,
-    teams_per_task, write,
-};
+use super::parallel::{TEAM, read, teams_per_task, write};
+use super::{BATCH, Betas, Chains, Precision, Rule, Setup};
 use crate::machine::Graph;
-use crate::{Machine, States};
+use crate::{Machine, Result, States};
 use fearless_simd::{Level, dispatch};
 use model::Model;
 use rayon::prelude::*;
@@ -52,24 +51,20 @@ pub(super) fn start(
     setup: &Setup,
     level: Level,
 ) -> Box<dyn Chains> {
-    fn in_words<W: Word>(
-        machine: &Machine,
-        count: usize,
-        setup: &Setup,
-        level: Level,
-    ) -> Box<dyn Chains> {
-        let model = Model::<W>::new(machine, setup.base.as_ref(), level);
-        Box::new(Panels::sharing(Arc::new(RwLock::new(model)), count, setup.seed))
-    }
     match setup.precision {
         Precision::Rough if machine.units().len() <= MOST_UNITS_IN_16_BITS => {
-            in_words::<i16>(machine, count, setup, level)
+            Box::new(Panels::<i16>::new(machine, count, setup, level))
         }
-        _ => in_words::<i32>(machine, count, setup, level),
+        _ => Box::new(Panels::<i32>::new(machine, count, setup, level)),
     }
 }
 
 impl<W: Word> Panels<W> {
+    fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
+        let model = Model::new(machine, setup.base.as_ref(), level);
+        Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
+    }
+
     fn sharing(model: Arc<RwLock<Model<W>>>, count: usize, seed: u64) -> Self {
         let graph = read(&model).graph.clone();
         let teams = (0..count.div_ceil(TEAM)).map(|index| Team::new(&graph, seed, index)).collect();
@@ -80,7 +75,7 @@ impl<W: Word> Panels<W> {
         assert_eq!(rows.width(), read(&self.model).graph.units().len(), "a row needs every unit");
         self.energies.forget();
         for (index, team) in self.teams.iter_mut().enumerate() {
-            team.write(rows_from(rows, index * TEAM), hold);
+            team.write(rows.cycled_from(index * TEAM), hold);
         }
     }
 
@@ -111,7 +106,7 @@ impl<W: Word> Chains for Panels<W> {
         self.count
     }
 
-    fn sibling(&self, count: usize, seed: u64) -> crate::Result<Box<dyn Chains>> {
+    fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
         // Siblings may be swept side by side, and none may then wait for another to make the tables.
         self.prepare();
         Ok(Box::new(Self::sharing(self.model.clone(), count, seed)))
@@ -123,7 +118,7 @@ impl<W: Word> Chains for Panels<W> {
         model.edition += 1;
     }
 
-    fn states(&self, chains: Range<usize>) -> crate::Result<States> {
+    fn states(&self, chains: Range<usize>) -> Result<States> {
         let cells = chains.clone().flat_map(|chain| self.teams[chain / TEAM].state(chain % TEAM));
         Ok(States::new(chains.len(), read(&self.model).graph.units().len(), cells.collect()))
     }
@@ -165,7 +160,7 @@ impl<W: Word> Chains for Panels<W> {
         });
     }
 
-    fn energies(&mut self) -> crate::Result<Vec<f64>> {
+    fn energies(&mut self) -> Result<Vec<f64>> {
         Ok(self.energy_pairs().iter().map(|[_, energy]| *energy).collect())
     }
 
@@ -173,11 +168,11 @@ impl<W: Word> Chains for Panels<W> {
         Vec::new()
     }
 
-    fn log_weights(&mut self, betas: &[f64]) -> crate::Result<Vec<f64>> {
+    fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
         Ok(heated(self.energy_pairs(), betas))
     }
 
-    fn conditionals(&mut self) -> crate::Result<Vec<f32>> {
+    fn conditionals(&mut self) -> Result<Vec<f32>> {
         self.prepare();
         let model = &*read(&self.model);
         let tables = model.tables.as_ref().expect("they were prepared");
@@ -189,7 +184,7 @@ impl<W: Word> Chains for Panels<W> {
         Ok(rates)
     }
 
-    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> crate::Result<()> {
+    fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let model = &*read(&self.model);
         for (teams, weights) in self.teams.chunks(2 * FLOCK).zip(weights.chunks(2 * FLOCK * TEAM)) {
             terms::add_sums(model, teams, weights, sums);

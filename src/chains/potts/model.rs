@@ -120,7 +120,7 @@ impl<W: Word> Tables<W> {
             *fields = fields.map(|sum| sum * self.step + bias);
         }
         for (column, term, others) in &panel.others {
-            let features = super::terms::features(graph, others, cells);
+            let features = features(graph, others, cells);
             crate::vector::add_multiple(&mut fields[*column], self.scaled[*term], &features);
         }
     }
@@ -168,4 +168,17 @@ fn reach(graph: &Graph, panel: &Panel, scaled: &[f32]) -> f32 {
         reaches.iter_mut().zip(tops).for_each(|(reach, top)| *reach += f32::from_bits(top));
     }
     reaches.into_iter().fold(0.0, f32::max)
+}
+
+/// The product of some slots in each chain of a team.
+#[inline(always)]
+pub(super) fn features(graph: &Graph, slots: &[u32], cells: &[[u8; TEAM]]) -> [f32; TEAM] {
+    let mut features = [1.0; TEAM];
+    for &slot in slots {
+        let (one, otherwise) = graph.state_of(slot).map_or((1, -1.0), |state| (state, 0.0));
+        for (feature, &cell) in features.iter_mut().zip(&cells[graph.unit_of(slot)]) {
+            *feature *= if cell == one { 1.0 } else { otherwise };
+        }
+    }
+    features
 }

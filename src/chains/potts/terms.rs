@@ -1,9 +1,10 @@
 //! Energies and term sums. Of the weights between two units, a chain touches only one.
 
 use super::TEAM;
-use super::model::Model;
+use super::model::{Model, features};
 use super::team::Team;
 use super::wiring::{Strip, for_each_listed};
+use crate::chains::parallel::batches_per_task;
 use crate::machine::Graph;
 use rayon::prelude::*;
 
@@ -36,19 +37,6 @@ impl Actives {
 /// The place in a strip's terms at which the row of one of its unit's slots begins.
 fn row_start(graph: &Graph, strip: &Strip, slot: u32) -> usize {
     (slot as usize - graph.slots(strip.unit).start) * strip.columns.len()
-}
-
-/// The product of some slots in each chain of a team.
-#[inline(always)]
-pub(super) fn features(graph: &Graph, slots: &[u32], cells: &[[u8; TEAM]]) -> [f32; TEAM] {
-    let mut features = [1.0; TEAM];
-    for &slot in slots {
-        let (one, otherwise) = graph.state_of(slot).map_or((1, -1.0), |state| (state, 0.0));
-        for (feature, &cell) in features.iter_mut().zip(&cells[graph.unit_of(slot)]) {
-            *feature *= if cell == one { 1.0 } else { otherwise };
-        }
-    }
-    features
 }
 
 /// The base energy and the energy of each chain of some teams.
@@ -106,7 +94,7 @@ pub(super) fn add_sums<W: Sync>(
         let tail = rest.split_off_mut(strip.terms.start..).expect("strips rise");
         parts.push((strip, &mut tail[..strip.terms.len()]));
     }
-    let least = crate::chains::batches_per_task((weights.len() * actives.units / 4) as f64);
+    let least = batches_per_task((weights.len() * actives.units / 4) as f64);
     parts.into_par_iter().with_min_len(least).for_each(|(strip, sums)| {
         for (chain, weight) in actives.chains().zip(weights) {
             let (slot, value) = chain[strip.unit];

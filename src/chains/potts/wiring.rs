@@ -122,10 +122,7 @@ impl Panel {
                 return;
             }
         }
-        self.others.push((
-            column,
-            term,
-            slots.iter().copied().filter(|&other| other != slot).collect(),
-        ));
+        let others = slots.iter().copied().filter(|&other| other != slot);
+        self.others.push((column, term, others.collect()));
     }
 }

@@ -1,0 +1,29 @@
+//! Orders of update other than the fixed sweep, for the textbook's experiments and for plain reads.
+
+use super::{Betas, Chains, Rule};
+use strum::{Display, EnumMessage, EnumString, VariantArray};
+
+/// Which units an update changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumMessage, EnumString, VariantArray)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Order {
+    /// One free unit, which each chain picks at random
+    Random,
+    /// Every free unit in turn: a sweep
+    #[cfg_attr(feature = "cli", value(alias = "sweep"))]
+    #[strum(to_string = "fixed", serialize = "sweep")]
+    Fixed,
+    /// Every free unit at once, which does not sample the Boltzmann distribution
+    Synchronous,
+}
+
+/// Chains that also take the textbook's slower orders of update.
+pub(crate) trait Stepwise: Chains {
+    /// Makes one heat-bath update for each of the heat's sweeps. A base counts only in a fixed order.
+    fn update(&mut self, order: Order, heat: Betas);
+
+    /// At each β, makes as many updates as there are units, each of a binary unit picked at random.
+    /// The chains of a batch share the picks, which is far faster than [`Order::Random`].
+    fn scatter(&mut self, rule: Rule, betas: &[f64]);
+}
