@@ -29,7 +29,7 @@ pub(crate) fn levels() -> Vec<Level> {
 /// `exp(−x)` for x ≥ 0, to a few parts in ten million. It stays above 2⁻¹⁰⁰.
 #[inline(always)]
 pub(crate) fn decay<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
-    // Adding 1.5·2²³ rounds to a whole number and leaves it in the low bits.
+    // Adding 1.5·2²³ rounds to an integer, and leaves it in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     const SERIES: [f32; 5] = [9.675_541e-3, 5.550_713e-2, 0.240_221_2, 0.693_146_96, 1.000_000_1];
     let power = (x * -std::f32::consts::LOG2_E).max(-100.0);
@@ -94,7 +94,7 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
-/// The sum of the products of two lists of one length.
+/// A dot product in single precision.
 #[inline(always)]
 pub(crate) fn single_dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
     let ((a_whole, a_rest), (b_whole, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());

@@ -1,7 +1,7 @@
 //! One suite for every back end, word and vector width. A new back end is one line in `subjects`.
 
 use super::multispin::Multispin;
-use super::reference::Reference;
+use super::reference::ReferenceChains;
 use super::*;
 use crate::UNKNOWN;
 use crate::exact::all_free;
@@ -30,6 +30,10 @@ fn with_precision(precision: Precision) -> Setup {
     Setup { precision, ..Setup::default() }
 }
 
+fn with_reference(distribution: &ReferenceDistribution) -> Setup {
+    Setup { base: Some(distribution.clone()), ..Setup::default() }
+}
+
 fn subjects() -> Vec<Subject> {
     let whole =
         |most: i32| move |random: &mut seed::Random| f64::from(random.random_range(-most..=most));
@@ -47,7 +51,7 @@ fn subjects() -> Vec<Subject> {
         [("binary", binary), ("categorical", [triples.clone(), triples.clone()])]
     {
         let start: Start =
-            Box::new(|machine, count, setup| Box::new(Reference::new(machine, count, setup)));
+            Box::new(|machine, count, setup| Box::new(ReferenceChains::new(machine, count, setup)));
         add(format!("reference, {kind}"), machines, 1.0, 1e-6, start);
     }
 
@@ -122,9 +126,9 @@ fn links_counted_in_groups_of_any_size_follow_the_fields() {
         let machine = weighted_alike(units, 1);
         let mut chains =
             Multispin::new(&machine, BATCH, &with_precision(Precision::Relative), level);
-        let mut reference = Reference::new(&machine, 1, &Setup::default());
+        let mut reference = ReferenceChains::new(&machine, 1, &Setup::default());
         reference.set_states(&chains.states(37..38).unwrap());
-        // A field sums an odd number of ±1, so none is zero; and at this β none is defied.
+        // A field sums an odd number of ±1, so none is zero; and at this β none is opposed.
         assert_eq!(chains.word(), if units > 127 { "i16" } else { "i8" });
         chains.sweep(Rule::Metropolis, Betas::PerSweep(&[50.0]));
         reference.sweep(Rule::Metropolis, Betas::PerSweep(&[50.0]));
@@ -133,7 +137,7 @@ fn links_counted_in_groups_of_any_size_follow_the_fields() {
 }
 
 #[test]
-fn widened_states_sample_as_plain_ones_do() {
+fn unpacked_states_sample_as_plain_ones_do() {
     let real = weighted(Graph::complete(spins(7)).unwrap(), 0.4, 1);
     let whole = real.weights().iter().map(|weight| (1000.0 * weight).round() / 1000.0).collect();
     let whole = Machine::new(real.graph().clone(), whole, 0.0).unwrap();
@@ -186,19 +190,19 @@ fn frequencies_match_enumeration_and_no_nearby_temperature() {
             (clamped, 1.3, Rule::HeatBath),
             (all_free(small.graph()), 1.0, Rule::Metropolis),
         ];
-        for (row, warmth, rule) in runs {
+        for (row, beta_ratio, rule) in runs {
             let mut chains = start(&small, 4096, &Setup::default());
             chains.clamp(&States::from_rows(row.len(), [&row]));
             // Metropolis keeps an equilibrium, but need not reach one.
-            chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta * warmth], 15));
+            chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta * beta_ratio], 15));
             let mut draws = States::filled(0, row.len(), 0);
             for _ in 0..10 {
-                chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta * warmth], 6));
-                chains.sweep(rule, Betas::PerBatch(&[beta * warmth], 2));
+                chains.sweep(Rule::HeatBath, Betas::PerBatch(&[beta * beta_ratio], 6));
+                chains.sweep(rule, Betas::PerBatch(&[beta * beta_ratio], 2));
                 all_states(&*chains).rows().for_each(|state| draws.push(state));
             }
             let misfit_at = |factor: f64| {
-                let (_, chances) = boltzmann(&small, &row, beta * warmth * factor);
+                let (_, chances) = boltzmann(&small, &row, beta * beta_ratio * factor);
                 misfit_in(small.units(), &draws, &row, &chances)
             };
             assert!(misfit_at(1.0) < 4.5, "{name}, {rule:?}: {}", misfit_at(1.0));
@@ -211,22 +215,21 @@ fn frequencies_match_enumeration_and_no_nearby_temperature() {
 }
 
 #[test]
-fn each_batch_takes_its_own_heat_toward_the_base() {
+fn each_batch_is_tempered_toward_the_reference_at_its_own_beta() {
     for Subject { name, small, beta, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let row = all_free(machine.graph());
         let rates: Vec<_> =
             (0..machine.biases().len()).map(|slot| 0.15 + 0.08 * slot as f64).collect();
-        let base = ReferenceDistribution::new(machine.graph(), &rates);
-        let mut chains =
-            start(&machine, 256 * BATCH, &Setup { base: Some(base.clone()), ..Setup::default() });
+        let distribution = ReferenceDistribution::new(machine.graph(), &rates);
+        let mut chains = start(&machine, 256 * BATCH, &with_reference(&distribution));
         let betas = [0.0, 0.6];
         chains.sweep(Rule::HeatBath, Betas::PerBatch(&betas, 15));
         let states = all_states(&*chains);
         for (rung, beta) in betas.into_iter().enumerate() {
             let rows = states.rows().enumerate().filter(|(chain, _)| chain / BATCH % 2 == rung);
             let draws = States::from_rows(row.len(), rows.map(|(_, state)| state));
-            let (_, chances) = tempered(&machine, &base, beta, &row);
+            let (_, chances) = tempered(&machine, &distribution, beta, &row);
             assert!(misfit_in(machine.units(), &draws, &row, &chances) < 4.5, "{name} at {beta}");
         }
     }
@@ -235,12 +238,12 @@ fn each_batch_takes_its_own_heat_toward_the_base() {
 /// Log Z and the probabilities of a row's completions, under `(1 − β)·E_reference + β·E`.
 fn tempered(
     machine: &Machine,
-    base: &ReferenceDistribution,
+    distribution: &ReferenceDistribution,
     beta: f64,
     row: &[u8],
 ) -> (f64, Vec<f64>) {
     let log_weight = |state: &[u8]| {
-        (1.0 - beta) * dot(base.biases(), &machine.graph().known_values(state))
+        (1.0 - beta) * dot(distribution.biases(), &machine.graph().known_values(state))
             - beta * machine.energy(state)
     };
     normalised(&completions_in(machine.units(), row).rows().map(log_weight).collect::<Vec<_>>())
@@ -265,7 +268,7 @@ fn energies_and_conditionals_match_the_reference_as_states_and_weights_change() 
             let states = all_states(&*chains);
             let energies: Vec<f64> = states.rows().map(|state| machine.energy(state)).collect();
             assert_close(&chains.energies().unwrap(), &energies, 20.0 * rounding * scale, &name);
-            let mut reference = Reference::new(&machine, 3, &Setup::default());
+            let mut reference = ReferenceChains::new(&machine, 3, &Setup::default());
             reference.set_states(&chains.states(count - 3..count).unwrap());
             reference.clamp(&States::from_rows(units, clamps.rows().skip(count - 3)));
             let last = chains.conditionals().unwrap().split_off((count - 3) * large.biases().len());
@@ -279,16 +282,16 @@ fn log_weights_sum_out_the_free_units_that_are_named() {
     for Subject { name, small, beta, rounding, start, .. } in subjects() {
         let machine = small.scaled(beta).unwrap();
         let (count, units) = (100, machine.units().len());
-        let base = ReferenceDistribution::new(machine.graph(), &vec![0.3; machine.biases().len()]);
-        let mut chains =
-            start(&machine, count, &Setup { base: Some(base.clone()), ..Setup::default() });
+        let distribution =
+            ReferenceDistribution::new(machine.graph(), &vec![0.3; machine.biases().len()]);
+        let mut chains = start(&machine, count, &with_reference(&distribution));
         let clamps = patchy_rows(count, units);
         chains.clamp(&clamps);
         let (betas, mut states) = ([0.4, 1.0], all_states(&*chains));
         let expected = |chain: usize| {
             let state = states.row_mut(chain);
             chains.summed_out().into_iter().for_each(|unit| state[unit] = clamps.row(chain)[unit]);
-            tempered(&machine, &base, betas[chain / BATCH], state).0
+            tempered(&machine, &distribution, betas[chain / BATCH], state).0
         };
         let expected: Vec<f64> = (0..count).map(expected).collect();
         assert_close(&chains.log_weights(&betas).unwrap(), &expected, rounding, &name);
@@ -378,12 +381,12 @@ fn states_are_written_read_and_selected() {
 fn at_zero_temperature_energy_only_falls_and_ends_in_a_minimum() {
     for Subject { name, large, beta, rounding, start, .. } in subjects() {
         let mut chains = start(&large, 3, &Setup::default());
-        let slack = 20.0 * rounding / beta;
+        let tolerance = 20.0 * rounding / beta;
         for _ in 0..40 {
             let before = chains.energies().unwrap();
             chains.sweep(Rule::HeatBath, Betas::PerSweep(&[f64::INFINITY]));
             let mut changes = chains.energies().unwrap().into_iter().zip(before);
-            assert!(changes.all(|(after, before)| after <= before + slack), "{name}");
+            assert!(changes.all(|(after, before)| after <= before + tolerance), "{name}");
         }
         let mut state = chains.states(0..1).unwrap().row(0).to_vec();
         let settled = large.energy(&state);
@@ -391,7 +394,7 @@ fn at_zero_temperature_energy_only_falls_and_ends_in_a_minimum() {
             let own = state[unit];
             for cell in 0..large.units()[unit].state_count() as u8 {
                 state[unit] = cell;
-                assert!(large.energy(&state) >= settled - slack, "{name}");
+                assert!(large.energy(&state) >= settled - tolerance, "{name}");
             }
             state[unit] = own;
         }

@@ -44,7 +44,7 @@ impl Device {
         }
     }
 
-    /// The chains in one task, where a thread would take `usual`.
+    /// The chains in one task: `usual` on the CPU, and enough to fill a GPU.
     pub(crate) fn chains_per_task(self, usual: usize) -> usize {
         if self == Self::Cpu { usual } else { usual.max(16_384) }
     }

@@ -1,38 +1,39 @@
-//! Each chain's base energy and energy, kept until the states or the weights change.
+//! Each chain's `[E_reference, E]`, cached until the states or the weights change.
 
 use super::BATCH;
 
 #[derive(Default)]
 pub(super) struct Energies {
-    /// The edition of the weights that gave the pairs, while they hold.
-    edition: Option<u64>,
+    /// The version of the weights that the pairs are valid for.
+    version: Option<u64>,
     pairs: Vec<[f64; 2]>,
 }
 
 impl Energies {
     pub fn forget(&mut self) {
-        self.edition = None;
+        self.version = None;
     }
 
-    /// Those of the first `count` chains, for an edition of the weights.
+    /// Those of the first `count` chains, for a version of the weights.
     pub fn get(
         &mut self,
-        edition: u64,
+        version: u64,
         count: usize,
         work_out: impl FnOnce() -> Vec<[f64; 2]>,
     ) -> &[[f64; 2]] {
-        if self.edition != Some(edition) {
-            *self = Self { edition: Some(edition), pairs: work_out() };
+        if self.version != Some(version) {
+            *self = Self { version: Some(version), pairs: work_out() };
         }
         &self.pairs[..count]
     }
 }
 
-/// Log weights, from each chain's base energy and energy and each batch's β.
-pub(super) fn heated(energies: &[[f64; 2]], betas: &[f64]) -> Vec<f64> {
+/// `−(1 − β)·E_reference − β·E` for each chain, at its batch's β.
+pub(super) fn tempered_log_weights(energies: &[[f64; 2]], betas: &[f64]) -> Vec<f64> {
     let mut log_weights = Vec::with_capacity(energies.len());
     for (pairs, beta) in energies.chunks(BATCH).zip(betas.iter().cycle()) {
-        log_weights.extend(pairs.iter().map(|[base, own]| (beta - 1.0) * base - beta * own));
+        log_weights
+            .extend(pairs.iter().map(|[reference, own]| (beta - 1.0) * reference - beta * own));
     }
     log_weights
 }

@@ -1,5 +1,7 @@
 //! Weights in fixed point, whose sums never round.
 
+use std::ops::{Add, Sub};
+
 pub(super) trait Number: Copy + Default + Send + Sync + 'static {
     fn plus(self, other: Self) -> Self;
     fn minus(self, other: Self) -> Self;
@@ -7,22 +9,22 @@ pub(super) trait Number: Copy + Default + Send + Sync + 'static {
 }
 
 /// A weight in fixed point. Sums wrap and never round, so a field can be kept up to date for ever.
-pub(super) trait Word: Number {
+pub(super) trait Fixed: Number {
     const LARGEST: f32;
     fn nearest(value: f32) -> Self;
 }
 
-macro_rules! whole_number {
-    ($type:ty) => {
+macro_rules! number {
+    ($type:ty, $plus:ident, $minus:ident) => {
         impl Number for $type {
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
+                self.$plus(other)
             }
 
             #[inline(always)]
             fn minus(self, other: Self) -> Self {
-                self.wrapping_sub(other)
+                self.$minus(other)
             }
 
             #[inline(always)]
@@ -32,29 +34,13 @@ macro_rules! whole_number {
         }
     };
 }
-whole_number!(i16);
-whole_number!(i32);
-
-impl Number for f32 {
-    #[inline(always)]
-    fn plus(self, other: Self) -> Self {
-        self + other
-    }
-
-    #[inline(always)]
-    fn minus(self, other: Self) -> Self {
-        self - other
-    }
-
-    #[inline(always)]
-    fn float(self) -> f32 {
-        self
-    }
-}
+number!(i16, wrapping_add, wrapping_sub);
+number!(i32, wrapping_add, wrapping_sub);
+number!(f32, add, sub);
 
 // Adding 1.5·2²³, or 1.5·2⁵², leaves the nearest whole number in the low bits; `as` would not
 // vectorise.
-impl Word for i16 {
+impl Fixed for i16 {
     const LARGEST: f32 = 32_700.0;
 
     #[inline(always)]
@@ -63,7 +49,7 @@ impl Word for i16 {
     }
 }
 
-impl Word for i32 {
+impl Fixed for i32 {
     const LARGEST: f32 = 2.1e9;
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Chains that the tasks of a job take siblings of, started by the first task that needs them.
+//! Chains that are started on first use, so that a job's tasks can take siblings of them.
 
 use crate::Result;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

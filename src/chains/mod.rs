@@ -1,4 +1,4 @@
-//! The one seam between algorithms and hardware: many states of one machine.
+//! Many Markov chains on one machine, behind one trait, and the choice of back end.
 //!
 //! ```
 //! use heatbath::chains::{self, Betas, Rule, Setup};
@@ -28,13 +28,13 @@ mod gpu;
 mod layered;
 mod lazy;
 mod multispin;
-mod noise;
 mod order;
 mod parallel;
 mod potts;
 #[cfg(test)]
 mod reference;
 mod reference_distribution;
+mod rng;
 mod rule;
 mod single;
 
@@ -51,7 +51,7 @@ use crate::{Error, Machine, Result, States, seed};
 use fearless_simd::Level;
 use std::ops::Range;
 
-/// How many chains share a temperature.
+/// The chains in a batch, which share a temperature.
 pub const BATCH: usize = 64;
 
 /// The most chains times units.
@@ -94,9 +94,9 @@ pub enum Precision {
     /// For samples and estimates.
     #[default]
     Full,
-    /// For searching: rounding is relative to the largest field, whatever the scale of the weights.
+    /// For optimisation: rounding is relative to the largest local field, at any scale of weights.
     Relative,
-    /// For learning, which corrects itself: weights may have as few as 16 bits.
+    /// For stochastic gradients, which tolerate noise: weights may have as few as 16 bits.
     Rough,
 }
 
@@ -105,7 +105,7 @@ pub enum Precision {
 pub struct Setup {
     /// Chains depend on this, and not on the number of threads.
     pub seed: u64,
-    /// What heating leads toward, and where chains start; otherwise all states are alike.
+    /// The distribution at β = 0, from which chains also start. The default is uniform.
     pub base: Option<ReferenceDistribution>,
     /// Whether fields may be rounded.
     pub precision: Precision,
@@ -138,11 +138,11 @@ pub trait Chains: Send {
     /// either.
     fn clamp(&mut self, rows: &States);
 
-    /// Gives chain `c` the state of chain `parents[c]`, which must have the same clamps.
+    /// Resamples: chain `c` takes the state of chain `parents[c]`, which must have the same clamps.
     fn select(&mut self, parents: &[usize]);
 
     /// Updates every free unit once in each sweep, in a fixed order.
-    fn sweep(&mut self, rule: Rule, heat: Betas);
+    fn sweep(&mut self, rule: Rule, betas: Betas);
 
     /// Each chain's energy.
     fn energies(&mut self) -> Result<Vec<f64>>;
@@ -158,8 +158,9 @@ pub trait Chains: Send {
     /// other units. It is 0 or 1 for a clamped unit.
     fn conditionals(&mut self) -> Result<Vec<f32>>;
 
-    /// Adds `Σ weights[c] · feature(chain c)` for every term; chains past the end of `weights`
-    /// are left out. A back end may put a unit's mean at β = 1, given the others, for its state.
+    /// Adds `Σ weights[c] · feature(chain c)` for every term; chains past the end of `weights` are
+    /// left out. A back end may replace a unit's state by its conditional mean at β = 1
+    /// (Rao–Blackwellisation).
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()>;
 }
 
@@ -172,19 +173,19 @@ pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> 
     Box::new(multispin::Multispin::new(machine, count, setup, Level::new()))
 }
 
-/// Starts chains from the base, or at random, on the back end that suits the machine.
+/// Starts chains from the reference distribution, on the back end that suits the machine.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn Chains>> {
     let mut chains = if setup.device == Device::Gpu {
         device::start_on_gpu(machine, count, setup)?
     } else if !machine.graph().is_binary() {
         potts::start(machine, count, setup, Level::new())
-    } else if layered::suits(machine.graph()) && layered::holds(machine, setup.precision) {
+    } else if layered::suits(machine.graph()) && layered::resolves(machine, setup.precision) {
         layered::start(machine, count, setup, Level::new())
     } else {
         Box::new(multispin::Multispin::new(machine, count, setup, Level::new()))
     };
-    if let Some(base) = &setup.base {
-        chains.set_states(&base.draw(count, seed::derive(setup.seed, u64::MAX)));
+    if let Some(reference) = &setup.base {
+        chains.set_states(&reference.draw(count, seed::derive(setup.seed, u64::MAX)));
     }
     Ok(chains)
 }

@@ -18,12 +18,13 @@ pub enum Order {
     Synchronous,
 }
 
-/// Chains that also take the textbook's slower orders of update.
+/// Chains that can also be updated in random or synchronous order.
 pub(crate) trait Stepwise: Chains {
-    /// Makes one heat-bath update for each of the heat's sweeps. A base counts only in a fixed order.
-    fn update(&mut self, order: Order, heat: Betas);
+    /// Makes one heat-bath update for each sweep of `betas`. The reference distribution counts only
+    /// in the fixed order.
+    fn update(&mut self, order: Order, betas: Betas);
 
-    /// At each β, makes as many updates as there are units, each of a binary unit picked at random.
-    /// The chains of a batch share the picks, which is far faster than [`Order::Random`].
+    /// Random-scan sweeps: at each β, as many updates as there are units. The chains of a batch
+    /// share the choice of unit, which is far faster than [`Order::Random`].
     fn scatter(&mut self, rule: Rule, betas: &[f64]);
 }

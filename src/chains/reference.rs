@@ -1,4 +1,4 @@
-//! The textbook rule, one unit at a time: the back end that the others are held to.
+//! The reference back end: plain single-unit updates, against which the others are tested.
 
 use super::{BATCH, Betas, Chains, Rule, Setup};
 use crate::machine::{respond, state_at};
@@ -9,22 +9,23 @@ use rand::RngExt;
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
 
-pub(super) struct Reference {
+pub(super) struct ReferenceChains {
     machine: Arc<RwLock<Machine>>,
-    base: Vec<f64>,
+    /// Those of the reference distribution.
+    biases: Vec<f64>,
     states: States,
     clamps: States,
     random: seed::Random,
 }
 
-impl Reference {
+impl ReferenceChains {
     pub fn new(machine: &Machine, count: usize, setup: &Setup) -> Self {
         let zeros = vec![0.0; machine.biases().len()];
-        let base = setup.base.as_ref().map_or(zeros, |base| base.biases().into());
-        Self::sharing(Arc::new(RwLock::new(machine.clone())), base, count, setup.seed)
+        let biases = setup.base.as_ref().map_or(zeros, |reference| reference.biases().into());
+        Self::sharing(Arc::new(RwLock::new(machine.clone())), biases, count, setup.seed)
     }
 
-    fn sharing(machine: Arc<RwLock<Machine>>, base: Vec<f64>, count: usize, seed: u64) -> Self {
+    fn sharing(machine: Arc<RwLock<Machine>>, biases: Vec<f64>, count: usize, seed: u64) -> Self {
         let mut random = seed::stream(seed, 0);
         let all = machine.read().unwrap().units().to_vec();
         let units = all.len();
@@ -33,30 +34,28 @@ impl Reference {
             .map(|unit| random.random_range(0..unit.state_count() as u8))
             .collect();
         let states = States::new(count, units, cells);
-        Self { machine, base, states, clamps: States::filled(count, units, UNKNOWN), random }
+        Self { machine, biases, states, clamps: States::filled(count, units, UNKNOWN), random }
     }
 }
 
-/// The energy that a unit saves by going to each of its states.
+/// `−ΔE` for a move of a unit to each of its states.
 fn gains(machine: &Machine, state: &[u8], unit: usize) -> Vec<f64> {
     let (mut moved, energy) = (state.to_vec(), machine.energy(state));
     let gain = |cell: u8| {
         moved[unit] = cell;
-        Some(energy - machine.energy(&moved)).filter(|gain| gain.abs() > machine.energy_rounding())
+        let gain = energy - machine.energy(&moved);
+        if gain.abs() > machine.energy_rounding() { gain } else { 0.0 }
     };
-    (0..machine.units()[unit].state_count() as u8)
-        .map(gain)
-        .map(|gain| gain.unwrap_or(0.0))
-        .collect()
+    (0..machine.units()[unit].state_count() as u8).map(gain).collect()
 }
 
-impl Chains for Reference {
+impl Chains for ReferenceChains {
     fn count(&self) -> usize {
         self.states.len()
     }
 
     fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>> {
-        Ok(Box::new(Self::sharing(self.machine.clone(), self.base.clone(), count, seed)))
+        Ok(Box::new(Self::sharing(self.machine.clone(), self.biases.clone(), count, seed)))
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
@@ -87,16 +86,16 @@ impl Chains for Reference {
         self.states = States::from_rows(self.states.width(), rows);
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Betas) {
+    fn sweep(&mut self, rule: Rule, betas: Betas) {
         let machine = self.machine.read().unwrap();
-        for (sweep, chain) in itertools::iproduct!(0..heat.sweeps(), 0..self.clamps.len()) {
-            let beta = heat.beta(sweep, chain / BATCH);
+        for (sweep, chain) in itertools::iproduct!(0..betas.sweeps(), 0..self.clamps.len()) {
+            let beta = betas.beta(sweep, chain / BATCH);
             let state = self.states.row_mut(chain);
             for unit in (0..state.len()).filter(|&unit| self.clamps.row(chain)[unit] == UNKNOWN) {
                 let (gains, own) = (gains(&machine, state, unit), usize::from(state[unit]));
                 let log_weight = |(cell, gain): (u8, &f64)| {
                     let (slot, value) = machine.graph().active(unit, cell);
-                    beta * gain + (1.0 - beta) * self.base[slot] * value
+                    beta * gain + (1.0 - beta) * self.biases[slot] * value
                 };
                 let mut logs: Vec<f64> = (0..).zip(&gains).map(log_weight).collect();
                 let (draw, best): (f64, _) = (self.random.random(), largest(&gains));
@@ -130,8 +129,9 @@ impl Chains for Reference {
         let energies = self.energies()?;
         let log_weight = |(chain, state): (usize, &[u8])| {
             let beta = betas[chain / BATCH % betas.len()];
-            let base = dot(&self.base, &self.machine.read().unwrap().graph().known_values(state));
-            (1.0 - beta) * base - beta * energies[chain]
+            let reference =
+                dot(&self.biases, &self.machine.read().unwrap().graph().known_values(state));
+            (1.0 - beta) * reference - beta * energies[chain]
         };
         Ok(self.states.rows().enumerate().map(log_weight).collect())
     }
@@ -140,13 +140,13 @@ impl Chains for Reference {
         let machine = self.machine.read().unwrap();
         let mut rates = Vec::new();
         for (state, clamps) in self.states.rows().zip(self.clamps.rows()) {
-            for (unit, &held) in clamps.iter().enumerate() {
+            for (unit, &clamped) in clamps.iter().enumerate() {
                 let mut chances = gains(&machine, state, unit);
                 respond(&mut chances);
                 let states = chances.len() - machine.graph().slots(unit).len()..chances.len();
-                rates.extend(states.map(|cell| match held {
+                rates.extend(states.map(|cell| match clamped {
                     UNKNOWN => chances[cell] as f32,
-                    _ => f32::from(usize::from(held) == cell),
+                    _ => f32::from(usize::from(clamped) == cell),
                 }));
             }
         }

@@ -1,11 +1,11 @@
-//! The independent units that heating leads toward.
+//! The distribution at β = 0, where tempering and annealed importance sampling begin.
 
 use crate::machine::{Graph, respond, state_at};
 use crate::{Machine, States, seed};
 use rand::RngExt;
 use std::ops::Range;
 
-/// Independent units. With a base, chains at β follow `(1 − β)·E_base + β·E`.
+/// Independent units. Given these, chains at β sample the energy `(1 − β)·E_reference + β·E`.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ReferenceDistribution {
     biases: Vec<f64>,
@@ -14,7 +14,7 @@ pub struct ReferenceDistribution {
 }
 
 impl ReferenceDistribution {
-    /// Units whose slots are 1 so often. Rates are kept within 10⁻⁶ of 0 and 1.
+    /// Units whose slots are 1 with these probabilities, kept at least 10⁻⁶ away from 0 and 1.
     pub fn new(graph: &Graph, rates: &[f64]) -> Self {
         let bias = |(slot, rate): (u32, &f64)| {
             let rate = rate.clamp(1e-6, 1.0 - 1e-6);
@@ -24,7 +24,7 @@ impl ReferenceDistribution {
         Self { biases: (0..).zip(rates).map(bias).collect(), units }
     }
 
-    /// The base that a machine remembers from its data.
+    /// The one with the marginals of the machine's training data, if it has recorded them.
     pub fn of(machine: &Machine) -> Option<Self> {
         let rates = machine.origin.base_rates.as_deref();
         rates
@@ -32,26 +32,26 @@ impl ReferenceDistribution {
             .map(|rates| Self::new(machine.graph(), rates))
     }
 
-    /// `E_base = −Σ bias · slot`.
+    /// `E_reference = −Σ bias · slot`.
     pub fn biases(&self) -> &[f64] {
         &self.biases
     }
 
-    /// Each slot's mean, and the log of the sum of `exp(−E_base)`.
-    fn response(&self) -> (Vec<f64>, f64) {
+    /// Each slot's mean, and log Z.
+    fn means_and_log_z(&self) -> (Vec<f64>, f64) {
         let mut means = self.biases.clone();
         let log_z = self.units.iter().map(|slots| respond(&mut means[slots.clone()])).sum();
         (means, log_z)
     }
 
-    /// The log of the sum of `exp(−E_base)`.
+    /// Its log partition function.
     pub fn log_z(&self) -> f64 {
-        self.response().1
+        self.means_and_log_z().1
     }
 
     /// Independent draws.
     pub fn draw(&self, count: usize, seed: u64) -> States {
-        let (mut random, means) = (seed::stream(seed, 0), self.response().0);
+        let (mut random, means) = (seed::stream(seed, 0), self.means_and_log_z().0);
         let cells = (0..count).flat_map(|_| &self.units);
         let cells = cells.map(|slots| state_at(&means[slots.clone()], random.random()));
         States::new(count, self.units.len(), cells.collect())

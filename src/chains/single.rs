@@ -1,5 +1,5 @@
-//! One chain by itself, for when a batch would leave nearly all its lanes idle. It keeps each
-//! unit's field, and so a refused flip costs next to nothing.
+//! A single replica, for when a multispin batch would leave nearly all its lanes idle. It caches
+//! every local field, so that a rejected flip costs O(1).
 
 use super::Rule;
 use crate::machine::Adjacency;
@@ -11,8 +11,8 @@ use rand::RngExt;
 pub(crate) struct Neighbours {
     biases: Vec<f64>,
     couplings: Adjacency<f64>,
-    /// Smaller fields are only rounding.
-    slack: f64,
+    /// At zero temperature, smaller fields are taken for rounding error.
+    tolerance: f64,
 }
 
 impl Neighbours {
@@ -24,35 +24,35 @@ impl Neighbours {
         Some(Self {
             biases: machine.biases().into(),
             couplings: Adjacency::of_pairs(graph, |term| machine.weights()[term]),
-            slack: machine.energy_rounding(),
+            tolerance: machine.energy_rounding(),
         })
     }
 
-    /// A chain in the known cells of a start, and otherwise at random.
-    pub fn chain(&self, start: Option<&[u8]>, mut random: seed::Random) -> Lone<'_> {
+    /// A chain that starts in the known cells of `start`, and elsewhere at random.
+    pub fn chain(&self, start: Option<&[u8]>, mut random: seed::Random) -> SingleReplica<'_> {
         let state = |unit: usize| match start.map_or(UNKNOWN, |start| start[unit]) {
             UNKNOWN => random.random_range(0..2),
             known => known,
         };
         let spins: Vec<f64> = (0..self.biases.len()).map(state).map(spin).collect();
         let field = |(unit, bias): (usize, &f64)| {
-            let pulls =
+            let terms =
                 self.couplings.row(unit).map(|(other, weight)| weight * spins[other as usize]);
-            bias + pulls.sum::<f64>()
+            bias + terms.sum::<f64>()
         };
         let fields = self.biases.iter().enumerate().map(field).collect();
-        Lone { neighbours: self, spins, fields, random }
+        SingleReplica { neighbours: self, spins, fields, random }
     }
 }
 
-pub(crate) struct Lone<'a> {
+pub(crate) struct SingleReplica<'a> {
     neighbours: &'a Neighbours,
     spins: Vec<f64>,
     fields: Vec<f64>,
     random: seed::Random,
 }
 
-impl Lone<'_> {
+impl SingleReplica<'_> {
     /// At each β, makes as many updates as there are units: of each in turn, or of random ones.
     pub fn sweep(&mut self, rule: Rule, at_random: bool, betas: &[f64]) {
         let Self { neighbours, spins, fields, random } = self;
@@ -62,7 +62,7 @@ impl Lone<'_> {
                 let agreement = spins[unit] * fields[unit];
                 let flips = match beta.is_finite() {
                     true => accepts(rule, 2.0 * agreement * beta, random),
-                    false => agreement < -neighbours.slack,
+                    false => agreement < -neighbours.tolerance,
                 };
                 if flips {
                     spins[unit] = -spins[unit];
@@ -80,11 +80,11 @@ impl Lone<'_> {
     }
 }
 
-/// Whether a flip is made, which costs so many times the temperature.
+/// Whether a flip is accepted whose `cost` is `β·ΔE`.
 #[inline(always)]
 fn accepts(rule: Rule, cost: f64, random: &mut seed::Random) -> bool {
     let draw: f64 = random.random();
-    // The start of the series for exp(cost) refuses most flips.
+    // A lower bound on exp(cost), from its Taylor series, rejects most flips.
     let refused = draw * (1.0 + cost * (1.0 + cost * (0.5 + cost * (1.0 / 6.0)))) >= 1.0;
     match rule {
         _ if refused => false,

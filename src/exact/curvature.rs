@@ -1,12 +1,12 @@
 //! The covariance of all terms, from the moments of their products.
 
-use super::landscape::Landscape;
+use super::expansion::WalshExpansion;
 use super::plan::{Plan, Products};
 use super::sums::moments;
 use crate::{Machine, Observer, Result};
 
 /// Log Z with the first and second moments of all terms.
-pub(crate) struct Curvature {
+pub(crate) struct TermMoments {
     pub log_z: f64,
     pub means: Vec<f64>,
     /// The covariance of the terms, which is the Hessian of log Z.
@@ -14,17 +14,17 @@ pub(crate) struct Curvature {
 }
 
 impl Plan {
-    /// Needs a plan that lists every unit of a binary machine.
+    /// Needs a plan that enumerates every unit of a binary machine.
     pub(crate) fn curvature(
         &self,
         machine: &Machine,
         observer: &dyn Observer,
-    ) -> Result<Curvature> {
-        assert_eq!(self.listed.len(), machine.units().len(), "every unit must be listed");
+    ) -> Result<TermMoments> {
+        assert_eq!(self.enumerated.len(), machine.units().len(), "every unit must be enumerated");
         let Products { masks, places } =
             self.products.get_or_init(|| Products::of(machine.graph()));
-        let landscape = Landscape::new(self, machine, &super::all_free(machine.graph()));
-        let (log_z, found) = moments(&landscape, masks, false, observer)?;
+        let expansion = WalshExpansion::new(self, machine, &super::all_free(machine.graph()));
+        let (log_z, found) = moments(&expansion, masks, false, observer)?;
         let (terms, pairs) = places.split_at(machine.weights().len());
         let means: Vec<f64> = terms.iter().map(|&place| found[place as usize]).collect();
         let entry = |i: usize, j: usize| {
@@ -32,6 +32,6 @@ impl Plan {
             found[pairs[row * (row + 1) / 2 + column] as usize] - means[i] * means[j]
         };
         let covariance = faer::Mat::from_fn(terms.len(), terms.len(), entry);
-        Ok(Curvature { log_z, means, covariance })
+        Ok(TermMoments { log_z, means, covariance })
     }
 }

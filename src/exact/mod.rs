@@ -1,5 +1,5 @@
-//! Exact answers by enumeration: log Z and means. Sampling, annealing, learning and scoring turn
-//! to it by themselves where a machine is small.
+//! Exact answers by enumeration: the log partition function and means. Sampling, annealing,
+//! learning and scoring use it automatically where a machine is small.
 //!
 //! Units that share no term are summed out in closed form, so a restricted machine is within reach
 //! when its smaller layer is. Everything is at temperature 1; see [`Machine::scaled`].
@@ -17,12 +17,12 @@
 //! # Ok::<(), heatbath::Error>(())
 //! ```
 
+mod categorical;
 mod curvature;
-mod landscape;
-mod mixed;
-mod pick;
+mod expansion;
 mod plan;
 mod rows;
+mod states;
 mod sums;
 #[cfg(test)]
 mod tests;
@@ -34,8 +34,8 @@ pub use sums::Means;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Observer, Result, UNKNOWN};
-use landscape::Landscape;
-use mixed::Listing;
+use categorical::CategoricalSum;
+use expansion::WalshExpansion;
 use sums::{closed_form, moments};
 
 /// The [`Plan::work`] that is done without being asked: 2³⁰ states, a second or two.
@@ -68,7 +68,7 @@ pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
 }
 
 impl Plan {
-    /// The log of the sum of `exp(−E)` over the units that `row` leaves free.
+    /// Log Z over the units that `row` leaves free.
     pub(crate) fn log_z(
         &self,
         machine: &Machine,
@@ -78,10 +78,10 @@ impl Plan {
         if self.is_closed_form() {
             return Ok(closed_form(machine, row).log_z);
         }
-        if self.mixed.is_some() {
-            return Ok(Listing { plan: self, machine, row }.sums(false, observer)?.log_z);
+        if self.categorical_work.is_some() {
+            return Ok(CategoricalSum { plan: self, machine, row }.sums(false, observer)?.log_z);
         }
-        Ok(moments(&Landscape::new(self, machine, row), &[], false, observer)?.0)
+        Ok(moments(&WalshExpansion::new(self, machine, row), &[], false, observer)?.0)
     }
 
     /// Means at temperature 1, given `row`.
@@ -94,22 +94,25 @@ impl Plan {
         if self.is_closed_form() {
             return Ok(closed_form(machine, row));
         }
-        if self.mixed.is_some() {
-            return Listing { plan: self, machine, row }.sums(true, observer);
+        if self.categorical_work.is_some() {
+            return CategoricalSum { plan: self, machine, row }.sums(true, observer);
         }
-        let among_listed = &self.joints[self.summed.len()];
-        let singles = (0..self.listed.len()).map(|bit| 1 << bit);
-        let masks: Vec<u64> = among_listed.iter().map(|joint| joint.mask).chain(singles).collect();
-        let (log_z, found) = moments(&Landscape::new(self, machine, row), &masks, true, observer)?;
+        let among_enumerated = &self.couplings[self.summed.len()];
+        let singles = (0..self.enumerated.len()).map(|bit| 1 << bit);
+        let masks: Vec<u64> =
+            among_enumerated.iter().map(|coupling| coupling.mask).chain(singles).collect();
+        let (log_z, found) =
+            moments(&WalshExpansion::new(self, machine, row), &masks, true, observer)?;
         let mut means =
-            Means { log_z, slots: machine.graph().known_values(row), joints: Vec::new() };
+            Means { log_z, slots: machine.graph().known_values(row), couplings: Vec::new() };
         let mut found = found.into_iter();
-        let summed = self.joints.iter().zip(self.summed.chunks(1));
-        for (joints, units) in [(among_listed, &self.listed[..])].into_iter().chain(summed) {
-            for (joint, mean) in joints.iter().zip(&mut found) {
-                means
-                    .joints
-                    .push((joint.term, mean * machine.graph().feature(&joint.clamped, row)));
+        let summed = self.couplings.iter().zip(self.summed.chunks(1));
+        for (couplings, units) in
+            [(among_enumerated, &self.enumerated[..])].into_iter().chain(summed)
+        {
+            for (coupling, mean) in couplings.iter().zip(&mut found) {
+                let sign = machine.graph().feature(&coupling.clamped, row);
+                means.couplings.push((coupling.term, mean * sign));
             }
             units.iter().zip(&mut found).for_each(|(&unit, mean)| means.slots[unit] = mean);
         }

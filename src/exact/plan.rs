@@ -1,38 +1,38 @@
-//! Which free units are listed state by state, and which are summed out in closed form.
+//! Which free units are enumerated, and which are summed out in closed form.
 
 use crate::UNKNOWN;
 use crate::machine::{Adjacency, Graph};
 use std::sync::OnceLock;
 
-/// The most units that can be listed. Time, not this, is the practical limit.
-const MAX_LISTED: usize = 40;
+/// The most units that can be enumerated. Time, not this, is the practical limit.
+const MAX_ENUMERATED: usize = 40;
 
 /// A term with two or more free units.
 #[derive(Clone, Debug)]
-pub(super) struct Joint {
+pub(super) struct Coupling {
     pub term: usize,
-    /// Its listed units, as bits.
+    /// Its enumerated units, as bits.
     pub mask: u64,
     /// Its clamped units.
     pub clamped: Box<[u32]>,
 }
 
 /// How to sum over the free units of one graph. It serves any weights, and any row with the same
-/// gaps.
+/// free units.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan {
-    /// Unit `listed[k]` is bit `k` of a state's number, set when the unit is off.
-    pub(super) listed: Vec<usize>,
-    /// Units that share no term with each other.
+    /// Unit `enumerated[k]` is bit `k` of a state's number, set when the unit is off.
+    pub(super) enumerated: Vec<usize>,
+    /// The units that are summed out, which share no term with each other.
     pub(super) summed: Vec<usize>,
-    /// The joint terms of each summed unit, and last those among listed units only.
-    pub(super) joints: Vec<Vec<Joint>>,
-    /// The graph's clauses, whose free units are all listed.
+    /// The couplings of each summed unit, and last those among enumerated units only.
+    pub(super) couplings: Vec<Vec<Coupling>>,
+    /// The number of clauses, whose free units are all enumerated.
     clauses: usize,
-    /// The number of listed states.
+    /// The number of enumerated states.
     pub(super) states: f64,
-    /// With categorical units, the work at each of them; no joints are then kept.
-    pub(super) mixed: Option<f64>,
+    /// With categorical units, the work at each enumerated state; no couplings are then kept.
+    pub(super) categorical_work: Option<f64>,
     /// Found when a curvature is first asked for.
     pub(super) products: OnceLock<Products>,
 }
@@ -70,13 +70,13 @@ impl Plan {
             return Self::listing_all(graph, row, limit);
         }
         let summed = independent_units(graph, row)?;
-        // Summing out one or two units saves nothing, and listed units give moments of any order.
+        // Summing out one or two units saves nothing, and enumeration gives moments of any order.
         let worthwhile =
             !graph.is_binary() || summed.len() > 2 || summed.len() == free(row).count();
         Self::summing(graph, row, if worthwhile { summed } else { Vec::new() }, limit)
     }
 
-    /// A plan that lists every free unit.
+    /// A plan that enumerates every free unit.
     pub fn listing_all(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
         Self::summing(graph, row, Vec::new(), limit)
     }
@@ -84,33 +84,36 @@ impl Plan {
     fn summing(graph: &Graph, row: &[u8], summed: Vec<usize>, limit: f64) -> Option<Self> {
         let mut owners = vec![summed.len(); row.len()];
         summed.iter().enumerate().for_each(|(owner, &unit)| owners[unit] = owner);
-        let listed: Vec<usize> = free(row).filter(|&unit| owners[unit] == summed.len()).collect();
-        let states = listed.iter().map(|&unit| graph.units()[unit].state_count() as f64).product();
-        let mixed = (!graph.is_binary())
+        let enumerated: Vec<usize> =
+            free(row).filter(|&unit| owners[unit] == summed.len()).collect();
+        let states =
+            enumerated.iter().map(|&unit| graph.units()[unit].state_count() as f64).product();
+        let categorical_work = (!graph.is_binary())
             .then(|| 300.0 + 20.0 * graph.slot_count() as f64 + graph.term_count() as f64);
         let mut plan = Self {
-            listed,
+            enumerated,
             summed,
-            joints: Vec::new(),
+            couplings: Vec::new(),
             clauses: graph.clauses().len(),
             states,
-            mixed,
+            categorical_work,
             products: OnceLock::new(),
         };
-        if plan.listed.len() > MAX_LISTED || (!plan.listed.is_empty() && plan.work() > limit) {
+        let count = plan.enumerated.len();
+        if count > MAX_ENUMERATED || (count > 0 && plan.work() > limit) {
             return None;
         }
-        if mixed.is_some() {
+        if categorical_work.is_some() {
             return Some(plan);
         }
         let mut bits = vec![0; row.len()];
-        plan.listed.iter().enumerate().for_each(|(bit, &unit)| bits[unit] = 1 << bit);
-        plan.joints = vec![Vec::new(); plan.summed.len() + 1];
-        for_each_joint(graph, row, |term, units| {
+        plan.enumerated.iter().enumerate().for_each(|(bit, &unit)| bits[unit] = 1 << bit);
+        plan.couplings = vec![Vec::new(); plan.summed.len() + 1];
+        for_each_coupling(graph, row, |term, units| {
             let owner = units.iter().map(|&unit| owners[unit as usize]).min().unwrap_or(0);
             let mask = units.iter().map(|&unit| bits[unit as usize]).sum();
             let clamped = units.iter().copied().filter(|&unit| row[unit as usize] != UNKNOWN);
-            plan.joints[owner].push(Joint { term, mask, clamped: clamped.collect() });
+            plan.couplings[owner].push(Coupling { term, mask, clamped: clamped.collect() });
         });
         Some(plan)
     }
@@ -118,14 +121,14 @@ impl Plan {
     /// What one sum costs, in units of roughly a nanosecond.
     pub fn work(&self) -> f64 {
         let binary = 2.0 * ((1 + self.summed.len()) as f64 + self.clauses as f64 / 16.0);
-        self.states * self.mixed.unwrap_or(binary)
+        self.states * self.categorical_work.unwrap_or(binary)
     }
 
     /// Whether no two free units share a term.
     pub fn is_closed_form(&self) -> bool {
-        match self.mixed {
-            Some(_) => self.listed.is_empty(),
-            None => self.joints.iter().all(Vec::is_empty) && self.clauses == 0,
+        match self.categorical_work {
+            Some(_) => self.enumerated.is_empty(),
+            None => self.couplings.iter().all(Vec::is_empty) && self.clauses == 0,
         }
     }
 }
@@ -134,40 +137,42 @@ fn free(row: &[u8]) -> impl Iterator<Item = usize> {
     (0..row.len()).filter(|&unit| row[unit] == UNKNOWN)
 }
 
-/// Visits the units of each term that has two free ones; of a table of such terms, only one.
-fn for_each_joint(graph: &Graph, row: &[u8], mut visit: impl FnMut(usize, &[u32])) {
-    let is_joint =
+/// Visits the units of each term with two or more free ones. With categorical units, a dense block
+/// is visited once for each pair of units, and terms are not numbered.
+fn for_each_coupling(graph: &Graph, row: &[u8], mut visit: impl FnMut(usize, &[u32])) {
+    let couples =
         |units: &[u32]| units.iter().filter(|&&unit| row[unit as usize] == UNKNOWN).count() > 1;
     if graph.is_binary() {
         return graph.for_each_term(|term, units| {
-            if is_joint(units) {
+            if couples(units) {
                 visit(term, units)
             }
         });
     }
     graph.for_each_link(|units| {
-        if is_joint(units) {
+        if couples(units) {
             visit(0, units)
         }
     });
 }
 
-/// A large set of free units that share no term, chosen greedily from the least connected; or
-/// nothing, as soon as it is plain that too many units would be left to list.
+/// A large independent set of free units, chosen greedily by lowest degree; or nothing, if too many
+/// units would be left to enumerate.
 fn independent_units(graph: &Graph, row: &[u8]) -> Option<Vec<usize>> {
-    let (mut degrees, mut joints) = (vec![0usize; row.len()], 0);
-    for_each_joint(graph, row, |_, units| {
-        joints += 1;
+    let (mut degrees, mut couplings) = (vec![0usize; row.len()], 0);
+    for_each_coupling(graph, row, |_, units| {
+        couplings += 1;
         units.iter().for_each(|&unit| degrees[unit as usize] += 1)
     });
     let mut candidates: Vec<usize> = free(row).collect();
     candidates.sort_by_key(|&unit| degrees[unit]);
-    // Every joint term holds a listed unit, so the best connected few must cover them all.
-    if candidates.iter().rev().take(MAX_LISTED).map(|&unit| degrees[unit]).sum::<usize>() < joints {
+    // The enumerated units are a vertex cover, so their degrees must add up to all couplings.
+    let largest_degrees = candidates.iter().rev().take(MAX_ENUMERATED).map(|&unit| degrees[unit]);
+    if largest_degrees.sum::<usize>() < couplings {
         return None;
     }
     let adjacency = Adjacency::new(row.len(), |entries| {
-        for_each_joint(graph, row, |_, units| entries.push_clique(units))
+        for_each_coupling(graph, row, |_, units| entries.push_clique(units))
     });
     let mut barred = vec![false; row.len()];
     candidates.retain(|&unit| {

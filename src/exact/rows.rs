@@ -13,7 +13,7 @@ pub(crate) fn widened(graph: &Graph, visible: &[usize], cells: &[u8]) -> Vec<u8>
     row
 }
 
-/// Rows of the visible units, grouped so that rows with the same gaps share a plan.
+/// Rows of the visible units, grouped by their pattern of missing values, which decides the plan.
 pub(crate) struct GapGroups<'a> {
     graph: &'a Graph,
     visible: Vec<usize>,
@@ -42,7 +42,7 @@ impl<'a> GapGroups<'a> {
         widened(self.graph, &self.visible, self.rows.row(index))
     }
 
-    /// For each row whose plan is within `limit`, what `work` makes of the plan and the widened row.
+    /// Applies `work` to each row whose plan is within `limit`, with a cell for every unit.
     pub fn map<T: Send>(
         &self,
         limit: f64,

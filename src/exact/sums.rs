@@ -1,28 +1,28 @@
 //! Sums over all states: log Z and moments.
 
-use super::landscape::Landscape;
+use super::expansion::WalshExpansion;
 use super::walsh::{sign, transform};
 use crate::machine::respond;
 use crate::vector::{add_multiple, decay_f64, widest};
 use crate::{Error, Machine, Observer, Result};
 use rayon::prelude::*;
 
-/// Pages are added up in this many parts, in a fixed order, whatever the number of threads.
+/// States are added up in this many parts, in a fixed order, whatever the number of threads.
 pub(super) const PARTS: u64 = 32;
 
-/// Sums in units of `exp(log_scale)`; the first is Z.
-pub(super) struct Tally {
+/// Running sums in units of `exp(log_scale)`, as in a streaming log-sum-exp. The first is Z.
+pub(super) struct ScaledSums {
     log_scale: f64,
     pub sums: Vec<f64>,
 }
 
-impl Tally {
+impl ScaledSums {
     pub fn new(length: usize) -> Self {
         Self { log_scale: f64::MIN, sums: vec![0.0; length] }
     }
 
-    /// Makes room for sums in units of `exp(log_scale)`, and gives the factor that converts them.
-    pub fn admit(&mut self, log_scale: f64) -> f64 {
+    /// Raises the scale to at least `log_scale`, and returns the factor for sums in that unit.
+    pub fn rescale(&mut self, log_scale: f64) -> f64 {
         if log_scale > self.log_scale {
             let shrink = (self.log_scale - log_scale).exp();
             self.sums.iter_mut().for_each(|sum| *sum *= shrink);
@@ -33,74 +33,74 @@ impl Tally {
 
     /// Log Z over all the parts, and the other sums over Z.
     pub fn total(parts: Vec<Self>) -> (f64, Vec<f64>) {
-        let mut total = Self::new(parts[0].sums.len());
+        let mut scaled = Self::new(parts[0].sums.len());
         for part in parts {
-            let factor = total.admit(part.log_scale);
-            add_multiple(&mut total.sums, factor, &part.sums);
+            let factor = scaled.rescale(part.log_scale);
+            add_multiple(&mut scaled.sums, factor, &part.sums);
         }
-        let z = total.sums[0];
-        (total.log_scale + z.ln(), total.sums[1..].iter().map(|sum| sum / z).collect())
+        let z = scaled.sums[0];
+        (scaled.log_scale + z.ln(), scaled.sums[1..].iter().map(|sum| sum / z).collect())
     }
 }
 
-/// Log Z and the means of products of listed units; then, if `with_summed`, the mean of each summed
-/// unit times each product in its field.
+/// Log Z and the means of products of enumerated units; then, if `with_summed`, the mean of each
+/// summed unit times each product in its field.
 pub(super) fn moments(
-    landscape: &Landscape,
+    expansion: &WalshExpansion,
     masks: &[u64],
     with_summed: bool,
     observer: &dyn Observer,
 ) -> Result<(f64, Vec<f64>)> {
-    let summed = if with_summed { &landscape.fields[..] } else { &[] };
+    let summed = if with_summed { &expansion.fields[..] } else { &[] };
     let length = 1 + masks.len() + summed.iter().map(Vec::len).sum::<usize>();
-    // Without summed units, a page takes less than a tally of its own would.
-    let least_pages = if landscape.fields.is_empty() { 8 } else { 1 };
-    let parts = (landscape.pages / least_pages).clamp(1, PARTS);
+    // Without summed units, a page costs less than starting a part.
+    let least_pages = if expansion.fields.is_empty() { 8 } else { 1 };
+    let parts = (expansion.pages / least_pages).clamp(1, PARTS);
     let done = std::sync::atomic::AtomicU64::new(0);
-    let tally_part = |part: u64| {
-        let mut tally = Tally::new(length);
-        let mut weights = vec![0.0; landscape.page_len()];
-        for page in (part..landscape.pages).step_by(parts as usize) {
+    let sum_part = |part: u64| {
+        let mut scaled = ScaledSums::new(length);
+        let mut weights = vec![0.0; expansion.page_len()];
+        for page in (part..expansion.pages).step_by(parts as usize) {
             widest(
                 #[inline(always)]
-                || add_page(landscape, page, masks, with_summed, &mut weights, &mut tally),
+                || add_page(expansion, page, masks, with_summed, &mut weights, &mut scaled),
             );
             let done = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
             if done % 16 == 15
-                && observer.stops("summing states", done as f64 / landscape.pages as f64, None)
+                && observer.stops("summing states", done as f64 / expansion.pages as f64, None)
             {
                 return Err(Error::Interrupted);
             }
         }
-        Ok(tally)
+        Ok(scaled)
     };
-    let tallies: Result<Vec<Tally>> = match parts {
-        1 => tally_part(0).map(|tally| vec![tally]),
-        _ => (0..parts).into_par_iter().map(tally_part).collect(),
+    let sums: Result<Vec<ScaledSums>> = match parts {
+        1 => sum_part(0).map(|scaled| vec![scaled]),
+        _ => (0..parts).into_par_iter().map(sum_part).collect(),
     };
-    Ok(Tally::total(tallies?))
+    Ok(ScaledSums::total(sums?))
 }
 
 #[inline(always)]
 fn add_page(
-    landscape: &Landscape,
+    expansion: &WalshExpansion,
     page: u64,
     masks: &[u64],
     with_summed: bool,
     weights: &mut [f64],
-    tally: &mut Tally,
+    scaled: &mut ScaledSums,
 ) {
-    let factor = tally.admit(landscape.weights(page, weights));
+    let factor = scaled.rescale(expansion.weights(page, weights));
     // Such a page is lost in rounding, and most pages of a trained machine are.
     if factor < 1e-24 {
         return;
     }
-    let (first, low_bits) = (landscape.first_state(page), weights.len() - 1);
-    let (listed_sums, mut summed_sums) = tally.sums.split_at_mut(1 + masks.len());
-    if with_summed && !landscape.fields.is_empty() {
+    let (first, low_bits) = (expansion.first_state(page), weights.len() - 1);
+    let (enumerated_sums, mut summed_sums) = scaled.sums.split_at_mut(1 + masks.len());
+    if with_summed && !expansion.fields.is_empty() {
         let mut values = vec![0.0; weights.len()];
-        for polynomial in &landscape.fields {
-            landscape.evaluate(polynomial, page, &mut values);
+        for polynomial in &expansion.fields {
+            expansion.evaluate(polynomial, page, &mut values);
             for (value, weight) in values.iter_mut().zip(&*weights) {
                 let odds = decay_f64(2.0 * value.abs());
                 *value = weight * ((1.0 - odds) / (1.0 + odds)).copysign(*value);
@@ -114,8 +114,8 @@ fn add_page(
         }
     }
     transform(weights);
-    listed_sums[0] += factor * weights[0];
-    for (sum, &mask) in listed_sums[1..].iter_mut().zip(masks) {
+    enumerated_sums[0] += factor * weights[0];
+    for (sum, &mask) in enumerated_sums[1..].iter_mut().zip(masks) {
         *sum += factor * sign(mask, first) * weights[mask as usize & low_bits];
     }
 }
@@ -123,19 +123,19 @@ fn add_page(
 /// The means of the free units and of the terms that join them.
 #[derive(Clone, Debug)]
 pub struct Means {
-    /// The log of the sum of `exp(−E)` over the free units.
+    /// The log partition function: the log of the sum of `exp(−E)` over the free units.
     pub log_z: f64,
-    /// Each slot's mean: from −1 to 1 for a binary unit, and a state's chance for a categorical one.
+    /// Each slot's mean: a binary unit's magnetisation, or a categorical state's probability.
     pub slots: Vec<f64>,
-    pub(super) joints: Vec<(usize, f64)>,
+    pub(super) couplings: Vec<(usize, f64)>,
 }
 
 impl Means {
     /// Adds `weight` times each term's mean.
     pub(crate) fn add_terms(&self, machine: &Machine, weight: f64, sums: &mut [f64]) {
-        let before: Vec<f64> = self.joints.iter().map(|&(term, _)| sums[term]).collect();
+        let before: Vec<f64> = self.couplings.iter().map(|&(term, _)| sums[term]).collect();
         machine.graph().add_mean_products(&self.slots, weight, sums);
-        for (&(term, mean), before) in self.joints.iter().zip(before) {
+        for (&(term, mean), before) in self.couplings.iter().zip(before) {
             sums[term] = before + weight * mean;
         }
     }
@@ -158,5 +158,5 @@ pub(super) fn closed_form(machine: &Machine, row: &[u8]) -> Means {
         slots[own.clone()].copy_from_slice(&fields[own.clone()]);
         log_z += respond(&mut slots[own]);
     }
-    Means { log_z, slots, joints: Vec::new() }
+    Means { log_z, slots, couplings: Vec::new() }
 }

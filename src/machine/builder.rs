@@ -1,6 +1,6 @@
 //! Makes a machine from terms given one at a time.
 
-use super::layout::Layout;
+use super::layout::SlotLayout;
 use super::shapes::all_pairs;
 use super::{Block, Graph, Literal, Machine, Unit};
 use crate::Result;
@@ -23,7 +23,7 @@ const LONGEST_EXPANDED: usize = 5;
 #[derive(Clone, Debug)]
 pub struct Builder {
     units: Vec<Unit>,
-    layout: Layout,
+    layout: SlotLayout,
     offset: f64,
     biases: Vec<f64>,
     pairs: Vec<([u32; 2], f64)>,
@@ -34,7 +34,7 @@ pub struct Builder {
 impl Builder {
     /// Starts with no terms.
     pub fn new(units: Vec<Unit>) -> Self {
-        let layout = Layout::new(&units);
+        let layout = SlotLayout::new(&units);
         let biases = vec![0.0; layout.start(units.len()) as usize];
         let (pairs, products, clauses) = Default::default();
         Self { units, layout, offset: 0.0, biases, pairs, products, clauses }
@@ -45,9 +45,9 @@ impl Builder {
         self.layout.start(unit) + u32::from(state) * u32::from(self.units[unit].is_categorical())
     }
 
-    /// Adds `−weight · Π x` to the energy, over some [slots](Graph::slots), which are the units' own
-    /// numbers where all are binary. A binary unit named twice cancels, since x² = 1; two states of
-    /// one unit never hold together; and no slots at all make a constant.
+    /// Adds `−weight · Π x` to the energy, over some [slots](Graph::slots), which are the units'
+    /// own numbers where all are binary. A binary unit named twice cancels, since x² = 1; two
+    /// states of one unit never hold together; and no slots at all make a constant.
     ///
     /// # Panics
     /// If a slot does not exist.
@@ -183,7 +183,7 @@ impl Builder {
 
     /// The machine, or what is wrong with it.
     pub fn build(mut self) -> Result<Machine> {
-        // One word compares faster than two, and leaves the merge nothing to sort.
+        // One 64-bit key sorts faster than a pair, and leaves the merge nothing to sort.
         self.pairs.sort_by_key(|&([a, b], _)| (u64::from(a) << 32) | u64::from(b));
         let (edges, couplings) = merge_repeats(self.pairs);
         let (products, product_weights) = merge_repeats(self.products);
@@ -212,7 +212,7 @@ fn merge_repeats<K: Ord>(mut terms: Vec<(K, f64)>) -> (Vec<K>, Vec<f64>) {
 }
 
 /// The sorted edges as a stack of layers of whole units, in the same order.
-fn layers(edges: &[[u32; 2]], layout: &Layout) -> Option<Vec<Block>> {
+fn layers(edges: &[[u32; 2]], layout: &SlotLayout) -> Option<Vec<Block>> {
     let mut below = 0..edges.first()?[1];
     let mut blocks = Vec::new();
     let mut rest = edges;

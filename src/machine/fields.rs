@@ -1,4 +1,4 @@
-//! A machine at real-valued states: fields and features when the units are independent.
+//! Local fields, and mean-field energies and features, in which the units are independent.
 
 use super::{Block, Graph, Literal, Machine};
 use crate::states::spin;
@@ -33,7 +33,7 @@ impl Machine {
         let mut squares = vec![0.0; self.graph.slot_count()];
         let states = |slot: u32| self.graph.slots(self.graph.unit_of(slot)).len() as f64;
         self.graph.for_each_term(|term, slots| {
-            // A state's slot is 1 only now and then.
+            // A categorical slot is 1 in only one of its unit's states.
             let square = (self.weights[term] / scale).powi(2);
             let square = slots.iter().fold(square, |square, &slot| square / states(slot));
             slots.iter().for_each(|&slot| squares[slot as usize] += square * states(slot));
@@ -46,20 +46,20 @@ impl Machine {
         squares.iter().map(|square| scale * square.sqrt()).collect()
     }
 
-    /// The largest sum of the sizes of one slot's weights and clause costs, which no field passes.
+    /// The largest local field: a bound, from the sum of each slot's absolute weights and costs.
     pub(crate) fn largest_field(&self) -> f64 {
-        let mut reaches = vec![0.0; self.graph.slot_count()];
+        let mut bounds = vec![0.0; self.graph.slot_count()];
         self.graph.for_each_term(|term, units| {
-            units.iter().for_each(|&unit| reaches[unit as usize] += self.weights[term].abs());
+            units.iter().for_each(|&unit| bounds[unit as usize] += self.weights[term].abs());
         });
         for (clause, cost) in self.graph.clauses().iter().zip(&self.clause_costs) {
-            clause.iter().for_each(|literal| reaches[literal.unit as usize] += cost.abs());
+            clause.iter().for_each(|literal| bounds[literal.unit as usize] += cost.abs());
         }
-        reaches.into_iter().fold(0.0, f64::max)
+        bounds.into_iter().fold(0.0, f64::max)
     }
 
-    /// The mean energy, and each slot's mean field, when the units are independent with these
-    /// means of their slots. A mean of 0 leaves out every term of that slot, except from its own field.
+    /// The mean energy and each slot's mean field, for independent units with these slot means. A
+    /// mean of 0 leaves out every term of that slot, except from its own field.
     pub(crate) fn mean_fields(&self, means: &[f64]) -> (f64, Vec<f64>) {
         let (mut energy, mut fields) = self.term_fields(means);
         let mut later = Vec::new();
@@ -80,7 +80,7 @@ impl Machine {
         (energy, fields)
     }
 
-    /// Every change of one unit from a state: what it adds to the energy, the unit, and its new state.
+    /// Every single-unit move from a state: its ΔE, the unit, and its new state.
     pub(crate) fn moves_from(&self, state: &[u8]) -> Vec<(f64, usize, u8)> {
         let (fields, mut moves) = (self.mean_fields(&self.graph.known_values(state)).1, Vec::new());
         for (unit, &cell) in state.iter().enumerate() {
@@ -95,7 +95,7 @@ impl Machine {
     }
 
     /// The sum of the weighted terms at these values of the slots.
-    pub(super) fn harmony(&self, values: &[f64]) -> f64 {
+    pub(super) fn term_sum(&self, values: &[f64]) -> f64 {
         let mut sum = dot(self.biases(), values);
         for (block, terms) in self.graph.numbered_blocks() {
             let weights = &self.weights[terms];
@@ -119,33 +119,33 @@ impl Machine {
     /// The same as [`mean_fields`](Self::mean_fields), without the clauses.
     pub(crate) fn term_fields(&self, means: &[f64]) -> (f64, Vec<f64>) {
         let mut fields = self.biases().to_vec();
-        let mut harmony = dot(self.biases(), means);
+        let mut term_sum = dot(self.biases(), means);
         widest(
             #[inline(always)]
             || {
                 for (block, terms) in self.graph.numbered_blocks() {
-                    harmony += add_block(block, &self.weights[terms], means, &mut fields);
+                    term_sum += add_block(block, &self.weights[terms], means, &mut fields);
                 }
             },
         );
-        (self.offset - harmony, fields)
+        (self.offset - term_sum, fields)
     }
 }
 
 #[inline(always)]
 fn add_block(block: &Block, weights: &[f64], means: &[f64], fields: &mut [f64]) -> f64 {
-    let mut harmony = 0.0;
+    let mut term_sum = 0.0;
     if let Some(rows) = dense_rows(block) {
         for (row, columns, terms) in rows {
             let weights = &weights[terms];
             let field = dot(weights, &means[columns.clone()]);
             fields[row] += field;
-            harmony += field * means[row];
+            term_sum += field * means[row];
             if means[row] != 0.0 {
                 add_multiple(&mut fields[columns], means[row], weights);
             }
         }
-        return harmony;
+        return term_sum;
     }
     let mut term = 0;
     block.for_each_term(
@@ -156,15 +156,15 @@ fn add_block(block: &Block, weights: &[f64], means: &[f64], fields: &mut [f64]) 
                 others.fold(weights[term], |product, &unit| product * means[unit as usize])
             };
             units.iter().for_each(|&unit| fields[unit as usize] += without(unit));
-            harmony += without(u32::MAX);
+            term_sum += without(u32::MAX);
             term += 1;
         },
     );
-    harmony
+    term_sum
 }
 
 impl Graph {
-    /// Visits each row of each dense block: its slot, the slots it is linked to, and its first term.
+    /// Visits each row of each dense block: its slot, its columns' slots, and its first term.
     #[inline(always)]
     pub(crate) fn for_each_dense_row(&self, mut visit: impl FnMut(usize, Range<usize>, usize)) {
         for (block, terms) in self.numbered_blocks() {

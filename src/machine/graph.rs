@@ -1,6 +1,6 @@
 //! Which terms a machine has, apart from their weights.
 
-use super::layout::Layout;
+use super::layout::SlotLayout;
 use super::{Literal, Unit};
 use crate::{Error, Result};
 use std::collections::HashSet;
@@ -68,7 +68,7 @@ impl Block {
         }
     }
 
-    fn fits(&self, layout: &Layout, slots: u32) -> bool {
+    fn fits(&self, layout: &SlotLayout, slots: u32) -> bool {
         let is_border = |slot: u32| slot == slots || layout.start(layout.unit_of(slot)) == slot;
         let inside = |run: &Range<u32>| {
             run.start <= run.end && run.end <= slots && is_border(run.start) && is_border(run.end)
@@ -92,7 +92,7 @@ impl Block {
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Graph {
     units: Vec<Unit>,
-    pub(super) layout: Layout,
+    pub(super) layout: SlotLayout,
     blocks: Vec<Block>,
     clauses: Vec<Vec<Literal>>,
 }
@@ -102,7 +102,7 @@ impl Graph {
     pub fn new(units: Vec<Unit>, mut blocks: Vec<Block>) -> Result<Self> {
         blocks.retain(|block| block.term_count() > 0);
         Self::check_size(units.len(), 0)?;
-        let layout = Layout::new(&units);
+        let layout = SlotLayout::new(&units);
         if !blocks.iter().all(|block| block.fits(&layout, layout.start(units.len()))) {
             return Err(Error::invalid(
                 "a term must name different units that exist, in rising order",
@@ -110,7 +110,8 @@ impl Graph {
         }
         let graph = Self { units, layout, blocks, clauses: Vec::new() };
         Self::check_size(graph.units.len(), graph.term_count())?;
-        // Names in order, as numbered ones are, differ without being hashed.
+        // Names in strictly rising order, as numbered ones are, need no hashing to prove them
+        // unique.
         if graph.units.is_sorted_by(|a, b| (a.name.len(), &a.name) < (b.name.len(), &b.name)) {
             return Ok(graph);
         }
@@ -145,7 +146,7 @@ impl Graph {
         &self.blocks
     }
 
-    /// Clauses, which stand apart from the numbered terms and are never learned.
+    /// Its clauses, which are not among the numbered terms and are never learned.
     pub fn clauses(&self) -> &[Vec<Literal>] {
         &self.clauses
     }

@@ -4,13 +4,13 @@ use super::Unit;
 
 /// Which slots belong to which unit. Both lists are empty where all units are binary.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(super) struct Layout {
+pub(super) struct SlotLayout {
     /// Each unit's first slot, and last the number of slots.
     starts: Vec<u32>,
     owners: Vec<u32>,
 }
 
-impl Layout {
+impl SlotLayout {
     pub fn new(units: &[Unit]) -> Self {
         let mut layout = Self::default();
         if units.iter().any(Unit::is_categorical) {

@@ -162,7 +162,7 @@ impl Machine {
 
     /// The energy of one state of all the units.
     pub fn energy(&self, state: &[u8]) -> f64 {
-        let sum = self.harmony(&self.graph.known_values(state));
+        let sum = self.term_sum(&self.graph.known_values(state));
         let clauses = self.graph.clauses().iter().zip(&self.clause_costs);
         clauses
             .filter(|(clause, _)| clause::is_broken(clause, state))

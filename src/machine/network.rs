@@ -82,7 +82,7 @@ impl Network {
             stability: origin.stability.as_ref().map(|_| Vec::new()),
             ..Self::default()
         };
-        let mut shed = BTreeMap::new();
+        let mut additions = BTreeMap::new();
         graph.for_each_term(|term, slots| {
             let weight = machine.weights()[term];
             match *slots {
@@ -110,11 +110,11 @@ impl Network {
                 for &b in &slots[place + 1..] {
                     share(&[a, b])
                         .into_iter()
-                        .for_each(|share| *shed.entry([a, b]).or_insert(0.0) += share);
+                        .for_each(|share| *additions.entry([a, b]).or_insert(0.0) += share);
                 }
             }
         });
-        network.absorb(shed);
+        network.absorb(additions);
         let node = |(slot, bias): (u32, [f64; 2])| Node {
             name: graph.slot_name(slot),
             hidden: graph.units()[graph.unit_of(slot)].hidden,

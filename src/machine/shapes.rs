@@ -1,6 +1,6 @@
 //! The usual graphs: complete, of higher order, and layered.
 
-use super::layout::Layout;
+use super::layout::SlotLayout;
 use super::{Block, Graph, MAX_TERMS, Unit};
 use crate::{Error, Result};
 use itertools::Itertools;
@@ -12,7 +12,7 @@ const MAX_MEMBERS: usize = 60_000_000;
 
 /// The blocks that join every two of the units. With categorical units there is one for each unit,
 /// since a unit's slots are not joined to each other.
-pub(super) fn all_pairs(layout: &Layout, units: usize) -> Vec<Block> {
+pub(super) fn all_pairs(layout: &SlotLayout, units: usize) -> Vec<Block> {
     let end = layout.start(units);
     let to_later = |unit| {
         Block::Between(layout.start(unit)..layout.start(unit + 1), layout.start(unit + 1)..end)
@@ -27,7 +27,7 @@ pub(super) fn all_pairs(layout: &Layout, units: usize) -> Vec<Block> {
 impl Graph {
     /// All pairs of the units.
     pub fn complete(units: Vec<Unit>) -> Result<Self> {
-        let blocks = all_pairs(&Layout::new(&units), units.len());
+        let blocks = all_pairs(&SlotLayout::new(&units), units.len());
         Self::new(units, blocks)
     }
 
@@ -54,7 +54,7 @@ impl Graph {
                 "{count} units have {terms} terms up to order {order}, which do not fit in memory; lower the order, or keep fewer columns"
             )));
         }
-        let layout = Layout::new(&units);
+        let layout = SlotLayout::new(&units);
         let mut blocks = if order > 1 { all_pairs(&layout, count) } else { Vec::new() };
         let slots = |unit: usize| layout.start(unit)..layout.start(unit + 1);
         let products = (3..=order)
@@ -103,7 +103,7 @@ impl Graph {
         restricted
     }
 
-    /// The units of each layer, if the graph is a stack of them with each linked to all of the next.
+    /// The units of each layer, if the graph is a stack of fully connected layers.
     pub fn layers(&self) -> Option<Vec<Range<usize>>> {
         let Some(Block::Between(bottom, _)) = self.blocks().first() else { return None };
         let mut layers = Vec::from_iter(Some(0..bottom.end));

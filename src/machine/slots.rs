@@ -110,7 +110,7 @@ impl Graph {
         if self.layout.is_indicator(slot as u32) { chance } else { 2.0 * chance - 1.0 }
     }
 
-    /// The chance that each slot is 1, when all states are alike.
+    /// The chance that each slot is 1 under the uniform distribution.
     pub(crate) fn even_chances(&self) -> Vec<f64> {
         let of_unit =
             |unit: &Unit| std::iter::repeat_n(1.0 / unit.state_count() as f64, unit.slot_count());
@@ -118,7 +118,7 @@ impl Graph {
     }
 }
 
-/// What each state of a unit gains, given its slots' fields.
+/// `−E` of each state of a unit, up to a constant, given its slots' local fields.
 pub(crate) fn state_gains(fields: &[f64]) -> Vec<f64> {
     match *fields {
         [field] => vec![-field, field],
@@ -126,7 +126,8 @@ pub(crate) fn state_gains(fields: &[f64]) -> Vec<f64> {
     }
 }
 
-/// Replaces a lone unit's fields by its slots' means, and gives the log of its sum over states.
+/// Replaces one unit's local fields by its slots' conditional means (tanh, or softmax), and returns
+/// its log partition function.
 pub(crate) fn respond(fields: &mut [f64]) -> f64 {
     if let [field] = fields {
         let (size, odds) = (field.abs(), (-2.0 * field.abs()).exp());
@@ -140,7 +141,7 @@ pub(crate) fn respond(fields: &mut [f64]) -> f64 {
     top + sum.ln()
 }
 
-/// The state that a draw between 0 and 1 picks, given the means of a lone unit's slots.
+/// Samples a unit by inverting its distribution function, from its slots' means and a uniform draw.
 pub(crate) fn state_at(means: &[f64], mut draw: f64) -> u8 {
     if let [mean] = means {
         return u8::from(draw < 0.5 + 0.5 * mean);

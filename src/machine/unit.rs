@@ -9,10 +9,10 @@ pub const MAX_STATES: usize = 64;
 
 /// A unit's kind, and how the user's data writes each of its states.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Spelling(Arc<Words>);
+pub struct Spelling(Arc<StateWords>);
 
 #[derive(Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-struct Words {
+struct StateWords {
     words: Vec<String>,
     categorical: bool,
 }
@@ -20,21 +20,21 @@ struct Words {
 impl Spelling {
     /// The words for −1 and +1.
     pub fn binary(off: impl Into<String>, on: impl Into<String>) -> Self {
-        Self(Arc::new(Words { words: vec![off.into(), on.into()], categorical: false }))
+        Self(Arc::new(StateWords { words: vec![off.into(), on.into()], categorical: false }))
     }
 
     /// The words for a categorical unit's states: from 2 to [`MAX_STATES`] different ones.
     pub fn categorical(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
         let words: Vec<String> = words.into_iter().map(Into::into).collect();
         match (2..=MAX_STATES).contains(&words.len()) && words.iter().all_unique() {
-            true => Ok(Self(Arc::new(Words { words, categorical: true }))),
+            true => Ok(Self(Arc::new(StateWords { words, categorical: true }))),
             false => Err(Error::invalid(format!(
                 "a categorical unit needs from 2 to {MAX_STATES} different states"
             ))),
         }
     }
 
-    /// Whether each state has weights of its own, and not the two a sign each.
+    /// Whether each state has weights of its own (one-hot coding), instead of a sign (±1).
     pub fn is_categorical(&self) -> bool {
         self.0.categorical
     }

@@ -70,7 +70,7 @@ impl Context {
 
         let fault = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (fault.clone(), fault.clone());
-        device.on_uncaptured_error(Arc::new(move |error| note(&on_error, error)));
+        device.on_uncaptured_error(Arc::new(move |error| record_fault(&on_error, error)));
         device.set_device_lost_callback(move |_, _| _ = on_loss.set(LOST.into()));
         let largest = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
         Ok(Arc::new(Self {
@@ -121,7 +121,7 @@ impl Context {
     }
 
     /// A buffer through which results reach the host.
-    pub(super) fn window(&self, bytes: usize) -> Result<wgpu::Buffer> {
+    pub(super) fn readback(&self, bytes: usize) -> Result<wgpu::Buffer> {
         self.buffer(bytes, BufferUsages::MAP_READ)
     }
 
@@ -152,8 +152,8 @@ impl Context {
         self.device.create_command_encoder(&Default::default())
     }
 
-    /// Submits work, and waits for the work before it. So the device is kept busy, but the host
-    /// never runs far ahead, and its clock and its observer keep their meaning.
+    /// Submits work, and waits for the previous submission. The device stays busy, but the host
+    /// never runs far ahead of it, so that time limits and progress reports hold.
     pub(super) fn submit(&self, encoder: wgpu::CommandEncoder) -> Result<wgpu::SubmissionIndex> {
         let index = self.queue.submit([encoder.finish()]).ok_or_else(|| self.failure())?;
         let earlier =
@@ -176,7 +176,7 @@ impl Context {
 }
 
 /// Keeps the first of the errors that wgpu reports.
-pub(super) fn note(fault: &OnceLock<String>, error: wgpu::Error) {
+pub(super) fn record_fault(fault: &OnceLock<String>, error: wgpu::Error) {
     _ = fault.set(match error {
         wgpu::Error::OutOfMemory { .. } => {
             "ran out of memory; ask for fewer chains, or use the CPU".into()

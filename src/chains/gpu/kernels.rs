@@ -11,7 +11,7 @@ const WORKGROUP_BYTES: u32 = 26_000;
 
 pub(super) const SOURCE: &str = concat!(
     include_str!("shaders/bindings.wgsl"),
-    include_str!("shaders/noise.wgsl"),
+    include_str!("shaders/rng.wgsl"),
     include_str!("shaders/rule.wgsl"),
     include_str!("shaders/links.wgsl"),
     include_str!("shaders/sparse.wgsl"),
@@ -27,23 +27,23 @@ pub(super) const SOURCE: &str = concat!(
 #[derive(Clone, Copy, EnumCount, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Kernel {
-    Spread,
+    ScatterWeights,
     DrawWords,
     DrawPanels,
     FindChances,
-    Weigh,
+    LogWeights,
     SumEnergies,
     SumTerms,
     SumTiles,
     Pack,
     Unpack,
-    Inherit,
+    Resample,
 }
 
-/// What one launch is to do. A kernel reads only the fields that concern it.
+/// The parameters of one launch. A kernel reads only the fields that concern it.
 #[repr(C)]
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-pub(super) struct Task {
+pub(super) struct Params {
     /// Where this dispatch begins, in a launch that is too large for one.
     pub first_group: u32,
     /// The slots, panels, terms or units to work on.
@@ -54,7 +54,7 @@ pub(super) struct Task {
     /// The chains to work on.
     pub page_first: u32,
     pub page_length: u32,
-    /// The heats or the rows to take from the input; they repeat.
+    /// The coefficients of β, or the rows, to take from the input; they repeat.
     pub input_first: u32,
     pub input_length: u32,
     pub seed: [u32; 2],
@@ -75,32 +75,32 @@ pub(super) struct Task {
     pub coupling_count: u32,
     pub planes: u32,
     /// At zero temperature, a field within this of zero is zero.
-    pub slack: f32,
-    /// The power of two that takes a number to the high word of a total.
-    pub magnifier: f32,
+    pub tolerance: f32,
+    /// The power of two that scales a number to the high word of a fixed-point total.
+    pub fixed_scale: f32,
 }
 
 pub(super) struct Launch {
     kernel: Kernel,
-    task: Task,
+    params: Params,
     groups: usize,
 }
 
 impl Kernel {
-    pub fn in_groups(self, groups: usize, task: Task) -> Launch {
-        Launch { kernel: self, task, groups }
+    pub fn in_groups(self, groups: usize, params: Params) -> Launch {
+        Launch { kernel: self, params, groups }
     }
 
-    pub fn in_threads(self, threads: usize, task: Task) -> Launch {
-        self.in_groups(threads.div_ceil(THREADS), task)
+    pub fn in_threads(self, threads: usize, params: Params) -> Launch {
+        self.in_groups(threads.div_ceil(THREADS), params)
     }
 }
 
-/// Limits that the kernels can run in, so that a device that falls short is refused when opened.
+/// Raises limits to the kernels' needs, so that a device that falls short is refused when opened.
 pub(super) fn raised_to_needs(limits: wgpu::Limits) -> wgpu::Limits {
     let buffers = READ_ONLY.concat().len() as u32;
     wgpu::Limits {
-        max_immediate_size: limits.max_immediate_size.max(size_of::<Task>() as u32),
+        max_immediate_size: limits.max_immediate_size.max(size_of::<Params>() as u32),
         max_storage_buffers_per_shader_stage: limits
             .max_storage_buffers_per_shader_stage
             .max(buffers),
@@ -142,7 +142,7 @@ impl Kernels {
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
             bind_group_layouts: &groups.each_ref().map(Some),
-            immediate_size: size_of::<Task>() as u32,
+            immediate_size: size_of::<Params>() as u32,
         });
         let source = wgpu::ShaderSource::Wgsl(SOURCE.into());
         let module =
@@ -158,7 +158,7 @@ impl Kernels {
         }
     }
 
-    /// The buffers of the model's group, number 0, or of the chains', in the order of their bindings.
+    /// Binds the model's buffers (group 0) or the chains' (group 1), in the order given.
     pub fn bind(&self, group: usize, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
         let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
         let resources = buffers.iter().map(|buffer| buffer.as_entire_binding());
@@ -192,11 +192,11 @@ impl Kernels {
     ) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         (0..).zip(groups).for_each(|(number, group)| pass.set_bind_group(number, group, &[]));
-        for Launch { kernel, task, groups } in launches {
+        for Launch { kernel, params, groups } in launches {
             for first in (0..groups).step_by(self.most_groups) {
                 pass.set_pipeline(self.pipeline(kernel));
-                let task = Task { first_group: first as u32, ..task };
-                pass.set_immediates(0, bytemuck::bytes_of(&task));
+                let params = Params { first_group: first as u32, ..params };
+                pass.set_immediates(0, bytemuck::bytes_of(&params));
                 pass.dispatch_workgroups((groups - first).min(self.most_groups) as u32, 1, 1);
             }
         }

@@ -1,9 +1,10 @@
 //! Chains on a graphics card, for any machine.
 //!
-//! A slot's states are bits, 32 chains to a word. A colouring cuts a sweep into stages, each one
-//! launch. In general a workgroup takes a panel of up to 64 slots through a batch of chains: it sums
-//! their fields over links or, in a dense machine, as a product of tiles, and then draws the units
-//! in turn. A sparse binary machine needs no panels, and there each thread updates a word alone.
+//! A slot's states are bits, 32 chains to a word. A sweep is one launch for each colour of a graph
+//! colouring (chromatic Gibbs sampling). In general a workgroup takes a panel of up to 64 slots
+//! through a batch of chains: it sums their local fields over links or, in a dense machine, as a
+//! tiled matrix product, and then draws the units in turn. In a sparse binary machine each thread
+//! updates one word by itself.
 //!
 //! A draw depends only on the seed, the sweep, the slot and the chain.
 
@@ -20,16 +21,16 @@ mod workspace;
 
 pub(super) use context::Context;
 
-use super::energies::heated;
+use super::energies::tempered_log_weights;
 use super::{BATCH, Betas, Chains, Rule, Setup};
 use crate::{Error, Machine, Message, Result, States, seed};
-use kernels::{Kernel, Launch, Task};
-use model::Model;
+use kernels::{Kernel, Launch, Params};
+use model::GpuModel;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
-use weights::{from_fixed, magnifier};
-use workspace::{Part, Workspace};
+use weights::{fixed_scale, from_fixed};
+use workspace::{Binding, Workspace};
 
 /// Rows and chances go through buffers of at most so many bytes and so many chains.
 const PAGE_BYTES: usize = 1 << 28;
@@ -46,11 +47,11 @@ pub(super) fn start(
     count: usize,
     setup: &Setup,
 ) -> Result<Box<dyn Chains>> {
-    Ok(Box::new(Gpu::new(Arc::new(Model::new(context, machine, setup)?), count, setup.seed)?))
+    Ok(Box::new(Gpu::new(Arc::new(GpuModel::new(context, machine, setup)?), count, setup.seed)?))
 }
 
 struct Gpu {
-    model: Arc<Model>,
+    model: Arc<GpuModel>,
     /// Reading states runs a kernel too.
     workspace: RefCell<Workspace>,
     count: usize,
@@ -58,14 +59,14 @@ struct Gpu {
     padded: usize,
     seed: u64,
     sweeps: u64,
-    /// Each chain's base energy and energy while they hold, with the version of the weights.
+    /// Each chain's cached `[E_reference, E]`, with the version of the weights.
     known: Option<(u64, Vec<[f64; 2]>)>,
     /// Why a write failed. After that the states mean nothing.
     failure: Option<Message>,
 }
 
 impl Gpu {
-    fn new(model: Arc<Model>, count: usize, seed: u64) -> Result<Self> {
+    fn new(model: Arc<GpuModel>, count: usize, seed: u64) -> Result<Self> {
         let (slots, context) = (model.graph.slot_count(), &model.context);
         // A chain has a bit for each slot, and two totals.
         let most = 8 * context.largest_buffer / slots.max(128) / BATCH * BATCH;
@@ -80,7 +81,7 @@ impl Gpu {
         let seed = seed::derive(seed, 0);
         let mut chains =
             Self { model, workspace, count, padded, seed, sweeps: 0, known: None, failure: None };
-        // With no gain and no pull, all states are alike.
+        // With both coefficients zero, a sweep draws uniform states.
         chains.sweep_at(Rule::HeatBath, &[[0.0; 2]], 1)?;
         Ok(chains)
     }
@@ -99,16 +100,16 @@ impl Gpu {
         self.failure = self.check().and_then(|()| write(self)).err().map(Message::from);
     }
 
-    fn task(&self) -> Task {
-        Task { words: (self.padded / 32) as u32, input_length: 1, ..self.model.task() }
+    fn params(&self) -> Params {
+        Params { words: (self.padded / 32) as u32, input_length: 1, ..self.model.params() }
     }
 
-    fn task_for(&self, page: &Range<usize>, count: usize) -> Task {
-        Task {
+    fn params_for(&self, page: &Range<usize>, count: usize) -> Params {
+        Params {
             page_first: page.start as u32,
             page_length: page.len() as u32,
             count: count as u32,
-            ..self.task()
+            ..self.params()
         }
     }
 
@@ -123,39 +124,39 @@ impl Gpu {
         chains.clone().step_by(length).map(move |first| first..chains.end.min(first + length))
     }
 
-    fn heats(&self, betas: &[f64]) -> Vec<[f32; 2]> {
+    fn coefficients(&self, betas: &[f64]) -> Vec<[f32; 2]> {
         let scaling = self.model.scaling();
-        betas.iter().map(|&beta| scaling.heat(beta)).collect()
+        betas.iter().map(|&beta| scaling.coefficients(beta)).collect()
     }
 
-    /// Submits sweeps. Each takes the next `width` of the heats, which repeat over its batches.
-    fn sweep_at(&mut self, rule: Rule, heats: &[[f32; 2]], width: usize) -> Result<()> {
-        let (model, sweeps) = (&*self.model, heats.len() / width);
+    /// Submits sweeps. Each takes the next `width` coefficients, which repeat over its batches.
+    fn sweep_at(&mut self, rule: Rule, coefficients: &[[f32; 2]], width: usize) -> Result<()> {
+        let (model, sweeps) = (&*self.model, coefficients.len() / width);
         let binary = model.graph.is_binary();
-        let task = Task {
+        let params = Params {
             seed: halves(self.seed),
             metropolis: (rule == Rule::Metropolis && binary).into(),
             input_length: width as u32,
-            ..self.task()
+            ..self.params()
         };
-        let launch = |(sweep, stage): (usize, &plan::Stage)| -> Launch {
+        let launch = |(sweep, colour): (usize, &plan::ColourClass)| -> Launch {
             let in_words = binary && model.plan.tiles == 0;
-            let run = if in_words { &stage.slots } else { &stage.panels };
-            let task = Task {
+            let run = if in_words { &colour.slots } else { &colour.panels };
+            let params = Params {
                 first: run.start as u32,
                 count: run.len() as u32,
                 input_first: (sweep * width) as u32,
                 sweep: halves(self.sweeps + sweep as u64),
-                ..task
+                ..params
             };
             match in_words {
-                true => Kernel::DrawWords.in_threads(run.len() * self.padded / 32, task),
-                false => Kernel::DrawPanels.in_groups(run.len() * self.padded / BATCH, task),
+                true => Kernel::DrawWords.in_threads(run.len() * self.padded / 32, params),
+                false => Kernel::DrawPanels.in_groups(run.len() * self.padded / BATCH, params),
             }
         };
         let workspace = self.workspace.get_mut();
-        workspace.give(heats)?;
-        workspace.launch(itertools::iproduct!(0..sweeps, &model.plan.stages).map(launch));
+        workspace.set_input(coefficients)?;
+        workspace.launch(itertools::iproduct!(0..sweeps, &model.plan.classes).map(launch));
         self.sweeps += sweeps as u64;
         workspace.submit()
     }
@@ -168,20 +169,20 @@ impl Gpu {
             let mut cells = Vec::with_capacity(taken * units + 3);
             rows.cycled_from(page.start).take(taken).for_each(|row| cells.extend_from_slice(row));
             cells.resize(cells.len().next_multiple_of(4), 0);
-            let task = Task {
+            let params = Params {
                 input_length: taken as u32,
                 clamping: clamping.into(),
-                ..self.task_for(&page, units)
+                ..self.params_for(&page, units)
             };
             let workspace = self.workspace.get_mut();
-            workspace.give(&cells)?;
-            workspace.launch([Kernel::Pack.in_threads(units * page.len() / 32, task)]);
+            workspace.set_input(&cells)?;
+            workspace.launch([Kernel::Pack.in_threads(units * page.len() / 32, params)]);
             workspace.submit()?;
         }
         Ok(())
     }
 
-    /// Each chain's base energy and energy.
+    /// Each chain's `[E_reference, E]`.
     fn both_energies(&mut self) -> Result<&[[f64; 2]]> {
         self.check()?;
         let scaling = self.model.scaling();
@@ -194,31 +195,32 @@ impl Gpu {
     fn sum_energies(&mut self) -> Result<Vec<[f64; 2]>> {
         let (model, scaling, padded) = (&*self.model, self.model.scaling(), self.padded);
         let terms = model.graph.term_count() + model.graph.clauses().len();
-        let base_terms = if model.base_bound > 0.0 { model.graph.slot_count() } else { 0 };
-        let magnifiers = [model.base_bound, scaling.bound].map(magnifier);
+        let reference_terms =
+            if model.reference_bound > 0.0 { model.graph.slot_count() } else { 0 };
+        let fixed_scales = [model.reference_bound, scaling.bound].map(fixed_scale);
         let launch = |row: usize, count: usize, first_weight: usize, planes: u32| {
             // Threads are numbered in 32 bits.
             let chunk =
                 (count * padded / 16 / MANY_THREADS).clamp(64, 512).max((count * padded) >> 34);
-            let task = Task {
+            let params = Params {
                 count: count as u32,
                 chunk: chunk as u32,
                 first_weight: first_weight as u32,
                 first_total: (row * padded) as u32,
-                magnifier: magnifiers[row],
+                fixed_scale: fixed_scales[row],
                 planes,
-                ..self.task()
+                ..self.params()
             };
-            Kernel::SumEnergies.in_threads(count.div_ceil(chunk) * padded / 16, task)
+            Kernel::SumEnergies.in_threads(count.div_ceil(chunk) * padded / 16, params)
         };
         let launches =
-            [launch(0, base_terms, terms, 2), launch(1, terms, 0, scaling.energy_planes)];
+            [launch(0, reference_terms, terms, 2), launch(1, terms, 0, scaling.energy_planes)];
         let workspace = self.workspace.get_mut();
-        workspace.clear(Part::Totals, 2 * padded * size_of::<i64>())?;
+        workspace.clear(Binding::Totals, 2 * padded * size_of::<i64>())?;
         workspace.launch(launches);
-        workspace.read(Part::Totals, 2 * padded, |totals: &[i64]| {
+        workspace.read(Binding::Totals, 2 * padded, |totals: &[i64]| {
             let sum = |row: usize, chain: usize| {
-                from_fixed(totals[row * padded + chain], magnifiers[row])
+                from_fixed(totals[row * padded + chain], fixed_scales[row])
             };
             (0..self.count)
                 .map(|chain| [-sum(0, chain), model.offset - scaling.scale * sum(1, chain)])
@@ -226,10 +228,10 @@ impl Gpu {
         })
     }
 
-    /// The launch that finds the chances of the first panels, whose heat is at `input_first`.
+    /// The launch that finds the first panels' conditionals, at the β that is at `input_first`.
     fn chances(&self, page: &Range<usize>, panels: usize, input_first: usize) -> Launch {
-        let task = Task { input_first: input_first as u32, ..self.task_for(page, panels) };
-        Kernel::FindChances.in_groups(panels * page.len() / BATCH, task)
+        let params = Params { input_first: input_first as u32, ..self.params_for(page, panels) };
+        Kernel::FindChances.in_groups(panels * page.len() / BATCH, params)
     }
 }
 
@@ -259,11 +261,11 @@ impl Chains for Gpu {
         let mut cells = Vec::with_capacity(chains.len() * units);
         for page in self.pages(chains.clone(), units) {
             let length = page.len() * units;
-            workspace.reserve(Part::Output, length)?;
+            workspace.reserve(Binding::Output, length)?;
             workspace.launch([
-                Kernel::Unpack.in_threads(length.div_ceil(4), self.task_for(&page, units))
+                Kernel::Unpack.in_threads(length.div_ceil(4), self.params_for(&page, units))
             ]);
-            workspace.read(Part::Output, length, |page| cells.extend_from_slice(page))?;
+            workspace.read(Binding::Output, length, |page| cells.extend_from_slice(page))?;
         }
         Ok(States::new(chains.len(), units, cells))
     }
@@ -282,32 +284,31 @@ impl Chains for Gpu {
         assert!(sound, "each chain needs a parent");
         let parents = parents.iter().copied().chain(self.count..self.padded);
         let slots = self.model.graph.slot_count();
-        let (task, words) = (self.task_for(&(0..self.padded), slots), slots * self.padded / 32);
+        let (params, words) = (self.params_for(&(0..self.padded), slots), slots * self.padded / 32);
         self.queue(|chains| {
             let workspace = chains.workspace.get_mut();
-            workspace.give(&parents.map(|parent| parent as u32).collect::<Vec<_>>())?;
-            workspace.reserve(Part::Output, 4 * words)?;
-            workspace.launch([Kernel::Inherit.in_threads(words, task)]);
-            workspace.copy(Part::Output, Part::Bits, 4 * words);
+            workspace.set_input(&parents.map(|parent| parent as u32).collect::<Vec<_>>())?;
+            workspace.reserve(Binding::Output, 4 * words)?;
+            workspace.launch([Kernel::Resample.in_threads(words, params)]);
+            workspace.copy(Binding::Output, Binding::Bits, 4 * words);
             workspace.submit()
         });
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Betas) {
+    fn sweep(&mut self, rule: Rule, betas: Betas) {
         let at_once = (SUBMISSION_COST / (self.model.sweep_cost * self.padded).max(1))
-            .min(SUBMISSION_LAUNCHES / self.model.plan.stages.len().max(1));
-        let width = match heat {
+            .min(SUBMISSION_LAUNCHES / self.model.plan.classes.len().max(1));
+        let width = match betas {
             Betas::PerSweep(_) => 1,
-            Betas::PerBatch(betas, _) => betas.len(),
+            Betas::PerBatch(each, _) => each.len(),
         };
         let at_once = at_once.min(self.model.context.largest_buffer / 8 / width).max(1);
         self.queue(|chains| {
-            for first in (0..heat.sweeps()).step_by(at_once) {
+            for first in (0..betas.sweeps()).step_by(at_once) {
                 let places =
-                    itertools::iproduct!(first..heat.sweeps().min(first + at_once), 0..width);
-                let betas: Vec<f64> =
-                    places.map(|(sweep, batch)| heat.beta(sweep, batch)).collect();
-                chains.sweep_at(rule, &chains.heats(&betas), width)?;
+                    itertools::iproduct!(first..betas.sweeps().min(first + at_once), 0..width);
+                let run: Vec<f64> = places.map(|(sweep, batch)| betas.beta(sweep, batch)).collect();
+                chains.sweep_at(rule, &chains.coefficients(&run), width)?;
             }
             Ok(())
         });
@@ -324,27 +325,29 @@ impl Chains for Gpu {
     fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
         self.check()?;
         if self.model.plan.tiles == 0 {
-            return Ok(heated(self.both_energies()?, betas));
+            return Ok(tempered_log_weights(self.both_energies()?, betas));
         }
-        let (model, scaling, heats) = (&*self.model, self.model.scaling(), self.heats(betas));
+        let (model, scaling, coefficients) =
+            (&*self.model, self.model.scaling(), self.coefficients(betas));
         // A unit that is summed out adds at most the log of its number of states.
         let entropy = model.graph.slot_count() as f64;
         let bound = |beta: &f64| {
-            beta.abs() * scaling.scale * scaling.bound + (1.0 - beta).abs() * model.base_bound
+            beta.abs() * scaling.scale * scaling.bound + (1.0 - beta).abs() * model.reference_bound
         };
-        let magnifier = magnifier(betas.iter().map(bound).fold(0.0, f64::max) + entropy);
-        let task = Task {
+        let fixed_scale = fixed_scale(betas.iter().map(bound).fold(0.0, f64::max) + entropy);
+        let params = Params {
             input_length: betas.len() as u32,
-            magnifier,
-            ..self.task_for(&(0..self.padded), model.plan.panels)
+            fixed_scale,
+            ..self.params_for(&(0..self.padded), model.plan.panels)
         };
         let workspace = self.workspace.get_mut();
-        workspace.give(&heats)?;
-        workspace.clear(Part::Totals, self.padded * size_of::<i64>())?;
-        workspace.launch([Kernel::Weigh.in_groups(model.plan.panels * self.padded / BATCH, task)]);
-        workspace.read(Part::Totals, self.count, |totals| {
+        workspace.set_input(&coefficients)?;
+        workspace.clear(Binding::Totals, self.padded * size_of::<i64>())?;
+        let groups = model.plan.panels * self.padded / BATCH;
+        workspace.launch([Kernel::LogWeights.in_groups(groups, params)]);
+        workspace.read(Binding::Totals, self.count, |totals| {
             let log_weight = |(chain, &total): (usize, &i64)| {
-                from_fixed(total, magnifier) - betas[chain / BATCH % betas.len()] * model.offset
+                from_fixed(total, fixed_scale) - betas[chain / BATCH % betas.len()] * model.offset
             };
             totals.iter().enumerate().map(log_weight).collect()
         })
@@ -355,11 +358,11 @@ impl Chains for Gpu {
         let (plan, mut workspace) = (&self.model.plan, self.workspace.borrow_mut());
         let slots = plan.places.len();
         let mut conditionals = Vec::with_capacity(self.count * slots);
-        workspace.give(&self.heats(&[1.0]))?;
+        workspace.set_input(&self.coefficients(&[1.0]))?;
         for page in self.pages(0..self.padded, 4 * slots) {
-            workspace.reserve(Part::Chances, 4 * slots * page.len())?;
+            workspace.reserve(Binding::Chances, 4 * slots * page.len())?;
             workspace.launch([self.chances(&page, plan.panels, 0)]);
-            workspace.read(Part::Chances, slots * page.len(), |chances: &[f32]| {
+            workspace.read(Binding::Chances, slots * page.len(), |chances: &[f32]| {
                 for chain in 0..page.end.min(self.count) - page.start {
                     let at = |&place: &u32| chances[place as usize * page.len() + chain];
                     conditionals.extend(plan.places.iter().map(at));
@@ -376,20 +379,20 @@ impl Chains for Gpu {
         let mut input = weights[..weights.len().min(self.count)].to_vec();
         let chains = input.len().next_multiple_of(BATCH);
         input.resize(chains, 0.0);
-        input.extend(self.model.scaling().heat(1.0));
-        workspace.give(&input)?;
-        workspace.clear(Part::Output, size_of_val(sums))?;
+        input.extend(self.model.scaling().coefficients(1.0));
+        workspace.set_input(&input)?;
+        workspace.clear(Binding::Output, size_of_val(sums))?;
         let listed = if plan.tiles == 0 { sums.len() } else { plan.places.len() };
         for page in self.pages(0..chains, 4 * plan.averaged.slots.len()) {
-            let task = self.task_for(&page, listed);
-            workspace.reserve(Part::Chances, 4 * plan.averaged.slots.len() * page.len())?;
+            let params = self.params_for(&page, listed);
+            workspace.reserve(Binding::Chances, 4 * plan.averaged.slots.len() * page.len())?;
             workspace.launch([
                 self.chances(&page, plan.averaged.panels.len(), chains / 2),
-                Kernel::SumTerms.in_threads(listed, task),
-                Kernel::SumTiles.in_groups(plan.tiles, task),
+                Kernel::SumTerms.in_threads(listed, params),
+                Kernel::SumTiles.in_groups(plan.tiles, params),
             ]);
         }
-        workspace.read(Part::Output, sums.len(), |parts: &[f32]| {
+        workspace.read(Binding::Output, sums.len(), |parts: &[f32]| {
             sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
         })
     }

@@ -1,8 +1,8 @@
 //! A machine on the device, which sibling chains share.
 
 use super::context::Context;
-use super::kernels::{Kernel, Task};
-use super::plan::{self, Plan};
+use super::kernels::{Kernel, Params};
+use super::plan::{self, SweepPlan};
 use super::weights::{Planes, Scaling};
 use crate::chains::Setup;
 use crate::chains::parallel::{read, write};
@@ -10,30 +10,30 @@ use crate::machine::Graph;
 use crate::{Error, Machine, Result};
 use std::sync::{Arc, RwLock};
 
-/// Mesa's software adapter silently ends a thread's loops after 65,535 turns in all. Within these
-/// numbers of factors, in a field and in a term, no kernel takes so many.
-const LONGEST_WALKS_IN_SOFTWARE: [usize; 2] = [3000, 100];
+/// Mesa's software adapter silently ends a thread's loops after 65,535 iterations in all. With at
+/// most these numbers of factors, in a field and in a term, no kernel takes so many.
+const LONGEST_LOOPS_IN_SOFTWARE: [usize; 2] = [3000, 100];
 
-pub(super) struct Model {
+pub(super) struct GpuModel {
     pub context: Arc<Context>,
     pub graph: Arc<Graph>,
-    pub plan: Plan,
+    pub plan: SweepPlan,
     pub group: wgpu::BindGroup,
     pub offset: f64,
-    /// The sum of the sizes of the base's biases.
-    pub base_bound: f64,
+    /// The sum of the reference distribution's absolute biases.
+    pub reference_bound: f64,
     /// About how many additions a sweep of one chain takes.
     pub sweep_cost: usize,
-    /// The fields of a task that the graph decides.
-    shape: Task,
+    /// The parameters that depend only on the graph.
+    shape: Params,
     scaling: RwLock<Scaling>,
     weights: wgpu::Buffer,
     clause_weights: Vec<f32>,
     /// Bindings under which the couplings are the output.
-    spreading: [wgpu::BindGroup; 2],
+    scattering: [wgpu::BindGroup; 2],
 }
 
-impl Model {
+impl GpuModel {
     pub fn new(context: Arc<Context>, machine: &Machine, setup: &Setup) -> Result<Self> {
         let graph = machine.graph().clone();
         let weight_count = graph.term_count() + graph.clauses().len() + graph.slot_count();
@@ -41,7 +41,7 @@ impl Model {
         let Planes { numbers, scaling, large } = Planes::new(machine, setup);
         let (plan, tables) = plan::lay_out(&graph, !large);
         let too_long = || {
-            std::iter::zip(tables.longest_walks(), LONGEST_WALKS_IN_SOFTWARE)
+            std::iter::zip(tables.longest_loops(), LONGEST_LOOPS_IN_SOFTWARE)
                 .any(|(own, most)| own > most)
         };
         if context.is_software() && too_long() {
@@ -52,14 +52,14 @@ impl Model {
         }
 
         let weights = context.filled(&numbers)?;
-        let couplings =
-            context.storage(size_of_val(&tables.feeds[..]) * scaling.field_planes as usize)?;
+        let couplings = context
+            .storage(size_of_val(&tables.weight_codes[..]) * scaling.field_planes as usize)?;
         let fixed = [
             context.filled(&tables.units)?,
             context.filled(&tables.slots)?,
             context.filled(&tables.panels)?,
             context.filled(&tables.links)?,
-            context.filled(&tables.feeds)?,
+            context.filled(&tables.weight_codes)?,
             context.filled(&tables.terms.starts)?,
             context.filled(&tables.terms.items)?,
             weights.clone(),
@@ -67,25 +67,25 @@ impl Model {
         let group_with =
             |last| context.kernels.bind(0, &Vec::from_iter(fixed.iter().chain([last])));
         let unused = &context.storage(0)?;
-        let base = setup.base.iter().flat_map(|base| base.biases());
+        let reference = setup.base.iter().flat_map(|reference| reference.biases());
         let model = Self {
             group: group_with(&couplings),
-            spreading: [
+            scattering: [
                 group_with(&weights),
                 context.kernels.bind(1, &[unused, unused, unused, unused, &couplings, &weights]),
             ],
-            shape: Task {
+            shape: Params {
                 tiled: (plan.tiles > 0).into(),
                 averaged_slots: plan.averaged.slots.end as u32,
                 summed_panels: plan.summed_panels as u32,
                 padded_slots: plan.padded_slots as u32,
                 weight_count: weight_count as u32,
-                coupling_count: tables.feeds.len() as u32,
-                ..Task::default()
+                coupling_count: tables.weight_codes.len() as u32,
+                ..Params::default()
             },
             offset: machine.offset(),
-            base_bound: base.map(|bias| bias.abs()).sum(),
-            sweep_cost: tables.feeds.len() + tables.terms.items.len(),
+            reference_bound: reference.map(|bias| bias.abs()).sum(),
+            sweep_cost: tables.weight_codes.len() + tables.terms.items.len(),
             scaling: RwLock::new(scaling),
             clause_weights: machine.clause_costs().iter().map(|&cost| -cost as f32).collect(),
             weights,
@@ -93,20 +93,20 @@ impl Model {
             graph,
             plan,
         };
-        model.spread().map(|()| model)
+        model.scatter_weights().map(|()| model)
     }
 
     pub fn scaling(&self) -> Scaling {
         *read(&self.scaling)
     }
 
-    /// A task with all that the model decides.
-    pub fn task(&self) -> Task {
-        let Scaling { field_planes, slack, .. } = self.scaling();
-        Task { planes: field_planes, slack, ..self.shape }
+    /// The parameters that depend on the graph and the weights.
+    pub fn params(&self) -> Params {
+        let Scaling { field_planes, tolerance, .. } = self.scaling();
+        Params { planes: field_planes, tolerance, ..self.shape }
     }
 
-    /// The weights cross once, and the device copies each to where fields read it.
+    /// Uploads the weights once; the device copies each to the links or tiles that use it.
     pub fn set_weights(&self, weights: &[f32]) -> Result<()> {
         assert_eq!(weights.len(), self.graph.term_count(), "each term needs a weight");
         self.context.check()?;
@@ -114,18 +114,19 @@ impl Model {
         *write(&self.scaling) = scaling;
         self.context.write(&self.weights, 0, weights);
         self.context.write(&self.weights, weights.len(), &self.clause_weights);
-        self.spread()
+        self.scatter_weights()
     }
 
-    fn spread(&self) -> Result<()> {
-        let (task, mut encoder) = (self.task(), self.context.encoder());
-        let launch = Kernel::Spread.in_threads((task.planes * task.coupling_count) as usize, task);
-        self.context.kernels.record(&mut encoder, self.spreading.each_ref(), [launch]);
+    fn scatter_weights(&self) -> Result<()> {
+        let (params, mut encoder) = (self.params(), self.context.encoder());
+        let launch = Kernel::ScatterWeights
+            .in_threads((params.planes * params.coupling_count) as usize, params);
+        self.context.kernels.record(&mut encoder, self.scattering.each_ref(), [launch]);
         self.context.submit(encoder).map(drop)
     }
 }
 
-impl Drop for Model {
+impl Drop for GpuModel {
     /// A driver may crash if the program ends while it works.
     fn drop(&mut self) {
         self.context.wait(None);

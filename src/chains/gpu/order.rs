@@ -1,4 +1,4 @@
-//! The fixed order of a sweep: units in panels, and panels in stages that are updated at once.
+//! The order of a sweep: units in panels, and panels in colours, each of which is updated at once.
 
 use super::terms::{Lists, slot_of};
 use crate::machine::Graph;
@@ -15,8 +15,8 @@ const SPARSEST_TILES: usize = 8;
 /// Units of one kind, hidden or visible, that one workgroup updates.
 pub(super) struct Panel {
     pub units: Vec<usize>,
-    /// No term joins two panels of one stage.
-    pub stage: usize,
+    /// No term joins two panels of one colour.
+    pub colour: usize,
     pub hidden: bool,
     /// Whether a term joins two of its own units.
     pub coupled: bool,
@@ -27,21 +27,21 @@ pub(super) fn by_units(graph: &Graph, terms: &Lists) -> Vec<Panel> {
     let touching = terms.by_slot(graph.slot_count());
     let terms_of = |unit: usize| &touching.indices()[touching.span_of(graph.slots(unit))];
     let is_hidden = |unit: usize| graph.units()[unit].hidden;
-    // The busiest go first, which saves colours and gives neighbouring threads equal work.
+    // Largest degree first (Welsh–Powell) saves colours, and gives adjacent threads equal work.
     let mut order: Vec<usize> = (0..graph.units().len()).collect();
     order.sort_by_key(|&unit| (!is_hidden(unit), Reverse(terms_of(unit).len())));
-    let stages = colours(&order, |unit| {
+    let colour_of = colours(&order, |unit| {
         let factors = terms_of(unit).iter().flat_map(|&term| terms.get(term as usize));
         factors.map(|&factor| graph.unit_of(slot_of(factor) as u32))
     });
-    order.sort_by_key(|&unit| stages[unit]);
+    order.sort_by_key(|&unit| colour_of[unit]);
     let panel = |units: Vec<usize>| Panel {
-        stage: stages[units[0]],
+        colour: colour_of[units[0]],
         hidden: is_hidden(units[0]),
         coupled: false,
         units,
     };
-    runs(graph, &order, |unit| stages[unit]).into_iter().map(panel).collect()
+    runs(graph, &order, |unit| colour_of[unit]).into_iter().map(panel).collect()
 }
 
 /// Panels of neighbouring units, by a colouring of the panels, if the graph is pairs that fill the
@@ -66,14 +66,15 @@ pub(super) fn by_tiles(graph: &Graph, terms: &Lists) -> Option<Vec<Panel>> {
     }
     let is_hidden = |run: usize| graph.units()[runs[run][0]].hidden;
     let order = (0..runs.len()).sorted_by_key(|&run| !is_hidden(run)).collect_vec();
-    let stages = colours(&order, |run| tiles.range([run, 0]..[run + 1, 0]).map(|tile| tile[1]));
+    let colour_of = colours(&order, |run| tiles.range([run, 0]..[run + 1, 0]).map(|tile| tile[1]));
     let panel = |run: usize| Panel {
         units: runs[run].clone(),
-        stage: stages[run],
+        colour: colour_of[run],
         hidden: is_hidden(run),
         coupled: tiles.contains(&[run, run]),
     };
-    Some(order.into_iter().map(panel).sorted_by_key(|panel| (panel.stage, panel.coupled)).collect())
+    let panels = order.into_iter().map(panel);
+    Some(panels.sorted_by_key(|panel| (panel.colour, panel.coupled)).collect())
 }
 
 /// Cuts a list of units where a panel is full, and where `kind` or being hidden changes.
@@ -93,7 +94,7 @@ fn runs(graph: &Graph, units: &[usize], kind: impl Fn(usize) -> usize) -> Vec<Ve
     runs
 }
 
-/// Gives each node in turn the lowest colour that none of its neighbours has.
+/// Greedy colouring: each node in turn gets the lowest colour that none of its neighbours has.
 fn colours<N: Iterator<Item = usize>>(
     order: &[usize],
     neighbours: impl Fn(usize) -> N,

@@ -7,22 +7,22 @@ use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// Units that one launch updates.
-pub(super) struct Stage {
+/// Units that share no term, which one launch updates.
+pub(super) struct ColourClass {
     pub panels: Range<usize>,
     pub slots: Range<usize>,
 }
 
 /// What the host keeps.
-pub(super) struct Plan {
+pub(super) struct SweepPlan {
     /// Each slot's new number.
     pub places: Vec<u32>,
-    pub stages: Vec<Stage>,
+    pub classes: Vec<ColourClass>,
     pub panels: usize,
     /// The number of tiles, or 0 if fields are sums over links.
     pub tiles: usize,
-    /// The first panels and slots, which are independent hidden units and count by their means.
-    pub averaged: Stage,
+    /// The first panels and slots: independent hidden units, which enter term sums by their means.
+    pub averaged: ColourClass,
     /// The first panels, which log weights sum out, and their units.
     pub summed_panels: usize,
     pub summed_units: Vec<usize>,
@@ -31,20 +31,20 @@ pub(super) struct Plan {
 }
 
 /// What goes to the device; bindings.wgsl names the columns.
-pub(super) struct Tables {
+pub(super) struct DeviceTables {
     pub units: Vec<[u32; 2]>,
     pub slots: Vec<[u32; 2]>,
     pub panels: Vec<[u32; 5]>,
-    /// Each slot's links or, for each tile, the panel that it feeds and the panel that it reads.
+    /// Each slot's links or, for each tile, the panel whose fields it adds to and the one it reads.
     pub links: Vec<u32>,
-    /// The weight behind each bias, each slot's base, and each link or cell of a tile. The kind
-    /// of factor that a unit is in a clause says which half of that weight it feels.
-    pub feeds: Vec<u32>,
+    /// The number of the weight behind each bias, each reference bias, and each link or cell of a
+    /// tile. For a clause, the code's kind says whether the unit feels +½ or −½ of that weight.
+    pub weight_codes: Vec<u32>,
     pub terms: Lists,
 }
 
 /// Lays a graph out in tiles if they are allowed and suit it, and otherwise in links.
-pub(super) fn lay_out(graph: &Graph, allow_tiles: bool) -> (Plan, Tables) {
+pub(super) fn lay_out(graph: &Graph, allow_tiles: bool) -> (SweepPlan, DeviceTables) {
     let mut terms = Lists::terms_of(graph);
     if let Some(panels) = allow_tiles.then(|| order::by_tiles(graph, &terms)).flatten() {
         let (mut plan, mut tables) = in_order(graph, terms, &panels);
@@ -60,7 +60,7 @@ pub(super) fn lay_out(graph: &Graph, allow_tiles: bool) -> (Plan, Tables) {
 }
 
 /// Everything but the links or tiles.
-fn in_order(graph: &Graph, mut terms: Lists, panels: &[Panel]) -> (Plan, Tables) {
+fn in_order(graph: &Graph, mut terms: Lists, panels: &[Panel]) -> (SweepPlan, DeviceTables) {
     let (mut units, mut places) = (vec![[0; 2]; graph.units().len()], vec![0; graph.slot_count()]);
     let (mut slots, mut borders) = (Vec::new(), vec![0]);
     for panel in panels {
@@ -78,35 +78,37 @@ fn in_order(graph: &Graph, mut terms: Lists, panels: &[Panel]) -> (Plan, Tables)
     terms.renumber(&places);
 
     let padded_slots = places.len().next_multiple_of(4);
-    let mut feeds = vec![NONE; 2 * padded_slots];
+    let mut weight_codes = vec![NONE; 2 * padded_slots];
     for (slot, &place) in places.iter().enumerate() {
-        feeds[place as usize] = slot as u32;
-        feeds[padded_slots + place as usize] = (terms.len() + slot) as u32;
+        weight_codes[place as usize] = slot as u32;
+        weight_codes[padded_slots + place as usize] = (terms.len() + slot) as u32;
     }
-    let stage =
-        |panels: Range<usize>| Stage { slots: borders[panels.start]..borders[panels.end], panels };
-    let starts = (0..panels.len()).dedup_by(|&a, &b| panels[a].stage == panels[b].stage);
-    let plan = Plan {
+    let class = |panels: Range<usize>| ColourClass {
+        slots: borders[panels.start]..borders[panels.end],
+        panels,
+    };
+    let starts = (0..panels.len()).dedup_by(|&a, &b| panels[a].colour == panels[b].colour);
+    let plan = SweepPlan {
         places,
-        stages: starts.chain([panels.len()]).tuple_windows().map(|(a, b)| stage(a..b)).collect(),
+        classes: starts.chain([panels.len()]).tuple_windows().map(|(a, b)| class(a..b)).collect(),
         panels: panels.len(),
         tiles: 0,
-        averaged: stage(0..independent(panels).take_while(|panel| panel.hidden).count()),
+        averaged: class(0..independent(panels).take_while(|panel| panel.hidden).count()),
         summed_panels: 0,
         summed_units: Vec::new(),
         padded_slots,
     };
-    let panels =
-        borders.windows(2).map(|ends| [ends[0] as u32, (ends[1] - ends[0]) as u32, 0, 0, NONE]);
-    (plan, Tables { units, slots, panels: panels.collect(), links: Vec::new(), feeds, terms })
+    let panel = |ends: &[usize]| [ends[0] as u32, (ends[1] - ends[0]) as u32, 0, 0, NONE];
+    let panels = borders.windows(2).map(panel).collect();
+    (plan, DeviceTables { units, slots, panels, links: Vec::new(), weight_codes, terms })
 }
 
 /// The first panels, as far as no term joins two of their units.
 fn independent(panels: &[Panel]) -> impl Iterator<Item = &Panel> {
-    panels.iter().take_while(|panel| panel.stage == 0 && !panel.coupled)
+    panels.iter().take_while(|panel| panel.colour == 0 && !panel.coupled)
 }
 
-impl Tables {
+impl DeviceTables {
     fn fill_links(&mut self) {
         let touching = self.terms.by_slot(self.slots.len() - 1);
         for slot in 0..touching.row_count() {
@@ -120,15 +122,15 @@ impl Tables {
                     kind @ (SET | CLEAR) if binary => kind,
                     _ => SPIN,
                 };
-                self.feeds.push(share | term);
+                self.weight_codes.push(share | term);
             }
             self.slots[slot + 1][1] = self.links.len() as u32;
         }
-        self.feeds.resize(self.feeds.len().next_multiple_of(4), NONE);
+        self.weight_codes.resize(self.weight_codes.len().next_multiple_of(4), NONE);
     }
 
     /// A tile has a row for each slot that it reads. It fails if two terms want one cell.
-    fn fill_tiles(&mut self, plan: &mut Plan, panels: &[Panel]) -> Option<()> {
+    fn fill_tiles(&mut self, plan: &mut SweepPlan, panels: &[Panel]) -> Option<()> {
         let cells: Vec<(usize, usize)> = (0..panels.len())
             .flat_map(|panel| (0..self.panels[panel][1] as usize).map(move |row| (panel, row)))
             .collect();
@@ -143,15 +145,15 @@ impl Tables {
             *own = tiles.binary_search(&[panel, panel]).map_or(NONE, |tile| tile as u32);
         }
 
-        let first_cell = self.feeds.len();
-        self.feeds.resize(first_cell + tiles.len() * SIDE * SIDE, NONE);
+        let first_cell = self.weight_codes.len();
+        self.weight_codes.resize(first_cell + tiles.len() * SIDE * SIDE, NONE);
         for term in pairs {
             let [a, b] = ends(term);
             for ((fed, column), (read, row)) in [(a, b), (b, a)] {
                 let [_, _, first, end, _] = self.panels[fed].map(|number| number as usize);
                 let tile = first + tiles[first..end].partition_point(|tile| tile[1] < read);
-                let feed = &mut self.feeds[first_cell + (tile * SIDE + row) * SIDE + column];
-                *feed = (*feed == NONE).then_some(term as u32)?;
+                let code = &mut self.weight_codes[first_cell + (tile * SIDE + row) * SIDE + column];
+                *code = (*code == NONE).then_some(term as u32)?;
             }
         }
         self.links = tiles.as_flattened().iter().map(|&panel| panel as u32).collect();
@@ -163,15 +165,15 @@ impl Tables {
     }
 
     /// The most factors that one field multiplies, and the most in one term.
-    pub fn longest_walks(&self) -> [usize; 2] {
+    pub fn longest_loops(&self) -> [usize; 2] {
         let factors = |&link: &u32| match link & !NUMBER {
             PRODUCT => self.terms.get(slot_of(link)).len(),
             _ => 1,
         };
-        let walk = |ends: &[[u32; 2]]| {
+        let field_loop = |ends: &[[u32; 2]]| {
             self.links[ends[0][1] as usize..ends[1][1] as usize].iter().map(factors).sum()
         };
         let lengths = (0..self.terms.len()).map(|term| self.terms.get(term).len());
-        [self.slots.windows(2).map(walk).max(), lengths.max()].map(|most| most.unwrap_or(0))
+        [self.slots.windows(2).map(field_loop).max(), lengths.max()].map(|most| most.unwrap_or(0))
     }
 }

@@ -4,7 +4,7 @@ use super::context::{ADAPTER_NAME, choose};
 use super::*;
 use crate::chains::Device;
 use crate::chains::conformance::assert_exact_hidden_means;
-use crate::chains::reference::Reference;
+use crate::chains::reference::ReferenceChains;
 use crate::exact::all_free;
 use crate::machine::{Block, Builder, Graph, Unit};
 use crate::testing::*;
@@ -54,8 +54,8 @@ pub fn machines() -> Vec<(&'static str, [Machine; 2], f64)> {
     ]
 }
 
-fn model(machine: &Machine) -> Model {
-    Model::new(Context::shared().unwrap(), machine, &Setup::default()).unwrap()
+fn model(machine: &Machine) -> GpuModel {
+    GpuModel::new(Context::shared().unwrap(), machine, &Setup::default()).unwrap()
 }
 
 fn on_gpu(machine: &Machine, count: usize) -> Box<dyn Chains> {
@@ -130,7 +130,7 @@ fn the_generator_is_threefry() {
         ([0; 8], [0x531c7e4f, 0x39491ee5, 0x2c855a92, 0x3d6abf9a]),
         (digits_of_pi, [0x4aa71d8f, 0x734738c2, 0x431fc6a8, 0xae6debf1]),
     ] {
-        workspace.give(&input).unwrap();
+        workspace.set_input(&input).unwrap();
         let mut encoder = model.context.encoder();
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
@@ -139,7 +139,7 @@ fn the_generator_is_threefry() {
         pass.dispatch_workgroups(1, 1, 1);
         drop(pass);
         model.context.submit(encoder).unwrap();
-        assert_eq!(workspace.read(Part::Output, 4, <[u32]>::to_vec).unwrap(), answer);
+        assert_eq!(workspace.read(Binding::Output, 4, <[u32]>::to_vec).unwrap(), answer);
     }
 }
 
@@ -243,7 +243,8 @@ fn a_lost_device_and_a_lack_of_memory_are_errors() {
 
     // Memory cannot safely be used up, so the driver's report is made here.
     let context = Context::open(|limits| limits).unwrap();
-    context::note(&context.fault, wgpu::Error::OutOfMemory { source: Box::new(std::fmt::Error) });
+    let report = wgpu::Error::OutOfMemory { source: Box::new(std::fmt::Error) };
+    context::record_fault(&context.fault, report);
     assert!(error_of(start(context, &machine, 1, &Setup::default())).contains("out of memory"));
 }
 
@@ -297,7 +298,7 @@ fn small_fields_survive_large_weights_that_cancel() {
 fn assert_conditionals(machine: &Machine, clamps: &[u8], tolerance: f64) {
     let clamps = States::from_rows(clamps.len(), [clamps]);
     let (mut chains, mut reference) =
-        (on_gpu(machine, 1), Reference::new(machine, 1, &Setup::default()));
+        (on_gpu(machine, 1), ReferenceChains::new(machine, 1, &Setup::default()));
     chains.clamp(&clamps);
     reference.set_states(&chains.states(0..1).unwrap());
     reference.clamp(&clamps);
@@ -318,7 +319,7 @@ fn a_sweep_of_many_panels_follows_the_fields_in_order() {
     if is_present() {
         let machine = weighted(Graph::complete(spins(150)).unwrap(), 1.0, 1);
         let (mut chains, mut reference) =
-            (on_gpu(&machine, 70), Reference::new(&machine, 1, &Setup::default()));
+            (on_gpu(&machine, 70), ReferenceChains::new(&machine, 1, &Setup::default()));
         reference.set_states(&chains.states(69..70).unwrap());
         chains.sweep(Rule::Metropolis, Betas::PerSweep(&[1e6]));
         reference.sweep(Rule::Metropolis, Betas::PerSweep(&[1e6]));

@@ -1,41 +1,42 @@
-//! The back end for restricted and deep machines: a whole layer at once.
+//! Block Gibbs sampling for restricted and deep machines: a whole layer at once.
 //!
 //! States are bits, so a field is a sum of the weight rows of the units that are on. A sweep draws
 //! the even layers and then the odd ones.
 
 mod chain;
 mod fields;
-mod fours;
+mod four_russians;
 mod model;
-mod picks;
 mod rows;
+mod sparse_sums;
 mod terms;
 
-use super::noise::Noise;
-use super::parallel::{TEAM, read, teams_per_task, write};
+use super::parallel::{GROUP, groups_per_task, read, write};
+use super::rng::RngState;
 use super::{BATCH, Betas, Chains, Precision, Rule, Setup};
 use crate::machine::Graph;
 use crate::{Machine, Result, States, seed};
 use chain::Chain;
 use fearless_simd::{Level, dispatch};
-use model::Model;
+use model::Stack;
 use rayon::prelude::*;
-use rows::{WIDTH, Word};
+use rows::{Fixed, WIDTH};
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
+use terms::CHAINS_AT_ONCE;
 
 /// Past this many units in a layer, 16-bit weights would be too coarse even for learning.
 const WIDEST_IN_16_BITS: usize = 2048;
-/// Past this sum of absolute weights, rounding could move a unit's log odds by 10⁻⁴.
-const FULL_REACH: f64 = 512.0;
+/// Past this largest local field, rounding could move a unit's log odds by 10⁻⁴.
+const LARGEST_PRECISE_FIELD: f64 = 512.0;
 
-/// So many teams go through the weights together.
-const FLOCK: usize = 16;
+/// The most replica groups that share one pass over the weights.
+const CACHE_BLOCK: usize = 16;
 
 struct Layers<W> {
-    model: Arc<RwLock<Model<W>>>,
+    model: Arc<RwLock<Stack<W>>>,
     chains: Vec<Chain<W>>,
-    noises: Vec<Noise>,
+    rng_states: Vec<RngState>,
 }
 
 fn tiles(layers: &[Range<usize>]) -> usize {
@@ -54,8 +55,8 @@ pub(super) fn suits(graph: &Graph) -> bool {
 }
 
 /// Whether fixed point is fine enough for these weights.
-pub(super) fn holds(machine: &Machine, precision: Precision) -> bool {
-    precision != Precision::Full || machine.largest_field() < FULL_REACH
+pub(super) fn resolves(machine: &Machine, precision: Precision) -> bool {
+    precision != Precision::Full || machine.largest_field() < LARGEST_PRECISE_FIELD
 }
 
 pub(super) fn sweep_work(graph: &Graph) -> f64 {
@@ -77,42 +78,43 @@ pub(super) fn start(
     }
 }
 
-impl<W: Word> Layers<W> {
+impl<W: Fixed> Layers<W> {
     fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
-        let model = Model::new(machine, setup.base.as_ref(), level);
+        let model = Stack::new(machine, setup.base.as_ref(), level);
         Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
     }
 
-    fn sharing(model: Arc<RwLock<Model<W>>>, count: usize, seed: u64) -> Self {
+    fn sharing(model: Arc<RwLock<Stack<W>>>, count: usize, seed: u64) -> Self {
         let mut random = seed::stream(!seed, 0);
         let chains = (0..count).map(|_| Chain::new(&read(&model), &mut random)).collect();
-        let noises = (0..count.div_ceil(TEAM)).map(|team| Noise::new(seed, team)).collect();
-        Self { model, chains, noises }
+        let rng_states =
+            (0..count.div_ceil(GROUP)).map(|group| RngState::new(seed, group)).collect();
+        Self { model, chains, rng_states }
     }
 
-    fn write(&mut self, rows: &States, hold: bool) {
+    fn write(&mut self, rows: &States, clamp: bool) {
         let model = &*read(&self.model);
         assert_eq!(rows.width(), model.unit_count(), "a row needs every unit");
         dispatch!(model.level, simd => for (chain, row) in self.chains.iter_mut().zip(rows.cycled_from(0)) {
-            chain.write(simd, model, row, hold);
+            chain.write(simd, model, row, clamp);
         });
     }
 
-    fn flock(&self, work: f64) -> usize {
-        teams_per_task(self.noises.len(), FLOCK, work)
+    fn cache_block(&self, work: f64) -> usize {
+        groups_per_task(self.rng_states.len(), CACHE_BLOCK, work)
     }
 
-    /// A figure for each chain of each batch, once the even layers' sums are up to date.
-    fn measure(&mut self, figure: impl Fn(&Model<W>, usize, &Chain<W>) -> f64 + Sync) -> Vec<f64> {
+    /// Brings the even layers' sums up to date, and maps each chain, with its batch, to a number.
+    fn measure(&mut self, figure: impl Fn(&Stack<W>, usize, &Chain<W>) -> f64 + Sync) -> Vec<f64> {
         let model = &*read(&self.model);
         let (mut figures, size) =
-            (vec![0.0; self.chains.len()], TEAM * self.flock(model.sweep_work));
-        let flocks = self.chains.par_chunks_mut(size).zip(figures.par_chunks_mut(size));
-        flocks.enumerate().for_each(|(flock, (chains, figures))| {
+            (vec![0.0; self.chains.len()], GROUP * self.cache_block(model.sweep_work));
+        let blocks = self.chains.par_chunks_mut(size).zip(figures.par_chunks_mut(size));
+        blocks.enumerate().for_each(|(block, (chains, figures))| {
             (0..model.layers.len())
                 .step_by(2)
                 .for_each(|layer| fields::refresh(model, layer, chains, true));
-            for ((result, chain), number) in figures.iter_mut().zip(chains).zip(flock * size..) {
+            for ((result, chain), number) in figures.iter_mut().zip(chains).zip(block * size..) {
                 *result = figure(model, number / BATCH, chain);
             }
         });
@@ -120,7 +122,7 @@ impl<W: Word> Layers<W> {
     }
 }
 
-impl<W: Word> Chains for Layers<W> {
+impl<W: Fixed> Chains for Layers<W> {
     fn count(&self) -> usize {
         self.chains.len()
     }
@@ -154,35 +156,36 @@ impl<W: Word> Chains for Layers<W> {
 
     fn select(&mut self, parents: &[usize]) {
         assert_eq!(parents.len(), self.count(), "each chain needs a parent");
-        let mut heirs = vec![0usize; parents.len()];
-        parents.iter().for_each(|&parent| heirs[parent] += 1);
+        let mut children = vec![0usize; parents.len()];
+        parents.iter().for_each(|&parent| children[parent] += 1);
         let inherit = |&parent: &usize| {
-            heirs[parent] -= 1;
+            children[parent] -= 1;
             let chain = &mut self.chains[parent];
-            if heirs[parent] == 0 { std::mem::take(chain) } else { chain.clone() }
+            if children[parent] == 0 { std::mem::take(chain) } else { chain.clone() }
         };
         self.chains = parents.iter().map(inherit).collect();
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Betas) {
+    fn sweep(&mut self, rule: Rule, betas: Betas) {
         let model = &*read(&self.model);
         let (depth, size) =
-            (model.layers.len(), self.flock(model.sweep_work * heat.sweeps() as f64));
-        let flocks = self.chains.par_chunks_mut(TEAM * size).zip(self.noises.par_chunks_mut(size));
-        flocks.enumerate().for_each(|(flock, (chains, noises))| {
-            for sweep in 0..heat.sweeps() {
+            (model.layers.len(), self.cache_block(model.sweep_work * betas.sweeps() as f64));
+        let blocks =
+            self.chains.par_chunks_mut(GROUP * size).zip(self.rng_states.par_chunks_mut(size));
+        blocks.enumerate().for_each(|(block, (chains, rng_states))| {
+            for sweep in 0..betas.sweeps() {
                 for layer in (0..depth).step_by(2).chain((1..depth).step_by(2)) {
                     fields::refresh(model, layer, chains, false);
-                    for ((chains, noise), team) in
-                        chains.chunks_mut(TEAM).zip(&mut *noises).zip(flock * size..)
+                    for ((chains, rng_state), group) in
+                        chains.chunks_mut(GROUP).zip(&mut *rng_states).zip(block * size..)
                     {
-                        let beta = heat.beta(sweep, team * TEAM / BATCH);
+                        let beta = betas.beta(sweep, group * GROUP / BATCH);
                         dispatch!(model.level, simd => {
-                            let mut flow = noise.open(simd);
+                            let mut rng = rng_state.load(simd);
                             for chain in chains {
-                                chain.draw(simd, model, layer, rule, beta, &mut flow);
+                                chain.draw(simd, model, layer, rule, beta, &mut rng);
                             }
-                            noise.close(flow);
+                            rng_state.store(rng);
                         });
                     }
                 }
@@ -224,12 +227,12 @@ impl<W: Word> Chains for Layers<W> {
 
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let model = &*read(&self.model);
-        let size = TEAM * self.flock(model.sweep_work);
+        let size = GROUP * self.cache_block(model.sweep_work);
         let chains = &mut self.chains[..weights.len()];
         chains
             .par_chunks_mut(size)
             .for_each(|chains| fields::refresh(model, model.links.len(), chains, false));
-        for (chains, weights) in chains.chunks(terms::GROUP).zip(weights.chunks(terms::GROUP)) {
+        for (chains, weights) in chains.chunks(CHAINS_AT_ONCE).zip(weights.chunks(CHAINS_AT_ONCE)) {
             terms::add(model, chains, weights, sums);
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! A stack of layers, with its weights in tiles of fixed-point words.
 
-use super::rows::{Row, Tile, WIDTH, Word, transpose};
+use super::rows::{Fixed, Row, Tile, WIDTH, transpose};
 use crate::chains::ReferenceDistribution;
 use crate::{Machine, vector};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
@@ -13,8 +13,8 @@ pub(super) struct Layer {
     pub words: Range<usize>,
 }
 
-/// The weights between a layer and the next. In each copy, the tiles that feed one word are adjacent.
-pub(super) struct Link<W> {
+/// The weights between two layers. In each copy, the tiles that feed one word are adjacent.
+pub(super) struct Couplings<W> {
     pub terms: Range<usize>,
     /// A row for each lower unit.
     up: Vec<Tile<W>>,
@@ -22,7 +22,7 @@ pub(super) struct Link<W> {
     down: Vec<Tile<W>>,
 }
 
-/// How one layer feeds another.
+/// The input to a layer from one of its two neighbours.
 #[derive(Clone)]
 pub(super) struct Feed<'a, W> {
     /// 0 from below, and 1 from above.
@@ -39,29 +39,29 @@ impl<'a, W> Feed<'a, W> {
     }
 }
 
-/// A field is `size · (rest + step · Σ row)`, over the neighbours that are on. Rounded as they are,
-/// these are exactly the fields of some machine, and energies are that machine's.
-pub(super) struct Model<W> {
+/// A field is `size · (baseline + step · Σ row)`, over the neighbours that are on. The rounded
+/// weights are used everywhere, so that fields and energies agree exactly.
+pub(super) struct Stack<W> {
     pub layers: Vec<Layer>,
-    pub links: Vec<Link<W>>,
+    pub links: Vec<Couplings<W>>,
     /// Keeps the f32 numbers in range, whatever the scale of the weights.
     pub size: f64,
     pub step: f32,
-    pub rests: Vec<Row<f32>>,
+    pub baselines: Vec<Row<f32>>,
     /// The sum of all couplings.
     pub coupling_sum: f64,
-    pub base: Vec<Row<f32>>,
+    pub reference: Vec<Row<f32>>,
     /// The bits of each word that stand for no unit.
     pub padding: Vec<u64>,
     pub offset: f64,
     /// Counts changes of weights, from 1.
-    pub edition: u64,
+    pub version: u64,
     pub level: Level,
     pub sweep_work: f64,
 }
 
-impl<W: Word> Model<W> {
-    pub fn new(machine: &Machine, base: Option<&ReferenceDistribution>, level: Level) -> Self {
+impl<W: Fixed> Stack<W> {
+    pub fn new(machine: &Machine, reference: Option<&ReferenceDistribution>, level: Level) -> Self {
         let graph = machine.graph();
         let (mut layers, mut padding) = (Vec::new(), Vec::new());
         for units in graph.layers().expect("the graph is a stack of layers") {
@@ -72,7 +72,7 @@ impl<W: Word> Model<W> {
         }
         let link = |((_, terms), pair): ((_, Range<usize>), &[Layer])| {
             let tiles = vec![[Row::zero(); WIDTH]; pair[0].words.len() * pair[1].words.len()];
-            Link { terms, up: tiles.clone(), down: tiles }
+            Couplings { terms, up: tiles.clone(), down: tiles }
         };
         let size =
             machine.weights().iter().fold(f64::MIN_POSITIVE, |top, weight| top.max(weight.abs()));
@@ -81,17 +81,17 @@ impl<W: Word> Model<W> {
             layers,
             size,
             step: 1.0,
-            rests: Vec::new(),
+            baselines: Vec::new(),
             coupling_sum: 0.0,
-            base: vec![Row::zero(); padding.len()],
+            reference: vec![Row::zero(); padding.len()],
             padding,
             offset: machine.offset(),
-            edition: 0,
+            version: 0,
             level,
             sweep_work: super::sweep_work(graph),
         };
-        if let Some(base) = base {
-            model.base = model.in_rows(&vector::singles(base.biases()));
+        if let Some(reference) = reference {
+            model.reference = model.in_rows(&vector::singles(reference.biases()));
         }
         let scaled: Vec<_> =
             machine.weights().iter().map(|weight| (weight / size) as f32).collect();
@@ -147,13 +147,13 @@ impl<W: Word> Model<W> {
             }
         }
         // Twice the larger of a unit's positive and negative totals bounds its sum of rows.
-        let reach = totals.iter().fold(1e-20, |top: f64, [sum, size]| top.max(size + sum.abs()));
+        let bound = totals.iter().fold(1e-20, |top: f64, [sum, size]| top.max(size + sum.abs()));
         let links = self.layers.iter().map(|layer| layer.units.len()).max().unwrap_or(0);
-        self.step = reach as f32 / (W::LARGEST - links as f32);
+        self.step = bound as f32 / (W::LARGEST - links as f32);
         self.coupling_sum = totals.iter().map(|[sum, _]| sum / 2.0).sum();
-        let rests =
+        let baselines =
             weights.iter().zip(totals).map(|(&bias, [sum, _])| (f64::from(bias) - sum) as f32);
-        self.rests = self.in_rows(&rests.collect::<Vec<_>>());
+        self.baselines = self.in_rows(&baselines.collect::<Vec<_>>());
 
         let gain = 2.0 / self.step;
         for (link, pair) in self.links.iter_mut().zip(self.layers.windows(2)) {
@@ -166,7 +166,7 @@ impl<W: Word> Model<W> {
             let bands = bands.zip(ups).zip(link.down.par_chunks_mut(tiles));
             bands.for_each(|((band, up), down)| dispatch!(level, _ => tile_band(band, columns, gain, up, down)));
         }
-        self.edition += 1;
+        self.version += 1;
     }
 }
 
@@ -198,7 +198,7 @@ fn add_up_band<S: Simd>(
 }
 
 #[inline(always)]
-fn tile_band<W: Word>(
+fn tile_band<W: Fixed>(
     band: &[f32],
     columns: usize,
     gain: f32,

@@ -1,6 +1,6 @@
 //! Rows of 64 numbers, and square tiles of them.
 
-pub(super) use crate::chains::fixed::{Number, Word};
+pub(super) use crate::chains::fixed::{Fixed, Number};
 use fearless_simd::{f32x16, prelude::*};
 
 /// The units in one word of state bits, and the numbers in one row.
@@ -48,7 +48,7 @@ impl<T: Number> Row<T> {
     }
 }
 
-impl<W: Word> Row<W> {
+impl<W: Fixed> Row<W> {
     /// Takes the nearest words to `gain` times up to 64 weights.
     #[inline(always)]
     pub fn round(&mut self, weights: &[f32], gain: f32) {

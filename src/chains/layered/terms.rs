@@ -1,38 +1,39 @@
-//! Term sums: for each lower unit, the sum of the upper layer's rows over the chains where it is on.
+//! Term sums: for each lower unit, the upper layer's values summed over the chains where it is on.
 
 use super::chain::Chain;
-use super::model::Model;
-use super::picks::{Picks, SPAN};
-use super::rows::{Number, Row, WIDTH, Word};
+use super::model::Stack;
+use super::rows::{Fixed, Number, Row, WIDTH};
+use super::sparse_sums::{SPAN, SparseSums};
 use crate::vector::{add_multiple, transpose_bits};
 use fearless_simd::{Simd, dispatch};
 use rayon::prelude::*;
 
-/// So many chains' rows of one word fit the fastest cache.
-pub(super) const GROUP: usize = 128;
+/// So many chains' rows of one word fit the L1 cache.
+pub(super) const CHAINS_AT_ONCE: usize = 128;
 
 /// One word's weighted values in each chain, in fixed point, and their total.
-struct Column<W> {
+struct WeightedValues<W> {
     rows: Vec<Row<W>>,
     total: Row<f32>,
 }
 
-/// The top layer counts by its means, so its sums must be up to date; the others by their states.
-pub(super) fn add<W: Word>(
-    model: &Model<W>,
+/// The top layer enters by its conditional means, so its sums must be up to date; the other layers
+/// enter by their states.
+pub(super) fn add<W: Fixed>(
+    model: &Stack<W>,
     chains: &[Chain<W>],
     weights: &[f32],
     sums: &mut [f32],
 ) {
-    // Chains of equal weight lose nothing but their means' last digits in the model's own words.
+    // With equal weights, the model's own precision loses only the means' last digits.
     match weights.iter().all(|&weight| weight == weights[0]) {
         true => add_in::<W, W>(model, chains, weights, sums),
         false => add_in::<W, i32>(model, chains, weights, sums),
     }
 }
 
-fn add_in<W: Word, V: Word>(
-    model: &Model<W>,
+fn add_in<W: Fixed, V: Fixed>(
+    model: &Stack<W>,
     chains: &[Chain<W>],
     weights: &[f32],
     sums: &mut [f32],
@@ -44,7 +45,8 @@ fn add_in<W: Word, V: Word>(
         let (below, above) = (&model.layers[lower], &model.layers[lower + 1]);
         let top = lower + 1 == model.links.len();
         let column = |word| dispatch!(model.level, simd => column(simd, model, word, top, chains, weights, step));
-        let columns: Vec<Column<V>> = above.words.clone().into_par_iter().map(column).collect();
+        let columns: Vec<WeightedValues<V>> =
+            above.words.clone().into_par_iter().map(column).collect();
         if top {
             let totals = columns.iter().flat_map(|column| column.total.0);
             biases[above.units.clone()]
@@ -64,31 +66,31 @@ fn add_in<W: Word, V: Word>(
                     add_multiple(&mut on.0, weight, &chain.chances(simd, model, word, false).0);
                 }
                 biases.iter_mut().zip(on.0).for_each(|(sum, on)| *sum += 2.0 * on - total);
-                let mut picks = Picks::default();
-                picks.choose(&by_unit(chains, word), chains.len().div_ceil(WIDTH));
-                add_band(&columns, &picks, step, width, band);
+                let mut on_chains = SparseSums::default();
+                on_chains.select(&by_unit(chains, word), chains.len().div_ceil(WIDTH));
+                add_band(&columns, &on_chains, step, width, band);
             });
         });
     }
 }
 
-/// A step in which all the weights add up within a word, and the largest is a whole number.
-fn step_for<W: Word>(weights: &[f32]) -> f32 {
+/// A fixed-point step at which the sum of the weights fits `W`, and the largest is an integer.
+fn step_for<W: Fixed>(weights: &[f32]) -> f32 {
     let largest = weights.iter().fold(1e-25, |top: f32, weight| top.max(weight.abs()));
     let shares: f32 = weights.iter().map(|weight| weight.abs() / largest).sum();
     largest / (W::LARGEST / shares.max(1.0)).floor()
 }
 
 #[inline(always)]
-fn column<S: Simd, W: Word, V: Word>(
+fn column<S: Simd, W: Fixed, V: Fixed>(
     simd: S,
-    model: &Model<W>,
+    model: &Stack<W>,
     word: usize,
     averaged: bool,
     chains: &[Chain<W>],
     weights: &[f32],
     step: f32,
-) -> Column<V> {
+) -> WeightedValues<V> {
     let (mut rows, mut sums) = (vec![Row::<V>::zero(); chains.len()], Row::<V>::zero());
     for ((chain, weight), row) in chains.iter().zip(weights).zip(&mut rows) {
         let (chances, gain) = (chain.chances(simd, model, word, averaged), weight / step);
@@ -97,7 +99,7 @@ fn column<S: Simd, W: Word, V: Word>(
             *sum = sum.plus(*value);
         }
     }
-    Column { rows, total: Row(sums.0.map(|sum| step * sum.float())) }
+    WeightedValues { rows, total: Row(sums.0.map(|sum| step * sum.float())) }
 }
 
 /// For each unit of a word, the chains in which it is on.
@@ -114,16 +116,16 @@ fn by_unit<W>(chains: &[Chain<W>], word: usize) -> [[u64; SPAN]; WIDTH] {
 }
 
 #[inline(always)]
-fn add_band<W: Word>(
-    columns: &[Column<W>],
-    picks: &Picks,
+fn add_band<W: Fixed>(
+    columns: &[WeightedValues<W>],
+    on_chains: &SparseSums,
     step: f32,
     width: usize,
     band: &mut [f32],
 ) {
     let mut parts = vec![[Row::zero(); WIDTH]; columns.len()];
     for (column, parts) in columns.iter().zip(&mut parts) {
-        picks.fold(&column.rows, parts, Number::plus);
+        on_chains.fold(&column.rows, parts, Number::plus);
     }
     for (unit, sums) in band.chunks_exact_mut(width).enumerate() {
         for ((sums, parts), column) in sums.chunks_mut(WIDTH).zip(&parts).zip(columns) {

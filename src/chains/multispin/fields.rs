@@ -1,6 +1,6 @@
-//! Weights in the narrowest words that hold them, and the fields that they add up to.
+//! Local fields in 64 lanes, as sums over a unit's links.
 
-use super::wiring::{Wiring, failing};
+use super::incidence::{Incidence, broken};
 use super::word::Word;
 use crate::chains::BATCH;
 use fearless_simd::{mask32x16, prelude::*};
@@ -10,31 +10,37 @@ use std::ops::Range;
 /// So many units' states stay in a core's own cache.
 const CACHED_UNITS: usize = 100_000;
 
-/// A field is `rest + Σ step` over the links whose other units multiply to +1.
+/// A field is `scale · (baseline + Σ step)`, over the links whose other units multiply to +1. So a
+/// step is twice a weight, and the baseline is the bias minus the weights.
 pub(super) struct Fields<W> {
-    /// The size of 1 in these words.
     pub scale: f64,
-    /// The largest field that each unit can have, in these words.
-    pub reaches: Vec<f32>,
-    pub widest_reach: f32,
-    pub rests: Vec<W>,
+    /// The largest local field that each unit can have, over `scale`.
+    pub bounds: Vec<f32>,
+    pub largest_field: f32,
+    pub baselines: Vec<W>,
     pub pair_steps: Vec<W>,
     pub product_steps: Vec<W>,
-    /// The pull of each clause that only one literal can save, toward off and toward on.
+    /// What each clause adds to the field of the only unit that can satisfy it, if that unit must
+    /// be off and if it must be on.
     pub clause_steps: Vec<[W; 2]>,
 }
 
 impl<W: Word> Fields<W> {
-    /// `Σ x · field` over the units in each lane, which in whole words is exact.
+    /// `Σ x · field` over the units, in each lane. For integer words it is exact.
     #[inline(always)]
-    pub fn alignments<S: Simd>(&self, simd: S, wiring: &Wiring, masks: &[u64]) -> [f64; BATCH] {
+    pub fn field_sums<S: Simd>(
+        &self,
+        simd: S,
+        incidence: &Incidence,
+        masks: &[u64],
+    ) -> [f64; BATCH] {
         // So many 16-bit numbers add up exactly in f32.
         const UNITS_AT_ONCE: usize = 512;
         let mut totals = [0.0; BATCH];
         for first in (0..masks.len()).step_by(UNITS_AT_ONCE) {
             let mut sums = 0f32.splat(simd);
             for unit in first..masks.len().min(first + UNITS_AT_ONCE) {
-                let fields = W::floats(self.at(simd, wiring, masks, unit));
+                let fields = W::floats(self.at(simd, incidence, masks, unit));
                 for (quarter, (sum, field)) in sums.iter_mut().zip(fields).enumerate() {
                     *sum += mask32x16::from_bitmask(simd, masks[unit] >> (16 * quarter))
                         .select(field, -field);
@@ -52,23 +58,23 @@ impl<W: Word> Fields<W> {
     pub fn at<S: Simd>(
         &self,
         simd: S,
-        wiring: &Wiring,
+        incidence: &Incidence,
         masks: &[u64],
         unit: usize,
-    ) -> W::Multispin<S> {
-        let mut field = self.rests[unit].splat(simd);
-        let links = wiring.pairs.span(unit);
+    ) -> W::Sums<S> {
+        let mut field = self.baselines[unit].splat(simd);
+        let links = incidence.pairs.span(unit);
         for (&other, step) in
-            wiring.pairs.indices()[links.clone()].iter().zip(&self.pair_steps[links])
+            incidence.pairs.indices()[links.clone()].iter().zip(&self.pair_steps[links])
         {
             field = step.add_to(simd, field, masks[other as usize]);
         }
-        for link in wiring.products.span_or_empty(unit) {
-            let lanes = wiring.others_positive(link, unit, masks);
+        for link in incidence.products.span_or_empty(unit) {
+            let lanes = incidence.others_positive(link, unit, masks);
             field = self.product_steps[link].add_to(simd, field, lanes);
         }
-        for (&clause, &state) in wiring.clauses_of(unit) {
-            let lanes = failing(&wiring.graph.clauses()[clause as usize], unit, masks);
+        for (&clause, &state) in incidence.clauses_of(unit) {
+            let lanes = broken(&incidence.graph.clauses()[clause as usize], unit, masks);
             field = self.clause_steps[clause as usize][usize::from(state & 1)]
                 .add_to(simd, field, lanes);
         }
@@ -77,28 +83,28 @@ impl<W: Word> Fields<W> {
 }
 
 /// Where a sweep gets its fields.
-pub(super) trait Source<W: Word> {
+pub(super) trait FieldSource<W: Word> {
     /// One unit's field in all 64 lanes.
-    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Multispin<S>;
+    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Sums<S>;
 
-    /// Hears which units are next.
+    /// Loads what the next units will need into the cache.
     #[inline(always)]
-    fn approach(&self, _masks: &[u64], _units: Range<usize>) {}
+    fn prefetch(&self, _masks: &[u64], _units: Range<usize>) {}
 
-    /// Hears of a unit's new states.
+    /// Records a unit's new states, if the source keeps a copy.
     #[inline(always)]
-    fn note<S: Simd>(&mut self, _: S, _unit: usize, _mask: u64) {}
+    fn set_state<S: Simd>(&mut self, _: S, _unit: usize, _mask: u64) {}
 }
 
-impl<W: Word> Source<W> for (&Fields<W>, &Wiring) {
+impl<W: Word> FieldSource<W> for (&Fields<W>, &Incidence) {
     #[inline(always)]
-    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Multispin<S> {
+    fn field<S: Simd>(&self, simd: S, masks: &[u64], unit: usize) -> W::Sums<S> {
         self.0.at(simd, self.1, masks, unit)
     }
 
-    /// Reads their neighbours in one tight loop, in which many trips to memory overlap.
+    /// One tight loop lets many cache misses overlap.
     #[inline(always)]
-    fn approach(&self, masks: &[u64], units: Range<usize>) {
+    fn prefetch(&self, masks: &[u64], units: Range<usize>) {
         if masks.len() > CACHED_UNITS {
             let links = self.1.pairs.span_of(units);
             let neighbours = self.1.pairs.indices()[links].iter();

@@ -1,17 +1,18 @@
-//! The back end for any graph: one chain in each vector lane.
+//! Multispin coding, for binary units on any graph: a unit's states in 64 chains are the bits of
+//! one mask, and its local fields are the lanes of a vector.
 
 mod batch;
-mod decide;
+mod counting;
 mod fields;
+mod incidence;
 mod packing;
 mod stepwise;
-mod tallies;
 mod terms;
-mod widened;
-mod wiring;
+mod unpacked;
+mod update;
 mod word;
 
-use super::energies::{Energies, heated};
+use super::energies::{Energies, tempered_log_weights};
 use super::parallel::{batches_per_task, read, write};
 use super::{BATCH, Betas, Chains, ReferenceDistribution, Rule, Setup};
 use crate::machine::{Block, Graph};
@@ -19,51 +20,56 @@ use crate::vector::widest;
 use crate::{Machine, Result, States};
 use batch::Batch;
 use fearless_simd::{Level, dispatch};
+use incidence::Incidence;
 use packing::AnyFields;
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
-use wiring::Wiring;
+use terms::BATCHES_AT_ONCE;
 
-/// What sibling chains share.
-struct Model {
+/// What sibling chains share: an Ising model, with any longer terms and clauses.
+struct Ising {
     weights: Vec<f64>,
     clause_costs: Vec<f64>,
     offset: f64,
     /// Counts changes of weights.
-    edition: u64,
-    wiring: Wiring,
-    /// Units that count in term sums by their means.
+    version: u64,
+    incidence: Incidence,
+    /// Units that enter term sums by their conditional means.
     averaged: Vec<usize>,
     fields: AnyFields,
-    /// Whether 16-bit fields are summed from widened states.
-    widened: bool,
+    /// Whether 16-bit fields are summed from unpacked states.
+    unpacked: bool,
     setup: Setup,
     level: Level,
     sweep_work: f64,
 }
 
-impl Model {
-    fn base(&self) -> Option<&[f64]> {
+impl Ising {
+    fn reference(&self) -> Option<&[f64]> {
         self.setup.base.as_ref().map(ReferenceDistribution::biases)
     }
 
     /// Minus the energy in each lane, without the offset.
-    fn harmonies(&self, masks: &[u64]) -> [f64; BATCH] {
-        let alignments = match &self.fields {
-            AnyFields::Bytes(fields, _) if self.wiring.graph.is_pairwise() => {
-                dispatch!(self.level, simd => fields.alignments(simd, &self.wiring, masks))
+    fn negative_energies(&self, masks: &[u64]) -> [f64; BATCH] {
+        let Self { incidence, weights, clause_costs, .. } = self;
+        let sums = match &self.fields {
+            AnyFields::Bytes(fields, _) if incidence.graph.is_pairwise() => {
+                dispatch!(self.level, simd => fields.field_sums(simd, incidence, masks))
             }
-            AnyFields::Words(fields, _) if self.wiring.graph.is_pairwise() => {
-                dispatch!(self.level, simd => fields.alignments(simd, &self.wiring, masks))
+            AnyFields::Words(fields, _) if incidence.graph.is_pairwise() => {
+                dispatch!(self.level, simd => fields.field_sums(simd, incidence, masks))
             }
             _ => {
-                return dispatch!(self.level, simd => terms::harmonies(simd, &self.wiring.graph, &self.weights, &self.clause_costs, masks));
+                return dispatch!(self.level, simd => {
+                    terms::negative_energies(simd, &incidence.graph, weights, clause_costs, masks)
+                });
             }
         };
         // Fields count each pair twice, and each bias once.
-        let biases = dispatch!(self.level, simd => terms::bias_harmonies(simd, &self.weights[..masks.len()], masks));
-        std::array::from_fn(|lane| 0.5 * (alignments[lane] + biases[lane]))
+        let biases =
+            dispatch!(self.level, simd => terms::bias_sums(simd, &weights[..masks.len()], masks));
+        std::array::from_fn(|lane| 0.5 * (sums[lane] + biases[lane]))
     }
 
     fn batches_per_task(&self, sweeps: usize) -> usize {
@@ -72,7 +78,7 @@ impl Model {
 }
 
 pub(super) struct Multispin {
-    model: Arc<RwLock<Model>>,
+    model: Arc<RwLock<Ising>>,
     batches: Vec<Batch>,
     count: usize,
     energies: Energies,
@@ -91,18 +97,18 @@ pub(super) fn sweep_work(graph: &Graph) -> f64 {
 
 impl Multispin {
     pub fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
-        let wiring = Wiring::new(machine.graph());
-        let widened = widened::suits(&wiring, level);
+        let incidence = Incidence::new(machine.graph());
+        let unpacked = unpacked::suits(&incidence, level);
         let (weights, costs) = (machine.weights(), machine.clause_costs());
-        let model = Model {
-            widened,
+        let model = Ising {
+            unpacked,
             weights: weights.to_vec(),
             clause_costs: costs.to_vec(),
             offset: machine.offset(),
-            edition: 0,
-            fields: AnyFields::new(&wiring, weights, costs, setup, widened),
-            wiring,
-            averaged: lone_hidden_units(machine.graph()),
+            version: 0,
+            fields: AnyFields::new(&incidence, weights, costs, setup, unpacked),
+            incidence,
+            averaged: independent_hidden_units(machine.graph()),
             setup: setup.clone(),
             level,
             sweep_work: sweep_work(machine.graph()),
@@ -110,14 +116,14 @@ impl Multispin {
         Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
     }
 
-    fn sharing(model: Arc<RwLock<Model>>, count: usize, seed: u64) -> Self {
-        let units = read(&model).wiring.unit_count();
+    fn sharing(model: Arc<RwLock<Ising>>, count: usize, seed: u64) -> Self {
+        let units = read(&model).incidence.unit_count();
         let batches =
             (0..count.div_ceil(BATCH)).map(|index| Batch::new(units, seed, index)).collect();
         Self { model, batches, count, energies: Energies::default() }
     }
 
-    /// The word that fields are summed in.
+    /// The number type that fields are summed in.
     #[cfg(test)]
     pub fn word(&self) -> &'static str {
         match read(&self.model).fields {
@@ -129,13 +135,17 @@ impl Multispin {
         }
     }
 
-    fn write(&mut self, rows: &States, hold: bool) {
-        assert_eq!(rows.width(), read(&self.model).wiring.unit_count(), "a row needs every unit");
+    fn unit_count(&self) -> usize {
+        read(&self.model).incidence.unit_count()
+    }
+
+    fn write(&mut self, rows: &States, clamp: bool) {
+        assert_eq!(rows.width(), self.unit_count(), "a row needs every unit");
         self.energies.forget();
         for (index, batch) in self.batches.iter_mut().enumerate() {
             widest(
                 #[inline(always)]
-                || batch.write(rows.cycled_from(index * BATCH), hold),
+                || batch.write(rows.cycled_from(index * BATCH), clamp),
             );
         }
     }
@@ -143,11 +153,11 @@ impl Multispin {
     fn energy_pairs(&mut self) -> &[[f64; 2]] {
         let model = &*read(&self.model);
         let of_batch = |Batch { masks, .. }: &Batch| {
-            let base = dispatch!(model.level, simd => terms::bias_harmonies(simd, model.base().unwrap_or(&[]), masks));
-            let own = model.harmonies(masks);
-            std::array::from_fn(|lane| [-base[lane], model.offset - own[lane]])
+            let reference = dispatch!(model.level, simd => terms::bias_sums(simd, model.reference().unwrap_or(&[]), masks));
+            let own = model.negative_energies(masks);
+            std::array::from_fn(|lane| [-reference[lane], model.offset - own[lane]])
         };
-        self.energies.get(model.edition, self.count, || {
+        self.energies.get(model.version, self.count, || {
             let batches = self.batches.par_iter().with_min_len(model.batches_per_task(1));
             let pairs: Vec<[[f64; 2]; BATCH]> = batches.map(of_batch).collect();
             pairs.into_flattened()
@@ -165,15 +175,15 @@ impl Chains for Multispin {
     }
 
     fn set_weights(&mut self, weights: &[f32]) {
-        let Model { weights: own, clause_costs, wiring, fields, widened, setup, edition, .. } =
-            &mut *write(&self.model);
+        let model = &mut *write(&self.model);
+        let Ising { weights: own, clause_costs, incidence, setup, .. } = model;
         own.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
-        *fields = AnyFields::new(wiring, own, clause_costs, setup, *widened);
-        *edition += 1;
+        model.fields = AnyFields::new(incidence, own, clause_costs, setup, model.unpacked);
+        model.version += 1;
     }
 
     fn states(&self, chains: Range<usize>) -> Result<States> {
-        let mut states = States::filled(chains.len(), read(&self.model).wiring.unit_count(), 0);
+        let mut states = States::filled(chains.len(), self.unit_count(), 0);
         for (row, chain) in chains.enumerate() {
             self.batches[chain / BATCH].read(chain % BATCH, states.row_mut(row));
         }
@@ -196,13 +206,13 @@ impl Chains for Multispin {
         self.energies.forget();
     }
 
-    fn sweep(&mut self, rule: Rule, heat: Betas) {
+    fn sweep(&mut self, rule: Rule, betas: Betas) {
         let model = &*read(&self.model);
         self.energies.forget();
         let batches =
-            self.batches.par_iter_mut().with_min_len(model.batches_per_task(heat.sweeps()));
+            self.batches.par_iter_mut().with_min_len(model.batches_per_task(betas.sweeps()));
         batches.enumerate().for_each(|(index, batch)| {
-            batch.sweep(model, rule, (0..heat.sweeps()).map(|sweep| heat.beta(sweep, index)));
+            batch.sweep(model, rule, (0..betas.sweeps()).map(|sweep| betas.beta(sweep, index)));
         });
     }
 
@@ -215,12 +225,12 @@ impl Chains for Multispin {
     }
 
     fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>> {
-        Ok(heated(self.energy_pairs(), betas))
+        Ok(tempered_log_weights(self.energy_pairs(), betas))
     }
 
     fn conditionals(&mut self) -> Result<Vec<f32>> {
         let model = &*read(&self.model);
-        let units = model.wiring.unit_count();
+        let units = model.incidence.unit_count();
         let mut rates = vec![0.0; self.count * units];
         let parts = rates.par_chunks_mut((BATCH * units).max(1)).zip(&self.batches);
         parts.for_each(|(rates, batch)| batch.conditionals(model, rates));
@@ -229,18 +239,19 @@ impl Chains for Multispin {
 
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let model = &*read(&self.model);
-        let groups = self.batches.chunks(terms::GROUP).zip(weights.chunks(terms::GROUP * BATCH));
+        let groups =
+            self.batches.chunks(BATCHES_AT_ONCE).zip(weights.chunks(BATCHES_AT_ONCE * BATCH));
         for (batches, weights) in groups {
             let even =
                 weights.len() % BATCH == 0 && weights.iter().all(|&weight| weight == weights[0]);
             let batches = batches.iter().zip(weights.chunks(BATCH));
             if even && model.averaged.is_empty() {
                 let masks: Vec<_> = batches.map(|(batch, _)| batch.masks.as_slice()).collect();
-                dispatch!(model.level, _ => terms::add_counts(&model.wiring.graph, &masks, weights[0], sums));
+                dispatch!(model.level, _ => terms::add_counts(&model.incidence.graph, &masks, weights[0], sums));
             } else {
-                let loads: Vec<_> =
-                    batches.map(|(batch, weights)| batch.loads(model, weights)).collect();
-                dispatch!(model.level, simd => terms::add_weighted(simd, &model.wiring.graph, &model.averaged, &loads, sums));
+                let weighted: Vec<_> =
+                    batches.map(|(batch, weights)| batch.weighted(model, weights)).collect();
+                dispatch!(model.level, simd => terms::add_weighted(simd, &model.incidence.graph, &model.averaged, &weighted, sums));
             }
         }
         Ok(())
@@ -248,21 +259,22 @@ impl Chains for Multispin {
 }
 
 /// The hidden units that share no term with another.
-fn lone_hidden_units(graph: &Graph) -> Vec<usize> {
-    let mut lone = graph.hidden();
-    if !lone.is_empty() {
+fn independent_hidden_units(graph: &Graph) -> Vec<usize> {
+    let mut independent = graph.hidden();
+    if !independent.is_empty() {
         let mut joined = vec![false; graph.units().len()];
         graph.for_each_term(|_, units| {
             if units.iter().filter(|&&unit| graph.units()[unit as usize].hidden).count() > 1 {
                 units.iter().for_each(|&unit| joined[unit as usize] = true);
             }
         });
-        lone.retain(|&unit| !joined[unit]);
+        independent.retain(|&unit| !joined[unit]);
     }
-    lone
+    independent
 }
 
-/// The masks of a batch with the given parents. Multispin that move alike move together.
+/// The masks of a batch with the given parents. Lanes that come from the same batch by the same
+/// rotation are copied together.
 fn gather(batches: &[Batch], parents: &[usize]) -> Vec<u64> {
     let mut moves: Vec<((usize, u32), u64)> = Vec::new();
     for (lane, parent) in parents.iter().enumerate() {

@@ -1,123 +1,123 @@
 //! Packs the weights into the narrowest number type that holds the fields.
 
+use super::counting::LinkGroups;
 use super::fields::Fields;
-use super::tallies::Tallies;
-use super::wiring::Wiring;
+use super::incidence::Incidence;
 use super::word::Word;
 use crate::chains::{Precision, Setup};
 
-/// Past this sum of absolute weights, f32 rounding could move a unit's log odds by 10⁻⁴.
-const SINGLE_REACH: f64 = 512.0;
+/// Past this largest local field, f32 rounding could move a unit's log odds by 10⁻⁴.
+const LARGEST_F32_FIELD: f64 = 512.0;
 
 pub(super) enum AnyFields {
-    Bytes(Fields<i8>, Option<Tallies>),
-    /// With tallies, a search cuts the rare large field down to a byte.
-    Words(Fields<i16>, Option<Tallies>),
-    /// A search that is not yet cold may use the weights rounded to 16 bits.
+    Bytes(Fields<i8>, Option<LinkGroups>),
+    /// With groups, which only optimisation gets, the rare large field saturates at a byte.
+    Words(Fields<i16>, Option<LinkGroups>),
+    /// Above zero temperature, optimisation may use the weights rounded to 16 bits.
     Singles(Fields<f32>, Option<Fields<i16>>),
     Doubles(Fields<f64>),
 }
 
 impl AnyFields {
     pub fn new(
-        wiring: &Wiring,
+        incidence: &Incidence,
         weights: &[f64],
         costs: &[f64],
         setup: &Setup,
-        widened: bool,
+        unpacked: bool,
     ) -> Self {
-        let mut reaches =
-            sum_per_unit(wiring, |term| weights[term].abs(), |unit| weights[unit].abs());
+        let mut bounds =
+            sum_per_unit(incidence, |term| weights[term].abs(), |unit| weights[unit].abs());
         let halves: Vec<f64> = costs.iter().map(|cost| cost / 2.0).collect();
-        for (unit, reach) in reaches.iter_mut().enumerate() {
-            *reach += wiring
+        for (unit, bound) in bounds.iter_mut().enumerate() {
+            *bound += incidence
                 .clauses_of(unit)
                 .map(|(&clause, _)| halves[clause as usize].abs())
                 .sum::<f64>();
         }
-        let reach = reaches.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-        let numbers = Numbers { wiring, weights, halves: &halves, reaches: &reaches };
-        match common_measure(weights.iter().chain(&halves), reach / f64::from(i16::MAX)) {
-            // A base gives each unit its own odds, which the bytes' one table cannot serve.
-            Some(scale) if reach / scale < 127.5 && setup.base.is_none() => {
-                let fields = numbers.in_words(scale);
-                let tallies = Tallies::new(wiring, weights, scale, &fields.reaches);
-                Self::Bytes(fields, tallies)
+        let bound = bounds.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        let packer = Packer { incidence, weights, halves: &halves, bounds: &bounds };
+        match common_divisor(weights.iter().chain(&halves), bound / f64::from(i16::MAX)) {
+            // A reference distribution shifts each unit's odds, so one table cannot serve all.
+            Some(scale) if bound / scale < 127.5 && setup.base.is_none() => {
+                let fields = packer.in_words(scale);
+                let groups = LinkGroups::new(incidence, weights, scale, &fields.bounds);
+                Self::Bytes(fields, groups)
             }
             Some(scale) => {
-                let fields = numbers.in_words(scale);
+                let fields = packer.in_words(scale);
                 let searching = setup.precision == Precision::Relative && setup.base.is_none();
-                let tallies =
-                    searching.then(|| Tallies::new(wiring, weights, scale, &fields.reaches));
-                Self::Words(fields, tallies.flatten())
+                let groups =
+                    searching.then(|| LinkGroups::new(incidence, weights, scale, &fields.bounds));
+                Self::Words(fields, groups.flatten())
             }
-            None if reach < SINGLE_REACH || setup.precision != Precision::Full => {
-                let searching = widened && setup.precision == Precision::Relative;
-                let rounded = searching.then(|| numbers.rounded(reach)).flatten();
-                Self::Singles(numbers.in_words(reach), rounded)
+            None if bound < LARGEST_F32_FIELD || setup.precision != Precision::Full => {
+                let searching = unpacked && setup.precision == Precision::Relative;
+                let rounded = searching.then(|| packer.rounded(bound)).flatten();
+                Self::Singles(packer.in_words(bound), rounded)
             }
-            None => Self::Doubles(numbers.in_words(reach)),
+            None => Self::Doubles(packer.in_words(bound)),
         }
     }
 }
 
-struct Numbers<'a> {
-    wiring: &'a Wiring,
+struct Packer<'a> {
+    incidence: &'a Incidence,
     weights: &'a [f64],
     /// Half of each clause's cost.
     halves: &'a [f64],
-    reaches: &'a [f64],
+    bounds: &'a [f64],
 }
 
-impl Numbers<'_> {
+impl Packer<'_> {
     /// Pairs in 16 bits, if nine weights in ten are then right to a few percent.
-    fn rounded(&self, reach: f64) -> Option<Fields<i16>> {
+    fn rounded(&self, bound: f64) -> Option<Fields<i16>> {
         // Rounding may add half a step for each link.
-        let scale = reach / (f64::from(i16::MAX) - self.wiring.unit_count() as f64);
+        let scale = bound / (f64::from(i16::MAX) - self.incidence.unit_count() as f64);
         let sizes = self.weights.iter().filter(|&&weight| weight != 0.0);
         let coarse = sizes.clone().filter(|weight| weight.abs() < 16.0 * scale).count();
         let weights: Vec<f64> =
             self.weights.iter().map(|weight| scale * (weight / scale).round()).collect();
         (10 * coarse <= sizes.count())
-            .then(|| Numbers { weights: &weights, ..*self }.in_words(scale))
+            .then(|| Packer { weights: &weights, ..*self }.in_words(scale))
     }
 
     fn in_words<W: Word>(&self, scale: f64) -> Fields<W> {
-        let Self { wiring, weights, .. } = *self;
+        let Self { incidence, weights, .. } = *self;
         let word = |value: f64| W::from_f64(value / scale);
         let steps =
             |terms: &[u32]| terms.iter().map(|&term| word(2.0 * weights[term as usize])).collect();
-        let rests = sum_per_unit(wiring, |term| -weights[term], |unit| weights[unit]);
-        let reaches: Vec<f32> = self.reaches.iter().map(|reach| (reach / scale) as f32).collect();
+        let baselines = sum_per_unit(incidence, |term| -weights[term], |unit| weights[unit]);
+        let bounds: Vec<f32> = self.bounds.iter().map(|bound| (bound / scale) as f32).collect();
         Fields {
             scale,
-            widest_reach: reaches.iter().copied().fold(0.0, f32::max),
-            reaches,
-            rests: rests.into_iter().map(word).collect(),
-            pair_steps: steps(wiring.pairs.values()),
-            product_steps: steps(wiring.products.indices()),
+            largest_field: bounds.iter().copied().fold(0.0, f32::max),
+            bounds,
+            baselines: baselines.into_iter().map(word).collect(),
+            pair_steps: steps(incidence.pairs.values()),
+            product_steps: steps(incidence.products.indices()),
             clause_steps: self.halves.iter().map(|&half| [word(-half), word(half)]).collect(),
         }
     }
 }
 
 fn sum_per_unit(
-    wiring: &Wiring,
+    incidence: &Incidence,
     of_term: impl Fn(usize) -> f64,
     own: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
     let sum = |unit| {
-        let pairs = &wiring.pairs.values()[wiring.pairs.span(unit)];
-        let products = &wiring.products.indices()[wiring.products.span_or_empty(unit)];
+        let pairs = &incidence.pairs.values()[incidence.pairs.span(unit)];
+        let products = &incidence.products.indices()[incidence.products.span_or_empty(unit)];
         pairs.iter().chain(products).fold(own(unit), |sum, &term| sum + of_term(term as usize))
     };
-    (0..wiring.unit_count()).map(sum).collect()
+    (0..incidence.unit_count()).map(sum).collect()
 }
 
-/// The largest number, if it is `least` or more, of which every weight is a whole multiple.
-fn common_measure<'a>(weights: impl IntoIterator<Item = &'a f64>, least: f64) -> Option<f64> {
-    let divides = |measure: f64, weight: f64| {
-        let ratio = weight / measure;
+/// The greatest common divisor of real weights, if they have one of at least `least`.
+fn common_divisor<'a>(weights: impl IntoIterator<Item = &'a f64>, least: f64) -> Option<f64> {
+    let divides = |divisor: f64, weight: f64| {
+        let ratio = weight / divisor;
         (ratio - ratio.round()).abs() <= 1e-11 * ratio
     };
     let mut sizes = weights.into_iter().map(|weight| weight.abs()).filter(|&size| size > 0.0);
@@ -125,39 +125,39 @@ fn common_measure<'a>(weights: impl IntoIterator<Item = &'a f64>, least: f64) ->
     if first < least {
         return None;
     }
-    let mut measure = first;
+    let mut divisor = first;
     for size in sizes {
-        if size == measure || divides(measure, size) {
+        if size == divisor || divides(divisor, size) {
             continue;
         }
         // Euclid's algorithm, in which anything far below `least` is rounding.
-        let (mut larger, mut smaller) = (size.max(measure), size.min(measure));
+        let (mut larger, mut smaller) = (size.max(divisor), size.min(divisor));
         while smaller > least / 2.0 {
             (larger, smaller) = (smaller, (larger - smaller * (larger / smaller).round()).abs());
         }
         let finer = first / (first / larger).round();
-        if finer < least || !divides(finer, measure) || !divides(finer, size) {
+        if finer < least || !divides(finer, divisor) || !divides(finer, size) {
             return None;
         }
-        measure = finer;
+        divisor = finer;
     }
-    Some(measure)
+    Some(divisor)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::common_measure;
+    use super::common_divisor;
 
     #[test]
-    fn finds_the_common_measure_at_any_scale() {
+    fn finds_the_common_divisor_at_any_scale() {
         for scale in [1.0, 0.1, 1e-9, 1e9] {
             let weights = [0.0, 6.0, -10.0, 15.0, 3001.0].map(|weight| weight * scale);
-            let found = common_measure(&weights, 0.1 * scale).unwrap();
+            let found = common_divisor(&weights, 0.1 * scale).unwrap();
             assert!((found / scale - 1.0).abs() < 1e-14);
         }
-        assert_eq!(common_measure(&[1.0, 2f64.sqrt()], 1e-4), None);
-        assert_eq!(common_measure(&[1.0, 1e-15], 1e-4), None);
-        assert_eq!(common_measure(&[1e-15, 1.0], 1e-4), None);
-        assert_eq!(common_measure(&[1.0, 1.0 + 1e-7], 1e-4), None);
+        assert_eq!(common_divisor(&[1.0, 2f64.sqrt()], 1e-4), None);
+        assert_eq!(common_divisor(&[1.0, 1e-15], 1e-4), None);
+        assert_eq!(common_divisor(&[1e-15, 1.0], 1e-4), None);
+        assert_eq!(common_divisor(&[1.0, 1.0 + 1e-7], 1e-4), None);
     }
 }

@@ -1,10 +1,10 @@
-//! Updates in the textbook's other orders: one random unit at a time, or all units at once.
+//! Random-scan and synchronous updates.
 
 use super::batch::Batch;
-use super::{Model, Multispin};
-use crate::chains::noise::Noise;
+use super::{Ising, Multispin};
 use crate::chains::parallel::read;
-use crate::chains::rule::downhill;
+use crate::chains::rng::RngState;
+use crate::chains::rule::greedy;
 use crate::chains::{BATCH, Betas, Chains, Order, Rule, Stepwise};
 use crate::seed;
 use fearless_simd::{dispatch, f32x16, prelude::*};
@@ -20,35 +20,40 @@ impl Stepwise for Multispin {
         });
     }
 
-    fn update(&mut self, order: Order, heat: Betas) {
+    fn update(&mut self, order: Order, betas: Betas) {
         if order == Order::Fixed {
-            return self.sweep(Rule::HeatBath, heat);
+            return self.sweep(Rule::HeatBath, betas);
         }
         let (model, count) = (&*read(&self.model), self.count);
         self.energies.forget();
         let batches =
-            self.batches.par_iter_mut().with_min_len(model.batches_per_task(heat.sweeps()));
+            self.batches.par_iter_mut().with_min_len(model.batches_per_task(betas.sweeps()));
         batches.enumerate().for_each(|(index, batch)| {
             let lanes = (count - index * BATCH).min(BATCH);
-            let betas = (0..heat.sweeps()).map(|step| heat.beta(step, index));
+            let betas = (0..betas.sweeps()).map(|step| betas.beta(step, index));
             match order {
-                Order::Random => at_random(model, batch, lanes, betas),
-                _ => betas.for_each(|beta| together(model, batch, lanes, beta)),
+                Order::Random => random_updates(model, batch, lanes, betas),
+                _ => betas.for_each(|beta| synchronous_update(model, batch, lanes, beta)),
             }
         });
     }
 }
 
 /// Each chain picks its own unit, so that chains stay independent away from equilibrium too.
-fn at_random(model: &Model, batch: &mut Batch, lanes: usize, betas: impl Iterator<Item = f64>) {
+fn random_updates(
+    model: &Ising,
+    batch: &mut Batch,
+    lanes: usize,
+    betas: impl Iterator<Item = f64>,
+) {
     let units = batch.masks.len();
-    let movable = (0..units).fold(0, |movable, unit| movable | !batch.held_lanes(unit));
+    let movable = (0..units).fold(0, |movable, unit| movable | !batch.clamped_lanes(unit));
     let (mut choosers, mut chosen) = (vec![0u64; units], Vec::new());
     for beta in betas {
         for lane in (0..lanes).filter(|lane| movable >> lane & 1 == 1) {
             let unit = loop {
                 let unit = batch.random.random_range(0..units);
-                if batch.held_lanes(unit) >> lane & 1 == 0 {
+                if batch.clamped_lanes(unit) >> lane & 1 == 0 {
                     break unit;
                 }
             };
@@ -62,14 +67,14 @@ fn at_random(model: &Model, batch: &mut Batch, lanes: usize, betas: impl Iterato
     }
 }
 
-fn together(model: &Model, batch: &mut Batch, lanes: usize, beta: f64) {
+fn synchronous_update(model: &Ising, batch: &mut Batch, lanes: usize, beta: f64) {
     let live = u64::MAX >> (BATCH - lanes);
-    let next = |unit| next_states(model, batch, unit, live & !batch.held_lanes(unit), beta);
-    batch.masks = (0..model.wiring.unit_count()).map(next).collect();
+    let next = |unit| next_states(model, batch, unit, live & !batch.clamped_lanes(unit), beta);
+    batch.masks = (0..model.incidence.unit_count()).map(next).collect();
 }
 
 /// A unit's states once it has been updated in some lanes.
-fn next_states(model: &Model, batch: &mut Batch, unit: usize, mut lanes: u64, beta: f64) -> u64 {
+fn next_states(model: &Ising, batch: &mut Batch, unit: usize, mut lanes: u64, beta: f64) -> u64 {
     let (fields, mut states) = (batch.fields(model, unit), batch.masks[unit]);
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize;
@@ -89,8 +94,9 @@ fn turns_on(field: f64, beta: f64, was_on: bool, random: &mut seed::Random) -> b
 
 /// Each update is of one random unit, the same in all the lanes.
 #[inline(always)]
-fn random_sweeps<S: Simd>(simd: S, model: &Model, batch: &mut Batch, rule: Rule, betas: &[f64]) {
-    let (units, mut flow) = (batch.masks.len(), Noise::new(batch.random.next_u64(), 0).open(simd));
+fn random_sweeps<S: Simd>(simd: S, model: &Ising, batch: &mut Batch, rule: Rule, betas: &[f64]) {
+    let units = batch.masks.len();
+    let mut rng = RngState::new(batch.random.next_u64(), 0).load(simd);
     for &beta in betas {
         let gain = (2.0 * beta).min(f64::MAX);
         for _ in 0..units {
@@ -105,11 +111,11 @@ fn random_sweeps<S: Simd>(simd: S, model: &Model, batch: &mut Batch, rule: Rule,
                 *quarter = f32x16::from_slice(simd, log_odds);
             }
             let next = match beta.is_finite() {
-                true => rule.draw(simd, quarters, state, &mut flow),
-                false => downhill(quarters, 0.0, state),
+                true => rule.draw(simd, quarters, state, &mut rng),
+                false => greedy(quarters, 0.0, state),
             };
-            let held = batch.held_lanes(unit);
-            batch.masks[unit] = (state & held) | (next & !held);
+            let clamped = batch.clamped_lanes(unit);
+            batch.masks[unit] = (state & clamped) | (next & !clamped);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Sums over terms and over lanes: energies and term sums.
 
-use super::wiring::{failing, positive};
+use super::incidence::{broken, positive};
 use super::word::Word;
 use crate::chains::BATCH;
 use crate::machine::Graph;
@@ -9,7 +9,7 @@ use fearless_simd::{f32x16, mask32x16, prelude::*};
 
 /// `Σ weight · feature` over all terms, less the cost of broken clauses, in each lane.
 #[inline(always)]
-pub(super) fn harmonies<S: Simd>(
+pub(super) fn negative_energies<S: Simd>(
     simd: S,
     graph: &Graph,
     weights: &[f64],
@@ -25,14 +25,14 @@ pub(super) fn harmonies<S: Simd>(
         },
     );
     for (clause, cost) in graph.clauses().iter().zip(costs) {
-        sums = (-0.5 * cost).add_to(simd, sums, failing(clause, usize::MAX, masks));
+        sums = (-0.5 * cost).add_to(simd, sums, broken(clause, usize::MAX, masks));
     }
     std::array::from_fn(|lane| 2.0 * sums[lane / 8][lane % 8] - total)
 }
 
 /// `Σ bias · x` over the units, in each lane.
 #[inline(always)]
-pub(super) fn bias_harmonies<S: Simd>(simd: S, biases: &[f64], masks: &[u64]) -> [f64; BATCH] {
+pub(super) fn bias_sums<S: Simd>(simd: S, biases: &[f64], masks: &[u64]) -> [f64; BATCH] {
     let mut sums = 0f64.splat(simd);
     for (bias, &mask) in biases.iter().zip(masks) {
         sums = bias.add_to(simd, sums, mask);
@@ -41,14 +41,14 @@ pub(super) fn bias_harmonies<S: Simd>(simd: S, biases: &[f64], masks: &[u64]) ->
     std::array::from_fn(|lane| 2.0 * sums[lane / 8][lane % 8] - total)
 }
 
-/// How many batches are counted at a time: a vector of masks.
-pub(super) const GROUP: usize = 8;
+/// As many masks as fill one vector.
+pub(super) const BATCHES_AT_ONCE: usize = 8;
 
-/// Adds each term's features over whole batches whose chains all have one weight.
+/// Adds each term's features by population counts, for whole batches of equally weighted chains.
 #[inline(always)]
 pub(super) fn add_counts(graph: &Graph, batches: &[&[u64]], weight: f32, sums: &mut [f32]) {
     // Holding "off" bits makes a product a plain XOR, and lets absent batches count for nothing.
-    let mut off = vec![[0u64; GROUP]; graph.units().len()];
+    let mut off = vec![[0u64; BATCHES_AT_ONCE]; graph.units().len()];
     for (slot, masks) in batches.iter().enumerate() {
         off.iter_mut().zip(*masks).for_each(|(off, mask)| off[slot] = !mask);
     }
@@ -56,7 +56,7 @@ pub(super) fn add_counts(graph: &Graph, batches: &[&[u64]], weight: f32, sums: &
     graph.for_each_term(
         #[inline(always)]
         |term, units| {
-            let mut negative = [0; GROUP];
+            let mut negative = [0; BATCHES_AT_ONCE];
             for &unit in units {
                 negative.iter_mut().zip(&off[unit as usize]).for_each(|(lanes, off)| *lanes ^= off);
             }
@@ -66,20 +66,20 @@ pub(super) fn add_counts(graph: &Graph, batches: &[&[u64]], weight: f32, sums: &
     );
 }
 
-/// One batch, with its averaged units' means moved from the masks into weights.
-pub(super) struct Loads {
+/// One batch, in which the averaged units are all on and their means are part of the weights.
+pub(super) struct WeightedBatch {
     pub masks: Vec<u64>,
     /// Each chain's weight; then that times the mean of each averaged unit in turn.
     pub weights: Vec<[f32; BATCH]>,
 }
 
-/// Adds each term's features over up to [`GROUP`] batches with a weight for each chain.
+/// Adds each term's features over up to [`BATCHES_AT_ONCE`] batches, with a weight for each chain.
 #[inline(always)]
 pub(super) fn add_weighted<S: Simd>(
     simd: S,
     graph: &Graph,
     averaged: &[usize],
-    batches: &[Loads],
+    batches: &[WeightedBatch],
     sums: &mut [f32],
 ) {
     let mut slots = vec![0; graph.units().len()];

@@ -4,22 +4,22 @@ use fearless_simd::{
     f32x8, f32x16, f64x8, i8x64, i16x32, mask8x64, mask16x32, mask32x16, mask64x8, prelude::*,
 };
 
-/// Whole-number sums wrap: only the finished field has to fit.
+/// Integer sums wrap: only the finished field has to fit.
 pub(super) trait Word: Copy + Send + Sync {
     /// One number for each of 64 lanes.
-    type Multispin<S: Simd>: Copy;
-    /// How near to zero, as a share of the unit's reach, rounding may leave a zero field.
+    type Sums<S: Simd>: Copy;
+    /// The rounding error of a field, as a share of the unit's largest.
     const ROUNDING: f32;
 
     fn from_f64(value: f64) -> Self;
-    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S>;
+    fn splat<S: Simd>(self, simd: S) -> Self::Sums<S>;
     /// Adds this number in the lanes of `mask`.
-    fn add_to<S: Simd>(self, simd: S, sums: Self::Multispin<S>, mask: u64) -> Self::Multispin<S>;
-    fn floats<S: Simd>(sums: Self::Multispin<S>) -> [f32x16<S>; 4];
+    fn add_to<S: Simd>(self, simd: S, sums: Self::Sums<S>, mask: u64) -> Self::Sums<S>;
+    fn floats<S: Simd>(sums: Self::Sums<S>) -> [f32x16<S>; 4];
 }
 
 impl Word for i8 {
-    type Multispin<S: Simd> = i8x64<S>;
+    type Sums<S: Simd> = i8x64<S>;
     const ROUNDING: f32 = 0.0;
 
     fn from_f64(value: f64) -> Self {
@@ -43,7 +43,7 @@ impl Word for i8 {
 }
 
 impl Word for i16 {
-    type Multispin<S: Simd> = [i16x32<S>; 2];
+    type Sums<S: Simd> = [i16x32<S>; 2];
     const ROUNDING: f32 = 0.0;
 
     fn from_f64(value: f64) -> Self {
@@ -51,17 +51,12 @@ impl Word for i16 {
     }
 
     #[inline(always)]
-    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S> {
+    fn splat<S: Simd>(self, simd: S) -> Self::Sums<S> {
         [i16x32::splat(simd, self); 2]
     }
 
     #[inline(always)]
-    fn add_to<S: Simd>(
-        self,
-        simd: S,
-        mut sums: Self::Multispin<S>,
-        mask: u64,
-    ) -> Self::Multispin<S> {
+    fn add_to<S: Simd>(self, simd: S, mut sums: Self::Sums<S>, mask: u64) -> Self::Sums<S> {
         for (half, sum) in sums.iter_mut().enumerate() {
             let lanes = mask16x32::from_bitmask(simd, mask >> (32 * half));
             *sum += lanes.select(i16x32::splat(simd, self), i16x32::splat(simd, 0));
@@ -70,7 +65,7 @@ impl Word for i16 {
     }
 
     #[inline(always)]
-    fn floats<S: Simd>([low, high]: Self::Multispin<S>) -> [f32x16<S>; 4] {
+    fn floats<S: Simd>([low, high]: Self::Sums<S>) -> [f32x16<S>; 4] {
         let ((a, b), (c, d)) = (low.widen(), high.widen());
         [a.to_float(), b.to_float(), c.to_float(), d.to_float()]
     }
@@ -92,7 +87,7 @@ static EIGHTS: [Eight; 256] = {
 };
 
 impl Word for f32 {
-    type Multispin<S: Simd> = [f32x16<S>; 4];
+    type Sums<S: Simd> = [f32x16<S>; 4];
     const ROUNDING: f32 = 4.0 * f32::EPSILON;
 
     fn from_f64(value: f64) -> Self {
@@ -100,17 +95,12 @@ impl Word for f32 {
     }
 
     #[inline(always)]
-    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S> {
+    fn splat<S: Simd>(self, simd: S) -> Self::Sums<S> {
         [f32x16::splat(simd, self); 4]
     }
 
     #[inline(always)]
-    fn add_to<S: Simd>(
-        self,
-        simd: S,
-        mut sums: Self::Multispin<S>,
-        mask: u64,
-    ) -> Self::Multispin<S> {
+    fn add_to<S: Simd>(self, simd: S, mut sums: Self::Sums<S>, mask: u64) -> Self::Sums<S> {
         for (quarter, sum) in sums.iter_mut().enumerate() {
             let lanes = mask >> (16 * quarter);
             *sum = if S::f32s::LEN >= 16 {
@@ -125,13 +115,13 @@ impl Word for f32 {
     }
 
     #[inline(always)]
-    fn floats<S: Simd>(sums: Self::Multispin<S>) -> [f32x16<S>; 4] {
+    fn floats<S: Simd>(sums: Self::Sums<S>) -> [f32x16<S>; 4] {
         sums
     }
 }
 
 impl Word for f64 {
-    type Multispin<S: Simd> = [f64x8<S>; 8];
+    type Sums<S: Simd> = [f64x8<S>; 8];
     const ROUNDING: f32 = 4.0 * f64::EPSILON as f32;
 
     fn from_f64(value: f64) -> Self {
@@ -139,17 +129,12 @@ impl Word for f64 {
     }
 
     #[inline(always)]
-    fn splat<S: Simd>(self, simd: S) -> Self::Multispin<S> {
+    fn splat<S: Simd>(self, simd: S) -> Self::Sums<S> {
         [f64x8::splat(simd, self); 8]
     }
 
     #[inline(always)]
-    fn add_to<S: Simd>(
-        self,
-        simd: S,
-        mut sums: Self::Multispin<S>,
-        mask: u64,
-    ) -> Self::Multispin<S> {
+    fn add_to<S: Simd>(self, simd: S, mut sums: Self::Sums<S>, mask: u64) -> Self::Sums<S> {
         for (eighth, sum) in sums.iter_mut().enumerate() {
             *sum = mask64x8::from_bitmask(simd, mask >> (8 * eighth)).select(*sum + self, *sum);
         }
@@ -157,7 +142,7 @@ impl Word for f64 {
     }
 
     #[inline(always)]
-    fn floats<S: Simd>([a, b, c, d, e, f, g, h]: Self::Multispin<S>) -> [f32x16<S>; 4] {
+    fn floats<S: Simd>([a, b, c, d, e, f, g, h]: Self::Sums<S>) -> [f32x16<S>; 4] {
         [a.narrow(b), c.narrow(d), e.narrow(f), g.narrow(h)]
     }
 }

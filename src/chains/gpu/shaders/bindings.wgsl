@@ -5,8 +5,8 @@ const THREADS = 128u;
 // The most slots in a panel, and the chains in a batch.
 const SIDE = 64u;
 
-// What one launch is to do; `Task` in kernels.rs describes the fields.
-struct Task {
+// The parameters of one launch, which `Params` in kernels.rs describes.
+struct Params {
     first_group: u32,
     first: u32,
     count: u32,
@@ -31,8 +31,8 @@ struct Task {
     weight_count: u32,
     coupling_count: u32,
     planes: u32,
-    slack: f32,
-    magnifier: f32,
+    tolerance: f32,
+    fixed_scale: f32,
 }
 
 struct Unit {
@@ -54,13 +54,13 @@ struct Panel {
     own_tile: u32,
 }
 
-var<immediate> task: Task;
+var<immediate> params: Params;
 
 @group(0) @binding(0) var<storage> units: array<Unit>;
 @group(0) @binding(1) var<storage> slots: array<Slot>;
 @group(0) @binding(2) var<storage> panels: array<Panel>;
 @group(0) @binding(3) var<storage> links: array<u32>;
-@group(0) @binding(4) var<storage> feeds: array<u32>;
+@group(0) @binding(4) var<storage> weight_codes: array<u32>;
 @group(0) @binding(5) var<storage> term_starts: array<u32>;
 @group(0) @binding(6) var<storage> factors: array<u32>;
 @group(0) @binding(7) var<storage> weights: array<f32>;
@@ -68,14 +68,14 @@ var<immediate> task: Task;
 
 @group(1) @binding(0) var<storage, read_write> bits: array<u32>;
 // The clamps, at each unit's first slot.
-@group(1) @binding(1) var<storage, read_write> held: array<u32>;
+@group(1) @binding(1) var<storage, read_write> clamped: array<u32>;
 @group(1) @binding(2) var<storage, read_write> totals: array<atomic<u32>>;
 @group(1) @binding(3) var<storage, read_write> chances: array<f32>;
 @group(1) @binding(4) var<storage, read_write> output: array<u32>;
 @group(1) @binding(5) var<storage> input: array<u32>;
 
 fn thread_number(id: vec3u) -> u32 {
-    return task.first_group * THREADS + id.x;
+    return params.first_group * THREADS + id.x;
 }
 
 fn coupling(place: u32) -> f32 {
@@ -83,16 +83,16 @@ fn coupling(place: u32) -> f32 {
 }
 
 fn bias_of(slot: u32, plane: u32) -> f32 {
-    return coupling(plane * task.coupling_count + slot);
+    return coupling(plane * params.coupling_count + slot);
 }
 
-fn base_of(slot: u32) -> f32 {
-    return coupling(task.padded_slots + slot);
+fn reference_of(slot: u32) -> f32 {
+    return coupling(params.padded_slots + slot);
 }
 
-// The couplings of links, or of tiles, follow the biases and the base.
+// The couplings of links, or of tiles, follow the biases and the reference biases.
 fn first_coupling(plane: u32) -> u32 {
-    return plane * task.coupling_count + 2u * task.padded_slots;
+    return plane * params.coupling_count + 2u * params.padded_slots;
 }
 
 // A slot's value when its bit is clear.

@@ -10,35 +10,35 @@ fn add_fixed(a: vec2u, b: vec2u) -> vec2u {
 }
 
 fn to_fixed(number: f32) -> vec2u {
-    let size = abs(number) * task.magnifier;
+    let size = abs(number) * params.fixed_scale;
     let fixed = vec2(u32(fract(size) * 0x1p32f), u32(size));
     return select(fixed, negated(fixed), number < 0.0);
 }
 
 fn add_to_total(chain: u32, part: vec2u) {
-    let place = 2u * (task.first_total + chain);
+    let place = 2u * (params.first_total + chain);
     let low = atomicAdd(&totals[place], part.x) + part.x;
     atomicAdd(&totals[place + 1u], part.y + u32(low < part.x));
 }
 
 // The sums of four chains.
-struct Tally {
+struct FixedSums {
     low: vec4u,
     high: vec4u,
 }
 
-fn add_term(tally: Tally, feature: Feature, first: u32, plus: vec2u, minus: vec2u) -> Tally {
+fn add_term(sums: FixedSums, feature: Feature, first: u32, plus: vec2u, minus: vec2u) -> FixedSums {
     let live = four_bits(feature.live, first);
     let negative = four_bits(feature.negative, first);
     let low = select(vec4(0u), select(vec4(plus.x), vec4(minus.x), negative), live);
     let high = select(vec4(0u), select(vec4(plus.y), vec4(minus.y), negative), live);
-    let sum = tally.low + low;
-    return Tally(sum, tally.high + high + vec4u(sum < low));
+    let sum = sums.low + low;
+    return FixedSums(sum, sums.high + high + vec4u(sum < low));
 }
 
-fn add_tally(chain: u32, tally: Tally) {
+fn add_sums(chain: u32, sums: FixedSums) {
     for (var offset = 0u; offset < 4u; offset++) {
-        add_to_total(chain + offset, vec2(tally.low[offset], tally.high[offset]));
+        add_to_total(chain + offset, vec2(sums.low[offset], sums.high[offset]));
     }
 }
 
@@ -46,20 +46,20 @@ fn add_tally(chain: u32, tally: Tally) {
 @compute @workgroup_size(THREADS)
 fn sum_energies(@builtin(global_invocation_id) id: vec3u) {
     let number = thread_number(id);
-    let half = number % (2u * task.words);
-    let first = number / (2u * task.words) * task.chunk;
-    if first >= task.count {
+    let half = number % (2u * params.words);
+    let first = number / (2u * params.words) * params.chunk;
+    if first >= params.count {
         return;
     }
-    var a = Tally();
-    var b = Tally();
-    var c = Tally();
-    var d = Tally();
+    var a = FixedSums();
+    var b = FixedSums();
+    var c = FixedSums();
+    var d = FixedSums();
     let bit = half % 2u * 16u;
-    for (var term = first; term < min(first + task.chunk, task.count); term++) {
+    for (var term = first; term < min(first + params.chunk, params.count); term++) {
         var plus = vec2(0u);
-        for (var plane = 0u; plane < task.planes; plane++) {
-            let weight = weights[plane * task.weight_count + task.first_weight + term];
+        for (var plane = 0u; plane < params.planes; plane++) {
+            let weight = weights[plane * params.weight_count + params.first_weight + term];
             plus = add_fixed(plus, to_fixed(weight));
         }
         if any(plus != vec2(0u)) {
@@ -71,8 +71,8 @@ fn sum_energies(@builtin(global_invocation_id) id: vec3u) {
             d = add_term(d, feature, bit + 12u, plus, minus);
         }
     }
-    add_tally(16u * half, a);
-    add_tally(16u * half + 4u, b);
-    add_tally(16u * half + 8u, c);
-    add_tally(16u * half + 12u, d);
+    add_sums(16u * half, a);
+    add_sums(16u * half + 4u, b);
+    add_sums(16u * half + 8u, c);
+    add_sums(16u * half + 12u, d);
 }

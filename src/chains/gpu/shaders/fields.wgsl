@@ -5,7 +5,7 @@ const STRIDE = 65u;
 var<workgroup> fields: array<f32, SIDE * STRIDE>;
 // Two words for each slot.
 var<workgroup> panel_bits: array<u32, THREADS>;
-var<workgroup> panel_held: array<u32, THREADS>;
+var<workgroup> panel_clamped: array<u32, THREADS>;
 
 struct Work {
     number: u32,
@@ -14,14 +14,14 @@ struct Work {
     thread: u32,
 }
 
-// Workgroups take the task's panels in each batch of its page.
+// Workgroups take the launch's panels in each batch of its page.
 fn work_of(group: vec3u, thread: u32) -> Work {
-    let place = task.first_group + group.x;
-    let number = task.first + place % task.count;
-    return Work(number, panels[number], task.page_first / SIDE + place / task.count, thread);
+    let place = params.first_group + group.x;
+    let number = params.first + place % params.count;
+    return Work(number, panels[number], params.page_first / SIDE + place / params.count, thread);
 }
 
-// Adds the eight vectors of `sums` to the fields: `step` apart, and the high ones `leap` further on.
+// Adds the eight vectors of `sums` to the fields: `step` apart, with the high ones `leap` further.
 fn add_to_fields(sums: Sums, first: u32, step: u32, leap: u32) {
     for (var turn = 0u; turn < 8u; turn++) {
         let parts = select(sums.low[turn % 4u], sums.high[turn % 4u], turn >= 4u);
@@ -36,19 +36,19 @@ fn add_to_fields(sums: Sums, first: u32, step: u32, leap: u32) {
 fn stage_tile(tile: u32, source: Panel, first: u32, batch: u32, share: f32, place: u32) {
     left[place] = couplings[(first_coupling(0u) + (tile * SIDE + first) * SIDE) / 4u + place];
     let slot = source.first + min(first + place / 16u, source.count - 1u);
-    let word = bits[slot * task.words + 2u * batch + place % 16u / 8u];
+    let word = bits[slot * params.words + 2u * batch + place % 16u / 8u];
     right[place] = share * select(vec4(low_value(slot)), vec4(1.0), four_bits(word, place % 8u * 4u));
 }
 
-// With `once`, each pair counts in one field only: in that of a unit that is summed out, if any.
+// With `once`, each pair counts in only one of its two fields: that of a summed-out unit, if any.
 fn add_tiles(work: Work, once: bool) {
     let corner = corner_of(work.thread);
     let present = corner.x < work.panel.count;
     var sums = Sums();
     for (var tile = work.panel.first_tile; tile < work.panel.end_tile; tile++) {
         let number = links[2u * tile + 1u];
-        let counted_there = number < task.summed_panels || number > work.number;
-        if once && work.number >= task.summed_panels && counted_there {
+        let counted_there = number < params.summed_panels || number > work.number;
+        if once && work.number >= params.summed_panels && counted_there {
             continue;
         }
         let source = panels[number];
@@ -77,9 +77,9 @@ fn best_state(row: u32, size: u32, chain: u32) -> u32 {
     return best;
 }
 
-// Takes the largest of each categorical unit's fields from them all, so that they have room for
-// the second plane.
-fn level(panel: Panel, chain: u32) {
+// Subtracts each categorical unit's largest field from all its fields, so that the fine plane is
+// not lost in rounding.
+fn subtract_maxima(panel: Panel, chain: u32) {
     for (var row = 0u; row < panel.count; row += slots[panel.first + row].size) {
         let size = slots[panel.first + row].size;
         if size > 1u {
@@ -101,20 +101,20 @@ fn gather_fields(work: Work, once: bool) {
         for (var chain = 0u; chain < 32u; chain++) {
             fields[corner + chain] = 0.0;
         }
-        panel_bits[work.thread] = bits[slot * task.words + word];
-        panel_held[work.thread] = held[slot * task.words + word];
+        panel_bits[work.thread] = bits[slot * params.words + word];
+        panel_clamped[work.thread] = clamped[slot * params.words + word];
     }
-    for (var plane = 0u; plane < task.planes; plane++) {
+    for (var plane = 0u; plane < params.planes; plane++) {
         if present {
             add_to_fields(add_links(Sums(), slot, word, plane), corner, 4u, 16u);
         }
         workgroupBarrier();
-        if plane + 1u < task.planes && work.thread < SIDE {
-            level(work.panel, work.thread);
+        if plane + 1u < params.planes && work.thread < SIDE {
+            subtract_maxima(work.panel, work.thread);
         }
         workgroupBarrier();
     }
-    if task.tiled != 0u {
+    if params.tiled != 0u {
         add_tiles(work, once);
     }
     workgroupBarrier();

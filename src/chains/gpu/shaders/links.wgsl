@@ -12,7 +12,7 @@ struct Feature {
 }
 
 fn factor_feature(factor: u32, word: u32) -> Feature {
-    let own = bits[(factor & NUMBER) * task.words + word];
+    let own = bits[(factor & NUMBER) * params.words + word];
     let kind = factor >> 30u;
     if kind == SPIN {
         return Feature(NONE, ~own);
@@ -76,18 +76,18 @@ fn add_links(start: Sums, slot: u32, word: u32, plane: u32) -> Sums {
     return sums;
 }
 
-// Puts each weight wherever a field reads it.
+// Copies each weight to the links or tiles that use it.
 @compute @workgroup_size(THREADS)
-fn spread(@builtin(global_invocation_id) id: vec3u) {
+fn scatter_weights(@builtin(global_invocation_id) id: vec3u) {
     let place = thread_number(id);
-    if place >= task.planes * task.coupling_count {
+    if place >= params.planes * params.coupling_count {
         return;
     }
-    let feed = feeds[place % task.coupling_count];
+    let code = weight_codes[place % params.coupling_count];
     var weight = 0.0;
-    if feed != NONE {
-        let share = vec3(1.0, 0.5, -0.5)[feed >> 30u];
-        weight = share * weights[place / task.coupling_count * task.weight_count + (feed & NUMBER)];
+    if code != NONE {
+        let share = vec3(1.0, 0.5, -0.5)[code >> 30u];
+        weight = share * weights[place / params.coupling_count * params.weight_count + (code & NUMBER)];
     }
     output[place] = bitcast<u32>(weight);
 }

@@ -1,4 +1,4 @@
-// What is done with a panel's fields. A thread takes one chain through the panel's units.
+// Draws, conditionals and log weights from a panel's fields. A thread takes one chain.
 
 // One unit of the panel in one chain.
 struct Cell {
@@ -19,7 +19,7 @@ fn cell_of(work: Work, row: u32) -> Cell {
     for (var other = 1u; other < size; other++) {
         state += other * ((panel_bits[place + 2u * other] >> bit) & 1u);
     }
-    return Cell(slot, row, size, work.thread, state, ((panel_held[place] >> bit) & 1u) == 0u);
+    return Cell(slot, row, size, work.thread, state, ((panel_clamped[place] >> bit) & 1u) == 0u);
 }
 
 fn field_at(cell: Cell, offset: u32) -> f32 {
@@ -47,11 +47,11 @@ struct Odds {
 }
 
 // Replaces a categorical unit's fields by each state's weight over that of the likeliest.
-fn find_odds(cell: Cell, heat: Heat) -> Odds {
+fn find_odds(cell: Cell, beta: Beta) -> Odds {
     let top = field_at(cell, best_state(cell.row, cell.size, cell.chain));
     for (var state = 0u; state < cell.size; state++) {
         fields[(cell.row + state) * STRIDE + cell.chain] =
-            heat.gain * (field_at(cell, state) - top) + heat.pull * base_of(cell.slot + state);
+            beta.own * (field_at(cell, state) - top) + beta.reference * reference_of(cell.slot + state);
     }
     let best = best_state(cell.row, cell.size, cell.chain);
     let log_best = field_at(cell, best);
@@ -61,20 +61,20 @@ fn find_odds(cell: Cell, heat: Heat) -> Odds {
         fields[(cell.row + state) * STRIDE + cell.chain] = odds;
         others += select(odds, 0.0, state == best);
     }
-    return Odds(best, log_best + heat.gain * top, others);
+    return Odds(best, log_best + beta.own * top, others);
 }
 
-fn next_state(cell: Cell, heat: Heat, draw: f32) -> u32 {
+fn next_state(cell: Cell, beta: Beta, draw: f32) -> u32 {
     if cell.size == 1u {
         let field = vec4(field_at(cell, 0u));
-        return u32(next_states(vec4(cell.state == 1u), field, base_of(cell.slot), heat, vec4(draw)).x);
+        return u32(next_states(vec4(cell.state == 1u), field, reference_of(cell.slot), beta, vec4(draw)).x);
     }
-    if is_frozen(heat) {
+    if is_frozen(beta) {
         let best = best_state(cell.row, cell.size, cell.chain);
-        return select(cell.state, best, field_at(cell, best) - field_at(cell, cell.state) > task.slack);
+        return select(cell.state, best, field_at(cell, best) - field_at(cell, cell.state) > params.tolerance);
     }
     // The likeliest state comes last, so that rare ones fall where a draw is finest.
-    let odds = find_odds(cell, heat);
+    let odds = find_odds(cell, beta);
     var rest = draw * (1.0 + odds.others);
     for (var state = 0u; state < cell.size; state++) {
         rest -= select(field_at(cell, state), 0.0, state == odds.best);
@@ -86,7 +86,7 @@ fn next_state(cell: Cell, heat: Heat, draw: f32) -> u32 {
 }
 
 // Brings the fields of the panel's later units up to date with a unit's new state.
-fn pass_on(panel: Panel, cell: Cell, next: u32) {
+fn update_later_fields(panel: Panel, cell: Cell, next: u32) {
     let rows = first_coupling(0u) + (panel.own_tile * SIDE + cell.row) * SIDE;
     let gained = (rows + offset_in(cell, next) * SIDE) / 4u;
     let lost = (rows + offset_in(cell, cell.state) * SIDE) / 4u;
@@ -106,7 +106,7 @@ fn pass_on(panel: Panel, cell: Cell, next: u32) {
 
 // Leaves each slot's next bit in place of its field.
 fn draw_chain(work: Work) {
-    let heat = heat_of(work.batch);
+    let beta = beta_of(work.batch);
     var draws: vec4f;
     var row = 0u;
     for (var turn = 0u; row < work.panel.count; turn++) {
@@ -116,10 +116,10 @@ fn draw_chain(work: Work) {
         }
         var next = cell.state;
         if cell.free {
-            next = next_state(cell, heat, draws.x);
+            next = next_state(cell, beta, draws.x);
         }
         if next != cell.state && work.panel.own_tile != NONE {
-            pass_on(work.panel, cell, next);
+            update_later_fields(work.panel, cell, next);
         }
         for (var offset = 0u; offset < cell.size; offset++) {
             fields[(row + offset) * STRIDE + cell.chain] = f32(is_on(cell, next, offset));
@@ -143,7 +143,7 @@ fn draw_panels(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
         for (var chain = 0u; chain < 32u; chain++) {
             word |= u32(fields[thread / 2u * STRIDE + thread % 2u * 32u + chain] > 0.5) << chain;
         }
-        bits[(work.panel.first + thread / 2u) * task.words + 2u * work.batch + thread % 2u] = word;
+        bits[(work.panel.first + thread / 2u) * params.words + 2u * work.batch + thread % 2u] = word;
     }
 }
 
@@ -152,22 +152,22 @@ fn draw_panels(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_in
 fn find_chances(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let work = work_of(group, thread);
     gather_fields(work, false);
-    let heat = heat_of(0u);
-    let column = SIDE * work.batch + thread - task.page_first;
+    let beta = beta_of(0u);
+    let column = SIDE * work.batch + thread - params.page_first;
     var row = 0u;
     while thread < SIDE && row < work.panel.count {
         let cell = cell_of(work, row);
         var total: f32;
         if cell.size == 1u {
             let field = field_at(cell, 0u);
-            let odds = exp(-2.0 * heat.gain * abs(field));
+            let odds = exp(-2.0 * beta.own * abs(field));
             fields[row * STRIDE + thread] = select(odds, 1.0, field > 0.0);
             total = 1.0 + odds;
         } else {
-            total = 1.0 + find_odds(cell, heat).others;
+            total = 1.0 + find_odds(cell, beta).others;
         }
         for (var offset = 0u; offset < cell.size; offset++) {
-            chances[(cell.slot + offset) * task.page_length + column] =
+            chances[(cell.slot + offset) * params.page_length + column] =
                 select(f32(is_on(cell, cell.state, offset)), field_at(cell, offset) / total, cell.free);
         }
         row += cell.size;
@@ -176,25 +176,25 @@ fn find_chances(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
 
 // Adds each panel's part of the log weights to the totals, for a tiled machine.
 @compute @workgroup_size(THREADS)
-fn weigh(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+fn log_weights(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
     let work = work_of(group, thread);
     gather_fields(work, true);
     if thread >= SIDE {
         return;
     }
-    let heat = heat_of(work.batch);
+    let beta = beta_of(work.batch);
     var total = vec2(0u);
     var row = 0u;
     while row < work.panel.count {
         let cell = cell_of(work, row);
         let offset = offset_in(cell, cell.state);
-        let own = heat.gain * field_at(cell, offset) + heat.pull * base_of(cell.slot + offset);
+        let own = beta.own * field_at(cell, offset) + beta.reference * reference_of(cell.slot + offset);
         var part = value_in(cell, cell.state) * own;
-        if cell.free && work.number < task.summed_panels {
+        if cell.free && work.number < params.summed_panels {
             if cell.size == 1u {
                 part = abs(own) + log(1.0 + exp(-2.0 * abs(own)));
             } else {
-                let odds = find_odds(cell, heat);
+                let odds = find_odds(cell, beta);
                 part = odds.log_best + log(1.0 + odds.others);
             }
         }

@@ -5,13 +5,13 @@ struct Word {
     states: u32,
     slot: u32,
     first_chain: u32,
-    base: f32,
-    heat: Heat,
+    reference: f32,
+    beta: Beta,
 }
 
 fn draw_four(word: Word, first: u32, field: vec4f) -> u32 {
     let draws = uniforms(word.first_chain + first, word.slot);
-    let next = next_states(four_bits(word.states, first), field, word.base, word.heat, draws);
+    let next = next_states(four_bits(word.states, first), field, word.reference, word.beta, draws);
     let on = select(vec4(0u), vec4(1u, 2u, 4u, 8u) << vec4(first), next);
     return on.x | on.y | on.z | on.w;
 }
@@ -25,21 +25,21 @@ fn draw_sixteen(word: Word, first: u32, field: mat4x4f) -> u32 {
 @compute @workgroup_size(THREADS)
 fn draw_words(@builtin(global_invocation_id) id: vec3u) {
     let number = thread_number(id);
-    if number >= task.count * task.words {
+    if number >= params.count * params.words {
         return;
     }
-    let slot = task.first + number / task.words;
-    let column = number % task.words;
-    let place = slot * task.words + column;
-    let clamps = held[place];
+    let slot = params.first + number / params.words;
+    let column = number % params.words;
+    let place = slot * params.words + column;
+    let clamps = clamped[place];
     if clamps == NONE {
         return;
     }
     var field = Sums();
-    for (var plane = 0u; plane < task.planes; plane++) {
+    for (var plane = 0u; plane < params.planes; plane++) {
         field = add_links(field, slot, column, plane);
     }
-    let word = Word(bits[place], slot, 32u * column, base_of(slot), heat_of(column / 2u));
+    let word = Word(bits[place], slot, 32u * column, reference_of(slot), beta_of(column / 2u));
     let next = draw_sixteen(word, 0u, field.low) | draw_sixteen(word, 16u, field.high);
     bits[place] = (word.states & clamps) | (next & ~clamps);
 }

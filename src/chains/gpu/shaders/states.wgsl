@@ -6,24 +6,24 @@ const UNKNOWN = 255u;
 @compute @workgroup_size(THREADS)
 fn pack(@builtin(global_invocation_id) id: vec3u) {
     let number = thread_number(id);
-    let column = number % task.count;
-    let first = number / task.count * 32u;
-    if first >= task.page_length {
+    let column = number % params.count;
+    let first = number / params.count * 32u;
+    if first >= params.page_length {
         return;
     }
     let unit = units[column];
-    let place = unit.first * task.words + (task.page_first + first) / 32u;
+    let place = unit.first * params.words + (params.page_first + first) / 32u;
     for (var offset = 0u; offset < unit.size; offset++) {
         var known = 0u;
         var on = 0u;
         for (var chain = 0u; chain < 32u; chain++) {
-            let byte = (first + chain) % task.input_length * task.count + column;
+            let byte = (first + chain) % params.input_length * params.count + column;
             let cell = extractBits(input[byte / 4u], byte % 4u * 8u, 8u);
             known |= u32(cell != UNKNOWN) << chain;
             on |= u32(cell == offset + u32(unit.size == 1u)) << chain;
         }
-        bits[place + offset * task.words] = (bits[place + offset * task.words] & ~known) | on;
-        held[place] = select(0u, known, task.clamping != 0u);
+        bits[place + offset * params.words] = (bits[place + offset * params.words] & ~known) | on;
+        clamped[place] = select(0u, known, params.clamping != 0u);
     }
 }
 
@@ -31,16 +31,16 @@ fn pack(@builtin(global_invocation_id) id: vec3u) {
 @compute @workgroup_size(THREADS)
 fn unpack(@builtin(global_invocation_id) id: vec3u) {
     let number = thread_number(id);
-    let cells = task.page_length * task.count;
+    let cells = params.page_length * params.count;
     if 4u * number >= cells {
         return;
     }
     var four = 0u;
     for (var byte = 4u * number; byte < min(4u * number + 4u, cells); byte++) {
-        let unit = units[byte % task.count];
-        let chain = task.page_first + byte / task.count;
+        let unit = units[byte % params.count];
+        let chain = params.page_first + byte / params.count;
         for (var offset = 0u; offset < unit.size; offset++) {
-            let on = (bits[(unit.first + offset) * task.words + chain / 32u] >> (chain % 32u)) & 1u;
+            let on = (bits[(unit.first + offset) * params.words + chain / 32u] >> (chain % 32u)) & 1u;
             four |= (on * (offset + u32(unit.size == 1u))) << (byte % 4u * 8u);
         }
     }
@@ -49,12 +49,12 @@ fn unpack(@builtin(global_invocation_id) id: vec3u) {
 
 // Writes the states of the parents that the input lists. A thread is one word of one slot.
 @compute @workgroup_size(THREADS)
-fn inherit(@builtin(global_invocation_id) id: vec3u) {
+fn resample(@builtin(global_invocation_id) id: vec3u) {
     let number = thread_number(id);
-    if number >= task.count * task.words {
+    if number >= params.count * params.words {
         return;
     }
-    let column = number % task.words;
+    let column = number % params.words;
     var word = 0u;
     for (var chain = 0u; chain < 32u; chain++) {
         let parent = input[32u * column + chain];

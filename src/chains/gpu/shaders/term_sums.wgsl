@@ -6,7 +6,7 @@ fn chain_weight(chain: u32) -> f32 {
 }
 
 fn mean_of(slot: u32, chain: u32) -> f32 {
-    return mix(low_value(slot), 1.0, chances[slot * task.page_length + chain - task.page_first]);
+    return mix(low_value(slot), 1.0, chances[slot * params.page_length + chain - params.page_first]);
 }
 
 fn add_to_sum(term: u32, part: f32) {
@@ -17,14 +17,14 @@ fn add_to_sum(term: u32, part: f32) {
 @compute @workgroup_size(THREADS)
 fn sum_terms(@builtin(global_invocation_id) id: vec3u) {
     let term = thread_number(id);
-    if term >= task.count {
+    if term >= params.count {
         return;
     }
     // Averaged slots are independent and come first, so only a term's first factor can be one.
     let slot = factors[term_starts[term]] & NUMBER;
-    let averaged = slot < task.averaged_slots;
+    let averaged = slot < params.averaged_slots;
     var sum = 0.0;
-    for (var first = task.page_first; first < task.page_first + task.page_length; first += 32u) {
+    for (var first = params.page_first; first < params.page_first + params.page_length; first += 32u) {
         let feature = term_feature(term, first / 32u, select(NONE, slot, averaged));
         var parts = vec4(0.0);
         for (var bit = 0u; bit < 32u; bit += 4u) {
@@ -42,10 +42,10 @@ fn sum_terms(@builtin(global_invocation_id) id: vec3u) {
 }
 
 fn value_of(slot: u32, chain: u32) -> f32 {
-    if slot < task.averaged_slots {
+    if slot < params.averaged_slots {
         return mean_of(slot, chain);
     }
-    let word = bits[slot * task.words + chain / 32u];
+    let word = bits[slot * params.words + chain / 32u];
     return select(low_value(slot), 1.0, ((word >> (chain % 32u)) & 1u) != 0u);
 }
 
@@ -57,9 +57,9 @@ fn four_values(panel: Panel, four: u32, chain: u32) -> vec4f {
 fn add_to_tile(tile: u32, corner: vec2u, is_own: bool, parts: mat4x4f) {
     for (var cell = 0u; cell < 16u; cell++) {
         let at = corner + vec2(cell / 4u, cell % 4u);
-        let feed = feeds[first_coupling(0u) + (tile * SIDE + at.x) * SIDE + at.y];
-        if feed != NONE && (!is_own || at.x < at.y) {
-            add_to_sum(feed, parts[cell / 4u][cell % 4u]);
+        let code = weight_codes[first_coupling(0u) + (tile * SIDE + at.x) * SIDE + at.y];
+        if code != NONE && (!is_own || at.x < at.y) {
+            add_to_sum(code, parts[cell / 4u][cell % 4u]);
         }
     }
 }
@@ -67,7 +67,7 @@ fn add_to_tile(tile: u32, corner: vec2u, is_own: bool, parts: mat4x4f) {
 // A workgroup for each tile; of a tile and its mirror image, one does nothing.
 @compute @workgroup_size(THREADS)
 fn sum_tiles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-    let tile = task.first_group + group.x;
+    let tile = params.first_group + group.x;
     let ends = vec2(links[2u * tile], links[2u * tile + 1u]);
     if ends.y > ends.x {
         return;
@@ -75,7 +75,7 @@ fn sum_tiles(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_inde
     let columns = panels[ends.x];
     let rows = panels[ends.y];
     var sums = Sums();
-    for (var first = task.page_first; first < task.page_first + task.page_length; first += DEPTH) {
+    for (var first = params.page_first; first < params.page_first + params.page_length; first += DEPTH) {
         let chain = first + thread % DEPTH;
         for (var four = thread / DEPTH; four < 16u; four += THREADS / DEPTH) {
             left[thread % DEPTH * 16u + four] = chain_weight(chain) * four_values(rows, four, chain);

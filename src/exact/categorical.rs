@@ -1,8 +1,8 @@
-//! Sums over a machine with categorical units: the listed units go through their states in turn, and
-//! the others are summed out in closed form at each.
+//! Enumeration with categorical units. States are numbered in mixed radix, and at each the
+//! remaining units are summed out in closed form.
 
 use super::plan::Plan;
-use super::sums::{Means, PARTS, Tally, closed_form};
+use super::sums::{Means, PARTS, ScaledSums, closed_form};
 use crate::machine::{state_at, state_gains};
 use crate::statistics::{largest, relative_weights};
 use crate::{Error, Machine, Observer, Result, States, seed};
@@ -11,17 +11,17 @@ use rand::distr::weighted::WeightedIndex;
 use rayon::prelude::*;
 
 /// A plan with the weights of one machine and the clamps of one row.
-pub(super) struct Listing<'a> {
+pub(super) struct CategoricalSum<'a> {
     pub plan: &'a Plan,
     pub machine: &'a Machine,
     pub row: &'a [u8],
 }
 
-impl Listing<'_> {
-    /// The row, with the listed units in the state of this number.
+impl CategoricalSum<'_> {
+    /// The row, with the enumerated units in the state of this number.
     fn row(&self, mut number: u64) -> Vec<u8> {
         let mut row = self.row.to_vec();
-        for &unit in &self.plan.listed {
+        for &unit in &self.plan.enumerated {
             let count = self.machine.units()[unit].state_count() as u64;
             (row[unit], number) = ((number % count) as u8, number / count);
         }
@@ -32,7 +32,7 @@ impl Listing<'_> {
         self.plan.states as u64
     }
 
-    fn pause(&self, number: u64, observer: &dyn Observer) -> Result<()> {
+    fn check_stop(&self, number: u64, observer: &dyn Observer) -> Result<()> {
         let fraction = number as f64 / self.plan.states;
         match number % 256 == 255 && observer.stops("summing states", fraction, None) {
             true => Err(Error::Interrupted),
@@ -45,36 +45,37 @@ impl Listing<'_> {
         let graph = self.machine.graph();
         let length = 1 + if with_terms { graph.term_count() } else { 0 };
         let parts = (self.count() / 64).clamp(1, PARTS);
-        let tally_part = |part: u64| {
-            let mut tally = Tally::new(length);
+        let sum_part = |part: u64| {
+            let mut scaled = ScaledSums::new(length);
             for number in part * self.count() / parts..(part + 1) * self.count() / parts {
-                self.pause(number, observer)?;
+                self.check_stop(number, observer)?;
                 let means = closed_form(self.machine, &self.row(number));
-                let weight = tally.admit(means.log_z);
-                tally.sums[0] += weight;
+                let weight = scaled.rescale(means.log_z);
+                scaled.sums[0] += weight;
                 if with_terms {
-                    graph.add_mean_products(&means.slots, weight, &mut tally.sums[1..]);
+                    graph.add_mean_products(&means.slots, weight, &mut scaled.sums[1..]);
                 }
             }
-            Ok(tally)
+            Ok(scaled)
         };
         let (log_z, terms) =
-            Tally::total((0..parts).into_par_iter().map(tally_part).collect::<Result<_>>()?);
+            ScaledSums::total((0..parts).into_par_iter().map(sum_part).collect::<Result<_>>()?);
         let slots = terms.iter().take(graph.slot_count()).copied().collect();
-        Ok(Means { log_z, slots, joints: terms.into_iter().enumerate().collect() })
+        Ok(Means { log_z, slots, couplings: terms.into_iter().enumerate().collect() })
     }
 
     pub fn draw(&self, count: usize, seed: u64, observer: &dyn Observer) -> Result<States> {
         let log_weight = |number| {
-            self.pause(number, observer)
+            self.check_stop(number, observer)
                 .map(|()| closed_form(self.machine, &self.row(number)).log_z)
         };
         let logs: Vec<f64> =
             (0..self.count()).into_par_iter().map(log_weight).collect::<Result<_>>()?;
-        let listed = WeightedIndex::new(relative_weights(&logs)).expect("the largest weight is 1");
+        let enumerated =
+            WeightedIndex::new(relative_weights(&logs)).expect("the largest weight is 1");
         let mut random = seed::stream(seed, 0);
         let mut order: Vec<(usize, usize)> =
-            (0..count).map(|place| (random.sample(&listed), place)).collect();
+            (0..count).map(|place| (random.sample(&enumerated), place)).collect();
         order.sort_unstable();
         let mut states = States::filled(count, self.row.len(), 0);
         for alike in order.chunk_by(|a, b| a.0 == b.0) {
@@ -90,7 +91,7 @@ impl Listing<'_> {
         Ok(states)
     }
 
-    /// A listed state with the summed units at their best, and its energy.
+    /// An enumerated state with the summed units at their best, and its energy.
     fn completed(&self, number: u64) -> (f64, Vec<u8>) {
         let (graph, mut row) = (self.machine.graph(), self.row(number));
         let (mut energy, fields) = self.machine.mean_fields(&graph.known_values(&row));

@@ -1,15 +1,16 @@
-//! A graph cut into panels: runs of units that share no term, and whose slots fit a few vectors.
+//! A graph cut into independent sets: runs of units that share no term, so that their local fields
+//! are summed together, in a few vectors.
 
 use crate::machine::{Adjacency, Block, Graph};
 use std::ops::Range;
 
-/// Units join a panel until it has this many slots.
+/// Units join a set until it has this many slots.
 const USUAL_WIDTH: usize = 32;
-/// In a cell, no term; and the mark of a term that counts negatively.
+/// A cell holds a term's number, or this; and this flag if the term counts negatively.
 pub(super) const NO_TERM: u32 = u32::MAX >> 1;
 pub(super) const NEGATED: u32 = !NO_TERM;
 
-pub(super) struct Panel {
+pub(super) struct IndependentSet {
     pub units: Range<usize>,
     pub slots: Range<usize>,
     /// The units that share a pair term with these, each with the row of its first state.
@@ -21,16 +22,16 @@ pub(super) struct Panel {
     pub others: Vec<(usize, usize, Box<[u32]>)>,
 }
 
-/// One unit's rows of a dense block.
-pub(super) struct Strip {
+/// One unit's rows of a dense block: the units and slots that it is coupled to, and the terms.
+pub(super) struct DenseRows {
     pub unit: usize,
     pub partners: Range<usize>,
     pub columns: Range<usize>,
     pub terms: Range<usize>,
 }
 
-pub(super) fn strips(graph: &Graph) -> Vec<Strip> {
-    let mut strips = Vec::new();
+pub(super) fn dense_rows(graph: &Graph) -> Vec<DenseRows> {
+    let mut dense_rows = Vec::new();
     for (block, terms) in graph.numbered_blocks() {
         let (rows, columns) = match block {
             Block::Within(run) => (run, run),
@@ -44,10 +45,10 @@ pub(super) fn strips(graph: &Graph) -> Vec<Strip> {
             let terms = next..next + slots.len() * columns.len();
             next = terms.end;
             let partners = partners.start.max(unit + 1)..partners.end;
-            strips.push(Strip { unit, partners, columns, terms });
+            dense_rows.push(DenseRows { unit, partners, columns, terms });
         }
     }
-    strips
+    dense_rows
 }
 
 /// Visits the number and the slots of each term that is in no dense block.
@@ -63,7 +64,7 @@ pub(super) fn for_each_listed(graph: &Graph, mut visit: impl FnMut(usize, &[u32]
     }
 }
 
-pub(super) fn panels(graph: &Graph) -> Vec<Panel> {
+pub(super) fn sets(graph: &Graph) -> Vec<IndependentSet> {
     let (adjacency, mut runs) = (Adjacency::of_units(graph), Vec::<Range<usize>>::new());
     for unit in 0..graph.units().len() {
         let own = adjacency.neighbours(unit);
@@ -78,17 +79,17 @@ pub(super) fn panels(graph: &Graph) -> Vec<Panel> {
     }
     let places: Vec<usize> =
         (0..runs.len()).flat_map(|place| runs[place].clone().map(move |_| place)).collect();
-    let mut panels: Vec<Panel> =
-        runs.into_iter().map(|run| Panel::new(graph, &adjacency, run)).collect();
+    let mut sets: Vec<IndependentSet> =
+        runs.into_iter().map(|run| IndependentSet::new(graph, &adjacency, run)).collect();
     graph.for_each_term(|term, slots| {
         for &slot in slots.iter().filter(|_| slots.len() > 1) {
-            panels[places[graph.unit_of(slot)]].wire(graph, slot, term, slots);
+            sets[places[graph.unit_of(slot)]].add_term(graph, slot, term, slots);
         }
     });
-    panels
+    sets
 }
 
-impl Panel {
+impl IndependentSet {
     fn new(graph: &Graph, adjacency: &Adjacency, units: Range<usize>) -> Self {
         let mut linked = adjacency.indices()[adjacency.span_of(units.clone())].to_vec();
         linked.sort_unstable();
@@ -105,7 +106,7 @@ impl Panel {
         Self { units, slots, sources, rows, cells, others: Vec::new() }
     }
 
-    fn wire(&mut self, graph: &Graph, slot: u32, term: usize, slots: &[u32]) {
+    fn add_term(&mut self, graph: &Graph, slot: u32, term: usize, slots: &[u32]) {
         let (column, width) = (slot as usize - self.slots.start, self.slots.len());
         if let &[a, b] = slots {
             let other = a ^ b ^ slot;

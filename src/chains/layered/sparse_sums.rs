@@ -1,13 +1,13 @@
-//! Sums of rows where few are on: many sums, each of some rows of one short stretch.
+//! The product of a sparse 0/1 matrix and the weights, for when few units are on or have flipped.
 //!
-//! The stretch stays in the fastest cache while all the sums pass over it.
+//! It takes a short span of weight rows at a time, which stays in the L1 cache for all the sums.
 
 use super::rows::{Number, Row, WIDTH};
 
-/// The most words of bits in a stretch, whose rows a byte then numbers.
+/// The most words of bits in a span, so that a byte numbers its rows.
 pub(super) const SPAN: usize = 4;
 
-/// The places of each byte's bits, one to a byte.
+/// The positions of each byte's set bits, one to a byte.
 static PLACES: [u64; 256] = {
     let mut table = [0; 256];
     let mut byte = 1;
@@ -20,16 +20,17 @@ static PLACES: [u64; 256] = {
 
 /// The rows that go into each sum.
 #[derive(Default)]
-pub(super) struct Picks {
-    /// How many rows, and whose sum. They are in order, so that the end of each loop is foreseen.
+pub(super) struct SparseSums {
+    /// Each sum's count of rows, and its number. Sorting by count makes the loops' ends
+    /// predictable.
     lists: Vec<(u16, u16)>,
     rows: Vec<u8>,
 }
 
-impl Picks {
-    /// For each sum, picks the rows whose bits are set in its first `words` words.
+impl SparseSums {
+    /// For each sum, selects the rows whose bits are set in its first `words` words.
     #[inline(always)]
-    pub fn choose(&mut self, sets: &[[u64; SPAN]], words: usize) {
+    pub fn select(&mut self, sets: &[[u64; SPAN]], words: usize) {
         let size = |set: &[u64; SPAN]| set.iter().map(|bits| bits.count_ones() as u16).sum();
         self.lists.clear();
         self.lists.extend(sets.iter().map(size).zip(0..).filter(|&(size, _)| size > 0));
@@ -57,11 +58,11 @@ impl Picks {
         sums: &mut [Row<T>],
         combine: impl Fn(T, T) -> T + Copy,
     ) {
-        let mut picked = &self.rows[..];
+        let mut selected = &self.rows[..];
         for &(size, sum) in &self.lists {
-            let (mut own, rest) = picked.split_at(size.into());
+            let (mut own, rest) = selected.split_at(size.into());
             let mut total = sums[usize::from(sum)];
-            // A narrow row is so few vectors that with one total, each addition waits for the last.
+            // A 16-bit row is so few vectors that a second accumulator is needed to hide latency.
             if size_of::<T>() == 2 {
                 let mut other = Row::zero();
                 while let [first, second, later @ ..] = own {
@@ -74,7 +75,7 @@ impl Picks {
             for &row in own {
                 total.merge(&rows[usize::from(row)], combine);
             }
-            (sums[usize::from(sum)], picked) = (total, rest);
+            (sums[usize::from(sum)], selected) = (total, rest);
         }
     }
 }

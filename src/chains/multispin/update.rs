@@ -3,43 +3,43 @@
 use super::fields::Fields;
 use super::word::Word;
 use crate::chains::Rule;
-use crate::chains::noise::Flow;
-use crate::chains::rule::downhill;
+use crate::chains::rng::VectorRng;
+use crate::chains::rule::greedy;
 use fearless_simd::{i8x64, prelude::*, u8x16, u8x64};
 
 /// One way to choose a unit's next state.
-pub(super) trait Decide<W: Word> {
+pub(super) trait Update<W: Word> {
     fn next<S: Simd>(
         &self,
         simd: S,
         unit: usize,
-        field: W::Multispin<S>,
+        field: W::Sums<S>,
         state: u64,
-        noise: &mut Flow<S>,
+        rng: &mut VectorRng<S>,
     ) -> u64;
 }
 
-/// The chance of defying each byte-sized field. Sixteen random bits nearly always settle a draw;
-/// where they cannot, sixteen more are drawn.
-pub(super) struct ByTable {
+/// For byte-sized fields: a table of the probability of opposing each, in 32 bits. The first 16
+/// random bits nearly always decide the comparison, and 16 more are drawn only on a tie.
+pub(super) struct TableUpdate {
     rule: Rule,
     pub beta: f64,
     chances: [u32; 128],
-    /// The chances' first and second bytes.
+    /// The probabilities' first and second bytes.
     high: [u8; 64],
     low: [u8; 64],
-    /// Larger fields are looked up as this one, whose chance bounds theirs.
+    /// Larger fields are looked up as this one, whose probability bounds theirs, and count as ties.
     last: u8,
 }
 
-/// A table of this many entries takes one instruction.
+/// A table of this many entries is one byte shuffle.
 const SHORT: u8 = 16;
 
-impl ByTable {
+impl TableUpdate {
     pub fn new<W>(rule: Rule, beta: f64, fields: &Fields<W>) -> Self {
         let mut chances = [0; 128];
         let (ratio, mut odds) = ((-2.0 * beta * fields.scale).exp(), 1.0);
-        for bits in &mut chances[..=fields.widest_reach.round().min(127.0) as usize] {
+        for bits in &mut chances[..=fields.largest_field.round().min(127.0) as usize] {
             let chance = if rule == Rule::HeatBath { odds / (1.0 + odds) } else { odds };
             *bits = (chance * 4_294_967_296.0) as u32;
             if *bits == 0 {
@@ -62,21 +62,21 @@ impl ByTable {
         }
     }
 
-    /// Which of the `doubtful` lanes defy their fields, given each lane's size and four random bytes.
+    /// Which `tied` lanes oppose their fields, given each lane's |field| and four random bytes.
     #[cold]
-    fn settle(&self, mut doubtful: u64, sizes: [u8; 64], draws: [[u8; 64]; 4]) -> u64 {
-        let mut defiant = 0;
-        while doubtful != 0 {
-            let lane = doubtful.trailing_zeros() as usize;
+    fn break_ties(&self, mut tied: u64, sizes: [u8; 64], draws: [[u8; 64]; 4]) -> u64 {
+        let mut opposed = 0;
+        while tied != 0 {
+            let lane = tied.trailing_zeros() as usize;
             let draw = u32::from_be_bytes(draws.each_ref().map(|bytes| bytes[lane]));
-            defiant |= u64::from(draw < self.chances[usize::from(sizes[lane])]) << lane;
-            doubtful &= doubtful - 1;
+            opposed |= u64::from(draw < self.chances[usize::from(sizes[lane])]) << lane;
+            tied &= tied - 1;
         }
-        defiant
+        opposed
     }
 }
 
-impl Decide<i8> for ByTable {
+impl Update<i8> for TableUpdate {
     #[inline(always)]
     fn next<S: Simd>(
         &self,
@@ -84,78 +84,78 @@ impl Decide<i8> for ByTable {
         _: usize,
         field: i8x64<S>,
         state: u64,
-        noise: &mut Flow<S>,
+        rng: &mut VectorRng<S>,
     ) -> u64 {
         let sizes: u8x64<S> = field.abs().bitcast();
         let places = sizes.min(self.last);
         let (high, low) =
             (self.look_up(simd, &self.high, places), self.look_up(simd, &self.low, places));
-        let (first, second): (u8x64<S>, u8x64<S>) =
-            (noise.bits().bitcast(), noise.bits().bitcast());
+        let (first, second): (u8x64<S>, u8x64<S>) = (rng.bits().bitcast(), rng.bits().bitcast());
         let level = first.simd_eq(high);
         let within = first.simd_le(high) & (!level | second.simd_le(low));
-        let doubtful =
+        let tied =
             (within & ((level & second.simd_eq(low)) | places.simd_eq(self.last))).to_bitmask();
-        let mut defiant = within.to_bitmask();
-        if doubtful != 0 {
+        let mut opposed = within.to_bitmask();
+        if tied != 0 {
             let (third, fourth): (u8x64<S>, u8x64<S>) =
-                (noise.bits().bitcast(), noise.bits().bitcast());
+                (rng.bits().bitcast(), rng.bits().bitcast());
             let draws = [first.to_array(), second.to_array(), third.to_array(), fourth.to_array()];
-            defiant = (defiant & !doubtful) | self.settle(doubtful, sizes.to_array(), draws);
+            opposed = (opposed & !tied) | self.break_ties(tied, sizes.to_array(), draws);
         }
-        self.rule.apply(state, field.simd_gt(0).to_bitmask(), defiant)
+        self.rule.apply(state, field.simd_gt(0).to_bitmask(), opposed)
     }
 }
 
-/// The chance of defying any field, worked out in each lane.
-pub(super) struct ByExponential<'a> {
+/// For any field: the exponential is computed in each lane.
+pub(super) struct ExpUpdate<'a> {
     rule: Rule,
     gain: f32,
-    base: Option<&'a [f64]>,
-    base_gain: f64,
+    reference: Option<&'a [f64]>,
+    reference_gain: f64,
 }
 
-impl<'a> ByExponential<'a> {
-    pub fn new(rule: Rule, beta: f64, scale: f64, base: Option<&'a [f64]>) -> Self {
+impl<'a> ExpUpdate<'a> {
+    pub fn new(rule: Rule, beta: f64, scale: f64, reference: Option<&'a [f64]>) -> Self {
         let gain = (2.0 * beta * scale).min(f32::MAX.into()) as f32;
-        Self { rule, gain, base, base_gain: 2.0 * (1.0 - beta) }
+        Self { rule, gain, reference, reference_gain: 2.0 * (1.0 - beta) }
     }
 }
 
-impl<W: Word> Decide<W> for ByExponential<'_> {
+impl<W: Word> Update<W> for ExpUpdate<'_> {
     #[inline(always)]
     fn next<S: Simd>(
         &self,
         simd: S,
         unit: usize,
-        field: W::Multispin<S>,
+        field: W::Sums<S>,
         state: u64,
-        noise: &mut Flow<S>,
+        rng: &mut VectorRng<S>,
     ) -> u64 {
-        let pull = self.base.map_or(0.0, |base| (self.base_gain * base[unit]) as f32);
+        let shift =
+            self.reference.map_or(0.0, |reference| (self.reference_gain * reference[unit]) as f32);
         let mut log_odds = W::floats(field);
         for quarter in &mut log_odds {
-            *quarter = quarter.mul_add(self.gain, pull);
+            *quarter = quarter.mul_add(self.gain, shift);
         }
-        self.rule.draw(simd, log_odds, state, noise)
+        self.rule.draw(simd, log_odds, state, rng)
     }
 }
 
-/// Zero temperature: follow the field, and stay where there is none.
-pub(super) struct Downhill<'a> {
-    pub reaches: &'a [f32],
+/// Zero temperature: align with the field, unless it is zero.
+pub(super) struct GreedyUpdate<'a> {
+    pub bounds: &'a [f32],
 }
 
-impl<W: Word> Decide<W> for Downhill<'_> {
+impl<W: Word> Update<W> for GreedyUpdate<'_> {
     #[inline(always)]
     fn next<S: Simd>(
         &self,
         _: S,
         unit: usize,
-        field: W::Multispin<S>,
+        field: W::Sums<S>,
         state: u64,
-        _: &mut Flow<S>,
+        _: &mut VectorRng<S>,
     ) -> u64 {
-        downhill(W::floats(field), W::ROUNDING * self.reaches[unit], state)
+        greedy(W::floats(field), W::ROUNDING * self.bounds[unit], state)
     }
 }

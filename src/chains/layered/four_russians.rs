@@ -1,20 +1,20 @@
-//! Sums of rows where many are on: all 16 sums of each four rows are made once, and each half-byte
-//! of bits then looks one up (Arlazarov, Dinic, Kronrod and Faradžev 1970).
+//! The method of Four Russians (Arlazarov, Dinic, Kronrod and Faradžev 1970), for when many units
+//! are on: all 16 sums of each four rows are tabulated, and each nibble of states looks one up.
 
 use super::rows::{Number, Row, Tile};
 
-/// So many tables stay in the fastest cache together.
+/// So many tables stay in the L1 cache together.
 const TABLES: usize = 8;
 
-/// The work of so many sums over one tile, counted in picked rows.
+/// The work of so many sums over one tile, counted in additions of a row.
 pub(super) fn work(sums: usize) -> usize {
     500 + 20 * sums
 }
 
 /// Room for the tables.
-pub(super) struct Fours<T>([[Row<T>; 16]; TABLES]);
+pub(super) struct FourRussians<T>([[Row<T>; 16]; TABLES]);
 
-impl<T: Number> Fours<T> {
+impl<T: Number> FourRussians<T> {
     #[inline(always)]
     pub fn new() -> Self {
         Self([[Row::zero(); 16]; TABLES])
@@ -23,8 +23,8 @@ impl<T: Number> Fours<T> {
     /// Adds to each sum the rows whose bits are set in its word.
     #[inline(always)]
     pub fn add(&mut self, tile: &Tile<T>, words: &[u64], sums: &mut [Row<T>]) {
-        for (part, fours) in tile.as_chunks::<4>().0.chunks_exact(TABLES).enumerate() {
-            for (table, four) in self.0.iter_mut().zip(fours) {
+        for (part, quads) in tile.as_chunks::<4>().0.chunks_exact(TABLES).enumerate() {
+            for (table, four) in self.0.iter_mut().zip(quads) {
                 for (bit, &row) in four.iter().enumerate() {
                     for without in 0..1 << bit {
                         let mut with = table[without];

@@ -1,24 +1,25 @@
-//! The log weight of every listed state, a cache-sized page at a time.
+//! The log weight of every enumerated state, by the fast Walsh–Hadamard transform of its
+//! coefficients, a cache-sized page at a time.
 
-use super::plan::{Joint, Plan};
+use super::plan::{Coupling, Plan};
 use super::walsh::{sign, transform};
 use crate::Machine;
 use crate::machine::Literal;
 use crate::vector::decay_f64;
 
-/// A page holds the states of this many listed units, with the others fixed.
+/// A page holds the states of this many enumerated units, with the others fixed.
 const PAGE_BITS: usize = 12;
 
-/// Weights of products of listed units.
+/// The coefficients of products of enumerated units, each with its units as bits.
 pub(super) type Polynomial = Vec<(u64, f64)>;
 
-/// A plan with the weights of one machine and the clamps of one row.
-pub(super) struct Landscape {
+/// The energy and the summed units' fields as polynomials in the enumerated units.
+pub(super) struct WalshExpansion {
     /// Minus the energy, without the summed units' terms.
-    harmony: Polynomial,
+    negative_energy: Polynomial,
     /// The field of each summed unit.
     pub fields: Vec<Polynomial>,
-    /// For each clause that clamps leave open: its units and the state that breaks it, and its cost.
+    /// For each clause that the clamps leave open: its units, the state that breaks it, its cost.
     clauses: Vec<(u64, u64, f64)>,
     page_bits: usize,
     pub pages: u64,
@@ -28,7 +29,7 @@ fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f6
     let open = |(clause, &cost): (&Vec<Literal>, &f64)| {
         let (mut units, mut broken) = (0, 0);
         for literal in clause {
-            match plan.listed.binary_search(&(literal.unit as usize)) {
+            match plan.enumerated.binary_search(&(literal.unit as usize)) {
                 Ok(bit) => {
                     (units, broken) = (units | 1 << bit, broken | u64::from(literal.state) << bit)
                 }
@@ -41,26 +42,28 @@ fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f6
     machine.graph().clauses().iter().zip(machine.clause_costs()).filter_map(open).collect()
 }
 
-impl Landscape {
+impl WalshExpansion {
     pub fn new(plan: &Plan, machine: &Machine, row: &[u8]) -> Self {
         let (energy, own_fields) = machine.term_fields(&machine.graph().known_values(row));
-        let weight = |joint: &Joint| {
-            machine.weights()[joint.term] * machine.graph().feature(&joint.clamped, row)
+        let weight = |coupling: &Coupling| {
+            machine.weights()[coupling.term] * machine.graph().feature(&coupling.clamped, row)
         };
-        let joints =
-            |owner: usize| plan.joints[owner].iter().map(|joint| (joint.mask, weight(joint)));
+        let couplings = |owner: usize| {
+            plan.couplings[owner].iter().map(|coupling| (coupling.mask, weight(coupling)))
+        };
         let field = |(owner, &unit): (usize, &usize)| {
-            joints(owner).chain([(0, own_fields[unit])]).collect()
+            couplings(owner).chain([(0, own_fields[unit])]).collect()
         };
         let biases =
-            plan.listed.iter().enumerate().map(|(bit, &unit)| (1 << bit, own_fields[unit]));
-        let page_bits = plan.listed.len().min(PAGE_BITS);
+            plan.enumerated.iter().enumerate().map(|(bit, &unit)| (1 << bit, own_fields[unit]));
+        let page_bits = plan.enumerated.len().min(PAGE_BITS);
+        let terms = couplings(plan.summed.len()).chain(biases);
         Self {
-            harmony: joints(plan.summed.len()).chain(biases).chain([(0, -energy)]).collect(),
+            negative_energy: terms.chain([(0, -energy)]).collect(),
             fields: plan.summed.iter().enumerate().map(field).collect(),
             clauses: open_clauses(plan, machine, row),
             page_bits,
-            pages: 1 << (plan.listed.len() - page_bits),
+            pages: 1 << (plan.enumerated.len() - page_bits),
         }
     }
 
@@ -86,8 +89,8 @@ impl Landscape {
 
     /// Writes each state's `−E`, without the summed units' terms.
     #[inline(always)]
-    fn harmonies(&self, page: u64, values: &mut [f64]) {
-        self.evaluate(&self.harmony, page, values);
+    fn negative_energies(&self, page: u64, values: &mut [f64]) {
+        self.evaluate(&self.negative_energy, page, values);
         let (first, low) = (self.first_state(page), values.len() as u64 - 1);
         for &(units, broken, cost) in
             self.clauses.iter().filter(|(units, broken, _)| (first ^ broken) & units & !low == 0)
@@ -106,8 +109,8 @@ impl Landscape {
 
     /// Writes each state's `−E`, with the summed units at their best.
     #[inline(always)]
-    pub fn best_harmonies(&self, page: u64, values: &mut [f64]) {
-        self.harmonies(page, values);
+    pub fn best_negative_energies(&self, page: u64, values: &mut [f64]) {
+        self.negative_energies(page, values);
         let mut field = vec![0.0; if self.fields.is_empty() { 0 } else { values.len() }];
         for polynomial in &self.fields {
             self.evaluate(polynomial, page, &mut field);
@@ -118,8 +121,8 @@ impl Landscape {
     /// Writes each state's weight over the page's largest, and returns the log of that.
     #[inline(always)]
     pub fn weights(&self, page: u64, values: &mut [f64]) -> f64 {
-        self.harmonies(page, values);
-        // log 2cosh f = |f| + log(1 + e^(−2|f|)), and a thousand such logs are taken as one.
+        self.negative_energies(page, values);
+        // log 2cosh f = |f| + log(1 + e^(−2|f|)). One log of a product serves a thousand units.
         for group in self.fields.chunks(1000) {
             let (mut field, mut excess) = (vec![0.0; values.len()], vec![1.0; values.len()]);
             for polynomial in group {

@@ -4,22 +4,22 @@ use crate::seed;
 use fearless_simd::{f32x16, i32x16, prelude::*, u32x16, u64x8};
 use rand::RngExt;
 
-/// A generator at rest. Its output is the same at every vector width.
+/// The generator's state in memory. Its output is the same at every vector width.
 #[derive(Clone, Debug)]
-pub(super) struct Noise([[u64; 8]; 4]);
+pub(super) struct RngState([[u64; 8]; 4]);
 
-/// A generator in registers.
-pub(super) struct Flow<S: Simd>([u64x8<S>; 4]);
+/// The generator, loaded into registers for the length of a kernel.
+pub(super) struct VectorRng<S: Simd>([u64x8<S>; 4]);
 
-impl Noise {
+impl RngState {
     pub fn new(seed: u64, label: usize) -> Self {
         Self(seed::stream(seed, label as u64).random())
     }
 
     #[inline(always)]
-    pub fn open<S: Simd>(&self, simd: S) -> Flow<S> {
+    pub fn load<S: Simd>(&self, simd: S) -> VectorRng<S> {
         let [a, b, c, d] = &self.0;
-        Flow([
+        VectorRng([
             u64x8::from_slice(simd, a),
             u64x8::from_slice(simd, b),
             u64x8::from_slice(simd, c),
@@ -28,14 +28,14 @@ impl Noise {
     }
 
     #[inline(always)]
-    pub fn close<S: Simd>(&mut self, flow: Flow<S>) {
+    pub fn store<S: Simd>(&mut self, rng: VectorRng<S>) {
         for word in 0..4 {
-            flow.0[word].store_slice(&mut self.0[word]);
+            rng.0[word].store_slice(&mut self.0[word]);
         }
     }
 }
 
-impl<S: Simd> Flow<S> {
+impl<S: Simd> VectorRng<S> {
     /// 512 random bits.
     #[inline(always)]
     pub fn bits(&mut self) -> u64x8<S> {
@@ -67,14 +67,14 @@ mod tests {
 
     #[test]
     fn each_stream_is_xoshiro_at_every_width() {
-        let noise = Noise::new(1, 2);
+        let rng_state = RngState::new(1, 2);
         for level in crate::vector::levels() {
             let drawn: Vec<[u64; 8]> = fearless_simd::dispatch!(level, simd => {
-                let mut flow = noise.open(simd);
-                (0..20).map(|_| flow.bits().to_array()).collect()
+                let mut rng = rng_state.load(simd);
+                (0..20).map(|_| rng.bits().to_array()).collect()
             });
             for stream in 0..8 {
-                let state = noise.0.map(|word| word[stream].to_le_bytes()).concat();
+                let state = rng_state.0.map(|word| word[stream].to_le_bytes()).concat();
                 let mut plain = seed::Random::from_seed(state.try_into().unwrap());
                 assert!(drawn.iter().all(|bits| bits[stream] == plain.next_u64()));
             }

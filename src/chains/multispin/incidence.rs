@@ -1,22 +1,22 @@
-//! For each unit, the terms that feed its field.
+//! For each unit, the terms and clauses that enter its local field.
 
 use crate::machine::{Adjacency, Block, Graph, Literal};
 use std::ops::Range;
 use std::sync::Arc;
 
 /// Each unit's links: one for each pair, product and clause that it is in.
-pub(super) struct Wiring {
+pub(super) struct Incidence {
     pub graph: Arc<Graph>,
     /// The unit at the other end, with the term.
     pub pairs: Adjacency<u32>,
-    /// The term, with where its units, this one included, lie in `members`. No rows if there are none.
+    /// The term, and where all its units lie in `members`. Without such terms, it has no rows.
     pub products: Adjacency<Range<u32>>,
     members: Vec<u32>,
-    /// The clause, with the state in which this unit satisfies it. No rows if there are none.
+    /// The clause, and the state in which this unit satisfies it. Without clauses, it has no rows.
     pub clauses: Adjacency<u8>,
 }
 
-impl Wiring {
+impl Incidence {
     pub fn new(graph: &Arc<Graph>) -> Self {
         let (units, mut products, mut clauses) =
             (graph.units().len(), Adjacency::default(), Adjacency::default());
@@ -80,15 +80,15 @@ pub(super) fn positive(units: &[u32], masks: &[u64]) -> u64 {
     lanes
 }
 
-/// The lanes in which no literal holds, except perhaps that of unit `spared`.
+/// The lanes in which no literal holds, apart from that of unit `ignored`.
 #[inline(always)]
-pub(super) fn failing(clause: &[Literal], spared: usize, masks: &[u64]) -> u64 {
+pub(super) fn broken(clause: &[Literal], ignored: usize, masks: &[u64]) -> u64 {
     let mut lanes = u64::MAX;
     // A long clause is nearly always settled by its first few literals.
     for literals in clause.chunks(8) {
         for literal in literals {
             let fails = masks[literal.unit as usize] ^ u64::from(literal.state).wrapping_neg();
-            lanes &= fails | u64::from(literal.unit as usize == spared).wrapping_neg();
+            lanes &= fails | u64::from(literal.unit as usize == ignored).wrapping_neg();
         }
         if lanes == 0 {
             break;

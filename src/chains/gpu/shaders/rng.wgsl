@@ -27,7 +27,7 @@ fn threefry(counter: vec4u, key: vec4u) -> vec4u {
 
 // Four numbers between 0 and 1, in steps of 2⁻³² near 0, where precision matters.
 fn uniforms(chain: u32, slot: u32) -> vec4f {
-    let counter = vec4(chain, slot, task.sweep_low, task.sweep_high);
-    let whole = threefry(counter, vec4(task.seed_low, task.seed_high, 0u, 0u));
+    let counter = vec4(chain, slot, params.sweep_low, params.sweep_high);
+    let whole = threefry(counter, vec4(params.seed_low, params.seed_high, 0u, 0u));
     return fma(vec4f(whole), vec4(0x1p-32f), vec4(0x1p-33f));
 }
