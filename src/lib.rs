@@ -67,6 +67,7 @@
 //! `default-features = false`; the feature `gpu` lets a job's [`Device`] be a graphics card.
 
 pub mod anneal;
+pub mod api;
 pub mod chains;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

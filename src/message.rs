@@ -28,6 +28,27 @@ pub enum Setting {
     Transpose,
     Weights,
 
+    // Commands.
+    Activities,
+    Clamp,
+    Coding,
+    Cooling,
+    Data,
+    Device,
+    Imputations,
+    Json,
+    Output,
+    Pairs,
+    Probabilities,
+    Resume,
+    Row,
+    Start,
+    Strengths,
+    Temperature,
+    Threads,
+    Title,
+    Update,
+
     // Learning.
     Batch,
     Block,

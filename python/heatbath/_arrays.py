@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Codes: TypeAlias = tuple[bytearray, list[int]]
+Codes: TypeAlias = NDArray[np.uint8]
+"""Each cell's place in its unit's spelling."""
 Spellings: TypeAlias = list[tuple[list[str], int]]
 
 _WHOLE = re.compile(r"[+-]?\d{1,18}")
@@ -49,15 +50,6 @@ def whole(value: Any, what: str, least: int) -> int:
     return int(value)
 
 
-def floats(data: bytearray) -> Floats:
-    return np.frombuffer(data, np.float64)
-
-
-def state_numbers(codes: Codes) -> NDArray[np.uint8]:
-    cells, shape = codes
-    return np.frombuffer(cells, np.uint8).reshape(shape)
-
-
 def values_of(words: list[str]) -> NDArray[Any]:
     """A unit's states as numbers or booleans, where they were written as such."""
     if all(map(_WHOLE.fullmatch, words)):
@@ -73,14 +65,13 @@ def values_of(words: list[str]) -> NDArray[Any]:
 
 def spelled(codes: Codes, spellings: Spellings) -> NDArray[Any]:
     """State numbers as the values that the user's data has for them."""
-    numbers = state_numbers(codes)
     runs = [(values_of(words), length) for words, length in spellings]
     types = {values.dtype for values, _ in runs} or {np.dtype(np.int32)}
     alike = len({dtype.kind.replace("f", "i") for dtype in types}) == 1
-    states = np.empty(numbers.shape, np.result_type(*types) if alike else object)
+    states = np.empty(codes.shape, np.result_type(*types) if alike else object)
     first = 0
     for values, length in runs:
         columns = slice(first, first + length)
-        states[:, columns] = values.astype(states.dtype)[numbers[:, columns]]
+        states[:, columns] = values.astype(states.dtype)[codes[:, columns]]
         first += length
     return states

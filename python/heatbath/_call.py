@@ -1,26 +1,24 @@
-"""Calls the command's own code, with keywords for its options and objects for its files."""
+"""Hands a call's arguments to the engine, and turns its reply into results."""
 
-import json
-import os
+import sys
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
-from heatbath import _native
-from heatbath._arrays import floats, spelled
+from heatbath import _data, _native
+from heatbath._arrays import spelled
 from heatbath._cluster import cluster_of
-from heatbath._keywords import check_keyword, errors_in_keywords, in_keywords, keyword_of, warn
 from heatbath._progress import shown
-from heatbath.results import Result, Rows
+from heatbath.results import HeatbathWarning, Result, Rows
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Result)
 
 
 @dataclass
-class Outcome:
+class Reply:
     fields: dict[str, Any]
     summary: str
     products: dict[str, Any]
@@ -41,62 +39,40 @@ class Outcome:
         return result
 
 
-def _product(kind: str, *parts: Any) -> Any:
-    if kind in ("machine", "words"):
-        return parts[0]
-    if kind == "series":
-        return floats(parts[0])
-    names = parts[0]
-    array = spelled(*parts[1:]) if kind == "states" else floats(parts[1]).reshape(-1, len(names))
-    rows = array.view(Rows)
+def warn(message: str) -> None:
+    """Blames the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HeatbathWarning, stacklevel=level)
+
+
+def _product(made: Any) -> Any:
+    """A table comes as its names and cells, with its spellings if the cells are states."""
+    if not isinstance(made, tuple):
+        return made
+    names, cells, *spellings = made
+    rows = (spelled(cells, *spellings) if spellings else cells.reshape(-1, len(names))).view(Rows)
     rows.names = names
     return rows
 
 
-def _word(value: Any) -> str:
-    if isinstance(value, os.PathLike):
-        return os.fsdecode(value)
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    return str(value)
-
-
-def _words(value: Any) -> bool | str | list[str]:
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if hasattr(value, "items"):
-        return [f"{name}={state}" for name, state in value.items()]
-    if isinstance(value, str) or not np.iterable(value):
-        return _word(value)
-    return [_word(item) for item in value]
-
-
-def call(command: str, given: Mapping[str, Any], finish: Callable[[Outcome], T]) -> T:
-    """Runs a command. After Ctrl-C, the best result so far is the exception's `result`."""
-    options = {("from" if key == "from_" else key): value for key, value in given.items()}
-    progress, client = options.pop("progress", None), options.pop("client", None)
-    words: dict[str, bool | str | list[str]] = {}
-    held: dict[str, _native.Machine | _native.Cells] = {}
-    for option, value in options.items():
-        check_keyword(command, option)
-        if isinstance(value, _native.Machine | _native.Cells):
-            words[option] = f"<{keyword_of(option)}>"
-            held[f"<{keyword_of(option)}>"] = value
-        elif value is not None:
-            words[option] = _words(value)
-    with shown(progress) as display, cluster_of(client) as cluster, errors_in_keywords():
-        fields, summary, notes, products, stop = _native.call(
-            command, words, held, display, cluster
-        )
-    outcome = Outcome(
-        json.loads(fields),
-        in_keywords(summary),
-        {name: _product(*product) for name, product in products.items()},
-    )
-    outcome.fields["warnings"] = [in_keywords(line) for line in outcome.fields["warnings"]]
-    for message in [*notes, *outcome.fields["warnings"]]:
+def call(command: str, arguments: Mapping[str, Any], finish: Callable[[Reply], T]) -> T:
+    """Runs a command on a function's arguments, of which `self` is the machine. After Ctrl-C, the
+    best result so far is the exception's `result`."""
+    given = dict(arguments)
+    progress, client = given.pop("progress", None), given.pop("client", None)
+    if "self" in given:
+        given["model"] = given.pop("self")._native
+    elif given.get("from_") is not None:
+        given["from_"] = given["from_"]._native
+    _data.convert_tables(given, given.get("model") or given.get("from_"))
+    with shown(progress) as display, cluster_of(client) as cluster:
+        fields, summary, notes, products, stop = _native.call(command, given, display, cluster)
+    for message in [*notes, *fields["warnings"]]:
         warn(message)
+    result = finish(Reply(fields, summary, {name: _product(made) for name, made in products}))
     if stop is not None:
-        vars(stop)["result"] = finish(outcome)
+        vars(stop)["result"] = result
         raise stop
-    return finish(outcome)
+    return result

@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 
 from heatbath import _data, _native
-from heatbath._arrays import Floats, floats, values_of
+from heatbath._arrays import Floats, values_of
 from heatbath._data import Data
 from heatbath._terms import Vartype
 
 
 def _columns(network: dict[str, Any], first: str, second: str) -> dict[str, Any]:
-    links = np.frombuffer(network.pop("links"), np.uint32)
-    ends = np.array(network.pop("names"), object)[links]
-    figures = {name: floats(values) for name, values in network.items()}
-    return {first: ends[::2], second: ends[1::2], **figures}
+    ends = np.array(network.pop("names"), object)[network.pop("links")]
+    return {first: ends[::2], second: ends[1::2], **network}
 
 
 class Contents:
@@ -38,6 +36,7 @@ class Contents:
 
     @property
     def names(self) -> list[str]:
+        """Each unit's name."""
         return self._native.names()
 
     @property
@@ -51,7 +50,7 @@ class Contents:
     @property
     def terms(self) -> list[tuple[str, ...]]:
         """What each weight multiplies: units, and `"unit=state"` for a categorical one."""
-        orders, members = (np.frombuffer(part, np.uint32) for part in self._native.terms())
+        orders, members = self._native.terms()
         named = np.array(self._native.slot_names(), object)[members].tolist()
         ends = orders.cumsum().tolist()
         return [tuple(named[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
@@ -59,43 +58,43 @@ class Contents:
     @property
     def weights(self) -> Floats:
         """One for each term, biases first. It is read-only; see `with_weights`."""
-        weights = floats(self._native.weights())
+        weights = self._native.weights()
         weights.flags.writeable = False
         return weights
 
     @property
     def biases(self) -> Floats:
+        """The first weights: one for each binary unit, and each state of a categorical one."""
         return self.weights[: self._native.sizes()[1]]
 
     @property
     def offset(self) -> float:
+        """The constant in the energy."""
         return self._native.offset()
 
     @property
     def standard_errors(self) -> Floats | None:
         """One standard error for each weight, where the fit gave them."""
-        errors = self._native.origin()["errors"]
-        return None if errors is None else floats(errors)
+        return self._native.errors()
 
     @property
     def stability(self) -> Floats | None:
         """For each weight, the share of bootstrap refits that gave it the same sign."""
-        stability = self._native.origin()["stability"]
-        return None if stability is None else floats(stability)
+        return self._native.stability()
 
     @property
     def curve(self) -> list[tuple[int, float]]:
         """The learning curve: a figure that should fall, after so many steps."""
-        return list(self._native.origin()["curve"])
+        return self._native.curve()
 
     @property
     def made_with(self) -> dict[str, str]:
         """The method, the penalty, the seed and the like."""
-        return dict(self._native.origin()["notes"])
+        return self._native.notes()
 
     def _pairs(self) -> tuple[Any, Any, Floats]:
         _, slots, terms, clauses = self._native.sizes()
-        members = np.frombuffer(self._native.terms()[1], np.uint32)[slots:]
+        members = self._native.terms()[1][slots:]
         if clauses or len(members) != 2 * (terms - slots):
             raise ValueError("this machine joins more than two units at a time; see its .terms")
         return members[::2], members[1::2], self.weights[slots:]
@@ -142,14 +141,14 @@ class Contents:
 
     def to_rbm(self) -> tuple[Floats, Floats, Floats]:
         """A restricted machine's weights and biases over 0/1 units, as `from_rbm` takes them."""
-        biases, weights = map(floats, _native.Rbm.of(self._native).weights())
+        biases, weights = _native.Rbm.of(self._native).weights()
         visible = self.units - self.hidden
         return weights.reshape(visible, -1), biases[:visible], biases[visible:]
 
     def energy(self, states: Data) -> Any:
         """The energy of each row of all the units' states, or of one such row or sequence."""
         rows = [states] if isinstance(states, str) else states
-        energies = floats(self._native.energies(_data.states(rows, self._native)))
+        energies = self._native.energies(_data.states(rows, self._native))
         return float(energies[0]) if len(energies) == 1 and _data.is_one_row(rows) else energies
 
     def __eq__(self, other: object) -> bool:

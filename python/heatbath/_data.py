@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatbath import _native
-from heatbath._arrays import plain, reals, state_numbers, values_of
-from heatbath._keywords import errors_in_keywords
+from heatbath._arrays import plain, reals, values_of
 from heatbath.results import Rows
 
 Data: TypeAlias = Any
 """An array, a list of rows, a sparse matrix, a data frame, a dictionary of columns, aligned
 sequences in a list or a dictionary, or the path of a file."""
 
+_TABLES = ("data", "cues", "sequence", "valid")
 _OWN_READING = ("threshold", "categorical")
 
 
@@ -96,7 +96,8 @@ def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _nat
         return _native.Cells.of_levels(plain(np.rint(255 * array), np.uint8))
     if array.dtype.kind == "f" and array.itemsize not in (4, 8):
         array = array.astype(np.float64)
-    return _native.Cells.of_array(array.tobytes(), array.dtype.str, array.shape)
+    raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return _native.Cells.of_array(raw, array.dtype.str, array.shape)
 
 
 def _sequences(data: Any, machine: _native.Machine | None) -> list[tuple[str, str]] | None:
@@ -136,30 +137,26 @@ def cells(data: Data, machine: _native.Machine | None, as_written: bool = False)
     return _array(data, machine, as_written)
 
 
-def inputs(
-    keywords: Mapping[str, Any], machine: _native.Machine | None, **tables: Data
-) -> dict[str, Any]:
-    """The keywords with their tables, each as a path or as cells. Weights that are not a
-    column's name belong to the first."""
-    given = dict(keywords)
-    as_written = any(given.get(keyword) is not None for keyword in _OWN_READING)
-    as_written |= machine is not None and "threshold" in machine.origin()["notes"]
-    weights = given.pop("weights") if np.ndim(given.get("weights", 0)) > 0 else None
-    for keyword, data in tables.items():
-        if data is None or isinstance(data, str | os.PathLike):
+def convert_tables(given: dict[str, Any], machine: _native.Machine | None) -> None:
+    """Replaces each table among a call's keywords by cells, unless it is a path. Weights that are
+    not a column's name belong to the first."""
+    tables = [keyword for keyword in _TABLES if keyword in given]
+    if not tables:
+        return
+    as_written = any(given[keyword] is not None for keyword in _OWN_READING)
+    as_written |= machine is not None and machine.has_threshold()
+    weights = given.pop("weights") if np.ndim(given["weights"]) > 0 else None
+    for keyword in tables:
+        if not isinstance(given[keyword], str | os.PathLike | None):
+            given[keyword] = cells(given[keyword], machine, as_written)
             if weights is not None:
-                raise ValueError("a list of weights= needs data in memory; or name a column")
-            given[keyword] = data
-        else:
-            given[keyword] = cells(data, machine, as_written)
-            if weights is not None:
-                given[keyword] = given[keyword].weighted(reals(weights, "weights="))
+                given[keyword].set_weights(reals(weights, "weights="))
+        elif weights is not None:
+            raise ValueError("a list of weights= needs data in memory; or name a column")
         weights = None
-    return given
 
 
 def states(rows: Data, machine: _native.Machine, seed: int | None = None) -> NDArray[np.uint8]:
     """Rows of all the units or the visible ones, as state numbers of all of them. With a seed,
     probabilities are drawn from."""
-    with errors_in_keywords():
-        return state_numbers(cells(rows, machine, seed is None).states(machine, seed or 0))
+    return cells(rows, machine, seed is None).states(machine, seed or 0)

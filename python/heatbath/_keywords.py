@@ -1,98 +1,72 @@
-"""The command's options as keywords: their names, their help, and messages that speak of them."""
+"""What the commands' keywords share: their help, and hints for one that is misspelled."""
 
-import difflib
-import re
-import sys
-import textwrap
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TypeVar
+import functools
+import inspect
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
-from heatbath import _native
-from heatbath.results import HeatbathWarning
+P = ParamSpec("P")
+T = TypeVar("T")
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-_OF_FILES = ("format", "instance", "vartype")
-"""They say how a machine's file is read, and a method's machine has been read already."""
-KEYWORDS: dict[str, dict[str, str]] = {
-    command: {name: text for name, text in options if command == "convert" or name not in _OF_FILES}
-    for command, options in _native.keywords()
+_HELP = {
+    "hidden": "Hidden layers: 500 is a restricted machine, and [500, 1000] a deep one.",
+    "order": "All terms of up to this many units.",
+    "connect": '"all" also links visible to visible and hidden to hidden.',
+    "from_": "Start from this machine's graph and weights. It may be a path.",
+    "no_biases": "Learn no biases.",
+    "update": 'One unit at "random", all in a "fixed" order, or all at once ("synchronous").',
+    "steps": "Steps in a run; by default the length of a listed cooling, or 100 updates a unit.",
+    "updates": "Updates in a step: single units in random order, and otherwise sweeps.",
+    "temperature": "The T of P(x) ∝ exp(−E(x)/T); by default the machine's own, or 1.",
+    "cooling": '"constant", "geometric:0.9", "log", or a list of temperatures.',
+    "start": "The first state, by unit or in order, or a file whose first row it is.",
+    "clamp": 'Hold units in these states, as in {"a": 1, "b": -1}.',
+    "effort": "Multiplies the work that mixing and estimates may take.",
+    "drop": "Leave out these columns; without names they are 1, 2, ….",
+    "columns": "Keep only these columns.",
+    "transpose": "The data has a row, not a column, for each unit.",
+    "weights": "How many times each row counts: a column's name, or a number for each row.",
+    "threshold": "Numbers are on at this value and above; by default the machine's own.",
+    "categorical": 'Give each value of these columns, or of "all", a state.',
+    "sheet": "A workbook's sheet, by name or number; by default the fullest.",
+    "alphabet": 'An alignment\'s letters: "protein", "rna" or "dna".',
+    "focus": "Keep an alignment's columns where this sequence has a residue.",
+    "identity": "Rows that agree in this share of columns count as one; 0.8 to fit an alignment.",
+    "maximize": "Maximise the objective.",
+    "output": "Also write the result to this file, in the format that its extension names.",
+    "seed": "The same seed gives the same result, on any number of threads.",
+    "threads": "Threads to use; by default all cores.",
+    "device": 'Where chains run: "cpu" or "gpu".',
+    "progress": "Whether to show a bar, or a function of the stage, the share done and a figure.",
+    "client": "A Dask client, over whose workers the work is spread.",
 }
 _ELSEWHERE_CALLED = {"n": "count", "size": "count", "n_samples": "count", "random_state": "seed"}
-_ANY_KEYWORD = {keyword for options in KEYWORDS.values() for keyword in options}
-_SHORT_FLAGS = {"-n": "count", "-o": "output"}
-_FLAG = re.compile(
-    r"(?<![\w\"/-])(--[a-z][a-z\d-]*|-[no]\b)"
-    r"( <[^>]*>(?:\.\.\.)?| (?=[A-Z]+\b|\d|(?:spin|binary|continuous|restarts|anneal|exact)\b))?"
-)
+_OF_FILES = ("format", "instance", "vartype")
+"""They say how a machine's file is read, and a method's machine has been read already."""
 
 
-def keyword_of(option: str) -> str:
-    """`from` is a word of Python's own."""
-    return "from_" if option == "from" else option
+def _hint(keyword: str, known: tuple[str, ...]) -> str:
+    import difflib
+
+    if keyword in _OF_FILES and "maximize" in known:
+        return "give it to heatbath.load"
+    near = difflib.get_close_matches(_ELSEWHERE_CALLED.get(keyword, keyword), known, 1, 0.7)
+    return f"did you mean {near[0]}=?" if near else "help() lists those it has"
 
 
-def check_keyword(command: str, option: str) -> None:
-    known = KEYWORDS[command]
-    if option in known:
-        return
-    near = difflib.get_close_matches(_ELSEWHERE_CALLED.get(option, option), known, 1, 0.7)
-    if option in _OF_FILES and "maximize" in known:
-        hint = "give it to heatbath.load"
-    else:
-        hint = f"did you mean {keyword_of(near[0])}=?" if near else "help() lists those it has"
-    name = "load" if command == "convert" else command
-    raise TypeError(f"{name} has no keyword {option!r}; {hint}")
+def command(function: Callable[P, T]) -> Callable[P, T]:
+    """Ends a docstring with the keywords that it does not explain, and refuses unknown ones."""
+    code, text = function.__code__, inspect.getdoc(function) or ""
+    known = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    shared = [name for name in known if name in _HELP and f"\n    {name}: " not in text]
+    heading = [] if "\nArgs:" in text else ["", "Args:"]
+    function.__doc__ = "\n".join([text, *heading, *(f"    {k}: {_HELP[k]}" for k in shared)])
 
+    @functools.wraps(function)
+    def checked(*operands: P.args, **keywords: P.kwargs) -> T:
+        for name in keywords:
+            if name not in known:
+                raise TypeError(f"{code.co_name} has no keyword {name!r}; {_hint(name, known)}")
+        return function(*operands, **keywords)
 
-def in_keywords(message: str) -> str:
-    """A message of the command's, for someone who wrote `l2=` and not `--l2`."""
-
-    def replace(flag: re.Match[str]) -> str:
-        option = _SHORT_FLAGS.get(flag[1], flag[1][2:].replace("-", "_"))
-        sign = "" if message.startswith(":", flag.end()) else "="
-        return keyword_of(option) + sign if option in _ANY_KEYWORD else flag[0]
-
-    return (
-        _FLAG.sub(replace, message).replace("--json has", ".fields has").replace("<DATA>", "data")
-    )
-
-
-def warn(message: str) -> None:
-    """Blames the user's own line."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(in_keywords(message), HeatbathWarning, stacklevel=level)
-
-
-@contextmanager
-def errors_in_keywords() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        if type(error) is ValueError:
-            error.args = (in_keywords(str(error)),)
-        raise
-
-
-def documented(command: str, *, without: tuple[str, ...] = ()) -> Callable[[F], F]:
-    """Adds the command's help on each keyword to a docstring."""
-
-    def add_help(function: F) -> F:
-        lines = [
-            f"{keyword_of(option)}: {in_keywords(meaning)}"
-            for option, meaning in KEYWORDS[command].items()
-            if option not in without
-        ]
-        first, _, rest = (function.__doc__ or "").partition("\n")
-        listing = textwrap.indent("\n".join(lines), "    ")
-        function.__doc__ = (
-            f"{first}\n{textwrap.dedent(rest)}".rstrip() + f"\n\nKeywords:\n{listing}"
-        )
-        return function
-
-    return add_help
+    return checked

@@ -1,88 +1,343 @@
 """The commands that take a machine, as its methods."""
 
 import os
-from typing import Unpack
+from collections.abc import Iterable
+from typing import Any, Literal
 
-from heatbath import _data, options, results
-from heatbath._call import call
+from heatbath import results
+from heatbath._call import Reply, call, warn
 from heatbath._contents import Contents
 from heatbath._data import Data
-from heatbath._keywords import documented, warn
-from heatbath.options import Path
+from heatbath._keywords import command
+from heatbath._progress import Progress
+from heatbath.options import Columns, Device, Identity, Path, States, Weights
 
 
 class Commands(Contents):
-    """The part of a `Machine` that runs the command's own code."""
+    """The part of a `Machine` that runs commands."""
 
-    @documented("sample", without=("model", "count"))
+    @command
     def sample(
-        self, count: int | None = None, **keywords: Unpack[options.Sample]
+        self,
+        count: int | None = None,
+        *,
+        temperature: float | None = None,
+        clamp: States | None = None,
+        method: Literal["exact", "sweeps", "tempering"] | None = None,
+        effort: float = 1.0,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
     ) -> results.Samples:
-        """Draws states of the visible units; 1,000 by default."""
-        given = dict(model=self._native, count=count, **keywords)
-        return call("sample", given, lambda outcome: outcome.rows(results.Samples))
+        """Draws states of the visible units.
 
-    @documented("anneal", without=("problem",))
-    def anneal(self, **keywords: Unpack[options.Anneal]) -> results.Solution:
-        """Searches for the lowest energy."""
+        Args:
+            count: How many; by default 1,000, or 100 for a .png sheet of images.
+            method: Overrides the automatic choice.
+        """
+        return call("sample", locals(), lambda reply: reply.rows(results.Samples))
+
+    @command
+    def anneal(
+        self,
+        *,
+        best: int | None = None,
+        start: States | Path | None = None,
+        clamp: States | None = None,
+        time: float | None = None,
+        target: float | None = None,
+        sweeps: int | None = None,
+        reads: int | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Solution:
+        """Searches for the lowest energy.
+
+        Args:
+            best: Give so many distinct states, from the best down.
+            time: Search for so many seconds; by default the length follows from the size.
+            target: Stop on reaching this objective.
+            sweeps: Run plain independent anneals of exactly this length.
+            reads: The number of plain anneals.
+        """
+        return call("anneal", locals(), self._solution)
+
+    def _solution(self, reply: Reply) -> results.Solution:
         solution = results.Solution()
         solution.names = self.names
         solution.labels = list(self._labels or solution.names)
-        given = dict(problem=self._native, **keywords)
-        return call("anneal", given, lambda outcome: outcome.filling(solution))
+        return reply.filling(solution)
 
-    @documented("score", without=("model", "data"))
-    def score(self, data: Data | None = None, **keywords: Unpack[options.Score]) -> results.Score:
-        """Finds log Z and, with data, its log-likelihood."""
-        given = dict(model=self._native, **_data.inputs(keywords, self._native, data=data))
-        return call("score", given, lambda outcome: outcome.filling(results.Score()))
+    @command
+    def score(
+        self,
+        data: Data | None = None,
+        *,
+        method: Literal["exact", "ais", "mean-field"] | None = None,
+        temperature: float | None = None,
+        effort: float = 1.0,
+        sweeps: int | None = None,
+        chains: int | None = None,
+        drop: Columns | None = None,
+        columns: Columns | None = None,
+        transpose: bool = False,
+        weights: Weights | None = None,
+        threshold: float | None = None,
+        categorical: Columns | None = None,
+        sheet: str | int | None = None,
+        alphabet: str | None = None,
+        focus: str | None = None,
+        identity: Identity | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Score:
+        """Finds log Z and, with data, its log-likelihood.
 
-    @documented("fill", without=("model", "data"))
-    def fill(self, data: Data, **keywords: Unpack[options.Fill]) -> results.Filled:
-        """Gives each missing cell its likeliest state, which also classifies."""
-        given = dict(model=self._native, **_data.inputs(keywords, self._native, data=data))
-        return call("fill", given, lambda outcome: outcome.rows(results.Filled, data))
+        Args:
+            data: Rows to score.
+            method: Overrides the automatic choice.
+            sweeps: Exactly this many steps of annealed importance sampling.
+            chains: Exactly this many of its runs.
+        """
+        return call("score", locals(), lambda reply: reply.filling(results.Score()))
 
-    @documented("features", without=("model", "data"))
-    def features(self, data: Data, **keywords: Unpack[options.Features]) -> results.Features:
-        """Finds each row's hidden activations."""
-        given = dict(model=self._native, **_data.inputs(keywords, self._native, data=data))
-        return call("features", given, lambda outcome: outcome.rows(results.Features, data))
+    @command
+    def fill(
+        self,
+        data: Data,
+        *,
+        noise: float | None = None,
+        probabilities: bool = False,
+        imputations: int | None = None,
+        drop: Columns | None = None,
+        columns: Columns | None = None,
+        transpose: bool = False,
+        weights: Weights | None = None,
+        threshold: float | None = None,
+        categorical: Columns | None = None,
+        sheet: str | int | None = None,
+        alphabet: str | None = None,
+        focus: str | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Filled:
+        """Gives each missing cell its likeliest state, which also classifies.
 
-    @documented("recall", without=("model", "cues"))
-    def recall(self, cues: Data, **keywords: Unpack[options.Recall]) -> results.Memories:
-        """Settles each cue at zero temperature."""
-        given = dict(model=self._native, **_data.inputs(keywords, self._native, cues=cues))
-        return call("recall", given, lambda outcome: outcome.rows(results.Memories, cues))
+        Args:
+            data: Rows with missing cells, or without some of the machine's columns.
+            noise: Also correct the known cells, each of which was flipped with this probability.
+            probabilities: Give each cell's chance of being on, or of each state.
+            imputations: Give so many copies of the table, each with its gaps drawn afresh.
+        """
+        return call("fill", locals(), lambda reply: reply.rows(results.Filled, data))
 
-    @documented("run", without=("model",))
-    def run(self, **keywords: Unpack[options.Run]) -> results.Trace:
+    @command
+    def features(
+        self,
+        data: Data,
+        *,
+        drop: Columns | None = None,
+        columns: Columns | None = None,
+        transpose: bool = False,
+        weights: Weights | None = None,
+        threshold: float | None = None,
+        categorical: Columns | None = None,
+        sheet: str | int | None = None,
+        alphabet: str | None = None,
+        focus: str | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Features:
+        """Finds each hidden unit's probability of being on, given each row.
+
+        Args:
+            data: Rows of the visible units.
+        """
+        return call("features", locals(), lambda reply: reply.rows(results.Features, data))
+
+    @command
+    def recall(
+        self,
+        cues: Data,
+        *,
+        update: Literal["asynchronous", "synchronous", "continuous"] = "asynchronous",
+        temperature: float | None = None,
+        activities: bool = False,
+        drop: Columns | None = None,
+        columns: Columns | None = None,
+        transpose: bool = False,
+        weights: Weights | None = None,
+        threshold: float | None = None,
+        categorical: Columns | None = None,
+        sheet: str | int | None = None,
+        alphabet: str | None = None,
+        focus: str | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Memories:
+        """Settles each cue at zero temperature.
+
+        Args:
+            cues: Noisy or partial rows.
+            update: One unit after another, all at once, or real activities tanh(field / T).
+            temperature: That of the continuous network; by default 0.2.
+            activities: Give the continuous network's activities, and not their signs.
+        """
+        return call("recall", locals(), lambda reply: reply.rows(results.Memories, cues))
+
+    @command
+    def run(
+        self,
+        *,
+        update: Literal["random", "fixed", "synchronous"] = "random",
+        steps: int | None = None,
+        updates: int = 1,
+        temperature: float | None = None,
+        cooling: str | Iterable[float] = "constant",
+        start: States | Path | None = None,
+        clamp: States | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Trace:
         """Follows one chain, step by step."""
-        given = dict(model=self._native, **keywords)
-        return call("run", given, lambda outcome: outcome.filling(results.Trace()))
+        return call("run", locals(), lambda reply: reply.filling(results.Trace()))
 
-    @documented("equilibrium", without=("model",))
-    def equilibrium(self, **keywords: Unpack[options.Equilibrium]) -> results.Equilibrium:
-        """Sets restarts and one long run beside the exact distribution."""
-        given = dict(model=self._native, **keywords)
-        return call("equilibrium", given, lambda outcome: outcome.filling(results.Equilibrium()))
+    @command
+    def equilibrium(
+        self,
+        *,
+        runs: int = 1000,
+        with_hidden: bool = False,
+        update: Literal["random", "fixed", "synchronous"] = "random",
+        steps: int | None = None,
+        updates: int = 1,
+        temperature: float | None = None,
+        cooling: str | Iterable[float] = "constant",
+        start: States | Path | None = None,
+        clamp: States | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Equilibrium:
+        """Sets restarts and one long run beside the exact distribution.
 
-    @documented("show", without=("model", "data"))
+        Args:
+            runs: Independent runs; the long run is as long as all of them.
+            with_hidden: List the hidden units' states too, and do not sum them out.
+        """
+        return call("equilibrium", locals(), lambda reply: reply.filling(results.Equilibrium()))
+
+    @command
     def show(
-        self, data: Data | None = None, **keywords: Unpack[options.Show]
+        self,
+        data: Data | None = None,
+        *,
+        matrix: bool = False,
+        pairs: bool = False,
+        strengths: bool = False,
+        coding: Literal["spin", "binary"] | None = None,
+        title: str | None = None,
+        count: int | None = None,
+        effort: float = 1.0,
+        drop: Columns | None = None,
+        columns: Columns | None = None,
+        transpose: bool = False,
+        weights: Weights | None = None,
+        threshold: float | None = None,
+        categorical: Columns | None = None,
+        sheet: str | int | None = None,
+        alphabet: str | None = None,
+        focus: str | None = None,
+        identity: Identity | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
     ) -> results.Description:
-        """Describes the machine and, with data, checks it against them."""
-        given = dict(model=self._native, **_data.inputs(keywords, self._native, data=data))
-        return call("show", given, lambda outcome: outcome.filling(results.Description()))
+        """Describes the machine and, with data, checks it against them.
 
-    @documented("scan", without=("model", "sequence"))
-    def scan(self, sequence: Data, **keywords: Unpack[options.Scan]) -> results.Scan:
-        """Finds what each single change does to the log probability of a sequence or row."""
-        given = dict(model=self._native, **_data.inputs(keywords, self._native, sequence=sequence))
-        return call("scan", given, lambda outcome: outcome.filling(results.Scan()))
+        Args:
+            data: Rows to check it against.
+            matrix: Write a labelled matrix, not a list.
+            pairs: Write the couplings of a machine of sequences, not its contacts.
+            strengths: Write one weight for each pair of categorical units.
+            coding: Write weights for ±1 units, as by default, or for 0/1 units.
+            title: The report's heading.
+            count: Samples to draw for the checks.
+            output: The report as .html, or the couplings or contacts as .csv or .graphml.
+        """
+        return call("show", locals(), lambda reply: reply.filling(results.Description()))
+
+    @command
+    def scan(
+        self,
+        sequence: Data,
+        *,
+        row: int | None = None,
+        drop: Columns | None = None,
+        columns: Columns | None = None,
+        transpose: bool = False,
+        weights: Weights | None = None,
+        threshold: float | None = None,
+        categorical: Columns | None = None,
+        sheet: str | int | None = None,
+        alphabet: str | None = None,
+        focus: str | None = None,
+        maximize: bool = False,
+        output: Path | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Scan:
+        """Finds what each single change does to the log probability of a sequence or row.
+
+        Args:
+            sequence: A sequence, a row, or data that holds one.
+            row: Which row of the data, from 1; by default the focus sequence, or else the first.
+        """
+        return call("scan", locals(), lambda reply: reply.filling(results.Scan()))
 
     def save(self, path: Path, *, to: str | None = None) -> None:
         """Writes the format that `to` names, or else the one that the extension does."""
-        given = dict(input=self._native, output=os.fspath(path), to=to)
-        for note in call("convert", given, lambda outcome: outcome.fields["notes"]):
+        given = dict(self=self, output=os.fspath(path), to=to)
+        for note in call("convert", given, lambda reply: reply.fields["notes"]):
             warn(note)

@@ -1,25 +1,35 @@
 """Markov chains, stepped by hand."""
 
-from typing import Any, Literal
+from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heatbath import _data, _native
-from heatbath._arrays import Floats, floats, plain, shaped, spelled, state_numbers, values_of, whole
+from heatbath._arrays import Floats, plain, shaped, spelled, values_of, whole
 from heatbath._data import Data
 from heatbath._progress import Progress, shown
-from heatbath.machine import Machine
 
 
-class Chains:
+class _Model(Protocol):
+    """What chains need of a `Machine`."""
+
+    _native: Any
+
+    def with_weights(self, weights: Any) -> Any: ...
+
+
+M = TypeVar("M", bound=_Model)
+
+
+class Chains(Generic[M]):
     """Many states of one machine. They run in batches of 64, so fewer are no faster.
 
     The same seed and the same calls give the same states, on any number of threads.
     """
 
-    def __init__(self, machine: Machine, count: int = 64, *, seed: int = 0) -> None:
-        self._graph = machine._native
+    def __init__(self, machine: M, count: int = 64, *, seed: int = 0) -> None:
+        self._machine, self._graph = machine, machine._native
         self._count = whole(count, "count", 1)
         self._random = np.random.default_rng(whole(seed, "seed", 0))
         self._native = _native.Chains(self._graph, self._count, seed)
@@ -28,9 +38,9 @@ class Chains:
         return self._count
 
     @property
-    def machine(self) -> Machine:
+    def machine(self) -> M:
         """The machine with the present weights."""
-        return Machine(self._native.machine())
+        return self._machine
 
     @property
     def states(self) -> NDArray[Any]:
@@ -39,7 +49,9 @@ class Chains:
 
     def set_weights(self, weights: Any) -> None:
         """Takes new weights, in the order of the machine's terms. The states stay."""
-        self._native.set_weights(shaped(weights, "weights", self._graph.sizes()[2]))
+        machine = self._machine.with_weights(weights)
+        self._native.set_weights(machine._native)
+        self._machine = machine
 
     def set_states(self, rows: Data) -> None:
         """Puts the chains in these states, and frees every clamp.
@@ -86,7 +98,8 @@ class Chains:
             self._native.sweep(betas, whole(sweeps, "sweeps", 0), rule == "heat_bath", display)
 
     def energies(self) -> Floats:
-        return floats(self._native.energies())
+        """Each chain's energy."""
+        return self._native.energies()
 
     def means(self, weights: Any = None) -> Floats:
         """Each term's mean over the chains, which count alike or by `weights`.
@@ -95,12 +108,12 @@ class Chains:
         lowers the noise, and an RBM's hidden units then need no sweep after `clamp`.
         """
         weights = np.ones(len(self)) if weights is None else shaped(weights, "weights", len(self))
-        return floats(self._native.means(weights))
+        return self._native.means(weights).astype(np.float64)
 
     def conditionals(self) -> Floats:
         """For each chain, the chance at β = 1 that each unit is on, given the others. A
         categorical unit has a column for each state."""
-        return floats(self._native.conditionals()).reshape(len(self), -1)
+        return self._native.conditionals().astype(np.float64).reshape(len(self), -1)
 
     def draw(
         self, count: int, *, spacing: int = 1, beta: float = 1.0, progress: Progress = None
@@ -116,7 +129,7 @@ class Chains:
         with shown(progress) as display:
             for draw in range(count):
                 self.sweep(whole(spacing, "spacing", 1), beta=beta, progress=False)
-                cells[:, :, draw] = state_numbers(self._native.states()).T
+                cells[:, :, draw] = self._native.states().T
                 energies[:, draw] = self.energies()
                 if display:
                     display("drawing", draw / count, None)

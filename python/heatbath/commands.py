@@ -1,63 +1,186 @@
 """The commands that take no machine."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, Unpack
+from collections.abc import Iterable
+from typing import Any, Literal
 
-from heatbath import _data, options, results
-from heatbath._call import Outcome, call
+from heatbath import results
+from heatbath._call import Reply, call
 from heatbath._data import Data
-from heatbath._keywords import documented
+from heatbath._keywords import command
+from heatbath._progress import Progress
 from heatbath.machine import Fit, Machine
-from heatbath.options import Path
+from heatbath.options import Columns, Device, Identity, Path, Weights
 
 
-@documented("convert", without=("input", "output", "to"))
-def load(path: Path, **keywords: Unpack[options.Problem]) -> Machine:
-    """Reads a machine or a problem, in any format."""
+@command
+def load(
+    path: Path,
+    *,
+    format: str | None = None,
+    maximize: bool = False,
+    instance: int | None = None,
+    vartype: Literal["spin", "binary"] | None = None,
+) -> Machine:
+    """Reads a machine or a problem, in any format.
+
+    Args:
+        path: The file.
+        format: Its format, where that cannot be told, such as "gset", "orlib" or "coo".
+        instance: Which problem of an OR-Library file, from 1.
+        vartype: Whether a COO list or a matrix is over ±1 or 0/1.
+    """
     if not isinstance(path, str | os.PathLike):
         raise TypeError("load takes a path; Machine.from_qubo and the like take arrays and dicts")
-    given = dict(input=os.fspath(path), **keywords)
-    return call("convert", given, lambda outcome: Machine(outcome.products["machine"]))
+    given = dict(model=path, format=format, maximize=maximize, instance=instance, vartype=vartype)
+    return call("convert", given, lambda reply: Machine(reply.products["machine"]))
 
 
-def _learning(data: Data, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    given = {("from_" if key == "from" else key): value for key, value in keywords.items()}
-    source = given.get("from_")
-    if not isinstance(source, Machine | str | os.PathLike | None):
+def _with_start(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Data in memory is read in the spelling of the machine to start from, so that comes first."""
+    start = arguments["from_"]
+    if not isinstance(start, Machine | str | os.PathLike | None):
         raise TypeError("from_= must be a Machine, or the path of one")
-    machine = load(source) if isinstance(source, str | os.PathLike) else source
-    start = None if machine is None else machine._native
-    tables = {"data": data} | ({"valid": given["valid"]} if "valid" in given else {})
-    return _data.inputs(given | {"from_": start}, start, **tables)
+    return arguments | {"from_": load(start) if isinstance(start, str | os.PathLike) else start}
 
 
-@documented("fit", without=("data",))
-def fit(data: Data, **keywords: Unpack[options.Fit]) -> Fit:
-    """Learns a machine from an array, sparse matrix, data frame, aligned sequences or file.
+def _fitted(reply: Reply) -> Fit:
+    return reply.filling(Fit(reply.products.pop("machine")))
 
-    The machine also has the fields of the fit, such as `converged`.
+
+@command
+def fit(
+    data: Data,
+    *,
+    method: str | None = None,
+    l2: float | None = None,
+    l1: float | None = None,
+    valid: Data | None = None,
+    time: float | None = None,
+    resume: bool = False,
+    curve: Path | None = None,
+    sparse: bool = False,
+    select: Literal["ebic", "cv"] | None = None,
+    gamma: float | None = None,
+    bootstrap: int | None = None,
+    block: int | None = None,
+    rate: float | None = None,
+    rate_decay: float | None = None,
+    epochs: int | None = None,
+    batch: int | None = None,
+    chains: int | None = None,
+    sweeps: int | None = None,
+    updates: int | None = None,
+    hidden: int | Iterable[int] | None = None,
+    order: int | None = None,
+    connect: Literal["all"] | None = None,
+    from_: Machine | Path | None = None,
+    temperature: float | None = None,
+    no_biases: bool = False,
+    drop: Columns | None = None,
+    columns: Columns | None = None,
+    transpose: bool = False,
+    weights: Weights | None = None,
+    threshold: float | None = None,
+    categorical: Columns | None = None,
+    sheet: str | int | None = None,
+    alphabet: str | None = None,
+    focus: str | None = None,
+    identity: Identity | None = None,
+    output: Path | None = None,
+    seed: int | None = 0,
+    threads: int | None = None,
+    device: Device = "cpu",
+    progress: Progress = None,
+    client: Any = None,
+) -> Fit:
+    """Learns a machine, which also has the fields of the fit, such as `converged`.
+
+    Args:
+        data: An array, a sparse matrix, a data frame, aligned sequences or a file.
+        method: Overrides the automatic choice with "exact", "pcd", "cd", "tempering", "restarts",
+            "anneal", "pseudolikelihood" or "hebb".
+        l2: Adds l2/2 · Σw² to minus the log-likelihood summed over rows; by default it is chosen.
+        l1: Adds l1 · Σ|w| likewise.
+        valid: Held-out rows, in place of a share of the data.
+        time: A budget in seconds, which the schedule fits itself to.
+        resume: Go on from the checkpoint that the same call left beside `output`.
+        curve: Write the exact loss as it falls to this CSV file.
+        sparse: Choose a sparse graph along an L1 path, and fit only its edges.
+        select: How that graph is chosen: by the extended BIC, or by cross-validation.
+        gamma: The extended BIC's γ, by default 0.25; a larger one keeps fewer edges.
+        bootstrap: Take the errors, and each edge's stability, from so many refits.
+        block: Resample blocks of so many consecutive rows, for a time series.
+        rate: Plain gradient descent at this step, from small random weights.
+        rate_decay: The rate falls as rate / (1 + step / rate_decay).
+        epochs: Exactly this many passes over the data.
+        batch: Rows in a step.
+        chains: Free chains, or independent runs.
+        sweeps: Sweeps of the free chains in a step.
+        updates: Single-unit updates in each independent run.
     """
-
-    def finish(outcome: Outcome) -> Fit:
-        return outcome.filling(Fit(outcome.products.pop("machine")))
-
-    return call("fit", _learning(data, keywords), finish)
+    return call("fit", _with_start(locals()), _fitted)
 
 
-@documented("posterior", without=("data",))
-def posterior(data: Data, **keywords: Unpack[options.Posterior]) -> results.Posterior:
-    """Draws a small machine's weights from their posterior."""
-    given = _learning(data, keywords)
-    return call("posterior", given, lambda outcome: outcome.filling(results.Posterior()))
+@command
+def posterior(
+    data: Data,
+    *,
+    prior: float = 1.0,
+    count: int = 4000,
+    hidden: int | Iterable[int] | None = None,
+    order: int | None = None,
+    connect: Literal["all"] | None = None,
+    from_: Machine | Path | None = None,
+    temperature: float | None = None,
+    no_biases: bool = False,
+    drop: Columns | None = None,
+    columns: Columns | None = None,
+    transpose: bool = False,
+    weights: Weights | None = None,
+    threshold: float | None = None,
+    categorical: Columns | None = None,
+    sheet: str | int | None = None,
+    alphabet: str | None = None,
+    focus: str | None = None,
+    identity: Identity | None = None,
+    output: Path | None = None,
+    seed: int | None = 0,
+    threads: int | None = None,
+    progress: Progress = None,
+    client: Any = None,
+) -> results.Posterior:
+    """Draws a small machine's weights from their posterior.
+
+    Args:
+        data: A table of up to 20 columns.
+        prior: The standard deviation of each weight's normal prior.
+        count: How many draws.
+    """
+    return call(
+        "posterior", _with_start(locals()), lambda reply: reply.filling(results.Posterior())
+    )
 
 
-@documented("data", without=("name",))
-def data(name: str, **keywords: Unpack[options.Data]) -> Any:
-    """A textbook ensemble's rows or, with a model's file as `output`, the encoder's machine."""
+def _ensemble(reply: Reply) -> results.Ensemble | Machine:
+    machine = reply.products.get("machine")
+    return Machine(machine) if machine else reply.rows(results.Ensemble)
 
-    def finish(outcome: Outcome) -> results.Ensemble | Machine:
-        machine = outcome.products.get("machine")
-        return Machine(machine) if machine else outcome.rows(results.Ensemble)
 
-    return call("data", dict(name=name, **keywords), finish)
+@command
+def data(
+    name: str,
+    *,
+    size: int | None = None,
+    count: int | None = None,
+    output: Path | None = None,
+    seed: int | None = 0,
+) -> Any:
+    """A textbook ensemble's rows or, with a model's file as `output`, the encoder's machine.
+
+    Args:
+        name: "bars-and-stripes", "shifter", "labelled-shifter", "encoder" or "parity".
+        size: The side, or the number of units in a group; by default 8 for a shifter, and else 4.
+        count: Draw so many rows at random, in place of the whole ensemble.
+    """
+    return call("data", locals(), _ensemble)

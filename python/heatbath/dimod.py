@@ -17,7 +17,7 @@ except ModuleNotFoundError as error:
     raise
 
 from heatbath import _native
-from heatbath._arrays import plain, reals, state_numbers, whole
+from heatbath._arrays import plain, reals, whole
 from heatbath._cluster import cluster_of
 from heatbath._dimod_problem import Problem
 from heatbath._progress import Progress, shown
@@ -96,7 +96,7 @@ def _read(
             left = None if deadline is None else max(deadline - time.perf_counter(), 0.0)
             if parts and left == 0:
                 break
-            states = state_numbers(reads.run(first, first + at_once, left, display, cluster))
+            states = reads.run(first, first + at_once, left, display, cluster)
             asked = range(len(states) if interrupt else 0)
             last = next((read for read in asked if interrupt and interrupt()), None)
             parts.append(states if last is None else states[: last + 1])

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from heatbath import results
 from heatbath._arrays import shaped
 from heatbath._methods import Commands
 from heatbath._terms import Names, Square, States, Terms, Vartype, edge, items, native_rbm, pairs
-
-if TYPE_CHECKING:
-    from heatbath.chains import Chains
+from heatbath.chains import Chains
 
 _LARGEST_DRAWN = 2_000_000
 
@@ -148,14 +146,13 @@ class Machine(Commands):
         return Machine(rbm.machine(words, None))
 
     def with_weights(self, weights: Any) -> Machine:
-        """The same graph with other weights, in the order of `terms`."""
+        """The same machine with other weights, in the order of `terms`. Its clauses, temperature
+        and threshold stay; the old weights' errors do not."""
         terms = self._native.sizes()[2]
         return Machine(self._native.with_weights(shaped(weights, "weights", terms)), self._labels)
 
-    def chains(self, count: int = 64, *, seed: int = 0) -> Chains:
+    def chains(self, count: int = 64, *, seed: int = 0) -> Chains[Machine]:
         """Markov chains from random states, to step by hand."""
-        from heatbath.chains import Chains
-
         return Chains(self, count, seed=seed)
 
     def __repr__(self) -> str:

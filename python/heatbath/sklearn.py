@@ -15,8 +15,8 @@ except ModuleNotFoundError as error:
     raise
 
 from heatbath import _native
-from heatbath._arrays import Floats, floats, plain, state_numbers
-from heatbath._keywords import errors_in_keywords, warn
+from heatbath._arrays import Floats, plain
+from heatbath._call import warn
 from heatbath._progress import shown
 from heatbath._terms import native_rbm
 from heatbath.machine import Machine
@@ -105,7 +105,7 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         if self.n_iter == 0:
             machine = _native.Learner(_levels(X), settings | {"epochs": None}, None, 0).machine()
         else:
-            with shown(bool(self.verbose)) as display, errors_in_keywords():
+            with shown(bool(self.verbose)) as display:
                 machine, warnings = _native.fit_rbm(_levels(X), settings, display)
             for warning in warnings:
                 warn(warning)
@@ -135,7 +135,7 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         X, rbm = self._checked(X), self._rbm()
         chances = np.empty((X.shape[0], len(self.intercept_hidden_)), X.dtype)
         for rows, part in _parts(X):
-            chances[rows] = floats(rbm.hidden_chances(part)).reshape(len(part), -1)
+            chances[rows] = rbm.hidden_chances(part).reshape(len(part), -1)
         return chances
 
     def score_samples(self, X: Any) -> Floats:
@@ -145,7 +145,7 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         X, rbm, memory = self._checked(X), self._rbm(), self._memory()
         if memory.log_z is None:
             memory.log_z = self.machine_.score(progress=bool(self.verbose)).log_z
-        log_weights = [floats(rbm.log_weights(part)) for _, part in _parts(X)]
+        log_weights = [rbm.log_weights(part) for _, part in _parts(X)]
         return np.concatenate(log_weights) - memory.log_z
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -162,13 +162,14 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             self.random_state_ = check_random_state(self.random_state)
         seed = int(self.random_state_.randint(2**31))
         parts = [
-            state_numbers(self._rbm().gibbs(_levels(part), seed + rows.start, True))
+            self._rbm().gibbs(_levels(part), seed + rows.start, True)
             for rows, part in _parts(self._checked(v))
         ]
         return np.concatenate(parts).astype(bool)
 
     @property
     def machine_(self) -> Machine:
+        """The same model as a `heatbath.Machine`."""
         check_is_fitted(self)
         numbers = range(1, len(self.intercept_visible_) + 1)
         names = [str(name) for name in getattr(self, "feature_names_in_", numbers)]
@@ -197,8 +198,7 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self.components_, self.intercept_visible_ = weights.T, visible
         self.intercept_hidden_ = hidden
         rows = np.arange(self.batch_size or BATCH_OF_AN_ITERATION) % X.shape[0]
-        hidden_states = self._rbm().gibbs(_levels(X[rows]), seed, False)
-        self.h_samples_ = state_numbers(hidden_states).astype(X.dtype)
+        self.h_samples_ = self._rbm().gibbs(_levels(X[rows]), seed, False).astype(X.dtype)
 
     def _checked(self, X: Any, *, reset: bool = False) -> Any:
         X = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32), reset=reset)

@@ -1,24 +1,49 @@
-//! Numbers in through the buffer protocol, and out as bytes that numpy then views.
+//! NumPy arrays, in both directions.
 
-use crate::work::invalid;
 use heatbath::machine::Unit;
-use heatbath::{States, UNKNOWN};
-use pyo3::buffer::{Element, PyBuffer};
+use heatbath::{Error, States, UNKNOWN};
+use numpy::ndarray::ArrayD;
+use numpy::{Element, IntoPyArray, PyArrayDyn, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
 
-/// A copy of an array, row after row, which Python cannot change while the engine reads it.
+/// An array's values in row order. One from Python is a copy, so that no other thread can change it
+/// while the engine reads it; one for Python is handed over as it is.
 pub struct Array<T> {
     pub shape: Vec<usize>,
     pub values: Vec<T>,
 }
 
-impl<T: Element> FromPyObject<'_, '_> for Array<T> {
+impl<T: Element + Copy> FromPyObject<'_, '_> for Array<T> {
     type Error = PyErr;
 
     fn extract(array: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let buffer = PyBuffer::get(&array)?;
-        Ok(Self { shape: buffer.shape().into(), values: buffer.to_vec(array.py())? })
+        let array: PyReadonlyArrayDyn<T> = array.extract()?;
+        let view = array.as_array();
+        let values = view.as_slice().map_or_else(|| view.iter().copied().collect(), <[T]>::to_vec);
+        Ok(Self { shape: view.shape().into(), values })
+    }
+}
+
+impl<'py, T: Element> IntoPyObject<'py> for Array<T> {
+    type Target = PyArrayDyn<T>;
+    type Output = Bound<'py, PyArrayDyn<T>>;
+    type Error = std::convert::Infallible;
+
+    fn into_pyobject(self, py: Python<'py>) -> Result<Self::Output, Self::Error> {
+        let array = ArrayD::from_shape_vec(self.shape, self.values);
+        Ok(array.expect("the values fill the shape").into_pyarray(py))
+    }
+}
+
+impl<T> From<Vec<T>> for Array<T> {
+    fn from(values: Vec<T>) -> Self {
+        Self { shape: vec![values.len()], values }
+    }
+}
+
+impl From<States> for Array<u8> {
+    fn from(states: States) -> Self {
+        Self { shape: vec![states.len(), states.width()], values: states.cells().into() }
     }
 }
 
@@ -27,49 +52,28 @@ impl Array<u8> {
     pub fn into_states(self, units: &[Unit]) -> heatbath::Result<States> {
         let rows = match self.shape[..] {
             [rows, width] if width == units.len() => rows,
-            _ => return Err(invalid(format!("each row needs {} states", units.len()))),
+            _ => return Err(Error::invalid(format!("each row needs {} states", units.len()))),
         };
         let mut cells = self.values.iter().zip(units.iter().cycle());
         match cells
             .find(|&(&cell, unit)| cell != UNKNOWN && usize::from(cell) >= unit.state_count())
         {
-            Some((cell, unit)) => Err(invalid(format!("unit {:?} has no state {cell}", unit.name))),
+            Some((cell, unit)) => {
+                Err(Error::invalid(format!("unit {:?} has no state {cell}", unit.name)))
+            }
             None => Ok(States::new(rows, units.len(), self.values)),
         }
     }
 }
 
-pub type Bytes<'py> = PyResult<Bound<'py, PyByteArray>>;
-
-pub fn floats<'py, T: Copy + Into<f64>>(py: Python<'py>, values: &[T]) -> Bytes<'py> {
-    PyByteArray::new_with(py, 8 * values.len(), |bytes| {
-        let places = bytes.as_chunks_mut().0.iter_mut().zip(values);
-        places.for_each(|(place, &value)| *place = value.into().to_ne_bytes());
-        Ok(())
-    })
-}
-
-pub fn indices<'py>(py: Python<'py>, values: &[u32]) -> Bytes<'py> {
-    PyByteArray::new_with(py, 4 * values.len(), |bytes| {
-        let places = bytes.as_chunks_mut().0.iter_mut().zip(values);
-        places.for_each(|(place, value)| *place = value.to_ne_bytes());
-        Ok(())
-    })
-}
-
-/// State numbers, with the shape that they fill.
-pub type Codes<'py> = (Bound<'py, PyByteArray>, [usize; 2]);
-
-pub fn codes<'py>(py: Python<'py>, states: &States) -> Codes<'py> {
-    (PyByteArray::new(py, states.cells()), [states.len(), states.width()])
-}
-
 /// The words of each run of units that are spelled alike, with the run's length.
-pub fn spellings(units: &[Unit]) -> Vec<(Vec<String>, usize)> {
+pub type Spellings = Vec<(Vec<String>, usize)>;
+
+pub fn spellings(units: &[Unit]) -> Spellings {
     let runs = units.chunk_by(|a, b| a.spelling == b.spelling);
     runs.map(|run| (run[0].spelling.words().to_vec(), run.len())).collect()
 }
 
-pub fn names(units: &[Unit]) -> Vec<&str> {
-    units.iter().map(|unit| unit.name.as_str()).collect()
+pub fn names(units: &[Unit]) -> Vec<String> {
+    units.iter().map(|unit| unit.name.clone()).collect()
 }

@@ -1,18 +1,19 @@
 //! Chains that Python steps by hand.
 
-use crate::arrays::{Array, Bytes, Codes, codes, floats};
-use crate::machine::{Machine, reweighted};
-use crate::work::{Display, Watch, guarded, invalid, lock, whole};
+use crate::arrays::Array;
+use crate::machine::Machine;
+use crate::work::{Display, Watch, lock, whole};
 use heatbath::chains::{self, BATCH, Betas, Rule, Setup};
-use heatbath::{Observer, Progress, Result, States};
+use heatbath::machine::Graph;
+use heatbath::{Error, Observer, Progress, Result, States};
 use pyo3::prelude::*;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-/// The work between two looks at Ctrl-C.
-const STRETCH: f64 = 3e7;
+/// The work between two checks for Ctrl-C.
+const WORK_BETWEEN_CHECKS: f64 = 3e7;
 
 struct Held {
-    machine: heatbath::Machine,
+    graph: Arc<Graph>,
     chains: Box<dyn chains::Chains>,
     clamps: Option<States>,
 }
@@ -35,44 +36,36 @@ impl Chains {
 impl Chains {
     #[new]
     fn new(py: Python, machine: &Machine, count: usize, seed: u64) -> PyResult<Self> {
-        let machine = guarded(py, || {
-            chains::check_count(count, machine.0.machine.graph().slot_count())?;
-            Ok(machine.0.machine.clone())
-        })?;
+        let (machine, graph) = (&machine.0.machine, machine.0.machine.graph().clone());
         whole(py, &None, |_| {
-            let chains = chains::start(&machine, count, &Setup { seed, ..Setup::default() })?;
-            Ok(Self(Held { machine, chains, clamps: None }.into()))
+            chains::check_count(count, graph.slot_count())?;
+            let chains = chains::start(machine, count, &Setup { seed, ..Setup::default() })?;
+            Ok(Self(Held { graph, chains, clamps: None }.into()))
         })
     }
 
-    fn machine(&self, py: Python) -> PyResult<Machine> {
-        self.with(py, &None, |held, _| Ok(held.machine.clone().into()))
-    }
-
-    fn set_weights(&self, py: Python, weights: Array<f64>) -> PyResult<()> {
+    /// Takes the weights of a machine on the same graph.
+    fn set_weights(&self, py: Python, machine: &Machine) -> PyResult<()> {
         self.with(py, &None, |held, _| {
-            let singles: Vec<f32> = weights.values.iter().map(|&weight| weight as f32).collect();
+            let singles: Vec<f32> = machine.0.machine.weights().iter().map(|&x| x as f32).collect();
             if !singles.iter().all(|weight| weight.is_finite()) {
-                return Err(invalid("a weight is NaN, infinite, or too large for chains"));
+                return Err(Error::invalid("a weight is too large for chains"));
             }
-            held.machine = reweighted(&held.machine, weights.values)?;
             held.chains.set_weights(&singles);
             Ok(())
         })
     }
 
-    fn states<'py>(&self, py: Python<'py>) -> PyResult<Codes<'py>> {
-        let states =
-            self.with(py, &None, |held, _| Ok(held.chains.states(0..held.chains.count())?));
-        Ok(codes(py, &states?))
+    fn states(&self, py: Python) -> PyResult<Array<u8>> {
+        self.with(py, &None, |held, _| Ok(held.chains.states(0..held.chains.count())?.into()))
     }
 
     fn set_states(&self, py: Python, rows: Array<u8>, hold: bool) -> PyResult<()> {
         self.with(py, &None, |held, _| {
-            let (rows, count) = (rows.into_states(held.machine.units())?, held.chains.count());
+            let (rows, count) = (rows.into_states(held.graph.units())?, held.chains.count());
             if rows.is_empty() || !count.is_multiple_of(rows.len()) {
                 let rows = rows.len();
-                return Err(invalid(format!(
+                return Err(Error::invalid(format!(
                     "{rows} rows cannot be shared evenly among {count} chains; give a row for each \
                      chain, or a number of rows that divides {count}"
                 )));
@@ -91,11 +84,13 @@ impl Chains {
         self.with(py, &None, |Held { chains, clamps, .. }, _| {
             let count = chains.count();
             if parents.len() != count || parents.iter().any(|&parent| parent >= count) {
-                return Err(invalid(format!("each of the {count} chains needs one as its parent")));
+                return Err(Error::invalid(format!(
+                    "each of the {count} chains needs one as its parent"
+                )));
             }
             let clamp = |chain: usize| clamps.as_ref().map(|rows| rows.row(chain % rows.len()));
             if (0..count).any(|chain| clamp(chain) != clamp(parents[chain])) {
-                return Err(invalid("a chain and its parent must have the same clamps"));
+                return Err(Error::invalid("a chain and its parent must have the same clamps"));
             }
             chains.select(&parents);
             Ok(())
@@ -112,12 +107,13 @@ impl Chains {
         display: Display,
     ) -> PyResult<()> {
         let rule = if heat_bath { Rule::HeatBath } else { Rule::Metropolis };
-        self.with(py, &display, |Held { machine, chains, .. }, watch| {
+        self.with(py, &display, |Held { graph, chains, .. }, watch| {
             let batches = chains.count().div_ceil(BATCH) as f64;
-            let stretch = (STRETCH / batches / chains::sweep_work(machine.graph())).ceil() as usize;
+            let at_once =
+                (WORK_BETWEEN_CHECKS / batches / chains::sweep_work(graph)).ceil() as usize;
             let sweeps = betas.values.len().saturating_mul(repeats);
-            for first in (0..sweeps).step_by(stretch) {
-                let part = first..sweeps.min(first + stretch);
+            for first in (0..sweeps).step_by(at_once) {
+                let part = first..sweeps.min(first + at_once);
                 let betas: Vec<f64> = part.map(|sweep| betas.values[sweep / repeats]).collect();
                 chains.sweep(rule, Betas::PerSweep(&betas));
                 let fraction = first as f64 / sweeps as f64;
@@ -130,29 +126,28 @@ impl Chains {
         })
     }
 
-    fn energies<'py>(&self, py: Python<'py>) -> Bytes<'py> {
-        floats(py, &self.with(py, &None, |held, _| Ok(held.chains.energies()?))?)
+    fn energies(&self, py: Python) -> PyResult<Array<f64>> {
+        self.with(py, &None, |held, _| Ok(held.chains.energies()?.into()))
     }
 
-    fn conditionals<'py>(&self, py: Python<'py>) -> Bytes<'py> {
-        floats(py, &self.with(py, &None, |held, _| Ok(held.chains.conditionals()?))?)
+    fn conditionals(&self, py: Python) -> PyResult<Array<f32>> {
+        self.with(py, &None, |held, _| Ok(held.chains.conditionals()?.into()))
     }
 
     /// Each term's mean over the chains, which count by these weights.
-    fn means<'py>(&self, py: Python<'py>, weights: Array<f64>) -> Bytes<'py> {
-        let means = self.with(py, &None, |Held { machine, chains, .. }, _| {
+    fn means(&self, py: Python, weights: Array<f64>) -> PyResult<Array<f32>> {
+        self.with(py, &None, |Held { graph, chains, .. }, _| {
             let (weights, total) = (&weights.values, weights.values.iter().sum::<f64>());
             let sound = weights.iter().all(|&weight| weight >= 0.0) && total.is_normal();
             if weights.len() != chains.count() || !sound {
-                return Err(invalid(
+                return Err(Error::invalid(
                     "each chain needs a weight of 0 or more, and not all may be 0",
                 ));
             }
             let shares: Vec<f32> = weights.iter().map(|weight| (weight / total) as f32).collect();
-            let mut means = vec![0.0; machine.weights().len()];
+            let mut means = vec![0.0; graph.term_count()];
             chains.add_term_sums(&shares, &mut means)?;
-            Ok(means)
-        });
-        floats(py, &means?)
+            Ok(means.into())
+        })
     }
 }

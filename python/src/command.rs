@@ -1,139 +1,131 @@
-//! The command, run on a command line or called with keywords and objects.
+//! The commands, called with keywords or run on a command line.
 
-use crate::arrays::{codes, floats, names, spellings};
-use crate::data::Cells;
+use crate::arrays::{Array, Spellings, names, spellings};
+use crate::keywords::{FromKeywords, spell};
 use crate::machine::Machine;
-use crate::work::{Display, Watch, invalid, lock, stoppable};
-use heatbath::cli::{self, Front, Given, Product};
-use heatbath::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
-use heatbath::{Error, Observer, Progress, Result};
+use crate::work::{Display, lock, stoppable};
+use heatbath::api::{self, DataResult, Host, NumberTable, Outcome, ResultTable, StateTable};
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::ops::ControlFlow;
 use std::panic::catch_unwind;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 /// The status with which a Rust program ends on a panic.
 const PANICKED: u8 = 101;
 
 #[pyfunction]
 pub fn run(py: Python, words: Vec<OsString>) -> u8 {
-    py.detach(|| catch_unwind(|| cli::run(words)).unwrap_or(PANICKED))
+    py.detach(|| catch_unwind(|| heatbath::cli::run(words)).unwrap_or(PANICKED))
 }
 
-#[pyfunction]
-pub fn keywords() -> Vec<(String, Vec<(String, String)>)> {
-    cli::keywords()
+/// Something that a command made, beside its JSON fields.
+#[derive(IntoPyObject)]
+enum Product {
+    Machine(Machine),
+    States(Vec<String>, Array<u8>, Spellings),
+    Numbers(Vec<String>, Array<f64>),
+    Series(Array<f64>),
+    Words(Vec<String>),
 }
 
-#[derive(FromPyObject)]
-pub enum Words {
-    Switch(bool),
-    Text(OsString),
-    List(Vec<OsString>),
+fn states(StateTable { units, states }: StateTable) -> Product {
+    Product::States(names(&units), states.into(), spellings(&units))
 }
 
-#[derive(FromPyObject)]
-pub enum Held {
-    Machine(Py<Machine>),
-    Cells(Py<Cells>),
+fn numbers(NumberTable { header, values }: NumberTable) -> Product {
+    Product::Numbers(header, values.into())
 }
 
-/// Python as the command sees it: some names stand for objects, and the rest are files.
-struct Caller<'a> {
-    held: &'a HashMap<PathBuf, Held>,
-    watch: &'a Watch,
-    notes: &'a Mutex<Vec<String>>,
-}
-
-impl Observer for Caller<'_> {
-    fn observe(&self, progress: Progress) -> ControlFlow<()> {
-        self.watch.observe(progress)
-    }
-
-    fn workers(&self) -> Option<&dyn heatbath::Workers> {
-        self.watch.workers()
+fn either(table: ResultTable) -> Product {
+    match table {
+        ResultTable::States(table) => states(table),
+        ResultTable::Numbers(table) => numbers(table),
     }
 }
 
-impl Front for Caller<'_> {
-    fn has(&self, name: &Path) -> bool {
-        self.held.contains_key(name) || name.exists()
-    }
-
-    fn read_problem(&self, name: &Path, options: &ProblemOptions) -> Result<Loaded> {
-        match self.held.get(name) {
-            Some(Held::Machine(machine)) => formats::obey(machine.get().0.clone(), options),
-            Some(Held::Cells(_)) => Err(invalid(format!("{} must be a machine", name.display()))),
-            None => formats::read_problem(name, options),
-        }
-    }
-
-    fn read_table(
-        &self,
-        name: &Path,
-        options: &TableOptions,
-        machine: Option<&heatbath::Machine>,
-    ) -> Result<Reading> {
-        match self.held.get(name) {
-            Some(Held::Cells(cells)) => cells.get().read(options, machine).map_err(|error| {
-                Error::Content { path: name.into(), line: None, message: error.into() }
-            }),
-            Some(Held::Machine(_)) => Err(invalid(format!("{} must be data", name.display()))),
-            None => cli::read_table(name, options, machine),
-        }
-    }
-
-    fn say(&self, _: &str, message: &str) {
-        lock(self.notes).push(message.into());
-    }
-
-    fn interrupted(&self) -> bool {
-        self.watch.is_stopped()
-    }
-}
-
-fn to_python(py: Python, product: Product) -> PyResult<Py<PyAny>> {
-    match product {
-        Product::Machine(loaded) => ("machine", Machine(*loaded)).into_py_any(py),
-        Product::States(units, states) => {
-            ("states", names(&units), codes(py, &states), spellings(&units)).into_py_any(py)
-        }
-        Product::Numbers(header, values) => {
-            ("numbers", header, floats(py, &values)?).into_py_any(py)
-        }
-        Product::Words(words) => ("words", words).into_py_any(py),
-        Product::Series(values) => ("series", floats(py, &values)?).into_py_any(py),
-    }
-}
-
-/// The JSON fields, the summary, the notes, the products, and the exception that cut it short.
+/// Runs a command. Gives its JSON fields, its summary, its notes, its products by name, and the
+/// exception that cut it short.
 #[pyfunction]
 pub fn call(
-    py: Python,
     command: &str,
-    words: BTreeMap<String, Words>,
-    held: HashMap<PathBuf, Held>,
+    keywords: Bound<PyDict>,
     display: Display,
     cluster: Option<Py<PyAny>>,
 ) -> PyResult<Py<PyAny>> {
-    let given = words.into_iter().map(|(keyword, words)| match words {
-        Words::Switch(on) => (keyword, Given::Switch(on)),
-        Words::Text(text) => (keyword, Given::Text(text)),
-        Words::List(items) => (keyword, Given::List(items)),
-    });
-    let (given, held, notes) = (given.collect(), &held, &Mutex::default());
-    let (outcome, stop) = stoppable(py, &display, cluster, |watch| {
-        cli::call(command, given, &Caller { held, watch, notes })
-    })?;
-    let products = PyDict::new(py);
-    for (name, product) in outcome.products {
-        products.set_item(name, to_python(py, product)?)?;
+    let call = Call { keywords, display, cluster };
+    let series = |values: Vec<f64>| Product::Series(values.into());
+    let machine = |machine: heatbath::Machine| [("machine", Product::Machine(machine.into()))];
+    match command {
+        "fit" => call.answer(api::fit, |made| machine(made.fit.machine)),
+        "sample" => call.answer(api::sample, |made| [("table", states(made.table))]),
+        "anneal" => call.answer(api::anneal, |_| []),
+        "score" => call.answer(api::score, |made| {
+            made.likelihood.map(|likelihood| ("log_probabilities", series(likelihood.rows)))
+        }),
+        "fill" => call.answer(api::fill, |made| [("table", either(made.table))]),
+        "features" => call.answer(api::features, |made| [("table", numbers(made.table))]),
+        "recall" => call.answer(api::recall, |made| [("table", either(made.table))]),
+        "run" => call.answer(api::run, |made| {
+            let (energies, temperatures) = (series(made.energies), series(made.temperatures));
+            [("trace", states(made.trace)), ("energies", energies), ("temperatures", temperatures)]
+        }),
+        "equilibrium" => call.answer(api::equilibrium, |made| {
+            [("probabilities", numbers(made.probabilities)), ("listed", states(made.listed))]
+        }),
+        "posterior" => call.answer(api::posterior, |made| [("draws", numbers(made.draws))]),
+        "data" => call.answer(api::data, |made| match made {
+            DataResult::Rows(table, _) => [("table", states(table))],
+            DataResult::Machine(start) => machine(*start),
+        }),
+        "show" => call.answer(api::show, |_| []),
+        "scan" => call.answer(api::scan, |made| {
+            [
+                ("units", Product::Words(made.units)),
+                ("from_states", Product::Words(made.from_states)),
+                ("to_states", Product::Words(made.to_states)),
+                ("changes", series(made.changes)),
+            ]
+        }),
+        "convert" => {
+            call.answer(api::convert, |made| [("machine", Product::Machine(Machine(made.model)))])
+        }
+        _ => Err(PyTypeError::new_err(format!("there is no command {command:?}"))),
     }
-    let (notes, stop) = (lock(notes).clone(), stop.map(|stop| stop.into_value(py)));
-    (outcome.fields.to_string(), outcome.summary, notes, products, stop).into_py_any(py)
+}
+
+struct Call<'py> {
+    keywords: Bound<'py, PyDict>,
+    display: Display,
+    cluster: Option<Py<PyAny>>,
+}
+
+impl Call<'_> {
+    fn answer<R, T, P>(
+        self,
+        command: fn(&R, &dyn Host) -> heatbath::Result<Outcome<T>>,
+        products: impl FnOnce(T) -> P + Send,
+    ) -> PyResult<Py<PyAny>>
+    where
+        R: FromKeywords + Sync,
+        T: api::Summarise,
+        P: IntoIterator<Item = (&'static str, Product)> + Send,
+    {
+        let (py, request) = (self.keywords.py(), R::take(&self.keywords)?);
+        if !self.keywords.is_empty() {
+            return Err(PyTypeError::new_err(format!(
+                "unknown keywords: {}",
+                self.keywords.keys()
+            )));
+        }
+        let ((summary, notes, products), stop) =
+            stoppable(py, &self.display, self.cluster, |watch| {
+                let outcome = command(&request, watch)?;
+                Ok((outcome.summary(spell), lock(&watch.notes).clone(), products(outcome.result)))
+            })?;
+        let fields = pythonize::pythonize(py, &summary.fields)?;
+        let (products, stop) = (Vec::from_iter(products), stop.map(|stop| stop.into_value(py)));
+        (fields, summary.text(), notes, products, stop).into_py_any(py)
+    }
 }

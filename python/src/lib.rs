@@ -2,9 +2,9 @@
 
 mod arrays;
 mod chains;
-mod cluster;
 mod command;
 mod data;
+mod keywords;
 mod machine;
 mod rbm;
 mod reads;
@@ -15,9 +15,7 @@ mod _native {
     #[pymodule_export]
     use super::chains::Chains;
     #[pymodule_export]
-    use super::cluster::perform;
-    #[pymodule_export]
-    use super::command::{call, keywords, run};
+    use super::command::{call, run};
     #[pymodule_export]
     use super::data::Cells;
     #[pymodule_export]
@@ -26,6 +24,8 @@ mod _native {
     use super::rbm::{Learner, Rbm, fit_rbm};
     #[pymodule_export]
     use super::reads::Reads;
+    #[pymodule_export]
+    use super::work::perform;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

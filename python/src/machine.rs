@@ -1,21 +1,23 @@
 //! A machine: made from terms, and read back as arrays.
 
-use crate::arrays::{self, Array, Bytes, floats, indices};
-use crate::work::{guarded, invalid, whole};
+use crate::arrays::{self, Array, Spellings};
+use crate::work::{guarded, whole};
+use heatbath::api::Host;
 use heatbath::formats::{self, Loaded};
-use heatbath::machine::{Builder, Coding, Graph, Network, Origin, Sense, Spelling, Unit};
-use heatbath::{UNKNOWN, evaluate, report};
+use heatbath::machine::{Builder, Coding, Graph, Network, Sense, Spelling, Unit};
+use heatbath::{Error, UNKNOWN, evaluate, report};
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyDict};
+use pyo3::types::PyDict;
 use rayon::prelude::*;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 #[pyclass(frozen, module = "heatbath._native")]
-pub struct Machine(pub Loaded);
+pub struct Machine(pub Arc<Loaded>);
 
 impl From<heatbath::Machine> for Machine {
     fn from(machine: heatbath::Machine) -> Self {
-        Self(machine.into())
+        Self(Arc::new(machine.into()))
     }
 }
 
@@ -83,7 +85,7 @@ impl Machine {
         self.0.machine == other.0.machine
     }
 
-    fn names(&self) -> Vec<&str> {
+    fn names(&self) -> Vec<String> {
         arrays::names(self.0.machine.units())
     }
 
@@ -91,7 +93,7 @@ impl Machine {
         self.0.machine.graph().hidden()
     }
 
-    fn spellings(&self) -> Vec<(Vec<String>, usize)> {
+    fn spellings(&self) -> Spellings {
         arrays::spellings(self.0.machine.units())
     }
 
@@ -115,28 +117,38 @@ impl Machine {
         self.0.machine.offset()
     }
 
-    fn weights<'py>(&self, py: Python<'py>) -> Bytes<'py> {
-        floats(py, self.0.machine.weights())
+    fn weights(&self) -> Array<f64> {
+        self.0.machine.weights().to_vec().into()
     }
 
     /// Each term's order, and the slots of one term after another.
-    fn terms<'py>(&self, py: Python<'py>) -> PyResult<[Bound<'py, PyByteArray>; 2]> {
-        let (mut orders, mut members) = (Vec::new(), Vec::new());
+    fn terms(&self) -> (Array<u32>, Array<u32>) {
+        let (mut orders, mut members) = (Vec::new(), Vec::<u32>::new());
         self.0.machine.graph().for_each_term(|_, slots| {
             orders.push(slots.len() as u32);
             members.extend(slots);
         });
-        Ok([indices(py, &orders)?, indices(py, &members)?])
+        (orders.into(), members.into())
     }
 
-    fn origin<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (origin, facts) = (&self.0.machine.origin, PyDict::new(py));
-        for (name, values) in [("errors", &origin.errors), ("stability", &origin.stability)] {
-            facts.set_item(name, values.as_ref().map(|values| floats(py, values)).transpose()?)?;
-        }
-        facts.set_item("curve", &origin.curve)?;
-        facts.set_item("notes", origin.notes())?;
-        Ok(facts)
+    fn errors(&self) -> Option<Array<f64>> {
+        self.0.machine.origin.errors.clone().map(Array::from)
+    }
+
+    fn stability(&self) -> Option<Array<f64>> {
+        self.0.machine.origin.stability.clone().map(Array::from)
+    }
+
+    fn curve(&self) -> &[(usize, f64)] {
+        &self.0.machine.origin.curve
+    }
+
+    fn notes(&self) -> BTreeMap<String, String> {
+        self.0.machine.origin.notes()
+    }
+
+    fn has_threshold(&self) -> bool {
+        self.0.machine.origin.preprocessing.threshold.is_some()
     }
 
     /// The contacts, or else the pairs over 0/1 or ±1 units, as columns.
@@ -154,51 +166,42 @@ impl Machine {
         let columns = PyDict::new(py);
         let names: Vec<&str> = network.nodes.iter().map(|node| node.name.as_str()).collect();
         columns.set_item("names", names)?;
-        columns.set_item("links", indices(py, network.links.as_flattened())?)?;
-        columns.set_item("weight", floats(py, &network.weights)?)?;
-        for (name, values) in [("error", &network.errors), ("stability", &network.stability)] {
-            values.iter().try_for_each(|values| columns.set_item(name, floats(py, values)?))?;
+        columns.set_item("links", Array::from(network.links.into_flattened()))?;
+        columns.set_item("weight", Array::from(network.weights))?;
+        for (name, values) in [("error", network.errors), ("stability", network.stability)] {
+            values
+                .into_iter()
+                .try_for_each(|values| columns.set_item(name, Array::from(values)))?;
         }
         Ok(columns)
     }
 
     fn page(&self, py: Python) -> PyResult<String> {
-        whole(py, &None, |watch| report::page(&self.0.machine, None, &Default::default(), watch))
+        whole(py, &None, |watch| {
+            let options = report::Options { spell: watch.spell(), ..Default::default() };
+            report::page(&self.0.machine, None, &options, watch)
+        })
     }
 
     fn with_weights(&self, py: Python, weights: Array<f64>) -> PyResult<Self> {
-        guarded(py, || reweighted(&self.0.machine, weights.values).map(Self::from))
+        guarded(py, || self.0.machine.with_weights(weights.values).map(Self::from))
     }
 
     fn scaled(&self, py: Python, factor: f64) -> PyResult<Self> {
         guarded(py, || self.0.machine.scaled(factor).map(Self::from))
     }
 
-    fn energies<'py>(&self, py: Python<'py>, states: Array<u8>) -> Bytes<'py> {
+    fn energies(&self, py: Python, states: Array<u8>) -> PyResult<Array<f64>> {
         let machine = &self.0.machine;
-        let energies: Vec<f64> = whole(py, &None, |watch| {
+        whole(py, &None, |watch| {
             let states = states.into_states(machine.units())?;
             if states.cells().contains(&UNKNOWN) {
-                return Err(invalid("an energy needs a state of every unit, hidden ones too"));
+                return Err(Error::invalid(
+                    "an energy needs a state of every unit, hidden ones too",
+                ));
             }
-            let rows = (0..states.len()).into_par_iter().filter(|_| !watch.is_stopped());
-            Ok(rows.map(|row| machine.energy(states.row(row))).collect())
-        })?;
-        floats(py, &energies)
+            let rows = (0..states.len()).into_par_iter().filter(|_| !watch.interrupted());
+            Ok(rows.map(|row| machine.energy(states.row(row))).collect::<Vec<_>>().into())
+        })
     }
-}
-
-/// Other weights on the same graph. What was known of the old ones is forgotten.
-pub fn reweighted(
-    machine: &heatbath::Machine,
-    weights: Vec<f64>,
-) -> heatbath::Result<heatbath::Machine> {
-    let mut new = heatbath::Machine::new(machine.graph().clone(), weights, machine.offset())?;
-    if !machine.clause_costs().is_empty() {
-        let clauses = machine.graph().clauses().iter().cloned();
-        new = new.with_clauses(clauses.zip(machine.clause_costs().iter().copied()).collect())?;
-    }
-    let Origin { sense, image, ref base_rates, .. } = machine.origin;
-    new.origin = Origin { sense, image, base_rates: base_rates.clone(), ..Origin::default() };
-    Ok(new)
 }

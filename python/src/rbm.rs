@@ -1,13 +1,13 @@
 //! Restricted machines over 0/1 units and rows of probabilities, for scikit-learn's estimator.
 
-use crate::arrays::{Array, Bytes, Codes, codes, floats};
+use crate::arrays::Array;
+use crate::keywords::spell;
 use crate::machine::Machine;
-use crate::work::{Display, guarded, invalid, lock, whole};
+use crate::work::{Display, guarded, lock, whole};
 use heatbath::machine::{self, Graph, Spelling, Unit};
 use heatbath::table::Cells;
-use heatbath::{Table, learn, sample};
+use heatbath::{Error, Table, learn, sample};
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
 use std::sync::Mutex;
 
 #[pyclass(frozen, eq, module = "heatbath._native")]
@@ -28,12 +28,13 @@ impl Rbm {
 
     #[staticmethod]
     fn of(py: Python, machine: &Machine) -> PyResult<Self> {
-        let unfit = || invalid("this is not a restricted machine (RBM) of units with two states");
+        let unfit =
+            || Error::invalid("this is not a restricted machine (RBM) of units with two states");
         guarded(py, || machine::Rbm::of(&machine.0.machine).map(Self).ok_or_else(unfit))
     }
 
-    fn weights<'py>(&self, py: Python<'py>) -> PyResult<[Bound<'py, PyByteArray>; 2]> {
-        Ok([floats(py, &self.0.biases)?, floats(py, &self.0.couplings)?])
+    fn weights(&self) -> (Array<f64>, Array<f64>) {
+        (self.0.biases.clone().into(), self.0.couplings.clone().into())
     }
 
     /// The machine, with the base rates of `like` if that has the same graph.
@@ -52,36 +53,31 @@ impl Rbm {
         })
     }
 
-    fn hidden_chances<'py>(&self, py: Python<'py>, rows: Array<f64>) -> Bytes<'py> {
-        floats(py, &whole(py, &None, |_| self.0.hidden_chances(&rows.values))?)
+    fn hidden_chances(&self, py: Python, rows: Array<f64>) -> PyResult<Array<f64>> {
+        whole(py, &None, |_| self.0.hidden_chances(&rows.values).map(Array::from))
     }
 
     /// The hidden states given some rows or, if `back`, the visible states given those.
-    fn gibbs<'py>(
-        &self,
-        py: Python<'py>,
-        levels: Array<u8>,
-        seed: u64,
-        back: bool,
-    ) -> PyResult<Codes<'py>> {
-        let states = whole(py, &None, |_| {
+    fn gibbs(&self, py: Python, levels: Array<u8>, seed: u64, back: bool) -> PyResult<Array<u8>> {
+        whole(py, &None, |_| {
             let table = table(levels)?;
             let graph = Graph::layered(table.columns().to_vec(), &[self.0.hidden()])?;
             let machine = self.0.clone().into_machine(graph)?;
             let [hidden, visible] = sample::reconstruct(&machine, &table, seed)?;
-            Ok(if back { visible } else { hidden })
-        })?;
-        Ok(codes(py, &states))
+            Ok(if back { visible } else { hidden }.into())
+        })
     }
 
-    fn log_weights<'py>(&self, py: Python<'py>, rows: Array<f64>) -> Bytes<'py> {
-        floats(py, &whole(py, &None, |_| self.0.log_weights(&rows.values))?)
+    fn log_weights(&self, py: Python, rows: Array<f64>) -> PyResult<Array<f64>> {
+        whole(py, &None, |_| self.0.log_weights(&rows.values).map(Array::from))
     }
 }
 
 /// Rows of grey levels. Where all are black or white they are states, whose sums can be exact.
 fn table(levels: Array<u8>) -> heatbath::Result<Table> {
-    let [rows, width] = levels.shape[..] else { return Err(invalid("the data needs two axes")) };
+    let [rows, width] = levels.shape[..] else {
+        return Err(Error::invalid("the data needs two axes"));
+    };
     let (mut cells, mut kind) = (levels.values, Cells::Grey);
     if cells.iter().all(|cell| [0, u8::MAX].contains(cell)) {
         cells.iter_mut().for_each(|cell| *cell &= 1);
@@ -97,7 +93,7 @@ fn table(levels: Array<u8>) -> heatbath::Result<Table> {
 /// The estimator's parameters, by name.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Settings {
+pub struct Estimator {
     hidden: usize,
     pace: f64,
     epochs: Option<usize>,
@@ -105,8 +101,8 @@ pub struct Settings {
     seed: u64,
 }
 
-impl From<Settings> for learn::Settings {
-    fn from(Settings { hidden, pace, epochs, batch, seed }: Settings) -> Self {
+impl From<Estimator> for learn::Settings {
+    fn from(Estimator { hidden, pace, epochs, batch, seed }: Estimator) -> Self {
         Self { hidden: vec![hidden], pace: Some(pace), epochs, batch, seed, ..Self::default() }
     }
 }
@@ -116,11 +112,11 @@ impl From<Settings> for learn::Settings {
 pub fn fit_rbm(
     py: Python,
     levels: Array<u8>,
-    settings: Settings,
+    settings: Estimator,
     display: Display,
 ) -> PyResult<(Machine, Vec<String>)> {
     let fit = whole(py, &display, |watch| learn::fit(&table(levels)?, &settings.into(), watch))?;
-    Ok((fit.machine.into(), fit.warnings.iter().map(ToString::to_string).collect()))
+    Ok((fit.machine.into(), fit.warnings.iter().map(|warning| warning.spelled(spell)).collect()))
 }
 
 #[pyclass(frozen, module = "heatbath._native")]
@@ -132,7 +128,7 @@ impl Learner {
     fn new(
         py: Python,
         levels: Array<u8>,
-        settings: Settings,
+        settings: Estimator,
         start: Option<&Machine>,
         steps: usize,
     ) -> PyResult<Self> {

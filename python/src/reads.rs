@@ -1,8 +1,9 @@
 //! Independent anneals along a schedule, for dimod's sampler.
 
-use crate::arrays::{Array, Codes, codes};
+use crate::arrays::Array;
 use crate::machine::Machine;
-use crate::work::{Display, guarded, invalid, stoppable};
+use crate::work::{Display, guarded, stoppable};
+use heatbath::Error;
 use heatbath::anneal;
 use heatbath::chains::Rule;
 use heatbath::equilibrium::Schedule;
@@ -63,21 +64,21 @@ impl Reads {
     }
 
     /// The states of the chunks from `first` up to `end`.
-    fn run<'py>(
+    fn run(
         &mut self,
-        py: Python<'py>,
+        py: Python,
         first: usize,
         end: usize,
         seconds: Option<f64>,
         display: Display,
         cluster: Option<Py<PyAny>>,
-    ) -> PyResult<Codes<'py>> {
+    ) -> PyResult<Array<u8>> {
         let (machine, reads) = (&self.machine.get().0.machine, &mut self.reads);
         let (states, stop) = stoppable(py, &display, cluster, |watch| {
             let time = seconds.map(Duration::try_from_secs_f64).transpose();
-            reads.time = time.map_err(|error| invalid(error.to_string()))?;
+            reads.time = time.map_err(|error| Error::invalid(error.to_string()))?;
             reads.run(machine, first..end, watch)
         })?;
-        stop.map_or_else(|| Ok(codes(py, &states)), Err)
+        stop.map_or(Ok(states.into()), Err)
     }
 }

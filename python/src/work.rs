@@ -1,8 +1,13 @@
 //! Runs the engine without the GIL, while the calling thread shows progress and waits for Ctrl-C.
+//! A job's tasks go to a cluster, if there is one.
 
-use heatbath::{Error, Observer, Progress, Workers};
+use crate::keywords::spell;
+use heatbath::api::{Host, Spell};
+use heatbath::{Error, Message, Observer, Progress, Workers};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBytes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,14 +29,21 @@ pub type Display = Option<Py<PyAny>>;
 pub struct Watch {
     latest: Mutex<Option<Progress>>,
     stopped: AtomicBool,
+    /// What a command said before its result.
+    pub notes: Mutex<Vec<String>>,
     /// A `heatbath._cluster.Cluster`, and the exception that it raised.
-    pub cluster: Option<Py<PyAny>>,
-    pub failure: Mutex<Option<PyErr>>,
+    cluster: Option<Py<PyAny>>,
+    failure: Mutex<Option<PyErr>>,
 }
 
 impl Watch {
-    pub fn is_stopped(&self) -> bool {
-        self.stopped.load(Relaxed)
+    /// Asks the cluster. An exception is kept for the caller, and ends the job.
+    fn ask<T>(&self, question: impl FnOnce(&Bound<PyAny>) -> PyResult<T>) -> heatbath::Result<T> {
+        let cluster = self.cluster.as_ref().expect("only a watch with a cluster offers workers");
+        Python::attach(|py| question(cluster.bind(py))).map_err(|error| {
+            *lock(&self.failure) = Some(error);
+            Error::Interrupted
+        })
     }
 
     fn look(&self, py: Python, display: &Display) -> PyResult<()> {
@@ -49,11 +61,53 @@ impl Observer for Watch {
         if let Ok(mut latest) = self.latest.try_lock() {
             *latest = Some(progress);
         }
-        if self.is_stopped() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     fn workers(&self) -> Option<&dyn Workers> {
         self.cluster.is_some().then_some(self as _)
+    }
+}
+
+impl Workers for Watch {
+    fn count(&self) -> usize {
+        self.ask(|cluster| cluster.call_method0("threads")?.extract()).unwrap_or(1)
+    }
+
+    fn map(&self, job: &[u8], parcels: Vec<Vec<u8>>) -> heatbath::Result<Vec<Vec<u8>>> {
+        self.ask(|cluster| {
+            cluster.call_method1("start", (PyBytes::new(cluster.py(), job), parcels)).map(drop)
+        })?;
+        loop {
+            let fraction: f64 = self.ask(|cluster| cluster.call_method0("wait")?.extract())?;
+            if fraction == 1.0 {
+                let parcels: Vec<PyBackedBytes> =
+                    self.ask(|cluster| cluster.call_method0("gather")?.extract())?;
+                return Ok(parcels.iter().map(|parcel| parcel.to_vec()).collect());
+            }
+            if self.observe(Progress { stage: "on the cluster", fraction, figure: None }).is_break()
+            {
+                return Err(Error::Interrupted);
+            }
+        }
+    }
+}
+
+impl Host for Watch {
+    fn note(&self, note: &Message) {
+        lock(&self.notes).push(note.spelled(spell));
+    }
+
+    fn warn(&self, warning: &Message) {
+        self.note(warning);
+    }
+
+    fn spell(&self) -> Option<Spell> {
+        Some(spell)
+    }
+
+    fn interrupted(&self) -> bool {
+        self.stopped.load(Relaxed)
     }
 }
 
@@ -62,12 +116,8 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub fn invalid(message: impl Into<String>) -> Error {
-    Error::invalid(message.into())
-}
-
 fn exception(py: Python, error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = error.spelled(spell);
     match error {
         Error::Interrupted => PyKeyboardInterrupt::new_err(message),
         // The kind picks the subclass, such as FileNotFoundError.
@@ -138,4 +188,14 @@ pub fn whole<T: Send>(
 ) -> PyResult<T> {
     let (result, stop) = stoppable(py, display, None, work)?;
     stop.map_or(Ok(result), Err)
+}
+
+/// Does a parcel of tasks on one thread, since a worker runs as many parcels as it has threads.
+#[pyfunction]
+pub fn perform(py: Python, job: &[u8], parcel: &[u8]) -> PyResult<Vec<u8>> {
+    guarded(py, || {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build();
+        let pool = pool.map_err(|error| Error::invalid(error.to_string()))?;
+        py.detach(|| pool.install(|| heatbath::perform(job, parcel, &heatbath::Silent)))
+    })
 }

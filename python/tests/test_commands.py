@@ -1,8 +1,9 @@
 """Python beside the command: the same options, the same fields, and for a seed the same result."""
 
 import inspect
+import re
 import subprocess
-import typing
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -10,7 +11,6 @@ import pytest
 
 import heatbath
 from heatbath import Machine
-from heatbath._keywords import KEYWORDS, keyword_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::heatbath.HeatbathWarning")
 
@@ -19,22 +19,24 @@ def declared(kind):
     return {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
 
 
-@pytest.mark.parametrize("name", sorted(KEYWORDS.keys() - {"convert"}))
-def test_every_option_is_a_typed_keyword(name):
+COMMANDS = "fit sample anneal score fill features recall run equilibrium posterior data show scan"
+
+
+@pytest.mark.parametrize("name", [*COMMANDS.split(), "load"])
+def test_every_option_is_a_typed_and_explained_keyword(name, script):
     function = getattr(Machine, name, None) or getattr(heatbath, name)
-    parameters = inspect.signature(function).parameters
-    typed = getattr(heatbath.options, name.title())
-    assert typing.get_args(typing.get_type_hints(function)["keywords"]) == (typed,)
-    own = declared(typed) - {"progress", "client"} | parameters.keys() - {"self", "keywords"}
-    assert own == set(map(keyword_of, KEYWORDS[name])) - {"model", "problem"}
+    parameters = {k: p for k, p in inspect.signature(function).parameters.items() if k != "self"}
+    for keyword, parameter in parameters.items():
+        assert parameter.annotation is not parameter.empty
+        assert f"\n    {keyword}: " in function.__doc__
 
-
-def test_convert_is_load_and_save():
-    assert KEYWORDS["convert"].keys() == declared(heatbath.options.Problem) | {
-        "input",
-        "output",
-        "to",
-    }
+    line = [script, "convert" if name == "load" else name, "-h"]
+    usage = subprocess.run(line, capture_output=True, text=True).stdout
+    flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)(?: <|  |$)", usage, re.MULTILINE)
+    options = {flag.replace("-", "_").replace("from", "from_") for flag in flags}
+    elsewhere = {"to"} if name == "load" else {"format", "instance", "vartype"}
+    keywords = {k for k, p in parameters.items() if p.kind is p.KEYWORD_ONLY or k == "count"}
+    assert keywords - {"progress", "client"} == options - {"json", "help"} - elsewhere
 
 
 @pytest.fixture
@@ -149,6 +151,59 @@ def test_a_name_may_hold_a_comma_or_begin_with_a_dash():
     assert machine.anneal(clamp={"a, b": -1, "--c": -1}).energy == 10
 
 
+def test_a_value_may_be_given_in_several_ways(pair_rows):
+    def fitted(**keywords):
+        return heatbath.fit(pair_rows, **keywords)
+
+    plain = fitted(hidden=[3, 2], epochs=2, seed=10_000, l2=0.1, no_biases=True)
+    assert plain == fitted(hidden="3,2", epochs=2.0, seed=1e4, l2="0.1", no_biases=True, l1=None)
+    assert plain == fitted(
+        hidden=np.array([3, 2]),
+        epochs=np.int8(2),
+        seed="1e4",
+        l2=np.float32(0.1),
+        no_biases=np.True_,
+    )
+    assert fitted(drop=2.0, identity=False, temperature=None).names == ["1"]
+
+    machine = Machine.from_terms({("a", "b"): 1})
+    Path("start.csv").write_text("b,a\n1,-1\n")
+    for start in ["a=-1,b=1", [-1.0, 1.0], pandas.Series({"a": -1, "b": 1}), Path("start.csv")]:
+        assert machine.run(start=start, steps=1).trace[0].tolist() == [-1, 1]
+
+
+def test_a_fit_goes_on_at_the_temperature_of_its_start(pair_rows):
+    further = heatbath.fit(pair_rows, from_=heatbath.fit(pair_rows, temperature=2), l2=0)
+    assert further.weights[2] == pytest.approx(2 * np.log(2), abs=1e-5)
+
+
+def test_a_users_own_words_are_not_respelled():
+    with pytest.raises(ValueError, match="its units are a --seed, -n"):
+        Machine.from_terms({"a --seed": 1, "-n": 1}).sample(clamp={"b": 1})
+
+
+@pytest.mark.parametrize(
+    ("method", "keywords", "cause"),
+    [
+        ("sample", {"count": 0}, "count= must be 1 or more"),
+        ("sample", {"effort": 0}, "effort= must be a number above 0"),
+        ("sample", {"threads": 0}, "threads= is from 1"),
+        ("sample", {"seed": True}, "'True' for 'seed='"),
+        ("sample", {"temperature": -1}, "0 or more"),
+        ("anneal", {"time": 0}, "seconds above 0"),
+        ("score", {"output": "out.csv"}, "output= needs data"),
+        ("score", {"drop": "a"}, "data is required"),
+        ("show", {"matrix": True}, "matrix= needs output="),
+        ("fill", {"data": None}, "data is required"),
+        ("fill", {"data": [[1]], "imputations": 2, "noise": 0.1}, "cannot be used with noise="),
+        ("scan", {"sequence": [[1]], "row": 0}, "row= counts from 1"),
+    ],
+)
+def test_a_method_refuses_what_the_command_does(method, keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        getattr(Machine.from_terms({"a": 1}), method)(**keywords)
+
+
 @pytest.mark.parametrize(
     ("keywords", "cause"),
     [
@@ -157,6 +212,7 @@ def test_a_name_may_hold_a_comma_or_begin_with_a_dash():
         ({"method": "magic"}, "method=.*pcd"),
         ({"rate_decay": 5}, "rate_decay= .* rate="),
         ({"no_biases": "no"}, "no_biases= is True or False"),
+        ({"valid": [[0, 1, 1]]}, "in valid=, .*3 columns"),
         ({"resume": True}, "no checkpoint; leave out resume="),
         ({"from_": Machine.from_terms({(1, 2): 1}), "hidden": 2}, "from_= gives"),
     ],

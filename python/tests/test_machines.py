@@ -2,6 +2,7 @@ import copy
 import html
 import itertools
 import pickle
+from pathlib import Path
 
 import networkx
 import numpy as np
@@ -108,6 +109,41 @@ def test_machines_and_results_survive_pickles_and_files(pair_rows):
     with pytest.warns(heatbath.HeatbathWarning) as lost:
         fit.save("pair.coo")
     assert any("spelled" in str(warning.message) for warning in lost)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.filterwarnings("ignore::heatbath.HeatbathWarning")
+def test_pickles_of_the_first_release_load_whole(root):
+    kept = pickle.loads((root / "python/tests/data/version-0.1.0.pickle").read_bytes())
+    # Two columns cut at 3, which agree in four rows of five, fitted at T = 2.
+    fit, rows = kept["fit"], {"a": [1, 5, 1, 5], "b": [1, 5, 5, 1]}
+    assert fit.weights == pytest.approx([0, 0, 2 * np.log(2)], abs=1e-6)
+    assert fit.converged and len(fit.standard_errors) == 3 and "converged" in fit.summary
+    for score in [kept["score"], fit.score(rows)]:
+        assert np.exp(score.log_probabilities) == pytest.approx([0.4, 0.4, 0.1, 0.1])
+    assert kept["samples"].to_frame().to_dict("list") == {"a": [1] * 3, "b": [0] * 3}
+    assert kept["best"].to_dict() == kept["qubo"].anneal().to_dict() == {0: 0, (1, "x"): 1}
+    assert np.array_equal(kept["qubo"].energy(kept["trace"].trace), kept["trace"].energies)
+    first = kept["rbm"].transform(np.eye(2))[:, 0]
+    assert first == pytest.approx(1 / (1 + np.exp([-2, 1])))
+    assert kept["rbm"].machine_.score().log_z == pytest.approx(2.739240 + np.log(2))
+
+
+@pytest.mark.filterwarnings("ignore::heatbath.HeatbathWarning")
+def test_other_weights_keep_hard_clauses_temperature_and_threshold():
+    Path("torn.wcnf").write_text("h 1 0\nh -1 0\n1 2 0\n")
+    torn = heatbath.load("torn.wcnf")
+    with pytest.raises(ValueError, match="hard clauses"):
+        torn.with_weights(torn.weights).anneal()
+
+    rows = {"a": [1, 5, 1, 5], "b": [1, 5, 5, 1]}
+    fit = heatbath.fit(rows, threshold=3, temperature=2)
+    assert fit.with_weights(fit.weights) == fit
+    chains = fit.chains()
+    chains.set_weights([0, 0, 2 * np.log(2)])
+    assert np.exp(chains.machine.score(rows).log_probabilities) == pytest.approx(
+        [0.4, 0.4, 0.1, 0.1]
+    )
 
 
 @pytest.mark.parametrize(

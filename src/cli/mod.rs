@@ -1,47 +1,21 @@
-//! The command. It translates options and results, and holds no mathematics.
+//! The command: it parses a command line into a request of [`api`], and prints the outcome.
 
-mod activity;
-mod anneal;
-mod columns;
-mod compute;
-mod convert;
-mod data;
-mod equilibrium;
+mod commands;
 mod examples;
-mod features;
-mod fill;
-mod fit;
-mod front;
-mod keywords;
-mod output;
-mod posterior;
-mod problem;
-mod recall;
-mod report;
-mod run;
-mod sample;
-mod scan;
-mod score;
-mod shape;
-mod show;
-mod states;
+mod shared;
 mod terminal;
 mod values;
 
-pub use front::{Front, read_table};
-pub use keywords::{Given, call, keywords};
-pub use report::{Outcome, Product};
-
+use crate::api::{self, Host};
 use crate::{Error, Result};
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
-use report::Report;
+use commands::*;
 use std::ffi::OsString;
 use std::io::Write;
-use terminal::Terminal;
+use terminal::{INTERRUPTED, Terminal, print};
 
 const FAILED: u8 = 1;
-const INTERRUPTED: u8 = 130;
 
 /// Boltzmann machines: sample, anneal, learn and score, fast and with error bars
 #[derive(Parser)]
@@ -58,58 +32,58 @@ struct Arguments {
 enum Command {
     /// Learn a machine from data: a network of couplings, an RBM, or a model of sequences
     #[command(alias = "train")]
-    Fit(Box<fit::Options>),
+    Fit(Box<FitArgs>),
     /// Draw states of the visible units
-    Sample(sample::Options),
+    Sample(SampleArgs),
     /// Solve a QUBO, Ising, max-cut or MaxSAT problem: search for the lowest energy
     #[command(alias = "solve")]
-    Anneal(anneal::Options),
+    Anneal(AnnealArgs),
     /// Find log Z and, with data, its log-likelihood
-    Score(score::Options),
+    Score(ScoreArgs),
     /// Give each missing cell its likeliest state
-    Fill(fill::Options),
+    Fill(FillArgs),
     /// Write each row's hidden activations
-    Features(features::Options),
+    Features(FeaturesArgs),
     /// Settle each cue at zero temperature
-    Recall(recall::Options),
+    Recall(RecallArgs),
     /// Follow one chain, step by step
-    Run(run::Options),
+    Run(RunArgs),
     /// Set restarts and one long run beside the exact distribution
-    Equilibrium(equilibrium::Options),
+    Equilibrium(EquilibriumArgs),
     /// Draw a small machine's weights from their posterior
-    Posterior(posterior::Options),
+    Posterior(PosteriorArgs),
     /// Write a textbook ensemble
-    Data(data::Options),
+    Data(DataArgs),
     /// Describe a machine, check it against data, and write its report or its couplings
-    Show(show::Options),
+    Show(ShowArgs),
     /// Score every single mutation of a sequence, or of a row
-    Scan(scan::Options),
+    Scan(ScanArgs),
     /// Rewrite a machine in the format that OUT's extension names
-    Convert(convert::Options),
+    Convert(ConvertArgs),
 }
 
 impl Command {
-    fn run(self, front: &dyn Front) -> Result<Report> {
+    fn run(self, terminal: &Terminal, json: bool) -> Result<()> {
         match self {
-            Self::Fit(options) => options.run(front),
-            Self::Sample(options) => options.run(front),
-            Self::Anneal(options) => options.run(front),
-            Self::Score(options) => options.run(front),
-            Self::Fill(options) => options.run(front),
-            Self::Features(options) => options.run(front),
-            Self::Recall(options) => options.run(front),
-            Self::Run(options) => options.run(front),
-            Self::Equilibrium(options) => options.run(front),
-            Self::Posterior(options) => options.run(front),
-            Self::Data(options) => options.run(),
-            Self::Show(options) => options.run(front),
-            Self::Scan(options) => options.run(front),
-            Self::Convert(options) => options.run(front),
+            Self::Fit(own) => print(api::fit(&(*own).into(), terminal)?, json),
+            Self::Sample(own) => print(api::sample(&own.into(), terminal)?, json),
+            Self::Anneal(own) => print(api::anneal(&own.into(), terminal)?, json),
+            Self::Score(own) => print(api::score(&own.into(), terminal)?, json),
+            Self::Fill(own) => print(api::fill(&own.into(), terminal)?, json),
+            Self::Features(own) => print(api::features(&own.into(), terminal)?, json),
+            Self::Recall(own) => print(api::recall(&own.into(), terminal)?, json),
+            Self::Run(own) => print(api::run(&own.into(), terminal)?, json),
+            Self::Equilibrium(own) => print(api::equilibrium(&own.into(), terminal)?, json),
+            Self::Posterior(own) => print(api::posterior(&own.into(), terminal)?, json),
+            Self::Data(own) => print(api::data(&own.into(), terminal)?, json),
+            Self::Show(own) => print(api::show(&own.into(), terminal)?, json),
+            Self::Scan(own) => print(api::scan(&own.into(), terminal)?, json),
+            Self::Convert(own) => print(api::convert(&own.into(), terminal)?, json),
         }
     }
 }
 
-/// The commands that Python shares, and one for shells.
+/// The commands of [`api`], and one for shells.
 fn program() -> clap::Command {
     let shell = clap::Arg::new("shell").required(true).value_parser(clap::value_parser!(Shell));
     let completions = clap::Command::new("completions")
@@ -119,17 +93,12 @@ fn program() -> clap::Command {
     examples::add_to(commands.subcommand(completions))
 }
 
-fn execute(line: &ArgMatches, front: &dyn Front) -> Result<Report> {
-    let arguments = Arguments::from_arg_matches(line);
-    let arguments = arguments.map_err(|usage| Error::invalid(usage.to_string()))?;
-    compute::as_asked(line, || arguments.command.run(front))
-}
-
 /// Runs a command line, whose first word is the program's name, and gives its exit status.
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let refused = |usage: clap::Error| usage.print().map_or(FAILED, |()| usage.exit_code() as u8);
     let line = match program().try_get_matches_from(words) {
         Ok(line) => line,
-        Err(usage) => return usage.print().map_or(FAILED, |()| usage.exit_code() as u8),
+        Err(usage) => return refused(usage),
     };
     if let Some(&shell) =
         line.subcommand_matches("completions").and_then(|line| line.get_one::<Shell>("shell"))
@@ -138,12 +107,16 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         clap_complete::generate(shell, &mut program(), "heatbath", &mut script);
         return std::io::stdout().write_all(&script).map_or(FAILED, |()| 0);
     }
+    let Arguments { command, json } = match Arguments::from_arg_matches(&line) {
+        Ok(arguments) => arguments,
+        Err(usage) => return refused(usage),
+    };
     let terminal = Terminal::new();
-    match execute(&line, &terminal).and_then(|report| report.print(line.get_flag("json"))) {
+    match command.run(&terminal, json) {
         Ok(()) if terminal.interrupted() => INTERRUPTED,
         Ok(()) => 0,
         Err(error) => {
-            terminal::say("error", &error.to_string());
+            terminal::say("error", &error.message());
             if matches!(error, Error::Interrupted) { INTERRUPTED } else { FAILED }
         }
     }

@@ -1,18 +1,24 @@
-//! The progress bar, messages, and Ctrl-C.
+//! What the user sees and does: results, messages, the progress bar and Ctrl-C.
 
-use super::Front;
-use crate::{Observer, Progress};
+use crate::api::{Host, Outcome, Spell, Summarise, printable};
+use crate::report::words::number;
+use crate::{Error, Message, Observer, Progress, Result, Setting};
 use indicatif::{ProgressBar, ProgressStyle};
-use std::io::Write;
+use serde_json::Value;
+use std::io::{ErrorKind, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
+
+/// The exit status after Ctrl-C.
+pub(super) const INTERRUPTED: u8 = 130;
 
 const FIRST_DRAW_MS: u64 = 400;
 const REDRAW_MS: u64 = 100;
 const BAR_STEPS: u64 = 1000;
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static STOP_ASKED: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Terminal {
     /// It hides itself when standard error is no terminal.
@@ -21,15 +27,34 @@ pub(super) struct Terminal {
     next_draw_ms: AtomicU64,
 }
 
-/// One line on standard error.
-pub(super) fn say(kind: &str, message: &str) {
-    // With nowhere to write, there is nobody to tell.
-    let _ = writeln!(std::io::stderr(), "{kind}: {}", printable(message));
+/// A setting as it is typed.
+fn flag(setting: Setting, value: Option<&str>) -> String {
+    let flag = match setting {
+        Setting::Count => "-n".into(),
+        Setting::Output => "-o".into(),
+        Setting::Data => "DATA".into(),
+        _ => format!("--{}", setting.name().replace('_', "-")),
+    };
+    value.into_iter().fold(flag, |flag, value| format!("{flag} {value}"))
 }
 
-/// Names come from users' files, and must not steer the terminal.
-pub(super) fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() && letter != '\n', "\u{fffd}")
+/// One line on standard error.
+pub(super) fn say(kind: &str, message: &Message) {
+    // With nowhere to write, there is nobody to tell.
+    let _ = writeln!(std::io::stderr(), "{kind}: {}", printable(&message.spelled(flag)));
+}
+
+/// Prints the warnings, and then the summary as text or as JSON.
+pub(super) fn print(outcome: Outcome<impl Summarise>, json: bool) -> Result<()> {
+    outcome.warnings.iter().for_each(|warning| say("warning", warning));
+    let summary = outcome.summary(flag);
+    let text = if json { Value::Object(summary.fields).to_string() } else { summary.text() };
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::io(Path::new("standard output"), error))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Terminal {
@@ -40,9 +65,17 @@ impl Terminal {
     }
 }
 
-impl Front for Terminal {
-    fn say(&self, kind: &str, message: &str) {
-        say(kind, message);
+impl Host for Terminal {
+    fn note(&self, note: &Message) {
+        say("note", note);
+    }
+
+    fn warn(&self, warning: &Message) {
+        say("warning", warning);
+    }
+
+    fn spell(&self) -> Option<Spell> {
+        Some(flag)
     }
 
     /// From here on, a first Ctrl-C asks the work to stop with its best result, and a second ends
@@ -50,14 +83,14 @@ impl Front for Terminal {
     fn begin(&self) {
         // This fails only where a handler is already set.
         let _ = ctrlc::set_handler(|| {
-            if INTERRUPTED.swap(true, Relaxed) {
-                std::process::exit(super::INTERRUPTED.into());
+            if STOP_ASKED.swap(true, Relaxed) {
+                std::process::exit(INTERRUPTED.into());
             }
         });
     }
 
     fn interrupted(&self) -> bool {
-        INTERRUPTED.load(Relaxed)
+        STOP_ASKED.load(Relaxed)
     }
 
     fn end(&self) {
@@ -71,9 +104,7 @@ impl Observer for Terminal {
         if now >= self.next_draw_ms.load(Relaxed) {
             self.next_draw_ms.store(now + REDRAW_MS, Relaxed);
             self.bar.set_prefix(progress.stage);
-            let figure = progress
-                .figure
-                .map(|(name, value)| format!("{name} {}", super::report::number(value)));
+            let figure = progress.figure.map(|(name, value)| format!("{name} {}", number(value)));
             self.bar.set_message(figure.unwrap_or_default());
             self.bar.set_position((progress.fraction * BAR_STEPS as f64) as u64);
         }

@@ -1,40 +1,64 @@
-//! Reads the values of options.
+//! How options become the fields of a request.
 
-use std::time::Duration;
+use crate::api::parse::{ParsedValue, whole};
+use crate::api::{Assignment, Input};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use std::path::PathBuf;
+use strum::{EnumMessage, VariantArray};
 
-type Parsed<T> = Result<T, &'static str>;
+/// Declares `Options => Request { field: Type, … }`: a struct for clap, and its conversion into a
+/// request with the same fields. Each is converted by `into`, or by the function after `=>`. Unless
+/// `..rest;` follows, a field of the request that has no option does not compile.
+macro_rules! options {
+    ($(
+        $(#[$heading:meta])*
+        $name:ident => $request:ty {
+            $($(#[$help:meta])* $field:ident: $type:ty $(=> $convert:expr)?,)*
+        } $(..$rest:expr;)?
+    )*) => {$(
+        #[derive(clap::Args)]
+        $(#[$heading])*
+        pub(super) struct $name {
+            $($(#[$help])* $field: $type,)*
+        }
 
-/// Past this, a float no longer holds every whole number.
-const EXACT_WHOLES: f64 = 9e15;
+        impl From<$name> for $request {
+            fn from(given: $name) -> Self {
+                Self { $($field: $(($convert))?(given.$field).into(),)* $(..$rest)? }
+            }
+        }
+    )*};
+}
+pub(super) use options;
 
-/// A whole number, which may be written as `1e6`.
-pub(super) fn whole<T: TryFrom<u64>>(text: &str) -> Parsed<T> {
-    let is_whole = |value: &f64| (0.0..EXACT_WHOLES).contains(value) && value.fract() == 0.0;
-    let float = || text.parse().ok().filter(is_whole).map(|value| value as u64);
-    let value = text.parse().ok().or_else(float).ok_or("give a whole number, 0 or more")?;
-    value.try_into().map_err(|_| "this is too large")
+pub(super) fn file<T>(path: Option<PathBuf>) -> Option<Input<T>> {
+    path.map(Input::File)
 }
 
-pub(super) fn from_one(text: &str) -> Parsed<usize> {
+pub(super) fn assignments(words: Vec<String>) -> Vec<Assignment> {
+    words.iter().map(|word| word.as_str().into()).collect()
+}
+
+/// A variant of an enum, by its name or an alias. Its doc comment is its help.
+pub(super) fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantArray + EnumMessage + ToString + Copy + Send + Sync,
+    T: std::str::FromStr<Err = strum::ParseError>,
+{
+    let described = |variant: &T| {
+        let (usual, names) = (variant.to_string(), variant.get_serializations());
+        let (name, aliases): (Vec<&str>, Vec<&str>) =
+            names.iter().partition(|&&name| name == usual);
+        let help = variant.get_documentation().unwrap_or_default().trim_end_matches('.');
+        PossibleValue::new(name[0]).aliases(aliases).help(help)
+    };
+    PossibleValuesParser::new(T::VARIANTS.iter().map(described)).try_map(|name| name.parse::<T>())
+}
+
+pub(super) fn from_one(text: &str) -> ParsedValue<usize> {
     whole(text).ok().filter(|&value| value > 0).ok_or("give a whole number, 1 or more")
 }
 
-pub(super) fn seconds(text: &str) -> Parsed<Duration> {
-    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or("a time must be a number of seconds above 0")
-}
-
-pub(super) fn effort(text: &str) -> Parsed<f64> {
+pub(super) fn effort(text: &str) -> ParsedValue<f64> {
     text.parse().ok().filter(|&effort| effort > 0.0).ok_or("the effort must be a number above 0")
-}
-
-/// A share, a percentage, or `off` for 0.
-pub(super) fn identity(text: &str) -> Parsed<f64> {
-    let share = match text.trim_end_matches('%').parse::<f64>() {
-        Ok(percent) if text.ends_with('%') || percent > 1.0 => percent / 100.0,
-        Ok(share) => share,
-        Err(_) if text.eq_ignore_ascii_case("off") => 0.0,
-        Err(_) => f64::NAN,
-    };
-    (0.0..=1.0).contains(&share).then_some(share).ok_or("give a share such as 0.8 or 80%, or off")
 }

@@ -35,6 +35,8 @@ fn a_machine_is_used_at_the_temperature_of_its_fit() {
     let fit = folder.json("fit data.csv --weights p --temperature 2 -o m.json");
     let score = folder.json("score m.json data.csv --weights p");
     assert_near(&score["log_likelihood"], fit["log_likelihood"].as_f64().unwrap(), 1e-9);
+    folder.json("fit data.csv --weights p --from m.json -o further.json");
+    assert_eq!(folder.json("show further.json")["notes"]["temperature"], "2");
     for command in ["sample", "run", "equilibrium"] {
         let [own, same, other] = ["", "--temperature 2", "--temperature 1"].map(|option| {
             folder.json(&format!("{command} m.json -o out.csv {option}"));

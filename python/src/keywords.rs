@@ -1,0 +1,254 @@
+//! Python's keywords as the fields of requests, and settings as Python spells them.
+
+use crate::data::Cells;
+use crate::machine::Machine;
+use heatbath::api::*;
+use heatbath::chains::Order;
+use heatbath::ensembles::Ensemble;
+use heatbath::equilibrium::Schedule;
+use heatbath::formats::{Format, Loaded, ProblemOptions, TableOptions, Vartype};
+use heatbath::machine::{Alphabet, Coding};
+use heatbath::{Device, Setting, Temperature, evaluate, learn, sample};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+use strum::VariantArray;
+
+/// A setting as it is written in a call.
+pub fn spell(setting: Setting, value: Option<&str>) -> String {
+    match (setting, value) {
+        (Setting::Json, _) => ".fields".into(),
+        (Setting::Data | Setting::Clamp | Setting::Start, None) => setting.name().into(),
+        _ => format!("{}={}", keyword(setting.name()), value.unwrap_or_default()),
+    }
+}
+
+/// `from` is a word of Python's own.
+fn keyword(field: &str) -> &str {
+    if field == "from" { "from_" } else { field }
+}
+
+/// A request, or a group of its fields.
+pub trait FromKeywords: Sized {
+    /// Removes its own keywords from the dictionary.
+    fn take(keywords: &Bound<PyDict>) -> PyResult<Self>;
+}
+
+/// Declares `Request(required fields) { optional fields } [groups of fields]`. Unless `..rest`
+/// follows, a field that is left out does not compile.
+macro_rules! requests {
+    ($(
+        $request:ident($($required:ident),*)
+        { $($optional:ident $(= $read:expr)?),* } [$($group:ident),*] $(..$rest:expr)?;
+    )*) => {$(
+        impl FromKeywords for $request {
+            fn take(keywords: &Bound<PyDict>) -> PyResult<Self> {
+                let given = |field| Given::take(keywords, keyword(field));
+                Ok(Self {
+                    $($required: given(stringify!($required))?.required()?,)*
+                    $($optional: given(stringify!($optional))?.or_default(reader!($($read)?))?,)*
+                    $($group: FromKeywords::take(keywords)?,)*
+                    $(..$rest)?
+                })
+            }
+        }
+    )*};
+}
+
+macro_rules! reader {
+    () => {
+        FromValue::read
+    };
+    ($own:expr) => {
+        $own
+    };
+}
+
+requests! {
+    Compute() { seed, threads, device } [];
+    ProblemOptions() { format, maximize, instance, vartype } [];
+    TableOptions() {
+        drop, columns, transpose, weights, threshold, categorical, sheet, alphabet, focus,
+        identity = |given| given.parsed(parse::identity).map(Some)
+    } [] ..Default::default();
+    Architecture() { hidden, order, connect, from, temperature, no_biases } [];
+    InferenceOptions() { sparse, select, gamma, bootstrap, block } [];
+    TrainingOptions() { rate, rate_decay, epochs, batch, chains, sweeps, updates } [];
+    ActivityRule() { update, steps, updates, temperature, cooling, start, clamp = assignments } [];
+
+    FitRequest(data) { output, method, l2, l1, valid, time, resume, curve }
+        [architecture, inference, training, table, compute];
+    SampleRequest(model) { count, output, temperature, clamp = assignments, method, effort }
+        [problem, compute];
+    AnnealRequest(model) { output, best, start, clamp = assignments, time, target, sweeps, reads }
+        [problem, compute];
+    ScoreRequest(model) { data, output, method, temperature, effort, sweeps, chains }
+        [table, problem, compute];
+    FillRequest(model, data) { output, noise, probabilities, imputations }
+        [table, problem, compute];
+    FeaturesRequest(model, data) { output } [table, problem, compute];
+    RecallRequest(model, cues) { output, update, temperature, activities }
+        [table, problem, compute];
+    RunRequest(model) { output } [activity, problem, compute];
+    EquilibriumRequest(model) { output, runs, with_hidden } [activity, problem, compute];
+    PosteriorRequest(data) { output, prior, count } [architecture, table, compute];
+    DataRequest(name) { output, size, count, seed } [];
+    ShowRequest(model) { data, output, matrix, pairs, strengths, coding, title, count, effort }
+        [table, problem, compute];
+    ScanRequest(model, sequence) { output, row } [table, problem, compute];
+    ConvertRequest(model) { output, to } [problem];
+}
+
+/// A keyword's value, or an item of it. It is `None` where the keyword is absent.
+struct Given<'py> {
+    keyword: &'static str,
+    value: Bound<'py, PyAny>,
+}
+
+impl<'py> Given<'py> {
+    fn take(keywords: &Bound<'py, PyDict>, keyword: &'static str) -> PyResult<Self> {
+        let (py, value) = (keywords.py(), keywords.get_item(keyword)?);
+        value.iter().try_for_each(|_| keywords.del_item(keyword))?;
+        Ok(Self { keyword, value: value.unwrap_or_else(|| py.None().into_bound(py)) })
+    }
+
+    fn required<T: FromValue>(&self) -> PyResult<T> {
+        match self.value.is_none() {
+            true => Err(PyValueError::new_err(format!("{} is required", self.keyword))),
+            false => T::read(self),
+        }
+    }
+
+    fn or_default<T: Default>(&self, read: impl Fn(&Self) -> PyResult<T>) -> PyResult<T> {
+        if self.value.is_none() { Ok(T::default()) } else { read(self) }
+    }
+
+    fn item(&self, value: Bound<'py, PyAny>) -> Self {
+        Self { keyword: self.keyword, value }
+    }
+
+    /// The items of a list, or of a text between its commas; any other value is one item.
+    fn items(&self) -> PyResult<Vec<Self>> {
+        let list = match self.value.is_instance_of::<PyString>() {
+            true => self.value.call_method1("split", (",",))?,
+            false => self.value.clone(),
+        };
+        let Ok(items) = list.try_iter() else { return Ok(vec![self.item(list)]) };
+        items.map(|item| Ok(self.item(item?))).collect()
+    }
+
+    /// As a name or a state. A whole float loses its fraction, so that 2.0 names the column 2.
+    fn word(&self) -> PyResult<String> {
+        Ok(match self.value.cast::<PyFloat>().map(|float| float.value()) {
+            Ok(number) if number.fract() == 0.0 && number.abs() < 9e15 => {
+                (number as i64).to_string()
+            }
+            _ => self.value.str()?.to_cow()?.into(),
+        })
+    }
+
+    /// As it would be typed: a list has commas, and `False` is `off`.
+    fn text(&self) -> PyResult<String> {
+        match self.value.extract::<bool>() {
+            Ok(on) => Ok(if on { "on" } else { "off" }.into()),
+            Err(_) if self.value.is_instance_of::<PyString>() => self.word(),
+            Err(_) => {
+                Ok(self.items()?.iter().map(Self::word).collect::<PyResult<Vec<_>>>()?.join(","))
+            }
+        }
+    }
+
+    fn parsed<T, E: Display>(&self, parse: impl Fn(&str) -> Result<T, E>) -> PyResult<T> {
+        parse(&self.text()?).map_err(|cause| self.refusal(cause))
+    }
+
+    fn refusal(&self, cause: impl Display) -> PyErr {
+        let Self { keyword, value } = self;
+        PyValueError::new_err(format!("invalid value '{value}' for '{keyword}=': {cause}"))
+    }
+}
+
+/// The type of a request's field.
+trait FromValue: Sized {
+    fn read(given: &Given) -> PyResult<Self>;
+}
+
+/// Declares `Type, … => |given| its value;`.
+macro_rules! values {
+    ($($($type:ty),* => $read:expr;)*) => {$($(
+        impl FromValue for $type {
+            fn read(given: &Given) -> PyResult<Self> {
+                let read: fn(&Given) -> PyResult<Self> = $read;
+                read(given)
+            }
+        }
+    )*)*};
+}
+
+values! {
+    bool => |Given { keyword, value }| {
+        value.extract().map_err(|_| PyValueError::new_err(format!("{keyword}= is True or False")))
+    };
+    u16, u32, u64, usize => |given| match given.value.extract() {
+        Ok(whole) if !given.value.is_instance_of::<PyBool>() => Ok(whole),
+        _ => given.parsed(parse::whole),
+    };
+    // NumPy's narrow floats go by their digits, so that a threshold of float32(0.1) is 0.1.
+    f64 => |given| match given.value.cast::<PyFloat>() {
+        Ok(float) => Ok(float.value()),
+        Err(_) => given.parsed(|text| text.parse().map_err(|_| "give a number")),
+    };
+    Temperature => |given| Self::new(f64::read(given)?).map_err(|cause| given.refusal(cause));
+    Duration => |given| given.parsed(parse::seconds);
+    String => |given| given.text();
+    Vec<String> => |given| given.items()?.iter().map(Given::word).collect();
+    Vec<usize> => |given| given.items()?.iter().map(usize::read).collect();
+    PathBuf => |given| given.value.extract().map_err(|_| given.refusal("give a path"));
+    Coding, Format, Schedule, Vartype => |given| given.parsed(str::parse);
+    Alphabet, Connect, Device, Ensemble, Order, RecallUpdate => variant;
+    evaluate::Method, learn::Method, learn::Selection, sample::Method => variant;
+    Input<Loaded> => |given| match given.value.cast::<Machine>() {
+        Ok(machine) => Ok(Self::Memory(machine.get().0.clone())),
+        Err(_) => PathBuf::read(given).map(Self::File),
+    };
+    Input<Dataset> => |given| match given.value.cast::<Cells>() {
+        Ok(cells) => Ok(Self::Memory(cells.borrow().0.clone())),
+        Err(_) => PathBuf::read(given).map(Self::File),
+    };
+    ScanSubject => |given| Ok(match Input::read(given)? {
+        Input::File(word) => word.into(),
+        table => Self::Table(table),
+    });
+    InitialState => |given| match given.value.hasattr("items")? {
+        true => assignments(given).map(Self::Given),
+        false if given.value.hasattr("__fspath__")? => PathBuf::read(given).map(Self::File),
+        false => Vec::<String>::read(given).map(Self::from),
+    };
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn read(given: &Given) -> PyResult<Self> {
+        T::read(given).map(Some)
+    }
+}
+
+fn variant<T: FromStr + VariantArray + Display>(given: &Given) -> PyResult<T> {
+    let names = || T::VARIANTS.iter().map(T::to_string).collect::<Vec<_>>().join(", ");
+    given.parsed(|name| name.parse().map_err(|_| format!("give one of {}", names())))
+}
+
+/// States from a dictionary by unit, or from a list.
+fn assignments(given: &Given) -> PyResult<Vec<Assignment>> {
+    if !given.value.hasattr("items")? {
+        return Ok(Vec::<String>::read(given)?.iter().map(|word| word.as_str().into()).collect());
+    }
+    let named = |pair: PyResult<Bound<PyAny>>| {
+        let (unit, state): (Bound<PyAny>, Bound<PyAny>) = pair?.extract()?;
+        Ok(Assignment { unit: Some(unit.to_string()), state: state.to_string() })
+    };
+    given.value.call_method0("items")?.try_iter()?.map(named).collect()
+}

@@ -1,0 +1,59 @@
+//! Each row's hidden activations.
+
+use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, Summarise, Summary, output};
+use crate::formats::{Loaded, ProblemOptions, TableOptions};
+use crate::report::words::counted;
+use crate::{Result, evaluate};
+use serde_json::json;
+use std::path::PathBuf;
+
+/// Whose [`features()`] to find.
+#[derive(Clone, Debug, Default)]
+pub struct FeaturesRequest {
+    /// A machine with hidden units.
+    pub model: Input<Loaded>,
+    /// Rows of its visible units.
+    pub data: Input<Dataset>,
+    /// A CSV file for the result.
+    pub output: Option<PathBuf>,
+    /// How the data is read.
+    pub table: TableOptions,
+    /// How the machine is read.
+    pub problem: ProblemOptions,
+    /// The seed, threads and device.
+    pub compute: Compute,
+}
+
+/// What [`features()`] found.
+#[derive(Clone, Debug)]
+pub struct FeaturesResult {
+    /// Each hidden unit's probability of being on, given each row.
+    pub table: NumberTable,
+    /// Whether they are exact, and not estimated by chains.
+    pub exact: bool,
+}
+
+/// Finds each row's hidden activations.
+pub fn features(request: &FeaturesRequest, host: &dyn Host) -> Result<Outcome<FeaturesResult>> {
+    let (Compute { seed, device, .. }, output) = (request.compute, request.output.as_deref());
+    request.compute.run(host, |call| {
+        output::check_csv(output, &[request.model.path(), request.data.path()])?;
+        let machine = &request.model.load(&request.problem)?.machine;
+        let data = request.data.read_whole(&request.table, Some(machine), host)?.table;
+        let chances = call.timed(|| evaluate::features(machine, &data, seed, device, host))?;
+        let table = NumberTable { header: chances.names(), values: chances.rounded() };
+        call.write(output, |path| table.write(path))?;
+        Ok(FeaturesResult { table, exact: chances.exact })
+    })
+}
+
+impl Summarise for FeaturesResult {
+    fn summarise(&self, summary: &mut Summary) {
+        let features = self.table.header.len();
+        let rows = self.table.values.len() / features.max(1);
+        summary.extend(json!({"rows": rows, "features": features, "exact": self.exact}));
+        summary
+            .line("found", format!("{} of {}", counted(features, "feature"), counted(rows, "row")));
+        summary.line("method", if self.exact { "exact" } else { "estimated by chains" });
+    }
+}

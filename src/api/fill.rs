@@ -1,0 +1,145 @@
+//! Imputation and denoising.
+
+use super::invocation::{Invocation, exclude};
+use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, StateTable};
+use super::{Summarise, Summary, output};
+use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
+use crate::report::words::counted;
+use crate::{Machine, Result, Setting, States, Table, evaluate};
+use serde_json::json;
+use std::path::PathBuf;
+
+/// What to [`fill()`].
+#[derive(Clone, Debug, Default)]
+pub struct FillRequest {
+    /// The machine.
+    pub model: Input<Loaded>,
+    /// Rows with missing cells, or without some of the machine's columns.
+    pub data: Input<Dataset>,
+    /// A CSV file, or `.fasta` for sequences.
+    pub output: Option<PathBuf>,
+    /// Also correct the known cells, each of which was flipped with this probability.
+    pub noise: Option<f64>,
+    /// Give each cell's probabilities, in place of its likeliest state.
+    pub probabilities: bool,
+    /// Give so many copies of the table, each with its gaps drawn afresh.
+    pub imputations: Option<usize>,
+    /// How the data is read.
+    pub table: TableOptions,
+    /// How the machine is read.
+    pub problem: ProblemOptions,
+    /// The seed, threads and device.
+    pub compute: Compute,
+}
+
+/// What [`fill()`] made.
+#[derive(Clone, Debug)]
+pub struct FillResult {
+    /// The completed rows or their probabilities. Imputations follow one another.
+    pub table: ResultTable,
+    /// The rows of the data.
+    pub rows: usize,
+    /// Its missing cells.
+    pub filled: usize,
+    /// How many of the likeliest states the machine expects to be wrong; none for imputations.
+    pub expected_wrong: Option<f64>,
+    /// The number of copies, if imputations were asked for.
+    pub imputations: Option<usize>,
+    /// Whether it is exact, and not from chains.
+    pub exact: bool,
+}
+
+/// Gives each missing cell its likeliest state, its probabilities, or several draws.
+pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult>> {
+    let FillRequest { noise, probabilities, imputations, .. } = *request;
+    let others = [(Setting::Probabilities, probabilities), (Setting::Noise, noise.is_some())];
+    exclude(Setting::Imputations, imputations.is_some(), &others)?;
+    request.compute.run(host, |call| {
+        let output = request.output.as_deref();
+        let as_fasta = output.is_some_and(formats::is_sequence_path)
+            && !probabilities
+            && imputations.is_none();
+        let check = if as_fasta { output::check } else { output::check_csv };
+        check(output, &[request.model.path(), request.data.path()])?;
+        let machine = &request.model.load(&request.problem)?.machine;
+        as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
+        let reading = request.data.read(&request.table, Some(machine), host)?;
+        let (table, expected_wrong, exact) = match imputations {
+            Some(count) => request.impute(machine, &reading.table, count, call)?,
+            None => request.complete(machine, &reading, call)?,
+        };
+        let (rows, filled) = (reading.table.rows().len(), reading.table.gap_count());
+        Ok(FillResult { table, rows, filled, expected_wrong, imputations, exact })
+    })
+}
+
+/// The table, the cells expected to be wrong, and whether it is exact.
+type Filling = Result<(ResultTable, Option<f64>, bool)>;
+
+impl FillRequest {
+    fn complete(&self, machine: &Machine, reading: &Reading, call: &mut Invocation) -> Filling {
+        let (Compute { seed, device, .. }, host) = (self.compute, call.host);
+        let chances = call.timed(|| match self.noise {
+            Some(noise) => evaluate::denoise(machine, &reading.table, noise, seed, device, host),
+            None => evaluate::fill(machine, &reading.table, seed, device, host),
+        })?;
+        let table = if self.probabilities {
+            ResultTable::Numbers(NumberTable { header: chances.names(), values: chances.rounded() })
+        } else {
+            ResultTable::States(StateTable {
+                units: chances.units.clone(),
+                states: chances.likeliest(),
+            })
+        };
+        call.write(self.output.as_deref(), |path| match &table {
+            // Where only the gaps change, the file keeps the form of the data's own.
+            ResultTable::States(filled) if self.noise.is_none() => {
+                formats::write_filled(path, reading, &filled.states)
+            }
+            table => table.write(path),
+        })?;
+        Ok((table, Some(chances.expected_wrong()), chances.exact))
+    }
+
+    fn impute(
+        &self,
+        machine: &Machine,
+        data: &Table,
+        count: usize,
+        call: &mut Invocation,
+    ) -> Filling {
+        let (Compute { seed, device, .. }, host) = (self.compute, call.host);
+        let copies = call.timed(|| evaluate::impute(machine, data, count, seed, device, host))?;
+        let (units, rows) = (data.columns().to_vec(), data.rows().len());
+        let states = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
+        let stacked = StateTable { units, states };
+        call.write(self.output.as_deref(), |path| {
+            // The long format of R's mice: the copy and the row, from 1, before the cells.
+            let header = [".imp", ".id"].map(String::from).into_iter().chain(stacked.names());
+            let record = |at: usize| {
+                let numbers = [at / rows, at % rows].map(|number| (number + 1).to_string());
+                numbers.into_iter().chain(stacked.words(at)).collect()
+            };
+            formats::write_records(path, header.collect(), (0..stacked.states.len()).map(record))
+        })?;
+        Ok((ResultTable::States(stacked), None, copies.exact))
+    }
+}
+
+impl Summarise for FillResult {
+    fn summarise(&self, summary: &mut Summary) {
+        let Self { rows, filled, exact, .. } = *self;
+        summary.extend(json!({"rows": rows, "filled": filled}));
+        let cells = format!("{} in {}", counted(filled, "cell"), counted(rows, "row"));
+        if let Some(count) = self.imputations {
+            summary.field("imputations", count);
+            summary.line("drew", format!("{cells}, {}", counted(count, "time")));
+            summary.line("method", if exact { "exact" } else { "by chains" });
+        } else if let Some(wrong) = self.expected_wrong {
+            summary.field("expected_wrong", wrong);
+            summary.line("filled", format!("{cells}; the machine expects {wrong:.1} to be wrong"));
+            summary.line("method", if exact { "exact" } else { "estimated by chains" });
+        }
+        summary.field("exact", exact);
+    }
+}

@@ -1,0 +1,293 @@
+//! Learning a machine from data.
+
+use super::checkpoints::Checkpointer;
+use super::invocation::Invocation;
+use super::{Architecture, Compute, Dataset, Host, Input, Outcome, Summarise, Summary};
+use super::{input, output};
+use crate::formats::{self, Reading, TableOptions};
+use crate::learn::{self, Fit, Method, Penalty, Selection};
+use crate::machine::Graph;
+use crate::report::words::{counted, number, with_error};
+use crate::{Error, Machine, Message, Result, Setting, Table, message, report};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Past this many weights, the memory is stated before the start.
+const MANY_WEIGHTS: usize = 10_000_000;
+
+/// What to [`fit()`]. [`learn::Settings`] says more of each choice.
+#[derive(Clone, Debug, Default)]
+pub struct FitRequest {
+    /// The data.
+    pub data: Input<Dataset>,
+    /// A file for the machine. Checkpoints are kept beside it, and only if there is one.
+    pub output: Option<PathBuf>,
+    /// Overrides the automatic choice.
+    pub method: Option<Method>,
+    /// The L2 penalty; by default it is chosen from the data.
+    pub l2: Option<f64>,
+    /// The L1 penalty.
+    pub l1: Option<f64>,
+    /// Validation rows, in place of a share of the data.
+    pub valid: Option<Input<Dataset>>,
+    /// A budget, which the schedule fits itself to.
+    pub time: Option<Duration>,
+    /// Go on from the checkpoint that the same request left.
+    pub resume: bool,
+    /// A CSV file for the exact loss as it falls.
+    pub curve: Option<PathBuf>,
+    /// The machine to learn.
+    pub architecture: Architecture,
+    /// Sparse graphs and standard errors.
+    pub inference: InferenceOptions,
+    /// The optimiser's settings.
+    pub training: TrainingOptions,
+    /// How the data is read.
+    pub table: TableOptions,
+    /// The seed, threads and device.
+    pub compute: Compute,
+}
+
+/// How a fit selects its graph, and finds its standard errors.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InferenceOptions {
+    /// Choose a sparse graph along an L1 path, and fit only its edges.
+    pub sparse: bool,
+    /// How that graph is chosen. It implies `sparse`.
+    pub select: Option<Selection>,
+    /// The extended BIC's γ.
+    pub gamma: Option<f64>,
+    /// Take the errors from so many refits to resampled rows.
+    pub bootstrap: Option<usize>,
+    /// Resample blocks of so many consecutive rows, for a time series.
+    pub block: Option<usize>,
+}
+
+/// Overrides of the optimiser's automatic choices.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TrainingOptions {
+    /// Plain gradient descent at this step.
+    pub rate: Option<f64>,
+    /// The rate at step t is `rate / (1 + t / rate_decay)`.
+    pub rate_decay: Option<f64>,
+    /// Exactly this many passes over the data.
+    pub epochs: Option<usize>,
+    /// Rows in a step.
+    pub batch: Option<usize>,
+    /// Free chains, or independent runs.
+    pub chains: Option<usize>,
+    /// Sweeps of the free chains in a step.
+    pub sweeps: Option<usize>,
+    /// Single-unit updates in each independent run.
+    pub updates: Option<usize>,
+}
+
+/// What [`fit()`] learned.
+#[derive(Clone, Debug)]
+pub struct FitResult {
+    /// The machine, and how its fit went.
+    pub fit: Fit,
+    /// The data, as it was read.
+    pub reading: Reading,
+    /// The KL divergence from the rows' own distribution, where it is known exactly.
+    pub kl: Option<f64>,
+}
+
+/// Learns a machine. If the host stops it, the machine so far is the result and a checkpoint too.
+pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> {
+    request.compute.run(host, |call| {
+        let (output, curve) = (request.output.as_deref(), request.curve.as_deref());
+        let inputs = [request.data.path(), request.valid.as_ref().and_then(Input::path)];
+        output.iter().try_for_each(|output| formats::check_machine_path(output, true))?;
+        output::check(output, &inputs)?;
+        output::check_csv(curve, &inputs)?;
+        let checkpoint = output.map(|output| output.with_added_extension("checkpoint.safetensors"));
+        let (reading, settings) = request.read(checkpoint.as_deref(), host)?;
+        foresee(&reading.table, &settings, output, host)?;
+        let checkpointer = Checkpointer::new(host, checkpoint.as_deref(), request.resume);
+        let fit = call.timed(|| learn::fit(&reading.table, &settings, &checkpointer))?;
+
+        fit.warnings.iter().for_each(|warning| call.warn(warning.clone()));
+        call.write(output, |path| formats::write_machine(path, &fit.machine))?;
+        let entropy = fit.log_likelihood.and_then(|_| reading.table.entropy());
+        write_curve(curve, &fit, entropy, call)?;
+        checkpointer.finish(&fit.machine, call)?;
+        let kl = fit.log_likelihood.zip(entropy).map(|(likelihood, entropy)| -likelihood - entropy);
+        Ok(FitResult { fit, reading, kl })
+    })
+}
+
+impl FitRequest {
+    fn read(
+        &self,
+        checkpoint: Option<&Path>,
+        host: &dyn Host,
+    ) -> Result<(Reading, learn::Settings)> {
+        let start = match checkpoint {
+            _ if !self.resume => self.architecture.settings()?,
+            Some(path) if path.exists() => self.architecture.resumed(Input::File(path.into()))?,
+            _ => {
+                let cause = message!["there is no checkpoint; leave out ", Setting::Resume];
+                return Err(input::fault(checkpoint, cause));
+            }
+        };
+        let reading = self.data.read_to_learn(&self.table, start.from.as_ref(), host)?;
+        let valid = self.valid.as_ref().map(|valid| self.read_valid(valid, &reading.table, host));
+        let Self { method, l2, l1, time, compute: Compute { seed, device, .. }, .. } = *self;
+        let InferenceOptions { sparse, select, gamma, bootstrap, block } = self.inference;
+        let TrainingOptions { rate, rate_decay, epochs, batch, chains, sweeps, updates } =
+            self.training;
+        let settings = learn::Settings {
+            method,
+            l2,
+            l1,
+            sparse: select.or(sparse.then(Selection::default)),
+            gamma,
+            bootstrap,
+            block,
+            rate,
+            rate_decay,
+            time,
+            epochs,
+            batch,
+            chains,
+            sweeps,
+            updates,
+            valid: valid.transpose()?,
+            seed,
+            device,
+            ..start
+        };
+        Ok((reading, settings))
+    }
+
+    /// Reads validation rows in the data's order and spelling.
+    fn read_valid(&self, valid: &Input<Dataset>, data: &Table, host: &dyn Host) -> Result<Table> {
+        let mut columns = Machine::blank(Graph::new(data.columns().to_vec(), Vec::new())?);
+        columns.origin.preprocessing = data.preprocessing.clone();
+        match valid.read_to_learn(&self.table, Some(&columns), host) {
+            // With no file to name, the error must say which of the two tables it is about.
+            Err(Error::Invalid(cause)) if valid.path().is_none() => {
+                Err(Error::invalid(message!["in ", Setting::Valid, ", ", cause]))
+            }
+            reading => Ok(reading?.table),
+        }
+    }
+}
+
+/// Tells, before the start, what the machine's graph means for its file and for memory.
+fn foresee(
+    table: &Table,
+    settings: &learn::Settings,
+    output: Option<&Path>,
+    host: &dyn Host,
+) -> Result<()> {
+    let graph = settings.graph(table)?;
+    output.iter().try_for_each(|path| formats::check_machine_path(path, graph.is_restricted()))?;
+    if graph.term_count() > MANY_WEIGHTS {
+        let (millions, gigabytes) =
+            (graph.term_count() as f64 / 1e6, settings.memory(&graph) / 1e9);
+        let note = format!("{millions:.0} million weights need about {gigabytes:.0} GB of memory");
+        host.note(&note.into());
+    }
+    Ok(())
+}
+
+fn write_curve(
+    path: Option<&Path>,
+    fit: &Fit,
+    entropy: Option<f64>,
+    call: &mut Invocation,
+) -> Result<()> {
+    if path.is_some() && fit.curve.is_empty() {
+        call.warn("no curve was written: this fit had no exact loss to follow");
+        return Ok(());
+    }
+    let record = |&(step, loss): &(usize, f64)| {
+        let kl = entropy.map(|entropy| format!("{:?}", loss - entropy));
+        vec![step.to_string(), format!("{loss:?}"), kl.unwrap_or_default()]
+    };
+    let (header, records) =
+        (["step", "loss", "kl"].map(String::from), fit.curve.iter().map(record));
+    call.write(path, |path| formats::write_records(path, header.into(), records)).map(drop)
+}
+
+impl Summarise for FitResult {
+    fn summarise(&self, summary: &mut Summary) {
+        let Self { fit, reading, kl } = self;
+        let (machine, training) = (&fit.machine, &fit.machine.origin.training);
+        summary.extend(json!({
+            "method": fit.method,
+            "rows": reading.table.rows().len(),
+            "units": machine.units().len(),
+            "hidden": machine.graph().hidden().len(),
+            "converged": fit.converged,
+            "l2": fit.l2,
+            "penalty": fit.penalty.to_string(),
+            "couplings": machine.couplings().iter().filter(|&&weight| weight != 0.0).count(),
+            "errors": training.errors.map(|source| source.to_string()),
+            "steps": fit.steps,
+        }));
+        summary.extend(json!(reading.facts()));
+        summary.messages("notes", &reading.notes);
+        summary.lines(reading.summary());
+        summary.line("machine", report::shape(machine.graph()));
+        let verdict = if fit.converged { "converged" } else { "not known to have converged" };
+        summary
+            .line("method", format!("{}, {}: {verdict}", fit.method, counted(fit.steps, "step")));
+        summary.line("penalty", self.penalty());
+        self.errors().into_iter().for_each(|errors| summary.line("errors", errors));
+        if let Some(r) = fit.correlation {
+            summary.field("correlation", r);
+            let text = format!("two-site correlations follow the data's with Pearson {r:.3}");
+            summary.line("fresh samples", text + ", less their own noise");
+        }
+        if let Some(mean) = fit.log_likelihood {
+            summary.field("log_likelihood", mean);
+            summary.line("log-likelihood", with_error(mean, 0.0) + " nats per row");
+        }
+        if let Some(kl) = *kl {
+            summary.field("kl", kl);
+            let text = format!("{:.6} from the rows' own distribution", kl.max(0.0));
+            summary.line("KL divergence", text);
+        }
+        if let Some(held_out) = fit.held_out {
+            let (mean, error) = (held_out.log_likelihood, held_out.error);
+            summary.extend(json!({"held_out": mean, "held_out_error": error}));
+            summary.line("held out", with_error(mean, error) + " nats per row");
+        }
+    }
+}
+
+impl FitResult {
+    fn penalty(&self) -> String {
+        let how = match self.fit.penalty {
+            Penalty::Given => "",
+            Penalty::Evidence => ", chosen by the evidence",
+            Penalty::HeldOut => ", chosen on held-out rows",
+            Penalty::Rule => ", the default for such a fit",
+        };
+        let l1 = self.fit.machine.origin.notes().get("l1").map(|l1| format!("l1 {l1}, "));
+        format!("{}l2 {}{how}", l1.unwrap_or_default(), number(self.fit.l2))
+    }
+
+    /// Where the standard errors come from, if there are any.
+    fn errors(&self) -> Option<Message> {
+        let training = &self.fit.machine.origin.training;
+        let source = match training.bootstrap {
+            Some(refits) => format!("from {refits} bootstrap refits"),
+            None => training.errors.map(|_| "from the curvature")?.into(),
+        };
+        Some(match training.block {
+            Some(block) => format!("{source}, in blocks of {block} rows").into(),
+            None if self.reading.table.neighbours_are_alike() => message![
+                source,
+                ", for independent rows; neighbouring rows are alike, so add ",
+                Setting::Block,
+                " if they are a time series",
+            ],
+            None => source.into(),
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! Machines and data, from files or from memory.
+
+use super::Host;
+use super::invocation::refuse;
+use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
+use crate::{Error, Machine, Message, Result, Setting};
+use itertools::Itertools;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// A machine or a table that a command reads. The default is the empty path, which names nothing.
+#[derive(Clone, Debug)]
+pub enum Input<T> {
+    /// A file, in any format.
+    File(PathBuf),
+    /// An object that the caller has.
+    Memory(Arc<T>),
+}
+
+impl<T> Default for Input<T> {
+    fn default() -> Self {
+        Self::File(PathBuf::new())
+    }
+}
+
+impl<T> From<PathBuf> for Input<T> {
+    fn from(path: PathBuf) -> Self {
+        Self::File(path)
+    }
+}
+
+impl From<Machine> for Input<Loaded> {
+    fn from(machine: Machine) -> Self {
+        Self::Memory(Arc::new(machine.into()))
+    }
+}
+
+impl<T> Input<T> {
+    pub(super) fn path(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
+
+    /// An error in the content, which names the file if there is one.
+    pub(super) fn fault(&self, cause: impl Into<Message>) -> Error {
+        fault(self.path(), cause)
+    }
+}
+
+pub(super) fn fault(path: Option<&Path>, cause: impl Into<Message>) -> Error {
+    match path {
+        Some(path) => Error::content(path, None, cause.into()),
+        None => Error::invalid(cause),
+    }
+}
+
+impl Input<Loaded> {
+    pub(super) fn load(&self, options: &ProblemOptions) -> Result<Arc<Loaded>> {
+        refuse(options.instance == Some(0), Setting::Instance, "counts from 1")?;
+        match self {
+            Self::File(path) => formats::read_problem(path, options).map(Arc::new),
+            Self::Memory(loaded) if *options == ProblemOptions::default() => Ok(loaded.clone()),
+            Self::Memory(loaded) => formats::obey(Loaded::clone(loaded), options).map(Arc::new),
+        }
+    }
+}
+
+impl Input<Dataset> {
+    /// Reads the table, in the order and spelling of `machine` if there is one.
+    pub(super) fn read(
+        &self,
+        options: &TableOptions,
+        machine: Option<&Machine>,
+        host: &dyn Host,
+    ) -> Result<Reading> {
+        let reading = match (self, machine) {
+            (Self::File(path), Some(machine)) => formats::read_table_for(path, options, machine),
+            (Self::File(path), None) => formats::read_table(path, options),
+            (Self::Memory(dataset), _) => dataset.read(options, machine),
+        }?;
+        reading.notes.iter().for_each(|note| host.note(note));
+        Ok(reading)
+    }
+
+    /// Like [`read`](Self::read), where every visible unit needs a column.
+    pub(super) fn read_whole(
+        &self,
+        options: &TableOptions,
+        machine: Option<&Machine>,
+        host: &dyn Host,
+    ) -> Result<Reading> {
+        let reading = self.read(options, machine, host)?;
+        let [first, others @ ..] = &reading.absent[..] else { return Ok(reading) };
+        let more = (!others.is_empty()).then(|| format!(" or {} more", others.len()));
+        Err(self.fault(format!(
+            "there is no column for the machine's unit {first:?}{}; add it, with empty cells if it \
+             is unknown",
+            more.unwrap_or_default()
+        )))
+    }
+
+    /// Like [`read_whole`](Self::read_whole), and an alignment is reweighted by default.
+    pub(super) fn read_to_learn(
+        &self,
+        options: &TableOptions,
+        machine: Option<&Machine>,
+        host: &dyn Host,
+    ) -> Result<Reading> {
+        self.read_whole(&TableOptions { learning: true, ..options.clone() }, machine, host)
+    }
+}
+
+/// Refuses options for reading data where there is none.
+pub(super) fn check_unread(data: Option<&Input<Dataset>>, options: &TableOptions) -> Result<()> {
+    let unread = data.is_none() && *options != TableOptions::default();
+    refuse(unread, Setting::Data, "is required by the options for reading it")
+}
+
+/// Data in memory, which is read by the rules for files.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// The cells.
+    pub cells: RawCells,
+    /// How many times each row counts, beside any weight that reading gives it.
+    pub weights: Option<Vec<f64>>,
+}
+
+/// Cells that have not yet been read as states.
+#[derive(Clone, Debug)]
+pub enum RawCells {
+    /// An array's bytes in row order, its NumPy type such as `<f8`, and its shape.
+    Array(Vec<u8>, String, Vec<u64>),
+    /// Probabilities of being on, in steps of 1/255, and their shape.
+    Levels(Vec<u8>, Vec<u64>),
+    /// A data frame: its columns' names, if it has any, and for each column its different words
+    /// and each cell's place among them. The empty word is a missing cell.
+    Frame(Option<Vec<String>>, Vec<(Vec<String>, Vec<u32>)>),
+    /// Aligned sequences, each after its name.
+    Sequences(Vec<(String, String)>),
+}
+
+impl Dataset {
+    /// The table, in the order and spelling of `machine` if there is one.
+    pub fn read(&self, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
+        let mut reading = match &self.cells {
+            RawCells::Array(bytes, dtype, shape) => {
+                formats::read_array(bytes, dtype, shape, options, machine)
+            }
+            RawCells::Levels(levels, shape) => {
+                formats::read_levels(levels, shape, options, machine)
+            }
+            RawCells::Frame(names, columns) => {
+                let columns: Option<Vec<Vec<&String>>> = (columns.iter())
+                    .map(|(words, cells)| cells.iter().map(|&at| words.get(at as usize)).collect())
+                    .collect();
+                let stray = || Error::invalid("a cell's place is past its column's words");
+                formats::read_columns(
+                    names.as_deref(),
+                    &columns.ok_or_else(stray)?,
+                    options,
+                    machine,
+                )
+            }
+            RawCells::Sequences(records) => formats::read_sequences(records, options, machine),
+        }?;
+        if let Some(weights) = &self.weights {
+            let (table, count) = (reading.table, weights.len());
+            let rows = table.rows().len();
+            if count != rows {
+                return Err(Error::invalid(format!("{count} weights do not fit {rows} rows")));
+            }
+            let weights = (0..rows).map(|row| weights[row] * table.weight(row)).collect_vec();
+            reading.table = table.weighted(weights)?;
+        }
+        Ok(reading)
+    }
+}

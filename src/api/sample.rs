@@ -1,0 +1,118 @@
+//! Draws from a machine.
+
+use super::invocation::{effort, refuse};
+use super::{Assignment, Compute, Host, Input, Outcome, StateTable, Summarise, Summary};
+use super::{output, states};
+use crate::formats::{self, Loaded, ProblemOptions};
+use crate::report::words::counted;
+use crate::sample::{Method, Samples, Settings};
+use crate::{Error, Machine, Result, Setting, Temperature, learn, message};
+use serde_json::json;
+use std::path::PathBuf;
+
+/// What to [`sample()`].
+#[derive(Clone, Debug, Default)]
+pub struct SampleRequest {
+    /// The machine.
+    pub model: Input<Loaded>,
+    /// How many states: by default 1,000, or 100 for a sheet of images.
+    pub count: Option<usize>,
+    /// A CSV file, `.fasta` for sequences, or a `.png` sheet of images.
+    pub output: Option<PathBuf>,
+    /// By default the machine's own. At 0, only ground states are drawn.
+    pub temperature: Option<Temperature>,
+    /// Units to hold.
+    pub clamp: Vec<Assignment>,
+    /// Overrides the automatic choice.
+    pub method: Option<Method>,
+    /// Multiplies the work that chains may spend on mixing.
+    pub effort: Option<f64>,
+    /// How the machine is read.
+    pub problem: ProblemOptions,
+    /// The seed, threads and device.
+    pub compute: Compute,
+}
+
+/// What [`sample()`] drew.
+#[derive(Clone, Debug)]
+pub struct SampleResult {
+    /// The visible units in each draw.
+    pub table: StateTable,
+    /// All units in each draw, and how well the chains mixed.
+    pub samples: Samples,
+}
+
+/// Draws states from the Boltzmann distribution.
+pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<SampleResult>> {
+    let SampleRequest { count, temperature, method, compute, .. } = *request;
+    let (Compute { seed, device, .. }, output) = (compute, request.output.as_deref());
+    let effort = effort(request.effort)?;
+    refuse(count == Some(0), Setting::Count, "must be 1 or more")?;
+    compute.run(host, |call| {
+        let as_sheet = output.is_some_and(output::is_sheet);
+        let as_fasta = output.is_some_and(formats::is_sequence_path);
+        let check = if as_sheet || as_fasta { output::check } else { output::check_csv };
+        check(output, &[request.model.path()])?;
+        let machine = &request.model.load(&request.problem)?.machine;
+        let visible = machine.graph().visible();
+        as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
+        let shape = as_sheet.then(|| image_shape(machine, visible.len())).transpose()?;
+        let count = count.unwrap_or(if as_sheet { 100 } else { 1000 });
+        let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
+        let settings = Settings { count, temperature, clamps, method, effort, seed, device };
+        let samples = call.timed(|| crate::sample::sample(machine, &settings, host))?;
+
+        if !samples.converged {
+            let doubt = "the chains did not mix, so the samples may have the wrong proportions";
+            call.warn(message![doubt, "; raise ", Setting::Effort, " or ", Setting::Temperature]);
+        }
+        if machine.origin.training.method == Some(learn::Method::Pseudolikelihood) {
+            call.warn(message![
+                "this machine was fitted by pseudolikelihood, whose samples can be far from the \
+                 data; to generate, fit it again without ",
+                Setting::Method,
+            ]);
+        }
+        let table = StateTable::of(machine, &visible, samples.states.columns(&visible));
+        call.write(output, |path| match shape {
+            Some(shape) => formats::write_sheet(path, shape, &table.units, &table.states),
+            None => table.write(path),
+        })?;
+        Ok(SampleResult { table, samples })
+    })
+}
+
+fn image_shape(machine: &Machine, pixels: usize) -> Result<[usize; 2]> {
+    let square = (pixels > 0 && pixels.isqrt().pow(2) == pixels).then(|| [pixels.isqrt(); 2]);
+    let cause = format!("{pixels} visible units form no known image; write a .csv file instead");
+    machine.origin.image.or(square).ok_or(Error::invalid(cause))
+}
+
+impl Summarise for SampleResult {
+    fn summarise(&self, summary: &mut Summary) {
+        let Samples { method, converged, r_hat, effective, spacing, .. } = self.samples;
+        let (rows, units) = (self.table.states.len(), self.table.units.len());
+        summary.extend(json!({
+            "rows": rows,
+            "method": method,
+            "converged": converged,
+            "r_hat": r_hat,
+            "effective": effective,
+            "spacing": spacing,
+        }));
+        summary.line("drew", format!("{} of {}", counted(rows, "sample"), counted(units, "unit")));
+        if method == Method::Exact {
+            return summary.line("method", "exact, independent draws");
+        }
+        let tempering = if method == Method::Tempering { " with tempering" } else { "" };
+        let spacing = counted(spacing, "sweep");
+        summary.line("method", format!("heat bath{tempering}, {spacing} between draws"));
+        let mixing = match converged {
+            true => {
+                format!("converged: R-hat {r_hat:.3}, worth {effective:.0} independent samples")
+            }
+            false => format!("NOT converged: R-hat {r_hat:.3}"),
+        };
+        summary.line("mixing", mixing);
+    }
+}

@@ -1,0 +1,162 @@
+//! A machine's description, its checks of fit, and its report.
+
+use super::invocation::{effort, exclude, require, watched};
+use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, input, output};
+use crate::evaluate::{self, CheckSettings, Checks};
+use crate::formats::{Format, Loaded, ProblemOptions, Reading, TableOptions};
+use crate::machine::{Alphabet, Coding};
+use crate::report::{self, FileKind, Links};
+use crate::{Device, Error, Machine, Result, Setting, message};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// What to [`show()`].
+#[derive(Clone, Debug, Default)]
+pub struct ShowRequest {
+    /// The machine.
+    pub model: Input<Loaded>,
+    /// Rows to check it against.
+    pub data: Option<Input<Dataset>>,
+    /// `.html` for the report; `.csv` or `.graphml` for the couplings, or for sequences the contacts.
+    pub output: Option<PathBuf>,
+    /// Write a labelled matrix, not a list.
+    pub matrix: bool,
+    /// Write the couplings of a machine of sequences, not its contacts.
+    pub pairs: bool,
+    /// Write one weight for each pair of categorical units.
+    pub strengths: bool,
+    /// Write weights for ±1 units, as by default, or for 0/1 units.
+    pub coding: Option<Coding>,
+    /// The report's heading; by default the name of the machine's file.
+    pub title: Option<String>,
+    /// Samples to draw for the checks; by default from the sizes of the data and the machine.
+    pub count: Option<usize>,
+    /// Multiplies the work that the checks may take.
+    pub effort: Option<f64>,
+    /// How the data is read.
+    pub table: TableOptions,
+    /// How the machine is read.
+    pub problem: ProblemOptions,
+    /// The seed, threads and device.
+    pub compute: Compute,
+}
+
+/// What [`show()`] found.
+#[derive(Clone, Debug)]
+pub struct ShowResult {
+    /// The machine, as it was read.
+    pub model: Arc<Loaded>,
+    /// Its [description](report::summary).
+    pub description: Vec<(&'static str, String)>,
+    /// The data as it was read, and how the machine's samples compare with it.
+    pub checked: Option<(Reading, Checks)>,
+}
+
+/// Describes a machine, checks it against data, and writes its report or its couplings.
+pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult>> {
+    request.check_combinations()?;
+    let (Compute { seed, device, .. }, effort) = (request.compute, effort(request.effort)?);
+    let (data, output) = (request.data.as_ref(), request.output.as_deref());
+    request.compute.run(host, |call| {
+        output::check(output, &[request.model.path(), data.and_then(Input::path)])?;
+        let model = request.model.load(&request.problem)?;
+        let machine = &model.machine;
+        output.iter().try_for_each(|output| request.check_layout(output, machine))?;
+        let (mut checked, settings) =
+            (None, CheckSettings { samples: request.count, effort, seed, device });
+        if let Some(data) = data {
+            let reading = data.read_to_learn(&request.table, Some(machine), host)?;
+            let checks =
+                call.timed(|| evaluate::check(machine, &reading.table, &settings, host))?;
+            report::check_warnings(&checks).into_iter().for_each(|warning| call.warn(warning));
+            checked = Some((reading, checks));
+        }
+        let checks = checked.as_ref().map(|(_, checks)| checks);
+        let notes = call.write(output, |path| {
+            watched(host, || report::write(path, machine, checks, &request.layout(host), host))
+        })?;
+        notes.into_iter().flatten().for_each(|note| host.note(&note));
+        Ok(ShowResult { description: report::summary(machine), model, checked })
+    })
+}
+
+impl ShowRequest {
+    fn check_combinations(&self) -> Result<()> {
+        let (pairs, coding) =
+            ((Setting::Pairs, self.pairs), (Setting::Coding, self.coding.is_some()));
+        exclude(Setting::Strengths, self.strengths, &[pairs, coding])?;
+        let of_files = [
+            (Setting::Matrix, self.matrix),
+            pairs,
+            (Setting::Strengths, self.strengths),
+            coding,
+            (Setting::Title, self.title.is_some()),
+        ];
+        require(Setting::Output, self.output.is_some(), &of_files)?;
+        let of_checks = [
+            (Setting::Count, self.count.is_some()),
+            (Setting::Effort, self.effort.is_some_and(|effort| effort != 1.0)),
+            (Setting::Device, self.compute.device != Device::Cpu),
+        ];
+        require(Setting::Data, self.data.is_some(), &of_checks)?;
+        input::check_unread(self.data.as_ref(), &self.table)
+    }
+
+    /// Refuses a setting that would change nothing in the file.
+    fn check_layout(&self, output: &Path, machine: &Machine) -> Result<()> {
+        let kind = FileKind::of(output)?;
+        let is_page = kind == FileKind::Page;
+        let has_contacts = Alphabet::of(machine.units()).is_some() && !self.pairs;
+        let for_table = " is for a table; end the name in .csv, or leave it out";
+        let for_page = " is for the report; end the name in .html, or leave it out";
+        let for_pairs = " changes no contact; leave it out";
+        let faults = [
+            (Setting::Matrix, self.matrix && kind != FileKind::Csv, for_table),
+            (Setting::Pairs, self.pairs && is_page, for_table),
+            (Setting::Strengths, self.strengths && is_page, for_table),
+            (Setting::Title, self.title.is_some() && !is_page, for_page),
+            (Setting::Coding, self.coding.is_some() && has_contacts, for_pairs),
+        ];
+        match faults.into_iter().find(|&(_, found, _)| found) {
+            Some((setting, _, cause)) => {
+                Err(Error::content(output, None, message![setting, cause]))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn layout(&self, host: &dyn Host) -> report::Options {
+        let name = self.model.path().filter(|path| path.is_file()).and_then(Path::file_stem);
+        report::Options {
+            coding: self.coding.unwrap_or_default(),
+            matrix: self.matrix,
+            links: match (self.pairs, self.strengths) {
+                (true, _) => Links::Pairs,
+                (_, true) => Links::Strengths,
+                _ => Links::Usual,
+            },
+            title: self.title.clone().unwrap_or(name.unwrap_or_default().to_string_lossy().into()),
+            seed: self.compute.seed,
+            spell: host.spell(),
+        }
+    }
+}
+
+impl Summarise for ShowResult {
+    fn summarise(&self, summary: &mut Summary) {
+        let Loaded { machine, format } = &*self.model;
+        summary.extend(report::facts(machine));
+        summary.field("format", format.to_string());
+        // The native format has one reading, and also stands for a machine in memory.
+        if format.kind != Format::Safetensors {
+            summary.line("file", format.to_string());
+        }
+        summary.lines(self.description.clone());
+        if let Some((reading, checks)) = &self.checked {
+            summary.lines(reading.summary());
+            summary.lines(report::check_summary(checks));
+            summary.field("checks", json!(checks));
+        }
+    }
+}

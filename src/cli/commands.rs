@@ -1,0 +1,405 @@
+//! Each command's own options. Their doc comments are the help.
+
+use super::shared::{
+    ActivityArgs, ArchitectureArgs, ComputeArgs, DeviceArgs, ProblemArgs, TableArgs,
+    WeightedTableArgs,
+};
+use super::values::{assignments, choice, effort, file, from_one, options};
+use crate::api::{self, RecallUpdate, parse};
+use crate::ensembles::Ensemble;
+use crate::formats::Format;
+use crate::learn::{self, Selection};
+use crate::machine::Coding;
+use crate::{Temperature, evaluate, sample};
+use std::path::PathBuf;
+use std::time::Duration;
+
+options! {
+    FitArgs => api::FitRequest {
+        /// A table as text or a workbook, an alignment, idx images, .npy or .npz
+        data: PathBuf,
+        /// The machine: .safetensors, .json, or .npz for a restricted one
+        #[arg(short, long, value_name = "MODEL", required = true)]
+        output: Option<PathBuf>,
+        /// Overrides the automatic choice
+        #[arg(long, value_parser = choice::<learn::Method>())]
+        method: Option<learn::Method>,
+        /// Add X/2·Σw² to minus the log-likelihood summed over rows [default: chosen from the data]
+        #[arg(long, value_name = "X")]
+        l2: Option<f64>,
+        /// Add X·Σ|w| likewise
+        #[arg(long, value_name = "X")]
+        l1: Option<f64>,
+        /// Held-out rows, in place of a share of the data
+        #[arg(long, value_name = "FILE")]
+        valid: Option<PathBuf> => file,
+        /// A budget, which the schedule fits itself to
+        #[arg(long, value_name = "SECONDS", value_parser = parse::seconds)]
+        time: Option<Duration>,
+        /// Go on from the checkpoint that the same command left beside MODEL
+        #[arg(long)]
+        resume: bool,
+        /// Write the exact loss as it falls, as CSV
+        #[arg(long, value_name = "FILE")]
+        curve: Option<PathBuf>,
+        #[command(flatten)]
+        architecture: ArchitectureArgs,
+        #[command(flatten)]
+        inference: InferenceArgs,
+        #[command(flatten)]
+        training: TrainingArgs,
+        #[command(flatten)]
+        table: WeightedTableArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    #[command(next_help_heading = "Sparse graphs and errors")]
+    InferenceArgs => api::InferenceOptions {
+        /// Choose a sparse graph along an L1 path, and fit only its edges
+        #[arg(long)]
+        sparse: bool,
+        /// How that graph is chosen [default: ebic]
+        #[arg(long, value_name = "RULE", value_parser = choice::<Selection>())]
+        select: Option<Selection>,
+        /// The extended BIC's γ; a larger one keeps fewer edges [default: 0.25]
+        #[arg(long, value_name = "X")]
+        gamma: Option<f64>,
+        /// Take the errors, and each edge's stability, from so many refits to resampled rows
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        bootstrap: Option<usize>,
+        /// Resample blocks of so many consecutive rows, for a time series
+        #[arg(long, value_name = "ROWS", value_parser = parse::whole::<usize>)]
+        block: Option<usize>,
+    }
+
+    #[command(next_help_heading = "Learning by hand")]
+    TrainingArgs => api::TrainingOptions {
+        /// Plain gradient descent at this step, from small random weights
+        #[arg(long, value_name = "X")]
+        rate: Option<f64>,
+        /// Let the rate fall as X / (1 + step / N)
+        #[arg(long, value_name = "N")]
+        rate_decay: Option<f64>,
+        /// Exactly this many passes over the data
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        epochs: Option<usize>,
+        /// Rows in a step
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        batch: Option<usize>,
+        /// Free chains, or independent runs
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        chains: Option<usize>,
+        /// Sweeps of the free chains in a step
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        sweeps: Option<usize>,
+        /// Single-unit updates in each independent run
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        updates: Option<usize>,
+    }
+
+    SampleArgs => api::SampleRequest {
+        /// A machine
+        model: PathBuf,
+        /// How many states [default: 1000, or 100 for a sheet of images]
+        #[arg(short = 'n', long, value_name = "N", value_parser = from_one)]
+        count: Option<usize>,
+        /// A CSV file, .fasta for sequences, or a .png sheet of images
+        #[arg(short, long, value_name = "FILE", required = true)]
+        output: Option<PathBuf>,
+        /// The temperature; at 0, only ground states are drawn [default: that of the fit, or 1]
+        #[arg(long, value_name = "T")]
+        temperature: Option<Temperature>,
+        /// Hold units in these states
+        #[arg(long, value_name = "A=1,B=-1", value_delimiter = ',')]
+        clamp: Vec<String> => assignments,
+        /// Overrides the automatic choice
+        #[arg(long, value_parser = choice::<sample::Method>())]
+        method: Option<sample::Method>,
+        /// Multiplies the work that chains may spend on mixing
+        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = effort)]
+        effort: f64,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    AnnealArgs => api::AnnealRequest {
+        /// A square matrix, lines of `i j w`, a Gset, QUBO or DIMACS file, or any machine
+        #[arg(id = "problem", value_name = "PROBLEM")]
+        model: PathBuf,
+        /// Write the best states as CSV, one to a row
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Give so many distinct states, from the best down
+        #[arg(long, value_name = "K", value_parser = parse::whole::<usize>)]
+        best: Option<usize>,
+        /// Begin from these states, as a=1,b=-1 or as 1,-1, or from the first row of this file
+        #[arg(long, value_name = "STATES|FILE", value_delimiter = ',', allow_hyphen_values = true)]
+        start: Vec<String>,
+        /// Hold units in these states
+        #[arg(long, value_name = "A=1,B=-1", value_delimiter = ',')]
+        clamp: Vec<String> => assignments,
+        /// Search this long [default: from the problem's size]
+        #[arg(long, value_name = "SECONDS", value_parser = parse::seconds)]
+        time: Option<Duration>,
+        /// Stop on reaching this value, in the file's own terms
+        #[arg(long, value_name = "VALUE")]
+        target: Option<f64>,
+        /// Run plain independent anneals of exactly this length
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        sweeps: Option<usize>,
+        /// The number of plain anneals
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        reads: Option<usize>,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    #[command(mut_group("TableArgs", |columns| columns.requires("data")))]
+    ScoreArgs => api::ScoreRequest {
+        /// A machine
+        model: PathBuf,
+        /// Rows to score
+        data: Option<PathBuf> => file,
+        /// Write each row's log probability as CSV
+        #[arg(short, long, value_name = "FILE", requires = "data")]
+        output: Option<PathBuf>,
+        /// Overrides the automatic choice
+        #[arg(long, value_parser = choice::<evaluate::Method>())]
+        method: Option<evaluate::Method>,
+        /// The temperature [default: that of the fit, or 1]
+        #[arg(long, value_name = "T")]
+        temperature: Option<Temperature>,
+        /// Multiplies the work that estimates may take
+        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = effort)]
+        effort: f64,
+        /// Exactly this many AIS steps
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        sweeps: Option<usize>,
+        /// Exactly this many AIS runs
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        chains: Option<usize>,
+        #[command(flatten)]
+        table: WeightedTableArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    FillArgs => api::FillRequest {
+        /// A machine
+        model: PathBuf,
+        /// Rows with missing cells, or without some of the machine's columns
+        data: PathBuf,
+        /// The completed table, as CSV, or .fasta for sequences
+        #[arg(short, long, value_name = "FILE", required = true)]
+        output: Option<PathBuf>,
+        /// Also correct the known cells, each of which was flipped with this probability
+        #[arg(long, value_name = "P")]
+        noise: Option<f64>,
+        /// Write each cell's chance of being on, or of each state, in place of the likeliest state
+        #[arg(long)]
+        probabilities: bool,
+        /// Write so many copies of the table, each with its gaps drawn afresh
+        #[arg(long, value_name = "N", conflicts_with_all = ["probabilities", "noise"], value_parser = parse::whole::<usize>)]
+        imputations: Option<usize>,
+        #[command(flatten)]
+        table: TableArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    FeaturesArgs => api::FeaturesRequest {
+        /// A machine with hidden units
+        model: PathBuf,
+        /// Rows of its visible units
+        data: PathBuf,
+        /// Each hidden unit's chance of being on in each row, as CSV
+        #[arg(short, long, value_name = "FILE", required = true)]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        table: TableArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    RecallArgs => api::RecallRequest {
+        /// A machine
+        model: PathBuf,
+        /// Noisy or partial rows
+        cues: PathBuf,
+        /// The settled states, as CSV
+        #[arg(short, long, value_name = "FILE", required = true)]
+        output: Option<PathBuf>,
+        /// How units follow their fields
+        #[arg(long, default_value = "asynchronous", value_parser = choice::<RecallUpdate>())]
+        update: RecallUpdate,
+        /// The continuous network's temperature [default: 0.2]
+        #[arg(long, value_name = "T")]
+        temperature: Option<Temperature>,
+        /// Write the continuous network's activities, and not their signs
+        #[arg(long)]
+        activities: bool,
+        #[command(flatten)]
+        table: TableArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: ComputeArgs,
+    }
+
+    RunArgs => api::RunRequest {
+        /// A machine
+        model: PathBuf,
+        /// Write each step's temperature, energy and state as CSV
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        activity: ActivityArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: ComputeArgs,
+    }
+
+    EquilibriumArgs => api::EquilibriumRequest {
+        /// A small machine
+        model: PathBuf,
+        /// Write every state's three probabilities as CSV
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Independent runs; the long run is as long as all of them
+        #[arg(long, value_name = "N", default_value_t = 1000, value_parser = parse::whole::<usize>)]
+        runs: usize,
+        /// List the hidden units' states too, and do not sum them out
+        #[arg(long)]
+        with_hidden: bool,
+        #[command(flatten)]
+        activity: ActivityArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: ComputeArgs,
+    }
+
+    PosteriorArgs => api::PosteriorRequest {
+        /// A table of up to 20 columns
+        data: PathBuf,
+        /// Write the draws as CSV, with a column for each weight
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// The standard deviation of each weight's normal prior
+        #[arg(long, value_name = "SPREAD", default_value_t = 1.0)]
+        prior: f64,
+        /// How many draws
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 4000, value_parser = parse::whole::<usize>)]
+        count: usize,
+        #[command(flatten)]
+        architecture: ArchitectureArgs,
+        #[command(flatten)]
+        table: WeightedTableArgs,
+        #[command(flatten)]
+        compute: ComputeArgs,
+    }
+
+    DataArgs => api::DataRequest {
+        /// The ensemble
+        #[arg(value_parser = choice::<Ensemble>())]
+        name: Ensemble,
+        /// CSV, a .png sheet, or .json or .safetensors for the encoder's starting machine
+        #[arg(short, long, value_name = "FILE", required = true)]
+        output: Option<PathBuf>,
+        /// The side, or the number of units in a group [default: 8 for a shifter, and else 4]
+        #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
+        size: Option<usize>,
+        /// Draw so many rows at random, in place of the whole ensemble
+        #[arg(short = 'n', long, value_name = "N", value_parser = parse::whole::<usize>)]
+        count: Option<usize>,
+        /// The seed of those draws
+        #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse::whole::<u64>)]
+        seed: u64,
+    }
+
+    #[command(mut_group("TableArgs", |columns| columns.requires("data")))]
+    #[command(mut_arg("device", |device| device.requires("data")))]
+    ShowArgs => api::ShowRequest {
+        /// A machine
+        model: PathBuf,
+        /// Rows to check it against
+        data: Option<PathBuf> => file,
+        /// Write the report as .html, or the couplings as .csv or .graphml; for sequences, the contacts
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Write a labelled matrix, not a list
+        #[arg(long, requires = "output")]
+        matrix: bool,
+        /// Write the couplings of a machine of sequences, not its contacts
+        #[arg(long, requires = "output")]
+        pairs: bool,
+        /// Write one weight for each pair of categorical units, as the report's network has them
+        #[arg(long, requires = "output", conflicts_with_all = ["pairs", "coding"])]
+        strengths: bool,
+        /// Write weights for ±1 or for 0/1 units [default: spin]
+        #[arg(long, value_name = "spin|binary", requires = "output")]
+        coding: Option<Coding>,
+        /// The report's heading [default: the model's name]
+        #[arg(long, value_name = "TEXT", requires = "output")]
+        title: Option<String>,
+        /// Samples to draw for the checks [default: from the sizes of the data and the machine]
+        #[arg(short = 'n', long, value_name = "N", requires = "data", value_parser = parse::whole::<usize>)]
+        count: Option<usize>,
+        /// Multiplies the work that the checks may take
+        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = effort, requires = "data")]
+        effort: f64,
+        #[command(flatten)]
+        table: WeightedTableArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: DeviceArgs,
+    }
+
+    ScanArgs => api::ScanRequest {
+        /// A machine
+        model: PathBuf,
+        /// A sequence, states between commas, or a file of either
+        #[arg(allow_hyphen_values = true)]
+        sequence: PathBuf,
+        /// Write unit,from,to,change as CSV, where the change is in log probability
+        #[arg(short, long, value_name = "FILE", required = true)]
+        output: Option<PathBuf>,
+        /// Which row of the file, from 1 [default: the focus sequence, or else the first]
+        #[arg(long, value_name = "K", value_parser = from_one)]
+        row: Option<usize>,
+        #[command(flatten)]
+        table: TableArgs,
+        #[command(flatten)]
+        problem: ProblemArgs,
+        #[command(flatten)]
+        compute: ComputeArgs,
+    }
+
+    ConvertArgs => api::ConvertRequest {
+        /// A machine in any format
+        #[arg(id = "input", value_name = "IN")]
+        model: PathBuf,
+        /// A .safetensors, .json, .npz, .gset, .qubo, .coo, .bqm.json or .dat file
+        #[arg(value_name = "OUT", required = true)]
+        output: Option<PathBuf>,
+        /// OUT's format, whatever its extension: safetensors, json, npz, gset, qubo, coo, dimod,
+        /// adabmdca or bmdca
+        #[arg(long, value_name = "FORMAT")]
+        to: Option<Format>,
+        #[command(flatten)]
+        problem: ProblemArgs,
+    }
+}
