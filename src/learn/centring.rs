@@ -1,23 +1,24 @@
-//! Pair terms measured from the units' means, `(xᵢ − μᵢ)(xⱼ − μⱼ)` (Montavon and Müller 2012).
+//! The centring trick: pair terms measured from the units' means, `(xᵢ − μᵢ)(xⱼ − μⱼ)`
+//! (Montavon and Müller 2012).
 //!
 //! The machine is the same, but a step no longer depends on which state is called on, and a
 //! coupling no longer does a bias's work.
 
-use super::problem::Problem;
+use super::Problem;
 use crate::vector::{single_dot, singles, widest};
 use fearless_simd::{Level, Simd, dispatch};
 use std::ops::Range;
 
-/// Terms that follow each other, and link one unit to units that follow each other.
+/// Consecutive terms that link one slot to consecutive slots.
 #[derive(Clone, Copy)]
-pub(super) struct Run {
+pub(super) struct PairRun {
     pub unit: usize,
     first_other: usize,
     first_term: usize,
     length: usize,
 }
 
-impl Run {
+impl PairRun {
     pub fn others(&self) -> Range<usize> {
         self.first_other..self.first_other + self.length
     }
@@ -33,7 +34,7 @@ pub(super) struct Centring {
     /// Whether each slot is a state of a categorical unit, and so 0 or 1.
     indicators: Vec<bool>,
     pub biases: Vec<usize>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<PairRun>,
     pub products: Vec<usize>,
 }
 
@@ -54,7 +55,7 @@ impl Centring {
             products: Vec::new(),
         };
         problem.graph().for_each_term(|term, units| match *units {
-            _ if !problem.moves(units) => {}
+            _ if !problem.learns(units) => {}
             [_] => centring.biases.push(term),
             [unit, other] => centring.add_pair(term, unit as usize, other as usize),
             _ => centring.products.push(term),
@@ -67,7 +68,7 @@ impl Centring {
             Some(run) if (run.unit, run.others().end, run.terms().end) == (unit, other, term) => {
                 run.length += 1
             }
-            _ => self.runs.push(Run { unit, first_other: other, first_term: term, length: 1 }),
+            _ => self.runs.push(PairRun { unit, first_other: other, first_term: term, length: 1 }),
         }
     }
 
@@ -102,7 +103,7 @@ impl Centring {
 
     /// Adds to the biases what keeps the mean fields as they were, after a run's couplings moved.
     #[inline(always)]
-    pub fn shift_biases<S: Simd>(&self, simd: S, run: &Run, steps: &[f32], biases: &mut [f32]) {
+    pub fn shift_biases<S: Simd>(&self, simd: S, run: &PairRun, steps: &[f32], biases: &mut [f32]) {
         let offset = self.offsets[run.unit];
         biases[run.unit] -= single_dot(simd, steps, &self.offsets[run.others()]);
         biases[run.others()].iter_mut().zip(steps).for_each(|(bias, step)| *bias -= offset * step);
@@ -110,8 +111,8 @@ impl Centring {
 
     /// The mean square of each centred feature, and 0 for a term that is not learned: the larger of
     /// what independent units would give and, if they are known, what the terms' `means` imply. To
-    /// that comes `floor`, or a quarter of it for each slot whose range is half a binary one's.
-    pub fn mean_squares(&self, terms: usize, means: Option<&[f32]>, floor: f32) -> Vec<f32> {
+    /// that is added `damping`, or a quarter of it for each slot whose range is half a binary one's.
+    pub fn mean_squares(&self, terms: usize, means: Option<&[f32]>, damping: f32) -> Vec<f32> {
         // (x − μ)² = a + b·x, since x² is 1 or x.
         let line = |(&offset, &indicator): (&f32, &bool)| match (f64::from(offset), indicator) {
             (mu, true) => (mu * mu, 1.0 - 2.0 * mu, 0.25),
@@ -126,8 +127,8 @@ impl Centring {
         let mut squares = vec![0.0; terms];
         self.biases
             .iter()
-            .for_each(|&slot| squares[slot] = variances[slot] + floor * lines[slot].2);
-        self.products.iter().for_each(|&term| squares[term] = 1.0 + floor);
+            .for_each(|&slot| squares[slot] = variances[slot] + damping * lines[slot].2);
+        self.products.iter().for_each(|&term| squares[term] = 1.0 + damping);
         for run in &self.runs {
             for (term, other) in run.terms().zip(run.others()) {
                 let [(a, b, own_range), (c, d, other_range)] = [lines[run.unit], lines[other]];
@@ -138,7 +139,7 @@ impl Centring {
                         + b * d * f64::from(means[term])
                 });
                 squares[term] = (variances[run.unit] * variances[other]).max(seen as f32)
-                    + floor * own_range * other_range;
+                    + damping * own_range * other_range;
             }
         }
         squares

@@ -1,8 +1,9 @@
 //! A part of a table: how much each of its rows counts. Rows are never copied.
 
+use crate::machine::Graph;
 use crate::statistics::resample;
 use crate::table::Cells;
-use crate::{States, Table, seed};
+use crate::{Result, States, Table, exact, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use std::collections::HashMap;
@@ -22,6 +23,11 @@ impl<'a> Data<'a> {
 
     pub fn total(&self) -> f64 {
         self.members.iter().map(|(_, weight)| weight).sum()
+    }
+
+    /// The n of its sampling noise, which is infinite for an exact distribution.
+    pub fn sample_size(&self) -> f64 {
+        if self.table.is_distribution() { f64::INFINITY } else { self.total() }
     }
 
     /// Whether every row gives one state for every column.
@@ -99,8 +105,15 @@ impl<'a> Data<'a> {
         }
     }
 
+    /// These rows with a cell for every unit of a graph, and grey levels drawn once.
+    pub fn clamps(&self, graph: &Graph, random: &mut seed::Random) -> Result<States> {
+        let (visible, drawn) = (graph.visible(), self.drawn(random)?);
+        let rows = drawn.rows().rows().map(|row| exact::widened(graph, &visible, row));
+        Ok(States::from_rows(graph.units().len(), rows))
+    }
+
     /// These rows as a table of their own, with grey levels drawn once.
-    pub fn drawn(&self, random: &mut seed::Random) -> crate::Result<Table> {
+    pub fn drawn(&self, random: &mut seed::Random) -> Result<Table> {
         let mut rows = States::filled(self.members.len(), self.table.columns().len(), 0);
         for (place, &(row, _)) in self.members.iter().enumerate() {
             self.table.draw_row(row, random, rows.row_mut(place));

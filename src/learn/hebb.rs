@@ -1,10 +1,9 @@
 //! Hebb's rule: each coupling is the sum of its units' product over the patterns, over the number
 //! of units.
 
-use super::data::Data;
-use super::{Fit, Method, Settings};
+use super::{Data, Fit, Method, Settings};
 use crate::table::Cells;
-use crate::{Error, Machine, Observer, Result, Table};
+use crate::{Error, Machine, Observer, Result, Setting, Table, message};
 
 /// A missing cell counts as 0, and a grey level as its mean.
 pub(super) fn store(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
@@ -18,9 +17,10 @@ pub(super) fn store(table: &Table, settings: &Settings, observer: &dyn Observer)
     if !graph.hidden().is_empty()
         || settings.rate.or(settings.l2).is_some_and(|number| number > 0.0)
     {
-        return Err(Error::invalid(
-            "Hebb's rule has no hidden units, rate or penalty; leave them out, or choose another --method",
-        ));
+        return Err(Error::invalid(message![
+            "Hebb's rule has no hidden units, rate or penalty; leave them out, or choose another ",
+            Setting::Method
+        ]));
     }
     let (patterns, mut sums) = (Data::whole(table).merged().members, vec![0.0; graph.term_count()]);
     for (done, &(row, weight)) in patterns.iter().enumerate() {

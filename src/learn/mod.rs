@@ -1,79 +1,49 @@
 //! Learning a machine from data.
 //!
-//! Every method climbs the same gradient: the terms' means with the data clamped, minus their
-//! means with all units free. They differ in where the means come from.
+//! Every method climbs the same gradient: the terms' means with the data clamped (the positive
+//! phase), minus their means with all units free (the negative phase). They differ in where the
+//! means come from.
 
-mod budget;
+// `defaults` turns the settings into a `plan`. One of the two drivers in `train` carries it out, with
+// an estimator from `gradient` and an optimiser from `optimise`. `select` chooses the penalty, the
+// start and the graph by trial fits, and `uncertainty` gives the weights' errors.
 mod centring;
-mod completion;
 mod data;
-mod deep;
-mod descent;
-mod enumerated;
-mod errors;
-mod evidence;
-mod guard;
+mod defaults;
+mod gradient;
 mod hebb;
+mod imputation;
+mod online;
+mod optimise;
 mod outcome;
-mod posterior;
+mod plan;
 mod problem;
-mod pseudo;
 mod refusals;
+mod select;
 mod settings;
-mod sparse;
-mod starts;
-mod stochastic;
+mod stages;
 #[cfg(test)]
 mod tests;
+mod train;
 mod unbounded;
+mod uncertainty;
 mod unseen;
 
 pub use crate::machine::{Method, Penalty, Selection};
-pub(crate) use errors::bootstrap::Refits;
+pub use online::Online;
 pub use outcome::{Fit, HeldOut};
-pub use posterior::{Belief, Posterior, posterior};
+pub(crate) use select::graph::Folds;
 pub use settings::Settings;
-pub(crate) use sparse::Folds;
-pub use stochastic::Online;
+pub(crate) use uncertainty::bootstrap::Refits;
+pub use uncertainty::posterior::{Belief, Posterior, posterior};
 
-use crate::{Error, Machine, Observer, Result, Table};
-use budget::Budget;
+use crate::machine::Checkpoint;
+use crate::{Error, Observer, Result, Table};
 use data::Data;
-use deep::Deepening;
-use enumerated::Enumerated;
-use guard::Guard;
+use plan::{ErrorPlan, FitPlan, Trials};
 use problem::Problem;
-use pseudo::Pseudo;
-use stochastic::{Scheduled, Settling};
-
-/// The penalty where none is given or chosen: a prior spread of 1 for each coupling.
-const WEAK_PENALTY: f64 = 1.0;
-const UNSETTLED: &str =
-    "the weights were still moving when the budget ran out; give a longer --time";
-
-/// A part of a fit, with its share of the budget.
-#[derive(Clone, Copy)]
-enum Stage {
-    /// It shows what a start is worth.
-    Start(f64),
-    /// It shows what a penalty is worth, and learning goes on from it.
-    Trial(f64),
-    /// It gives the result.
-    Last(f64),
-}
-
-/// One way to learn. It works at temperature 1.
-trait Learner<'a> {
-    fn train(
-        &mut self,
-        start: &Machine,
-        data: &Data<'a>,
-        l2: f64,
-        stage: Stage,
-        budget: &mut Budget,
-        observer: &dyn Observer,
-    ) -> Result<Fit>;
-}
+use select::validation::Scorer;
+use stages::{Purpose, Stage, Stages};
 
 /// Learns a machine. If the observer stops it, the best machine so far is returned.
 ///
@@ -90,21 +60,31 @@ trait Learner<'a> {
 /// ```
 pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
     settings.check(table)?;
-    settings.device.run(|| {
-        let mut fit = point_estimate(table, settings, observer)?;
-        let attached = match settings.is_resampled() {
-            _ if observer.stops("fitting", 1.0, None) => Err(Error::Interrupted),
-            true => errors::bootstrap::attach(&mut fit, table, settings, observer),
-            false => errors::attach(&mut fit, table, settings, observer),
-        };
-        match attached {
-            Err(Error::Interrupted) => Budget::mark_unless_marked(&mut fit.machine),
-            attached => attached?,
+    settings.device.check()?;
+    let mut fit = point_estimate(table, settings, observer)?;
+    let attached = match defaults::errors(&fit, table, settings) {
+        _ if observer.stops("fitting", 1.0, None) => Err(Error::Interrupted),
+        ErrorPlan::None => Ok(()),
+        ErrorPlan::Bootstrap { refits } => {
+            uncertainty::bootstrap::attach(&mut fit, table, settings, refits, observer)
         }
-        fit.warnings.extend(settings.idle_work().map(Into::into));
-        fit.record(table.total_weight(), settings);
-        Ok(fit)
-    })
+        ErrorPlan::Curvature { kind, work } => {
+            let at_optimum = Settings { from: Some(fit.machine.clone()), ..settings.clone() };
+            let problem = defaults::problem(table, &at_optimum)?;
+            uncertainty::attach(&mut fit, &problem, &Data::whole(table), kind, work, observer)
+        }
+    };
+    match attached {
+        // From this checkpoint, a fit goes on to its errors.
+        Err(Error::Interrupted) => {
+            let finished = Checkpoint { spent: 0.0, in_last_stage: true };
+            fit.machine.origin.checkpoint.get_or_insert(finished);
+        }
+        attached => attached?,
+    }
+    fit.warnings.extend(settings.unused());
+    fit.record(table.total_weight(), settings);
+    Ok(fit)
 }
 
 /// The fit, without errors.
@@ -112,116 +92,60 @@ fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);
     }
-    let (mut budget, data) = (Budget::new(settings)?, Data::whole(table));
-    let mut problem = Problem::new(table, settings)?;
-    if settings.sparse.is_some() && !settings.resume {
-        problem = problem.starting_from(sparse::choose(&problem, &data, settings, observer)?);
+    let spent = settings.resumed().map_or(0.0, |(checkpoint, _)| checkpoint.spent);
+    let stages = &mut Stages::new(settings.epochs, settings.time, spent, observer);
+    let (mut problem, data) = (defaults::problem(table, settings)?, Data::whole(table));
+    if let Some(plan) = defaults::graph_search(settings) {
+        let sparse = select::graph::choose(&problem, &data, settings, plan, observer)?;
+        problem = problem.starting_from(sparse);
     }
-    let mut fit = match problem.has_hidden() {
-        true => with_hidden_units(&problem, &data, settings, &mut budget, observer)?,
-        false => without_hidden_units(&problem, &data, settings, &mut budget, observer)?,
-    };
-    fit.machine = deep::grown(&problem, &fit.machine);
-    let lost = unseen::give_half_counts(&problem, &mut fit.machine, &data, settings.seed)?;
-    if let (Some(valid), true) = (&settings.valid, fit.held_out.is_none() || lost > 0.0) {
-        fit.held_out = guard::held_out(
-            &problem.with_base(fit.machine.clone()),
-            valid,
-            settings.seed,
-            &mut budget,
-            observer,
-        )?;
+    let plan = defaults::plan(&problem, &data, settings)?;
+    let mut fit = carry_out(&plan, &problem, &data, stages)?;
+
+    // A fit that was stopped early may have only a deep machine's bottom layers.
+    fit.machine = problem.grown(&fit.machine);
+    let lost = unseen::give_half_counts(&problem, &mut fit.machine, &data)?;
+    if let (Some(rows), true) = (&settings.valid, fit.held_out.is_none() || lost > 0.0) {
+        let machine = problem.with_base(fit.machine.clone());
+        let score = scorer(&problem, rows, problem.seed).score(&machine, stages)?;
+        fit.held_out = score.as_ref().map(HeldOut::of);
     }
+    let checkpoint = stages.is_interrupted().then(|| stages.checkpoint());
     Ok(Fit {
-        machine: problem.finish(&fit.machine, fit.l2, budget.stopped.then_some(&budget))?,
+        machine: problem.finish(&fit.machine, fit.l2, checkpoint)?,
         log_likelihood: fit.log_likelihood.map(|log_likelihood| log_likelihood - lost),
-        steps: budget.steps,
+        penalty: plan.penalty,
+        steps: stages.steps,
         warnings: [problem.warnings.clone(), fit.warnings].concat(),
         ..fit
     })
 }
 
-fn without_hidden_units<'a>(
+fn carry_out<'a>(
+    plan: &'a FitPlan<'a>,
     problem: &'a Problem,
-    data: &Data<'a>,
-    settings: &'a Settings,
-    budget: &mut Budget,
-    observer: &dyn Observer,
+    data: &'a Data<'a>,
+    stages: &mut Stages,
 ) -> Result<Fit> {
-    let (mut learner, exact) = learner_for(problem, data, settings)?;
-    let (l2, penalty) = match (settings.given_penalty(data.table), budget.resumed) {
-        (Some(l2), _) => (l2, Penalty::Given),
-        (None, Some(bookmark)) => (bookmark.l2, Penalty::Given),
-        (None, None) if settings.is_by_hand() => (WEAK_PENALTY, Penalty::Rule),
-        (None, None) => {
-            let exact = if exact { Some(&mut *learner as _) } else { None };
-            evidence::choose(problem, data, exact, settings, budget, observer)?
+    let start = &plan.pretraining.as_ref().map_or(problem, |plan| &plan.bottom).start;
+    let learner = || train::learner(plan, problem, data);
+    let last = |l2| Stage { purpose: Purpose::Last, share: 1.0, data, l2 };
+    match &plan.trials {
+        &Trials::None { l2 } => learner()?.train(start, last(l2), stages),
+        &Trials::Starts { l2, count } => {
+            select::starts::learn(count, problem, &mut *learner()?, last(l2), stages)
         }
-    };
-    Ok(Fit {
-        penalty,
-        ..learner.train(&problem.start, data, l2, Stage::Last(1.0), budget, observer)?
-    })
+        Trials::Evidence(plan) => {
+            let l2 = select::evidence::choose(plan, problem, data, stages)?;
+            learner()?.train(start, last(l2), stages)
+        }
+        Trials::Validation(plan) => {
+            let scorer = scorer(problem, &plan.held_out, crate::seed::derive(problem.seed, 3));
+            select::validation::learn(plan, &scorer, &mut *learner()?, start, data, stages)
+        }
+    }
 }
 
-fn with_hidden_units<'a>(
-    problem: &'a Problem,
-    data: &Data<'a>,
-    settings: &'a Settings,
-    budget: &mut Budget,
-    observer: &dyn Observer,
-) -> Result<Fit> {
-    let (bottom, given) = (deep::bottom(data.table, settings)?, settings.given_penalty(data.table));
-    let first = bottom.as_ref().unwrap_or(problem);
-    let guard = Guard::new(first, data, given, settings)?;
-    let mut learner = match &bottom {
-        Some(bottom) => Box::new(Deepening {
-            problem,
-            settings,
-            bottom: Scheduled::new(bottom, &bottom.start, data, settings.method, settings)?,
-        }),
-        None => learner_for(problem, data, settings)?.0,
-    };
-    let l2 = given.unwrap_or(WEAK_PENALTY);
-    let fit = match &guard {
-        Some(guard) => guard.learn(&mut *learner, given, budget, observer)?,
-        None if bottom.is_none() && starts::suit(problem, settings) => {
-            starts::learn(problem, &mut *learner, data, l2, settings.seed, budget, observer)?
-        }
-        None => learner.train(&first.start, data, l2, Stage::Last(1.0), budget, observer)?,
-    };
-    let penalty = match (given, guard) {
-        (Some(_), _) => Penalty::Given,
-        (None, Some(_)) => Penalty::HeldOut,
-        (None, None) => Penalty::Rule,
-    };
-    Ok(Fit { penalty, ..fit })
-}
-
-/// The learner, and whether it goes straight to the exact optimum.
-fn learner_for<'a>(
-    problem: &'a Problem,
-    data: &Data<'a>,
-    settings: &'a Settings,
-) -> Result<(Box<dyn Learner<'a> + 'a>, bool)> {
-    let chains_wanted = settings.batch.or(settings.chains).or(settings.sweeps).is_some();
-    let enumerated = match settings.method {
-        Some(Method::Pseudolikelihood) => {
-            return Ok((Box::new(Pseudo { problem, seed: settings.seed }), false));
-        }
-        Some(Method::Exact) => Enumerated::new(problem, data, settings.seed, true)?,
-        None if !chains_wanted => Enumerated::new(problem, data, settings.seed, false)?,
-        _ => None,
-    };
-    let scheduled = |method| Scheduled::new(problem, &problem.start, data, method, settings);
-    Ok(match (enumerated, settings.rate) {
-        (Some(learner), None) => (Box::new(learner), true),
-        (Some(_), Some(_)) => (Box::new(scheduled(Some(Method::Exact))?), false),
-        (None, None)
-            if !problem.has_hidden() && settings.epochs.is_none() && !settings.by_runs() =>
-        {
-            (Box::new(Settling { problem, settings }), false)
-        }
-        (None, _) => (Box::new(scheduled(settings.method)?), false),
-    })
+fn scorer<'a>(problem: &Problem, rows: &'a Table, seed: u64) -> Scorer<'a> {
+    Scorer { rows, seed, device: problem.device, fit_work: defaults::scoring_work }
 }

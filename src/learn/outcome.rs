@@ -1,12 +1,12 @@
 //! What a fit gives.
 
-use crate::Machine;
 use crate::machine::{Loss, Method, Penalty};
+use crate::{Machine, Message};
 
 /// The most points of a learning curve that a machine keeps.
 const CURVE_POINTS: usize = 200;
 
-/// A learned machine, and how it was come by.
+/// A learned machine, and how it was learned.
 #[derive(Clone, Debug)]
 pub struct Fit {
     /// The machine. Its [`origin`](Machine::origin) holds the weights' errors, if it has no hidden
@@ -19,7 +19,7 @@ pub struct Fit {
     pub converged: bool,
     /// The L2 penalty that was used.
     pub l2: f64,
-    /// How it was come by.
+    /// How it was chosen.
     pub penalty: Penalty,
     /// Steps taken.
     pub steps: usize,
@@ -36,11 +36,11 @@ pub struct Fit {
     /// the KL divergence.
     pub curve: Vec<(usize, f64)>,
     /// What the user should know.
-    pub warnings: Vec<crate::Message>,
-    /// What stands in for that curve: the loss of each unit given the others.
+    pub warnings: Vec<Message>,
+    /// Where there is no such curve: the loss of each unit given the others.
     pub(super) proxy: Vec<(usize, f64)>,
-    /// How far noisy steps may have ended from the optimum, in nats per row.
-    pub(super) slack: f64,
+    /// How far the loss may be above its minimum, for the gradient's noise, in nats per row.
+    pub(super) excess_loss: f64,
 }
 
 /// A likelihood on rows that learning had not seen.
@@ -68,11 +68,11 @@ impl Fit {
             curve,
             warnings,
             proxy,
-            slack: 0.0,
+            excess_loss: 0.0,
         }
     }
 
-    /// Tells the machine how it was made.
+    /// Writes the machine's provenance.
     pub(super) fn record(&mut self, rows: f64, settings: &super::Settings) {
         let (name, curve) = match (self.curve.is_empty(), self.machine.graph().hidden().is_empty())
         {

@@ -1,17 +1,32 @@
 //! What is to be learned: the graph, where its weights start, and which of them may move.
 
-use super::Settings;
-use super::budget::Budget;
-use super::data::Data;
-use crate::machine::Graph;
-use crate::{Machine, Result, Table, seed};
+use super::{Data, Settings};
+
+use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
+use crate::{Device, Machine, Message, Result, Table, Temperature, seed};
 use rand::RngExt;
 
-/// Small random weights lie within this of zero.
+/// Couplings that break the symmetry of hidden units lie within this of zero.
 const JITTER: f64 = 0.01;
-const PLAIN_JITTER: f64 = 0.1;
+/// The textbook's small random couplings do likewise.
+const TEXTBOOK_JITTER: f64 = 0.1;
+/// The layers above pretrained ones start mostly off, which is the cheapest to sweep, and faintly
+/// coupled.
+const NEW_BIAS: f64 = -1.0;
+const NEW_COUPLING: f64 = 0.005;
 /// How far below the other states' biases an unseen one is kept.
 const UNSEEN_DEPTH: f64 = 20.0;
+
+/// Where the weights begin.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(super) enum Initialisation {
+    /// A blank machine's biases give the data's base rates, and constant units are not learned.
+    BaseRates,
+    /// Small random couplings, as in the textbook.
+    Random,
+    /// As they are given, unless all couplings are zero.
+    Given,
+}
 
 /// Learning works at temperature 1, on the weights over T.
 #[derive(Clone)]
@@ -20,7 +35,7 @@ pub(super) struct Problem {
     /// Each slot's mean in the data; for a hidden unit, that of even chances.
     pub means: Vec<f64>,
     pub learns_biases: bool,
-    /// Whether the couplings came all alike, and so tell nothing.
+    /// Whether the given couplings were all equal, and so only placeholders.
     pub untrained: bool,
     /// Slots that never change in the data. They get a bias of half a count, and no couplings.
     pub constant: Vec<bool>,
@@ -28,26 +43,25 @@ pub(super) struct Problem {
     pub unseen: Vec<usize>,
     pub l1: f64,
     pub temperature: f64,
-    pub warnings: Vec<crate::Message>,
-    /// What the table wants its machines to remember.
-    preprocessing: crate::machine::Preprocessing,
-    pub device: crate::Device,
+    pub warnings: Vec<Message>,
+
+    preprocessing: Preprocessing,
+    pub device: Device,
+    pub seed: u64,
 }
 
 impl Problem {
-    pub fn new(table: &Table, settings: &Settings) -> Result<Self> {
+    pub fn new(table: &Table, settings: &Settings, initialisation: Initialisation) -> Result<Self> {
+        let temperature = Some(settings.temperature());
         let mut start = match &settings.from {
-            Some(machine) => machine.at_temperature(Some(settings.temperature()))?.into_owned(),
-            None => Machine::blank(settings.graph(table)?)
-                .at_temperature(Some(settings.temperature()))?
-                .into_owned(),
+            Some(machine) => machine.at_temperature(temperature)?.into_owned(),
+            None => {
+                Machine::blank(settings.graph(table)?).at_temperature(temperature)?.into_owned()
+            }
         };
         table.check_fits(start.graph())?;
         start.origin.forget_fit();
         start.origin.image = table.image.or(start.origin.image);
-        if settings.by_runs() {
-            start.graph().check_binary("learning by independent runs")?;
-        }
         let evens = start.graph().even_chances().into_iter().enumerate();
         let mut problem = Self {
             means: evens.map(|(slot, chance)| start.graph().mean(slot, chance)).collect(),
@@ -60,10 +74,12 @@ impl Problem {
             warnings: Vec::new(),
             preprocessing: table.preprocessing.clone(),
             device: settings.device,
+            seed: settings.seed,
             start,
         };
-        problem.survey(table, settings.rate.is_none() && !settings.no_biases);
-        problem.place_start(settings);
+        problem
+            .take_means(table, initialisation == Initialisation::BaseRates && !settings.no_biases);
+        problem.initialise(initialisation);
         Ok(problem)
     }
 
@@ -82,7 +98,7 @@ impl Problem {
     }
 
     /// Whether the term of these slots is learned.
-    pub fn moves(&self, slots: &[u32]) -> bool {
+    pub fn learns(&self, slots: &[u32]) -> bool {
         (self.learns_biases || slots.len() > 1)
             && !slots.iter().any(|&slot| self.constant[slot as usize])
     }
@@ -98,29 +114,54 @@ impl Problem {
         machine
     }
 
-    /// The penalty per row on the weights over T.
-    pub fn decay(&self, l2: f64, data: &Data) -> f64 {
+    /// The L2 penalty per row, on the weights over T.
+    pub fn l2_per_row(&self, l2: f64, data: &Data) -> f64 {
         l2 * self.temperature.powi(2) / data.total()
     }
 
     /// The L1 penalty likewise.
-    pub fn pull(&self, data: &Data) -> f64 {
+    pub fn l1_per_row(&self, data: &Data) -> f64 {
         self.l1 * self.temperature / data.total()
     }
 
-    /// The user's machine, at the user's temperature. With a budget, it is a checkpoint.
+    pub fn is_penalised(&self, l2: f64) -> bool {
+        l2 > 0.0 || self.l1 > 0.0
+    }
+
+    /// The whole machine that behaves almost as its pretrained `bottom` layers do.
+    pub fn grown(&self, bottom: &Machine) -> Machine {
+        let (units, known) = (self.means.len(), bottom.biases().len());
+        if known == units {
+            return bottom.clone();
+        }
+        let mut machine = self.start.clone();
+        let weights = machine.weights_mut();
+        weights[..known].copy_from_slice(bottom.biases());
+        weights[known..units].fill(NEW_BIAS);
+        weights[units..][..bottom.couplings().len()].copy_from_slice(bottom.couplings());
+        let (mut random, resting) = (seed::stream(0, 0), weights[known].tanh());
+        self.graph().for_each_term(|term, members| {
+            if term >= units + bottom.couplings().len() {
+                weights[term] = random.random_range(-NEW_COUPLING..NEW_COUPLING);
+                weights[members[0] as usize] -= weights[term] * resting;
+            }
+        });
+        machine
+    }
+
+    /// The user's machine, at the user's temperature.
     pub fn finish(
         &self,
         learned: &Machine,
         l2: f64,
-        unfinished: Option<&Budget>,
+        checkpoint: Option<Checkpoint>,
     ) -> Result<Machine> {
         let mut machine = self.with_base(learned.scaled(self.temperature)?);
         let origin = &mut machine.origin;
         origin.preprocessing.clone_from(&self.preprocessing);
-        origin.temperature = crate::Temperature::new(self.temperature)?;
-        origin.training = crate::machine::Training { l2: Some(l2), ..Default::default() };
-        origin.checkpoint = unfinished.map(Budget::checkpoint);
+        origin.temperature = Temperature::new(self.temperature)?;
+        origin.training = Training { l2: Some(l2), ..Default::default() };
+        origin.checkpoint = checkpoint;
         Ok(machine)
     }
 
@@ -137,7 +178,8 @@ impl Problem {
         }
     }
 
-    fn survey(&mut self, table: &Table, freeze: bool) {
+    /// Takes the units' means from the data, and warns of constant and nearly constant units.
+    fn take_means(&mut self, table: &Table, freeze: bool) {
         let (mut constant, mut rare) = (Vec::new(), Vec::new());
         let many_rows = !table.is_distribution() && table.total_weight() >= 4.0;
         let half_count =
@@ -187,18 +229,19 @@ impl Problem {
         }
     }
 
-    fn place_start(&mut self, settings: &Settings) {
-        let (graph, plain) = (self.start.graph().clone(), settings.rate.is_some());
+    fn initialise(&mut self, initialisation: Initialisation) {
+        let (graph, textbook) =
+            (self.start.graph().clone(), initialisation != Initialisation::BaseRates);
         let couplings = self.start.couplings();
         let blank = self.start.weights().iter().all(|&weight| weight == 0.0);
         // Hidden units with equal weights would never come to differ.
-        let placeholders = self.untrained && (!plain || couplings.first() == Some(&0.0));
+        let placeholders = self.untrained && (!textbook || couplings.first() == Some(&0.0));
         let weights = self.start.weights_mut();
         graph.for_each_term(|term, units| {
             let constant = units.iter().any(|&unit| self.constant[unit as usize]);
             if units.len() > 1 && constant {
                 weights[term] = 0.0;
-            } else if units.len() == 1 && (constant || (blank && !plain && self.learns_biases)) {
+            } else if units.len() == 1 && (constant || (blank && !textbook && self.learns_biases)) {
                 let mean = self.means[term];
                 weights[term] =
                     if graph.state_of(term as u32).is_some() { mean.ln() } else { mean.atanh() };
@@ -210,17 +253,17 @@ impl Problem {
             weights[slot] =
                 seen.fold(f64::MIN, |top, other| top.max(weights[other])) - UNSEEN_DEPTH;
         }
-        let mut random = seed::stream(settings.seed, 0);
-        if plain && settings.from.is_none() {
-            let size = PLAIN_JITTER / self.temperature;
+        let mut random = seed::stream(self.seed, 0);
+        if initialisation == Initialisation::Random {
+            let size = TEXTBOOK_JITTER / self.temperature;
             weights[graph.slot_count()..]
                 .iter_mut()
                 .for_each(|weight| *weight = random.random_range(-size..size));
         } else if placeholders {
             self.start = self.jittered(
                 &self.start,
-                if plain { PLAIN_JITTER } else { JITTER },
-                !plain,
+                if textbook { TEXTBOOK_JITTER } else { JITTER },
+                !textbook,
                 &mut random,
             );
         }
@@ -239,7 +282,7 @@ impl Problem {
         let weights = jittered.weights_mut();
         self.graph().for_each_term(|term, units| {
             if units.len() > 1
-                && self.moves(units)
+                && self.learns(units)
                 && units.iter().any(|&unit| machine.units()[self.graph().unit_of(unit)].hidden)
             {
                 let shift = random.random_range(-size..size);

@@ -1,12 +1,26 @@
 //! Settings that make no sense, by themselves or together.
 
 use super::{Method, Selection, Settings};
-use crate::{Error, Result, Table, chains};
+use crate::Setting::{
+    Batch, Block, Bootstrap, Chains, Connect, Epochs, Gamma, Hidden, L1, L2, Order, Rate,
+    RateDecay, Sparse, Sweeps, Updates, Valid,
+};
+use crate::{Error, Message, Result, Setting, Table, chains, message};
 
 /// The message of the first fault that is found.
-fn refuse<const COUNT: usize>(faults: [(bool, &str); COUNT]) -> Result<()> {
-    let found = faults.into_iter().find(|&(found, _)| found);
+fn refuse<const COUNT: usize>(faults: [(bool, Message); COUNT]) -> Result<()> {
+    let found = faults.into_iter().find(|(found, _)| *found);
     found.map_or(Ok(()), |(_, fault)| Err(Error::invalid(fault)))
+}
+
+/// Such as "a, b and c".
+fn listed(settings: &[Setting], last_joint: &str) -> Message {
+    let joint = |place| match place {
+        0 => "",
+        _ if place + 1 == settings.len() => last_joint,
+        _ => ", ",
+    };
+    settings.iter().enumerate().map(|(place, &setting)| message![joint(place), setting]).collect()
 }
 
 impl Settings {
@@ -25,15 +39,15 @@ impl Settings {
         };
         chains::check_count(self.batch.max(self.chains).unwrap_or(0), units)?;
         let counts = [
-            ("epochs", self.epochs),
-            ("batch", self.batch),
-            ("chains", self.chains),
-            ("sweeps", self.sweeps),
-            ("updates", self.updates),
-            ("order", self.order),
+            (Epochs, self.epochs),
+            (Batch, self.batch),
+            (Chains, self.chains),
+            (Sweeps, self.sweeps),
+            (Updates, self.updates),
+            (Order, self.order),
         ];
         match counts.iter().find(|(_, count)| *count == Some(0)) {
-            Some((name, _)) => Err(Error::invalid(format!("--{name} must be at least 1"))),
+            Some(&(setting, _)) => Err(Error::invalid(message![setting, " must be at least 1"])),
             None => Ok(()),
         }
     }
@@ -42,36 +56,43 @@ impl Settings {
         let is_no_penalty = |penalty: f64| !(0.0..1e30).contains(&penalty);
         let is_not_positive = |number: f64| number.is_nan() || number <= 0.0;
         refuse([
-            (self.l1.is_some_and(is_no_penalty), "--l1 must be a finite number, 0 or more"),
-            (self.l2.is_some_and(is_no_penalty), "--l2 must be a finite number, 0 or more"),
+            (
+                self.l1.is_some_and(is_no_penalty),
+                message![L1, " must be a finite number, 0 or more"],
+            ),
+            (
+                self.l2.is_some_and(is_no_penalty),
+                message![L2, " must be a finite number, 0 or more"],
+            ),
             (
                 self.gamma.is_some_and(|gamma| !(0.0..=100.0).contains(&gamma)),
-                "--gamma is a number from 0 to 100",
+                message![Gamma, " is a number from 0 to 100"],
             ),
-            (self.rate.is_some_and(is_not_positive), "--rate must be above 0"),
+            (self.rate.is_some_and(is_not_positive), message![Rate, " must be above 0"]),
             (
                 self.rate_decay.is_some_and(is_not_positive),
-                "--rate-decay is a number of steps above 0",
+                message![RateDecay, " is a number of steps above 0"],
             ),
             (
                 self.bootstrap.is_some_and(|count| !(2..=100_000).contains(&count)),
-                "--bootstrap takes from 2 to 100000 refits",
+                message![Bootstrap, " takes from 2 to 100000 refits"],
             ),
             (
                 self.block.is_some_and(|block| block == 0 || block > table.rows().len() / 2),
-                "--block must be from 1 to half the number of rows",
+                message![Block, " must be from 1 to half the number of rows"],
             ),
         ])
     }
 
-    /// Warns of work that the exact method does without. It is no fault, since methods are compared
+    /// Warns of settings that the exact method ignores. They are no fault, since methods are compared
     /// under one set of options.
-    pub(super) fn idle_work(&self) -> Option<String> {
+    pub(super) fn unused(&self) -> Option<Message> {
         let batch = self.batch.filter(|_| self.rate.is_none());
-        let idle = [("--batch", batch), ("--chains", self.chains), ("--sweeps", self.sweeps)];
-        let idle: Vec<_> = idle.iter().filter_map(|(name, count)| count.and(Some(*name))).collect();
-        (self.method == Some(Method::Exact) && !idle.is_empty())
-            .then(|| format!("the exact method makes no use of {}", idle.join(" or ")))
+        let counts = [(Batch, batch), (Chains, self.chains), (Sweeps, self.sweeps)];
+        let unused: Vec<_> =
+            counts.iter().filter_map(|(own, count)| count.and(Some(*own))).collect();
+        (self.method == Some(Method::Exact) && !unused.is_empty())
+            .then(|| message!["the exact method makes no use of ", listed(&unused, " or ")])
     }
 
     /// Refuses what the method would ignore.
@@ -82,19 +103,32 @@ impl Settings {
         refuse([
             (
                 pseudo && (self.rate.is_some() || has_load),
-                "pseudolikelihood has no rate, batches or chains; leave them out",
+                message!["pseudolikelihood has no rate, batches or chains; leave them out"],
             ),
             (
                 hebb && (self.is_resampled() || self.sparse.is_some() || self.l1 > Some(0.0)),
-                "Hebb's rule has no --l1, --sparse or --bootstrap; leave them out",
+                message![
+                    "Hebb's rule has no ",
+                    listed(&[L1, Sparse, Bootstrap], " or "),
+                    "; leave them out"
+                ],
             ),
             (
                 hebb && (has_load || self.epochs > Some(1) || self.valid.is_some()),
-                "Hebb's rule is one pass over the rows; leave out --epochs, --batch, --chains, --sweeps and --valid",
+                message![
+                    "Hebb's rule is one pass over the rows; leave out ",
+                    listed(&[Epochs, Batch, Chains, Sweeps, Valid], " and ")
+                ],
             ),
             (
                 self.updates.is_some() && !self.by_runs(),
-                "--updates needs --method restarts or --method anneal",
+                message![
+                    Updates,
+                    " needs ",
+                    Setting::Method.with("restarts"),
+                    " or ",
+                    Setting::Method.with("anneal")
+                ],
             ),
         ])
     }
@@ -106,35 +140,58 @@ impl Settings {
         refuse([
             (
                 self.sparse.is_some() && self.l1.is_some(),
-                "--sparse chooses its own L1 penalty; leave out one of them",
+                message![Sparse, " chooses its own L1 penalty; leave out one of them"],
             ),
             (
                 self.gamma.is_some() && self.sparse != Some(Selection::Ebic),
-                "--gamma needs --sparse, with the extended BIC",
+                message![Gamma, " needs ", Sparse, ", with the extended BIC"],
             ),
-            (self.rate_decay.is_some() && self.rate.is_none(), "--rate-decay needs --rate"),
+            (
+                self.resume && self.resumed().is_none(),
+                message![
+                    "this machine is no checkpoint; start from it with ",
+                    Setting::From,
+                    " instead"
+                ],
+            ),
+            (
+                self.rate_decay.is_some() && self.rate.is_none(),
+                message![RateDecay, " needs ", Rate],
+            ),
             (
                 hidden && (pseudo || self.is_resampled() || self.sparse.is_some()),
-                "pseudolikelihood, --sparse and --bootstrap are for machines without hidden units; leave out one or the other",
+                message![
+                    "pseudolikelihood, ",
+                    Sparse,
+                    " and ",
+                    Bootstrap,
+                    " are for machines without hidden units; leave out one or the other"
+                ],
             ),
             (
                 self.is_resampled() && table.is_distribution(),
-                "--bootstrap needs rows to resample; give weights that are counts",
+                message![Bootstrap, " needs rows to resample; give weights that are counts"],
             ),
             (
                 from.is_some_and(|machine| !machine.clause_costs().is_empty()),
-                "a machine with clauses of three or more literals cannot be learned; start from one without",
+                message![
+                    "a machine with clauses of three or more literals cannot be learned; start from one without"
+                ],
             ),
             (
                 self.valid
                     .as_ref()
                     .is_some_and(|valid| valid.columns().len() != table.columns().len()),
-                "the held-out rows need the same columns as the data",
+                message!["the held-out rows need the same columns as the data"],
             ),
             (
                 from.is_some()
                     && (self.connect_all || self.order.is_some() || !self.hidden.is_empty()),
-                "--from gives the graph, so leave out --hidden, --order and --connect",
+                message![
+                    Setting::From,
+                    " gives the graph, so leave out ",
+                    listed(&[Hidden, Order, Connect], " and ")
+                ],
             ),
         ])
     }
@@ -150,18 +207,16 @@ mod tests {
         let table = Table::from_bits(States::from_rows(2, [[0, 1], [1, 1]])).unwrap();
         let by = |method| Settings { method: Some(method), ..Settings::default() };
         for (settings, option) in [
-            (Settings { epochs: Some(5), ..by(Method::Hebb) }, "--epochs"),
-            (Settings { valid: Some(table.clone()), ..by(Method::Hebb) }, "--valid"),
-            (Settings { gamma: Some(0.5), ..by(Method::Pcd) }, "--gamma needs --sparse"),
-            (Settings { rate_decay: Some(9.0), ..by(Method::Pcd) }, "--rate-decay needs --rate"),
+            (Settings { epochs: Some(5), ..by(Method::Hebb) }, "`epochs`"),
+            (Settings { valid: Some(table.clone()), ..by(Method::Hebb) }, "`valid`"),
+            (Settings { gamma: Some(0.5), ..by(Method::Pcd) }, "`gamma` needs `sparse`"),
+            (Settings { rate_decay: Some(9.0), ..by(Method::Pcd) }, "`rate_decay` needs `rate`"),
         ] {
             let refusal = settings.check(&table).unwrap_err().to_string();
             assert!(refusal.contains(option), "{refusal}");
         }
         let exact = Settings { batch: Some(1), chains: Some(64), ..by(Method::Exact) };
-        assert!(exact.idle_work().unwrap().ends_with("of --batch or --chains"));
-        assert!(
-            Settings { rate: Some(0.1), ..exact }.idle_work().unwrap().ends_with("of --chains")
-        );
+        assert!(exact.unused().unwrap().ends_with("of `batch` or `chains`"));
+        assert!(Settings { rate: Some(0.1), ..exact }.unused().unwrap().ends_with("of `chains`"));
     }
 }

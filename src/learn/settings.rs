@@ -1,16 +1,9 @@
 //! What to learn, and how.
 
-use crate::machine::{Graph, Method, Selection};
+use crate::machine::{Checkpoint, Graph, Method, Selection};
 use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::sync::Arc;
 use std::time::Duration;
-
-impl Method {
-    /// How often the objective counts a pair's evidence: pseudolikelihood does from both its ends.
-    pub(super) fn evidence_count(self) -> f64 {
-        if self == Self::Pseudolikelihood { 2.0 } else { 1.0 }
-    }
-}
 
 /// How to fit. The defaults couple every pair of columns, and choose everything else.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -44,7 +37,7 @@ pub struct Settings {
     pub rate: Option<f64>,
     /// The plain rate at step t is `rate / (1 + t / rate_decay)`; otherwise it is constant.
     pub rate_decay: Option<f64>,
-    /// Multiplies the steps that chains take with hidden units, where there is no `rate`.
+    /// Multiplies RMSprop's learning rate, which is used with hidden units or `epochs` and no `rate`.
     pub pace: Option<f64>,
     /// The temperature at which the machine is to match the data; otherwise that of `from`, or 1.
     pub temperature: Option<Temperature>,
@@ -102,9 +95,10 @@ impl Settings {
         self.temperature.or(inherited).unwrap_or_default()
     }
 
-    /// Whether the user has set the schedule.
-    pub(super) fn is_by_hand(&self) -> bool {
-        self.rate.is_some() || self.epochs.is_some()
+    /// Where the fit is resumed: the checkpoint, and the L2 penalty that it had then.
+    pub(super) fn resumed(&self) -> Option<(Checkpoint, f64)> {
+        let origin = &self.from.as_ref().filter(|_| self.resume)?.origin;
+        origin.checkpoint.zip(origin.training.l2.filter(|&l2| l2 >= 0.0 && l2.is_finite()))
     }
 
     /// Whether the errors come from refits.
@@ -115,12 +109,5 @@ impl Settings {
     /// Whether the means come from independent runs.
     pub(super) fn by_runs(&self) -> bool {
         matches!(self.method, Some(Method::Restarts | Method::Anneal))
-    }
-
-    /// The L2 penalty, where it is not for the fit to choose.
-    pub(super) fn given_penalty(&self, table: &Table) -> Option<f64> {
-        // The textbook's objective is the divergence alone.
-        let as_taught = self.rate.is_some() || self.by_runs();
-        self.l2.or((as_taught || table.is_distribution() || self.l1 > Some(0.0)).then_some(0.0))
     }
 }

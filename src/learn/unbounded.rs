@@ -1,28 +1,33 @@
 //! An optimum at infinity: without a penalty, weights grow for ever to rule out what the data lacks.
 
-use super::data::Data;
-use super::problem::Problem;
-use super::stochastic::fixed_means;
+use super::gradient::counted_means;
+use super::{Data, Problem};
+use crate::{Message, Result, Setting, message};
 use itertools::Itertools;
 
 /// Triples of units are looked at up to this many units.
 const MAX_UNITS_FOR_TRIPLES: usize = 500;
 
-fn warning(problem: &Problem, slots: Vec<u32>) -> Option<crate::Message> {
+fn warning(problem: &Problem, slots: Vec<u32>) -> Option<Message> {
     let units: Vec<usize> = slots
         .into_iter()
         .map(|slot| problem.graph().unit_of(slot))
         .sorted_unstable()
         .dedup()
         .collect();
-    (!units.is_empty()).then(|| format!(
-        "the likelihood has no finite optimum: some states of {} never occur, so the size of their weights means little; give --l2 above 0",
-        problem.named(&units)
-    ).into())
+    (!units.is_empty()).then(|| {
+        message![
+            "the likelihood has no finite optimum: some states of ",
+            problem.named(&units),
+            " never occur, so the size of their weights means little; give ",
+            Setting::L2,
+            " above 0"
+        ]
+    })
 }
 
 /// On the way to infinity, the gain dies away but Newton's steps do not. This misses no case.
-pub(super) fn by_steps(problem: &Problem, direction: &[f32]) -> Option<crate::Message> {
+pub(super) fn by_newton_step(problem: &Problem, direction: &[f32]) -> Option<Message> {
     let mut running = Vec::new();
     problem.graph().for_each_term(|term, slots| {
         running.extend(slots.iter().filter(|_| direction[term].abs() > 0.005))
@@ -32,12 +37,12 @@ pub(super) fn by_steps(problem: &Problem, direction: &[f32]) -> Option<crate::Me
 
 /// Finds the pairs that never show one of their joint states, and the triples of binary units that
 /// never show one state nor its opposite. Rows with gaps are not looked at.
-pub(super) fn by_empty_cells(problem: &Problem, data: &Data) -> Option<crate::Message> {
+pub(super) fn by_empty_cells(problem: &Problem, data: &Data) -> Result<Option<Message>> {
     let (graph, data) = (problem.graph(), data.complete_rows());
     if data.members.is_empty() {
-        return None;
+        return Ok(None);
     }
-    let means = fixed_means(&problem.start, &data);
+    let means = counted_means(&problem.start, &data)?;
     let least = data.members.iter().fold(f64::MAX, |least, member| least.min(member.1));
     let empty = (0.2 * least / data.total()).max(1e-7);
     let size = if graph.is_binary() && problem.means.len() <= MAX_UNITS_FOR_TRIPLES {
@@ -47,7 +52,7 @@ pub(super) fn by_empty_cells(problem: &Problem, data: &Data) -> Option<crate::Me
     };
     let (mut found, mut pairs) = (Vec::new(), vec![f64::NAN; size * size]);
     graph.for_each_term(|term, slots| {
-        if let (&[a, b], true) = (slots, problem.moves(slots)) {
+        if let (&[a, b], true) = (slots, problem.learns(slots)) {
             let [a, b] = [a, b].map(|slot| slot as usize);
             let (first, second) = (graph.chance(a, means[a]), graph.chance(b, means[b]));
             // A slot's chance is linear in its mean, so that of both is linear in the product's.
@@ -72,5 +77,5 @@ pub(super) fn by_empty_cells(problem: &Problem, data: &Data) -> Option<crate::Me
             found.extend([a, b, c].map(|slot| slot as u32));
         }
     }
-    warning(problem, found)
+    Ok(warning(problem, found))
 }

@@ -3,35 +3,33 @@
 //! Learning leaves them out, behind a very low bias and with no couplings. Afterwards each gets the
 //! bias that makes it worth half a count.
 
-use super::completion::Completion;
-use super::data::Data;
-use super::problem::Problem;
+use super::imputation::{Copies, Imputation};
+use super::{Data, Problem};
 use crate::{Machine, Result, seed};
 
 const ROWS: usize = 1024;
 
-/// Gives what that takes from the data's log-likelihood per row.
+/// Sets those biases, and gives the fall in the data's log-likelihood per row.
 pub(super) fn give_half_counts(
     problem: &Problem,
     machine: &mut Machine,
     data: &Data,
-    seed: u64,
 ) -> Result<f64> {
     if problem.unseen.is_empty() {
         return Ok(0.0);
     }
-    let picked = data.picked(ROWS, &mut seed::stream(seed, 0));
-    let mut completion = Completion::new(
+    let picked = data.picked(ROWS, &mut seed::stream(problem.seed, 0));
+    let mut imputation = Imputation::new(
         problem.graph(),
         if data.members.len() > ROWS { &picked } else { data },
-        (2, ROWS),
-        seed,
+        Copies { per_row: 2, total: ROWS },
+        problem.seed,
     );
-    completion.draw(machine);
-    let (slots, total) = (problem.means.len(), completion.weights.iter().sum::<f64>());
+    imputation.draw(machine)?;
+    let (slots, total) = (problem.means.len(), imputation.weights.iter().sum::<f64>());
     let mut rates = vec![0.0; slots];
-    completion.for_each_page(machine, |rows, chances| {
-        for (weight, chances) in completion.weights[rows].iter().zip(chances.chunks(slots)) {
+    imputation.for_each_page(machine, |rows, chances| {
+        for (weight, chances) in imputation.weights[rows].iter().zip(chances.chunks(slots)) {
             problem
                 .unseen
                 .iter()

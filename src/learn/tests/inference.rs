@@ -20,7 +20,7 @@ fn plain_pseudolikelihood(machine: &Machine, data: &Table) -> f64 {
 
 #[test]
 fn the_pseudolikelihood_kernel_is_the_plain_sum_with_its_gradient() {
-    use crate::learn::descent::Loss;
+    use crate::learn::optimise::Objective;
     let machines = [
         tangle(spins(6), 1, |random| random.random_range(-1.0..1.0)),
         weighted(Graph::complete(spins(35)).unwrap(), 0.2, 2),
@@ -32,12 +32,19 @@ fn the_pseudolikelihood_kernel_is_the_plain_sum_with_its_gradient() {
             crate::chains::start(&machine, 21, &Default::default()).unwrap().states(0..21).unwrap();
         let data = Table::new(machine.units().to_vec(), rows, Cells::States).unwrap();
         let data = data.weighted((1..=21).map(f64::from).collect()).unwrap();
-        let problem =
-            Problem::new(&data, &Settings { from: Some(machine.clone()), ..Settings::default() })
-                .unwrap();
-        let completion =
-            completion::Completion::new(machine.graph(), &Data::whole(&data), (1, 1), 0);
-        let mut loss = pseudo::PseudoLoss::new(&problem, &completion, 0.0).unwrap();
+        let problem = defaults::problem(
+            &data,
+            &Settings { from: Some(machine.clone()), ..Settings::default() },
+        )
+        .unwrap();
+        let imputation = imputation::Imputation::new(
+            machine.graph(),
+            &Data::whole(&data),
+            imputation::Copies { per_row: 1, total: 1 },
+            0,
+        );
+        let mut loss =
+            gradient::pseudolikelihood::Pseudolikelihood::new(&problem, &imputation, 0.0).unwrap();
         let point = loss.at(machine.clone(), &Silent).unwrap();
         assert_close(
             &[point.log_likelihood],
@@ -55,7 +62,7 @@ fn the_pseudolikelihood_kernel_is_the_plain_sum_with_its_gradient() {
             plain_pseudolikelihood(&moved, &data)
         };
         let along: f64 =
-            point.ascent.iter().zip(1..).map(|(slope, k)| slope * f64::from(k * k).sin()).sum();
+            point.gradient.iter().zip(1..).map(|(slope, k)| slope * f64::from(k * k).sin()).sum();
         assert_close(&[along], &[(moved(1e-5) - moved(-1e-5)) / 2e-5], 1e-4, "slope");
     }
 }
@@ -79,7 +86,7 @@ fn pseudolikelihood_finds_its_teacher_through_gaps_and_no_nearby_temperature() {
 #[test]
 fn an_l1_penalty_balances_the_gradient_or_holds_a_coupling_at_zero() {
     let data = data_from(&pairs(6), 200, 0.0);
-    let pull = 25.0 / 200.0;
+    let l1 = 25.0 / 200.0;
     for (method, tolerance) in
         [(Method::Exact, 1e-4), (Method::Pseudolikelihood, 1e-3), (Method::Pcd, 0.015)]
     {
@@ -94,7 +101,7 @@ fn an_l1_penalty_balances_the_gradient_or_holds_a_coupling_at_zero() {
             "{method}: {zeros}"
         );
         for (slope, &weight) in slopes[6..].iter().zip(found.machine.couplings()) {
-            let left = descent::against_pull(*slope as f32, weight as f32, pull);
+            let left = optimise::pseudo_gradient(*slope as f32, weight as f32, l1);
             assert!(left.abs() < tolerance, "{method}: a slope of {slope} at {weight}");
         }
     }
@@ -107,7 +114,7 @@ fn the_evidence_finds_the_spread_of_the_true_couplings() {
     {
         let teacher = weighted(Graph::complete(spins(units)).unwrap(), size, 2);
         let found = run(&data_from(&teacher, 600, 0.0), Settings { method, ..Settings::default() });
-        let precision = found.l2 / found.method.evidence_count();
+        let precision = found.l2 / gradient::pseudolikelihood::l2_per_precision(found.method);
         assert!(
             found.penalty == Penalty::Evidence && (precision * size * size / 3.0).ln().abs() < 0.4,
             "{precision} for {size}"

@@ -8,7 +8,7 @@ use crate::exact::all_free;
 use crate::machine::{Builder, Graph, Unit};
 use crate::table::Cells;
 use crate::testing::*;
-use crate::{Progress, Silent, States, Temperature, UNKNOWN, evaluate, sample, seed};
+use crate::{Machine, Progress, Silent, States, Temperature, UNKNOWN, evaluate, sample, seed};
 use rand::RngExt;
 use std::ops::ControlFlow;
 
@@ -88,6 +88,46 @@ fn an_exact_distribution_gives_back_its_machine_at_any_temperature() {
         run(&data, Settings { temperature: Temperature::new(2.5).ok(), ..Settings::default() });
     assert!(found.converged && found.l2 == 0.0 && found.warnings.is_empty());
     assert_close(found.machine.weights(), teacher.weights(), 1e-4, "weights");
+}
+
+#[test]
+fn a_fit_that_goes_on_keeps_the_temperature_of_its_start() {
+    let data = table(&["00", "11", "01", "10"]).weighted(vec![4.0, 4.0, 1.0, 1.0]).unwrap();
+    let at = |temperature: Option<f64>, from| {
+        let temperature = temperature.map(|value| Temperature::new(value).unwrap());
+        run(&data, Settings { temperature, from, ..unpenalised() }).machine
+    };
+    let warm = at(Some(2.0), None);
+    for (given, wanted) in [(None, 2.0), (Some(3.0), 3.0)] {
+        let machine = at(given, Some(warm.clone()));
+        assert_eq!(machine.origin.temperature.value(), wanted);
+        assert_close(machine.couplings(), &[wanted * 2f64.ln()], 1e-5, "coupling");
+    }
+}
+
+#[test]
+fn the_default_deep_fit_learns_what_its_bottom_layers_alone_cannot() {
+    // Four hidden units that copy two visible ones each, and tend to agree through a fifth.
+    let mut teacher = Machine::blank(Graph::layered(spins(8), &[4, 1]).unwrap());
+    let graph = teacher.graph().clone();
+    graph.for_each_term(|term, slots| match *slots {
+        [visible, hidden] if hidden == 8 + visible / 2 && visible < 8 => {
+            teacher.weights_mut()[term] = 1.5
+        }
+        [_, 12] => teacher.weights_mut()[term] = 0.8,
+        _ => {}
+    });
+    let row = all_free(&graph);
+    let counts = boltzmann(&teacher, &row, 1.0).1.iter().map(|chance| 20_000.0 * chance).collect();
+    let rows = completions(&row).columns(&graph.visible());
+    let data = Table::from_bits(rows).unwrap().weighted(counts).unwrap();
+    let [deep, bottom] =
+        [vec![4, 1], vec![4]].map(|hidden| run(&data, Settings { hidden, ..Settings::default() }));
+    assert!(deep.converged && deep.penalty == Penalty::HeldOut && deep.machine.graph().is_deep());
+    // The data is the teacher's own distribution, so the shortfall is the KL divergence.
+    let [deep, bottom] =
+        [deep, bottom].map(|fit| likelihood(&teacher, &data) - likelihood(&fit.machine, &data));
+    assert!((0.0..0.002).contains(&deep) && bottom > 0.004, "{deep}, and {bottom} without the top");
 }
 
 #[test]
@@ -341,7 +381,7 @@ fn runs_that_are_too_short_give_their_best_machine_or_a_warning() {
         free.curve[free.curve.len() - 1].1,
     );
     assert!(last > lowest + 1.0 && (likelihood(&free.machine, &bars) + lowest).abs() < 1e-9);
-    assert!(by_hand.warnings[0].contains("--updates"));
+    assert!(by_hand.warnings[0].contains("`updates`"));
 }
 
 #[test]

@@ -1,0 +1,146 @@
+//! The exact log-likelihood per row and its gradient, by enumeration.
+
+use crate::exact::{self, Plan};
+use crate::learn::Data;
+use crate::learn::optimise::{Evaluation, Objective};
+use crate::machine::Graph;
+use crate::vector::dot;
+use crate::{Machine, Observer, Result, Silent, UNKNOWN};
+use rayon::prelude::*;
+use std::collections::HashMap;
+
+/// Rows are added up in this many parts, in a fixed order, whatever the number of threads.
+const PARTS: usize = 16;
+
+/// The exact positive phase: the terms' means with each row's known units clamped.
+pub(in crate::learn) struct ClampedSums {
+    /// What the rows with no free unit give, whatever the weights.
+    fixed: Vec<f64>,
+    fixed_share: f64,
+    plans: Vec<Plan>,
+    /// The other rows, with a cell for every unit, their plan, and their share of the weight.
+    open: Vec<(Vec<u8>, usize, f64)>,
+    pub work: f64,
+}
+
+impl ClampedSums {
+    /// The sums over some data, if one pass over it is within `limit` of work.
+    pub fn new(graph: &Graph, data: &Data, limit: f64) -> Option<Self> {
+        let (visible, terms, total) = (graph.visible(), graph.term_count(), data.total());
+        let mut sums = Self {
+            fixed: vec![0.0; terms],
+            fixed_share: 0.0,
+            plans: Vec::new(),
+            open: Vec::new(),
+            work: 0.0,
+        };
+        let mut known_gaps = HashMap::new();
+        for (row, weight) in data.merged().members {
+            let row = exact::widened(graph, &visible, data.table.rows().row(row));
+            if !row.contains(&UNKNOWN) {
+                graph.add_mean_products(&graph.known_values(&row), weight / total, &mut sums.fixed);
+                sums.fixed_share += weight / total;
+                continue;
+            }
+            let gaps: Vec<bool> = row.iter().map(|&cell| cell == UNKNOWN).collect();
+            let plan = *known_gaps.entry(gaps).or_insert(sums.plans.len());
+            if plan == sums.plans.len() {
+                sums.plans.push(Plan::new(graph, &row, limit)?);
+            }
+            sums.work += 500.0 + 2.0 * terms as f64 + sums.plans[plan].work();
+            sums.open.push((row, plan, weight / total));
+            if sums.work > limit {
+                return None;
+            }
+        }
+        Some(sums)
+    }
+
+    /// The same, for a plan that has found them affordable.
+    pub fn feasible(graph: &Graph, data: &Data) -> Result<Self> {
+        Self::new(graph, data, exact::FEASIBLE).ok_or_else(|| exact::too_large(graph))
+    }
+
+    /// The mean over rows of the log of the sum of `exp(−E)` over their free units, and of the terms.
+    pub fn at(&self, machine: &Machine) -> Result<(f64, Vec<f64>)> {
+        let of_part = |rows: &[(Vec<u8>, usize, f64)]| {
+            let (mut log_sum, mut terms) = (0.0, vec![0.0; self.fixed.len()]);
+            for (row, plan, share) in rows {
+                let means = self.plans[*plan].means(machine, row, &Silent)?;
+                log_sum += share * means.log_z;
+                means.add_terms(machine, *share, &mut terms);
+            }
+            Ok((log_sum, terms))
+        };
+        let parts = self.open.par_chunks(self.open.len().div_ceil(PARTS).max(32));
+        let mut log_sum = dot(&self.fixed, machine.weights()) - self.fixed_share * machine.offset();
+        let mut terms = self.fixed.clone();
+        for (part_log_sum, part) in parts.map(of_part).collect::<Result<Vec<_>>>()? {
+            log_sum += part_log_sum;
+            terms.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+        }
+        Ok((log_sum, terms))
+    }
+}
+
+pub(in crate::learn) struct ExactLikelihood {
+    clamped: ClampedSums,
+    free: Plan,
+    with_covariance: bool,
+    l2: f64,
+}
+
+impl ExactLikelihood {
+    /// The covariance of the terms needs every state to be listed, with no unit summed out.
+    pub fn new(graph: &Graph, data: &Data, with_covariance: bool, l2: f64) -> Result<Self> {
+        let plan = if with_covariance { Plan::listing_all } else { Plan::new };
+        let free = plan(graph, &exact::all_free(graph), exact::FEASIBLE);
+        let free = free.ok_or_else(|| exact::too_large(graph))?;
+        Ok(Self::from_sums(ClampedSums::feasible(graph, data)?, free, with_covariance, l2))
+    }
+
+    pub fn from_sums(clamped: ClampedSums, free: Plan, with_covariance: bool, l2: f64) -> Self {
+        Self { clamped, free, with_covariance, l2 }
+    }
+
+    /// What one evaluation costs, in units of roughly a nanosecond.
+    pub fn work(&self) -> f64 {
+        self.clamped.work + self.free.work()
+    }
+
+    pub fn evaluate(&self, machine: Machine, observer: &dyn Observer) -> Result<Evaluation> {
+        let (log_sum, mut gradient) = self.clamped.at(&machine)?;
+        let (log_z, free, covariance) = if self.with_covariance {
+            let curvature = self.free.curvature(&machine, observer)?;
+            (curvature.log_z, curvature.means, Some(curvature.covariance))
+        } else {
+            let means = self.free.means(&machine, &exact::all_free(machine.graph()), observer)?;
+            (means.log_z, means.terms(&machine), None)
+        };
+        gradient.iter_mut().zip(free).for_each(|(slope, free)| *slope -= free);
+        let evaluation = Evaluation::penalised(machine, log_sum - log_z, gradient, self.l2);
+        Ok(Evaluation { covariance, ..evaluation })
+    }
+}
+
+impl Objective for ExactLikelihood {
+    const NAME: &'static str = "log-likelihood";
+    const RESOLUTION: f64 = 1e-6;
+
+    fn at(&mut self, machine: Machine, observer: &dyn Observer) -> Result<Evaluation> {
+        self.evaluate(machine, observer)
+    }
+
+    fn l2(&self) -> f64 {
+        self.l2
+    }
+
+    /// Free units in the data's rows would add a covariance of their own.
+    fn has_hessian(&self) -> bool {
+        self.with_covariance && self.clamped.open.is_empty()
+    }
+
+    fn damping(&self) -> f32 {
+        0.01
+    }
+}

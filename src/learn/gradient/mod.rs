@@ -1,0 +1,131 @@
+//! Estimators of the gradient of the log-likelihood: the terms' means in the positive phase, with
+//! the data clamped, less those in the negative phase, with all units free.
+
+mod contrastive;
+pub(super) mod exact;
+mod independent_runs;
+mod minibatches;
+mod persistent;
+pub(super) mod pseudolikelihood;
+
+pub(super) use independent_runs::IndependentRuns;
+pub(super) use minibatches::Minibatches;
+pub(super) use persistent::Persistent;
+
+use super::Data;
+use crate::chains::{self, BATCH, Setup};
+use crate::exact::{Plan, all_free};
+use crate::vector::{add_singles, singles};
+use crate::{Machine, Result, Silent, States, UNKNOWN, seed};
+use exact::ClampedSums;
+
+/// The state of a [`PositivePhase`](super::plan::PositivePhase).
+pub(super) enum Positive<'a> {
+    Counted(Vec<f32>),
+    Exact(ClampedSums),
+    Minibatches(Box<Minibatches<'a>>),
+    IndependentRuns { runs: IndependentRuns, data: Data<'a>, random: seed::Random },
+}
+
+/// The state of the negative phase.
+pub(super) enum Negative {
+    Exact(Plan),
+    Persistent(Box<Persistent>),
+    Contrastive { sweeps: usize },
+    IndependentRuns(IndependentRuns),
+}
+
+impl Positive<'_> {
+    /// Only exact sums and independent runs read `machine`; chains have the weights already.
+    pub fn add_means(&mut self, machine: &Machine, sums: &mut [f32]) -> Result<()> {
+        match self {
+            Self::Counted(means) => add_singles(sums, 1.0, means),
+            Self::Exact(exact) => add_singles(sums, 1.0, &singles(&exact.at(machine)?.1)),
+            Self::Minibatches(minibatches) => {
+                minibatches.advance()?;
+                minibatches.clamped.chains.add_term_sums(&minibatches.weights, sums)?;
+            }
+            Self::IndependentRuns { runs, data, random } => {
+                let rows = data.picked(runs.count(), random).clamps(machine.graph(), random)?;
+                runs.add_means(machine, &rows, 1.0, sums)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn steps_per_epoch(&self) -> usize {
+        match self {
+            Self::Minibatches(minibatches) => minibatches.steps_per_epoch(),
+            _ => 1,
+        }
+    }
+
+    /// What a step costs, in the units of [`chains::sweep_work`].
+    pub fn work(&self, machine: &Machine) -> f64 {
+        match self {
+            Self::Counted(_) => 0.0,
+            Self::Exact(sums) => sums.work,
+            Self::Minibatches(minibatches) => {
+                let batches = minibatches.clamped.chains.count().div_ceil(BATCH);
+                2.0 * chains::sweep_work(machine.graph()) * batches as f64
+            }
+            Self::IndependentRuns { runs, .. } => runs.work(machine),
+        }
+    }
+}
+
+impl Negative {
+    /// It follows the positive phase of the same `step`, and reads `machine` likewise.
+    pub fn subtract_means(
+        &mut self,
+        machine: &Machine,
+        positive: &mut Positive,
+        step: usize,
+        sums: &mut [f32],
+    ) -> Result<()> {
+        let no_clamps = || States::filled(1, machine.units().len(), UNKNOWN);
+        match (self, positive) {
+            (Self::Exact(plan), _) => {
+                let means = plan.means(machine, &all_free(machine.graph()), &Silent)?;
+                add_singles(sums, -1.0, &singles(&means.terms(machine)));
+                Ok(())
+            }
+            (Self::Persistent(chains), _) => chains.subtract_means(step, sums),
+            (Self::Contrastive { sweeps }, Positive::Minibatches(minibatch)) => {
+                contrastive::subtract_means(minibatch, &no_clamps(), *sweeps, sums)
+            }
+            (Self::Contrastive { .. }, _) => unreachable!("its plan always has minibatches"),
+            (Self::IndependentRuns(runs), _) => runs.add_means(machine, &no_clamps(), -1.0, sums),
+        }
+    }
+
+    /// What a step costs, in the units of [`chains::sweep_work`].
+    pub fn work(&self, machine: &Machine, positive: &Positive, step: usize) -> f64 {
+        match self {
+            Self::Exact(plan) => plan.work(),
+            Self::Persistent(chains) => chains.work(machine.graph(), step),
+            Self::Contrastive { sweeps } => *sweeps as f64 * positive.work(machine) / 2.0,
+            Self::IndependentRuns(runs) => runs.work(machine),
+        }
+    }
+}
+
+/// The terms' means over complete rows, counted by chains that hold them.
+pub(super) fn counted_means(machine: &Machine, data: &Data) -> Result<Vec<f64>> {
+    // A page is summed in single precision.
+    const PAGE: usize = 2048;
+    let mut members = data.merged().members;
+    // Rows of equal weight are counted faster.
+    members.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let mut chains = chains::start(machine, PAGE.min(members.len()), &Setup::default())?;
+    let (mut means, total) = (vec![0.0; machine.weights().len()], data.total());
+    for page in members.chunks(PAGE) {
+        let rows = page.iter().map(|&(row, _)| data.table.rows().row(row));
+        chains.clamp(&States::from_rows(machine.units().len(), rows));
+        let weights: Vec<f32> = page.iter().map(|&(_, weight)| weight as f32).collect();
+        let mut sums = vec![0.0; means.len()];
+        chains.add_term_sums(&weights, &mut sums)?;
+        means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean += f64::from(sum) / total);
+    }
+    Ok(means)
+}

@@ -1,0 +1,90 @@
+//! The log pseudolikelihood per row (Besag 1975) and its gradient. Each unit is predicted from the
+//! others, so no log Z is needed. It finds graphs and contacts quickly, though its machine can be a
+//! bad sampler.
+//!
+//! Each unit is measured from its commonest state, so a field is a sum of one row of weights for
+//! each unit that is in another state, and the gradient goes back into those rows.
+
+mod conditionals;
+
+use crate::learn::imputation::{Copies, Imputation};
+use crate::learn::optimise::{Evaluation, Objective};
+use crate::learn::{Method, Problem};
+use crate::vector::widest;
+use crate::{Error, Machine, Observer, Result, Setting, message};
+use conditionals::{Conditionals, SparseRows};
+use rayon::prelude::*;
+
+/// The tables hold a number for every two slots.
+pub(in crate::learn) const MAX_SLOTS: usize = 15_000;
+pub(in crate::learn) const COPIES: Copies = Copies { per_row: 10, total: 100_000 };
+
+/// The L2 penalty that stands for a normal prior of precision 1. Pseudolikelihood counts a pair's
+/// evidence from both its ends, and so needs twice as much.
+pub(in crate::learn) fn l2_per_precision(method: Method) -> f64 {
+    if method == Method::Pseudolikelihood { 2.0 } else { 1.0 }
+}
+
+pub(in crate::learn) struct Pseudolikelihood {
+    l2: f64,
+    rows: SparseRows,
+    groups: Vec<Conditionals>,
+    total: f64,
+}
+
+impl Pseudolikelihood {
+    pub fn new(problem: &Problem, imputation: &Imputation, l2: f64) -> Result<Self> {
+        let graph = problem.graph();
+        if problem.has_hidden() || graph.slot_count() > MAX_SLOTS {
+            return Err(Error::invalid(message![
+                "pseudolikelihood and ",
+                Setting::Sparse,
+                format!(" take up to {MAX_SLOTS} units or states in all, and no hidden units")
+            ]));
+        }
+        let total = imputation.weights.iter().sum();
+        Ok(Self {
+            l2,
+            rows: SparseRows::new(graph, &problem.means, imputation),
+            groups: Conditionals::all(graph),
+            total,
+        })
+    }
+
+    /// What one evaluation costs, in units of roughly a nanosecond.
+    pub fn work(&self) -> f64 {
+        self.groups.iter().map(|group| group.work(&self.rows)).sum()
+    }
+}
+
+impl Objective for Pseudolikelihood {
+    const NAME: &'static str = "log pseudolikelihood";
+    const RESOLUTION: f64 = 1e-4;
+
+    fn at(&mut self, machine: Machine, observer: &dyn Observer) -> Result<Evaluation> {
+        let (graph, rows, least) =
+            (machine.graph(), &self.rows, if self.work() < 1e5 { usize::MAX } else { 1 });
+        let of_group = |group: &mut Conditionals| match observer.stops("fitting", 0.0, None) {
+            true => Err(Error::Interrupted),
+            false => Ok(group.evaluate(&machine, rows)),
+        };
+        let parts: Vec<f64> =
+            self.groups.par_iter_mut().with_min_len(least).map(of_group).collect::<Result<_>>()?;
+        let mut gradient = vec![0.0; machine.weights().len()];
+        self.groups.iter().for_each(|group| group.add_gradient(graph, &mut gradient));
+        let share = self.total.recip();
+        widest(
+            #[inline(always)]
+            || gradient.iter_mut().for_each(|slope| *slope *= share),
+        );
+        Ok(Evaluation::penalised(machine, share * parts.iter().sum::<f64>(), gradient, self.l2))
+    }
+
+    fn l2(&self) -> f64 {
+        self.l2
+    }
+
+    fn damping(&self) -> f32 {
+        (8.0 / self.total).min(0.01) as f32
+    }
+}

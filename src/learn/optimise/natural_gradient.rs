@@ -1,0 +1,171 @@
+//! Natural gradient (Amari 1998): steps scaled by the inverse of the Fisher information, which is the
+//! covariance of the terms and is never formed.
+//!
+//! Centred features are scaled to one size. What correlation is left lies mostly in a few
+//! directions, which Lanczos's method finds from a sample of states, and which are deflated.
+
+use super::Optimiser;
+use crate::chains::{self, Chains, Setup};
+use crate::learn::Problem;
+use crate::learn::centring::Centring;
+use crate::statistics::{mean, variance};
+use crate::vector::{add_singles, dot_singles, singles};
+use crate::{Machine, Result, States, seed};
+use rand::RngExt;
+
+/// No eigenvalue is taken to be below this, since a sample may have missed its variance.
+const LEAST_EIGENVALUE: f32 = 0.5;
+
+pub(in crate::learn) struct NaturalGradient {
+    centring: Centring,
+    /// Clamped chains that hold the sample.
+    sample_chains: Box<dyn Chains>,
+    /// One over each centred feature's size.
+    scales: Vec<f32>,
+    /// The leading eigenvectors, each with the share of it that is taken out.
+    eigenvectors: Vec<(Vec<f32>, f32)>,
+    /// The largest eigenvalue that is left.
+    remaining: f32,
+    /// The most that one step may change the distribution, as the variance of its log ratio.
+    trust_region: f32,
+}
+
+impl NaturalGradient {
+    /// `damping` and `l2` are added to each feature's variance, so that a rare one gets no wild steps.
+    pub fn new(
+        problem: &Problem,
+        sample: &States,
+        [damping, l2]: [f32; 2],
+        trust_region: f32,
+        random: &mut seed::Random,
+    ) -> Result<Self> {
+        let terms = problem.graph().term_count();
+        let mut sample_chains = chains::start(
+            &Machine::blank(problem.start.graph().clone()),
+            sample.len(),
+            &Setup { device: problem.device, ..Setup::default() },
+        )?;
+        sample_chains.clamp(sample);
+        let mut means = vec![0.0; terms];
+        sample_chains.add_term_sums(&vec![1.0 / sample.len() as f32; sample.len()], &mut means)?;
+        let centring = Centring::new(problem);
+        let squares = centring.mean_squares(terms, Some(&means), damping);
+        let scales = squares
+            .iter()
+            .map(|&square| if square > 0.0 { (square + l2).sqrt().recip() } else { 0.0 })
+            .collect();
+        let mut optimiser = Self {
+            centring,
+            sample_chains,
+            scales,
+            eigenvectors: Vec::new(),
+            remaining: LEAST_EIGENVALUE,
+            trust_region,
+        };
+        optimiser.find_eigenvectors((20_000_000 / terms).clamp(8, 64).min(terms), random)?;
+        Ok(optimiser)
+    }
+
+    /// The variance, over the sample, of the change in log probability that `change` makes.
+    pub fn variance_of(&mut self, change: &[f32]) -> Result<f64> {
+        self.sample_chains.set_weights(change);
+        Ok(variance(&self.sample_chains.energies()?))
+    }
+
+    fn scale(&self, numbers: &mut [f32]) {
+        numbers.iter_mut().zip(&self.scales).for_each(|(number, scale)| *number *= scale);
+    }
+
+    /// The covariance of the scaled features, times a vector.
+    fn covariance_times(&mut self, direction: &[f32]) -> Result<Vec<f32>> {
+        let mut numbers = direction.to_vec();
+        self.scale(&mut numbers);
+        self.centring.uncentre(&mut numbers);
+        self.sample_chains.set_weights(&numbers);
+        let energies = self.sample_chains.energies()?;
+        let centre = mean(&energies);
+        let loads: Vec<f64> =
+            energies.iter().map(|energy| (centre - energy) / energies.len() as f64).collect();
+        numbers.fill(0.0);
+        self.sample_chains.add_term_sums(&singles(&loads), &mut numbers)?;
+        self.centring.centre(&mut numbers);
+        self.scale(&mut numbers);
+        Ok(numbers)
+    }
+
+    /// Takes Lanczos steps, with full reorthogonalisation, and keeps the converged Ritz pairs.
+    fn find_eigenvectors(&mut self, steps: usize, random: &mut seed::Random) -> Result<()> {
+        let mut next: Vec<f32> = self
+            .scales
+            .iter()
+            .map(|&scale| if scale > 0.0 { random.random_range(-1.0..1.0) } else { 0.0 })
+            .collect();
+        let (mut basis, mut diagonal, mut lengths) =
+            (Vec::<Vec<f32>>::new(), Vec::new(), vec![dot_singles(&next, &next).sqrt()]);
+        while basis.len() < steps && lengths[basis.len()] > 1e-3 {
+            let vector: Vec<f32> =
+                next.iter().map(|number| number / lengths[basis.len()]).collect();
+            next = self.covariance_times(&vector)?;
+            diagonal.push(dot_singles(&next, &vector));
+            basis.push(vector);
+            for vector in basis.iter().rev().chain(&basis) {
+                let overlap = dot_singles(&next, vector);
+                add_singles(&mut next, -overlap, vector);
+            }
+            lengths.push(dot_singles(&next, &next).sqrt());
+        }
+        let size = basis.len();
+        let entry = |i: usize, j: usize| match i.abs_diff(j) {
+            0 => f64::from(diagonal[i]),
+            1 => f64::from(lengths[i.max(j)]),
+            _ => 0.0,
+        };
+        let Ok(eigen) = faer::Mat::from_fn(size, size, entry).self_adjoint_eigen(faer::Side::Lower)
+        else {
+            return Ok(());
+        };
+        for pair in (0..size).rev() {
+            let value = eigen.S()[pair] as f32;
+            let residual = lengths[size] * eigen.U()[(size - 1, pair)].abs() as f32;
+            if residual > 0.05 * value || value < LEAST_EIGENVALUE || pair == 0 {
+                self.remaining = (value + residual).max(LEAST_EIGENVALUE);
+                break;
+            }
+            let mut direction = vec![0.0; next.len()];
+            basis.iter().enumerate().for_each(|(row, vector)| {
+                add_singles(&mut direction, eigen.U()[(row, pair)] as f32, vector)
+            });
+            self.eigenvectors.push((direction, value));
+        }
+        self.eigenvectors
+            .iter_mut()
+            .for_each(|(_, value)| *value = (1.0 - self.remaining / *value).max(0.0));
+        Ok(())
+    }
+}
+
+impl Optimiser for NaturalGradient {
+    fn step(
+        &mut self,
+        rate: f32,
+        l2: f32,
+        gradient: &mut [f32],
+        weights: &mut [f32],
+    ) -> Result<()> {
+        let units = self.centring.offsets.len();
+        add_singles(&mut gradient[units..], -l2, &weights[units..]);
+        self.centring.centre(gradient);
+        self.scale(gradient);
+        let mut length = dot_singles(gradient, gradient);
+        for (direction, share) in &self.eigenvectors {
+            let along = dot_singles(gradient, direction);
+            add_singles(gradient, -share * along, direction);
+            length -= share * along * along;
+        }
+        let rate = rate.min((self.trust_region * self.remaining / length.max(1e-20)).sqrt());
+        self.scale(gradient);
+        self.centring.uncentre(gradient);
+        add_singles(weights, rate / self.remaining, gradient);
+        Ok(())
+    }
+}

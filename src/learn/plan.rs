@@ -1,0 +1,203 @@
+//! A fit with every choice made. [`defaults`](super::defaults) writes these, and the algorithms
+//! only obey them. Work is counted as in [`Budget`](crate::run::Budget).
+
+use super::Data;
+use super::optimise::LearningRate;
+use super::problem::{Initialisation, Problem};
+use crate::Table;
+use crate::machine::{Method, Penalty, Uncertainty};
+
+/// How the weights of one graph are learned.
+pub(super) struct FitPlan<'a> {
+    pub driver: DriverPlan,
+    pub pretraining: Option<PretrainingPlan>,
+    pub trials: Trials<'a>,
+    /// Where the L2 penalty comes from.
+    pub penalty: Penalty,
+}
+
+pub(super) enum DriverPlan {
+    LineSearch(LineSearchPlan),
+    Stochastic(StochasticPlan),
+}
+
+/// A deep machine's bottom two layers, which are learned first as a restricted machine.
+pub(super) struct PretrainingPlan {
+    pub bottom: Problem,
+    pub driver: StochasticPlan,
+    /// The least share of the budget that they get.
+    pub share: f64,
+}
+
+/// The short fits that come before the last stage.
+pub(super) enum Trials<'a> {
+    None { l2: f64 },
+    Starts { l2: f64, count: usize },
+    Evidence(EvidencePlan),
+    Validation(Box<ValidationPlan<'a>>),
+}
+
+pub(super) struct EvidencePlan {
+    /// Makes the trial fits.
+    pub driver: LineSearchPlan,
+    pub curvature: Uncertainty,
+    /// The prior's precision in the first round.
+    pub first_precision: f64,
+    /// The work for the curvature in one round.
+    pub round_work: f64,
+    /// The method of the last stage.
+    pub method: Method,
+}
+
+pub(super) struct ValidationPlan<'a> {
+    pub training: Data<'a>,
+    pub held_out: Table,
+    /// Whether the held-out rows were taken from the data, so that the last stage learns them too.
+    pub is_split: bool,
+    /// The L2 penalty of each trial.
+    pub penalties: Vec<f64>,
+    /// Whether the penalty is given, so that the trials only decide when to stop.
+    pub stops_early: bool,
+    /// The penalty of the last stage, if a checkpoint has left no trial to make.
+    pub fallback: f64,
+}
+
+/// The steps of a whole fit that has neither a time nor epochs: as many as the work pays for,
+/// within bounds.
+#[derive(Clone, Copy)]
+pub(super) struct Allowance {
+    pub work: f64,
+    pub least: usize,
+    pub most: usize,
+}
+
+impl Allowance {
+    pub fn steps(self, step_work: f64) -> usize {
+        ((self.work / step_work) as usize).clamp(self.least, self.most)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum LineSearchPlan {
+    /// With `newton`, each step factors the terms' covariance.
+    Exact {
+        newton: bool,
+        allowance: Allowance,
+    },
+    Pseudolikelihood {
+        steps: usize,
+    },
+}
+
+impl LineSearchPlan {
+    pub fn method(self) -> Method {
+        match self {
+            Self::Exact { .. } => Method::Exact,
+            Self::Pseudolikelihood { .. } => Method::Pseudolikelihood,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct StochasticPlan {
+    pub gradient: GradientPlan,
+    /// The positive phase on the training rows of [`Trials::Validation`], which are fewer.
+    pub positive_in_trials: PositivePhase,
+    pub rate: LearningRate,
+    pub allowance: Allowance,
+    pub stopping: Stopping,
+}
+
+/// How the two phases of the gradient are estimated.
+#[derive(Clone, Copy)]
+pub(super) struct GradientPlan {
+    pub method: Method,
+    pub positive: PositivePhase,
+    /// Free chains at β = 1, or independent runs.
+    pub chains: usize,
+    /// Sweeps of the free chains in a step or, in independent runs, single-unit updates.
+    pub sweeps: usize,
+    /// Persistent chains get at least one sweep in a step for each so many steps taken.
+    pub steps_per_sweep: Option<usize>,
+    /// Whether tempering leads toward the data's base rates, and not toward even odds.
+    pub heats_to_base_rates: bool,
+}
+
+/// Where the terms' means with the data clamped come from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum PositivePhase {
+    /// No unit is free in any row, so they are counted once.
+    Counted,
+    /// Every row is summed over its free units.
+    Exact,
+    /// So many rows in a step, each in a chain.
+    Minibatches(usize),
+    /// So many fresh runs in a step, each of which holds a random row.
+    IndependentRuns(usize),
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Stopping {
+    /// Learning goes on until the budget is spent.
+    Budget(SgdPlan),
+    /// Learning goes on, by natural gradient, until it passes a check.
+    Convergence(BoltzmannPlan),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SgdPlan {
+    /// Centred RMSprop with averaged iterates; otherwise plain SGD.
+    pub rmsprop: bool,
+    /// If the exact loss is followed: the work of the steps between two evaluations, over that of one.
+    pub monitor_interval: Option<f64>,
+    /// Whether the best machine seen replaces a last one whose exact loss is clearly higher.
+    pub keeps_best: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct BoltzmannPlan {
+    /// What is added to each feature's variance, times the number of free chains.
+    pub damping: f32,
+    /// The most that one step may change the distribution, as the variance of its log ratio.
+    pub trust_region: f32,
+    pub criterion: Criterion,
+}
+
+/// What must hold for Boltzmann learning to end.
+#[derive(Clone, Copy)]
+pub(super) enum Criterion {
+    /// Two stages' weights agree to `tolerance`, in nats per row, and fresh samples have every
+    /// term's mean. Chains that stick are tempered if a number for each temperature is given.
+    Means { tolerance: f64, tempered_chains: Option<usize> },
+    /// Fresh samples have the optimum's connected correlations, to this Pearson's r.
+    Correlations { goal: f64 },
+}
+
+/// How a sparse graph is chosen.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(super) struct GraphPlan {
+    pub judge: Judge,
+    pub initialisation: Initialisation,
+    /// The L2 penalty and the most steps of each fit on the path.
+    pub l2: f64,
+    pub steps: usize,
+}
+
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub(super) enum Judge {
+    Ebic { gamma: f64 },
+    CrossValidation { folds: usize },
+}
+
+/// Where the weights' standard errors come from.
+pub(super) enum ErrorPlan {
+    None,
+    Bootstrap {
+        refits: usize,
+    },
+    /// They are left out if they would take more than `work`.
+    Curvature {
+        kind: Uncertainty,
+        work: f64,
+    },
+}

@@ -1,0 +1,44 @@
+//! Chooses a sparse graph: the best on a path of L1 penalties, by one of two judges.
+
+mod ebic;
+mod folds;
+mod path;
+mod support;
+
+pub(crate) use folds::Folds;
+
+use crate::learn::plan::{GraphPlan, Judge};
+use crate::learn::{Data, Problem, Settings};
+use crate::{Error, Machine, Observer, Progress, Result, Setting, message};
+use path::LassoPath;
+use std::borrow::Cow;
+
+/// The chosen graph, at temperature 1 with the weights that pseudolikelihood gives it.
+pub(in crate::learn) fn choose(
+    problem: &Problem,
+    data: &Data,
+    settings: &Settings,
+
+    plan: GraphPlan,
+    observer: &dyn Observer,
+) -> Result<Machine> {
+    if data.table.is_distribution() {
+        return Err(Error::invalid(message![
+            Setting::Sparse,
+            " weighs edges against the number of rows; give weights that are counts"
+        ]));
+    }
+    let watcher =
+        |_| observer.observe(Progress { stage: "choosing edges", fraction: 0.0, figure: None });
+    let mut path = LassoPath::new(problem, data, plan, &watcher)?;
+    let strongest = path.strongest_l1()?;
+    let best = match plan.judge {
+        Judge::CrossValidation { folds: count } => {
+            let (table, settings) = (Cow::Borrowed(data.table), settings.clone());
+            let folds = Folds { table, settings, plan, count, strongest };
+            path.follow(strongest, folds.best_length(observer)?, |_| Ok(None))?.0
+        }
+        Judge::Ebic { gamma } => ebic::best(&mut path, strongest, gamma)?,
+    };
+    support::on_own_graph(&best.machine, true)
+}

@@ -1,0 +1,141 @@
+//! A fit's budget, which its stages spend one after another, step by step.
+
+use super::Data;
+use crate::machine::Checkpoint;
+use crate::run::Budget;
+use crate::{Observer, Progress};
+use std::ops::{ControlFlow, Range};
+use std::time::Duration;
+
+/// A part of a fit.
+#[derive(Clone, Copy)]
+pub(super) struct Stage<'a> {
+    pub purpose: Purpose,
+    /// Its share of the budget.
+    pub share: f64,
+    pub data: &'a Data<'a>,
+    pub l2: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// A short fit from a start of its own.
+    Start,
+    /// A short fit on the training rows, which goes on from the last one.
+    Trial,
+    /// The same on all rows, for a deep machine's bottom layers.
+    Pretraining,
+    /// The fit that gives the result.
+    Last,
+}
+
+pub(super) struct Stages<'a> {
+    pub observer: &'a dyn Observer,
+    /// Its allowance is 1, and a step spends its share of that.
+    budget: Budget,
+    /// Steps taken in this run.
+    pub steps: usize,
+    epochs: Option<usize>,
+    /// The present stage's part of the budget.
+    span: Range<f64>,
+    share_per_step: f64,
+    in_last_stage: bool,
+}
+
+impl<'a> Stages<'a> {
+    /// An earlier run may have `spent` a share.
+    pub fn new(
+        epochs: Option<usize>,
+        time: Option<Duration>,
+        spent: f64,
+        observer: &'a dyn Observer,
+    ) -> Self {
+        let budget = Budget::new(1.0, time).resumed_at(spent);
+        Self {
+            observer,
+            budget,
+            steps: 0,
+            epochs,
+            span: 0.0..0.0,
+            share_per_step: 0.0,
+            in_last_stage: false,
+        }
+    }
+
+    /// The share of the whole that is spent.
+    pub fn spent(&self) -> f64 {
+        self.budget.fraction()
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.budget.is_interrupted()
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { spent: self.spent().min(1.0), in_last_stage: self.in_last_stage }
+    }
+
+    /// The work in a share of the budget, given the `usual` work of a whole one without a time.
+    pub fn work(&self, share: f64, usual: f64) -> f64 {
+        share * self.budget.work_in_time().unwrap_or(usual)
+    }
+
+    /// An observer for a check within the fit, which also stops it when the time is well up.
+    pub fn in_time(&self, stage: &'static str) -> impl Observer {
+        let observer = self.observer;
+        move |_| match self.spent() {
+            spent if spent > 1.005 => ControlFlow::Break(()),
+            spent => observer.observe(Progress { stage, fraction: spent.min(1.0), figure: None }),
+        }
+    }
+
+    /// Gives a stage its share, or what is left. See [`price_steps`](Self::price_steps).
+    pub fn begin(&mut self, purpose: Purpose, share: f64, steps: usize, steps_per_epoch: usize) {
+        let spent = self.spent();
+        // The clock may be ahead of the steps.
+        self.budget.spend(spent - self.budget.spent());
+        self.span = spent..(spent + share).min(1.0);
+        self.in_last_stage = purpose == Purpose::Last;
+        self.price_steps(steps, steps_per_epoch);
+    }
+
+    /// From here on, a whole budget that has neither epochs nor a time is worth so many `steps`.
+    pub fn price_steps(&mut self, steps: usize, steps_per_epoch: usize) {
+        self.share_per_step = match (self.epochs, self.budget.work_in_time()) {
+            (Some(epochs), _) => 1.0 / (epochs as f64 * steps_per_epoch as f64),
+            (None, Some(_)) => 0.0,
+            (None, None) => 1.0 / steps as f64,
+        };
+    }
+
+    /// Reports progress, and pays for one more step if the stage has room for it.
+    pub fn take_step(&mut self, figure: Option<(&'static str, f64)>) -> bool {
+        let is_full = self.spent() + 0.5 * self.share_per_step >= self.span.end;
+        if self.budget.report(self.observer, "fitting", figure) || is_full {
+            return false;
+        }
+        self.budget.spend(self.share_per_step);
+        self.steps += 1;
+        true
+    }
+
+    /// Asks the observer, between steps, whether the fit is to stop.
+    pub fn poll(&mut self) -> bool {
+        self.budget.report(self.observer, "fitting", None)
+    }
+
+    /// Records a stop that the observer asked for within a step.
+    pub fn interrupt(&mut self) {
+        self.budget.report(&|_| ControlFlow::Break(()), "fitting", None);
+    }
+
+    /// How much of the present stage is spent, from 0 to 1.
+    pub fn stage_fraction(&self) -> f64 {
+        ((self.spent() - self.span.start) / (self.span.end - self.span.start).max(1e-12)).min(1.0)
+    }
+
+    /// The share of the whole that is left to the present stage, with the step in hand.
+    pub fn share_left(&self) -> f64 {
+        (self.span.end - self.spent()).max(0.0) + self.share_per_step
+    }
+}

@@ -1,0 +1,48 @@
+//! The two drivers, which step until a stage of a fit is over: [`LineSearch`] on an objective without
+//! noise, and [`Stochastic`] on the estimates of a [`Trainer`].
+
+pub(super) mod line_search;
+mod pretraining;
+mod stochastic;
+mod trainer;
+
+pub(super) use line_search::LineSearch;
+pub(super) use trainer::Trainer;
+
+use super::plan::{DriverPlan, FitPlan};
+use super::{Data, Fit, Problem, Stage, Stages};
+use crate::{Machine, Message, Result, Setting, message};
+use pretraining::Pretraining;
+use stochastic::Stochastic;
+
+/// Runs stages of a fit, at temperature 1.
+pub(super) trait Learner<'a> {
+    fn train(&mut self, start: &Machine, stage: Stage<'a>, stages: &mut Stages) -> Result<Fit>;
+}
+
+pub(super) fn learner<'a>(
+    plan: &'a FitPlan,
+    problem: &'a Problem,
+    data: &Data<'a>,
+) -> Result<Box<dyn Learner<'a> + 'a>> {
+    Ok(match (&plan.driver, &plan.pretraining) {
+        (&DriverPlan::LineSearch(plan), _) => Box::new(LineSearch::new(problem, plan)),
+        (&DriverPlan::Stochastic(plan), None) => {
+            Box::new(Stochastic::new([problem; 2], &problem.start, data, plan)?)
+        }
+        (&DriverPlan::Stochastic(whole), Some(plan)) => {
+            let bottom =
+                Stochastic::new([&plan.bottom, problem], &plan.bottom.start, data, plan.driver)?;
+            Box::new(Pretraining { problem, bottom, bottom_share: plan.share, whole })
+        }
+    })
+}
+
+/// The warning that something was still so when the budget ran out.
+fn out_of_time(fault: &str) -> Message {
+    message![fault, " when the budget ran out; give a longer ", Setting::Time]
+}
+
+fn still_moving() -> Message {
+    out_of_time("the weights were still moving")
+}

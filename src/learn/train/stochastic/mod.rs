@@ -1,0 +1,192 @@
+//! The driver for noisy gradients. It steps a [`Trainer`] until the budget is spent or, in
+//! [`boltzmann`] learning, until the machine passes a [`check`].
+
+mod boltzmann;
+mod check;
+mod monitor;
+mod proxy;
+
+use super::Learner;
+use super::trainer::Trainer;
+use crate::learn::optimise::{IterateAverage, Optimiser, RmsProp, Sgd};
+use crate::learn::plan::{SgdPlan, StochasticPlan, Stopping};
+use crate::learn::{Data, Fit, Problem, Purpose, Stage, Stages};
+use crate::{Machine, Result, seed};
+use monitor::Monitor;
+use proxy::ProxyCurve;
+use rand::Rng;
+
+/// The work between two offers of a checkpoint: a few seconds.
+const CHECKPOINT_WORK: f64 = 3e9;
+/// Iterates are averaged after this share of a trial, whose rate does not fall, or of the last stage.
+const TRIAL_AVERAGED_FROM: f64 = 0.6;
+const LAST_AVERAGED_FROM: f64 = 0.95;
+
+pub(super) struct Stochastic<'a> {
+    problem: &'a Problem,
+    /// The problem that checkpoints show: all layers, even while only the bottom ones are pretrained.
+    whole: &'a Problem,
+    plan: StochasticPlan,
+    trainer: Trainer<'a>,
+    proxy: ProxyCurve,
+    /// The optimiser of [`Stopping::Budget`], whose memory lasts from stage to stage.
+    optimiser: Option<Box<dyn Optimiser>>,
+    random: seed::Random,
+}
+
+/// How the step in hand is taken.
+struct StepPlan {
+    rate: f32,
+    /// Whether its iterate counts in the average.
+    averaged: bool,
+    /// What the observer is shown.
+    figure: Option<(&'static str, f64)>,
+}
+
+impl<'a> Learner<'a> for Stochastic<'a> {
+    fn train(&mut self, start: &Machine, stage: Stage<'a>, stages: &mut Stages) -> Result<Fit> {
+        let fit = match self.plan.stopping {
+            Stopping::Convergence(plan) => boltzmann::learn(self, plan, stage, stages),
+            Stopping::Budget(plan) => {
+                // Other stages go on from the last iterate, which the chains are in equilibrium with.
+                if matches!(stage.purpose, Purpose::Start | Purpose::Last) {
+                    self.trainer.set_weights(start);
+                }
+                self.spend(plan, stage, stages)
+            }
+        };
+        Ok(Fit { proxy: self.proxy.curve.clone(), ..fit? })
+    }
+}
+
+impl<'a> Stochastic<'a> {
+    pub fn new(
+        [problem, whole]: [&'a Problem; 2],
+        start: &Machine,
+        data: &Data<'a>,
+        plan: StochasticPlan,
+    ) -> Result<Self> {
+        let mut random = seed::stream(problem.seed, 1);
+        let seed = match plan.stopping {
+            Stopping::Budget(_) => seed::derive(problem.seed, 1),
+            Stopping::Convergence(_) => random.next_u64(),
+        };
+        let trainer = Trainer::new(problem, start, data, &plan.gradient, seed)?;
+        let proxy = ProxyCurve::new(problem.graph(), &*trainer.origin, data)?;
+        Ok(Self { problem, whole, plan, trainer, proxy, optimiser: None, random })
+    }
+
+    /// The loop: takes up to `most` steps of the present stage, each as `plan_step` says given its
+    /// number from 1. Gives the averaged weights, or else the last, and the number of steps.
+    fn run(
+        &mut self,
+        optimiser: &mut dyn Optimiser,
+        most: usize,
+        stages: &mut Stages,
+        mut plan_step: impl FnMut(&Trainer, &mut Stages, usize) -> Result<StepPlan>,
+    ) -> Result<(Vec<f32>, usize)> {
+        let (trainer, mut average) = (&mut self.trainer, IterateAverage::default());
+        let (mut figure, mut taken) = (None, 0);
+        while taken < most && stages.take_step(figure) {
+            taken += 1;
+            let step = plan_step(trainer, stages, taken)?;
+            self.proxy.follow(self.problem.graph(), stages.steps - 1)?;
+            trainer.step(optimiser, step.rate)?;
+            if step.averaged {
+                average.add(&trainer.weights, trainer.l1.is_some());
+            }
+            figure = step.figure;
+        }
+        Ok((average.mean().unwrap_or_else(|| trainer.weights.clone()), taken))
+    }
+
+    /// Steps until the stage's share of the budget is spent.
+    fn spend(&mut self, sgd: SgdPlan, stage: Stage<'a>, stages: &mut Stages) -> Result<Fit> {
+        let Self { problem, whole, plan, ref mut trainer, .. } = *self;
+        let (Stage { purpose, share, data, l2 }, is_last) = (stage, stage.purpose == Purpose::Last);
+        let phase = if purpose == Purpose::Trial {
+            plan.positive_in_trials
+        } else {
+            plan.gradient.positive
+        };
+        trainer.set_data(data, phase)?;
+        trainer.set_penalties(problem, data, l2, sgd.rmsprop);
+        let (mut step_work, mut sweeps) = (trainer.step_work(), trainer.sweeps());
+        stages.begin(purpose, share, plan.allowance.steps(step_work), trainer.steps_per_epoch());
+        let mut monitor = (sgd.monitor_interval)
+            .filter(|_| is_last || purpose == Purpose::Start)
+            .map(|interval| Monitor::new(problem.graph(), data, trainer.l2.into(), interval))
+            .transpose()?;
+        let averaged_from = if is_last { LAST_AVERAGED_FROM } else { TRIAL_AVERAGED_FROM };
+        let mut unsaved = 0.0;
+        let plan_step = |trainer: &Trainer, stages: &mut Stages, _| {
+            let (step, machine) = (stages.steps - 1, || trainer.machine_with(&trainer.weights));
+            if trainer.sweeps() != sweeps {
+                (step_work, sweeps) = (trainer.step_work(), trainer.sweeps());
+                stages.price_steps(plan.allowance.steps(step_work), trainer.steps_per_epoch());
+            }
+            if let Some(monitor) = monitor.as_mut().filter(|own| own.is_due(step, step_work)) {
+                monitor.record(step, machine())?;
+            }
+            if unsaved > CHECKPOINT_WORK {
+                let saved =
+                    whole.finish(&whole.grown(&machine()), l2, Some(stages.checkpoint()))?;
+                stages.observer.checkpoint(&saved);
+                unsaved = 0.0;
+            }
+            unsaved += step_work;
+            let is_late = stages.stage_fraction() > averaged_from;
+            Ok(StepPlan {
+                rate: plan.rate.at(step, if is_last { stages.share_left() } else { 1.0 }),
+                averaged: sgd.rmsprop && is_late && step.is_multiple_of(8),
+                figure: monitor.as_ref().and_then(Monitor::figure),
+            })
+        };
+        let mut optimiser = self.optimiser.take().unwrap_or_else(|| match sgd.rmsprop {
+            true => Box::new(RmsProp::new(problem)),
+            false => Box::new(Sgd::new(problem)),
+        });
+        let (weights, _) = self.run(&mut *optimiser, usize::MAX, stages, plan_step)?;
+        self.optimiser = Some(optimiser);
+        let fit = Fit::new(self.trainer.machine_with(&weights), self.trainer.method, l2);
+        match monitor {
+            Some(monitor) => monitor.conclude(fit, stages.steps, sgd.keeps_best),
+            None => Ok(fit),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::learn::plan::{Allowance, DriverPlan};
+    use crate::learn::{Method, Settings, defaults};
+    use crate::{Silent, States, Table};
+
+    /// The steps that the work of 14,000 first steps pays for.
+    fn steps_taken(hidden: &[usize], sweeps: Option<usize>) -> usize {
+        let table = Table::from_bits(States::from_rows(4, [[0, 0, 1, 1], [1, 1, 0, 0]])).unwrap();
+        let (hidden, method) = (hidden.to_vec(), Some(Method::Pcd));
+        let settings = Settings { hidden, sweeps, method, ..Settings::default() };
+        let (problem, data) = (defaults::problem(&table, &settings).unwrap(), Data::whole(&table));
+        let DriverPlan::Stochastic(plan) =
+            defaults::plan(&problem, &data, &settings).unwrap().driver
+        else {
+            panic!("chains were asked for")
+        };
+        let mut driver = Stochastic::new([&problem; 2], &problem.start, &data, plan).unwrap();
+        let work = 14_000.5 * driver.trainer.step_work();
+        driver.plan.allowance = Allowance { work, least: 1, most: usize::MAX };
+        let mut stages = Stages::new(None, None, 0.0, &Silent);
+        let stage = Stage { purpose: Purpose::Last, share: 1.0, data: &data, l2: 1.0 };
+        driver.train(&problem.start, stage, &mut stages).unwrap();
+        stages.steps
+    }
+
+    #[test]
+    fn only_a_deep_machines_steps_grow_dearer_and_only_by_default() {
+        // The fifth sweep comes at step 10,000.
+        assert!((10_000..13_990).contains(&steps_taken(&[3, 3], None)));
+        assert_eq!([steps_taken(&[3, 3], Some(2)), steps_taken(&[3], None)], [14_000; 2]);
+    }
+}

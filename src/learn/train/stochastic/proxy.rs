@@ -1,0 +1,56 @@
+//! A learning curve for a machine of any size: minus the log pseudolikelihood of a few rows or, with
+//! hidden units, their reconstruction loss.
+
+use crate::chains::Chains;
+use crate::equilibrium::clamped::{ClampedChains, Start};
+use crate::learn::Data;
+use crate::machine::Graph;
+use crate::{Result, States, UNKNOWN, seed};
+use itertools::Itertools;
+
+const ROWS: usize = 128;
+/// Points are at least so many steps apart, and further as learning goes on.
+const LEAST_GAP: usize = 20;
+
+pub(super) struct ProxyCurve {
+    /// They share the weights that are learned.
+    clamped: ClampedChains,
+    rows: States,
+    pub curve: Vec<(usize, f64)>,
+}
+
+impl ProxyCurve {
+    pub fn new(graph: &Graph, origin: &dyn Chains, data: &Data) -> Result<Self> {
+        let random = &mut seed::stream(0, 0);
+        let rows = data.picked(ROWS, random).clamps(graph, random)?;
+        Ok(Self { clamped: ClampedChains::new(origin.sibling(ROWS, 0)?), rows, curve: Vec::new() })
+    }
+
+    /// Notes minus the log chance of each row's known cells, each given the other units, if it is time.
+    pub fn follow(&mut self, graph: &Graph, step: usize) -> Result<()> {
+        if self.curve.last().is_some_and(|&(last, _)| step < last + LEAST_GAP.max(last / 5)) {
+            return Ok(());
+        }
+        self.clamped.burn_in(&self.rows, Start::Present, 2);
+        // This frees the clamps, so that the known cells have conditionals.
+        self.clamped.chains.set_states(&self.rows);
+        let mut loss = 0.0;
+        for (row, chances) in
+            self.rows.rows().zip(self.clamped.chains.conditionals()?.chunks(graph.slot_count()))
+        {
+            let known = row.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN);
+            let chances = known.map(|(unit, &cell)| match graph.active(unit, cell) {
+                (slot, 1.0) => f64::from(chances[slot]).max(1e-9),
+                (slot, _) => f64::from(1.0 - chances[slot]).max(1e-9),
+            });
+            // One log serves thirty chances, whose product cannot underflow.
+            loss -= chances
+                .chunks(30)
+                .into_iter()
+                .map(|chances| chances.product::<f64>().ln())
+                .sum::<f64>();
+        }
+        self.curve.push((step, loss / self.rows.len() as f64));
+        Ok(())
+    }
+}

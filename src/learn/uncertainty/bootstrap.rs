@@ -1,0 +1,126 @@
+//! Errors from refits to resampled rows (Efron 1979), in blocks for a time series (Künsch 1989).
+
+use crate::learn::{Fit, Settings};
+use crate::run::job::Job;
+use crate::statistics::variance;
+use crate::{Error, Machine, Observer, Progress, Result, Setting, Table, message, seed};
+use rand::RngExt;
+use rand_distr::Poisson;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refits<'a> {
+    table: Cow<'a, Table>,
+    fitted: Cow<'a, Machine>,
+    settings: Settings,
+}
+
+impl Job for Refits<'_> {
+    const NAME: &'static str = "refits";
+    type Task = usize;
+    /// The refit's weight for each term of the fitted machine, and whether it converged.
+    type Outcome = (Vec<f64>, bool);
+
+    fn perform(&self, &number: &usize, observer: &dyn Observer) -> Result<Self::Outcome> {
+        let watcher =
+            |_| observer.observe(Progress { stage: "bootstrap", fraction: 0.0, figure: None });
+        let refit = refit(&self.table, &self.fitted, &self.settings, number, &watcher)?;
+        if observer.stops("bootstrap", 0.0, None) { Err(Error::Interrupted) } else { Ok(refit) }
+    }
+}
+
+fn refit(
+    table: &Table,
+    fitted: &Machine,
+    settings: &Settings,
+    number: usize,
+    observer: &dyn Observer,
+) -> Result<(Vec<f64>, bool)> {
+    let seed = seed::derive(seed::derive(settings.seed, 7), number as u64);
+    let weights = resampled(table, settings.block, &mut seed::stream(seed, 0));
+    let settings = match settings.sparse {
+        Some(_) => Settings { seed, ..settings.clone() },
+        None => Settings {
+            seed,
+            from: Some(fitted.clone()),
+            order: None,
+            connect_all: false,
+            ..settings.clone()
+        },
+    };
+    let Fit { machine, converged, .. } =
+        crate::learn::point_estimate(&table.clone().weighted(weights)?, &settings, observer)?;
+    if machine.graph() == fitted.graph() {
+        return Ok((machine.weights().to_vec(), converged));
+    }
+    let (mut found, mut weights) = (HashMap::new(), Vec::new());
+    machine
+        .graph()
+        .for_each_term(|term, slots| _ = found.insert(slots.to_vec(), machine.weights()[term]));
+    fitted.graph().for_each_term(|_, slots| weights.push(found.get(slots).copied().unwrap_or(0.0)));
+    Ok((weights, converged))
+}
+
+/// Gives the machine the spread of each weight over refits, and its stability.
+pub(in crate::learn) fn attach(
+    fit: &mut Fit,
+    table: &Table,
+    settings: &Settings,
+    count: usize,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let (temperature, l2, block) = (Some(settings.temperature()), Some(fit.l2), settings.block);
+    // A checkpoint has only the chosen edges, and each refit must choose from all.
+    let from = settings.from.clone().filter(|_| !settings.resume);
+    let settings =
+        Settings { from, temperature, l2, valid: None, resume: false, ..settings.clone() };
+    let job = Refits { table: Cow::Borrowed(table), fitted: Cow::Borrowed(&fit.machine), settings };
+    let refits = job.spread(&Vec::from_iter(0..count), observer)?;
+    let summary = |(term, weight): (usize, &f64)| {
+        let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
+        let alike = values.iter().filter(|&value| value * weight > 0.0).count();
+        let error = (variance(&values) * count as f64 / (count - 1) as f64).sqrt();
+        (error, alike as f64 / count as f64)
+    };
+    let (errors, stability) = fit.machine.weights().iter().enumerate().map(summary).unzip();
+    let origin = &mut fit.machine.origin;
+    (origin.errors, origin.stability) = (Some(errors), Some(stability));
+    origin.training.errors = Some(crate::machine::Uncertainty::Bootstrap);
+    (origin.training.bootstrap, origin.training.block) = (Some(count), block);
+    let failed = refits.iter().filter(|(_, converged)| !converged).count();
+    if 10 * failed > count {
+        let cause =
+            format!("{failed} of {count} refits did not converge, so the errors may be off");
+        fit.warnings.push(message![cause, "; give a longer ", Setting::Time]);
+    }
+    Ok(())
+}
+
+/// Each row's weight in a resample. Blocks wrap round the end of the table.
+fn resampled(table: &Table, block: Option<usize>, random: &mut seed::Random) -> Vec<f64> {
+    let rows = table.rows().len();
+    let Some(block) = block else {
+        loop {
+            let weights: Vec<f64> =
+                (0..rows).map(|row| poisson(table.weight(row), random)).collect();
+            if weights.iter().any(|&weight| weight > 0.0) {
+                return weights;
+            }
+        }
+    };
+    let mut weights = vec![0.0; rows];
+    for taken in (0..rows).step_by(block) {
+        let first = random.random_range(0..rows);
+        (first..first + block.min(rows - taken))
+            .for_each(|row| weights[row % rows] += table.weight(row % rows));
+    }
+    weights
+}
+
+/// How often a row that counts `mean` times is drawn, in the Poisson bootstrap. A count of 0, or one
+/// too large to vary, stays as it is.
+fn poisson(mean: f64, random: &mut seed::Random) -> f64 {
+    Poisson::new(mean).map_or(mean, |counts| random.sample(counts))
+}

@@ -1,0 +1,109 @@
+//! From the information that data gives about some weights to their variances.
+
+use crate::learn::Problem;
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Accum, Mat, MatRef, Par, Side};
+use std::collections::BTreeMap;
+
+/// Some terms that are learned: each one's number and slots.
+pub(super) type Terms = Vec<(usize, Vec<u32>)>;
+
+pub(in crate::learn) struct Variances {
+    /// One for each weight; infinite where it is not learned, or was not looked at.
+    pub of_weights: Vec<f64>,
+    /// For each weight that was looked at, the share of it that the data determines, and not the prior.
+    determined: Vec<f64>,
+}
+
+impl Variances {
+    pub(super) fn unknown(terms: usize) -> Self {
+        Self { of_weights: vec![f64::INFINITY; terms], determined: vec![0.0; terms] }
+    }
+
+    /// Takes each term's variance and share where the variance is the lower.
+    pub(super) fn improve(&mut self, terms: &Terms, found: Vec<[f64; 2]>) {
+        for (&(term, _), [variance, determined]) in terms.iter().zip(found) {
+            if variance < self.of_weights[term] {
+                (self.of_weights[term], self.determined[term]) = (variance, determined);
+            }
+        }
+    }
+
+    /// The mean share of a coupling that the data determines.
+    pub fn determined_share(&self, biases: usize) -> f64 {
+        let seen = self.of_weights[biases..].iter().filter(|variance| variance.is_finite()).count();
+        self.determined[biases..].iter().sum::<f64>() / seen.max(1) as f64
+    }
+}
+
+/// Adds `factor · rowsᵀ rows` to the lower triangle of `sums`.
+pub(super) fn add_squares(sums: &mut Mat<f64>, factor: f64, rows: MatRef<f32>) {
+    let (mut squares, whole) =
+        (Mat::zeros(sums.nrows(), sums.ncols()), BlockStructure::Rectangular);
+    matmul(
+        &mut squares,
+        BlockStructure::TriangularLower,
+        Accum::Replace,
+        rows.transpose(),
+        whole,
+        rows,
+        whole,
+        1.0,
+        Par::Seq,
+    );
+    for j in 0..sums.ncols() {
+        let parts = sums.col_as_slice_mut(j).iter_mut().zip(squares.col_as_slice(j)).skip(j);
+        parts.for_each(|(sum, &square)| *sum += factor * f64::from(square));
+    }
+}
+
+/// Each term's variance and determined share, given the lower triangle of the information; none if
+/// it is not positive definite.
+pub(super) fn invert(
+    problem: &Problem,
+    terms: &Terms,
+    information: &Mat<f64>,
+    precision: f64,
+) -> Vec<[f64; 2]> {
+    let size = terms.len();
+    let largest = (0..size).fold(1e-9, |top: f64, i| top.max(information[(i, i)]));
+    let mut curvature = information.clone();
+    for group in gauges(problem, terms) {
+        itertools::iproduct!(&group, &group)
+            .for_each(|(&i, &j)| curvature[(i, j)] += 1e3 * largest);
+    }
+    // Rounding can leave a flat direction a little below zero.
+    for ridge in [1e-12, 1e-8, 1e-6] {
+        for (i, (_, slots)) in terms.iter().enumerate() {
+            curvature[(i, i)] +=
+                ridge * largest + if slots.len() > 1 && ridge == 1e-12 { precision } else { 0.0 };
+        }
+        if let Ok(factors) = curvature.llt(Side::Lower) {
+            let inverse = factors.inverse();
+            let determined = |i: usize| {
+                (0..size).map(|j| inverse[(j, i)] * information[(i.max(j), i.min(j))]).sum()
+            };
+            return (0..size).map(|i| [inverse[(i, i)], determined(i)]).collect();
+        }
+    }
+    Vec::new()
+}
+
+/// The groups of terms that differ only in the state of one unit, and have all its states. Raising
+/// such a group changes nothing that another weight cannot undo, so its sum is held.
+fn gauges(problem: &Problem, terms: &Terms) -> Vec<Vec<usize>> {
+    let (graph, mut groups) = (problem.graph(), BTreeMap::<_, Vec<usize>>::new());
+    for (place, (_, slots)) in terms.iter().enumerate() {
+        for &slot in slots.iter().filter(|&&slot| graph.state_of(slot).is_some()) {
+            let others: Vec<u32> = slots.iter().copied().filter(|&other| other != slot).collect();
+            groups.entry((graph.unit_of(slot), others)).or_default().push(place);
+        }
+    }
+    let seen = |unit: usize| graph.slots(unit).filter(|&slot| !problem.constant[slot]).count();
+    groups
+        .into_iter()
+        .filter(|((unit, _), group)| group.len() == seen(*unit))
+        .map(|(_, group)| group)
+        .collect()
+}
