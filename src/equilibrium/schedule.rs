@@ -4,7 +4,7 @@ use crate::{Error, Result, Temperature};
 use serde::{Deserialize, Serialize};
 use std::str::FromStr;
 
-/// The share of a [`Schedule::Quenched`] above zero temperature that its second stage takes.
+/// The share of the warm steps of a [`Schedule::Quenched`] that go from its second β to its third.
 const SECOND_STAGE: f64 = 0.04;
 
 /// The inverse temperature β of each step t of a run, with t from 0.

@@ -10,8 +10,9 @@ use crate::states::spin;
 use crate::{Machine, Result};
 use itertools::Itertools;
 
-/// The far end of a bias: a unit that is always on.
+/// A bias is a link to this unit, which is always +1.
 const GROUND: u32 = u32::MAX;
+/// Each pass looks at the neighbours of the units that the last one removed.
 const MAX_PASSES: usize = 50;
 /// Weights that differ by less than this share are equal.
 const SLACK: f64 = 1e-11;

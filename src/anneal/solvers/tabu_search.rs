@@ -1,4 +1,4 @@
-//! TabuSearch search (Glover 1989): always the best flip, except of a unit that has just flipped.
+//! Tabu search (Glover 1989): always the best flip, except of a unit that has just flipped.
 //!
 //! It climbs over a penalty and down the other side in two moves, at any size of penalty, which is
 //! how one-hot and cardinality constraints are crossed. No temperature does both that and tells
