@@ -41,7 +41,7 @@ impl AsRef<[u8]> for SharedBytes {
 
 /// A file that can be read from its start any number of times.
 #[derive(Clone, Debug)]
-pub(super) struct Input {
+pub(super) struct InputFile {
     path: PathBuf,
     /// The content of a pipe, which cannot be opened twice, or text that was made in memory.
     held: Option<SharedBytes>,
@@ -49,7 +49,7 @@ pub(super) struct Input {
     magic: Vec<u8>,
 }
 
-impl Input {
+impl InputFile {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |source| Error::io(path, source);
         let kind = std::fs::metadata(path).map_err(failed)?;

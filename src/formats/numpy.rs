@@ -2,7 +2,7 @@
 
 use super::BUFFER_BYTES;
 use super::bounds::RatioLimited;
-use super::input::{Input, Seekable};
+use super::input::{InputFile, Seekable};
 use crate::{Error, Result};
 use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -18,7 +18,7 @@ const LONGEST_HEADER: usize = 10_000;
 /// A plain array's header has two brackets. The parser's time doubles with each level of nesting.
 const MOST_BRACKETS: usize = 6;
 
-fn read_header(input: &Input, data: &mut dyn Read) -> Result<NpyHeader> {
+fn read_header(input: &InputFile, data: &mut dyn Read) -> Result<NpyHeader> {
     let mut start = [0; 12];
     data.read_exact(&mut start).map_err(|source| input.failed(source))?;
     let [.., version, _, a, b, c, d] = start;
@@ -38,23 +38,23 @@ fn read_header(input: &Input, data: &mut dyn Read) -> Result<NpyHeader> {
 
 /// An array whose header has been read and whose numbers have not.
 pub(super) struct Array<'a> {
-    input: &'a Input,
+    input: &'a InputFile,
     header: NpyHeader,
     data: BufReader<Box<dyn Read + 'a>>,
 }
 
 impl<'a> Array<'a> {
-    pub fn open(input: &'a Input, mut data: Box<dyn Read + 'a>) -> Result<Self> {
+    pub fn open(input: &'a InputFile, mut data: Box<dyn Read + 'a>) -> Result<Self> {
         Ok(Self::new(input, read_header(input, &mut data)?, data))
     }
 
-    fn new(input: &'a Input, header: NpyHeader, data: Box<dyn Read + 'a>) -> Self {
+    fn new(input: &'a InputFile, header: NpyHeader, data: Box<dyn Read + 'a>) -> Self {
         Self { input, header, data: BufReader::with_capacity(BUFFER_BYTES, data) }
     }
 
     /// Bare numbers in C order, of a type as NumPy writes it, such as `>f4`.
     pub fn headless(
-        input: &'a Input,
+        input: &'a InputFile,
         data: Box<dyn Read + 'a>,
         dtype: &str,
         shape: &[u64],
@@ -157,17 +157,17 @@ impl<'a> Array<'a> {
 
 /// Arrays by name.
 pub(super) struct Archive<'a> {
-    input: &'a Input,
+    input: &'a InputFile,
     zip: ZipArchive<Box<dyn Seekable>>,
     pub names: Vec<String>,
 }
 
 impl<'a> Archive<'a> {
-    pub fn is_at(input: &Input) -> bool {
+    pub fn is_at(input: &InputFile) -> bool {
         ARCHIVE_MAGICS.iter().any(|magic| input.magic().starts_with(magic))
     }
 
-    pub fn open(input: &'a Input) -> Result<Self> {
+    pub fn open(input: &'a InputFile) -> Result<Self> {
         let zip = ZipArchive::new(input.seekable()?).map_err(|error| damaged(input, error))?;
         let files = zip.file_names().flatten();
         let names: Vec<_> =
@@ -195,7 +195,7 @@ impl<'a> Archive<'a> {
     }
 }
 
-fn damaged(input: &Input, error: ZipError) -> Error {
+fn damaged(input: &InputFile, error: ZipError) -> Error {
     input.error(format!("the archive is truncated or damaged ({error}); copy or export it again"))
 }
 

@@ -57,7 +57,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// A temporary file. On Linux it has no name until it is whole, so not even a kill leaves it behind.
+/// A temporary file. On Linux it has no name until it is whole, so a kill leaves nothing behind.
 fn temporary_beside(path: &Path) -> io::Result<AtomicWriteFile> {
     let folder = folder_of(path);
     AtomicWriteFile::open(path).map_err(|error| {

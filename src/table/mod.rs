@@ -40,7 +40,7 @@ pub struct Table {
     cells: Cells,
     has_gaps: bool,
     weights: Option<Vec<f64>>,
-    /// Whether the rows were reweighted; their weights are then not probabilities, whatever their sum.
+    /// Whether the rows were reweighted, so that weights that sum to 1 are not probabilities.
     is_reweighted: bool,
     /// The height and width of the image that a row forms.
     pub image: Option<[usize; 2]>,

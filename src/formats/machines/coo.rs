@@ -4,14 +4,14 @@ use super::Vartype;
 use super::lines::{Lines, Triplet, is_name};
 use super::quadratic::Quadratic;
 use super::remark::Remark;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::machine::Graph;
 use crate::{Result, Setting, message};
 use itertools::Itertools;
 use std::io::{self, Write};
 
 /// The vartype that a comment such as `# vartype=SPIN` declares.
-pub(super) fn declared(input: &Input, text: &str) -> Result<Option<Vartype>> {
+pub(super) fn declared(input: &InputFile, text: &str) -> Result<Option<Vartype>> {
     let mut declared = None;
     for at in memchr::memchr_iter(b'#', text.as_bytes()) {
         let comment = text[at + 1..].split(['\n', '#']).next().unwrap_or_default().to_lowercase();

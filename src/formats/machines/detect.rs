@@ -2,12 +2,12 @@
 
 use super::lines::{Lines, is_name, whole_number};
 use super::{Format, coo, dimod, matrix, potts};
-use crate::formats::input::{Input, extension};
+use crate::formats::input::{InputFile, extension};
 use crate::formats::numpy::{ARRAY_MAGIC, Archive};
 use crate::{Result, Setting, message};
 
 /// The format of a file that is not text.
-pub(super) fn binary(input: &Input) -> Option<Format> {
+pub(super) fn binary(input: &InputFile) -> Option<Format> {
     match input.magic() {
         _ if Archive::is_at(input) => Some(Format::RbmArrays),
         [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Some(Format::Safetensors),
@@ -16,7 +16,7 @@ pub(super) fn binary(input: &Input) -> Option<Format> {
     }
 }
 
-pub(super) fn text(input: &Input, text: &str) -> Result<Format> {
+pub(super) fn text(input: &InputFile, text: &str) -> Result<Format> {
     let named = Format::of_extension(input.path());
     match text.trim_start() {
         "" => return Err(input.error("the file is empty, but for blank lines")),

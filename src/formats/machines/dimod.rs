@@ -4,7 +4,7 @@ use super::json::explain;
 use super::lines::Triplet;
 use super::quadratic::Quadratic;
 use super::remark::Remark;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::machine::Graph;
 use crate::{Error, Result};
 use itertools::{Itertools, izip};
@@ -71,7 +71,7 @@ fn check_label_count(text: &str) -> Result<()> {
     Graph::check_size(count, 0)
 }
 
-pub(super) fn read(input: &Input, text: &str) -> Result<(Quadratic, Remark)> {
+pub(super) fn read(input: &InputFile, text: &str) -> Result<(Quadratic, Remark)> {
     check_label_count(text)?;
     let document: BqmDocument =
         serde_json::from_str(text).map_err(|error| explain(input, text, &error))?;

@@ -1,6 +1,6 @@
 //! Splits a problem file into lines of cells, and gives errors their line.
 
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::number::{self, ThousandsCheck};
 use crate::formats::wording::{or_other_format, quoted};
 use crate::machine::Graph;
@@ -15,7 +15,7 @@ pub(super) type Triplet = ([u32; 2], f64);
 
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
-    pub input: &'a Input,
+    pub input: &'a InputFile,
     rest: &'a str,
     number: usize,
     /// Whether any line that starts with `c` is a comment, as in DIMACS.
@@ -29,7 +29,7 @@ pub(super) struct Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(input: &'a Input, text: &'a str, dimacs: bool) -> Self {
+    pub fn new(input: &'a InputFile, text: &'a str, dimacs: bool) -> Self {
         Self {
             input,
             rest: text,

@@ -3,7 +3,7 @@
 use super::Vartype;
 use super::lines::{Lines, Triplet, is_name, whole_number};
 use super::quadratic::{Quadratic, numbered};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::numpy::Array;
 use crate::machine::Graph;
 use crate::{Result, Setting, message};
@@ -15,7 +15,7 @@ fn add(entries: &mut Vec<Triplet>, row: usize, column: usize, weight: f64) {
     }
 }
 
-pub(super) fn read_array(input: &Input, vartype: Vartype) -> Result<Quadratic> {
+pub(super) fn read_array(input: &InputFile, vartype: Vartype) -> Result<Quadratic> {
     let array = Array::open(input, input.bytes()?)?;
     let size = match array.shape()[..] {
         [rows, columns] if rows == columns => rows,

@@ -28,7 +28,7 @@ pub use format::{Convention, Format, Vartype};
 pub use native::{machine_from_bytes, machine_to_bytes};
 pub use write::{Written, check_machine_path, write_machine, write_problem};
 
-use super::input::{Input, with_path};
+use super::input::{InputFile, with_path};
 use super::wording::leave_out;
 use crate::machine::Sense;
 use crate::{Error, Machine, Result, Setting, message};
@@ -76,7 +76,7 @@ pub fn read_machine(path: &Path) -> Result<Loaded> {
 
 /// Reads a machine in any [`Format`], plain or compressed.
 pub fn read_problem(path: &Path, options: &ProblemOptions) -> Result<Loaded> {
-    let input = Input::open(path)?;
+    let input = InputFile::open(path)?;
     let loaded = match detect::binary(&input) {
         Some(kind) => read_binary(&input, kind, options),
         None => text::read(&input, options),
@@ -84,7 +84,7 @@ pub fn read_problem(path: &Path, options: &ProblemOptions) -> Result<Loaded> {
     loaded.and_then(|loaded| obey(loaded, options)).map_err(|error| with_path(error, path))
 }
 
-fn read_binary(input: &Input, kind: Format, options: &ProblemOptions) -> Result<Loaded> {
+fn read_binary(input: &InputFile, kind: Format, options: &ProblemOptions) -> Result<Loaded> {
     if let Some(asked) = options.format.filter(|&asked| asked != kind) {
         let cause = format!("the format is {kind}, not {asked}");
         return Err(input.error(leave_out(cause, Setting::Format)));

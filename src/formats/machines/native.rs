@@ -2,7 +2,7 @@
 
 use super::description::{Description, VERSION, check_uncertainty, check_version};
 use super::tensors::{self, Tensor, Tensors, damaged};
-use crate::formats::input::{Input, without_path};
+use crate::formats::input::{InputFile, without_path};
 use crate::formats::output::replace;
 use crate::machine::{Block, Graph, Literal, Origin, Unit};
 use crate::{Error, Machine, Result};
@@ -109,7 +109,7 @@ pub fn machine_to_bytes(machine: &Machine) -> Result<Vec<u8>> {
 
 /// Undoes [`machine_to_bytes`].
 pub fn machine_from_bytes(bytes: &[u8]) -> Result<Machine> {
-    read(&Input::in_memory(bytes.into())).map_err(|error| without_path(error, |_| 0))
+    read(&InputFile::in_memory(bytes.into())).map_err(|error| without_path(error, |_| 0))
 }
 
 pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
@@ -128,7 +128,7 @@ fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
     tensors::write(out, metadata, tensors_of(machine))
 }
 
-pub(super) fn read(input: &Input) -> Result<Machine> {
+pub(super) fn read(input: &InputFile) -> Result<Machine> {
     let mut tensors = Tensors::open(input)?;
     let Some(json) = tensors.metadata(METADATA_KEY) else {
         return Err(input.error(

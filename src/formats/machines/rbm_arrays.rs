@@ -2,7 +2,7 @@
 //! `E = offset − v·visible_bias − h·hidden_bias − vᵀ weights h`.
 
 use super::description::{Description, VERSION, check_version};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::numpy::{Archive, write_array};
 use crate::formats::output::replace;
 use crate::machine::{Block, Graph, Origin, Rbm, Spelling, Unit};
@@ -95,7 +95,7 @@ fn read_graph(archive: &mut Archive, visible: usize, total: usize) -> Result<(Gr
     Ok((Graph::new(units, vec![block])?, origin))
 }
 
-pub(super) fn read(input: &Input) -> Result<Machine> {
+pub(super) fn read(input: &InputFile) -> Result<Machine> {
     let mut archive = Archive::open(input)?;
     let rbm = read_energy(&mut archive)?;
     let (graph, origin) = read_graph(&mut archive, rbm.visible, rbm.biases.len())?;

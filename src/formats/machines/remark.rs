@@ -3,7 +3,7 @@
 //! Programs that pass over it still find the same optimal states.
 
 use super::json::cause;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::machine::Sense;
 use crate::{Message, Result};
 use serde::{Deserialize, Serialize};
@@ -25,7 +25,7 @@ pub(super) struct Remark {
 }
 
 impl Remark {
-    pub fn find(input: &Input, text: &str) -> Result<Self> {
+    pub fn find(input: &InputFile, text: &str) -> Result<Self> {
         let Some(at) = memchr::memmem::find(text.as_bytes(), MARK.as_bytes()) else {
             return Ok(Self::default());
         };

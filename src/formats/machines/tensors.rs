@@ -1,7 +1,7 @@
 //! Safetensors as a stream, so that a large machine is never in memory twice.
 
 use crate::formats::BUFFER_BYTES;
-use crate::formats::input::{Input, Seekable};
+use crate::formats::input::{InputFile, Seekable};
 use crate::{Error, Result};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
@@ -88,7 +88,7 @@ pub(super) struct Tensors {
 }
 
 impl Tensors {
-    pub fn open(input: &Input) -> Result<Self> {
+    pub fn open(input: &InputFile) -> Result<Self> {
         let mut file = input.seekable()?;
         let end = file.seek(SeekFrom::End(0)).map_err(damaged)?;
         let mut length = [0; WORD];

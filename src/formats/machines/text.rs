@@ -7,7 +7,7 @@ use super::{Convention, Format, Loaded, ProblemOptions, Vartype};
 use super::{biqmac, coo, detect, dimacs, dimod, gset, json, matrix, orlib, potts, qubo, title};
 use crate::formats::BUFFER_BYTES;
 use crate::formats::bounds::PROBLEM_LINE;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::wording::quoted;
 use crate::{Machine, Result};
 use std::io::Read;
@@ -20,7 +20,7 @@ enum ParsedMachine {
 
 type Parsed = (ParsedMachine, Convention);
 
-pub(super) fn read(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
+pub(super) fn read(input: &InputFile, options: &ProblemOptions) -> Result<Loaded> {
     let head = input.drain(input.text()?.take(BUFFER_BYTES as u64))?;
     let is_json = head.trim_ascii_start().starts_with(b"{");
     let bytes = input.drain(if is_json { input.text()? } else { input.lines(PROBLEM_LINE)? })?;
@@ -47,7 +47,7 @@ pub(super) fn read(input: &Input, options: &ProblemOptions) -> Result<Loaded> {
 }
 
 /// Refuses names with bytes that were not UTF-8, all of which decoded to U+FFFD.
-fn check_names(input: &Input, machine: &Machine) -> Result<()> {
+fn check_names(input: &InputFile, machine: &Machine) -> Result<()> {
     let units = machine.units().iter();
     let mut words = units.flat_map(|unit| unit.spelling.words().iter().chain([&unit.name]));
     let garbled = words.find(|word| word.contains(char::REPLACEMENT_CHARACTER));
@@ -57,7 +57,7 @@ fn check_names(input: &Input, machine: &Machine) -> Result<()> {
 }
 
 /// Reads the text as it is, or else without a title.
-fn parse_any_title(input: &Input, text: &str, options: &ProblemOptions) -> Result<Parsed> {
+fn parse_any_title(input: &InputFile, text: &str, options: &ProblemOptions) -> Result<Parsed> {
     if title::is_one_cell(input, text)
         && let Some(parsed) = parse_below_title(input, text, options)
     {
@@ -67,7 +67,7 @@ fn parse_any_title(input: &Input, text: &str, options: &ProblemOptions) -> Resul
         .or_else(|error| parse_below_title(input, text, options).ok_or(error))
 }
 
-fn parse_below_title(input: &Input, text: &str, options: &ProblemOptions) -> Option<Parsed> {
+fn parse_below_title(input: &InputFile, text: &str, options: &ProblemOptions) -> Option<Parsed> {
     let mut text = text.into();
     let (content, format) = (0..title::MOST_LINES)
         .map_while(|_| title::hide(input, &mut text).then(|| parse(input, &text, options)))
@@ -78,7 +78,7 @@ fn parse_below_title(input: &Input, text: &str, options: &ProblemOptions) -> Opt
     is_sure.then_some((content, Convention { titled: true, ..format }))
 }
 
-fn parse(input: &Input, text: &str, options: &ProblemOptions) -> Result<Parsed> {
+fn parse(input: &InputFile, text: &str, options: &ProblemOptions) -> Result<Parsed> {
     let kind = options.format.map_or_else(|| detect::text(input, text), Ok)?;
     let dimacs = matches!(kind, Format::Qubo | Format::Cnf | Format::Wcnf);
     let mut lines = Lines::new(input, text, dimacs);

@@ -1,7 +1,7 @@
 //! Lines of words above a problem, as people put over a matrix in a spreadsheet.
 
 use super::lines::{Lines, is_name};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use std::borrow::Cow;
 
 /// The most lines that a title may have.
@@ -9,7 +9,7 @@ pub(super) const MOST_LINES: usize = 3;
 const SEPARATORS: [char; 3] = ['\t', ',', ';'];
 
 /// Turns the first line into a comment, if it is more words than numbers.
-pub(super) fn hide(input: &Input, text: &mut Cow<str>) -> bool {
+pub(super) fn hide(input: &InputFile, text: &mut Cow<str>) -> bool {
     let mut lines = Lines::new(input, text, false);
     if !lines.advance() {
         return false;
@@ -36,7 +36,7 @@ pub(super) fn hide(input: &Input, text: &mut Cow<str>) -> bool {
 }
 
 /// Whether the first line is a single cell above several, where its words could pass for a header.
-pub(super) fn is_one_cell(input: &Input, text: &str) -> bool {
+pub(super) fn is_one_cell(input: &InputFile, text: &str) -> bool {
     let mut lines = Lines::new(input, text, false);
     let mut next_has_marks = || {
         let line = lines.advance().then(|| text.lines().nth(lines.number() - 1))??;

@@ -2,7 +2,7 @@
 
 use super::alignments::Dialect;
 use super::{TableOptions, arrays, workbook};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::{Error, Result, Setting, message};
 
 const SAVE_AS_CSV: &str = "save the table as CSV";
@@ -35,7 +35,7 @@ pub(super) enum DataFormat {
 }
 
 impl DataFormat {
-    pub fn of(input: &Input) -> Result<Self> {
+    pub fn of(input: &InputFile) -> Result<Self> {
         let magic = input.magic();
         if let Some((_, name, remedy)) = UNREAD.iter().find(|(start, ..)| magic.starts_with(start))
         {

@@ -129,7 +129,7 @@ fn places(
     let all_in_file = units.iter().all(|name| in_file.has_exactly(name));
     let all_in_machine = selection.names(&kept).all(|name| in_machine.has_exactly(name));
     let any_in_file = units.iter().any(|name| in_file.has_exactly(name));
-    // Numbers that do not simply count, such as those left after some were dropped, still tell columns apart.
+    // Numbers with gaps, as when some columns were dropped, still tell columns apart.
     let same_numbers = match (file_named, machine_counts) {
         (true, true) => all_in_file || all_in_machine,
         (true, false) => any_in_file,

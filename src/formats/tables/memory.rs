@@ -3,7 +3,7 @@
 use super::alignments::{self, Dialect};
 use super::text::LayoutHint;
 use super::{DataFormat, Reading, TableOptions, TableReader, arrays, check_shape, text};
-use crate::formats::input::{Input, without_path};
+use crate::formats::input::{InputFile, without_path};
 use crate::formats::numpy::Array;
 use crate::{Error, Machine, Result};
 
@@ -36,7 +36,7 @@ pub fn read_columns(
         text::push_line(&mut csv, cells.map(|cell| if cell.is_empty() { "NA" } else { cell }));
     }
     let known = LayoutHint::Everything { width, header: names.is_some() };
-    let input = Input::in_memory(csv);
+    let input = InputFile::in_memory(csv);
     let reader = TableReader::new(options, machine);
     let reading = reader.preprocessed(|reader| text::read(&input, known, reader));
     reading.map_err(|error| without_path(error, |line| line - usize::from(names.is_some())))
@@ -77,7 +77,7 @@ fn parse_array(
 ) -> Result<Reading> {
     DataFormat::Array.check(reader.options)?;
     check_shape(shape)?;
-    Array::headless(&Input::in_memory(Vec::new()), Box::new(bytes), dtype, shape)
+    Array::headless(&InputFile::in_memory(Vec::new()), Box::new(bytes), dtype, shape)
         .and_then(|array| arrays::from_array(array, known_grey, reader))
         .map_err(|error| without_path(error, |row| row))
 }
@@ -95,7 +95,7 @@ pub fn read_sequences(
             [name.as_ref(), sequence.as_ref()].map(|text| text.replace(['\r', '\n'], " "));
         fasta += &format!(">{name}\n{sequence}\n");
     }
-    let input = Input::in_memory(fasta.into());
+    let input = InputFile::in_memory(fasta.into());
     let parse = |reader: TableReader| alignments::read(&input, Dialect::Fasta, reader);
     let reading = TableReader::new(options, machine).preprocessed(parse);
     reading.map_err(|error| without_path(error, |line| line.div_ceil(2)))

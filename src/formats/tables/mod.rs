@@ -24,7 +24,7 @@ pub use options::TableOptions;
 pub(super) use spelling::is_named_like_a_state;
 pub use summary::Facts;
 
-use super::input::{Input, with_path};
+use super::input::{InputFile, with_path};
 use super::results::write_states;
 use super::wording::{counted, give_threshold, listed, quoted};
 use crate::{Error, Machine, Message, Result, States, Table};
@@ -67,7 +67,7 @@ pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) ->
 }
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
-    let (mut input, mut reader) = (Input::open(path)?, TableReader::new(options, machine));
+    let (mut input, mut reader) = (InputFile::open(path)?, TableReader::new(options, machine));
     let kind = DataFormat::of(&input)?;
     kind.check(options)?;
     if kind == DataFormat::Workbook {

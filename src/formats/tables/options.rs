@@ -23,8 +23,8 @@ pub struct TableOptions {
     pub alphabet: Option<Alphabet>,
     /// The sequence whose residues are an alignment's sites, and give them their numbers.
     pub focus: Option<String>,
-    /// The identity at which rows are [reweighted](crate::Table::reweighted), or 0 for none. By default
-    /// it is 0.8 for an alignment that is learned from, and else none.
+    /// The identity at which rows are [reweighted](crate::Table::reweighted), or 0 for none. By
+    /// default it is 0.8 for an alignment that is learned from, and else none.
     pub identity: Option<f64>,
     /// Whether data that is read for a machine is to be learned from, as data by itself is.
     pub learning: bool,

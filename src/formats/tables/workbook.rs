@@ -3,7 +3,7 @@
 use super::text::push_line;
 use super::{append_cells, counted, listed, quoted};
 use crate::formats::bounds::FREELY_UNPACKED;
-use crate::formats::input::{Input, Seekable};
+use crate::formats::input::{InputFile, Seekable};
 use crate::{Error, Message, Result, Setting, message};
 use calamine::{Data, Reader, SheetType, SheetVisible, Xls, XlsOptions, Xlsx};
 use itertools::Itertools;
@@ -20,7 +20,7 @@ const MOST_TEXT: usize = 1 << 28;
 /// The highest compression ratio of a workbook larger than [`FREELY_UNPACKED`].
 const HIGHEST_RATIO: u64 = 100;
 
-pub(super) fn is_at(input: &Input) -> Result<bool> {
+pub(super) fn is_at(input: &InputFile) -> Result<bool> {
     if !input.magic().starts_with(b"PK\x03\x04") {
         return Ok(input.magic().starts_with(COMPOUND_MAGIC));
     }
@@ -34,10 +34,10 @@ pub(super) fn is_at(input: &Input) -> Result<bool> {
 
 /// The `wanted` sheet, or else the visible one with the most values.
 pub(super) fn as_csv(
-    input: &Input,
+    input: &InputFile,
     wanted: Option<&str>,
     notes: &mut Vec<Message>,
-) -> Result<Input> {
+) -> Result<InputFile> {
     let mut book = Book::open(input)?;
     let all = book.sheets();
     let candidates: Vec<&String> = match wanted {
@@ -90,7 +90,7 @@ fn unreadable(cause: impl Display) -> Error {
 }
 
 impl Book {
-    fn open(input: &Input) -> Result<Self> {
+    fn open(input: &InputFile) -> Result<Self> {
         if input.magic().starts_with(COMPOUND_MAGIC) {
             let mut options = XlsOptions::default();
             options.max_cells = MOST_CELLS;
@@ -133,8 +133,8 @@ impl Book {
     }
 }
 
-/// Guards against a zip bomb by unpacking every part, since the sizes that it declares may be false.
-fn check_unpacked_size(input: &Input) -> Result<()> {
+/// Guards against a zip bomb by unpacking every part, since the declared sizes may be false.
+fn check_unpacked_size(input: &InputFile) -> Result<()> {
     let mut zip = ZipArchive::new(input.seekable()?).map_err(unreadable)?;
     let mut room = FREELY_UNPACKED.max(HIGHEST_RATIO * zip.central_directory_start());
     for index in 0..zip.len() {

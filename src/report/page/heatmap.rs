@@ -77,7 +77,7 @@ impl Heatmap {
             }
         }
         let sizes = values.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect_vec();
-        // The scale of a large picture ends at a high quantile, so that outliers do not wash it out.
+        // A large picture's scale ends at a high quantile, so that outliers do not wash it out.
         let share = if sizes.len() > 2000 { 0.997 } else { 1.0 };
         let limit = if sizes.is_empty() { 1.0 } else { quantile(&sizes, share) };
         Self { rows, columns, values, limit, symmetric }

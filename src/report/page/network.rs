@@ -47,7 +47,8 @@ fn choose(network: &Network) -> (Vec<u32>, Vec<usize>) {
     ((0..count as u32).collect(), links.collect())
 }
 
-/// The largest font at which the labels have room, and each node's size. Without one, nodes are dots.
+/// The largest font at which the labels have room, and each node's size. With none, nodes
+/// are dots.
 fn fit_labels(labels: &[String], room: Point) -> (Option<f64>, Vec<Point>) {
     let sizes = |font: f64| {
         let height = if labels.iter().all(|label| ems(label) < 1.8) { 2.3 } else { 1.8 } * font;

@@ -1,10 +1,10 @@
 //! The JSON parser's errors, in a user's words.
 
 use crate::Error;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 
 /// Puts a failure to parse `text` into words.
-pub fn explain(input: &Input, text: &str, error: &serde_json::Error) -> Error {
+pub fn explain(input: &InputFile, text: &str, error: &serde_json::Error) -> Error {
     let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
     let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
     let message = if error.is_eof() {

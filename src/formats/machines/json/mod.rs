@@ -9,7 +9,7 @@ pub(super) use write::write;
 
 use super::description::{Description, Names, OriginRecord, check_uncertainty, check_version};
 use super::label::{Label, Member};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::wording::quoted;
 use crate::machine::{Builder, Graph, Literal, Origin};
 use crate::{Error, Machine, Message, Result, Setting, message};
@@ -61,7 +61,7 @@ struct JsonMachine<'a> {
 }
 
 struct JsonText<'a> {
-    input: &'a Input,
+    input: &'a InputFile,
     text: &'a str,
 }
 
@@ -102,7 +102,7 @@ impl JsonText<'_> {
     }
 }
 
-pub(super) fn read(input: &Input, text: &str) -> Result<Machine> {
+pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
     let source = JsonText { input, text };
     let document = source.document()?;
     if document.version.is_some() {

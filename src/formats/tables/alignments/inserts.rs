@@ -1,7 +1,7 @@
 //! Tells an alignment's match columns from its inserts, as A2M, A3M and Stockholm mark them.
 
 use super::records::Alignment;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::tables::{check_width, counted, quoted};
 use crate::{Message, Result};
 use itertools::Itertools;
@@ -23,7 +23,7 @@ fn aligned_length(sequence: &[u8]) -> usize {
 }
 
 impl Inserts {
-    pub fn of(records: &Alignment, input: &Input, notes: &mut Vec<Message>) -> Result<Self> {
+    pub fn of(records: &Alignment, input: &InputFile, notes: &mut Vec<Message>) -> Result<Self> {
         let has = |case: fn(&u8) -> bool| records.letters.iter().any(case);
         let two_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
         let written = Lengths::of(records.sequences().map(<[u8]>::len));

@@ -15,7 +15,7 @@ pub use write::{check_sequence_units, write_sequences};
 use super::matching::Matched;
 use super::selection::ColumnKind;
 use super::{Reading, TableOptions, TableReader, counted, recode};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::wording::leave_out;
 use crate::machine::Alphabet;
 use crate::table::Cells;
@@ -25,7 +25,11 @@ use letters::Letters;
 use records::Alignment;
 use sites::{Focus, Sites};
 
-pub(super) fn read(input: &Input, dialect: Dialect, mut reader: TableReader) -> Result<Reading> {
+pub(super) fn read(
+    input: &InputFile,
+    dialect: Dialect,
+    mut reader: TableReader,
+) -> Result<Reading> {
     let TableReader { options, machine, .. } = reader;
     let known = machine.map(|machine| alphabet_of(machine, options)).transpose()?;
     let mut records = Alignment::read(input, dialect, &mut reader.notes)?;

@@ -1,7 +1,7 @@
 //! The named sequences of a FASTA, A2M, A3M, Stockholm or Clustal file, as they are written.
 
 use crate::formats::bounds::TABLE_LINE;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::tables::{append_cells, check_cells, quoted};
 use crate::{Error, Message, Result};
 use std::collections::HashMap;
@@ -23,7 +23,7 @@ pub(in crate::formats::tables) enum Dialect {
 }
 
 impl Dialect {
-    pub fn of(input: &Input) -> Result<Option<Self>> {
+    pub fn of(input: &InputFile) -> Result<Option<Self>> {
         let head = input.drain(input.text()?.take(HEAD_BYTES))?;
         let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
         let mut lines = lines.filter(|line| !line.is_empty()).peekable();
@@ -67,7 +67,7 @@ pub(super) struct Alignment {
 }
 
 impl Alignment {
-    pub fn read(input: &Input, dialect: Dialect, notes: &mut Vec<Message>) -> Result<Self> {
+    pub fn read(input: &InputFile, dialect: Dialect, notes: &mut Vec<Message>) -> Result<Self> {
         let records = match dialect {
             Dialect::Fasta => Self::from_fasta(input, notes)?,
             Dialect::Blocks => Self::from_blocks(input)?,
@@ -103,7 +103,7 @@ impl Alignment {
         Ok(())
     }
 
-    fn from_fasta(input: &Input, notes: &mut Vec<Message>) -> Result<Self> {
+    fn from_fasta(input: &InputFile, notes: &mut Vec<Message>) -> Result<Self> {
         let (mut records, mut annotations, mut skipping) = (Self::default(), Vec::new(), false);
         let mut start = 0;
         for_each_line(input, |number, line| {
@@ -141,7 +141,7 @@ impl Alignment {
         Ok(records)
     }
 
-    fn from_blocks(input: &Input) -> Result<Self> {
+    fn from_blocks(input: &InputFile) -> Result<Self> {
         let (mut records, mut sequences) = (Self::default(), Vec::<Vec<u8>>::new());
         let (mut rows, mut total) = (HashMap::new(), 0);
         let (mut stockholm, mut ended) = (None, false);
@@ -196,7 +196,10 @@ impl Alignment {
     }
 }
 
-fn for_each_line(input: &Input, mut visit: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+fn for_each_line(
+    input: &InputFile,
+    mut visit: impl FnMut(usize, &[u8]) -> Result<()>,
+) -> Result<()> {
     let (mut text, mut line) = (input.lines(TABLE_LINE)?, Vec::new());
     for number in 1.. {
         line.clear();
@@ -214,7 +217,7 @@ fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// A sequence that is wrapped over many lines has the limit of a single line.
-fn check_length(input: &Input, line: usize, name: &str, length: usize) -> Result<()> {
+fn check_length(input: &InputFile, line: usize, name: &str, length: usize) -> Result<()> {
     if length > TABLE_LINE.bytes {
         let (name, most) = (quoted(name), TABLE_LINE.bytes >> 20);
         let cause = format!("sequence {name} is longer than {most} MiB; cut out the part to model");
@@ -223,7 +226,7 @@ fn check_length(input: &Input, line: usize, name: &str, length: usize) -> Result
     Ok(())
 }
 
-fn check_letters(input: &Input, line: usize, name: &str, piece: &[u8]) -> Result<()> {
+fn check_letters(input: &InputFile, line: usize, name: &str, piece: &[u8]) -> Result<()> {
     let is_known = |byte: &u8| byte.is_ascii_alphabetic() || b"-.~*?".contains(byte);
     let Some(place) = piece.iter().position(|byte| !is_known(byte)) else { return Ok(()) };
     let sign = String::from_utf8_lossy(&piece[place..]).chars().next().unwrap_or_default();

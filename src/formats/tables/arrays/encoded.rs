@@ -1,4 +1,4 @@
-//! Dictionary-encodes an array as a byte for each number, and finds the state that each byte stands for.
+//! Dictionary-encodes an array as a byte for each number, and finds each byte's state.
 
 use super::shape::ArrayShape;
 use crate::formats::numpy::Array;

@@ -8,7 +8,7 @@ mod shape;
 use super::matching::Matched;
 use super::selection::ColumnKind;
 use super::{Reading, TableReader, listed, recode};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::numpy::{ARRAY_MAGIC, Archive, Array};
 use crate::table::Cells;
 use crate::{Error, Message, Result, Table};
@@ -16,11 +16,11 @@ use encoded::{ColumnUse, Encoded};
 use shape::ArrayShape;
 use std::iter::repeat_n;
 
-pub(super) fn is_at(input: &Input) -> bool {
+pub(super) fn is_at(input: &InputFile) -> bool {
     idx::is_at(input) || Archive::is_at(input) || input.magic().starts_with(ARRAY_MAGIC)
 }
 
-pub(super) fn read(input: &Input, mut reader: TableReader) -> Result<Reading> {
+pub(super) fn read(input: &InputFile, mut reader: TableReader) -> Result<Reading> {
     let mut archive = Archive::is_at(input).then(|| Archive::open(input)).transpose()?;
     let array = match &mut archive {
         Some(archive) => {

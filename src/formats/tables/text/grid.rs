@@ -5,7 +5,7 @@ use super::dictionary::{CellRules, Dictionary, TEXTS_PER_STATE};
 use super::header::{self, FirstRecord};
 use super::layout::TextLayout;
 use super::records::{Records, ragged};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::number::ThousandsCheck;
 use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::selection::ColumnKind;
@@ -20,7 +20,7 @@ use std::collections::HashMap;
 const SUMMARY_NAMES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 
 pub(super) struct Grid<'a> {
-    pub input: &'a Input,
+    pub input: &'a InputFile,
     pub layout: &'a TextLayout,
     pub header: Option<Vec<String>>,
     pub columns: Vec<Dictionary>,
@@ -35,7 +35,7 @@ pub(super) struct Grid<'a> {
 
 impl<'a> Grid<'a> {
     pub fn read(
-        input: &'a Input,
+        input: &'a InputFile,
         layout: &'a TextLayout,
         reader: &mut TableReader,
     ) -> Result<Self> {

@@ -4,7 +4,7 @@ use super::cell::{extent, filled, text_of};
 use super::separator::usual_width;
 use super::splitter::Separator;
 use crate::formats::bounds::TABLE_LINE;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::tables::quoted;
 use crate::formats::tables::value::Value;
 use crate::{Message, Result};
@@ -75,7 +75,7 @@ impl TextLayout {
         }
     }
 
-    pub fn of(input: &Input, known: LayoutHint, notes: &mut Vec<Message>) -> Result<Self> {
+    pub fn of(input: &InputFile, known: LayoutHint, notes: &mut Vec<Message>) -> Result<Self> {
         if let LayoutHint::Everything { width, header } = known {
             return Ok(Self::csv(width, header));
         }
@@ -178,7 +178,7 @@ impl TextLayout {
 }
 
 /// The first lines, from which the layout is judged.
-fn head(input: &Input) -> Result<Vec<u8>> {
+fn head(input: &InputFile) -> Result<Vec<u8>> {
     let (mut text, mut head, mut lines) = (input.lines(TABLE_LINE)?, Vec::new(), 0);
     let mut all_lines = 0;
     while lines < FEWEST_SAMPLE_LINES || (lines < SAMPLE_LINES && head.len() < SAMPLE_BYTES) {

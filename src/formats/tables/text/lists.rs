@@ -3,7 +3,7 @@
 use super::cell::push_line;
 use crate::Result;
 use crate::formats::bounds::TABLE_LINE;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::tables::{check_width, quoted};
 use std::io::BufRead;
 
@@ -16,7 +16,7 @@ const ELIDED: &str = "printing left cells out here; save the array with numpy.sa
 const WORDS: [&str; 7] = ["True", "False", "true", "false", "None", "null", "nan"];
 
 /// The file as CSV with each row on its old line where it can be, if it is made of lists.
-pub(super) fn as_csv(input: &Input) -> Result<Option<Input>> {
+pub(super) fn as_csv(input: &InputFile) -> Result<Option<InputFile>> {
     let mut rows = ListParser::default();
     for (line, number) in input.lines(TABLE_LINE)?.split(b'\n').zip(1..) {
         let line = line.map_err(|source| input.failed(source))?;

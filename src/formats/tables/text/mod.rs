@@ -22,7 +22,7 @@ use super::matching::Matched;
 use super::selection::ColumnKind;
 use super::value::Distinct;
 use super::{Reading, TableOptions, TableReader, recode, spelling};
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::machine::Unit;
 use crate::table::Cells;
 use crate::{Result, Table};
@@ -33,7 +33,11 @@ use template::UnitColumn;
 
 use splitter::{is_digits, is_signs};
 
-pub(super) fn read(input: &Input, known: LayoutHint, mut reader: TableReader) -> Result<Reading> {
+pub(super) fn read(
+    input: &InputFile,
+    known: LayoutHint,
+    mut reader: TableReader,
+) -> Result<Reading> {
     let lists = if matches!(known, LayoutHint::Nothing) { lists::as_csv(input)? } else { None };
     let (input, known) = lists.as_ref().map_or((input, known), |csv| (csv, LayoutHint::Commas));
     let known = match known {
@@ -54,11 +58,14 @@ fn has_one_unit_of_long_states(reader: &TableReader) -> bool {
     only.is_ok_and(|unit| unit.spelling.words().iter().any(|word| is_run(word.as_bytes())))
 }
 
-fn read_laid_out(input: &Input, layout: TextLayout, mut reader: TableReader) -> Result<Reading> {
+fn read_laid_out(
+    input: &InputFile,
+    layout: TextLayout,
+    mut reader: TableReader,
+) -> Result<Reading> {
     let options = reader.options;
     let grid = Grid::read(input, &layout, &mut reader)?;
-    let columns =
-        (0..grid.contents.len()).map(|place| grid.name(place)).zip(grid.contents.iter().copied());
+    let columns = grid.contents.iter().enumerate().map(|(place, &kind)| (grid.name(place), kind));
     let mut matched = reader.match_columns(columns, grid.header.is_some())?;
     states::check_encoding(&grid, &matched)?;
     let unit_columns = states::spell(&grid, &mut matched, &mut reader)?;

@@ -3,7 +3,7 @@
 use super::cell::{push_line, text_of};
 use super::layout::TextLayout;
 use super::records::Records;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::tables::value::{Value, folded};
 use crate::formats::tables::{TableReader, append_cells, quoted};
 use crate::{Error, Result, Setting, message};
@@ -22,10 +22,10 @@ fn is_pattern(text: &str) -> bool {
 /// The rows as CSV without a header, and its width; the last column holds the weights. None unless
 /// the table has two columns, of patterns and of numbers.
 pub(super) fn expand(
-    input: &Input,
+    input: &InputFile,
     layout: &TextLayout,
     reader: &mut TableReader,
-) -> Result<Option<(Input, usize)>> {
+) -> Result<Option<(InputFile, usize)>> {
     let options = reader.options;
     let is_plain = options.categorical.is_empty() && options.threshold.is_none();
     if layout.least_width != 2 || options.transpose || !is_plain {
@@ -87,7 +87,7 @@ pub(super) fn expand(
 
 /// The line and the two cells of each record.
 fn rows<'a>(
-    input: &'a Input,
+    input: &'a InputFile,
     layout: &'a TextLayout,
 ) -> Result<impl Iterator<Item = Result<(usize, [String; 2])>>> {
     let (mut records, mut record) = (Records::open(input, layout, false)?, ByteRecord::new());

@@ -4,7 +4,7 @@ use super::cell::{extent, is_blank};
 use super::layout::{TextLayout, uncommented};
 use super::splitter::{SplitError, Splitter};
 use crate::formats::bounds::TABLE_LINE;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::tables::{check_width, counted};
 use crate::{Error, Result};
 use csv::ByteRecord;
@@ -21,7 +21,7 @@ struct HeldLine {
 }
 
 pub(super) struct Records<'a> {
-    input: &'a Input,
+    input: &'a InputFile,
     layout: &'a TextLayout,
     splitter: Splitter<BufReader<Box<dyn Read>>>,
     held: Option<Vec<HeldLine>>,
@@ -31,7 +31,7 @@ pub(super) struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    pub fn open(input: &'a Input, layout: &'a TextLayout, transpose: bool) -> Result<Self> {
+    pub fn open(input: &'a InputFile, layout: &'a TextLayout, transpose: bool) -> Result<Self> {
         let splitter = Splitter::new(input.lines(TABLE_LINE)?, layout.separator);
         let mut records = Self { input, layout, splitter, held: None, given: 0, skipped: None };
         if transpose {
@@ -127,7 +127,7 @@ fn is_footnote(record: &ByteRecord, width: usize) -> bool {
 }
 
 /// The error for a row of the wrong width.
-pub(super) fn ragged(input: &Input, line: usize, found: usize, usual: usize) -> Error {
+pub(super) fn ragged(input: &InputFile, line: usize, found: usize, usual: usize) -> Error {
     let cells = counted(found, "cell");
     let remedy = match found < usual {
         true => "write NA for a missing value, and check that the file is not truncated",

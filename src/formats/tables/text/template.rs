@@ -4,7 +4,7 @@ use super::cell::{bare, text_of};
 use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::formula_guard::guard;
-use crate::formats::input::Input;
+use crate::formats::input::InputFile;
 use crate::formats::output::replace;
 use crate::formats::tables::matching::UnitSource;
 use crate::formats::tables::value::Value;
@@ -26,7 +26,7 @@ pub(super) struct UnitColumn {
 /// Where a table's cells lie in its file.
 #[derive(Clone, Debug)]
 pub(in crate::formats::tables) struct Template {
-    pub(super) input: Input,
+    pub(super) input: InputFile,
     pub(super) layout: TextLayout,
     pub(super) transpose: bool,
     pub(super) has_header: bool,
