@@ -24,9 +24,4 @@ impl<T> Lazy<T> {
         };
         Ok(chains.lock().unwrap_or_else(PoisonError::into_inner))
     }
-
-    // REMOVE: use get_or_start
-    pub fn get(&self, start: impl FnOnce() -> T) -> MutexGuard<'_, T> {
-        self.get_or_start(|| Ok(start())).unwrap()
-    }
 }

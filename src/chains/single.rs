@@ -21,11 +21,9 @@ impl Neighbours {
         if !graph.is_binary() || !graph.is_pairwise() {
             return None;
         }
-        Some(Self {
-            biases: machine.biases().into(),
-            couplings: Adjacency::of_pairs(graph, |term| machine.weights()[term]),
-            tolerance: machine.energy_rounding(),
-        })
+        let couplings = Adjacency::of_pairs(graph, |term| machine.weights()[term]);
+        let (biases, tolerance) = (machine.biases().into(), machine.energy_rounding());
+        Some(Self { biases, couplings, tolerance })
     }
 
     /// A chain that starts in the known cells of `start`, and elsewhere at random.

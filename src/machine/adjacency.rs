@@ -15,25 +15,26 @@ pub(crate) struct Adjacency<T = ()> {
 }
 
 /// Takes the entries of an [`Adjacency`] that is being built.
-pub(crate) struct Entries<T> {
-    adjacency: Adjacency<T>,
-    counting: bool,
+pub(crate) struct Entries<'a, T> {
+    /// Where each row's next entry goes.
+    cursors: &'a mut [usize],
+    /// The indices and values, which the first pass, that only counts, does not have.
+    columns: Option<(&'a mut [u32], &'a mut [T])>,
 }
 
-impl<T> Entries<T> {
+impl<T> Entries<'_, T> {
     /// Appends an entry to a row.
     #[inline(always)]
     pub fn push(&mut self, row: usize, index: u32, value: T) {
-        let Adjacency { starts, indices, values } = &mut self.adjacency;
-        let next = &mut starts[row + 1];
-        if !self.counting {
-            (indices[*next], values[*next]) = (index, value);
+        let place = self.cursors[row];
+        self.cursors[row] = place + 1;
+        if let Some((indices, values)) = &mut self.columns {
+            (indices[place], values[place]) = (index, value);
         }
-        *next += 1;
     }
 }
 
-impl Entries<()> {
+impl Entries<'_, ()> {
     /// Makes each of some rows a neighbour of all the others.
     #[inline]
     pub fn push_clique(&mut self, rows: &[u32]) {
@@ -50,32 +51,36 @@ impl<T: Clone + Default> Adjacency<T> {
     /// A counting sort by row. `list` is called twice, and must push the same entries both times.
     #[inline]
     pub fn new(rows: usize, list: impl Fn(&mut Entries<T>)) -> Self {
-        let adjacency = Self { starts: vec![0; rows + 1], ..Self::default() };
-        let mut entries = Entries { adjacency, counting: true };
-        list(&mut entries);
         // Each row's cursor lies one place late, so that it ends as the next row's start.
-        let (mut starts, mut total) = (entries.adjacency.starts, 0);
+        let (mut starts, mut total) = (vec![0; rows + 1], 0);
+        list(&mut Entries { cursors: &mut starts[1..], columns: None });
         starts.iter_mut().for_each(|start| total += std::mem::replace(start, total));
-        let adjacency = Self { starts, indices: vec![0; total], values: vec![T::default(); total] };
-        let mut entries = Entries { adjacency, counting: false };
-        list(&mut entries);
-        entries.adjacency
+        let (mut indices, mut values) = (vec![0; total], vec![T::default(); total]);
+        list(&mut Entries {
+            cursors: &mut starts[1..],
+            columns: Some((&mut indices, &mut values)),
+        });
+        Self { starts, indices, values }
     }
 
     /// For each slot, the other slot of each of its pair terms, in the order of the terms, with a
     /// value made from the term's number. Longer terms and clauses are left out.
     pub fn of_pairs(graph: &Graph, value: impl Fn(usize) -> T) -> Self {
-        Self::new(graph.slot_count(), |entries| {
-            graph.for_each_term(
-                #[inline(always)]
-                |term, slots| {
-                    if let [a, b] = *slots {
-                        entries.push(a as usize, b, value(term));
-                        entries.push(b as usize, a, value(term));
-                    }
-                },
-            )
-        })
+        Self::new(
+            graph.slot_count(),
+            #[inline(always)]
+            |entries| {
+                graph.for_each_term(
+                    #[inline(always)]
+                    |term, slots| {
+                        if let [a, b] = *slots {
+                            entries.push(a as usize, b, value(term));
+                            entries.push(b as usize, a, value(term));
+                        }
+                    },
+                )
+            },
+        )
     }
 }
 

@@ -108,9 +108,9 @@ impl Network {
                     biases[a as usize] = [biases[a as usize][0] + share, f64::INFINITY];
                 }
                 for &b in &slots[place + 1..] {
-                    share(&[a, b])
-                        .into_iter()
-                        .for_each(|share| *additions.entry([a, b]).or_insert(0.0) += share);
+                    if let Some(share) = share(&[a, b]) {
+                        *additions.entry([a, b]).or_insert(0.0) += share;
+                    }
                 }
             }
         });

@@ -7,7 +7,7 @@ use strum::{EnumCount, IntoStaticStr};
 const THREADS: usize = 128;
 /// For each buffer of the model's group and of the chains', whether kernels only read it.
 const READ_ONLY: [&[bool]; 2] = [&[true; 9], &[false, false, false, false, false, true]];
-const WORKGROUP_BYTES: u32 = 26_000;
+const WORKGROUP_BYTES: usize = 26_000;
 
 pub(super) const SOURCE: &str = concat!(
     include_str!("shaders/bindings.wgsl"),
@@ -97,18 +97,12 @@ impl Kernel {
 }
 
 /// Raises limits to the kernels' needs, so that a device that falls short is refused when opened.
-pub(super) fn raised_to_needs(limits: wgpu::Limits) -> wgpu::Limits {
-    let buffers = READ_ONLY.concat().len() as u32;
-    wgpu::Limits {
-        max_immediate_size: limits.max_immediate_size.max(size_of::<Params>() as u32),
-        max_storage_buffers_per_shader_stage: limits
-            .max_storage_buffers_per_shader_stage
-            .max(buffers),
-        max_compute_workgroup_storage_size: limits
-            .max_compute_workgroup_storage_size
-            .max(WORKGROUP_BYTES),
-        ..limits
-    }
+pub(super) fn raised_to_needs(mut limits: wgpu::Limits) -> wgpu::Limits {
+    let raise = |limit: &mut u32, need: usize| *limit = (*limit).max(need as u32);
+    raise(&mut limits.max_immediate_size, size_of::<Params>());
+    raise(&mut limits.max_storage_buffers_per_shader_stage, READ_ONLY.concat().len());
+    raise(&mut limits.max_compute_workgroup_storage_size, WORKGROUP_BYTES);
+    limits
 }
 
 /// Each kernel is compiled when it is first launched.
