@@ -1,5 +1,7 @@
 """The commands that take no machine."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from typing import Any, Literal

@@ -17,9 +17,9 @@ class Result:
     """A command's JSON fields, as attributes. One that does not apply is None."""
 
     fields: dict[str, Any]
-    """The object that the command prints with `--json`."""
+    """The JSON object that the command can print."""
     summary: str = ""
-    """What it prints without."""
+    """The text that it prints otherwise."""
     warnings: list[str]
     seconds: float
 

@@ -48,8 +48,6 @@ mod scan;
 mod score;
 mod show;
 mod states;
-#[cfg(test)]
-mod tests;
 
 pub use activity::ActivityRule;
 pub use anneal::{AnnealRequest, AnnealResult, anneal};

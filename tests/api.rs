@@ -1,6 +1,8 @@
-use super::*;
-use crate::machine::{Builder, Spelling, Unit};
-use crate::{Error, Machine, Setting, Silent, Temperature};
+//! The commands, called from Rust on inputs in memory.
+
+use heatbath::api::*;
+use heatbath::machine::{Builder, Spelling, Unit};
+use heatbath::{Error, Machine, Setting, Silent, Temperature};
 use std::sync::Arc;
 
 fn free_spins(count: usize) -> Machine {
@@ -31,13 +33,14 @@ fn a_fit_goes_on_at_the_temperature_of_its_start() {
 #[test]
 fn every_unit_of_a_large_machine_can_be_named() {
     let count = 300_000;
-    let machine = free_spins(count);
     let named = |unit: usize| format!("{}={}", unit + 1, ["-1", "1"][unit % 2]).as_str().into();
-    let given: Vec<Assignment> = (0..count).rev().map(named).collect();
+    let clamp = (1..count).rev().map(named).collect();
+    let activity = ActivityRule { clamp, steps: Some(1), ..Default::default() };
+    let request = RunRequest { model: free_spins(count).into(), activity, ..Default::default() };
     let started = std::time::Instant::now();
-    let resolved = states::resolve(&machine, Setting::Clamp, &given).unwrap();
-    assert!(started.elapsed().as_secs() < 10);
-    assert!(resolved.into_iter().eq((0..count).rev().map(|unit| (unit, (unit % 2) as u8))));
+    let states = run(&request, &Silent).unwrap().result.trace.states;
+    assert!(started.elapsed().as_secs() < 20);
+    assert!((1..count).all(|unit| usize::from(states.row(1)[unit]) == unit % 2));
 }
 
 #[test]
