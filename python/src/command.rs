@@ -1,8 +1,9 @@
 //! The commands, called with keywords or run on a command line.
 
 use crate::arrays::{Array, Spellings, names, spellings};
-use crate::keywords::{FromKeywords, spell};
+use crate::keywords::FromKeywords;
 use crate::machine::Machine;
+use crate::spelling::spell;
 use crate::work::{Display, lock, stoppable};
 use heatbath::api::{self, DataResult, Host, NumberTable, Outcome, ResultTable, StateTable};
 use pyo3::IntoPyObjectExt;

@@ -1,14 +1,15 @@
-//! Python's keywords as the fields of requests, and settings as Python spells them.
+//! Python's keywords as the fields of requests.
 
 use crate::data::Cells;
 use crate::machine::Machine;
+use crate::spelling::keyword;
 use heatbath::api::*;
 use heatbath::chains::Order;
 use heatbath::ensembles::Ensemble;
 use heatbath::equilibrium::Schedule;
 use heatbath::formats::{Format, Loaded, ProblemOptions, TableOptions, Vartype};
 use heatbath::machine::{Alphabet, Coding};
-use heatbath::{Device, Setting, Temperature, evaluate, learn, sample};
+use heatbath::{Device, Temperature, evaluate, learn, sample};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
@@ -17,20 +18,6 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 use strum::VariantArray;
-
-/// A setting as it is written in a call.
-pub fn spell(setting: Setting, value: Option<&str>) -> String {
-    match (setting, value) {
-        (Setting::Json, _) => ".fields".into(),
-        (Setting::Data | Setting::Clamp | Setting::Start, None) => setting.name().into(),
-        _ => format!("{}={}", keyword(setting.name()), value.unwrap_or_default()),
-    }
-}
-
-/// `from` is a word of Python's own.
-fn keyword(field: &str) -> &str {
-    if field == "from" { "from_" } else { field }
-}
 
 /// A request, or a group of its fields.
 pub trait FromKeywords: Sized {

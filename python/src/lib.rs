@@ -8,6 +8,7 @@ mod keywords;
 mod machine;
 mod rbm;
 mod reads;
+mod spelling;
 mod work;
 
 #[pyo3::pymodule]

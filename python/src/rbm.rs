@@ -1,8 +1,8 @@
 //! Restricted machines over 0/1 units and rows of probabilities, for scikit-learn's estimator.
 
 use crate::arrays::Array;
-use crate::keywords::spell;
 use crate::machine::Machine;
+use crate::spelling::spell;
 use crate::work::{Display, guarded, lock, whole};
 use heatbath::machine::{self, Graph, Spelling, Unit};
 use heatbath::table::Cells;

@@ -1,7 +1,7 @@
 //! Runs the engine without the GIL, while the calling thread shows progress and waits for Ctrl-C.
 //! A job's tasks go to a cluster, if there is one.
 
-use crate::keywords::spell;
+use crate::spelling::spell;
 use heatbath::api::{Host, Spell};
 use heatbath::{Error, Message, Observer, Progress, Workers};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
