@@ -28,7 +28,6 @@ const MAX_CELLS: f64 = 1e9;
     strum::EnumString,
     strum::VariantArray,
 )]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Ensemble {
     /// A square (side 4) whose rows, or whose columns, are each on or off
@@ -36,7 +35,6 @@ pub enum Ensemble {
     /// Random bits (8), and the same shifted left, not at all or right, with wrap-around
     Shifter,
     /// The shifter, and three last columns that name the shift
-    #[cfg_attr(feature = "cli", value(alias = "labeled-shifter"))]
     #[strum(to_string = "labelled-shifter", serialize = "labeled-shifter")]
     LabelledShifter,
     /// Two groups of units (4), with the same single unit on in each

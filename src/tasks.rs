@@ -45,8 +45,8 @@ pub fn perform(job: &[u8], parcel: &[u8], observer: &dyn Observer) -> Result<Vec
         _ if version != env!("CARGO_PKG_VERSION") => {
             return Err(damaged(format!("it is from version {version}")));
         }
-        anneal::Reading::NAME => anneal::Reading::perform_parcel,
-        anneal::Searches::NAME => anneal::Searches::perform_parcel,
+        anneal::ReadsJob::NAME => anneal::ReadsJob::perform_parcel,
+        anneal::SearchJob::NAME => anneal::SearchJob::perform_parcel,
         equilibrium::Drawing::NAME => equilibrium::Drawing::perform_parcel,
         equilibrium::ais::AisRuns::NAME => equilibrium::ais::AisRuns::perform_parcel,
         learn::Refits::NAME => learn::Refits::perform_parcel,

@@ -19,8 +19,6 @@ pub(crate) use distributed::SearchJob;
 pub use reads::Reads;
 pub(crate) use reads::ReadsJob;
 pub use schedule::schedule_for;
-// REMOVE: use ReadsJob and SearchJob
-pub(crate) use {ReadsJob as Reading, SearchJob as Searches};
 
 use crate::chains::{BATCH, Device};
 use crate::exact::{self, Plan};

@@ -185,7 +185,7 @@ impl ReadsJob<'_> {
         let searching = matches!(self.reads.schedule, Schedule::Quenched(..))
             && self.machine.origin.hard_cost.is_none();
         let precision = if searching { Precision::Relative } else { Precision::Full };
-        Setup { seed, base: None, precision, device: self.reads.device }
+        Setup { seed, reference: None, precision, device: self.reads.device }
     }
 
     fn origin(&self) -> Result<MutexGuard<'_, Box<dyn Chains>>> {

@@ -31,7 +31,7 @@ fn with_precision(precision: Precision) -> Setup {
 }
 
 fn with_reference(distribution: &ReferenceDistribution) -> Setup {
-    Setup { base: Some(distribution.clone()), ..Setup::default() }
+    Setup { reference: Some(distribution.clone()), ..Setup::default() }
 }
 
 fn subjects() -> Vec<Subject> {

@@ -18,7 +18,6 @@ use crate::{Machine, Result};
     strum::EnumString,
     strum::VariantArray,
 )]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 #[serde(rename_all = "lowercase")]
 pub enum Device {
@@ -52,12 +51,6 @@ impl Device {
     /// Refuses a device that cannot be used.
     pub fn check(self) -> Result<()> {
         self.name().map(drop)
-    }
-
-    // REMOVE: use `device.check()?`
-    #[doc(hidden)]
-    pub fn run<T>(self, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.check().and_then(|()| job())
     }
 }
 

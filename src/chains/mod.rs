@@ -106,7 +106,7 @@ pub struct Setup {
     /// Chains depend on this, and not on the number of threads.
     pub seed: u64,
     /// The distribution at β = 0, from which chains also start. The default is uniform.
-    pub base: Option<ReferenceDistribution>,
+    pub reference: Option<ReferenceDistribution>,
     /// Whether fields may be rounded.
     pub precision: Precision,
     /// Where they run.
@@ -184,7 +184,7 @@ pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn C
     } else {
         Box::new(multispin::Multispin::new(machine, count, setup, Level::new()))
     };
-    if let Some(reference) = &setup.base {
+    if let Some(reference) = &setup.reference {
         chains.set_states(&reference.draw(count, seed::derive(setup.seed, u64::MAX)));
     }
     Ok(chains)

@@ -5,13 +5,11 @@ use strum::{Display, EnumMessage, EnumString, VariantArray};
 
 /// Which units an update changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumMessage, EnumString, VariantArray)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Order {
     /// One free unit, which each chain picks at random
     Random,
     /// Every free unit in turn: a sweep
-    #[cfg_attr(feature = "cli", value(alias = "sweep"))]
     #[strum(to_string = "fixed", serialize = "sweep")]
     Fixed,
     /// Every free unit at once, which does not sample the Boltzmann distribution

@@ -21,7 +21,7 @@ pub(super) struct ReferenceChains {
 impl ReferenceChains {
     pub fn new(machine: &Machine, count: usize, setup: &Setup) -> Self {
         let zeros = vec![0.0; machine.biases().len()];
-        let biases = setup.base.as_ref().map_or(zeros, |reference| reference.biases().into());
+        let biases = setup.reference.as_ref().map_or(zeros, |reference| reference.biases().into());
         Self::sharing(Arc::new(RwLock::new(machine.clone())), biases, count, setup.seed)
     }
 

@@ -15,7 +15,7 @@ const MOST_PARTS: usize = 256;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Drawing<'a> {
     machine: Cow<'a, Machine>,
-    base: Option<ReferenceDistribution>,
+    reference: Option<ReferenceDistribution>,
     device: Device,
     ladder: Snapshot,
     thinning: usize,
@@ -56,7 +56,7 @@ pub(super) fn in_parts(
     let part = |first: usize| (seed::derive(!setup.seed, first as u64), size.min(count - first));
     let drawing = Drawing {
         machine: Cow::Borrowed(machine),
-        base: setup.base.clone(),
+        reference: setup.reference.clone(),
         device: setup.device,
         ladder: ladder.snapshot()?,
         thinning,
@@ -78,8 +78,12 @@ impl Job for Drawing<'_> {
         if observer.stops("drawing", 0.0, None) {
             return Ok(States::default());
         }
-        let setup =
-            Setup { seed, base: self.base.clone(), device: self.device, ..Setup::default() };
+        let setup = Setup {
+            seed,
+            reference: self.reference.clone(),
+            device: self.device,
+            ..Setup::default()
+        };
         let mut ladder = self.ladder.resume(&self.machine, &setup)?;
         // The parts must forget the start that they share.
         ladder.advance(2 * self.thinning)?;

@@ -33,7 +33,6 @@ use crate::{Device, Error, Machine, Observer, Result, States};
     strum::EnumString,
     strum::VariantArray,
 )]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {

@@ -32,14 +32,14 @@ pub(super) fn draw(machine: &Machine, demand: Demand, observer: &dyn Observer) -
 }
 
 fn draw_with(
-    base: Option<ReferenceDistribution>,
+    reference: Option<ReferenceDistribution>,
     machine: &Machine,
     demand: Demand,
     observer: &dyn Observer,
 ) -> Result<Samples> {
     let sweep_work = chains::sweep_work(machine.graph());
     let mut budget = Budget::new(FULL_EFFORT * demand.effort, None);
-    let setup = Setup { seed: demand.seed, base, device: demand.device, ..Setup::default() };
+    let setup = Setup { seed: demand.seed, reference, device: demand.device, ..Setup::default() };
     let mut ladder = Tempering::dispersed(machine, demand.clamps, &setup)?;
     let (mut thinning, mut mixing, mut converged) = (1, Mixing::UNSEEN, false);
     while let Some(seen) = measure(machine, &mut ladder, thinning, &mut budget, observer)? {

@@ -8,8 +8,6 @@ mod scan;
 mod tests;
 
 pub use crate::equilibrium::ais::Ais;
-// REMOVE: use equilibrium::ais::FULL_EFFORT
-pub(crate) use ais::FULL_EFFORT;
 pub use check::{
     Activity, CheckSettings, Checks, Comparison, Estimate, LEVEL, Statistic, Verdict, check,
 };
@@ -41,7 +39,6 @@ const MAX_STEPS: usize = 100_000_000;
     strum::EnumString,
     strum::VariantArray,
 )]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Method {
     /// Enumeration, with one layer summed out where there is one

@@ -5,7 +5,6 @@ use strum::{Display, EnumMessage, EnumString, VariantArray};
 
 /// The states of an alignment's columns. State 0 is the gap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumMessage, EnumString, VariantArray)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Alphabet {
     /// The twenty amino acids

@@ -57,7 +57,6 @@ pub struct Checkpoint {
     EnumString,
     VariantArray,
 )]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Method {
@@ -74,7 +73,6 @@ pub enum Method {
     /// The same, with each run cooled first
     Anneal,
     /// Each unit given the others: quick, and good for graphs and contacts, but not for samples
-    #[cfg_attr(feature = "cli", value(alias = "plm"))]
     #[strum(to_string = "pseudolikelihood", serialize = "plm")]
     Pseudolikelihood,
     /// Hebb's rule, which stores each row as a pattern
@@ -96,7 +94,6 @@ pub enum Method {
     EnumString,
     VariantArray,
 )]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Selection {

@@ -9,8 +9,6 @@ mod tests;
 
 pub use crate::equilibrium::{Method, Samples};
 pub use reconstruct::reconstruct;
-// REMOVE: use equilibrium::{Tempering, FULL_EFFORT}
-pub(crate) use crate::equilibrium::{FULL_EFFORT, Tempering as Ladder};
 
 use crate::equilibrium::{self, Demand};
 use crate::{Device, Machine, Observer, Result, Temperature};

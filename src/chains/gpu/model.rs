@@ -67,7 +67,7 @@ impl GpuModel {
         let group_with =
             |last| context.kernels.bind(0, &Vec::from_iter(fixed.iter().chain([last])));
         let unused = &context.storage(0)?;
-        let reference = setup.base.iter().flat_map(|reference| reference.biases());
+        let reference = setup.reference.iter().flat_map(|reference| reference.biases());
         let model = Self {
             group: group_with(&couplings),
             scattering: [

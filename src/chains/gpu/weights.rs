@@ -52,7 +52,7 @@ impl Planes {
 
         let no_reference = vec![0.0; machine.biases().len()];
         let reference =
-            setup.base.as_ref().map_or(&no_reference[..], |reference| reference.biases());
+            setup.reference.as_ref().map_or(&no_reference[..], |reference| reference.biases());
         let coarse = weights.iter().map(|&weight| if large { rounded(weight) } else { weight });
         let mut numbers: Vec<f32> =
             coarse.chain(reference.iter().copied()).map(|number| number as f32).collect();

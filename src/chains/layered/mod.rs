@@ -80,7 +80,7 @@ pub(super) fn start(
 
 impl<W: Fixed> Layers<W> {
     fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
-        let model = Stack::new(machine, setup.base.as_ref(), level);
+        let model = Stack::new(machine, setup.reference.as_ref(), level);
         Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
     }
 

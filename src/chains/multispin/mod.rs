@@ -47,7 +47,7 @@ struct Ising {
 
 impl Ising {
     fn reference(&self) -> Option<&[f64]> {
-        self.setup.base.as_ref().map(ReferenceDistribution::biases)
+        self.setup.reference.as_ref().map(ReferenceDistribution::biases)
     }
 
     /// Minus the energy in each lane, without the offset.

@@ -39,14 +39,14 @@ impl AnyFields {
         let packer = Packer { incidence, weights, halves: &halves, bounds: &bounds };
         match common_divisor(weights.iter().chain(&halves), bound / f64::from(i16::MAX)) {
             // A reference distribution shifts each unit's odds, so one table cannot serve all.
-            Some(scale) if bound / scale < 127.5 && setup.base.is_none() => {
+            Some(scale) if bound / scale < 127.5 && setup.reference.is_none() => {
                 let fields = packer.in_words(scale);
                 let groups = LinkGroups::new(incidence, weights, scale, &fields.bounds);
                 Self::Bytes(fields, groups)
             }
             Some(scale) => {
                 let fields = packer.in_words(scale);
-                let searching = setup.precision == Precision::Relative && setup.base.is_none();
+                let searching = setup.precision == Precision::Relative && setup.reference.is_none();
                 let groups =
                     searching.then(|| LinkGroups::new(incidence, weights, scale, &fields.bounds));
                 Self::Words(fields, groups.flatten())

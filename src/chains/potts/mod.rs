@@ -61,7 +61,7 @@ pub(super) fn start(
 
 impl<W: Fixed> Potts<W> {
     fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
-        let model = PottsModel::new(machine, setup.base.as_ref(), level);
+        let model = PottsModel::new(machine, setup.reference.as_ref(), level);
         Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
     }
 

@@ -97,8 +97,8 @@ impl<'a> AisRuns<'a> {
     }
 
     fn build_prototypes(&self) -> Result<[Box<dyn Chains>; 2]> {
-        let base = Some(self.reference.clone());
-        let setup = Setup { base, device: self.device, ..Setup::default() };
+        let reference = Some(self.reference.clone());
+        let setup = Setup { reference, device: self.device, ..Setup::default() };
         let full = chains::start(&self.machine, 1, &setup)?;
         let rough =
             chains::start(&self.machine, 1, &Setup { precision: Precision::Rough, ..setup })?;

@@ -42,11 +42,14 @@ impl<'a> Trainer<'a> {
     ) -> Result<Self> {
         let GradientPlan { method, chains, sweeps, .. } = *plan;
         let (graph, mut random) = (problem.graph(), seed::stream(seed, 0));
-        let base = (plan.heats_to_base_rates)
+        let reference = (plan.heats_to_base_rates)
             .then(|| ReferenceDistribution::new(graph, &problem.base_rates()));
         let (seed, device) = (random.next_u64(), problem.device);
-        let origin =
-            chains::start(start, 1, &Setup { seed, base, precision: Precision::Rough, device })?;
+        let origin = chains::start(
+            start,
+            1,
+            &Setup { seed, reference, precision: Precision::Rough, device },
+        )?;
         let negative = match method {
             Method::Exact => Negative::Exact(exact::feasible_plan(graph, &exact::all_free(graph))?),
             Method::Cd => Negative::Contrastive { sweeps },
