@@ -28,7 +28,7 @@ pub(crate) fn levels() -> Vec<Level> {
 
 /// `exp(−x)` for x ≥ 0, to a few parts in ten million. It stays above 2⁻¹⁰⁰.
 #[inline(always)]
-pub(crate) fn decay<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
+pub(crate) fn exp_neg<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
     // Adding 1.5·2²³ rounds to an integer, and leaves it in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
     const SERIES: [f32; 5] = [9.675_541e-3, 5.550_713e-2, 0.240_221_2, 0.693_146_96, 1.000_000_1];
@@ -45,14 +45,14 @@ pub(crate) fn decay<S: Simd>(simd: S, x: f32x16<S>) -> f32x16<S> {
 /// The probability that a unit is on, given the log odds.
 #[inline(always)]
 pub(crate) fn logistic<S: Simd>(simd: S, log_odds: f32x16<S>) -> f32x16<S> {
-    let odds = decay(simd, log_odds.abs());
+    let odds = exp_neg(simd, log_odds.abs());
     log_odds.simd_gt(0.0).select(f32x16::splat(simd, 1.0), odds) / (odds + 1.0)
 }
 
 /// `exp(−x)` for x ≥ 0 in full precision, without branches, so that loops over it vectorise.
 /// It stays above 10⁻²⁶¹.
 #[inline(always)]
-pub(crate) fn decay_f64(x: f64) -> f64 {
+pub(crate) fn exp_neg_f64(x: f64) -> f64 {
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
     const SERIES: [f64; 13] = {
         let mut inverse_factorials = [1.0; 13];
@@ -185,10 +185,9 @@ mod tests {
         for step in 0..4000 {
             let x = step as f32 * 0.00517;
             let truth = (-f64::from(x)).exp();
-            assert!((decay_f64(x.into()) / truth - 1.0).abs() < 1e-14, "{x}");
+            assert!((exp_neg_f64(x.into()) / truth - 1.0).abs() < 1e-14, "{x}");
             for level in levels() {
-                let got =
-                    fearless_simd::dispatch!(level, simd => decay(simd, f32x16::splat(simd, x))[0]);
+                let got = fearless_simd::dispatch!(level, simd => exp_neg(simd, f32x16::splat(simd, x))[0]);
                 let allowed = 4e-7 + 1e-7 * f64::from(x);
                 assert!((f64::from(got) / truth - 1.0).abs() < allowed, "{x} at {level:?}");
             }

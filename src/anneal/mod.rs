@@ -203,7 +203,7 @@ fn solve(
     let free = exact::all_free(core.graph());
     let limit = if settings.is_open_ended() { 4e6 } else { exact::CHEAP / 64.0 };
     let has_time = !GreedyDescent::is_needed(core, search);
-    let plan = has_time.then(|| Plan::listing_all(core.graph(), &free, limit)).flatten();
+    let plan = has_time.then(|| Plan::enumerating_all(core.graph(), &free, limit)).flatten();
     let mut elite = ElitePool::new(keep);
     if let Some(plan) = &plan {
         let lowest = plan.lowest_states(core, &free, keep);

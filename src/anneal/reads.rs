@@ -1,7 +1,7 @@
 //! Independent anneals along a given schedule, with the last state of every one.
 
 use super::schedule;
-use crate::chains::{self, BATCH, Betas, Chains, Lazy, Neighbours, Precision, Rule, Setup};
+use crate::chains::{self, BATCH, Betas, Chains, Lazy, Precision, Rule, Setup, SingleReplicaModel};
 use crate::equilibrium::Schedule;
 use crate::machine::Unit;
 use crate::run::job::Job;
@@ -208,7 +208,11 @@ impl ReadsJob<'_> {
         })
     }
 
-    fn one_by_one(&self, neighbours: &Neighbours, observer: &dyn Observer) -> Result<FinalStates> {
+    fn one_by_one(
+        &self,
+        neighbours: &SingleReplicaModel,
+        observer: &dyn Observer,
+    ) -> Result<FinalStates> {
         let Reads { count, rule, random_order, seed, .. } = *self.reads;
         let states = States::filled(0, self.machine.units().len(), 0);
         let mut finals = FinalStates { states, ..FinalStates::default() };
@@ -239,7 +243,7 @@ impl Job for ReadsJob<'_> {
             return Ok(FinalStates::default());
         }
         if let Some(neighbours) =
-            self.reads.are_few().then(|| Neighbours::of(&self.machine)).flatten()
+            self.reads.are_few().then(|| SingleReplicaModel::of(&self.machine)).flatten()
         {
             return self.one_by_one(&neighbours, observer);
         }
@@ -249,7 +253,7 @@ impl Job for ReadsJob<'_> {
         let (mut chains, sweeps): (Box<dyn Chains>, _) = if self.reads.random_order {
             let mut chains = chains::start_stepwise(&self.machine, count, &self.setup(seed));
             self.reads.set_starts(&mut *chains, reads.clone());
-            let sweeps = self.cool(|betas| chains.scatter(rule, betas), observer)?;
+            let sweeps = self.cool(|betas| chains.random_sweeps(rule, betas), observer)?;
             (chains, sweeps)
         } else {
             let mut chains = self.origin()?.sibling(count, seed)?;

@@ -44,7 +44,7 @@ pub use order::Order;
 pub(crate) use order::Stepwise;
 pub use reference_distribution::ReferenceDistribution;
 pub use rule::Rule;
-pub(crate) use single::Neighbours;
+pub(crate) use single::SingleReplicaModel;
 
 use crate::machine::Graph;
 use crate::{Error, Machine, Result, States, seed};

@@ -24,5 +24,5 @@ pub(crate) trait Stepwise: Chains {
 
     /// Random-scan sweeps: at each β, as many updates as there are units. The chains of a batch
     /// share the choice of unit, which is far faster than [`Order::Random`].
-    fn scatter(&mut self, rule: Rule, betas: &[f64]);
+    fn random_sweeps(&mut self, rule: Rule, betas: &[f64]);
 }

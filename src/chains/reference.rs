@@ -1,7 +1,7 @@
 //! The reference back end: plain single-unit updates, against which the others are tested.
 
 use super::{BATCH, Betas, Chains, Rule, Setup};
-use crate::machine::{respond, state_at};
+use crate::machine::{conditional_means, state_at};
 use crate::statistics::largest;
 use crate::vector::dot;
 use crate::{Machine, Result, States, UNKNOWN, seed};
@@ -108,7 +108,7 @@ impl Chains for ReferenceChains {
                         state[unit] ^ u8::from(draw < (logs[1 - own] - logs[own]).exp())
                     }
                     _ => {
-                        respond(&mut logs);
+                        conditional_means(&mut logs);
                         state_at(&logs, draw)
                     }
                 };
@@ -142,7 +142,7 @@ impl Chains for ReferenceChains {
         for (state, clamps) in self.states.rows().zip(self.clamps.rows()) {
             for (unit, &clamped) in clamps.iter().enumerate() {
                 let mut chances = gains(&machine, state, unit);
-                respond(&mut chances);
+                conditional_means(&mut chances);
                 let states = chances.len() - machine.graph().slots(unit).len()..chances.len();
                 rates.extend(states.map(|cell| match clamped {
                     UNKNOWN => chances[cell] as f32,

@@ -1,6 +1,6 @@
 //! The distribution at β = 0, where tempering and annealed importance sampling begin.
 
-use crate::machine::{Graph, respond, state_at};
+use crate::machine::{Graph, conditional_means, state_at};
 use crate::{Machine, States, seed};
 use rand::RngExt;
 use std::ops::Range;
@@ -40,7 +40,8 @@ impl ReferenceDistribution {
     /// Each slot's mean, and log Z.
     fn means_and_log_z(&self) -> (Vec<f64>, f64) {
         let mut means = self.biases.clone();
-        let log_z = self.units.iter().map(|slots| respond(&mut means[slots.clone()])).sum();
+        let log_z =
+            self.units.iter().map(|slots| conditional_means(&mut means[slots.clone()])).sum();
         (means, log_z)
     }
 

@@ -5,7 +5,7 @@
 //! small probability, and not its complement, keeps its precision.
 
 use super::rng::VectorRng;
-use crate::vector::decay;
+use crate::vector::exp_neg;
 use fearless_simd::{f32x16, prelude::*};
 
 /// How a unit takes its next state.
@@ -39,7 +39,7 @@ impl Rule {
         let normaliser = if self == Self::HeatBath { 1.0 } else { 0.0 };
         let (mut positive, mut opposed) = (0, 0);
         for (quarter, log_odds) in log_odds.iter().enumerate() {
-            let odds = decay(simd, log_odds.abs());
+            let odds = exp_neg(simd, log_odds.abs());
             let draw = rng.uniform() * odds.mul_add(normaliser, 1.0);
             positive |= log_odds.simd_gt(0.0).to_bitmask() << (16 * quarter);
             opposed |= draw.simd_lt(odds).to_bitmask() << (16 * quarter);

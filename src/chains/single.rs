@@ -8,14 +8,14 @@ use crate::{Machine, UNKNOWN, seed};
 use rand::RngExt;
 
 /// A binary machine of pairs, as each unit's neighbours and their couplings.
-pub(crate) struct Neighbours {
+pub(crate) struct SingleReplicaModel {
     biases: Vec<f64>,
     couplings: Adjacency<f64>,
     /// At zero temperature, smaller fields are taken for rounding error.
     tolerance: f64,
 }
 
-impl Neighbours {
+impl SingleReplicaModel {
     pub fn of(machine: &Machine) -> Option<Self> {
         let graph = machine.graph();
         if !graph.is_binary() || !graph.is_pairwise() {
@@ -44,7 +44,7 @@ impl Neighbours {
 }
 
 pub(crate) struct SingleReplica<'a> {
-    neighbours: &'a Neighbours,
+    neighbours: &'a SingleReplicaModel,
     spins: Vec<f64>,
     fields: Vec<f64>,
     random: seed::Random,

@@ -1,6 +1,6 @@
 //! One number for each pair of units, from the table of couplings between their states.
 
-use crate::machine::{Alphabet, Network, Node, Unit, respond};
+use crate::machine::{Alphabet, Network, Node, Unit, conditional_means};
 use crate::vector::dot;
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
@@ -156,7 +156,7 @@ fn hidden_profiles(machine: &Machine) -> Result<Vec<Vec<f64>>> {
     for unit in hidden {
         let first = places[graph.slots(unit).start].unwrap_or(0);
         let means = &mut fields[graph.slots(unit)];
-        respond(means);
+        conditional_means(means);
         for &slot in &visible {
             match (&*means, &mut profiles[slot][first..first + means.len()]) {
                 ([mean], [weight]) => *weight *= (1.0 - mean * mean).sqrt(),

@@ -182,7 +182,7 @@ pub fn score(
         Some(plan) => (plan.log_z(machine, &free, observer)?, None),
         None => {
             let starts =
-                data.map(|(table, rows)| rows.widened(&typical_rows(table, settings.seed)));
+                data.map(|(table, rows)| rows.full_rows(&typical_rows(table, settings.seed)));
             let Settings { sweeps: steps, chains, effort, device, .. } = *settings;
             let seed = seed::derive(settings.seed, 2);
             let runs = ais::Settings { steps, chains, effort, seed, device };

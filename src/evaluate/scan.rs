@@ -1,6 +1,6 @@
 //! What each change of one unit does to a row's probability.
 
-use crate::machine::{Adjacency, respond, state_gains};
+use crate::machine::{Adjacency, conditional_means, state_log_weights};
 use crate::table::Cells;
 use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, exact};
 use itertools::Itertools;
@@ -31,7 +31,7 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
     let columns = visible.iter().map(|&unit| machine.units()[unit].clone()).collect_vec();
     Table::new(columns, States::from_rows(row.len(), [row]), Cells::States)?;
     let machine = &*machine.at_temperature(None)?;
-    let state = exact::widened(graph, &visible, row);
+    let state = exact::full_row(graph, &visible, row);
     let mut mutations = Vec::new();
     for (unit, &from) in state.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN) {
         let others = (0..machine.units()[unit].state_count() as u8).filter(|&to| to != from);
@@ -92,11 +92,11 @@ fn links_to_free_units(machine: &Machine, state: &[u8]) -> Option<Adjacency<f64>
 fn by_fields(machine: &Machine, state: &[u8], links: &Adjacency<f64>, mutations: &mut [Mutation]) {
     let graph = machine.graph();
     let (_, fields) = machine.mean_fields(&graph.known_values(state));
-    let log_sum = |unit: usize| respond(&mut fields[graph.slots(unit)].to_vec());
+    let log_sum = |unit: usize| conditional_means(&mut fields[graph.slots(unit)].to_vec());
     let log_sums = (0..state.len()).map(log_sum).collect_vec();
     let mut moved = fields.clone();
     for Mutation { unit, from, to, change } in mutations {
-        let gains = state_gains(&fields[graph.slots(*unit)]);
+        let gains = state_log_weights(&fields[graph.slots(*unit)]);
         *change = gains[usize::from(*to)] - gains[usize::from(*from)];
         let mut touched = Vec::new();
         for (state, sign) in [(*to, 1.0), (*from, -1.0)] {
@@ -107,7 +107,7 @@ fn by_fields(machine: &Machine, state: &[u8], links: &Adjacency<f64>, mutations:
             }
         }
         for free in touched.into_iter().sorted().dedup() {
-            *change += respond(&mut moved[graph.slots(free)]) - log_sums[free];
+            *change += conditional_means(&mut moved[graph.slots(free)]) - log_sums[free];
             moved[graph.slots(free)].copy_from_slice(&fields[graph.slots(free)]);
         }
     }
@@ -144,7 +144,7 @@ mod tests {
             (stack(&[4, 3, 2], 1.0, 4), [1, 0, UNKNOWN, 1], 3),
         ] {
             machine.origin.temperature = crate::Temperature::new(2.0).unwrap();
-            let state = exact::widened(machine.graph(), &[0, 1, 2, 3], &row);
+            let state = exact::full_row(machine.graph(), &[0, 1, 2, 3], &row);
             let mutations = scan(&machine, &row, &Silent).unwrap();
             assert_eq!(mutations.len(), count);
             for Mutation { unit, to, change, .. } in mutations {

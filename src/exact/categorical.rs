@@ -3,7 +3,7 @@
 
 use super::plan::Plan;
 use super::sums::{Means, PARTS, ScaledSums, closed_form};
-use crate::machine::{state_at, state_gains};
+use crate::machine::{state_at, state_log_weights};
 use crate::statistics::{largest, relative_weights};
 use crate::{Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
@@ -96,7 +96,7 @@ impl CategoricalSum<'_> {
         let (graph, mut row) = (self.machine.graph(), self.row(number));
         let (mut energy, fields) = self.machine.mean_fields(&graph.known_values(&row));
         for &unit in &self.plan.summed {
-            let gains = state_gains(&fields[graph.slots(unit)]);
+            let gains = state_log_weights(&fields[graph.slots(unit)]);
             let best = largest(&gains);
             row[unit] = gains.iter().position(|&gain| gain == best).unwrap_or(0) as u8;
             energy -= best;

@@ -5,7 +5,7 @@ use super::plan::{Coupling, Plan};
 use super::walsh::{sign, transform};
 use crate::Machine;
 use crate::machine::Literal;
-use crate::vector::decay_f64;
+use crate::vector::exp_neg_f64;
 
 /// A page holds the states of this many enumerated units, with the others fixed.
 const PAGE_BITS: usize = 12;
@@ -129,13 +129,13 @@ impl WalshExpansion {
                 self.evaluate(polynomial, page, &mut field);
                 for ((value, excess), field) in values.iter_mut().zip(&mut excess).zip(&field) {
                     *value += field.abs();
-                    *excess *= 1.0 + decay_f64(2.0 * field.abs());
+                    *excess *= 1.0 + exp_neg_f64(2.0 * field.abs());
                 }
             }
             values.iter_mut().zip(excess).for_each(|(value, excess)| *value += excess.ln());
         }
         let top = values.iter().copied().fold(f64::MIN, f64::max);
-        values.iter_mut().for_each(|value| *value = decay_f64(top - *value));
+        values.iter_mut().for_each(|value| *value = exp_neg_f64(top - *value));
         top
     }
 

@@ -29,7 +29,7 @@ mod tests;
 mod walsh;
 
 pub(crate) use plan::Plan;
-pub(crate) use rows::{GapGroups, widened};
+pub(crate) use rows::{GapGroups, full_row};
 pub use sums::Means;
 
 use crate::machine::Graph;

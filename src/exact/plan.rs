@@ -67,7 +67,7 @@ impl Plan {
     /// `limit`.
     pub fn new(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
         if !graph.clauses().is_empty() {
-            return Self::listing_all(graph, row, limit);
+            return Self::enumerating_all(graph, row, limit);
         }
         let summed = independent_units(graph, row)?;
         // Summing out one or two units saves nothing, and enumeration gives moments of any order.
@@ -77,7 +77,7 @@ impl Plan {
     }
 
     /// A plan that enumerates every free unit.
-    pub fn listing_all(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
+    pub fn enumerating_all(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
         Self::summing(graph, row, Vec::new(), limit)
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use std::collections::HashMap;
 
 /// A row of the `visible` units, with a cell for every unit.
-pub(crate) fn widened(graph: &Graph, visible: &[usize], cells: &[u8]) -> Vec<u8> {
+pub(crate) fn full_row(graph: &Graph, visible: &[usize], cells: &[u8]) -> Vec<u8> {
     let mut row = super::all_free(graph);
     visible.iter().zip(cells).for_each(|(&unit, &cell)| row[unit] = cell);
     row
@@ -38,8 +38,8 @@ impl<'a> GapGroups<'a> {
     }
 
     /// One row with a cell for every unit.
-    pub fn widened(&self, index: usize) -> Vec<u8> {
-        widened(self.graph, &self.visible, self.rows.row(index))
+    pub fn full_row(&self, index: usize) -> Vec<u8> {
+        full_row(self.graph, &self.visible, self.rows.row(index))
     }
 
     /// Applies `work` to each row whose plan is within `limit`, with a cell for every unit.
@@ -49,9 +49,9 @@ impl<'a> GapGroups<'a> {
         work: impl Fn(&Plan, &[u8]) -> Result<T> + Sync,
     ) -> Result<Vec<Option<T>>> {
         let of_group =
-            |group: &Vec<usize>| match Plan::new(self.graph, &self.widened(group[0]), limit) {
+            |group: &Vec<usize>| match Plan::new(self.graph, &self.full_row(group[0]), limit) {
                 Some(plan) => {
-                    group.par_iter().map(|&index| work(&plan, &self.widened(index))).collect()
+                    group.par_iter().map(|&index| work(&plan, &self.full_row(index))).collect()
                 }
                 None => Ok(Vec::new()),
             };

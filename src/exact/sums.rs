@@ -2,8 +2,8 @@
 
 use super::expansion::WalshExpansion;
 use super::walsh::{sign, transform};
-use crate::machine::respond;
-use crate::vector::{add_multiple, decay_f64, widest};
+use crate::machine::conditional_means;
+use crate::vector::{add_multiple, exp_neg_f64, widest};
 use crate::{Error, Machine, Observer, Result};
 use rayon::prelude::*;
 
@@ -102,7 +102,7 @@ fn add_page(
         for polynomial in &expansion.fields {
             expansion.evaluate(polynomial, page, &mut values);
             for (value, weight) in values.iter_mut().zip(&*weights) {
-                let odds = decay_f64(2.0 * value.abs());
+                let odds = exp_neg_f64(2.0 * value.abs());
                 *value = weight * ((1.0 - odds) / (1.0 + odds)).copysign(*value);
             }
             transform(&mut values);
@@ -156,7 +156,7 @@ pub(super) fn closed_form(machine: &Machine, row: &[u8]) -> Means {
     for unit in (0..row.len()).filter(|&unit| row[unit] == crate::UNKNOWN) {
         let own = machine.graph().slots(unit);
         slots[own.clone()].copy_from_slice(&fields[own.clone()]);
-        log_z += respond(&mut slots[own]);
+        log_z += conditional_means(&mut slots[own]);
     }
     Means { log_z, slots, couplings: Vec::new() }
 }

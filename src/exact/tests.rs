@@ -49,7 +49,7 @@ fn assert_ground_state(machine: &Machine, row: &[u8]) {
 #[test]
 fn log_z_and_means_equal_plain_sums() {
     for (machine, row) in cases() {
-        for plan in [Plan::new, Plan::listing_all] {
+        for plan in [Plan::new, Plan::enumerating_all] {
             assert_plain_sums(&plan(machine.graph(), &row, CHEAP).unwrap(), &machine, &row, 1e-11);
         }
     }
@@ -58,7 +58,7 @@ fn log_z_and_means_equal_plain_sums() {
 #[test]
 fn the_covariance_is_the_slope_of_the_means() {
     let machine = tangle(spins(13), 5, |random| random.random_range(-0.5..0.5));
-    let plan = Plan::listing_all(machine.graph(), &all_free(machine.graph()), CHEAP).unwrap();
+    let plan = Plan::enumerating_all(machine.graph(), &all_free(machine.graph()), CHEAP).unwrap();
     let covariance = plan.curvature(&machine, &Silent).unwrap().covariance;
     for term in (0..machine.weights().len()).step_by(9) {
         let [below, above] = [-1e-5, 1e-5].map(|shift| {

@@ -9,7 +9,7 @@ mod tests;
 pub use mean_field::MeanField;
 
 use crate::chains::{self, BATCH, Betas, Order, Setup};
-use crate::exact::widened;
+use crate::exact::full_row;
 use crate::{Error, Machine, Observer, Result, States, Table, Temperature, UNKNOWN, seed};
 use rayon::prelude::*;
 
@@ -89,7 +89,7 @@ pub fn recall(
     let (count, mut memories) = (cues.rows().len(), Vec::new());
     for first in (0..count).step_by(CUES_AT_ONCE) {
         let page = (first..count.min(first + CUES_AT_ONCE))
-            .map(|cue| widened(machine.graph(), &visible, cues.rows().row(cue)));
+            .map(|cue| full_row(machine.graph(), &visible, cues.rows().row(cue)));
         let (page, seed): (Vec<Vec<u8>>, _) =
             (page.collect(), seed::derive(seed, 1 + first as u64));
         let check_stop = || match observer.stops("recalling", first as f64 / count as f64, None) {

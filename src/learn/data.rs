@@ -108,7 +108,7 @@ impl<'a> Data<'a> {
     /// These rows with a cell for every unit of a graph, and grey levels drawn once.
     pub fn clamps(&self, graph: &Graph, random: &mut seed::Random) -> Result<States> {
         let (visible, drawn) = (graph.visible(), self.drawn(random)?);
-        let rows = drawn.rows().rows().map(|row| exact::widened(graph, &visible, row));
+        let rows = drawn.rows().rows().map(|row| exact::full_row(graph, &visible, row));
         Ok(States::from_rows(graph.units().len(), rows))
     }
 

@@ -252,7 +252,7 @@ fn has_cheap_log_z(graph: &Graph, work: f64) -> bool {
 fn has_cheap_hessian(graph: &Graph, work: f64) -> bool {
     graph.is_binary()
         && graph.term_count() <= MAX_FACTORED_TERMS
-        && Plan::listing_all(graph, &exact::all_free(graph), work).is_some()
+        && Plan::enumerating_all(graph, &exact::all_free(graph), work).is_some()
 }
 
 fn has_cheap_clamped_sums(graph: &Graph, data: &Data, work: f64) -> bool {

@@ -45,7 +45,7 @@ impl Imputation {
         let grey = data.table.cells() == Cells::Grey;
         for (row, weight) in if grey { data.members.clone() } else { data.merged().members } {
             data.table.draw_row(row, &mut random, &mut cells);
-            match exact::widened(graph, &visible, &cells) {
+            match exact::full_row(graph, &visible, &cells) {
                 row if row.contains(&UNKNOWN) => open.push((row, weight)),
                 row => {
                     rows.push(&row);

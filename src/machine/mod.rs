@@ -25,7 +25,7 @@ pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use network::{Coding, Network, Node};
 pub use origin::{KeptColumns, Origin, Preprocessing, Sense};
 pub use rbm::Rbm;
-pub(crate) use slots::{respond, state_at, state_gains};
+pub(crate) use slots::{conditional_means, state_at, state_log_weights};
 pub use temperature::Temperature;
 pub use training::{Checkpoint, Loss, Method, Penalty, Selection, Training, Uncertainty};
 pub use unit::{MAX_STATES, Spelling, Unit};

@@ -119,7 +119,7 @@ impl Graph {
 }
 
 /// `−E` of each state of a unit, up to a constant, given its slots' local fields.
-pub(crate) fn state_gains(fields: &[f64]) -> Vec<f64> {
+pub(crate) fn state_log_weights(fields: &[f64]) -> Vec<f64> {
     match *fields {
         [field] => vec![-field, field],
         _ => fields.to_vec(),
@@ -128,7 +128,7 @@ pub(crate) fn state_gains(fields: &[f64]) -> Vec<f64> {
 
 /// Replaces one unit's local fields by its slots' conditional means (tanh, or softmax), and returns
 /// its log partition function.
-pub(crate) fn respond(fields: &mut [f64]) -> f64 {
+pub(crate) fn conditional_means(fields: &mut [f64]) -> f64 {
     if let [field] = fields {
         let (size, odds) = (field.abs(), (-2.0 * field.abs()).exp());
         *field = ((1.0 - odds) / (1.0 + odds)).copysign(*field);

@@ -14,7 +14,7 @@ pub fn reconstruct(machine: &Machine, table: &Table, seed: u64) -> Result<[State
     let mut chains =
         ClampedChains::new(chains::start(&*machine.at_temperature(None)?, count, &setup)?);
     let mut given = |held: &[usize], rows: &States| {
-        let rows = rows.rows().map(|row| exact::widened(graph, held, row));
+        let rows = rows.rows().map(|row| exact::full_row(graph, held, row));
         chains.draw(&States::from_rows(graph.units().len(), rows), Start::Present, 1)
     };
     let (visible, hidden) = (graph.visible(), graph.hidden());

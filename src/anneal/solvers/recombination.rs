@@ -155,7 +155,7 @@ fn refine(
     };
     let free = exact::all_free(core.graph());
     let is_tiny = free.len() <= MAX_ENUMERATED;
-    let plan = is_tiny.then(|| Plan::listing_all(core.graph(), &free, f64::MAX)).flatten();
+    let plan = is_tiny.then(|| Plan::enumerating_all(core.graph(), &free, f64::MAX)).flatten();
     let found = if let Some(plan) = plan {
         search.budget.spend(plan.work());
         Candidate::of(core, plan.ground_state(core, &free))

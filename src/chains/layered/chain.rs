@@ -6,7 +6,7 @@ use crate::UNKNOWN;
 use crate::chains::Rule;
 use crate::chains::rng::VectorRng;
 use crate::chains::rule::greedy;
-use crate::vector::{decay, logistic};
+use crate::vector::{exp_neg, logistic};
 use fearless_simd::{f32x16, mask32x16, prelude::*, u8x64};
 use rand::Rng;
 
@@ -191,11 +191,11 @@ impl<W: Fixed> Chain<W> {
                             part =
                                 lanes(simd, self.bits[word], quarter).select(log_odds, -log_odds);
                         } else if self.clamped[word] == 0 {
-                            excess = excess.mul_add(decay(simd, part), excess);
+                            excess = excess.mul_add(exp_neg(simd, part), excess);
                         } else {
                             let clamped = lanes(simd, self.clamped[word], quarter);
                             excess =
-                                clamped.select(excess, excess.mul_add(decay(simd, part), excess));
+                                clamped.select(excess, excess.mul_add(exp_neg(simd, part), excess));
                             let on = lanes(simd, self.bits[word], quarter);
                             part = clamped.select(on.select(log_odds, -log_odds), part);
                         }

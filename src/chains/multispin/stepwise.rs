@@ -12,7 +12,7 @@ use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
 impl Stepwise for Multispin {
-    fn scatter(&mut self, rule: Rule, betas: &[f64]) {
+    fn random_sweeps(&mut self, rule: Rule, betas: &[f64]) {
         let model = &*read(&self.model);
         self.energies.forget();
         self.batches.par_iter_mut().for_each(|batch| {

@@ -5,7 +5,7 @@ use super::model::{PottsModel, SetFields, WeightTables};
 use crate::chains::fixed::Fixed;
 use crate::chains::rng::RngState;
 use crate::machine::Graph;
-use crate::vector::decay;
+use crate::vector::exp_neg;
 use crate::{UNKNOWN, seed};
 use fearless_simd::{f32x16, prelude::*};
 use rand::RngExt;
@@ -67,7 +67,7 @@ impl ReplicaGroup {
         let mut rng = self.rng_state.load(simd);
         for unit in set.units.clone() {
             let (slots, mut pair) = (graph.slots(unit), [[0.0; GROUP]; 2]);
-            let gains = state_gains(fields, &slots, set.slots.start, &mut pair);
+            let gains = state_log_weights(fields, &slots, set.slots.start, &mut pair);
             let next = if beta.is_finite() {
                 let total = exponentiate(simd, gains, &model.reference[slots], beta, tables.size);
                 let (mut left, mut next) = (rng.uniform() * total, f32x16::splat(simd, 0.0));
@@ -102,7 +102,7 @@ impl ReplicaGroup {
             tables.fields(graph, place, &self.cells, fields);
             for unit in set.units.clone() {
                 let (slots, mut pair) = (graph.slots(unit), [[0.0; GROUP]; 2]);
-                let gains = state_gains(fields, &slots, set.slots.start, &mut pair);
+                let gains = state_log_weights(fields, &slots, set.slots.start, &mut pair);
                 let totals =
                     exponentiate(simd, gains, &model.reference[slots.clone()], 1.0, tables.size)
                         .to_array();
@@ -123,7 +123,7 @@ impl ReplicaGroup {
 
 /// `−E` of each state of a unit, up to a constant. A binary unit's two are put in `pair`.
 #[inline(always)]
-fn state_gains<'a>(
+fn state_log_weights<'a>(
     fields: &'a mut SetFields,
     slots: &Range<usize>,
     first_slot: usize,
@@ -158,7 +158,7 @@ fn exponentiate<S: Simd>(
     }
     let mut total = f32x16::splat(simd, 0.0);
     for gains in gains {
-        let weights = decay(simd, top - f32x16::from_slice(simd, gains));
+        let weights = exp_neg(simd, top - f32x16::from_slice(simd, gains));
         total += weights;
         weights.store_slice(gains);
     }

@@ -42,11 +42,11 @@ impl<'a> Inference<'a> {
     }
 
     /// Some rows of the table, with a cell for every unit.
-    pub fn widened(&self, rows: &[usize]) -> States {
+    pub fn full_rows(&self, rows: &[usize]) -> States {
         let graph = self.machine.graph();
         let visible = graph.visible();
         let widen =
-            |&row: &usize| exact::widened(graph, &visible, self.distinct.row(self.places[row]));
+            |&row: &usize| exact::full_row(graph, &visible, self.distinct.row(self.places[row]));
         States::from_rows(graph.units().len(), rows.iter().map(widen))
     }
 
@@ -150,8 +150,9 @@ impl<'a> Inference<'a> {
                 exactly(plan, row)
             }
         })?;
-        let left =
-            (0..results.len()).filter(|&row| results[row].is_none()).map(|row| groups.widened(row));
+        let left = (0..results.len())
+            .filter(|&row| results[row].is_none())
+            .map(|row| groups.full_row(row));
         let left = States::from_rows(self.machine.units().len(), left);
         let mut sampled = match left.len() {
             0 => Vec::new(),

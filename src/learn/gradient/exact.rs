@@ -36,7 +36,7 @@ impl ClampedSums {
         };
         let mut known_gaps = HashMap::new();
         for (row, weight) in data.merged().members {
-            let row = exact::widened(graph, &visible, data.table.rows().row(row));
+            let row = exact::full_row(graph, &visible, data.table.rows().row(row));
             if !row.contains(&UNKNOWN) {
                 graph.add_mean_products(&graph.known_values(&row), weight / total, &mut sums.fixed);
                 sums.fixed_share += weight / total;
@@ -93,7 +93,7 @@ pub(in crate::learn) struct ExactLikelihood {
 impl ExactLikelihood {
     /// The covariance of the terms needs every state to be listed, with no unit summed out.
     pub fn new(graph: &Graph, data: &Data, with_covariance: bool, l2: f64) -> Result<Self> {
-        let plan = if with_covariance { Plan::listing_all } else { Plan::new };
+        let plan = if with_covariance { Plan::enumerating_all } else { Plan::new };
         let free = plan(graph, &exact::all_free(graph), exact::FEASIBLE);
         let free = free.ok_or_else(|| exact::too_large(graph))?;
         Ok(Self::from_sums(ClampedSums::feasible(graph, data)?, free, with_covariance, l2))

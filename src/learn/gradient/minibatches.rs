@@ -42,7 +42,7 @@ impl<'a> Minibatches<'a> {
         seed: u64,
     ) -> Result<Self> {
         let visible = graph.visible();
-        let row = exact::widened(graph, &visible, &vec![0; visible.len()]);
+        let row = exact::full_row(graph, &visible, &vec![0; visible.len()]);
         // For a binary machine, chains put an independent hidden unit's exact mean for its state.
         let independent = graph.is_binary()
             && !data.table.has_gaps()

@@ -60,9 +60,10 @@ impl<'a> Curvature<'a> {
     pub fn new(problem: &'a Problem, data: &Data, kind: Uncertainty) -> Self {
         let graph = problem.graph();
         let (plan, copies) = match kind {
-            Uncertainty::Curvature => {
-                (Plan::listing_all(graph, &exact::all_free(graph), exact::FEASIBLE), joint::COPIES)
-            }
+            Uncertainty::Curvature => (
+                Plan::enumerating_all(graph, &exact::all_free(graph), exact::FEASIBLE),
+                joint::COPIES,
+            ),
             _ => (None, conditional::COPIES),
         };
         Self { problem, imputation: Imputation::new(graph, data, copies, problem.seed), plan }

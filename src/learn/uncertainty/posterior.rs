@@ -67,7 +67,7 @@ pub fn posterior(
     table.check_fits(&graph)?;
     graph.check_binary("a posterior")?;
     let (terms, data) = (graph.term_count(), Data::whole(table));
-    let plan = Plan::listing_all(&graph, &exact::all_free(&graph), MAX_WORK)
+    let plan = Plan::enumerating_all(&graph, &exact::all_free(&graph), MAX_WORK)
         .filter(|_| terms <= MAX_TERMS);
     let Some((clamped, plan)) =
         plan.and_then(|plan| Some((ClampedSums::new(&graph, &data, MAX_WORK)?, plan)))

@@ -2,7 +2,7 @@
 
 use crate::learn::imputation::Imputation;
 use crate::machine::{Block, Graph};
-use crate::vector::{Aligned, decay, logistic};
+use crate::vector::{Aligned, exp_neg, logistic};
 use crate::{Machine, States};
 use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use std::ops::Range;
@@ -24,7 +24,7 @@ pub(super) struct SparseRows {
 impl SparseRows {
     pub fn new(graph: &Graph, means: &[f64], imputation: &Imputation) -> Self {
         let commonest = |unit: usize| {
-            let gains = crate::machine::state_gains(&means[graph.slots(unit)]);
+            let gains = crate::machine::state_log_weights(&means[graph.slots(unit)]);
             (0..gains.len()).max_by(|&a, &b| gains[a].total_cmp(&gains[b])).unwrap_or(0) as u8
         };
         let usual: Vec<u8> = (0..graph.units().len()).map(commonest).collect();
@@ -291,7 +291,7 @@ fn binary_residuals<S: Simd, const WIDTH: usize>(
         let spins = f32x16::from_slice(simd, spins);
         let agreement = f32x16::from_slice(simd, fields) * spins * 2.0;
         sums += agreement.min(0.0);
-        excess = excess.mul_add(decay(simd, agreement.abs()) * spins.abs(), excess);
+        excess = excess.mul_add(exp_neg(simd, agreement.abs()) * spins.abs(), excess);
         (logistic(simd, -agreement) * spins * (2.0 * weight)).store_slice(fields);
     }
     fields.iter_mut().zip(padded).for_each(|(field, residual)| *field = residual);
@@ -317,7 +317,7 @@ fn categorical_residuals<S: Simd, const WIDTH: usize>(
     }
     let mut totals = f32x16::splat(simd, 0.0);
     for across in &mut *across {
-        let odds = decay(simd, tops - f32x16::from_slice(simd, across));
+        let odds = exp_neg(simd, tops - f32x16::from_slice(simd, across));
         totals += odds;
         odds.store_slice(across);
     }
