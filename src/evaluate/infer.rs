@@ -173,9 +173,10 @@ pub fn features(
     observer: &dyn Observer,
 ) -> Result<Chances> {
     match machine.graph().hidden() {
-        hidden if hidden.is_empty() => {
-            Err(Error::invalid("this machine has no hidden units; fit one with --hidden"))
-        }
+        hidden if hidden.is_empty() => Err(Error::invalid(crate::message![
+            "this machine has no hidden units; fit one with ",
+            crate::Setting::Hidden
+        ])),
         hidden => Chances::of(machine, &hidden, table, seed, device, observer),
     }
 }
