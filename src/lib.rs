@@ -66,6 +66,7 @@
 //! of threads. The default feature `cli` is the command, which a library can leave out with
 //! `default-features = false`; the feature `gpu` lets a job's [`Device`] be a graphics card.
 
+macro_rules! trace { ($($t:tt)*) => { if std::env::var_os("HB_TRACE").is_some() { eprintln!($($t)*) } } } // REMOVE
 pub mod anneal;
 pub mod api;
 pub mod chains;
@@ -99,7 +100,7 @@ pub use error::{Error, Result};
 pub use machine::{Machine, Temperature};
 pub use message::{Message, Setting};
 pub(crate) use run::seed;
-pub use run::{Observer, Progress, Silent, Workers};
+pub use run::{Deadline, Observer, Progress, Silent, Workers};
 pub use states::{States, UNKNOWN};
 pub use table::Table;
 pub use tasks::perform;

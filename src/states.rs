@@ -86,6 +86,11 @@ impl States {
         &self.cells
     }
 
+    /// All cells, to change.
+    pub(crate) fn cells_mut(&mut self) -> &mut [u8] {
+        &mut self.cells
+    }
+
     /// The given columns of every row.
     pub fn columns(&self, columns: &[usize]) -> Self {
         let cells = self.rows().flat_map(|row| columns.iter().map(|&column| row[column]));

@@ -82,7 +82,9 @@ impl Summarise for ScoreResult {
             summary.extend(json!({"log_z_error": null, "bound": true}));
             summary.line("log Z", format!("at least {log_z:.6} (the mean-field bound)"));
         }
-        let Some(Likelihood { mean, row_error, bound, ref rows }) = self.likelihood else { return };
+        let Some(Likelihood { mean, row_error, bound, ref rows, .. }) = self.likelihood else {
+            return;
+        };
         let rows = rows.len();
         summary.extend(
             json!({"log_likelihood": mean, "row_error": row_error, "bound": bound, "rows": rows}),

@@ -1,10 +1,9 @@
-//! Draws from chains that have mixed. Many draws are made in parts, which each go on from the same
-//! states with random numbers of their own.
+//! More draws from a sampler. Many are made in parts, which each go on from the same states with
+//! random numbers of their own.
 
-use super::tempering::{Snapshot, Tempering};
-use crate::chains::{ReferenceDistribution, Setup};
+use super::sampler::{Sampler, Snapshot};
 use crate::run::job::Job;
-use crate::{Device, Machine, Observer, Result, States, seed};
+use crate::{Machine, Observer, Result, States, seed};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -15,57 +14,51 @@ const MOST_PARTS: usize = 256;
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Drawing<'a> {
     machine: Cow<'a, Machine>,
-    reference: Option<ReferenceDistribution>,
-    device: Device,
-    ladder: Snapshot,
-    thinning: usize,
+    sampler: Snapshot,
+    spacing: usize,
 }
 
-/// Fewer than `count` if the observer stops it.
-pub(super) fn collect(
-    ladder: &mut Tempering,
-    thinning: usize,
+/// Adds draws, `spacing` steps apart, until there are `count` or the observer stops it.
+pub(super) fn extend(
+    states: &mut States,
+    sampler: &mut Sampler,
+    spacing: usize,
     count: usize,
     observer: &dyn Observer,
-) -> Result<States> {
-    let mut states = ladder.chains.states(0..0)?;
-    loop {
-        ladder.cold_states()?.rows().take(count - states.len()).for_each(|row| states.push(row));
-        if states.len() == count
-            || observer.stops("drawing", states.len() as f64 / count as f64, None)
-        {
-            return Ok(states);
+) -> Result<()> {
+    while states.len() < count {
+        let fraction = states.len() as f64 / count as f64;
+        if !sampler.advance_while(spacing, |_| observer.stops("drawing", fraction, None))? {
+            break;
         }
-        ladder.advance(thinning)?;
+        let missing = count - states.len();
+        sampler.ladder.cold_states()?.rows().take(missing).for_each(|row| states.push(row));
     }
+    Ok(())
 }
 
 /// The same in parts, if the draws are many.
-pub(super) fn in_parts(
-    machine: &Machine,
-    setup: &Setup,
-    ladder: &mut Tempering,
-    thinning: usize,
+pub(super) fn extend_in_parts(
+    states: &mut States,
+    sampler: &mut Sampler,
+    spacing: usize,
     count: usize,
+    seed: u64,
     observer: &dyn Observer,
-) -> Result<States> {
-    let size = ladder.width() * count.div_ceil(ladder.width() * MOST_PARTS).max(LEAST_DRAWS);
-    if count <= size {
-        return collect(ladder, thinning, count, observer);
+) -> Result<()> {
+    let (missing, width) = (count.saturating_sub(states.len()), sampler.ladder.width());
+    let size = width * missing.div_ceil(width * MOST_PARTS).max(LEAST_DRAWS);
+    if missing <= size {
+        return extend(states, sampler, spacing, count, observer);
     }
-    let part = |first: usize| (seed::derive(!setup.seed, first as u64), size.min(count - first));
-    let drawing = Drawing {
-        machine: Cow::Borrowed(machine),
-        reference: setup.reference.clone(),
-        device: setup.device,
-        ladder: ladder.snapshot()?,
-        thinning,
-    };
-    let parts =
-        drawing.spread(&(0..count).step_by(size).map(part).collect::<Vec<_>>(), observer)?;
-    let mut states = States::filled(0, machine.units().len(), 0);
-    parts.into_iter().for_each(|part| part.rows().for_each(|state| states.push(state)));
-    if states.is_empty() { ladder.cold_states() } else { Ok(states) }
+    let part = |first: usize| (seed::derive(!seed, first as u64), size.min(missing - first));
+    let parts: Vec<_> = (0..missing).step_by(size).map(part).collect();
+    let drawing =
+        Drawing { machine: Cow::Borrowed(sampler.machine), sampler: sampler.snapshot()?, spacing };
+    for part in drawing.spread(&parts, observer)? {
+        part.rows().for_each(|state| states.push(state));
+    }
+    Ok(())
 }
 
 impl Job for Drawing<'_> {
@@ -75,18 +68,14 @@ impl Job for Drawing<'_> {
     type Outcome = States;
 
     fn perform(&self, &(seed, count): &(u64, usize), observer: &dyn Observer) -> Result<States> {
-        if observer.stops("drawing", 0.0, None) {
-            return Ok(States::default());
+        let mut states = States::filled(0, self.machine.units().len(), 0);
+        let stops = |_| observer.stops("drawing", 0.0, None);
+        if !stops(0.0) {
+            let mut sampler = self.sampler.resume(&self.machine, seed)?;
+            // The parts must forget the start that they share.
+            sampler.advance_while(self.spacing, stops)?;
+            extend(&mut states, &mut sampler, self.spacing, count, observer)?;
         }
-        let setup = Setup {
-            seed,
-            reference: self.reference.clone(),
-            device: self.device,
-            ..Setup::default()
-        };
-        let mut ladder = self.ladder.resume(&self.machine, &setup)?;
-        // The parts must forget the start that they share.
-        ladder.advance(2 * self.thinning)?;
-        collect(&mut ladder, self.thinning, count, observer)
+        Ok(states)
     }
 }

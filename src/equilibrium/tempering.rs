@@ -5,9 +5,8 @@
 
 use super::Schedule;
 use super::spacing::equally_spaced;
-use crate::chains::{self, BATCH, Betas, Chains, Rule, Setup};
-use crate::machine::Unit;
-use crate::{Machine, Result, States, UNKNOWN, seed};
+use crate::chains::{BATCH, Betas, Chains, Rule};
+use crate::{Result, States, seed};
 use rand::{Rng, RngExt};
 
 const MAX_RUNGS: usize = 128;
@@ -16,7 +15,6 @@ pub(crate) struct Tempering {
     /// Rung after rung, from β = 1 down.
     pub chains: Box<dyn Chains>,
     betas: Vec<f64>,
-    clamps: States,
     /// Whether each chain's state has been at β = 0, where it forgot how it began.
     renewed: Vec<bool>,
     /// For each neighbouring pair of rungs, the summed chance of rejection and the number of tries.
@@ -25,52 +23,22 @@ pub(crate) struct Tempering {
     random: seed::Random,
 }
 
-/// All that it takes to go on from a ladder in another process.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(super) struct Snapshot {
-    betas: Vec<f64>,
-    clamps: States,
-    states: States,
-}
-
-impl Snapshot {
-    pub fn resume(&self, machine: &Machine, setup: &Setup) -> Result<Tempering> {
-        let chains = chains::start(machine, self.states.len(), setup)?;
-        let mut ladder = Tempering::plain(chains, self.clamps.row(0), !setup.seed);
-        ladder.betas.clone_from(&self.betas);
-        ladder.rejections = vec![[0.0; 2]; self.betas.len() - 1];
-        ladder.restart_from(&self.states);
-        Ok(ladder)
-    }
-}
-
 impl Tempering {
-    /// One rung, with `clamps` held in every chain.
-    pub fn plain(mut chains: Box<dyn Chains>, clamps: &[u8], seed: u64) -> Self {
-        let clamps = States::from_rows(clamps.len(), [clamps]);
-        chains.clamp(&clamps);
+    /// One rung.
+    pub fn plain(chains: Box<dyn Chains>, seed: u64) -> Self {
         let (renewed, random) = (vec![false; chains.count()], seed::stream(seed, 0));
-        let (betas, rejections) = (vec![1.0], Vec::new());
-        Self { chains, betas, clamps, renewed, rejections, exchanges: 0, random }
+        Self { chains, betas: vec![1.0], renewed, rejections: Vec::new(), exchanges: 0, random }
     }
 
-    /// One rung of overdispersed chains. They start all off, all on, and at random, so that a well
-    /// near either end is found; categorical units start all in each of their states in turn.
-    pub fn dispersed(machine: &Machine, clamps: &[u8], setup: &Setup) -> Result<Self> {
-        let units = machine.units();
-        let count = if units.len() > 100_000 { 2 * BATCH } else { 4 * BATCH };
-        let own = Setup { seed: seed::derive(setup.seed, 1), ..setup.clone() };
-        let mut chains = chains::start(machine, count, &own)?;
-        let all_in = |state| units.iter().map(|unit| (state % unit.state_count()) as u8).collect();
-        let starts = 0..units.iter().map(Unit::state_count).max().unwrap_or(2);
-        let starts = starts.flat_map(|state| [vec![UNKNOWN; units.len()], all_in(state)]);
-        chains.set_states(&States::from_rows(units.len(), starts));
-        Ok(Self::plain(chains, clamps, seed::derive(setup.seed, 2)))
+    /// Each rung's β.
+    pub(super) fn betas(&self) -> &[f64] {
+        &self.betas
     }
 
-    pub(super) fn snapshot(&self) -> Result<Snapshot> {
-        let states = self.chains.states(0..self.chains.count())?;
-        Ok(Snapshot { betas: self.betas.clone(), clamps: self.clamps.clone(), states })
+    /// Shares the chains, as they are, among these rungs.
+    pub(super) fn set_betas(&mut self, betas: Vec<f64>) {
+        (self.rejections, self.exchanges) = (vec![[0.0; 2]; betas.len() - 1], 0);
+        self.betas = betas;
     }
 
     /// The number of chains on a rung.
@@ -176,7 +144,7 @@ impl Tempering {
     /// Fills each new rung from the nearest old one.
     fn rebuild(&mut self, betas: Vec<f64>, width: usize) -> Result<()> {
         let old_width = self.width();
-        let mut states = States::filled(0, self.clamps.width(), 0);
+        let mut states = self.chains.states(0..0)?;
         let mut renewed = Vec::new();
         for (rung, beta) in betas.iter().enumerate() {
             let distance = |old: &usize| (self.betas[*old] - beta).abs();
@@ -189,15 +157,9 @@ impl Tempering {
             }
         }
         self.chains = self.chains.sibling(states.len(), self.random.next_u64())?;
-        self.rejections = vec![[0.0; 2]; betas.len() - 1];
-        (self.betas, self.renewed, self.exchanges) = (betas, renewed, 0);
-        self.restart_from(&states);
+        self.chains.set_states(&states);
+        self.renewed = renewed;
+        self.set_betas(betas);
         Ok(())
-    }
-
-    /// Sets the chains to these states, which repeat if they are fewer.
-    pub fn restart_from(&mut self, states: &States) {
-        self.chains.set_states(states);
-        self.chains.clamp(&self.clamps);
     }
 }

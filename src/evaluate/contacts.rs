@@ -1,11 +1,10 @@
 //! One number for each pair of units, from the table of couplings between their states.
 
-use crate::machine::{Alphabet, Network, Node, Unit, conditional_means};
+use crate::machine::{Alphabet, Network, Node, PairTable, Unit, conditional_means};
 use crate::vector::dot;
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
 
 /// The most pairs of sites that are ranked.
 const MAX_PAIRS: usize = 50_000_000;
@@ -27,10 +26,11 @@ pub fn contacts(machine: &Machine) -> Result<Network> {
             "contacts are ranked for at most {MAX_PAIRS} pairs of sites"
         )));
     }
-    let (tables, profiles) = (pair_tables(machine), hidden_profiles(machine)?);
+    let (tables, profiles) = (machine.pair_tables(), hidden_profiles(machine)?);
     let norm = |&[i, j]: &[u32; 2]| {
         let [i, j] = [sites[i as usize], sites[j as usize]];
-        let mut table = tables.get(&[i, j]).cloned().unwrap_or(vec![0.0; states * states]);
+        let place = tables.binary_search_by_key(&[i, j], |table| table.units);
+        let mut table = place.map_or(vec![0.0; states * states], |at| tables[at].gains.clone());
         for (cell, (a, b)) in table.iter_mut().zip(graph.slots(i).cartesian_product(graph.slots(j)))
         {
             *cell += dot(&profiles[a], &profiles[b]);
@@ -60,7 +60,7 @@ pub fn contacts(machine: &Machine) -> Result<Network> {
 /// that are numbers, it is negative if high states of one go with low states of the other.
 pub fn strengths(machine: &Machine) -> Network {
     let (units, signed) = (machine.units(), are_ordered(machine.units()));
-    let strength = |([i, j], mut table): ([usize; 2], Vec<f64>)| {
+    let strength = |PairTable { units: [i, j], gains: mut table }| {
         centre(&mut table, units[j].state_count());
         let levels = |unit: usize| levels(&units[unit]).unwrap_or_default();
         let products = levels(i).into_iter().cartesian_product(levels(j));
@@ -68,7 +68,7 @@ pub fn strengths(machine: &Machine) -> Network {
         let size = dot(&table, &table).sqrt() / 2.0;
         ([i as u32, j as u32], if signed && trend < 0.0 { -size } else { size })
     };
-    let (links, weights) = pair_tables(machine).into_iter().map(strength).unzip();
+    let (links, weights) = machine.pair_tables().into_iter().map(strength).unzip();
     Network { nodes: units.iter().map(node).collect(), links, weights, ..Network::default() }
 }
 
@@ -86,27 +86,6 @@ fn levels(unit: &Unit) -> Option<Vec<f64>> {
 
 fn node(unit: &Unit) -> Node {
     Node { name: unit.name.clone(), hidden: unit.hidden, bias: None }
-}
-
-/// For each coupled pair of units, what each pair of their states gains, row after row.
-fn pair_tables(machine: &Machine) -> BTreeMap<[usize; 2], Vec<f64>> {
-    let (graph, units) = (machine.graph(), machine.units());
-    let values = |slot: u32| match graph.state_of(slot) {
-        Some(state) => [(usize::from(state), 1.0), (0, 0.0)].into_iter().take(1),
-        None => [(0, -1.0), (1, 1.0)].into_iter().take(2),
-    };
-    let mut tables = BTreeMap::new();
-    graph.for_each_term(|term, slots| {
-        let &[a, b] = slots else { return };
-        let [i, j] = [a, b].map(|slot| graph.unit_of(slot));
-        let width = units[j].state_count();
-        let table =
-            tables.entry([i, j]).or_insert_with(|| vec![0.0; units[i].state_count() * width]);
-        for ((row, x), (column, y)) in values(a).cartesian_product(values(b)) {
-            table[row * width + column] += x * y * machine.weights()[term];
-        }
-    });
-    tables
 }
 
 /// The zero-sum gauge: makes every row and column sum to zero.

@@ -1,7 +1,7 @@
 //! What a machine makes of each row: its missing cells, its true cells under noise, its features.
 //! All are at the temperature that it was fitted at.
 
-use crate::equilibrium::clamped::Inference;
+use crate::equilibrium::clamped::{Assurance, Inference};
 use crate::machine::{Builder, Unit};
 use crate::{Device, Error, Machine, Observer, Result, States, Table};
 
@@ -15,6 +15,8 @@ pub struct Chances {
     pub values: Vec<f32>,
     /// Whether they are exact, or partly estimated by chains.
     pub exact: bool,
+    /// The number of rows whose chains did not converge.
+    pub unconverged: usize,
 }
 
 impl Chances {
@@ -27,12 +29,14 @@ impl Chances {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let machine = &*machine.at_temperature(None)?;
-        let (values, exact) = Inference::new(machine, table, seed, device)?
-            .marginals(&machine.graph().slots_of(units), observer)?;
+        let (values, Assurance { exact, unconverged }) =
+            Inference::new(machine, table, seed, device)?
+                .marginals(&machine.graph().slots_of(units), observer)?;
         Ok(Self {
             units: units.iter().map(|&unit| machine.units()[unit].clone()).collect(),
             values,
             exact,
+            unconverged,
         })
     }
 
@@ -84,6 +88,8 @@ pub struct Imputations {
     pub tables: Vec<States>,
     /// Whether the draws are exact, or partly made by chains.
     pub exact: bool,
+    /// The number of rows whose chains did not converge.
+    pub unconverged: usize,
 }
 
 /// Draws the missing cells `count` times. Unlike the likeliest states, draws keep the data's spread,
@@ -100,9 +106,10 @@ pub fn impute(
     if !(1..=most).contains(&count) {
         return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
     }
-    let (tables, exact) = Inference::new(&*machine.at_temperature(None)?, table, seed, device)?
-        .draws(count, 1.0, observer)?;
-    Ok(Imputations { tables, exact })
+    let (tables, Assurance { exact, unconverged }) =
+        Inference::new(&*machine.at_temperature(None)?, table, seed, device)?
+            .draws(count, observer)?;
+    Ok(Imputations { tables, exact, unconverged })
 }
 
 /// The visible units' chances, given each row's known cells, at the machine's

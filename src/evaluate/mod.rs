@@ -6,6 +6,7 @@ mod infer;
 mod scan;
 #[cfg(test)]
 mod tests;
+mod wells;
 
 pub use crate::equilibrium::ais::Ais;
 pub use check::{
@@ -15,11 +16,13 @@ pub(crate) use contacts::are_ordered;
 pub use contacts::{contacts, strengths};
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
 pub use scan::{Mutation, scan};
+pub use wells::{Landscape, Well, wells};
 
-use crate::equilibrium::ais;
-use crate::equilibrium::clamped::Inference;
+use crate::equilibrium::clamped::{Inference, LogSums};
+use crate::equilibrium::{self, LARGEST_LOG_Z_ERROR, LogZDemand, ais};
 use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;
+use crate::run::Budget;
 use crate::statistics::resample;
 use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
@@ -100,6 +103,12 @@ impl Score {
     pub fn log_z_error(&self) -> f64 {
         self.ais.map_or(0.0, |ais| ais.error)
     }
+
+    /// Whether log Z and each row's sum are exact, or have errors small enough to be believed.
+    pub fn converged(&self) -> bool {
+        let of_rows = self.likelihood.as_ref().map_or(0.0, |likelihood| likelihood.sum_error);
+        self.log_z_error() <= LARGEST_LOG_Z_ERROR && of_rows <= LARGEST_LOG_Z_ERROR
+    }
 }
 
 /// Log probabilities, in nats, with hidden units and missing cells summed out.
@@ -111,6 +120,8 @@ pub struct Likelihood {
     pub mean: f64,
     /// Its standard error from the sampling of the rows.
     pub row_error: f64,
+    /// The largest standard error of a row's sum over its hidden and missing units; 0 when exact.
+    pub sum_error: f64,
     /// Whether some rows had too many free units to sum, which makes the mean a lower bound.
     pub bound: bool,
 }
@@ -131,6 +142,18 @@ pub fn score(
     machine: &Machine,
     data: Option<&Table>,
     settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Score> {
+    let budget = Budget::of_job(settings.effort * ais::FULL_EFFORT, observer);
+    score_within(machine, data, settings, budget, observer)
+}
+
+/// The same within a budget, which takes the place of the settings' effort.
+fn score_within(
+    machine: &Machine,
+    data: Option<&Table>,
+    settings: &Settings,
+    mut budget: Budget,
     observer: &dyn Observer,
 ) -> Result<Score> {
     settings.device.check()?;
@@ -167,32 +190,31 @@ pub fn score(
     let plan = match settings.method {
         Some(Method::Exact) => Some(exact::feasible_plan(machine.graph(), &free)?),
         None if settings.sweeps.or(settings.chains).is_none() => {
-            Plan::new(machine.graph(), &free, exact::CHEAP * (100.0 * settings.effort).min(1.0))
+            Plan::new(machine.graph(), &free, exact::CHEAP.min(budget.work_left(0.5)))
         }
         _ => None,
     };
     let row_work = if settings.method == Some(Method::Exact) {
         exact::FEASIBLE
     } else {
-        exact::CHEAP * (10.0 * settings.effort).min(1.0)
+        exact::CHEAP.min(budget.work_left(1.0) / 20.0)
     };
-    let sums =
-        data.map(|(_, rows)| rows.log_sums(row_work, settings.effort, observer)).transpose()?;
+    let for_rows = budget.part(if observer.time_left().is_some() { 0.4 } else { 0.05 });
+    let sums = data.map(|(_, rows)| rows.log_sums(row_work, for_rows, observer)).transpose()?;
+    budget = budget.part(1.0);
     let (log_z, ais) = match plan {
         Some(plan) => (plan.log_z(machine, &free, observer)?, None),
         None => {
             let starts =
                 data.map(|(table, rows)| rows.full_rows(&typical_rows(table, settings.seed)));
-            let Settings { sweeps: steps, chains, effort, device, .. } = *settings;
-            let seed = seed::derive(settings.seed, 2);
-            let runs = ais::Settings { steps, chains, effort, seed, device };
-            let ais = ais::estimate(machine, starts.as_ref(), runs, observer)?;
+            let Settings { sweeps: steps, chains, device, .. } = *settings;
+            let (rows, seed) = (starts.as_ref(), seed::derive(settings.seed, 2));
+            let demand = LogZDemand { rows, steps, chains, budget, seed, device };
+            let ais = equilibrium::log_z(machine, demand, observer)?;
             (ais.log_z, Some(ais))
         }
     };
-    let likelihood = data.zip(sums).map(|((table, _), (sums, bound))| {
-        Likelihood::new(table, sums.iter().map(|sum| sum - log_z).collect(), bound)
-    });
+    let likelihood = data.zip(sums).map(|((table, _), sums)| Likelihood::new(table, sums, log_z));
     Ok(Score { log_z, ais, mean_field: None, likelihood })
 }
 
@@ -206,7 +228,8 @@ fn typical_rows(table: &Table, seed: u64) -> Vec<usize> {
 }
 
 impl Likelihood {
-    fn new(table: &Table, rows: Vec<f64>, bound: bool) -> Self {
+    fn new(table: &Table, LogSums { sums, error, bound }: LogSums, log_z: f64) -> Self {
+        let rows: Vec<f64> = sums.iter().map(|sum| sum - log_z).collect();
         let total = table.total_weight();
         let average = |of: &dyn Fn(f64) -> f64| {
             rows.iter().enumerate().map(|(row, &value)| table.weight(row) * of(value)).sum::<f64>()
@@ -216,6 +239,6 @@ impl Likelihood {
         let spread = average(&|value| (value - mean).powi(2));
         let row_error =
             if table.is_distribution() { 0.0 } else { (spread / (total - 1.0).max(1.0)).sqrt() };
-        Self { rows, mean, row_error, bound }
+        Self { rows, mean, row_error, sum_error: error, bound }
     }
 }

@@ -145,8 +145,9 @@ fn ais_on_layers_finds_log_z_and_tells_temperatures_apart() {
 fn a_deep_machine_gets_a_tight_lower_bound() {
     let (machine, table) = (stack(&[64, 16, 64], 0.2, 3), patchy_table(40, 64, 0.0));
     let rows = Inference::new(&machine, &table, 0, Device::Cpu).unwrap();
-    let (exact, bound) = rows.log_sums(exact::CHEAP, 1.0, &Silent).unwrap();
-    let (estimate, is_bound) = rows.log_sums(0.0, 0.01, &Silent).unwrap();
+    let sums = |work| rows.log_sums(work, Budget::new(2e8, None), &Silent).unwrap();
+    let LogSums { sums: exact, bound, .. } = sums(exact::CHEAP);
+    let LogSums { sums: estimate, bound: is_bound, .. } = sums(0.0);
     assert!(is_bound && !bound);
     let gap = crate::statistics::mean(&exact) - crate::statistics::mean(&estimate);
     assert!((-0.01..0.05).contains(&gap), "{gap}");
@@ -276,16 +277,18 @@ fn gaps_of_mixed_machines_get_their_chances_sums_and_draws() {
         "exact chances",
     );
     let (mut chains, one) = (
-        RowReplicas::new(&machine, 1, 1.0, &Default::default(), &Silent).unwrap(),
+        RowReplicas::new(&machine, 1, 20_000, &Default::default(), &Silent).unwrap(),
         States::from_rows(4, [row]),
     );
-    assert_close(&chains.marginals(&one).unwrap()[0], &wanted, 0.02, "chances");
+    let estimate = chains.estimates(&one, &Vec::from_iter(0..13), 20_000).unwrap().remove(0);
+    assert!(estimate.converged);
+    assert_close(&estimate.marginals, &wanted, 0.02, "chances");
     assert_close(&chains.log_sums(&one).unwrap(), &[log_sum], 0.02, "sum");
 
     let copies = impute(&machine, &table, 1000, 0, Device::Cpu, &Silent).unwrap().tables;
     assert!(copies[0].rows().any(|state| state != copies[0].row(0)), "equal rows share a draw");
     let exact = States::from_rows(4, copies.iter().flat_map(States::rows));
-    for draws in [exact, chains.draws(&one, 20_000).unwrap().remove(0)] {
+    for draws in [exact, estimate.draws] {
         let misfit_at =
             |beta| misfit_in(machine.units(), &draws, &row, &boltzmann(&machine, &row, beta).1);
         assert!(misfit_at(1.0) < 4.0 && misfit_at(1.15) > 4.0);

@@ -1,6 +1,6 @@
 //! What a machine remembers of where it came from.
 
-use super::{Checkpoint, Temperature, Training};
+use super::{Checkpoint, Component, Temperature, Training};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -39,6 +39,8 @@ pub struct Origin {
     pub preprocessing: Preprocessing,
     /// How often each slot was 1 in the data that the machine learned from.
     pub base_rates: Option<Vec<f64>>,
+    /// The wells that its fit found, as a mixture of independent units. Chains start in each.
+    pub wells: Vec<Component>,
     /// The height and width of the image that the visible units form.
     pub image: Option<[usize; 2]>,
     /// One standard error for each weight, biases first; infinite where the data gives none.

@@ -28,6 +28,22 @@ impl Budget {
         Self { allowance, spent: 0.0, time, started, resumed_at: 0.0, interrupted: false }
     }
 
+    /// What a job gets: the observer's time if it has a deadline, and otherwise `usual` work.
+    pub fn of_job(usual: f64, observer: &dyn Observer) -> Self {
+        let time = observer.time_left();
+        // The rest is for the step in hand, and for what follows the last one.
+        Self::new(
+            if time.is_some() { f64::INFINITY } else { usual },
+            time.map(|time| time.mul_f64(0.9)),
+        )
+    }
+
+    /// A new budget of this share of what is left.
+    pub fn part(&self, share: f64) -> Self {
+        let work = share * (self.allowance - self.spent).max(0.0);
+        Self::new(work, self.time_left().map(|time| time.mul_f64(share)))
+    }
+
     /// The same budget, of which an earlier run used this share.
     pub fn resumed_at(self, share: f64) -> Self {
         let spent = if self.allowance.is_finite() { share * self.allowance } else { 0.0 };
@@ -52,9 +68,17 @@ impl Budget {
         self.spent
     }
 
-    /// Whether so much more work stays within the allowance.
-    pub fn affords(&self, work: f64) -> bool {
-        self.spent + work <= self.allowance
+    /// The work that is left of the first `share` of the budget. Time counts at the speed so far.
+    pub fn work_left(&self, share: f64) -> f64 {
+        let in_time = self.time.map_or(f64::INFINITY, |time| {
+            // Until there is a speed to measure, the usual one stands in.
+            const PRIOR_SECONDS: f64 = 0.05;
+            let seconds = self.elapsed().as_secs_f64();
+            let speed =
+                (self.spent + PRIOR_SECONDS * Self::WORK_PER_SECOND) / (seconds + PRIOR_SECONDS);
+            (share * time.as_secs_f64() - seconds) * speed
+        });
+        (share * self.allowance - self.spent).min(in_time).max(0.0)
     }
 
     /// The work that the whole time limit holds, if there is one.

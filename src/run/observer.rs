@@ -43,6 +43,11 @@ pub trait Observer: Sync {
     fn workers(&self) -> Option<&dyn Workers> {
         None
     }
+
+    /// How long until it stops the job, if it is a [`Deadline`](crate::Deadline).
+    fn time_left(&self) -> Option<std::time::Duration> {
+        None
+    }
 }
 
 /// Watches nothing and never stops a job.

@@ -1,7 +1,7 @@
 //! Draws from `P(x) ∝ exp(−E(x)/T)`, with no burn-in to choose.
 //!
-//! A small machine is enumerated. Otherwise chains start far apart and double the sweeps between
-//! draws until they cannot be told from each other; if they stick, they go on with tempering.
+//! A machine that is small, or nearly a tree, is drawn exactly. Otherwise chains start in every well
+//! that a search finds, and get cluster moves, jumps between wells or tempering as they need them.
 
 mod reconstruct;
 #[cfg(test)]
@@ -11,7 +11,8 @@ pub use crate::equilibrium::{Method, Samples};
 pub use reconstruct::reconstruct;
 
 use crate::equilibrium::{self, Demand};
-use crate::{Device, Machine, Observer, Result, Temperature};
+use crate::run::Budget;
+use crate::{Device, Error, Machine, Observer, Result, Temperature};
 use std::borrow::Cow;
 
 /// What to draw.
@@ -61,6 +62,10 @@ pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         0.0 => Cow::Owned(machine.scaled((1e-4 / machine.energy_rounding()).min(1e300))?),
         _ => machine.at_temperature(settings.temperature)?,
     };
-    let demand = Demand { clamps, count, fewest: count, method, effort, seed, device };
+    if effort.is_nan() || effort <= 0.0 {
+        return Err(Error::invalid("the effort must be above 0"));
+    }
+    let budget = Budget::of_job(effort * equilibrium::FULL_EFFORT, observer);
+    let demand = Demand { clamps, count, fewest: count, method, budget, seed, device };
     equilibrium::draw(&machine, demand, observer)
 }

@@ -75,7 +75,7 @@ fn a_ring_of_four_has_its_mean_energy() {
 #[test]
 fn two_deep_wells_get_their_shares_by_default() {
     let samples = draw(&wells(60, 0.1, 0.01), Settings { count: 6000, ..Settings::default() });
-    assert!(samples.converged && samples.method == Method::Tempering);
+    assert!(samples.converged && !samples.moves.is_empty());
     assert_close(&[share_on(&samples.states)], &[1.0 / (1.0 + (-1.2f64).exp())], 0.025, "share");
 }
 

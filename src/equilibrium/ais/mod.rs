@@ -6,11 +6,12 @@ mod runs;
 
 pub(crate) use runs::AisRuns;
 
-use super::Tempering;
-use crate::chains::{self, BATCH, Device, ReferenceDistribution, Setup};
+pub(crate) use runs::{Region, Route};
+
+use crate::chains::{self, BATCH, Betas, Device, ReferenceDistribution, Rule, Setup};
 use crate::run::Budget;
 use crate::statistics::{largest, log_mean_exp, mean, quantile, relative_weights, variance};
-use crate::{Error, Machine, Observer, Result, States, exact, seed};
+use crate::{Error, Machine, Observer, Result, States, seed};
 use runs::{GROUP, LogWeights};
 
 const MOST_CHAINS: usize = 256 * BATCH;
@@ -22,10 +23,8 @@ const COARSE_ERROR: f64 = 0.1;
 /// The work, at an effort of 1, after which any error is accepted.
 pub(crate) const FULL_EFFORT: f64 = 4e11;
 
-/// A machine whose sweep takes less work than this is also annealed from the uniform distribution,
-/// for so much work.
-const SMALL_SWEEP: f64 = 1e5;
-const UNIFORM_WORK: f64 = 1e9;
+/// Runs whose steps take less work than this are made in greater number.
+const SMALL_STEP: f64 = 1e5;
 
 /// An estimate of log Z.
 #[derive(Clone, Copy, Debug)]
@@ -49,79 +48,59 @@ pub struct Ais {
 pub(crate) struct Settings {
     pub steps: Option<usize>,
     pub chains: Option<usize>,
-    /// Multiplies [`FULL_EFFORT`].
-    pub effort: f64,
     pub seed: u64,
     pub device: Device,
 }
 
-/// Estimates log Z with ever larger runs, until the error is small for the work spent. Reverse runs
-/// start from `rows` of all the units, whose unknown cells are drawn first.
-pub(crate) fn estimate(
-    machine: &Machine,
-    rows: Option<&States>,
-    settings: Settings,
-    observer: &dyn Observer,
-) -> Result<Ais> {
-    let graph = machine.graph();
-    let rates = ReferenceDistribution::of(machine)
-        .map_or_else(|| measured_rates(machine, rows, settings), Ok)?;
-    let from = |reference, settings: Settings| {
-        refine(
-            machine,
-            &AisRuns::new(machine, reference, rows, settings.device),
-            settings,
-            observer,
-        )
-    };
-    if settings.steps.is_some() || chains::sweep_work(graph) > SMALL_SWEEP {
-        return from(rates, settings);
-    }
-    // A well that is far from the base rates fills too late to be found from them.
-    let brief = Settings { effort: settings.effort.min(UNIFORM_WORK / FULL_EFFORT), ..settings };
-    let uniform = ReferenceDistribution::new(graph, &graph.even_chances());
-    let first = from(uniform, Settings { seed: !settings.seed, ..brief })?;
-    let second = match from(rates, if first.error < 0.02 { brief } else { settings }) {
-        Err(Error::Interrupted) => return Ok(first),
-        second => second?,
-    };
-    // A run that misses a well is too low, so of two that disagree the larger stands.
-    let differ = (first.log_z - second.log_z).abs() > 4.0 * first.error.hypot(second.error);
-    let better = if differ { first.log_z > second.log_z } else { 2.0 * first.error < second.error };
-    Ok(if better { first } else { second })
+/// The standard error that is good enough after so much work.
+pub(super) fn accepted_error(work: f64) -> f64 {
+    (work / WORK_PER_ERROR).clamp(FINE_ERROR, COARSE_ERROR)
 }
 
-fn refine(
+/// Estimates log Z by one route, with ever larger runs, until the error is small for the work spent.
+pub(super) fn estimate(
     machine: &Machine,
-    runs: &AisRuns,
+    route: &Route,
     settings: Settings,
+    budget: &mut Budget,
     observer: &dyn Observer,
 ) -> Result<Ais> {
-    let accepted_error = |work: f64| (work / WORK_PER_ERROR).clamp(FINE_ERROR, COARSE_ERROR);
+    let runs = AisRuns::new(machine, route, settings.device);
     let step_work = 1.4 * chains::sweep_work(machine.graph()) + 500.0;
     let mut random = seed::stream(settings.seed, 1);
-    let mut budget = Budget::new(FULL_EFFORT * settings.effort, None);
     let mut path = path::first(settings.steps.unwrap_or(96), largest(&machine.typical_fields()));
     // Runs that cost little are made many, since few would misjudge their own spread.
     let mut count =
-        settings.chains.unwrap_or(if step_work < SMALL_SWEEP { 2 * GROUP } else { GROUP });
-    let mut previous = None;
+        settings.chains.unwrap_or(if step_work < SMALL_STEP { 2 * GROUP } else { GROUP });
+    let (mut previous, mut spent) = (None, 0.0);
+    // From a well's part of Z to the whole.
+    let (log_share, share_error) =
+        route.region.as_ref().map_or((0.0, 0.0), |own| (own.share.ln(), own.error));
+    let whole = |ais: Ais| Ais {
+        log_z: ais.log_z - log_share,
+        forward: ais.forward - log_share,
+        reverse: ais.reverse - log_share,
+        error: ais.error.hypot(share_error),
+        ..ais
+    };
     loop {
         let LogWeights { forward, reverse, variances } =
             match runs.along(&path, count, &mut random, observer) {
-                Err(Error::Interrupted) => return previous.ok_or(Error::Interrupted),
+                Err(Error::Interrupted) => return previous.map(whole).ok_or(Error::Interrupted),
                 weights => weights?,
             };
         let ais = combine(&forward, &reverse, path.steps() - 1);
         let work = 1.5 * step_work * (ais.steps * ais.chains.div_ceil(BATCH)) as f64;
         budget.spend(work);
-        let enough = previous.is_some() && ais.error <= accepted_error(budget.spent());
-        if settings.steps.is_some() || enough || !budget.affords(2.0 * work) {
-            return Ok(ais);
+        spent += work;
+        let enough =
+            previous.is_some() && ais.error <= accepted_error(spent).max(share_error / 2.0);
+        if settings.steps.is_some() || enough || budget.work_left(1.0) < 2.0 * work {
+            return Ok(whole(ais));
         }
         previous = Some(ais);
         let growth = (1.5 * (ais.error / accepted_error(6.0 * work)).powi(2)).clamp(2.0, 6.0);
-        let growth = growth.min((budget.allowance() - budget.spent()) / work);
+        let growth = growth.min(budget.work_left(1.0) / work);
         // Longer runs come first, until the weights are even enough for their mean to be trusted.
         let longer =
             (ais.error.powi(2) * count as f64 / 0.25).clamp(growth.sqrt().min(1.5), growth);
@@ -133,30 +112,30 @@ fn refine(
 }
 
 /// Base rates for a machine that remembers none: those of chains that hold the rows, or else that
-/// ran a while from overdispersed starts.
-fn measured_rates(
+/// ran a while from random states.
+pub(super) fn measured_rates(
     machine: &Machine,
     rows: Option<&States>,
     Settings { seed, device, .. }: Settings,
 ) -> Result<ReferenceDistribution> {
     const DRAWS: usize = 20;
-    let setup = Setup { seed, device, ..Setup::default() };
-    let mut ladder = Tempering::dispersed(machine, &exact::all_free(machine.graph()), &setup)?;
+    let mut chains =
+        chains::start(machine, 4 * BATCH, &Setup { seed, device, ..Setup::default() })?;
     match rows {
-        Some(rows) => ladder.chains.clamp(rows),
-        None => ladder.advance(10 * DRAWS)?,
+        Some(rows) => chains.clamp(rows),
+        None => chains.sweep(Rule::HeatBath, Betas::unit(10 * DRAWS)),
     }
     // One more chain, at even odds, keeps every rate away from 0 and 1.
     let mut rates = machine.graph().even_chances();
     for _ in 0..DRAWS {
-        ladder.advance(1)?;
-        for chances in ladder.chains.conditionals()?.chunks(rates.len().max(1)) {
+        chains.sweep(Rule::HeatBath, Betas::unit(1));
+        for chances in chains.conditionals()?.chunks(rates.len().max(1)) {
             for (sum, &chance) in rates.iter_mut().zip(chances) {
                 *sum += f64::from(chance) / DRAWS as f64;
             }
         }
     }
-    rates.iter_mut().for_each(|sum| *sum /= ladder.width() as f64 + 1.0);
+    rates.iter_mut().for_each(|sum| *sum /= chains.count() as f64 + 1.0);
     Ok(ReferenceDistribution::new(machine.graph(), &rates))
 }
 

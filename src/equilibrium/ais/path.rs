@@ -13,7 +13,7 @@ const SEGMENTS: usize = 24;
 pub(super) fn first(transitions: usize, field: f64) -> Schedule {
     let growth = (field / 8.0).max(1e-3).ln_1p();
     let beta = |step| (growth * step as f64 / transitions as f64).exp_m1() / growth.exp_m1();
-    Schedule::Listed((0..=transitions).map(beta).collect())
+    Schedule::Listed((0..transitions).map(beta).chain([1.0]).collect())
 }
 
 /// The transitions of each segment. Transition `k` leads from step `k` to the next.

@@ -6,6 +6,8 @@ use crate::chains::{
 };
 use crate::equilibrium::Schedule;
 use crate::equilibrium::clamped::{ClampedChains, Start};
+use crate::equilibrium::wells::Mixture;
+use crate::machine::Component;
 use crate::run::job::Job;
 use crate::statistics::{relative_weights, resample, variance};
 use crate::vector::add_multiple;
@@ -19,12 +21,31 @@ use std::sync::Arc;
 pub(super) const GROUP: usize = 2 * BATCH;
 const MOST_GROUPS: usize = 64;
 
+/// Where runs begin and end.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Route {
+    pub reference: ReferenceDistribution,
+    /// Where reverse runs start; their unknown cells are drawn first. Otherwise they start where
+    /// forward runs ended.
+    pub starts: Option<States>,
+    /// Runs that end outside it count for nothing.
+    pub region: Option<Region>,
+}
+
+/// The states that are likelier under one of some wells than under the others.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Region {
+    pub wells: Vec<Component>,
+    pub well: usize,
+    /// Its probability, and the standard error of the log of that.
+    pub share: f64,
+    pub error: f64,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct AisRuns<'a> {
     machine: Cow<'a, Machine>,
-    reference: ReferenceDistribution,
-    /// Where reverse runs start; their unknown cells are drawn first.
-    rows: Option<Cow<'a, States>>,
+    route: Cow<'a, Route>,
     device: Device,
     /// Chains whose weights all groups share: rounded for speed, and at full precision. Runs anneal
     /// to the first, and one last importance step leads to the second.
@@ -49,14 +70,13 @@ pub(crate) struct LogWeights {
 }
 
 impl<'a> AisRuns<'a> {
-    pub fn new(
-        machine: &'a Machine,
-        reference: ReferenceDistribution,
-        rows: Option<&'a States>,
-        device: Device,
-    ) -> Self {
-        let (machine, rows) = (Cow::Borrowed(machine), rows.map(Cow::Borrowed));
-        Self { machine, reference, rows, device, prototypes: Lazy::default() }
+    pub fn new(machine: &'a Machine, route: &'a Route, device: Device) -> Self {
+        Self {
+            machine: Cow::Borrowed(machine),
+            route: Cow::Borrowed(route),
+            device,
+            prototypes: Lazy::default(),
+        }
     }
 
     /// So many runs forward, and half as many in reverse.
@@ -97,7 +117,7 @@ impl<'a> AisRuns<'a> {
     }
 
     fn build_prototypes(&self) -> Result<[Box<dyn Chains>; 2]> {
-        let reference = Some(self.reference.clone());
+        let reference = Some(self.route.reference.clone());
         let setup = Setup { reference, device: self.device, ..Setup::default() };
         let full = chains::start(&self.machine, 1, &setup)?;
         let rough =
@@ -124,18 +144,28 @@ impl Job for AisRuns<'_> {
     fn perform(&self, group: &AisGroup, observer: &dyn Observer) -> Result<LogWeights> {
         let (path, count, mut random) = (&*group.path, group.count, seed::stream(group.seed, 0));
         let mut chains = self.chains(Precision::Rough, count, random.random())?;
-        chains.set_states(&self.reference.draw(count, random.random()));
-        let (mut forward, mut variances) = (vec![self.reference.log_z(); count], Vec::new());
+        chains.set_states(&self.route.reference.draw(count, random.random()));
+        let (mut forward, mut variances) = (vec![self.route.reference.log_z(); count], Vec::new());
         for segment in segments(path) {
             let gains = anneal(&mut *chains, path, segment.map(|at| [at, at + 1]), observer)?;
             variances.push(variance(&gains));
             add_multiple(&mut forward, 1.0, &gains);
         }
         add_multiple(&mut forward, 1.0, &self.unrounding(&mut *chains)?);
+        if let Some(Region { wells, well, .. }) = &self.route.region {
+            let units: Vec<usize> = (0..self.machine.units().len()).collect();
+            let ends = Mixture::new(self.machine.graph(), &units, wells.clone())
+                .nearest(&chains.states(0..count)?);
+            forward
+                .iter_mut()
+                .zip(ends)
+                .filter(|(_, end)| end.0 != *well)
+                .for_each(|(log, _)| *log = -1e300);
+        }
 
         let half = count.div_ceil(2);
         let mut back = self.chains(Precision::Rough, half, random.random())?;
-        let starts = match &self.rows {
+        let starts = match &self.route.starts {
             Some(rows) => {
                 let own = rows.rows().cycle().skip(group.first / 2).take(half);
                 let mut clamped = ClampedChains::new(back);
@@ -151,7 +181,7 @@ impl Job for AisRuns<'_> {
         };
         back.set_states(&starts);
         back.sweep(Rule::HeatBath, Betas::unit((path.steps() - 1).div_ceil(20).min(500)));
-        let mut reverse = vec![-self.reference.log_z(); half];
+        let mut reverse = vec![-self.route.reference.log_z(); half];
         add_multiple(&mut reverse, -1.0, &self.unrounding(&mut *back)?);
         for (segment, added) in segments(path).zip(&mut variances).rev() {
             let gains = anneal(&mut *back, path, segment.rev().map(|at| [at + 1, at]), observer)?;

@@ -2,17 +2,43 @@
 //! marginals, and draws of them. It is exact where that is cheap.
 
 mod chains;
+mod estimates;
 mod replicas;
 
 pub(crate) use chains::{ClampedChains, Start};
 pub(crate) use replicas::RowReplicas;
 
+use super::{LogZDemand, log_z};
 use crate::chains::Setup;
 use crate::exact::{self, GapGroups, Plan};
+use crate::run::Budget;
 use crate::table::Cells;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, UNKNOWN, seed};
+use estimates::RowEstimator;
+use itertools::Itertools;
+use rayon::prelude::*;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The work that the rows of a table share, unless there is a time limit.
+pub(crate) const FULL_EFFORT: f64 = 6e10;
+
+/// How some rows' results were found.
+#[derive(Clone, Copy)]
+pub(crate) struct Assurance {
+    pub exact: bool,
+    /// The rows whose chains did not converge.
+    pub unconverged: usize,
+}
+
+/// For each row, the log of the sum of `exp(−E)` over its free units.
+pub(crate) struct LogSums {
+    pub sums: Vec<f64>,
+    /// The largest of their standard errors.
+    pub error: f64,
+    /// Whether some are only lower bounds, with no error.
+    pub bound: bool,
+}
 
 /// The distinct rows of a table, with grey levels drawn once.
 pub(crate) struct Inference<'a> {
@@ -50,95 +76,139 @@ impl<'a> Inference<'a> {
         States::from_rows(graph.units().len(), rows.iter().map(widen))
     }
 
-    /// For each row, the log of the sum of `exp(−E)` over its free units; and whether any of them
-    /// is only a bound.
-    pub fn log_sums(
-        &self,
-        work: f64,
-        effort: f64,
-        observer: &dyn Observer,
-    ) -> Result<(Vec<f64>, bool)> {
-        let exactly = |plan: &Plan, row: &[u8]| plan.log_z(self.machine, row, &crate::Silent);
-        let (sums, bound) =
-            self.each(work, effort, observer, exactly, |replicas, rows| replicas.log_sums(rows))?;
-        Ok((self.places.iter().map(|&place| sums[place]).collect(), bound))
+    /// Exact sums share about `work`. A few other rows each get AIS, and many only a bound.
+    pub fn log_sums(&self, work: f64, budget: Budget, observer: &dyn Observer) -> Result<LogSums> {
+        let Self { machine, seed, device, .. } = *self;
+        let exactly =
+            |plan: &Plan, row: &[u8]| Ok((plan.log_z(machine, row, &crate::Silent)?, 0.0));
+        let mut bound = false;
+        let found = self.each(work, observer, exactly, |rows| {
+            let part = budget.work_left(1.0) / rows.len() as f64;
+            bound = part < 20.0 * RowEstimator::least_work(machine, rows);
+            if bound {
+                let sweeps =
+                    RowReplicas::sweeps(machine.graph(), rows.len(), budget.work_left(1.0));
+                let setup = Setup { seed, device, ..Setup::default() };
+                let sums = RowReplicas::new(machine, rows.len(), sweeps, &setup, observer)?
+                    .log_sums(rows)?;
+                return Ok(sums.into_iter().map(|sum| (sum, 0.0)).collect());
+            }
+            let of_row = |row: usize| {
+                let (budget, seed) = (Budget::new(part, None), seed::derive(seed, row as u64));
+                let demand =
+                    LogZDemand { rows: None, steps: None, chains: None, budget, seed, device };
+                let here = |progress| observer.observe(progress);
+                log_z(&machine.conditioned(rows.row(row))?, demand, &here)
+                    .map(|ais| (ais.log_z, ais.error))
+            };
+            (0..rows.len()).into_par_iter().map(of_row).collect()
+        })?;
+        let error = found.iter().map(|&(_, error)| error).fold(0.0, f64::max);
+        Ok(LogSums {
+            sums: self.places.iter().map(|&place| found[place].0).collect(),
+            error,
+            bound,
+        })
     }
 
-    /// For each row, the chance that each of `slots` is 1; and whether all are exact.
-    pub fn marginals(&self, slots: &[usize], observer: &dyn Observer) -> Result<(Vec<f32>, bool)> {
+    /// For each row, the chance that each of `slots` is 1.
+    pub fn marginals(
+        &self,
+        slots: &[usize],
+        observer: &dyn Observer,
+    ) -> Result<(Vec<f32>, Assurance)> {
         let exactly = |plan: &Plan, row: &[u8]| {
             let means = plan.means(self.machine, row, &crate::Silent)?.slots;
-            Ok(slots
-                .iter()
-                .map(|&slot| self.machine.graph().chance(slot, means[slot]) as f32)
-                .collect::<Vec<f32>>())
+            let chance = |&slot: &usize| self.machine.graph().chance(slot, means[slot]) as f32;
+            Ok((slots.iter().map(chance).collect::<Vec<f32>>(), None))
         };
-        let by_chains = |replicas: &mut RowReplicas, rows: &States| {
-            let chosen = |rates: Vec<f32>| slots.iter().map(|&slot| rates[slot]).collect();
-            Ok(replicas.marginals(rows)?.into_iter().map(chosen).collect())
-        };
-        let (rates, sampled) = self.each(exact::CHEAP, 1.0, observer, exactly, by_chains)?;
-        Ok((self.places.iter().flat_map(|&place| &rates[place]).copied().collect(), !sampled))
+        let budget = Budget::of_job(FULL_EFFORT, observer);
+        let found =
+            self.each(exact::CHEAP.min(budget.work_left(0.04)), observer, exactly, |rows| {
+                let estimates =
+                    self.estimator(slots, 0, budget.part(1.0), observer).estimate(rows)?;
+                Ok(estimates.into_iter().map(|own| (own.marginals, Some(own.converged))).collect())
+            })?;
+        let rates = self.places.iter().flat_map(|&place| &found[place].0).copied().collect();
+        Ok((rates, self.assurance(|place| found[place].1)))
     }
 
-    /// So many tables of the visible units, each with every gap drawn afresh; and whether all draws
-    /// are exact.
-    pub fn draws(
-        &self,
-        count: usize,
-        effort: f64,
-        observer: &dyn Observer,
-    ) -> Result<(Vec<States>, bool)> {
-        let (visible, mut repeats) = (self.machine.graph().visible(), vec![0; self.distinct.len()]);
+    /// So many tables of the visible units, each with every gap drawn afresh.
+    pub fn draws(&self, count: usize, observer: &dyn Observer) -> Result<(Vec<States>, Assurance)> {
+        let (visible, mut repeats) =
+            (self.machine.graph().visible(), vec![0usize; self.distinct.len()]);
         self.places.iter().for_each(|&place| repeats[place] += 1);
-        let mut tables = vec![States::filled(0, visible.len(), 0); count];
-        // Equal rows must not share their draws, so rows that repeat go on to rounds of more draws.
-        let (mut drawn, mut exact) = (vec![Vec::new(); repeats.len()], true);
-        let is_open = |place: &usize| self.distinct.row(*place).contains(&UNKNOWN);
-        let mut open: Vec<usize> = (0..repeats.len()).filter(is_open).collect();
-        let mut wanted = 1;
-        while !open.is_empty() {
-            let distinct = States::from_rows(
-                visible.len(),
-                open.iter().map(|&place| self.distinct.row(place)),
-            );
-            let round = Self {
-                distinct,
-                places: Vec::new(),
-                seed: seed::derive(self.seed, wanted as u64),
-                ..*self
-            };
+        let (mut drawn, mut verdicts) =
+            (vec![Vec::new(); repeats.len()], vec![None; repeats.len()]);
+        let open = (0..repeats.len()).filter(|&place| self.distinct.row(place).contains(&UNKNOWN));
+        let (mut left, mut budget) = (open.clone().count(), Budget::of_job(FULL_EFFORT, observer));
+        // Equal rows must not share their draws, so rows are taken by how often they repeat.
+        let groups = open.into_group_map_by(|&place| repeats[place].next_power_of_two());
+        for (copies, open) in groups.into_iter().sorted() {
+            let rows = open.iter().map(|&place| self.distinct.row(place));
+            let (distinct, seed) =
+                (States::from_rows(visible.len(), rows), seed::derive(self.seed, copies as u64));
+            let group = Self { distinct, places: Vec::new(), seed, ..*self };
             let exactly = |plan: &Plan, row: &[u8]| {
-                let seed =
-                    row.iter().fold(round.seed, |seed, &cell| seed::derive(seed, cell.into()));
-                plan.draw(self.machine, row, wanted * count, seed, &crate::Silent)
+                let seed = row.iter().fold(seed, |seed, &cell| seed::derive(seed, cell.into()));
+                Ok((plan.draw(self.machine, row, copies * count, seed, &crate::Silent)?, None))
             };
-            let by_chains =
-                |replicas: &mut RowReplicas, rows: &States| replicas.draws(rows, wanted * count);
-            let (draws, sampled) =
-                round.each(exact::CHEAP * effort, effort, observer, exactly, by_chains)?;
-            for (&place, draws) in open.iter().zip(draws) {
+            let part = budget.part(open.len() as f64 / left as f64);
+            let found = group.each(
+                exact::CHEAP.min(budget.work_left(0.04).max(1e8)),
+                observer,
+                exactly,
+                |rows| {
+                    let estimates = group
+                        .estimator(&[], copies * count, part.part(1.0), observer)
+                        .estimate(rows)?;
+                    Ok(estimates.into_iter().map(|own| (own.draws, Some(own.converged))).collect())
+                },
+            )?;
+            for (&place, (draws, verdict)) in open.iter().zip(found) {
                 drawn[place].extend(draws.columns(&visible).rows().map(<[u8]>::to_vec));
+                verdicts[place] = verdict;
             }
-            open.retain(|&place| drawn[place].len() < repeats[place] * count);
-            (wanted, exact) = (2 * wanted, exact && !sampled);
+            budget = budget.part(
+                1.0 - open.len() as f64 / left as f64 * f64::from(observer.time_left().is_none()),
+            );
+            left -= open.len();
         }
+        let mut tables = vec![States::filled(0, visible.len(), 0); count];
         for (table, &place) in itertools::iproduct!(0..count, &self.places) {
             tables[table].push(drawn[place].pop().as_deref().unwrap_or(self.distinct.row(place)));
         }
-        Ok((tables, exact))
+        Ok((tables, self.assurance(|place| verdicts[place])))
     }
 
-    /// A result for each distinct row, and whether chains were needed. Exact sums share about
-    /// `work`, and `effort` multiplies what chains get.
+    fn estimator<'b>(
+        &'b self,
+        slots: &'b [usize],
+        draws: usize,
+        budget: Budget,
+        observer: &'b dyn Observer,
+    ) -> RowEstimator<'b> {
+        let Self { machine, seed, device, .. } = *self;
+        RowEstimator { machine, slots, draws, budget, seed, device, observer }
+    }
+
+    /// From whether each distinct row's chains converged, if it had any.
+    fn assurance(&self, verdict: impl Fn(usize) -> Option<bool>) -> Assurance {
+        let verdicts = || self.places.iter().filter_map(|&place| verdict(place));
+        Assurance {
+            exact: verdicts().next().is_none(),
+            unconverged: verdicts().filter(|converged| !converged).count(),
+        }
+    }
+
+    /// A result for each distinct row. Exact sums share about `work`, and `by_chains` gets the rest.
     fn each<T: Send>(
         &self,
         work: f64,
-        effort: f64,
         observer: &dyn Observer,
         exactly: impl Fn(&Plan, &[u8]) -> Result<T> + Sync,
-        by_chains: impl Fn(&mut RowReplicas, &States) -> Result<Vec<T>>,
-    ) -> Result<(Vec<T>, bool)> {
+        by_chains: impl FnOnce(&States) -> Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
         self.device.check()?;
         let groups = GapGroups::new(self.machine.graph(), &self.distinct);
         let (done, count) = (AtomicUsize::new(0), self.distinct.len() as f64);
@@ -154,18 +224,7 @@ impl<'a> Inference<'a> {
             .filter(|&row| results[row].is_none())
             .map(|row| groups.full_row(row));
         let left = States::from_rows(self.machine.units().len(), left);
-        let mut sampled = match left.len() {
-            0 => Vec::new(),
-            rows => {
-                let setup = Setup { seed: self.seed, device: self.device, ..Setup::default() };
-                by_chains(
-                    &mut RowReplicas::new(self.machine, rows, effort, &setup, observer)?,
-                    &left,
-                )?
-            }
-        }
-        .into_iter();
-        let results = results.into_iter().filter_map(|result| result.or_else(|| sampled.next()));
-        Ok((results.collect(), !left.is_empty()))
+        let mut sampled = if left.is_empty() { Vec::new() } else { by_chains(&left)? }.into_iter();
+        Ok(results.into_iter().filter_map(|result| result.or_else(|| sampled.next())).collect())
     }
 }

@@ -1,70 +1,185 @@
-//! Estimates for rows whose hidden and missing units are too many to enumerate, from a few annealed
-//! chains to each row.
+//! Estimates for many rows at once, from a few clamped chains to each row.
 
-use super::{ClampedChains, Start};
+use super::chains::{ClampedChains, Start};
 use crate::chains::{self, BATCH, Setup};
 use crate::machine::{Graph, state_at};
-use crate::statistics::log_mean_exp;
+use crate::statistics::{largest, log_mean_exp};
+use crate::vector::add_singles;
 use crate::{Error, Machine, Observer, Result, States, UNKNOWN, seed};
+use itertools::Itertools;
 use rand::RngExt;
+use rayon::prelude::*;
 
-/// The work that all rows share, and the limits on what one row gets, in sweeps of one chain.
-const ALLOWANCE: f64 = 2e10;
-const SWEEPS_PER_ROW: (f64, f64) = (100.0, 20_000.0);
+/// The limits on what one row gets at first, in sweeps of one chain.
+const SWEEPS_PER_ROW: (f64, f64) = (144.0, 6400.0);
+/// A row has a replica for so many of its sweeps, within these limits.
+const SWEEPS_PER_REPLICA: usize = 100;
+const REPLICAS: (usize, usize) = (4, BATCH);
+/// A replica is left out if its free energy is so many nats above another's.
+const NEGLIGIBLE: f64 = 12.0;
+/// Replicas disagree if more than this share of a slot's variance lasts from one half of their run
+/// to the other. The floor is added to the variance, so that a rare event cannot fail a row.
+const LASTING_SHARE: f32 = 0.25;
+const VARIANCE_FLOOR: f32 = 0.01;
 /// A state that chains never saw is still proposed this often.
 const LEAST_CHANCE: f64 = 1e-4;
+
+/// What is found for one row.
+#[derive(Clone)]
+pub(crate) struct RowEstimate {
+    /// For each of some slots, its chance of being 1.
+    pub marginals: Vec<f32>,
+    /// States of all the units.
+    pub draws: States,
+    pub converged: bool,
+}
 
 pub(crate) struct RowReplicas<'a> {
     clamped: ClampedChains,
     observer: &'a dyn Observer,
-    graph: &'a Graph,
+    machine: &'a Machine,
     /// Chains to a row.
     replicas: usize,
-    sweeps: usize,
+    /// A third of each chain's run: it burns in for one, and is watched for two.
+    third: usize,
+    /// Whether each unit is left in a log weight, and not summed out.
+    weighed: Vec<bool>,
     random: seed::Random,
 }
 
 impl<'a> RowReplicas<'a> {
+    /// The work of so many sweeps of one chain for each row, with their conditionals.
+    pub fn work(graph: &Graph, rows: usize, sweeps: usize) -> f64 {
+        (rows * sweeps) as f64
+            * (1.7 * chains::sweep_work(graph) / BATCH as f64 + graph.slot_count() as f64)
+    }
+
+    /// The sweeps that so much work gives each row.
+    pub fn sweeps(graph: &Graph, rows: usize, work: f64) -> usize {
+        (work / Self::work(graph, rows, 1)).clamp(SWEEPS_PER_ROW.0, SWEEPS_PER_ROW.1) as usize
+    }
+
     pub fn new(
         machine: &'a Machine,
         rows: usize,
-        effort: f64,
+        sweeps: usize,
         setup: &Setup,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
-        let graph = &**machine.graph();
-        let affordable =
-            effort * ALLOWANCE * BATCH as f64 / chains::sweep_work(graph) / rows as f64;
-        let each = affordable.clamp(SWEEPS_PER_ROW.0, SWEEPS_PER_ROW.1) as usize;
-        let replicas = (each / 50).clamp(2, BATCH);
-        let count = rows.min(8 * BATCH / replicas) * replicas;
-        let clamped = ClampedChains::new(chains::start(machine, count, setup)?);
-        let (sweeps, random) = (each / replicas, seed::stream(setup.seed, 1));
-        Ok(Self { clamped, observer, graph, replicas, sweeps, random })
-    }
-
-    /// For each row of all the units, each slot's chance of being 1.
-    pub fn marginals(&mut self, rows: &States) -> Result<Vec<Vec<f32>>> {
-        let (slots, replicas) = (self.graph.slot_count(), self.replicas);
-        let of_row = |chances: &[f32]| {
-            let mean = |slot| chances[slot..].iter().step_by(slots).sum::<f32>() / replicas as f32;
-            (0..slots).map(mean).collect()
-        };
-        self.by_pages(rows, |own, page| {
-            Ok(own.chain_marginals(page)?.chunks(replicas * slots).map(of_row).collect())
+        let replicas = (sweeps / SWEEPS_PER_REPLICA).clamp(REPLICAS.0, REPLICAS.1);
+        let chains = chains::start(machine, rows.min(8 * BATCH / replicas) * replicas, setup)?;
+        let mut weighed = vec![true; machine.units().len()];
+        chains.summed_out().into_iter().for_each(|unit| weighed[unit] = false);
+        let (third, random) = (sweeps / replicas / 3, seed::stream(setup.seed, 1));
+        Ok(Self {
+            clamped: ClampedChains::new(chains),
+            observer,
+            machine,
+            replicas,
+            third,
+            weighed,
+            random,
         })
     }
 
+    /// For each row of all the units, the marginals of `slots`, so many draws, and whether its
+    /// replicas agree.
+    pub fn estimates(
+        &mut self,
+        rows: &States,
+        slots: &[usize],
+        draws: usize,
+    ) -> Result<Vec<RowEstimate>> {
+        let mut found = self.by_pages(rows, |own, page| own.of_page(page, slots, draws))?;
+        // Where rows have several wells, a few replicas often fall into the same one by chance.
+        if self.replicas < 16
+            && 20 * found.iter().filter(|row| !row.converged).count() > found.len()
+        {
+            found.iter_mut().for_each(|row| row.converged = false);
+        }
+        Ok(found)
+    }
+
+    fn of_page(
+        &mut self,
+        page: &States,
+        slots: &[usize],
+        draws: usize,
+    ) -> Result<Vec<RowEstimate>> {
+        let (graph, replicas) = (self.machine.graph(), self.replicas);
+        self.burn_in(page);
+        let (mut halves, mut logs) = (Vec::new(), vec![0.0; page.len()]);
+        for _ in 0..2 {
+            halves.push(self.clamped.marginals(page.len(), graph.slot_count(), self.third)?);
+            crate::vector::add_multiple(
+                &mut logs,
+                0.5,
+                &self.clamped.chains.log_weights(&[1.0])?[..page.len()],
+            );
+        }
+        let (weighed, width) = (&self.weighed, graph.slot_count());
+        let half = |half: usize, chain: usize| &halves[half][chain * width..][..width];
+        let of_row = |row: usize| {
+            let chains = row * replicas..(row + 1) * replicas;
+            let mass = |chain| {
+                logs[chain]
+                    + entropy(graph, page.row(chain), weighed, [half(0, chain), half(1, chain)])
+            };
+            let masses = chains.clone().map(mass).collect_vec();
+            let least = largest(&masses) - NEGLIGIBLE;
+            let kept = chains
+                .zip(masses)
+                .filter(|(_, mass)| *mass >= least)
+                .map(|(chain, _)| chain)
+                .collect_vec();
+            let (means, agree) =
+                pooled(&kept.iter().map(|&chain| [half(0, chain), half(1, chain)]).collect_vec());
+            let marginals = slots.iter().map(|&slot| means[slot]).collect();
+            (
+                RowEstimate {
+                    marginals,
+                    draws: States::filled(0, page.width(), 0),
+                    converged: agree,
+                },
+                kept,
+            )
+        };
+        let mut rows: Vec<_> = (0..page.len() / replicas).into_par_iter().map(of_row).collect();
+        while rows.iter().any(|(row, _)| row.draws.len() < draws) {
+            let states = self.clamped.draw(page, Start::Present, self.third)?;
+            for (RowEstimate { draws: own, .. }, kept) in &mut rows {
+                kept.iter().take(draws - own.len()).for_each(|&chain| own.push(states.row(chain)));
+            }
+        }
+        Ok(rows.into_iter().map(|(row, _)| row).collect())
+    }
+
+    /// Half of each row's replicas are annealed. The others start with all units in one state, or
+    /// in a well that the machine remembers, which annealing may pass by.
+    fn burn_in(&mut self, page: &States) {
+        self.clamped.burn_in(page, Start::Annealed, self.third * 2 / 3);
+        let (graph, wells) = (self.machine.graph(), self.machine.wells().collect_vec());
+        let start = |replica: usize| match replica / 2 {
+            _ if replica.is_multiple_of(2) => vec![UNKNOWN; page.width()],
+            place if place >= 2 && !wells.is_empty() => {
+                wells[(place - 2) % wells.len()].likeliest(graph)
+            }
+            place => graph.units().iter().map(|unit| (place % unit.state_count()) as u8).collect(),
+        };
+        let starts = States::from_rows(page.width(), (0..self.replicas).map(start));
+        self.clamped.burn_in(page, Start::From(&starts), self.third * 2 / 3);
+    }
+
     /// For each row, the log of the sum of `exp(−E)` over its free units, by importance sampling
-    /// from independent units with each chain's marginals. On average it is a lower bound.
+    /// from independent units with each annealed chain's marginals. On average it is a lower bound.
     pub fn log_sums(&mut self, rows: &States) -> Result<Vec<f64>> {
-        let mut drawn = vec![true; rows.width()];
-        self.clamped.chains.summed_out().into_iter().for_each(|unit| drawn[unit] = false);
         self.by_pages(rows, |own, page| {
-            let marginals = own.chain_marginals(page)?;
+            own.clamped.burn_in(page, Start::Annealed, own.third * 3 / 2);
+            let marginals =
+                own.clamped.marginals(page.len(), own.machine.biases().len(), own.third)?;
             let mut logs = vec![Vec::new(); page.len() / own.replicas];
-            for _ in 0..own.sweeps / 2 {
-                let (proposals, log_chances) = own.propose(page, &marginals, &drawn);
+            for _ in 0..own.third {
+                let (proposals, log_chances) = own.propose(page, &marginals);
                 own.clamped.chains.clamp(&proposals);
                 let log_weights = own.clamped.chains.log_weights(&[1.0])?;
                 for (chain, log_chance) in log_chances.into_iter().enumerate() {
@@ -72,23 +187,6 @@ impl<'a> RowReplicas<'a> {
                 }
             }
             Ok(logs.iter().map(|logs| log_mean_exp(logs)).collect())
-        })
-    }
-
-    /// For each row, so many draws of its free units, each annealed afresh.
-    pub fn draws(&mut self, rows: &States, count: usize) -> Result<Vec<States>> {
-        self.by_pages(rows, |own, page| {
-            let mut draws = vec![States::filled(0, page.width(), 0); page.len() / own.replicas];
-            for _ in 0..count.div_ceil(own.replicas) {
-                let states = own.clamped.draw(page, Start::Annealed, own.sweeps / 2)?;
-                for (chain, state) in states.rows().enumerate() {
-                    let of_row = &mut draws[chain / own.replicas];
-                    if of_row.len() < count {
-                        of_row.push(state);
-                    }
-                }
-            }
-            Ok(draws)
         })
     }
 
@@ -110,20 +208,17 @@ impl<'a> RowReplicas<'a> {
         Ok(results)
     }
 
-    fn chain_marginals(&mut self, page: &States) -> Result<Vec<f32>> {
-        self.clamped.burn_in(page, Start::Annealed, self.sweeps / 2);
-        self.clamped.marginals(page.len(), self.graph.slot_count(), self.sweeps / 3)
-    }
-
     /// Draws the free cells that are not summed out, and gives the log chance of each row's draw.
-    fn propose(&mut self, page: &States, rates: &[f32], drawn: &[bool]) -> (States, Vec<f64>) {
+    fn propose(&mut self, page: &States, rates: &[f32]) -> (States, Vec<f64>) {
         let mut proposals = page.clone();
         let mut log_chances = vec![0.0; page.len()];
         let mut chances = Vec::new();
-        for (chain, rates) in rates.chunks(self.graph.slot_count()).enumerate() {
+        for (chain, rates) in rates.chunks(self.machine.graph().slot_count()).enumerate() {
             let cells = proposals.row_mut(chain).iter_mut().enumerate();
-            for (unit, cell) in cells.filter(|(unit, cell)| drawn[*unit] && **cell == UNKNOWN) {
-                let rates = &rates[self.graph.slots(unit)];
+            for (unit, cell) in
+                cells.filter(|(unit, cell)| self.weighed[*unit] && **cell == UNKNOWN)
+            {
+                let rates = &rates[self.machine.graph().slots(unit)];
                 chances.clear();
                 chances.extend((rates.len() == 1).then(|| f64::from(1.0 - rates[0])));
                 chances.extend(rates.iter().map(|&rate| f64::from(rate)));
@@ -135,4 +230,37 @@ impl<'a> RowReplicas<'a> {
         }
         (proposals, log_chances)
     }
+}
+
+/// The entropy of a row's free units that are `weighed`, were they independent with the mean of two
+/// sets of rates.
+fn entropy(graph: &Graph, row: &[u8], weighed: &[bool], [first, second]: [&[f32]; 2]) -> f64 {
+    let surprisal = |chance: f32| if chance > 0.0 { -chance * chance.ln() } else { 0.0 };
+    let of_unit = |unit: usize| {
+        let (slots, rate) = (graph.slots(unit), |slot: usize| (first[slot] + second[slot]) / 2.0);
+        let off = (slots.len() == 1).then(|| 1.0 - rate(slots.start));
+        f64::from(slots.map(rate).chain(off).map(surprisal).sum::<f32>())
+    };
+    (0..row.len()).filter(|&unit| row[unit] == UNKNOWN && weighed[unit]).map(of_unit).sum()
+}
+
+/// The mean of some replicas' rates in two halves of their run, and whether they agree.
+fn pooled(replicas: &[[&[f32]; 2]]) -> (Vec<f32>, bool) {
+    let (count, width) = (replicas.len() as f32, replicas[0][0].len());
+    let (mut means, mut products) = ([vec![0.0; width], vec![0.0; width]], vec![0.0; width]);
+    for [first, second] in replicas {
+        add_singles(&mut means[0], 1.0 / count, first);
+        add_singles(&mut means[1], 1.0 / count, second);
+        itertools::izip!(&mut products, *first, *second)
+            .for_each(|(sum, a, b)| *sum += a * b / count);
+    }
+    let mut agree = replicas.len() > 1;
+    let pool = |(first, second, product): (&f32, &f32, f32)| {
+        let mean = ((first + second) / 2.0).min(1.0);
+        // The halves' covariance over the replicas, and any drift that all of them share.
+        let lasting = (product - first * second).max((first - second).powi(2) / 4.0);
+        agree &= lasting <= LASTING_SHARE * (mean * (1.0 - mean) + VARIANCE_FLOOR);
+        mean
+    };
+    (itertools::izip!(&means[0], &means[1], products).map(pool).collect(), agree)
 }

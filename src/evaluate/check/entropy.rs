@@ -1,7 +1,9 @@
 //! The entropy of a machine's visible units.
 
-use crate::equilibrium::clamped::Inference;
+use crate::equilibrium::ais;
+use crate::equilibrium::clamped::{Inference, LogSums};
 use crate::evaluate::{Score, Settings};
+use crate::run::Budget;
 use crate::statistics::{mean, variance};
 use crate::table::Cells;
 use crate::vector::dot;
@@ -61,11 +63,13 @@ pub(super) fn of(
         false => States::from_rows(columns.len(), samples.rows().rows().take(affordable as usize)),
     };
     let table = Table::new(columns.to_vec(), rows, Cells::States)?;
-    let (sums, bound) = Inference::new(machine, &table, settings.seed, settings.device)?.log_sums(
-        exact::CHEAP,
-        settings.effort,
-        observer,
-    )?;
+    let budget = Budget::of_job(settings.effort * ais::FULL_EFFORT / 20.0, observer);
+    let LogSums { sums, bound, .. } =
+        Inference::new(machine, &table, settings.seed, settings.device)?.log_sums(
+            exact::CHEAP,
+            budget,
+            observer,
+        )?;
     let surprisals = sums.iter().map(|sum| score.log_z - sum).collect_vec();
     if listed {
         let value = surprisals.iter().map(|surprisal| surprisal * (-surprisal).exp()).sum();

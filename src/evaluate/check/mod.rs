@@ -13,7 +13,8 @@ pub use entropy::Estimate;
 pub use moments::{Comparison, Statistic};
 pub use verdict::{LEVEL, Verdict};
 
-use crate::equilibrium::{self, Demand};
+use crate::equilibrium::{self, Demand, ais};
+use crate::run::Budget;
 use crate::table::Cells;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, exact, seed};
 use bits::BitTable;
@@ -51,7 +52,7 @@ pub struct Checks {
     pub rows: f64,
     /// How many states were drawn.
     pub samples: usize,
-    /// Whether they are exact, or from chains that mixed. If not, every figure is in doubt.
+    /// Whether they and log Z are exact, or converged. If not, every figure is in doubt.
     pub converged: bool,
     /// How often each unit is on, or in each of its states.
     pub means: Option<Comparison>,
@@ -109,7 +110,8 @@ pub fn check(
         (settings.effort, settings.device, seed::derive(settings.seed, 11));
     let fewest = settings.samples.unwrap_or(FEWEST_SAMPLES);
     let clamps = &exact::all_free(machine.graph());
-    let demand = Demand { clamps, count, fewest, method: None, effort: effort / 2.0, seed, device };
+    let budget = Budget::of_job(effort * equilibrium::FULL_EFFORT, observer).part(0.5);
+    let demand = Demand { clamps, count, fewest, method: None, budget, seed, device };
     let samples = equilibrium::draw(machine, demand, observer)?;
     let count = samples.states.len();
     if count < fewest || observer.stops("counting", 0.0, None) {
@@ -131,7 +133,8 @@ pub fn check(
         device,
         ..Default::default()
     };
-    let score = super::score(machine, Some(data), &scoring, observer)?;
+    let budget = Budget::of_job(scoring.effort * ais::FULL_EFFORT / 0.7, observer).part(0.7);
+    let score = super::score_within(machine, Some(data), &scoring, budget, observer)?;
     let likelihood = score.likelihood.as_ref().expect("data was given");
     let counts = data.counts();
     let (independent_log_likelihood, independent_entropy) =
@@ -139,7 +142,7 @@ pub fn check(
     Ok(Checks {
         rows: data.total_weight(),
         samples: count,
-        converged,
+        converged: converged && score.converged(),
         means,
         covariances,
         triplets,

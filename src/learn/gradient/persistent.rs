@@ -6,7 +6,7 @@ use crate::equilibrium::Tempering;
 use crate::learn::plan::GradientPlan;
 use crate::machine::Graph;
 use crate::statistics::largest;
-use crate::{Machine, Result, States, exact};
+use crate::{Machine, Result, States};
 
 /// The temperatures are spaced anew after every so many steps.
 const RESPACING_INTERVAL: usize = 100;
@@ -19,8 +19,8 @@ pub(in crate::learn) struct Persistent {
 
 impl Persistent {
     /// Untempered, in whatever states `chains` have.
-    pub fn new(graph: &Graph, chains: Box<dyn Chains>, plan: &GradientPlan, seed: u64) -> Self {
-        let tempering = Tempering::plain(chains, &exact::all_free(graph), seed);
+    pub fn new(chains: Box<dyn Chains>, plan: &GradientPlan, seed: u64) -> Self {
+        let tempering = Tempering::plain(chains, seed);
         Self { tempering, least_sweeps: plan.sweeps, steps_per_sweep: plan.steps_per_sweep }
     }
 
@@ -56,7 +56,7 @@ impl Persistent {
     }
 
     pub fn restart_from(&mut self, states: &States) {
-        self.tempering.restart_from(states);
+        self.tempering.chains.set_states(states);
     }
 
     /// An exchange costs about as much as a sweep, and so do the sums.

@@ -55,7 +55,7 @@ impl<'a> Trainer<'a> {
             Method::Cd => Negative::Contrastive { sweeps },
             Method::Pcd | Method::Tempering => {
                 let free = origin.sibling(chains, random.next_u64())?;
-                let mut persistent = Persistent::new(graph, free, plan, random.next_u64());
+                let mut persistent = Persistent::new(free, plan, random.next_u64());
                 let mut rows = Minibatches::new(graph, &*origin, data, chains, random.next_u64())?;
                 persistent.restart_from(&rows.next_states()?);
                 Negative::Persistent(Box::new(persistent))

@@ -1,0 +1,372 @@
+//! Finds out what a machine's chains need in order to mix.
+//!
+//! Chains start in every well that a search finds, and are watched in rounds. After a round that
+//! fails the check, they get any move that proves worth its cost, or else twice the thinning. If
+//! they stay stuck, they are tempered.
+
+use super::mixing::{HALF, Mixing, SplitChains};
+use super::moves::Move;
+use super::observables::Observables;
+use super::sampler::Sampler;
+use super::wells::{SEARCH_SWEEPS, Survey, cross_over, dispersed_starts};
+use crate::chains::{self, BATCH, ReferenceDistribution};
+use crate::machine::Component;
+use crate::run::Budget;
+use crate::statistics::largest;
+use crate::{Device, Machine, Observer, Result, States, seed};
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+/// Sweeps in which a start relaxes from the search's temperature to the machine's.
+const RELAXATION: usize = 16;
+/// Chains whose slowest mode takes more steps than this are slow, and past twice this, stuck.
+const SLOW: f64 = 3.0;
+/// Stuck chains are given up on once a step of the thinned chains costs so many sweeps.
+const HOPELESS_SWEEPS: f64 = 256.0;
+/// Moves that succeed less often are of no use.
+const LEAST_RATE: f64 = 0.004;
+/// If fresh searches keep finding new wells, there are too many to jump between.
+const MOST_SEARCHES: usize = 6;
+/// Larger machines are not surveyed or tempered, for want of memory.
+const MOST_SLOTS: usize = 200_000;
+
+/// Draws of every chain, and how well they mixed.
+pub(super) struct Round {
+    /// The latest first.
+    pub draws: States,
+    pub mixing: Mixing,
+    pub converged: bool,
+    /// The steps between two draws of one chain.
+    pub spacing: usize,
+}
+
+pub(super) struct Adaptation<'a> {
+    pub sampler: Sampler<'a>,
+    pub budget: Budget,
+    /// The last whole round.
+    pub round: Round,
+    /// The largest estimate of log Z by a survey, which is a stochastic lower bound.
+    pub least_log_z: f64,
+    observer: &'a dyn Observer,
+    observables: Observables<'a>,
+    /// How many of a round's draws are kept.
+    wanted: usize,
+    /// The steps between two looks at the chains. Draws are twice as far apart.
+    thinning: usize,
+    /// Whether jumps or a survey have taken chains out of wells.
+    rests_on_wells: bool,
+    cluster_trials: usize,
+    random: seed::Random,
+}
+
+impl<'a> Adaptation<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        wanted: usize,
+        mut budget: Budget,
+        (device, seed): (Device, u64),
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        let mut random = seed::stream(seed, 0);
+        // A large machine has fewer chains, since each says more and costs more.
+        let batches = (8192 / machine.units().len().max(1)).clamp(1, 4);
+        let mut sampler = Sampler::new(machine, batches * BATCH, None, device, random.next_u64())?;
+        let starts = dispersed_starts(machine, &*sampler.ladder.chains, &mut random)?;
+        sampler.ladder.chains.set_states(&starts);
+        sampler.advance(RELAXATION)?;
+        budget.spend((SEARCH_SWEEPS + RELAXATION as f64) * sampler.sweep_work());
+        let draws = sampler.ladder.cold_states()?;
+        Ok(Self {
+            observables: Observables::new(machine.graph(), &mut random),
+            round: Round { draws, mixing: Mixing::UNSEEN, converged: false, spacing: 2 },
+            least_log_z: f64::NEG_INFINITY,
+            thinning: 1,
+            rests_on_wells: false,
+            cluster_trials: 0,
+            sampler,
+            budget,
+            observer,
+            wanted,
+            random,
+        })
+    }
+
+    /// Plain sweeps, within a share of the budget.
+    pub fn by_sweeps(&mut self, share: f64) -> Result<()> {
+        while self.measure()?.is_some() && !self.round.converged && self.affords(2.0, share) {
+            self.thinning *= 2;
+        }
+        Ok(())
+    }
+
+    /// Sweeps and moves, until the chains mix or are stuck for good. They get a share of the budget,
+    /// but only `patience` of its work until jumps or clusters are seen to help.
+    pub fn by_moves(&mut self, share: f64, patience: f64) -> Result<()> {
+        let (mut searches, mut held_out, mut stuck_rounds) = (0, false, 0);
+        while let Some(halves) = self.measure()? {
+            let slowest = self.round.mixing.slowest;
+            if self.round.converged {
+                // Chains that agree only because they were led to the known wells prove nothing about
+                // other wells. They must also mix from the starts of a search that had no say in that.
+                if held_out || !self.rests_on_wells {
+                    return Ok(());
+                }
+                self.round.converged = false;
+                if searches == MOST_SEARCHES || !self.affords(1.5, 1.0) {
+                    return Ok(());
+                }
+                (searches, held_out) = (searches + 1, true);
+                self.search_again()?;
+                continue;
+            }
+            let helped = self.sampler.makes(Move::Jumps) || self.sampler.makes(Move::Clusters);
+            stuck_rounds = if slowest > 2.0 * SLOW { stuck_rounds + 1 } else { 0 };
+            let sweeps = self.look_work() / self.sampler.sweep_work();
+            let hopeless = stuck_rounds > if helped { 3 } else { 1 } && sweeps >= HOPELESS_SWEEPS;
+            let impatient = !helped && self.budget.spent() + 2.0 * self.round_work() > patience;
+            let last = hopeless || impatient || !self.affords(2.0, share);
+            let found_new_wells = held_out && slowest > SLOW;
+            held_out &= !found_new_wells;
+            let changed = slowest > SLOW && self.try_moves(&halves, last, found_new_wells)?;
+            if changed || found_new_wells {
+                stuck_rounds = 0;
+                if !self.affords(1.0, share) {
+                    return Ok(());
+                }
+            } else if last {
+                return Ok(());
+            } else {
+                self.thinning *= 2;
+            }
+        }
+        Ok(())
+    }
+
+    /// Parallel tempering from the chains' present states, within a share of the budget. If it
+    /// fails too, the round that mixed best stands.
+    pub fn by_tempering(
+        &mut self,
+        reference: Option<ReferenceDistribution>,
+        share: f64,
+    ) -> Result<()> {
+        let (machine, states) = (self.sampler.machine, self.sampler.ladder.cold_states()?);
+        let (device, seed) = (self.sampler.device(), self.random.next_u64());
+        let mut tempered = Sampler::new(machine, states.len(), reference, device, seed)?;
+        tempered.ladder.chains.set_states(&states);
+        tempered.ladder.add_rungs(BATCH, 0.2 / largest(&machine.typical_fields()))?;
+        let before = (std::mem::replace(&mut self.sampler, tempered), self.thinning);
+        let unseen = Round { draws: states, mixing: Mixing::UNSEEN, converged: false, spacing: 2 };
+        let round = std::mem::replace(&mut self.round, unseen);
+        self.thinning = 1;
+        while self.measure()?.is_some() {
+            // Every state must have been through infinite temperature, where it forgot its start.
+            self.round.converged &= self.sampler.ladder.renewed_share() > 0.98;
+            if self.round.converged || !self.affords(2.0, share) {
+                break;
+            }
+            self.sampler.ladder.respace()?;
+            self.thinning *= 2;
+        }
+        if !self.round.converged && round.mixing.typical < self.round.mixing.typical {
+            ((self.sampler, self.thinning), self.round) = (before, round);
+        }
+        Ok(())
+    }
+
+    /// Whether tempering is worth a try.
+    pub fn may_temper(&self, share: f64) -> bool {
+        // A first round of some twenty rungs, and a few more.
+        let work = 4000.0 * chains::sweep_work(self.sampler.machine.graph());
+        !self.round.converged
+            && !self.budget.is_interrupted()
+            && self.sampler.machine.biases().len() <= MOST_SLOTS
+            && self.budget.work_left(share) > work
+    }
+
+    /// Thins chains that have not mixed only as far as the budget affords so many more draws.
+    pub fn thin_for(&mut self, draws: usize) -> Result<()> {
+        let looks = 2.0 * draws as f64 / self.sampler.ladder.width() as f64 + 2.0 * HALF as f64;
+        let affordable = (self.budget.work_left(1.0) / looks / self.sampler.step_work()) as usize;
+        if 2 * affordable.max(1) < self.round.spacing {
+            self.thinning = affordable.max(1);
+            self.measure()?;
+            self.round.converged = false;
+        }
+        Ok(())
+    }
+
+    /// The work between two looks at the chains.
+    fn look_work(&self) -> f64 {
+        self.thinning as f64 * self.sampler.step_work()
+    }
+
+    /// The work of one look: the states are read, tallied and weighed.
+    fn watching_work(&self) -> f64 {
+        let cells = self.sampler.ladder.width() * self.observables.count();
+        cells as f64 + self.sampler.sweep_work()
+    }
+
+    fn round_work(&self) -> f64 {
+        2.0 * HALF as f64 * (self.look_work() + self.watching_work())
+    }
+
+    fn affords(&self, rounds: f64, share: f64) -> bool {
+        rounds * self.round_work() <= self.budget.work_left(share)
+    }
+
+    /// Takes steps, and says whether the observer let it.
+    fn advance(&mut self, steps: usize) -> Result<bool> {
+        let stage = if self.sampler.ladder.rungs() == 1 { "mixing" } else { "tempering" };
+        self.sampler.advance_while(steps, |work| {
+            self.budget.spend(work);
+            self.budget.report(self.observer, stage, None)
+        })
+    }
+
+    /// Makes one round, unless the observer stops it.
+    fn measure(&mut self) -> Result<Option<SplitChains>> {
+        let width = self.sampler.ladder.width();
+        let (mut halves, mut draws) = (SplitChains::new(width, &self.observables), Vec::new());
+        for looks_left in (0..2 * HALF).rev() {
+            if !self.advance(self.thinning)? {
+                return Ok(None);
+            }
+            let states = self.sampler.ladder.cold_states()?;
+            halves.record(&self.observables, &states, &self.sampler.ladder.chains.energies()?);
+            self.budget.spend(self.watching_work());
+            draws.extend(
+                (looks_left % 2 == 0 && looks_left / 2 * width < self.wanted).then_some(states),
+            );
+        }
+        let units = self.sampler.machine.units().len();
+        let draws = States::from_rows(units, draws.iter().rev().flat_map(States::rows));
+        let mixing = halves.mixing(100.0 * self.sampler.machine.energy_rounding());
+        self.round =
+            Round { draws, mixing, converged: mixing.is_good(), spacing: 2 * self.thinning };
+        trace!(
+            "round {:?} thinning {} x {} rungs {} {:?} spent {:.2e} at {:?}",
+            self.sampler.chosen_moves(),
+            self.thinning,
+            self.sampler.sweeps(),
+            self.sampler.ladder.rungs(),
+            mixing,
+            self.budget.spent(),
+            self.budget.elapsed()
+        );
+        Ok(Some(halves))
+    }
+
+    /// Tries the moves that the chains do not make yet, and says whether they now make others.
+    ///
+    /// A move is taken if it relaxes slow modes for less than eight looks' work, since thinning has
+    /// then had its chance; or at any price, if this is the `last` chance.
+    fn try_moves(&mut self, halves: &SplitChains, last: bool, new_wells: bool) -> Result<bool> {
+        let (look_work, width) = (self.look_work(), self.sampler.ladder.width() as f64);
+        let price = if last { self.budget.work_left(1.0) / 200.0 } else { 8.0 * look_work } / width;
+        let before = self.sampler.chosen_moves().to_vec();
+        let mut states = self.sampler.ladder.cold_states()?;
+
+        // The others would only pass for a symmetry, at a higher cost, so they wait for another round.
+        if !self.sampler.makes(Move::Symmetry)
+            && self.trial(Move::Symmetry, &mut states.clone(), 1)? > 0.02
+        {
+            self.sampler.choose(Move::Symmetry, true);
+        } else {
+            let work = self.sampler.moves.work(Move::Clusters);
+            let due = self.cluster_trials == 0 || last || new_wells;
+            if !self.sampler.makes(Move::Clusters) && due && 2.0 * work <= price {
+                let memory = halves.memory(&self.observables, &states);
+                self.trial(Move::Clusters, &mut states, 3)?;
+                let left = halves.memory(&self.observables, &states) / memory;
+                let rate = 1.0 - left.max(0.0).cbrt();
+                trace!(
+                    "clusters: rate {rate:.3} memory {memory:.1} work {work:.0} price {price:.0}"
+                );
+                self.cluster_trials += usize::from(rate < 0.05);
+                self.sampler
+                    .choose(Move::Clusters, memory > 0.0 && rate >= 0.05 && work / rate <= price);
+            }
+            // Sweeps that are only a little slow are cheaper than a survey.
+            let warranted = self.thinning * self.sampler.sweeps() >= 4 || last;
+            let first_try_of_clusters = self.sampler.chosen_moves() != before;
+            if warranted
+                && !first_try_of_clusters
+                && self.sampler.machine.biases().len() <= MOST_SLOTS
+            {
+                let survey = self.survey()?;
+                let mut states = self.without_negligible_wells(&survey, None);
+                self.sampler.moves.set_wells(survey.wells);
+                let rate = self.trial(Move::Jumps, &mut states, 4)?;
+                let cheap = self.sampler.makes(Move::Jumps)
+                    || self.sampler.moves.work(Move::Jumps) / rate <= price;
+                trace!(
+                    "jumps: rate {rate:.3} wells {} negligible {} log z {:.2}",
+                    self.sampler.moves.wells().len(),
+                    survey.negligible.iter().filter(|x| **x).count(),
+                    survey.log_z
+                );
+                self.sampler.choose(Move::Jumps, rate >= LEAST_RATE && cheap);
+                self.rests_on_wells |= self.sampler.makes(Move::Jumps);
+            }
+        }
+        self.thinning = (look_work / self.sampler.step_work()).round().max(1.0) as usize;
+        Ok(self.sampler.chosen_moves().iter().any(|kind| !before.contains(kind)))
+    }
+
+    /// Makes a move so many times, and gives the share that was accepted after the first half.
+    fn trial(&mut self, kind: Move, states: &mut States, times: usize) -> Result<f64> {
+        self.budget.spend((times * states.len()) as f64 * self.sampler.moves.work(kind));
+        let shares = (0..times).map(|_| self.sampler.moves.apply(kind, states));
+        Ok(crate::statistics::mean(&shares.collect::<Result<Vec<_>>>()?[times / 2..]))
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        let Sampler { machine, ladder, moves, .. } = &mut self.sampler;
+        let known: Vec<Component> = match moves.wells() {
+            [] => machine.wells().cloned().collect(),
+            known => known.into(),
+        };
+        let seed = self.random.next_u64();
+        let survey = Survey::new(&mut *ladder.chains, &mut moves.marginal, &known, seed)?;
+        self.budget.spend(survey.work);
+        self.least_log_z = self.least_log_z.max(survey.log_z);
+        Ok(survey)
+    }
+
+    /// Moves each chain that is in a negligible well to the state of another, or of a stand-in.
+    fn without_negligible_wells(&mut self, survey: &Survey, stand_ins: Option<&States>) -> States {
+        let mut states = survey.states.clone();
+        let others: Vec<usize> = (0..states.len()).filter(|&at| !survey.negligible[at]).collect();
+        for chain in (0..states.len()).filter(|&chain| survey.negligible[chain]) {
+            let other = others.choose(&mut self.random).map(|&other| survey.states.row(other));
+            if let Some(state) = stand_ins.map(|states| states.row(chain)).or(other) {
+                states.row_mut(chain).copy_from_slice(state);
+                self.rests_on_wells = true;
+            }
+        }
+        self.sampler.ladder.chains.set_states(&states);
+        states
+    }
+
+    /// Restarts the chains from a new search, and burns them in with the moves as they are.
+    fn search_again(&mut self) -> Result<()> {
+        let (machine, states) = (self.sampler.machine, self.sampler.ladder.cold_states()?);
+        let mut starts = dispersed_starts(machine, &*self.sampler.ladder.chains, &mut self.random)?;
+        cross_over(machine, &mut starts, &states, &mut self.random);
+        // Chains that are fresh have random states where a start is unknown.
+        let mut fresh = self.sampler.ladder.chains.sibling(states.len(), self.random.next_u64())?;
+        fresh.set_states(&starts);
+        self.sampler.ladder.chains = fresh;
+        let sweeps = 4 * RELAXATION.max(self.thinning * self.sampler.sweeps());
+        self.sampler.ladder.advance(sweeps)?;
+        self.budget.spend((SEARCH_SWEEPS + sweeps as f64) * self.sampler.sweep_work());
+        let survey = self.survey()?;
+        trace!(
+            "again: negligible {} wells {}",
+            survey.negligible.iter().filter(|x| **x).count(),
+            survey.wells.len()
+        );
+        self.without_negligible_wells(&survey, Some(&states));
+        self.advance(HALF / 2 * self.thinning).map(drop)
+    }
+}

@@ -1,0 +1,181 @@
+//! Log Z of a machine with any number of wells.
+//!
+//! AIS from one reference distribution fails where the path crosses a first-order transition: runs
+//! miss a well, or enter it too late. So chains first explore the machine. If they find wells, and
+//! mix between them, Z is that of the heaviest well, by AIS from the well's own rates, over the
+//! share of their draws that lie in it.
+
+use super::adaptation::Adaptation;
+use super::ais::{self, Ais, Region, Route};
+use super::drawing;
+use super::wells::{Mixture, coarse, profiles};
+use crate::chains::{self, ReferenceDistribution};
+use crate::machine::Component;
+use crate::run::Budget;
+use crate::{Device, Error, Machine, Observer, Result, States, exact, seed};
+use itertools::Itertools;
+
+/// An estimate with a larger standard error has not converged: one run may outweigh all others.
+pub const LARGEST_LOG_Z_ERROR: f64 = 0.5;
+
+/// The share of the budget for exploring, and the work after which that ends if no move helps.
+const EXPLORING_SHARE: f64 = 0.3;
+const PATIENCE: f64 = 2e8;
+/// A machine whose sweep takes less work than this tries every route, for so much work each.
+const SMALL_SWEEP: f64 = 1e5;
+const PILOT_WORK: f64 = 5e8;
+/// The draws that are made at first, and the most that count a well's share.
+const DRAWS: (usize, usize) = (4096, 262_144);
+/// A well with a smaller share of the draws is not annealed to.
+const LEAST_SHARE: f64 = 0.01;
+
+/// The steps and the runs are chosen as the estimate goes on, unless they are given.
+#[derive(Clone)]
+pub(crate) struct LogZDemand<'a> {
+    /// Data, with a cell for every unit, to start from where chains cannot give fair draws.
+    pub rows: Option<&'a States>,
+    pub steps: Option<usize>,
+    pub chains: Option<usize>,
+    pub budget: Budget,
+    pub seed: u64,
+    pub device: Device,
+}
+
+/// Estimates log Z with ever larger runs, until the error is small for the work spent.
+pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observer) -> Result<Ais> {
+    let LogZDemand { rows, steps, chains, mut budget, seed, device } = demand;
+    let graph = machine.graph();
+    let settings = ais::Settings { steps, chains, seed, device };
+    let rates = |rows| match ReferenceDistribution::of(machine) {
+        Some(rates) => Ok(rates),
+        None => ais::measured_rates(machine, rows, settings),
+    };
+    if steps.is_some() {
+        let route = Route { reference: rates(rows)?, starts: rows.cloned(), region: None };
+        return ais::estimate(machine, &route, settings, &mut budget, observer);
+    }
+
+    let seeds = (device, seed::derive(seed, 7));
+    let mut explored = Adaptation::new(machine, DRAWS.0, budget, seeds, observer)?;
+    explored.by_moves(EXPLORING_SHARE, PATIENCE)?;
+    let mut routes = Vec::from_iter(heaviest_well(&mut explored, observer)?);
+    let Adaptation { round, mut budget, least_log_z, .. } = explored;
+    let starts = if round.converged { Some(&round.draws) } else { rows };
+    let mut references = vec![rates(rows.or(starts))?];
+    let is_small = chains::sweep_work(graph) <= SMALL_SWEEP;
+    // A well that is far from the base rates fills too late to be found from them.
+    references.extend(is_small.then(|| ReferenceDistribution::new(graph, &graph.even_chances())));
+    if is_small || routes.is_empty() {
+        let route = |reference| Route { reference, starts: starts.cloned(), region: None };
+        routes.extend(references.into_iter().map(route));
+    }
+
+    let mut estimates: Vec<Ais> = Vec::new();
+    for (number, route) in (0..).zip(&routes).filter(|_| routes.len() > 1) {
+        let mut pilot = Budget::new((budget.work_left(1.0) / 4.0).min(PILOT_WORK), None);
+        let settings = ais::Settings { seed: seed::derive(seed, number), ..settings };
+        match ais::estimate(machine, route, settings, &mut pilot, observer) {
+            Err(Error::Interrupted) => break,
+            estimate => estimates.push(estimate?),
+        }
+        budget.spend(pilot.spent());
+    }
+    let route = best(&estimates).unwrap_or(0);
+    if estimates.get(route).is_none_or(|pilot| pilot.error > 0.02) {
+        match ais::estimate(machine, &routes[route], settings, &mut budget, observer) {
+            Err(Error::Interrupted) => {}
+            estimate => estimates.push(estimate?),
+        }
+    }
+    trace!("{estimates:?} least {least_log_z}");
+    // A pilot that was cut short and lucky must not stand for the long run of its own route.
+    if estimates.len() > routes.len() {
+        estimates.swap_remove(route);
+    }
+    let ais = estimates[best(&estimates).ok_or(Error::Interrupted)?];
+    // No estimate of Z is e⁵ times too large more than once in 150, so the runs missed a well.
+    Ok(match least_log_z - ais.log_z {
+        excess if excess > 5.0 + 3.0 * ais.error => {
+            Ais { log_z: least_log_z, error: ais.error.max(4.0 * LARGEST_LOG_Z_ERROR), ..ais }
+        }
+        _ => ais,
+    })
+}
+
+/// The most precise estimate of those that no other is clearly above, since a run that misses a
+/// well is too low.
+fn best(estimates: &[Ais]) -> Option<usize> {
+    let is_low = |own: &Ais| {
+        estimates.iter().any(|other| other.log_z - own.log_z > 4.0 * own.error.hypot(other.error))
+    };
+    let sound = (0..estimates.len()).filter(|&at| !is_low(&estimates[at]));
+    sound.min_by(|&a, &b| estimates[a].error.total_cmp(&estimates[b].error))
+}
+
+/// The route to the well with the most draws, if the chains needed moves in order to mix, and did.
+fn heaviest_well(explored: &mut Adaptation, observer: &dyn Observer) -> Result<Option<Route>> {
+    let Adaptation { sampler, round, budget, .. } = explored;
+    if !round.converged || sampler.chosen_moves().is_empty() {
+        return Ok(None);
+    }
+    let (graph, all) = (sampler.machine.graph(), exact::all_free(sampler.machine.graph()));
+    let (slots, units) = ((0..graph.slot_count()).collect_vec(), (0..all.len()).collect_vec());
+    let wells = coarse(&profiles(&mut *sampler.ladder.chains, &slots)?, &slots, 64);
+    let mixture = Mixture::new(graph, &units, wells);
+    let wells_of =
+        |draws: &States| mixture.nearest(draws).into_iter().map(|(well, _)| well).collect_vec();
+    let mut members = wells_of(&round.draws);
+    let counts = (0..mixture.components().len())
+        .map(|own| members.iter().filter(|&&well| well == own).count());
+    let (well, count) =
+        counts.enumerate().max_by_key(|&(_, count)| count).expect("there is a well");
+    let share = count as f64 / members.len() as f64;
+    if share < LEAST_SHARE {
+        return Ok(None);
+    }
+    let inside = round.draws.rows().zip(&members).filter(|(_, own)| **own == well);
+    let starts = States::from_rows(all.len(), inside.map(|(state, _)| state));
+
+    // Where a choice among near equals fell on the luckiest, its count is too high. So the share is
+    // counted on new draws, as many as are worth their work.
+    let (width, spacing) = (sampler.ladder.width(), round.spacing);
+    let draw_work = spacing as f64 * sampler.step_work() / width as f64 + mixture.work();
+    let most = (budget.work_left(2.0 * EXPLORING_SHARE) / draw_work) as usize;
+    let variance = |draws: usize| (1.0 - share) / share * round.mixing.of_draws / draws as f64;
+    let mut count = 4 * width;
+    while count < most.min(DRAWS.1)
+        && variance(count).sqrt() > ais::accepted_error(count as f64 * draw_work)
+    {
+        count += count / 4;
+    }
+    members.clear();
+    while members.len() < count && share < 1.0 {
+        let mut draws = States::filled(0, all.len(), 0);
+        drawing::extend(&mut draws, sampler, spacing, 4 * width, observer)?;
+        if draws.len() < 4 * width {
+            return Err(Error::Interrupted);
+        }
+        members.extend(wells_of(&draws));
+        budget.spend(draws.len() as f64 * draw_work);
+    }
+    let (share, error) = match members.iter().filter(|&&own| own == well).count() {
+        _ if members.is_empty() => (1.0, 1.0 / round.draws.len() as f64),
+        0 => return Ok(None),
+        count => (count as f64 / members.len() as f64, variance(members.len()).sqrt()),
+    };
+
+    // One more draw, at even odds, keeps every rate away from 0 and 1.
+    let mut rates = graph.even_chances();
+    for state in starts.rows() {
+        let values = graph.known_values(state);
+        rates.iter_mut().zip(values).for_each(|(sum, value)| *sum += value.max(0.0));
+    }
+    rates.iter_mut().for_each(|sum| *sum /= starts.len() as f64 + 1.0);
+    let wells: Vec<Component> = mixture.components().into();
+    let region = Region { wells, well, share, error };
+    Ok(Some(Route {
+        reference: ReferenceDistribution::new(graph, &rates),
+        starts: Some(starts),
+        region: Some(region),
+    }))
+}

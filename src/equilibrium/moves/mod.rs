@@ -1,0 +1,88 @@
+//! Moves of many units at once, for what single-unit sweeps cannot cross. Each keeps the Boltzmann
+//! distribution.
+
+mod clusters;
+mod marginal;
+mod metropolis;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use marginal::Marginal;
+pub(crate) use metropolis::jump;
+
+use super::wells::Mixture;
+use crate::chains::{self, BATCH, Chains};
+use crate::machine::Component;
+use crate::{Machine, Result, States, seed};
+use clusters::Clusters;
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+/// A kind of move that chains make between their sweeps.
+// They are made in this order: clusters need every unit's state, and the others leave summed-out
+// units stale.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Move {
+    /// Swendsen–Wang cluster flips.
+    Clusters,
+    /// A global flip, or a permutation of categorical states.
+    Symmetry,
+    /// Metropolis jumps between wells, proposed from a mixture of independent units.
+    Jumps,
+}
+
+/// The moves of one machine, each prepared when it is first made.
+pub(super) struct Moves<'a> {
+    machine: &'a Machine,
+    pub marginal: Marginal,
+    clusters: Option<Clusters>,
+    mixture: Option<Mixture>,
+    random: seed::Random,
+}
+
+impl<'a> Moves<'a> {
+    pub fn new(machine: &'a Machine, prototype: &dyn Chains, seed: u64) -> Result<Self> {
+        let marginal = Marginal::new(machine.graph(), prototype, seed)?;
+        Ok(Self { machine, marginal, clusters: None, mixture: None, random: seed::stream(seed, 1) })
+    }
+
+    /// The wells that jumps lead to.
+    pub fn wells(&self) -> &[Component] {
+        self.mixture.as_ref().map_or(&[], Mixture::components)
+    }
+
+    pub fn set_wells(&mut self, wells: Vec<Component>) {
+        let graph = self.machine.graph();
+        self.mixture = (!wells.is_empty()).then(|| Mixture::new(graph, &self.marginal.kept, wells));
+    }
+
+    /// The work of one move of one chain; infinite if the machine cannot have it.
+    pub fn work(&self, kind: Move) -> f64 {
+        let sweep = chains::sweep_work(self.machine.graph()) / BATCH as f64;
+        let weighing = 2.0 * self.marginal.sweeps() * sweep;
+        match kind {
+            Move::Clusters => Clusters::work(self.machine).unwrap_or(f64::INFINITY),
+            Move::Symmetry => weighing + 3.0 * self.machine.units().len() as f64,
+            Move::Jumps => weighing + 2.0 * self.mixture.as_ref().map_or(0.0, Mixture::work),
+        }
+    }
+
+    /// Moves every state once, and gives the share of the proposals that were accepted.
+    pub fn apply(&mut self, kind: Move, states: &mut States) -> Result<f64> {
+        let Self { machine, marginal, random, .. } = self;
+        match (kind, &self.mixture) {
+            (Move::Clusters, _) => {
+                let clusters = self.clusters.get_or_insert_with(|| Clusters::new(machine));
+                clusters.apply(states, random.next_u64());
+                Ok(1.0)
+            }
+            (Move::Symmetry, _) => metropolis::permute(states, marginal, random),
+            (Move::Jumps, Some(mixture)) => jump(states, mixture, marginal, random),
+            (Move::Jumps, None) => Ok(0.0),
+        }
+    }
+}

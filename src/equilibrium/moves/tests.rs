@@ -1,0 +1,104 @@
+//! Every move against enumeration: it must keep the Boltzmann distribution, and no other.
+
+use super::*;
+use crate::chains::{Betas, Rule, Setup};
+use crate::exact::{self, Plan};
+use crate::machine::{Builder, Graph};
+use crate::testing::*;
+use crate::{Silent, UNKNOWN};
+use rand::RngExt;
+
+const DRAWS: usize = 40_000;
+
+fn machines() -> Vec<Machine> {
+    let pairs = |units, size| weighted(Graph::complete(units).unwrap(), size, 1);
+    // Couplings that are all weak, and a field that nearly keeps the symmetry.
+    let mut weak = Builder::new(spins(10));
+    (0..10).for_each(|a| (0..a).for_each(|b| _ = weak.add(&[a, b], 0.049).add(&[a], 0.01)));
+    let products = tangle(spins(7), 2, |random| random.random_range(-0.8..0.8));
+    vec![
+        pairs(spins(7), 0.8),
+        weak.build().unwrap(),
+        with_random_clauses(&products, 1, 3, 4),
+        pairs(mixed(&[3, 1, 4, 3, 1]), 0.8),
+        stack(&[3, 5], 0.8, 1),
+        stack(&[3, 2, 3], 0.8, 1),
+        weighted(Graph::layered(mixed(&[3, 4, 3]), &[2]).unwrap(), 0.8, 1),
+    ]
+}
+
+fn random_wells(machine: &Machine) -> Vec<Component> {
+    let random = &mut seed::stream(1, 0);
+    let mut rates = || machine.biases().iter().map(|_| random.random_range(0.2..0.8)).collect();
+    [0.6, 0.3, 0.1].map(|share| Component { share, rates: rates() }).into()
+}
+
+fn exact_draws(machine: &Machine, beta: f64, count: usize) -> States {
+    let (free, scaled) = (exact::all_free(machine.graph()), machine.scaled(beta).unwrap());
+    let plan = Plan::new(machine.graph(), &free, exact::CHEAP).unwrap();
+    plan.draw(&scaled, &free, count, 1, &Silent).unwrap()
+}
+
+#[test]
+fn every_move_keeps_its_own_temperature_and_no_other() {
+    for (number, machine) in machines().iter().enumerate() {
+        let free = exact::all_free(machine.graph());
+        let chains = chains::start(machine, 4096, &Setup::default()).unwrap();
+        let mut moves = Moves::new(machine, &*chains, 1).unwrap();
+        moves.set_wells(random_wells(machine));
+        for kind in [Move::Clusters, Move::Symmetry, Move::Jumps] {
+            // No sweeps are made, since they would hide a move's fault.
+            let [own, other] = [1.0, 0.8].map(|beta| {
+                let mut states = exact_draws(machine, beta, DRAWS);
+                (0..6).for_each(|_| _ = moves.apply(kind, &mut states).unwrap());
+                misfit_in(machine.units(), &states, &free, &boltzmann(machine, &free, beta).1)
+            });
+            // A flip hardly changes the energy of the weak machine, which is the second.
+            let tells = other > 4.0 || (number == 1 && kind == Move::Symmetry);
+            assert!(own < 4.0 && tells, "machine {number}, {kind}: {own} and {other}");
+        }
+    }
+}
+
+#[test]
+fn clusters_and_jumps_alone_reach_the_boltzmann_distribution() {
+    for machine in [0, 1, 3].map(|number| machines().remove(number)) {
+        let free = exact::all_free(machine.graph());
+        let chains = chains::start(&machine, 4096, &Setup::default()).unwrap();
+        let mut moves = Moves::new(&machine, &*chains, 2).unwrap();
+        let mut states = States::filled(3 * DRAWS, free.len(), 0);
+        (0..40).for_each(|_| _ = moves.apply(Move::Clusters, &mut states).unwrap());
+        moves.set_wells(random_wells(&machine));
+        moves.apply(Move::Jumps, &mut states).unwrap();
+        let [own, other] = [1.0, 1.15].map(|beta| {
+            misfit_in(machine.units(), &states, &free, &boltzmann(&machine, &free, beta).1)
+        });
+        assert!(own < 4.0 && other > 4.0, "{own} and {other}");
+    }
+}
+
+#[test]
+fn jumps_sum_out_the_visible_layer_on_the_layered_back_end() {
+    let machine = stack(&[250, 7], 0.08, 1);
+    let mut chains = chains::start(&machine, DRAWS / 4, &Setup::default()).unwrap();
+    assert_eq!(chains.summed_out().len(), 250);
+    let mut moves = Moves::new(&machine, &*chains, 1).unwrap();
+    moves.set_wells(random_wells(&machine));
+    let mut states = exact_draws(&machine, 1.0, DRAWS / 4);
+    (0..10).for_each(|_| _ = moves.apply(Move::Jumps, &mut states).unwrap());
+    chains.set_states(&states);
+    chains.sweep(Rule::HeatBath, Betas::unit(1));
+    for states in [states, chains.states(0..DRAWS / 4).unwrap()] {
+        let hidden = states.columns(&machine.graph().hidden());
+        let [own, other] = [1.0, 1.15].map(|beta| {
+            let scaled = machine.scaled(beta).unwrap();
+            let log_sum = |state: &[u8]| {
+                let row = [&[UNKNOWN; 250], state].concat();
+                Plan::new(scaled.graph(), &row, 0.0).unwrap().log_z(&scaled, &row, &Silent).unwrap()
+            };
+            let logs: Vec<f64> = completions(&[UNKNOWN; 7]).rows().map(log_sum).collect();
+            misfit(&hidden, &[UNKNOWN; 7], &normalised(&logs).1)
+        });
+        assert!(own < 4.0 && other > 4.0, "{own} and {other}");
+    }
+}

@@ -1,0 +1,54 @@
+//! What is watched in chains to tell whether they mix.
+
+use crate::machine::Graph;
+use crate::seed;
+use rand::RngExt;
+
+/// The most pairs of units that are watched.
+const MOST_PAIRS: usize = 1024;
+
+/// Yes-or-no facts about a state: whether each slot is 1, and whether some pairs of units agree.
+///
+/// A global flip makes every unit of a stuck chain look mixed, but leaves agreements as they were.
+/// Half of the pairs are coupled ones, for the same reason where parts of a machine flip.
+pub(super) struct Observables<'a> {
+    graph: &'a Graph,
+    pairs: Vec<[u32; 2]>,
+}
+
+impl<'a> Observables<'a> {
+    pub fn new(graph: &'a Graph, random: &mut seed::Random) -> Self {
+        let (units, mut links) = (graph.units().len() as u32, 0);
+        let half = graph.units().len().min(MOST_PAIRS / 2);
+        let mut pairs: Vec<[u32; 2]> =
+            (0..half).map(|_| [0, 1].map(|_| random.random_range(0..units))).collect();
+        graph.for_each_link(|_| links += 1usize);
+        let mut picks = rand::seq::index::sample(random, links, half.min(links)).into_vec();
+        picks.sort_unstable();
+        graph.for_each_link(|link| {
+            links -= 1;
+            pairs.extend(picks.pop_if(|pick| *pick == links).map(|_| [link[0], link[1]]));
+        });
+        Self { graph, pairs }
+    }
+
+    pub fn count(&self) -> usize {
+        self.graph.slot_count() + self.pairs.len()
+    }
+
+    /// Adds 1 to the count of each fact that holds in a state.
+    pub fn tally(&self, state: &[u8], counts: &mut [u8]) {
+        let (slots, pairs) = counts.split_at_mut(self.graph.slot_count());
+        if self.graph.is_binary() {
+            slots.iter_mut().zip(state).for_each(|(count, cell)| *count += cell);
+        } else {
+            for (unit, &cell) in state.iter().enumerate() {
+                let (slot, value) = self.graph.active(unit, cell);
+                slots[slot] += u8::from(value > 0.0);
+            }
+        }
+        for (count, &[a, b]) in pairs.iter_mut().zip(&self.pairs) {
+            *count += u8::from(state[a as usize] == state[b as usize]);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Chains with a fixed way to take a step: some moves, and then some sweeps.
+
+use super::moves::{Move, Moves};
+use super::tempering::Tempering;
+use crate::chains::{self, ReferenceDistribution, Setup};
+use crate::machine::Component;
+use crate::{Device, Machine, Result, States, seed};
+use serde::{Deserialize, Serialize};
+
+pub(super) struct Sampler<'a> {
+    pub machine: &'a Machine,
+    pub ladder: Tempering,
+    pub moves: Moves<'a>,
+    kernel: Kernel,
+    sweep_work: f64,
+}
+
+/// What a step does, and where.
+#[derive(Clone, Serialize, Deserialize)]
+struct Kernel {
+    /// A ladder of several rungs has none.
+    moves: Vec<Move>,
+    sweeps: usize,
+    /// The work of those moves, for one chain.
+    move_work: f64,
+    reference: Option<ReferenceDistribution>,
+    device: Device,
+}
+
+/// All that it takes to go on from a sampler in another process.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Snapshot {
+    kernel: Kernel,
+    wells: Vec<Component>,
+    betas: Vec<f64>,
+    states: States,
+}
+
+impl Snapshot {
+    pub fn resume<'a>(&self, machine: &'a Machine, seed: u64) -> Result<Sampler<'a>> {
+        let Kernel { reference, device, .. } = self.kernel.clone();
+        let mut sampler = Sampler::new(machine, self.states.len(), reference, device, seed)?;
+        sampler.ladder.set_betas(self.betas.clone());
+        sampler.ladder.chains.set_states(&self.states);
+        sampler.moves.set_wells(self.wells.clone());
+        Ok(Sampler { kernel: self.kernel.clone(), ..sampler })
+    }
+}
+
+impl<'a> Sampler<'a> {
+    /// So many chains at random, which take single sweeps.
+    pub fn new(
+        machine: &'a Machine,
+        count: usize,
+        reference: Option<ReferenceDistribution>,
+        device: Device,
+        seed: u64,
+    ) -> Result<Self> {
+        let setup = Setup { seed, reference: reference.clone(), device, ..Setup::default() };
+        let chains = chains::start(machine, count, &setup)?;
+        Ok(Self {
+            machine,
+            moves: Moves::new(machine, &*chains, seed::derive(seed, 1))?,
+            ladder: Tempering::plain(chains, seed::derive(seed, 2)),
+            kernel: Kernel { moves: Vec::new(), sweeps: 1, move_work: 0.0, reference, device },
+            sweep_work: chains::sweep_work(machine.graph()),
+        })
+    }
+
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let jumps = self.makes(Move::Jumps);
+        Ok(Snapshot {
+            kernel: self.kernel.clone(),
+            wells: if jumps { self.moves.wells().into() } else { Vec::new() },
+            betas: self.ladder.betas().into(),
+            states: self.ladder.chains.states(0..self.ladder.chains.count())?,
+        })
+    }
+
+    pub fn device(&self) -> Device {
+        self.kernel.device
+    }
+
+    pub fn chosen_moves(&self) -> &[Move] {
+        &self.kernel.moves
+    }
+
+    pub fn makes(&self, kind: Move) -> bool {
+        self.kernel.moves.contains(&kind)
+    }
+
+    /// Adds a move to each step, or takes it away. Sweeps then get a third of a step's work.
+    pub fn choose(&mut self, kind: Move, wanted: bool) {
+        let Kernel { moves, sweeps, move_work, .. } = &mut self.kernel;
+        moves.retain(|&own| own != kind);
+        moves.extend(wanted.then_some(kind));
+        moves.sort();
+        // States leave the back end and return to it.
+        let copying = if moves.is_empty() { 0.0 } else { self.machine.units().len() as f64 };
+        *move_work = copying + moves.iter().map(|&own| self.moves.work(own)).sum::<f64>();
+        *sweeps = (*move_work * chains::BATCH as f64 / self.sweep_work / 2.0).max(1.0) as usize;
+    }
+
+    /// The sweeps in a step.
+    pub fn sweeps(&self) -> usize {
+        self.kernel.sweeps
+    }
+
+    /// The work of one sweep of all chains.
+    pub fn sweep_work(&self) -> f64 {
+        self.ladder.work(self.sweep_work)
+    }
+
+    /// The work of one step of all chains.
+    pub fn step_work(&self) -> f64 {
+        self.kernel.sweeps as f64 * self.sweep_work()
+            + self.kernel.move_work * self.ladder.width() as f64
+    }
+
+    pub fn advance(&mut self, steps: usize) -> Result<()> {
+        if self.kernel.moves.is_empty() {
+            return self.ladder.advance(steps);
+        }
+        for _ in 0..steps {
+            let mut states = self.ladder.cold_states()?;
+            for &kind in &self.kernel.moves {
+                self.moves.apply(kind, &mut states)?;
+            }
+            self.ladder.chains.set_states(&states);
+            self.ladder.advance(self.kernel.sweeps)?;
+        }
+        Ok(())
+    }
+
+    /// The same in short runs, before each of which `stops` hears of the work to come and may end
+    /// them. Says whether all steps were taken.
+    pub fn advance_while(
+        &mut self,
+        steps: usize,
+        mut stops: impl FnMut(f64) -> bool,
+    ) -> Result<bool> {
+        const WORK_PER_RUN: f64 = 5e7;
+        let run = (WORK_PER_RUN / self.step_work()) as usize + 1;
+        for first in (0..steps).step_by(run) {
+            let length = run.min(steps - first);
+            if stops(length as f64 * self.step_work()) {
+                return Ok(false);
+            }
+            self.advance(length)?;
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,12 @@
+//! A machine's wells: the regions that single-unit sweeps do not leave. They are searched for, and
+//! each is described by independent units.
+
+mod clustering;
+mod mixture;
+mod search;
+mod survey;
+
+pub(crate) use clustering::{Profile, cluster, coarse};
+pub(crate) use mixture::Mixture;
+pub(crate) use search::{SEARCH_SWEEPS, cross_over, dispersed_starts, quench};
+pub(crate) use survey::{Survey, profiles};

@@ -1,0 +1,124 @@
+//! Starts for chains, spread so that some chain falls into every deep well.
+
+use super::Mixture;
+use crate::chains::{Betas, Chains, Rule};
+use crate::equilibrium::Schedule;
+use crate::machine::{Adjacency, Component, Unit};
+use crate::statistics::quantile;
+use crate::{Machine, Result, States, UNKNOWN, seed};
+use itertools::Itertools;
+use rand::{Rng, RngExt};
+use std::collections::BinaryHeap;
+
+const ANNEALING_SWEEPS: usize = 96;
+const QUENCH: [f64; 6] = [f64::INFINITY; 6];
+/// What a search costs, in sweeps of as many chains as it starts.
+pub(crate) const SEARCH_SWEEPS: f64 = (ANNEALING_SWEEPS / 2 + 8 * QUENCH.len()) as f64;
+
+/// A start for each of the prototype's chains. Each kind makes a quarter of any run of them:
+/// - the deepest of many quenches, for wells that are deep but not wide;
+/// - ends of simulated annealing, for order that sets in only well below the temperature;
+/// - draws from each of the wells that the machine remembers, or else more annealing;
+/// - random states, for wells that are wide but not deep, and all units in the same state.
+///
+/// The random ones are [`UNKNOWN`]. The prototype must have no reference distribution.
+pub(crate) fn dispersed_starts(
+    machine: &Machine,
+    prototype: &dyn Chains,
+    random: &mut seed::Random,
+) -> Result<States> {
+    let (units, count) = (machine.units(), prototype.count());
+    let tries = if units.len() <= 4096 { 4 * count } else { count };
+    let deepest = quench(prototype, tries, count.div_ceil(4), random.next_u64())?;
+    let mut annealed = prototype.sibling(count.div_ceil(2), random.next_u64())?;
+    annealed.sweep(Rule::HeatBath, Betas::PerSweep(&cooling(machine).betas()));
+    let annealed = annealed.states(0..annealed.count())?;
+    let wells = machine.wells().collect_vec();
+    let (all, most_states) =
+        ((0..units.len()).collect_vec(), units.iter().map(Unit::state_count).max());
+    let start = |chain: usize| match (chain % 4, chain / 4) {
+        (0, rank) => deepest.row(rank % deepest.len()).to_vec(),
+        (1, place) => annealed.row(2 * place).to_vec(),
+        (2, place) if wells.is_empty() => annealed.row(2 * place + 1).to_vec(),
+        (2, place) => {
+            let well = Component { share: 1.0, ..wells[place % wells.len()].clone() };
+            Mixture::new(machine.graph(), &all, vec![well])
+                .draw(1, random.next_u64())
+                .cells()
+                .into()
+        }
+        (_, place) if place % 2 == 0 => vec![UNKNOWN; units.len()],
+        (_, place) => {
+            let state = place / 2 % most_states.unwrap_or(2);
+            units.iter().map(|unit| (state % unit.state_count()) as u8).collect()
+        }
+    };
+    Ok(States::from_rows(units.len(), (0..count).map(start)))
+}
+
+/// Up to `kept` different states, the likeliest first, from so many descents from random states.
+pub(crate) fn quench(
+    prototype: &dyn Chains,
+    tries: usize,
+    kept: usize,
+    seed: u64,
+) -> Result<States> {
+    let mut chains = prototype.sibling(tries, seed)?;
+    chains.sweep(Rule::HeatBath, Betas::PerSweep(&QUENCH));
+    let (logs, states) = (chains.log_weights(&[1.0])?, chains.states(0..tries)?);
+    let likeliest = (0..tries).sorted_by(|&a, &b| logs[b].total_cmp(&logs[a]));
+    Ok(States::from_rows(states.width(), likeliest.map(|at| states.row(at)).unique().take(kept)))
+}
+
+/// From above any ordering temperature, which the largest field bounds, to where most units freeze.
+fn cooling(machine: &Machine) -> Schedule {
+    let fields = machine.typical_fields().into_iter().filter(|&field| field > 0.0).collect_vec();
+    if fields.is_empty() {
+        return Schedule::Listed(vec![1.0]);
+    }
+    let cold = (4.0 / quantile(&fields, 0.25)).min(1e100);
+    Schedule::Geometric(ANNEALING_SWEEPS, [(1.0 / machine.largest_field()).max(cold / 300.0), cold])
+}
+
+/// Gives every other one of `starts` the units of a chain in `states`, outside a random group of
+/// strongly coupled units: two-point crossover. In a machine of loosely joined parts, that finds
+/// the wells which differ from a known one in only one part.
+pub(crate) fn cross_over(
+    machine: &Machine,
+    starts: &mut States,
+    states: &States,
+    random: &mut seed::Random,
+) {
+    let order = single_linkage_order(machine);
+    for chain in (0..starts.len()).filter(|chain| chain / 4 % 2 == 1) {
+        let length = (order.len() as f64 * 0.5 * 0.02f64.powf(random.random())).ceil() as usize;
+        let after = random.random_range(0..order.len());
+        let (start, state) = (starts.row_mut(chain), states.row(chain % states.len()));
+        let outside = order.iter().cycle().skip(after).take(order.len() - length);
+        outside.for_each(|&unit| start[unit] = state[unit]);
+    }
+}
+
+/// The order in which Prim's algorithm adds the units to a tree of the strongest couplings. Every
+/// cluster of single linkage is a run in it.
+fn single_linkage_order(machine: &Machine) -> Vec<usize> {
+    let (graph, count) = (machine.graph(), machine.units().len());
+    // Positive floats are in the order of their bits.
+    let links = Adjacency::of_pairs(graph, |term| (machine.weights()[term].abs() as f32).to_bits());
+    let (mut order, mut strongest) = (Vec::with_capacity(count), vec![Some(0); count]);
+    let mut frontier: BinaryHeap<(u32, usize)> = (0..count).map(|unit| (0, unit)).collect();
+    while let Some((_, unit)) = frontier.pop() {
+        if strongest[unit].take().is_none() {
+            continue;
+        }
+        order.push(unit);
+        for (slot, strength) in graph.slots(unit).flat_map(|slot| links.row(slot)) {
+            let other = graph.unit_of(slot);
+            if strongest[other].is_some_and(|known| strength > known) {
+                strongest[other] = Some(strength);
+                frontier.push((strength, other));
+            }
+        }
+    }
+    order
+}

@@ -1,0 +1,117 @@
+//! The smaller machine that is left when some units are clamped.
+
+use super::{Block, Component, Graph, Literal, Machine, Origin};
+use crate::{Result, UNKNOWN};
+use std::ops::Range;
+
+impl Machine {
+    /// The machine of the units that `row` leaves [`UNKNOWN`], in their order. Its energies are
+    /// this one's, with the other units as `row` has them. Dense blocks stay dense.
+    pub(crate) fn conditioned(&self, row: &[u8]) -> Result<Self> {
+        let graph = self.graph();
+        let free: Vec<usize> = (0..row.len()).filter(|&unit| row[unit] == UNKNOWN).collect();
+        let (slots, values) = (graph.slots_of(&free), graph.known_values(row));
+        let is_free = |slot: &u32| row[graph.unit_of(*slot)] == UNKNOWN;
+        // A slot's new number is the count of free slots before it.
+        let mut places = vec![0; graph.slot_count() + 1];
+        (0..).zip(1..places.len()).for_each(|(slot, next)| {
+            places[next] = places[next - 1] + u32::from(is_free(&slot));
+        });
+        let run = |run: &Range<u32>| places[run.start as usize]..places[run.end as usize];
+
+        let (mut offset, fields) = self.term_fields(&values);
+        let mut weights: Vec<f64> = slots.iter().map(|&slot| fields[slot]).collect();
+        let (mut blocks, mut listed) = (Vec::new(), Vec::new());
+        for (block, terms) in graph.numbered_blocks() {
+            let dense = match block {
+                Block::Within(own) => Some(Block::Within(run(own))),
+                Block::Between(rows, columns) => Some(Block::Between(run(rows), run(columns))),
+                _ => None,
+            };
+            let mut old = self.weights()[terms].iter();
+            block.for_each_term(|slots| {
+                let weight = *old.next().expect("a weight for each term");
+                if dense.is_some() {
+                    weights.extend(slots.iter().all(is_free).then_some(weight));
+                } else if slots.iter().copied().filter(is_free).count() > 1 {
+                    let (left, held): (Vec<u32>, Vec<u32>) =
+                        slots.iter().partition(|slot| is_free(slot));
+                    let factor: f64 = held.iter().map(|&slot| values[slot as usize]).product();
+                    let left: Vec<u32> = left.iter().map(|&slot| places[slot as usize]).collect();
+                    listed.extend((factor != 0.0).then_some((left, factor * weight)));
+                }
+            });
+            blocks.extend(dense);
+        }
+        let (pairs, products): (Vec<_>, Vec<_>) =
+            listed.into_iter().partition(|(slots, _)| slots.len() == 2);
+        weights.extend(pairs.iter().chain(&products).map(|(_, weight)| weight));
+        blocks.push(Block::Edges(pairs.iter().map(|(slots, _)| [slots[0], slots[1]]).collect()));
+        blocks.push(Block::Products(products.into_iter().map(|(slots, _)| slots).collect()));
+
+        let mut clauses = Vec::new();
+        for (clause, &cost) in graph.clauses().iter().zip(self.clause_costs()) {
+            if clause.iter().all(|literal| row[literal.unit as usize] != literal.state) {
+                let open = clause.iter().filter(|literal| is_free(&literal.unit));
+                let moved = |own: &Literal| Literal { unit: places[own.unit as usize], ..*own };
+                match open.map(moved).collect::<Vec<_>>() {
+                    open if open.is_empty() => offset += cost,
+                    open => clauses.push((open, cost)),
+                }
+            }
+        }
+
+        let units = free.iter().map(|&unit| self.units()[unit].clone()).collect();
+        let mut machine = Self::new(Graph::new(units, blocks)?, weights, offset)?;
+        let well = |well: &Component| Component {
+            share: well.share,
+            rates: slots.iter().map(|&slot| well.rates[slot]).collect(),
+        };
+        let rates = self.origin.base_rates.as_ref().filter(|rates| rates.len() == values.len());
+        machine.origin = Origin {
+            temperature: self.origin.temperature,
+            base_rates: rates.map(|rates| slots.iter().map(|&slot| rates[slot]).collect()),
+            wells: self.wells().map(well).collect(),
+            ..Origin::default()
+        };
+        machine.with_clauses(clauses)
+    }
+
+    /// The wells that it remembers, unless they are of another graph.
+    pub(crate) fn wells(&self) -> impl Iterator<Item = &Component> {
+        self.origin.wells.iter().filter(|well| well.rates.len() == self.biases().len())
+    }
+}
+
+/// States of all the units, from states of those that `row` leaves free.
+pub(crate) fn completed(row: &[u8], free: &crate::States) -> crate::States {
+    let mut cells = row.repeat(free.len());
+    let gaps = cells.iter_mut().filter(|cell| **cell == UNKNOWN);
+    gaps.zip(free.cells()).for_each(|(cell, &state)| *cell = state);
+    crate::States::new(free.len(), row.len(), cells)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::*;
+
+    #[test]
+    fn conditioning_keeps_every_energy() {
+        const U: u8 = UNKNOWN;
+        let third = |units| weighted(Graph::up_to_order(units, 3).unwrap(), 1.0, 1);
+        for (machine, row) in [
+            (with_random_clauses(&third(spins(7)), 30, 5, 1), vec![U, 1, U, U, 0, U, 1]),
+            (third(mixed(&[3, 1, 4, 1, 3])), vec![U, 1, 2, U, U]),
+            (third(mixed(&[3, 1, 1, 1])), vec![1, U, U, U]),
+            (stack(&[4, 3, 2], 1.0, 2), vec![0, U, 1, U, U, 1, U, U, U]),
+        ] {
+            let smaller = machine.conditioned(&row).unwrap();
+            let states = completions_in(smaller.units(), &vec![U; smaller.units().len()]);
+            for (state, whole) in states.rows().zip(completed(&row, &states).rows()) {
+                assert_close(&[smaller.energy(state)], &[machine.energy(whole)], 1e-12, "energy");
+            }
+            assert_eq!(smaller.graph().is_deep(), machine.graph().is_deep());
+        }
+    }
+}
