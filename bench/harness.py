@@ -5,6 +5,7 @@ import os
 import platform
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -12,11 +13,16 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 RELEASE = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release"
+# The exit status of a result that was written but has not converged.
+UNCONVERGED = 3
 # A small parent, since a child's peak starts from its parent's size.
 WITH_PEAK = (
     "import resource, subprocess, sys; status = subprocess.call(sys.argv[1:]); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
 )
+
+# Takes a command's words, and gives its JSON result.
+Runner = Callable[..., dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,15 @@ def heatbath(*words: object, threads: int | None = 2, build: Path = RELEASE) -> 
     line += ["--threads", str(threads)] if threads else []
     watched = [sys.executable, "-S", "-c", WITH_PEAK, *line]
     done = subprocess.run(watched, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
+    if done.returncode not in (0, UNCONVERGED):
         raise SystemExit(f"{' '.join(line)}\n{done.stderr}")
     result, peak = done.stdout.splitlines()
     unit = 1 if sys.platform == "darwin" else 1024
     return {**json.loads(result), "megabytes": int(peak) * unit / 1e6}
+
+
+def yes_or_no(result: dict[str, Any]) -> str:
+    return "yes" if result["converged"] else "no"
 
 
 def versions(*packages: str) -> str:

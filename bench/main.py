@@ -9,9 +9,11 @@ from pathlib import Path
 import annealing
 import card
 import cluster
+import clustered
 import fitting
 import inference
 import likelihoods
+import mixing
 import proteins
 import races
 import records
@@ -37,10 +39,13 @@ USUAL: dict[str, Section] = {
     "proteins": proteins.fits,
     "likelihoods": likelihoods.quick,
     "log-z": likelihoods.published_machine,
+    "ferromagnets": mixing.ferromagnets,
     "dimod": stand_ins.samplers,
     "digits": stand_ins.digits,
 }
 LONG: dict[str, Section] = {
+    "hard-machines": mixing.hard_machines,
+    "clusters": clustered.fits,
     "mnist": likelihoods.mnist,
     "mnist-deep": likelihoods.mnist_deep,
     "recording": inference.recording,
