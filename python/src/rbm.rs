@@ -37,7 +37,7 @@ impl Rbm {
         (self.0.biases.clone().into(), self.0.couplings.clone().into())
     }
 
-    /// The machine, with the base rates of `like` if that has the same graph.
+    /// The machine, with the base rates and wells of `like` if that has the same graph.
     fn machine(&self, py: Python, names: Vec<String>, like: Option<&Machine>) -> PyResult<Machine> {
         guarded(py, || {
             let units = names.into_iter().map(|name| Unit::visible(name, Spelling::bits()));
@@ -48,6 +48,7 @@ impl Rbm {
                 like.filter(|like| like.graph().blocks() == machine.graph().blocks())
             {
                 machine.origin.base_rates.clone_from(&like.origin.base_rates);
+                machine.origin.wells.clone_from(&like.origin.wells);
             }
             Ok(machine.into())
         })

@@ -5,8 +5,8 @@
 use crate::files::*;
 use heatbath::formats::{TableOptions, read_machine, read_table, read_table_for, write_machine};
 use heatbath::machine::{
-    Block, Checkpoint, Graph, KeptColumns, Loss, Method, Origin, Penalty, Preprocessing, Sense,
-    Spelling, Training, Uncertainty, Unit,
+    Block, Checkpoint, Component, Graph, KeptColumns, Loss, Method, Origin, Penalty, Preprocessing,
+    Sense, Spelling, Training, Uncertainty, Unit,
 };
 use heatbath::{Machine, Silent, learn};
 use itertools::Itertools;
@@ -130,6 +130,74 @@ fn a_version_2_model_opens_with_its_categorical_units_and_errors() {
     assert_eq!(machine, expected);
     // Blue, n, and h off: terms 3, 4 and 11 count, and 6 and 13 count against.
     assert_eq!(machine.energy(&[2, 0, 0]), 1.0 - (18.0 - 19.0));
+}
+
+const VERSION_3_METADATA: &str = r#"{"version":3,"offset":0.0,"blocks":[
+{"kind":"between","rows":[0,1],"columns":[1,2]}],"clauses":0,"wells":2,
+"machine":{"units":["h","a"],"hidden":["h"],"states":null,"unit_states":{},"origin":{}}}"#;
+
+const VERSION_3_TENSORS: &str = r#"
+"biases":{"dtype":"F64","shape":[2],"data_offsets":[0,16]},
+"block0.weights":{"dtype":"F64","shape":[1,1],"data_offsets":[16,24]},
+"wells.shares":{"dtype":"F64","shape":[2],"data_offsets":[24,40]},
+"wells.rates":{"dtype":"F32","shape":[2,2],"data_offsets":[40,56]}"#;
+
+const VERSION_3_JSON: &str = r#"{"units": ["h", "a"], "hidden": ["h"], "version": 3,
+"terms": [[["a"], 0.5], [["h", "a"], 3]], "origin": {"wells": [
+{"share": 0.75, "rates": [0.99, 1]}, {"share": 0.25, "rates": [0.012345679, 0]}]}}"#;
+
+fn version_3_file(metadata: &str, shares: [f64; 2], rates: [f32; 4]) -> Vec<u8> {
+    let reals = doubles(&[0.0, 0.5, 3.0, shares[0], shares[1]]);
+    let data = [&reals, rates.map(f32::to_le_bytes).as_flattened()].concat();
+    model_file(metadata, VERSION_3_TENSORS, &data)
+}
+
+#[test]
+fn a_version_3_model_opens_with_its_wells_and_every_model_format_keeps_them() {
+    let file = version_3_file(VERSION_3_METADATA, [0.75, 0.25], [0.99, 1.0, 0.012345679, 0.0]);
+    let mut machine = machine_in("m.safetensors", file).unwrap();
+    let mut wells = [(0.75, [0.99, 1.0]), (0.25, [0.012345679, 0.0])]
+        .map(|(share, rates)| Component { share, rates: rates.into() });
+    assert_eq!((&machine.origin.wells[..], machine.energy(&[1, 1])), (&wells[..], -3.5));
+    assert_eq!(machine_in("m.json", VERSION_3_JSON).unwrap().origin, machine.origin);
+
+    let folder = Folder::new();
+    let copy = |machine: &Machine, name: &str| {
+        write_machine(&folder.path(name), machine).unwrap();
+        let text = String::from_utf8_lossy(&std::fs::read(folder.path(name)).unwrap()).into_owned();
+        let version =
+            text.split_once("version").and_then(|(_, rest)| rest.matches(char::is_numeric).next());
+        (read_machine(&folder.path(name)).unwrap().machine.origin.wells, version.map(String::from))
+    };
+    for name in ["m.safetensors", "m.json"] {
+        assert_eq!(copy(&machine, name), (wells.to_vec(), Some("3".into())), "{name}");
+    }
+    // These arrays have the visible units first.
+    wells.iter_mut().for_each(|well| well.rates.reverse());
+    assert_eq!(copy(&machine, "m.npz").0, wells);
+
+    machine.origin.wells.clear();
+    assert_eq!(copy(&machine, "m.safetensors"), (Vec::new(), Some("2".into())));
+    assert_eq!(copy(&machine, "m.json"), (Vec::new(), None));
+}
+
+#[test]
+fn wells_that_are_no_mixture_are_refused() {
+    let native = |shares, rate| version_3_file(VERSION_3_METADATA, shares, [rate; 4]);
+    let miscounted = VERSION_3_METADATA.replace(r#""wells":2"#, r#""wells":3"#);
+    let json = |from, to| VERSION_3_JSON.replace(from, to).into_bytes();
+    for (name, file, cause) in [
+        ("m.safetensors", native([0.0, 0.0], 0.5), "not all 0"),
+        ("m.safetensors", native([f64::NAN, 1.0], 0.5), "\"share\""),
+        ("m.safetensors", native([0.5, 0.5], f32::NAN), "a probability"),
+        ("m.safetensors", version_3_file(&miscounted, [0.5; 2], [0.5; 4]), "wells.shares"),
+        ("m.json", json("0.25", "-0.25"), "0 or more"),
+        ("m.json", json("0.99", "1.5"), "a probability"),
+        ("m.json", json("0.99, ", ""), "for each binary unit"),
+    ] {
+        let refusal = machine_in(name, file).unwrap_err().to_string();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
 }
 
 fn stored_path(name: &str) -> PathBuf {

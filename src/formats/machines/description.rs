@@ -1,14 +1,19 @@
 //! What every machine file says in JSON besides its terms: units, spellings and origin.
 
 use super::label::Label;
-use crate::machine::{Graph, MAX_STATES, Origin, Sense, Spelling, Unit};
+use crate::machine::{Component, Graph, MAX_STATES, Origin, Sense, Spelling, Unit};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
 /// The format's version, which rises only when an older release would misread a file.
-pub(super) const VERSION: u64 = 2;
+const VERSION: u64 = 3;
+
+/// The oldest version that holds all of an origin, so that as many releases as can open its file.
+pub(super) fn version_for(origin: &Origin) -> u64 {
+    if origin.wells.is_empty() { 2 } else { VERSION }
+}
 
 /// Refuses a newer file before its unknown keys can cause a more confusing error.
 pub(super) fn check_version(json: &[u8]) -> Result<()> {
@@ -63,6 +68,8 @@ pub(super) struct OriginRecord {
     base_rates: Option<Vec<f64>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     curve: Vec<(usize, f64)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wells: Vec<Component>,
 }
 
 impl Description {
@@ -100,6 +107,7 @@ impl Description {
                 base_rates: origin.base_rates.clone(),
                 // JSON has no NaN or infinity.
                 curve: origin.curve.iter().copied().filter(|point| point.1.is_finite()).collect(),
+                wells: origin.wells.clone(),
             },
         }
     }
@@ -166,9 +174,30 @@ pub(super) fn check_uncertainty(machine: &Machine) -> Result<()> {
     Ok(())
 }
 
+/// Refuses wells that are no mixture over so many slots.
+pub(super) fn check_wells(wells: &[Component], slots: usize) -> Result<()> {
+    let refusal = |rule: &str| Err(Error::invalid(format!("\"wells\" must {rule}")));
+    let total: f64 = wells.iter().map(|well| well.share).sum();
+    let are_shares = total > 0.0 && total.is_finite() && wells.iter().all(|well| well.share >= 0.0);
+    if !(wells.is_empty() || are_shares) {
+        return refusal("each have a \"share\" of 0 or more, and not all 0");
+    }
+    match wells.iter().all(|well| are_rates(&well.rates, slots)) {
+        true => Ok(()),
+        false => refusal(&format!("each hold in \"rates\" {RATES_RULE}")),
+    }
+}
+
+const RATES_RULE: &str =
+    "a probability for each binary unit, and for each state of a categorical one";
+
+fn are_rates<T: Copy + Into<f64>>(rates: &[T], slots: usize) -> bool {
+    rates.len() == slots && rates.iter().all(|&rate| (0.0..=1.0).contains(&rate.into()))
+}
+
 impl OriginRecord {
     fn checked(self, units: &[Unit]) -> Result<Origin> {
-        let Self { hard_cost, maximise, image, notes, base_rates, curve } = self;
+        let Self { hard_cost, maximise, image, notes, base_rates, curve, wells } = self;
         let slots = units.iter().map(Unit::slot_count).sum();
         Graph::check_size(0, slots)?;
         let visible = units.iter().filter(|unit| !unit.hidden).count();
@@ -177,15 +206,19 @@ impl OriginRecord {
                 "an \"image\" of {height} × {width} does not fit {visible} visible units"
             )));
         }
-        let sound = |rates: &Vec<f64>| {
-            rates.len() == slots && rates.iter().all(|rate| (0.0..=1.0).contains(rate))
-        };
-        if !base_rates.iter().all(sound) {
-            let rule = "\"base_rates\" must hold a probability for each binary unit, and for each \
-                        state of a categorical one";
-            return Err(Error::invalid(rule));
+        if !base_rates.iter().all(|rates| are_rates(rates, slots)) {
+            return Err(Error::invalid(format!("\"base_rates\" must hold {RATES_RULE}")));
         }
+        check_wells(&wells, slots)?;
         let sense = if maximise { Sense::Maximise } else { Sense::Minimise };
-        Ok(Origin { sense, hard_cost, base_rates, image, curve, ..Origin::from_notes(notes)? })
+        Ok(Origin {
+            sense,
+            hard_cost,
+            base_rates,
+            image,
+            curve,
+            wells,
+            ..Origin::from_notes(notes)?
+        })
     }
 }

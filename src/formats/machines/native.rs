@@ -1,10 +1,10 @@
 //! The native model file: a machine's weights as safetensors, with the rest in its metadata.
 
-use super::description::{Description, VERSION, check_uncertainty, check_version};
+use super::description::{Description, check_uncertainty, check_version, check_wells, version_for};
 use super::tensors::{self, Tensor, Tensors, damaged};
 use crate::formats::input::{InputFile, without_path};
 use crate::formats::output::replace;
-use crate::machine::{Block, Graph, Literal, Origin, Unit};
+use crate::machine::{Block, Component, Graph, Literal, Origin, Unit};
 use crate::{Error, Machine, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -21,6 +21,9 @@ struct ModelMetadata {
     /// How many clauses the tensors hold.
     #[serde(default)]
     clauses: usize,
+    /// How many wells the tensors hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wells: Option<usize>,
     machine: Description,
 }
 
@@ -92,10 +95,16 @@ fn tensors_of(machine: &Machine) -> Vec<Tensor<'_>> {
         }
         tensors.push(Tensor::reals("clauses.costs".into(), vec![costs.len()], costs));
     }
-    let Origin { errors, stability, .. } = &machine.origin;
+    let Origin { errors, stability, wells, .. } = &machine.origin;
     for (name, values) in [("errors", errors), ("stability", stability)] {
         let Some(values) = values else { continue };
         tensors.push(Tensor::reals(name.into(), vec![values.len()], values));
+    }
+    if !wells.is_empty() {
+        let shares: Vec<f64> = wells.iter().map(|well| well.share).collect();
+        let rates = wells.iter().flat_map(|well| &well.rates).copied().collect();
+        tensors.push(Tensor::reals("wells.shares".into(), vec![wells.len()], shares));
+        tensors.push(Tensor::singles("wells.rates".into(), vec![wells.len(), biases.len()], rates));
     }
     tensors
 }
@@ -117,12 +126,16 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<()> {
 }
 
 fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
+    // The wells go into tensors, which take a third of the room.
+    let mut description = Description::of(machine);
+    let wells = std::mem::take(&mut description.origin.wells).len();
     let metadata = ModelMetadata {
-        version: VERSION,
+        version: version_for(&machine.origin),
         offset: machine.offset() + 0.0,
         blocks: machine.graph().blocks().iter().map(BlockRecord::of).collect(),
         clauses: machine.clause_costs().len(),
-        machine: Description::of(machine),
+        wells: (wells > 0).then_some(wells),
+        machine: description,
     };
     let metadata = [(METADATA_KEY.to_owned(), serde_json::to_string(&metadata)?)].into();
     tensors::write(out, metadata, tensors_of(machine))
@@ -158,7 +171,19 @@ pub(super) fn read(input: &InputFile) -> Result<Machine> {
     };
     machine.origin =
         Origin { errors: per_term("errors")?, stability: per_term("stability")?, ..origin };
+    if let Some(count) = metadata.wells {
+        machine.origin.wells = read_wells(&mut tensors, count, machine.biases().len())?;
+    }
     check_uncertainty(&machine).map(|()| machine)
+}
+
+fn read_wells(tensors: &mut Tensors, count: usize, slots: usize) -> Result<Vec<Component>> {
+    let shares = tensors.reals(&[("wells.shares".into(), vec![count])])?;
+    let rates = tensors.singles("wells.rates", &[count, slots])?;
+    let well =
+        |at: usize| Component { share: shares[at], rates: rates[at * slots..][..slots].into() };
+    let wells: Vec<_> = (0..count).map(well).collect();
+    check_wells(&wells, slots).map(|()| wells)
 }
 
 /// Cuts a list into runs of the given sizes.

@@ -1,7 +1,7 @@
 //! A restricted machine as NumPy arrays over 0/1 units:
 //! `E = offset − v·visible_bias − h·hidden_bias − vᵀ weights h`.
 
-use super::description::{Description, VERSION, check_version};
+use super::description::{Description, check_version, version_for};
 use crate::formats::input::InputFile;
 use crate::formats::numpy::{Archive, write_array};
 use crate::formats::output::replace;
@@ -121,7 +121,11 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<Message>> {
     if let Some(rates) = origin.base_rates.as_mut().filter(|rates| rates.len() == order.len()) {
         *rates = order.iter().map(|&unit| rates[unit]).collect();
     }
-    let metadata = RbmMetadata { version: VERSION, machine: Description::new(&units, &origin) };
+    for well in &mut origin.wells {
+        well.rates = order.iter().map(|&unit| well.rates[unit]).collect();
+    }
+    let metadata =
+        RbmMetadata { version: version_for(&origin), machine: Description::new(&units, &origin) };
     replace(path, |out| {
         let json = serde_json::to_vec(&metadata)?;
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));

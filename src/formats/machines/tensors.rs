@@ -20,14 +20,19 @@ pub(super) struct Tensor<'a> {
 }
 
 enum TensorData<'a> {
-    Reals(&'a [f64]),
+    Reals(Cow<'a, [f64]>),
+    Singles(Vec<f32>),
     /// Written as signed, because PyTorch cannot index with unsigned integers.
     Indices(Cow<'a, [u32]>),
 }
 
 impl<'a> Tensor<'a> {
-    pub fn reals(name: String, shape: Vec<usize>, values: &'a [f64]) -> Self {
-        Self { name, shape, values: TensorData::Reals(values) }
+    pub fn reals(name: String, shape: Vec<usize>, values: impl Into<Cow<'a, [f64]>>) -> Self {
+        Self { name, shape, values: TensorData::Reals(values.into()) }
+    }
+
+    pub fn singles(name: String, shape: Vec<usize>, values: Vec<f32>) -> Self {
+        Self { name, shape, values: TensorData::Singles(values) }
     }
 
     pub fn indices(name: String, shape: Vec<usize>, values: impl Into<Cow<'a, [u32]>>) -> Self {
@@ -41,10 +46,11 @@ pub(super) fn write(
     mut tensors: Vec<Tensor>,
 ) -> io::Result<()> {
     // With the wider type first, every tensor is aligned.
-    tensors.sort_by_key(|tensor| matches!(tensor.values, TensorData::Indices(_)));
+    tensors.sort_by_key(|tensor| !matches!(tensor.values, TensorData::Reals(_)));
     let entries = tensors.iter().scan(0, |end, Tensor { name, shape, values }| {
         let (dtype, bytes) = match values {
-            TensorData::Reals(values) => (Dtype::F64, size_of_val(*values)),
+            TensorData::Reals(values) => (Dtype::F64, size_of_val(&**values)),
+            TensorData::Singles(values) => (Dtype::F32, size_of_val(&**values)),
             TensorData::Indices(values) => (Dtype::I32, size_of_val(&**values)),
         };
         *end += bytes;
@@ -59,6 +65,7 @@ pub(super) fn write(
     tensors.iter().try_for_each(|tensor| match &tensor.values {
         // Adding zero turns −0 into 0, so that equal machines give equal files.
         TensorData::Reals(values) => write_values(out, values, |real| (real + 0.0).to_le_bytes()),
+        TensorData::Singles(values) => write_values(out, values, |real| (real + 0.0).to_le_bytes()),
         TensorData::Indices(values) => write_values(out, values, u32::to_le_bytes),
     })
 }
@@ -116,13 +123,21 @@ impl Tensors {
 
     /// The tensors of these names and shapes, joined.
     pub fn reals(&mut self, parts: &[(String, Vec<usize>)]) -> Result<Vec<f64>> {
-        let spans = parts.iter().map(|(name, shape)| {
-            let fits = |info: &&TensorInfo| info.dtype == Dtype::F64 && info.shape == *shape;
-            let misfit = || damaged(format!("{name} should be float64 of shape {shape:?}"));
-            self.header.info(name).filter(fits).map(|info| info.data_offsets).ok_or_else(misfit)
-        });
+        let spans = parts.iter().map(|(name, shape)| self.span(name, Dtype::F64, shape));
         let spans = spans.collect::<Result<Vec<_>>>()?;
         self.read(&spans, f64::from_le_bytes)
+    }
+
+    pub fn singles(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        self.read(&[self.span(name, Dtype::F32, shape)?], f32::from_le_bytes)
+    }
+
+    /// Where a tensor of floats lies, if it has this type and shape.
+    fn span(&self, name: &str, dtype: Dtype, shape: &[usize]) -> Result<(usize, usize)> {
+        let fits = |info: &&TensorInfo| info.dtype == dtype && info.shape == shape;
+        let bits = dtype.bitsize();
+        let misfit = || damaged(format!("{name} should be float{bits} of shape {shape:?}"));
+        self.header.info(name).filter(fits).map(|info| info.data_offsets).ok_or_else(misfit)
     }
 
     pub fn indices(&mut self, name: &str) -> Result<Vec<u32>> {

@@ -1,6 +1,6 @@
 //! Chooses the format in which a machine is written, and says what that format does not keep.
 
-use super::description::check_uncertainty;
+use super::description::{check_uncertainty, check_wells};
 use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
 use super::{Format, coo, dimod, gset, json, native, potts, qubo, rbm_arrays};
@@ -56,6 +56,7 @@ pub fn write_machine(path: &Path, machine: &Machine) -> Result<()> {
 /// state the same energy; a format that cannot is refused.
 pub fn write_problem(path: &Path, machine: &Machine, format: Option<Format>) -> Result<Written> {
     check_uncertainty(machine)?;
+    check_wells(&machine.origin.wells, machine.biases().len())?;
     let written = match format.or_else(|| written_format(path)) {
         Some(format) => write_as(path, machine, format).map(|notes| Written { format, notes }),
         None => Err(Error::invalid(NO_SUCH_FORMAT)),

@@ -1,7 +1,7 @@
 //! Writes a machine as JSON, with a line for each term.
 
 use super::members::{Members, json_text};
-use crate::formats::machines::description::{Description, OriginRecord};
+use crate::formats::machines::description::{Description, OriginRecord, version_for};
 use crate::formats::output::replace;
 use crate::{Machine, Result};
 use itertools::Itertools;
@@ -27,6 +27,12 @@ pub(in crate::formats::machines) fn write(path: &Path, machine: &Machine) -> Res
         write_key(out, "stability", machine.origin.stability.as_ref())?;
         write_clauses(out, machine, &names)?;
         write_key(out, "offset", Some(machine.offset()))?;
+        // Without wells, every release reads all of the file.
+        write_key(
+            out,
+            "version",
+            (!origin.wells.is_empty()).then(|| version_for(&machine.origin)),
+        )?;
         write_key(out, "origin", Some(origin).filter(|origin| *origin != OriginRecord::default()))?;
         writeln!(out, "\n}}")
     })
