@@ -25,8 +25,8 @@ const SLOW: f64 = 3.0;
 const HOPELESS_SWEEPS: f64 = 256.0;
 /// Moves that succeed less often are of no use.
 const LEAST_RATE: f64 = 0.004;
-/// If fresh searches keep finding new wells, there are too many to jump between.
-const MOST_SEARCHES: usize = 6;
+/// Jumps that are accepted this often leave nothing for cluster moves to do.
+const GOOD_RATE: f64 = 0.1;
 /// Larger machines are not surveyed or tempered, for want of memory.
 const MOST_SLOTS: usize = 200_000;
 
@@ -55,7 +55,9 @@ pub(super) struct Adaptation<'a> {
     thinning: usize,
     /// Whether jumps or a survey have taken chains out of wells.
     rests_on_wells: bool,
-    cluster_trials: usize,
+    /// The work of a look from which a survey, and a trial of cluster moves, is due again.
+    survey_due: f64,
+    clusters_due: f64,
     random: seed::Random,
 }
 
@@ -69,7 +71,8 @@ impl<'a> Adaptation<'a> {
     ) -> Result<Self> {
         let mut random = seed::stream(seed, 0);
         // A large machine has fewer chains, since each says more and costs more.
-        let batches = (8192 / machine.units().len().max(1)).clamp(1, 4);
+        let most = if chains::sweep_work(machine.graph()) > 1e6 { 2 } else { 4 };
+        let batches = (8192 / machine.units().len().max(1)).clamp(1, most);
         let mut sampler = Sampler::new(machine, batches * BATCH, None, device, random.next_u64())?;
         let starts = dispersed_starts(machine, &*sampler.ladder.chains, &mut random)?;
         sampler.ladder.chains.set_states(&starts);
@@ -82,7 +85,8 @@ impl<'a> Adaptation<'a> {
             least_log_z: f64::NEG_INFINITY,
             thinning: 1,
             rests_on_wells: false,
-            cluster_trials: 0,
+            survey_due: 0.0,
+            clusters_due: 0.0,
             sampler,
             budget,
             observer,
@@ -99,44 +103,33 @@ impl<'a> Adaptation<'a> {
         Ok(())
     }
 
-    /// Sweeps and moves, until the chains mix or are stuck for good. They get a share of the budget,
-    /// but only `patience` of its work until jumps or clusters are seen to help.
-    pub fn by_moves(&mut self, share: f64, patience: f64) -> Result<()> {
-        let (mut searches, mut held_out, mut stuck_rounds) = (0, false, 0);
-        while let Some(halves) = self.measure()? {
+    /// Sweeps and moves, until the chains mix or are stuck for good. They get `patience` of work, or
+    /// a share of the budget once jumps or clusters are seen to help.
+    pub fn by_moves(&mut self, patience: f64, share: f64) -> Result<()> {
+        let mut stuck_rounds = 0;
+        while let Some(halves) = self.measure()?.filter(|_| !self.round.converged) {
             let slowest = self.round.mixing.slowest;
-            if self.round.converged {
-                // Chains that agree only because they were led to the known wells prove nothing about
-                // other wells. They must also mix from the starts of a search that had no say in that.
-                if held_out || !self.rests_on_wells {
-                    return Ok(());
-                }
-                self.round.converged = false;
-                if searches == MOST_SEARCHES || !self.affords(1.5, 1.0) {
-                    return Ok(());
-                }
-                (searches, held_out) = (searches + 1, true);
-                self.search_again()?;
-                continue;
-            }
             let helped = self.sampler.makes(Move::Jumps) || self.sampler.makes(Move::Clusters);
             stuck_rounds = if slowest > 2.0 * SLOW { stuck_rounds + 1 } else { 0 };
             let sweeps = self.look_work() / self.sampler.sweep_work();
             let hopeless = stuck_rounds > if helped { 3 } else { 1 } && sweeps >= HOPELESS_SWEEPS;
             let impatient = !helped && self.budget.spent() + 2.0 * self.round_work() > patience;
             let last = hopeless || impatient || !self.affords(2.0, share);
-            let found_new_wells = held_out && slowest > SLOW;
-            held_out &= !found_new_wells;
-            let changed = slowest > SLOW && self.try_moves(&halves, last, found_new_wells)?;
-            if changed || found_new_wells {
-                stuck_rounds = 0;
-                if !self.affords(1.0, share) {
-                    return Ok(());
-                }
-            } else if last {
-                return Ok(());
-            } else {
-                self.thinning *= 2;
+            let (look_work, before) = (self.look_work(), self.sampler.chosen_moves().to_vec());
+            let surveyed = slowest > SLOW && self.try_moves(&halves, last)?;
+            let changed = self.sampler.chosen_moves().iter().any(|kind| !before.contains(kind));
+            let growth = if changed { 1.0 } else { 2.0 };
+            let thinning =
+                (growth * look_work / self.sampler.step_work()).round().max(1.0) as usize;
+            self.thinning = thinning.max(if changed { 1 } else { self.thinning + 1 });
+            if (last && !changed) || !self.affords(1.0, share) {
+                break;
+            }
+            stuck_rounds *= usize::from(!changed);
+            // Chains that agree because they were led to the known wells say nothing of other wells.
+            // So the next round starts from a new search, which had no part in finding those.
+            if surveyed && self.rests_on_wells {
+                self.search_again()?;
             }
         }
         Ok(())
@@ -256,61 +249,62 @@ impl<'a> Adaptation<'a> {
         Ok(Some(halves))
     }
 
-    /// Tries the moves that the chains do not make yet, and says whether they now make others.
+    /// Tries the moves that the chains do not make yet, and says whether the wells were surveyed.
     ///
     /// A move is taken if it relaxes slow modes for less than eight looks' work, since thinning has
-    /// then had its chance; or at any price, if this is the `last` chance.
-    fn try_moves(&mut self, halves: &SplitChains, last: bool, new_wells: bool) -> Result<bool> {
-        let (look_work, width) = (self.look_work(), self.sampler.ladder.width() as f64);
-        let price = if last { self.budget.work_left(1.0) / 200.0 } else { 8.0 * look_work } / width;
-        let before = self.sampler.chosen_moves().to_vec();
-        let mut states = self.sampler.ladder.cold_states()?;
-
-        // The others would only pass for a symmetry, at a higher cost, so they wait for another round.
-        if !self.sampler.makes(Move::Symmetry)
-            && self.trial(Move::Symmetry, &mut states.clone(), 1)? > 0.02
-        {
+    /// then had its chance; or at any price that the budget affords, if this is the `last` chance.
+    fn try_moves(&mut self, halves: &SplitChains, last: bool) -> Result<bool> {
+        let (look_work, mut states) = (self.look_work(), self.sampler.ladder.cold_states()?);
+        let is_stuck = self.round.mixing.typical > 2.0 * SLOW;
+        let price = match last {
+            true => self.budget.work_left(1.0) / 200.0,
+            false => look_work * if is_stuck { 32.0 } else { 8.0 },
+        } / states.len() as f64;
+        let present = states.clone();
+        let new_symmetry = !self.sampler.makes(Move::Symmetry)
+            && self.trial(Move::Symmetry, &mut states, 1)? > 0.02;
+        if new_symmetry {
             self.sampler.choose(Move::Symmetry, true);
-        } else {
-            let work = self.sampler.moves.work(Move::Clusters);
-            let due = self.cluster_trials == 0 || last || new_wells;
-            if !self.sampler.makes(Move::Clusters) && due && 2.0 * work <= price {
-                let memory = halves.memory(&self.observables, &states);
-                self.trial(Move::Clusters, &mut states, 3)?;
-                let left = halves.memory(&self.observables, &states) / memory;
-                let rate = 1.0 - left.max(0.0).cbrt();
-                trace!(
-                    "clusters: rate {rate:.3} memory {memory:.1} work {work:.0} price {price:.0}"
-                );
-                self.cluster_trials += usize::from(rate < 0.05);
-                self.sampler
-                    .choose(Move::Clusters, memory > 0.0 && rate >= 0.05 && work / rate <= price);
-            }
-            // Sweeps that are only a little slow are cheaper than a survey.
-            let warranted = self.thinning * self.sampler.sweeps() >= 4 || last;
-            let first_try_of_clusters = self.sampler.chosen_moves() != before;
-            if warranted
-                && !first_try_of_clusters
-                && self.sampler.machine.biases().len() <= MOST_SLOTS
-            {
-                let survey = self.survey()?;
-                let mut states = self.without_negligible_wells(&survey, None);
-                self.sampler.moves.set_wells(survey.wells);
-                let rate = self.trial(Move::Jumps, &mut states, 4)?;
-                let cheap = self.sampler.makes(Move::Jumps)
-                    || self.sampler.moves.work(Move::Jumps) / rate <= price;
-                trace!(
-                    "jumps: rate {rate:.3} wells {} negligible {} log z {:.2}",
-                    self.sampler.moves.wells().len(),
-                    survey.negligible.iter().filter(|x| **x).count(),
-                    survey.log_z
-                );
-                self.sampler.choose(Move::Jumps, rate >= LEAST_RATE && cheap);
-                self.rests_on_wells |= self.sampler.makes(Move::Jumps);
+        }
+
+        // Sweeps that are only a little slow cost less than a survey.
+        let warranted = is_stuck || look_work >= 4.0 * self.sampler.sweep_work();
+        let surveyed = (last || (warranted && look_work >= self.survey_due))
+            && self.sampler.machine.biases().len() <= MOST_SLOTS;
+        let (mut rate, jumped) = (0.0, self.sampler.makes(Move::Jumps));
+        if surveyed {
+            let survey = self.survey()?;
+            let mut states = self.without_negligible_wells(&survey, None);
+            self.sampler.moves.set_wells(survey.wells);
+            rate = self.trial(Move::Jumps, &mut states, 4)?;
+            trace!(
+                "jumps: rate {rate:.3} wells {} negligible {} log z {:.2}",
+                self.sampler.moves.wells().len(),
+                survey.negligible.iter().filter(|x| **x).count(),
+                survey.log_z
+            );
+            let cheap = jumped || self.sampler.moves.work(Move::Jumps) / rate <= price;
+            self.sampler.choose(Move::Jumps, rate >= LEAST_RATE && cheap);
+            if rate < LEAST_RATE && !survey.negligible.contains(&true) {
+                self.survey_due = 16.0 * look_work;
             }
         }
-        self.thinning = (look_work / self.sampler.step_work()).round().max(1.0) as usize;
-        Ok(self.sampler.chosen_moves().iter().any(|kind| !before.contains(kind)))
+
+        // After a new symmetry, cluster moves wait a round: they could pass for it, at a higher cost.
+        let new_jumps = rate >= GOOD_RATE && !jumped && self.sampler.makes(Move::Jumps);
+        self.rests_on_wells |= self.sampler.makes(Move::Jumps);
+        let work = self.sampler.moves.work(Move::Clusters);
+        let due = (last || look_work >= self.clusters_due) && 2.0 * work <= price;
+        if due && !(new_symmetry || new_jumps || self.sampler.makes(Move::Clusters)) {
+            let (memory, mut states) = (halves.memory(&self.observables, &present), present);
+            self.trial(Move::Clusters, &mut states, 3)?;
+            let rate = 1.0 - (halves.memory(&self.observables, &states) / memory).max(0.0).cbrt();
+            trace!("clusters: rate {rate:.3} memory {memory:.1} work {work:.0} price {price:.0}");
+            let helps = memory > 0.0 && rate >= 0.05;
+            self.clusters_due = if helps { 0.0 } else { 8.0 * look_work };
+            self.sampler.choose(Move::Clusters, helps && work / rate <= price);
+        }
+        Ok(surveyed)
     }
 
     /// Makes a move so many times, and gives the share that was accepted after the first half.
@@ -357,7 +351,7 @@ impl<'a> Adaptation<'a> {
         let mut fresh = self.sampler.ladder.chains.sibling(states.len(), self.random.next_u64())?;
         fresh.set_states(&starts);
         self.sampler.ladder.chains = fresh;
-        let sweeps = 4 * RELAXATION.max(self.thinning * self.sampler.sweeps());
+        let sweeps = 2 * RELAXATION.max(self.thinning * self.sampler.sweeps());
         self.sampler.ladder.advance(sweeps)?;
         self.budget.spend((SEARCH_SWEEPS + sweeps as f64) * self.sampler.sweep_work());
         let survey = self.survey()?;

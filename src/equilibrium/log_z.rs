@@ -18,12 +18,14 @@ use itertools::Itertools;
 /// An estimate with a larger standard error has not converged: one run may outweigh all others.
 pub const LARGEST_LOG_Z_ERROR: f64 = 0.5;
 
-/// The share of the budget for exploring, and the work after which that ends if no move helps.
-const EXPLORING_SHARE: f64 = 0.3;
-const PATIENCE: f64 = 2e8;
-/// A machine whose sweep takes less work than this tries every route, for so much work each.
+/// The share of the budget for exploring, and the most work that it gets.
+const EXPLORING: (f64, f64) = (0.4, 4e10);
+/// A machine whose sweep takes less work than this is explored with tempering if need be, and tries
+/// every route for so much work each.
 const SMALL_SWEEP: f64 = 1e5;
-const PILOT_WORK: f64 = 5e8;
+const PILOT_WORK: f64 = 2e8;
+/// A larger one is explored for so many sweeps of a batch, unless a move helps.
+const PATIENCE: f64 = 1500.0;
 /// The draws that are made at first, and the most that count a well's share.
 const DRAWS: (usize, usize) = (4096, 262_144);
 /// A well with a smaller share of the draws is not annealed to.
@@ -55,19 +57,33 @@ pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observ
         return ais::estimate(machine, &route, settings, &mut budget, observer);
     }
 
-    let seeds = (device, seed::derive(seed, 7));
-    let mut explored = Adaptation::new(machine, DRAWS.0, budget, seeds, observer)?;
-    explored.by_moves(EXPLORING_SHARE, PATIENCE)?;
+    let (sweep_work, exploring) =
+        (chains::sweep_work(graph), budget.part(EXPLORING.0).at_most(EXPLORING.1));
+    let is_small = sweep_work <= SMALL_SWEEP;
+    let patience = if is_small { exploring.work_left(0.1) } else { PATIENCE * sweep_work };
+    let mut explored =
+        Adaptation::new(machine, DRAWS.0, exploring, (device, seed::derive(seed, 7)), observer)?;
+    explored.by_moves(patience, 0.7)?;
+    if is_small && explored.may_temper(0.3) {
+        explored.by_tempering(None, 0.3)?;
+    }
     let mut routes = Vec::from_iter(heaviest_well(&mut explored, observer)?);
-    let Adaptation { round, mut budget, least_log_z, .. } = explored;
-    let starts = if round.converged { Some(&round.draws) } else { rows };
-    let mut references = vec![rates(rows.or(starts))?];
-    let is_small = chains::sweep_work(graph) <= SMALL_SWEEP;
+    budget.spend(explored.budget.spent());
+    // Reverse runs show what forward ones missed only if they start in every well. Chains that did not
+    // mix may overstate the error, so a large machine has them only where it is known to have wells.
+    let has_wells = !explored.sampler.chosen_moves().is_empty();
+    let Adaptation { round, least_log_z, .. } = explored;
+    let starts = match round.converged || (rows.is_none() && (is_small || has_wells)) {
+        true => Some(&round.draws),
+        false => rows,
+    };
+    let route = |reference| Route { reference, starts: starts.cloned(), region: None };
+    if routes.is_empty() {
+        routes.push(route(rates(rows.or(starts))?));
+    }
     // A well that is far from the base rates fills too late to be found from them.
-    references.extend(is_small.then(|| ReferenceDistribution::new(graph, &graph.even_chances())));
-    if is_small || routes.is_empty() {
-        let route = |reference| Route { reference, starts: starts.cloned(), region: None };
-        routes.extend(references.into_iter().map(route));
+    if is_small || (has_wells && routes[0].region.is_none()) {
+        routes.push(route(ReferenceDistribution::new(graph, &graph.even_chances())));
     }
 
     let mut estimates: Vec<Ais> = Vec::new();
@@ -140,7 +156,7 @@ fn heaviest_well(explored: &mut Adaptation, observer: &dyn Observer) -> Result<O
     // counted on new draws, as many as are worth their work.
     let (width, spacing) = (sampler.ladder.width(), round.spacing);
     let draw_work = spacing as f64 * sampler.step_work() / width as f64 + mixture.work();
-    let most = (budget.work_left(2.0 * EXPLORING_SHARE) / draw_work) as usize;
+    let most = (budget.work_left(1.0) / draw_work) as usize;
     let variance = |draws: usize| (1.0 - share) / share * round.mixing.of_draws / draws as f64;
     let mut count = 4 * width;
     while count < most.min(DRAWS.1)

@@ -89,7 +89,8 @@ impl<'a> Sampler<'a> {
         self.kernel.moves.contains(&kind)
     }
 
-    /// Adds a move to each step, or takes it away. Sweeps then get a third of a step's work.
+    /// Adds a move to each step, or takes it away. Sweeps then get a part of a step's work: more
+    /// beside cluster moves, which are slow to relax the energy.
     pub fn choose(&mut self, kind: Move, wanted: bool) {
         let Kernel { moves, sweeps, move_work, .. } = &mut self.kernel;
         moves.retain(|&own| own != kind);
@@ -98,7 +99,8 @@ impl<'a> Sampler<'a> {
         // States leave the back end and return to it.
         let copying = if moves.is_empty() { 0.0 } else { self.machine.units().len() as f64 };
         *move_work = copying + moves.iter().map(|&own| self.moves.work(own)).sum::<f64>();
-        *sweeps = (*move_work * chains::BATCH as f64 / self.sweep_work / 2.0).max(1.0) as usize;
+        let share = if moves.contains(&Move::Clusters) { 0.5 } else { 0.25 };
+        *sweeps = (share * *move_work * chains::BATCH as f64 / self.sweep_work).max(1.0) as usize;
     }
 
     /// The sweeps in a step.

@@ -12,9 +12,9 @@ use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN};
 
 /// The work, at an effort of 1, after which chains that have not mixed are given up on.
 pub(crate) const FULL_EFFORT: f64 = 4e10;
-/// The shares of the budget by which sweeps and moves end, and each try of tempering. The rest is
+/// The shares of the budget by which the first try of tempering ends, and any last try. The rest is
 /// for the draws.
-const SHARES: [f64; 3] = [0.5, 0.7, 0.85];
+const SHARES: [f64; 2] = [0.6, 0.85];
 
 /// How states are drawn.
 #[derive(
@@ -119,9 +119,9 @@ fn by_chains(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Resu
     let Demand { count, fewest, method, budget, seed, device, .. } = demand;
     let mut chains = Adaptation::new(machine, count, budget, (device, seed), observer)?;
     match method {
-        Some(Method::Sweeps) => chains.by_sweeps(SHARES[2])?,
+        Some(Method::Sweeps) => chains.by_sweeps(SHARES[1])?,
         Some(_) => {}
-        None => chains.by_moves(SHARES[0], f64::INFINITY)?,
+        None => chains.by_moves(chains.budget.work_left(0.25), SHARES[1])?,
     }
     let wells = chains.sampler.moves.wells().to_vec();
     // Tempering toward the data's base rates keeps a large machine's ladder short, but hides a well

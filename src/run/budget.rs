@@ -50,8 +50,12 @@ impl Budget {
         Self { spent, resumed_at: share, ..self }
     }
 
-    pub fn allowance(&self) -> f64 {
-        self.allowance
+    /// The same budget, with no more than this allowance unless it has a time limit.
+    pub fn at_most(self, work: f64) -> Self {
+        Self {
+            allowance: if self.time.is_none() { self.allowance.min(work) } else { self.allowance },
+            ..self
+        }
     }
 
     /// For a job that learns what it needs only after it has begun.
