@@ -23,10 +23,10 @@ const RELAXATION: usize = 16;
 const SLOW: f64 = 3.0;
 /// Stuck chains are given up on once a step of the thinned chains costs so many sweeps.
 const HOPELESS_SWEEPS: f64 = 256.0;
-/// Moves that succeed less often are of no use.
+/// Jumps that succeed less often are of no use.
 const LEAST_RATE: f64 = 0.004;
-/// Jumps that are accepted this often leave nothing for cluster moves to do.
-const GOOD_RATE: f64 = 0.1;
+/// Nor are cluster moves that shrink the slow modes by less than this share.
+const LEAST_CLUSTER_RATE: f64 = 0.05;
 /// Larger machines are not surveyed or tempered, for want of memory.
 const MOST_SLOTS: usize = 200_000;
 
@@ -260,51 +260,60 @@ impl<'a> Adaptation<'a> {
             true => self.budget.work_left(1.0) / 200.0,
             false => look_work * if is_stuck { 32.0 } else { 8.0 },
         } / states.len() as f64;
-        let present = states.clone();
-        let new_symmetry = !self.sampler.makes(Move::Symmetry)
-            && self.trial(Move::Symmetry, &mut states, 1)? > 0.02;
-        if new_symmetry {
-            self.sampler.choose(Move::Symmetry, true);
+        let work = self.sampler.moves.work(Move::Clusters);
+        let due = (last || look_work >= self.clusters_due) && 2.0 * work <= price;
+        if due && !self.sampler.makes(Move::Clusters) {
+            let (memory, mut states) = (halves.memory(&self.observables, &states), states.clone());
+            self.trial(Move::Clusters, &mut states, 3)?;
+            let rate = 1.0 - (halves.memory(&self.observables, &states) / memory).max(0.0).cbrt();
+            trace!("clusters: rate {rate:.3} memory {memory:.1} work {work:.0} price {price:.0}");
+            let helps = memory > 0.0 && rate >= LEAST_CLUSTER_RATE;
+            self.clusters_due = if helps { 0.0 } else { 8.0 * look_work };
+            if helps && work / rate <= price {
+                self.sampler.choose(Move::Clusters, true);
+                // They flip a binary machine as a whole too, unless it has longer terms.
+                let graph = self.sampler.machine.graph();
+                if graph.is_binary() && graph.is_pairwise() {
+                    self.sampler.choose(Move::Symmetry, false);
+                    return Ok(false);
+                }
+            }
+        }
+        let graph = self.sampler.machine.graph();
+        let flipped =
+            self.sampler.makes(Move::Clusters) && graph.is_binary() && graph.is_pairwise();
+        if !flipped && !self.sampler.makes(Move::Symmetry) {
+            let rate = self.trial(Move::Symmetry, &mut states, 1)?;
+            self.sampler.choose(Move::Symmetry, rate > 0.02);
         }
 
         // Sweeps that are only a little slow cost less than a survey.
         let warranted = is_stuck || look_work >= 4.0 * self.sampler.sweep_work();
-        let surveyed = (last || (warranted && look_work >= self.survey_due))
-            && self.sampler.machine.biases().len() <= MOST_SLOTS;
-        let (mut rate, jumped) = (0.0, self.sampler.makes(Move::Jumps));
-        if surveyed {
-            let survey = self.survey()?;
-            let mut states = self.without_negligible_wells(&survey, None);
-            self.sampler.moves.set_wells(survey.wells);
-            rate = self.trial(Move::Jumps, &mut states, 4)?;
-            trace!(
-                "jumps: rate {rate:.3} wells {} negligible {} log z {:.2}",
-                self.sampler.moves.wells().len(),
-                survey.negligible.iter().filter(|x| **x).count(),
-                survey.log_z
-            );
-            let cheap = jumped || self.sampler.moves.work(Move::Jumps) / rate <= price;
-            self.sampler.choose(Move::Jumps, rate >= LEAST_RATE && cheap);
-            if rate < LEAST_RATE && !survey.negligible.contains(&true) {
-                self.survey_due = 16.0 * look_work;
-            }
+        let due = last || (warranted && look_work >= self.survey_due);
+        if !due
+            || self.sampler.machine.biases().len() > MOST_SLOTS
+            || (flipped && !last && self.round.mixing.slowest < 2.0 * SLOW)
+        {
+            return Ok(false);
         }
-
-        // After a new symmetry, cluster moves wait a round: they could pass for it, at a higher cost.
-        let new_jumps = rate >= GOOD_RATE && !jumped && self.sampler.makes(Move::Jumps);
+        let survey = self.survey()?;
+        let mut states = self.without_negligible_wells(&survey, None);
+        self.sampler.moves.set_wells(survey.wells);
+        let rate = self.trial(Move::Jumps, &mut states, 4)?;
+        trace!(
+            "jumps: rate {rate:.3} wells {} negligible {} log z {:.2}",
+            self.sampler.moves.wells().len(),
+            survey.negligible.iter().filter(|x| **x).count(),
+            survey.log_z
+        );
+        let cheap =
+            self.sampler.makes(Move::Jumps) || self.sampler.moves.work(Move::Jumps) / rate <= price;
+        self.sampler.choose(Move::Jumps, rate >= LEAST_RATE && cheap);
         self.rests_on_wells |= self.sampler.makes(Move::Jumps);
-        let work = self.sampler.moves.work(Move::Clusters);
-        let due = (last || look_work >= self.clusters_due) && 2.0 * work <= price;
-        if due && !(new_symmetry || new_jumps || self.sampler.makes(Move::Clusters)) {
-            let (memory, mut states) = (halves.memory(&self.observables, &present), present);
-            self.trial(Move::Clusters, &mut states, 3)?;
-            let rate = 1.0 - (halves.memory(&self.observables, &states) / memory).max(0.0).cbrt();
-            trace!("clusters: rate {rate:.3} memory {memory:.1} work {work:.0} price {price:.0}");
-            let helps = memory > 0.0 && rate >= 0.05;
-            self.clusters_due = if helps { 0.0 } else { 8.0 * look_work };
-            self.sampler.choose(Move::Clusters, helps && work / rate <= price);
+        if rate < LEAST_RATE && !survey.negligible.contains(&true) {
+            self.survey_due = 16.0 * look_work;
         }
-        Ok(surveyed)
+        Ok(true)
     }
 
     /// Makes a move so many times, and gives the share that was accepted after the first half.

@@ -178,15 +178,17 @@ impl SplitChains {
         directions.iter().enumerate().map(time).fold(1.0, f64::max)
     }
 
-    /// How far these states of the chains still lie in the directions of their first halves. The
-    /// faster a move shrinks it, the better it relaxes the slow modes.
+    /// How far these states of the chains still lie in the directions of their first halves, in the
+    /// agreements of pairs. The faster a move shrinks it, the better it relaxes the slow modes that
+    /// no global flip does.
     pub fn memory(&self, observables: &Observables, states: &States) -> f64 {
-        let centre = self.centre();
+        let (centre, pairs) = (self.centre(), observables.pairs());
         let of_chain = |(chain, state): (usize, &[u8])| {
             let mut counts = vec![0; self.width];
             observables.tally(state, &mut counts);
-            let now = counts.iter().zip(&centre).map(|(&own, all)| f32::from(own) - all);
-            f64::from(dot_singles(&now.collect_vec(), &self.deviation(chain, &centre)))
+            let deviation = self.deviation(chain, &centre);
+            let along = |at: usize| (f32::from(counts[at]) - centre[at]) * deviation[at];
+            f64::from(pairs.clone().map(along).sum::<f32>())
         };
         states.rows().enumerate().map(of_chain).sum()
     }

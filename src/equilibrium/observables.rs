@@ -36,6 +36,11 @@ impl<'a> Observables<'a> {
         self.graph.slot_count() + self.pairs.len()
     }
 
+    /// The places of the agreements among them.
+    pub fn pairs(&self) -> std::ops::Range<usize> {
+        self.graph.slot_count()..self.count()
+    }
+
     /// Adds 1 to the count of each fact that holds in a state.
     pub fn tally(&self, state: &[u8], counts: &mut [u8]) {
         let (slots, pairs) = counts.split_at_mut(self.graph.slot_count());

@@ -1,9 +1,11 @@
 //! Moves that propose a whole new state, and accept it by the Metropolis–Hastings rule.
 
 use super::Marginal;
+use crate::chains::Chains;
 use crate::equilibrium::wells::Mixture;
 use crate::machine::MAX_STATES;
-use crate::{Result, States, seed};
+use crate::vector::add_multiple;
+use crate::{Result, States, UNKNOWN, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -21,6 +23,32 @@ pub(crate) fn jump(
     Ok(accept(states, &proposals, &old, &new, random))
 }
 
+/// The same for chains that each hold the known cells of one of `rows`, and go on holding them.
+/// The mixture must be over the units that the chains do not sum out.
+pub(crate) fn jump_clamped(
+    chains: &mut dyn Chains,
+    rows: &States,
+    mixture: &Mixture,
+    random: &mut seed::Random,
+) -> Result<()> {
+    let mut states = chains.states(0..rows.len())?;
+    let proposals = mixture.draw(rows.len(), random.random());
+    let mut log_importances = |states: &States| -> Result<Vec<f64>> {
+        chains.set_states(states);
+        chains.clamp(rows);
+        let (mut logs, mut free) = (chains.log_weights(&[1.0])?, states.clone());
+        let cells = free.cells_mut().iter_mut().zip(rows.cells());
+        cells.filter(|(_, held)| **held != UNKNOWN).for_each(|(cell, _)| *cell = UNKNOWN);
+        add_multiple(&mut logs, -1.0, &mixture.log_densities(&free));
+        Ok(logs)
+    };
+    let (old, new) = (log_importances(&states)?, log_importances(&proposals)?);
+    accept(&mut states, &proposals, &old, &new, random);
+    chains.set_states(&states);
+    chains.clamp(rows);
+    Ok(())
+}
+
 /// Proposes a random permutation of the states, the same for all units that have equally many: a
 /// global flip where they are binary. A symmetric machine always accepts it, and a nearly symmetric
 /// one often. Gives the share of the chains that it changed.
@@ -30,13 +58,23 @@ pub(super) fn permute(
     random: &mut seed::Random,
 ) -> Result<f64> {
     let (mut proposals, units) = (states.clone(), marginal.graph().units());
-    let counts: Vec<usize> = units.iter().map(|unit| unit.state_count()).collect();
+    let counts: Vec<u8> = units.iter().map(|unit| unit.state_count() as u8).collect();
+    let all_binary = counts.iter().all(|&count| count == 2);
     let mut images = vec![Vec::new(); MAX_STATES + 1];
-    counts.iter().for_each(|&count| images[count] = (0..count as u8).collect());
+    counts.iter().for_each(|&count| {
+        if images[usize::from(count)].is_empty() {
+            images[usize::from(count)].extend(0..count)
+        }
+    });
     for chain in 0..states.len() {
         images.iter_mut().for_each(|image| image.shuffle(random));
+        if all_binary {
+            let flip = images[2][0];
+            proposals.row_mut(chain).iter_mut().for_each(|cell| *cell ^= flip);
+            continue;
+        }
         for (cell, &count) in proposals.row_mut(chain).iter_mut().zip(&counts) {
-            *cell = images[count][usize::from(*cell)];
+            *cell = images[usize::from(count)][usize::from(*cell)];
         }
     }
     let unchanged: Vec<bool> = states.rows().zip(proposals.rows()).map(|(a, b)| a == b).collect();

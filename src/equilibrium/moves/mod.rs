@@ -8,7 +8,7 @@ mod metropolis;
 mod tests;
 
 pub(crate) use marginal::Marginal;
-pub(crate) use metropolis::jump;
+pub(crate) use metropolis::{jump, jump_clamped};
 
 use super::wells::Mixture;
 use crate::chains::{self, BATCH, Chains};

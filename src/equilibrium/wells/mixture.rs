@@ -4,7 +4,7 @@ use crate::equilibrium::moves::Marginal;
 use crate::machine::{Component, Graph};
 use crate::statistics::{largest, log_mean_exp};
 use crate::vector::{add_multiple, widest};
-use crate::{Result, States, seed};
+use crate::{Result, States, UNKNOWN, seed};
 use itertools::Itertools;
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
@@ -132,7 +132,9 @@ impl Mixture {
                     || {
                         for (lane, sums) in sums.chunks_exact_mut(LANES).enumerate() {
                             let mut own = [0.0; LANES];
-                            for (&unit, start) in units.iter().zip(starts) {
+                            let cells = units.iter().zip(starts);
+                            for (&unit, start) in cells.filter(|(unit, _)| state[**unit] != UNKNOWN)
+                            {
                                 let first =
                                     (start + usize::from(state[unit])) * width + lane * LANES;
                                 add_multiple(
@@ -152,17 +154,22 @@ impl Mixture {
         (0..states.len()).into_par_iter().with_min_len(self.rows_per_task()).map(of_state).collect()
     }
 
+    /// Each state's `log q`, with its [`UNKNOWN`] units summed out.
+    pub fn log_densities(&self, states: &States) -> Vec<f64> {
+        let log_count = (self.components.len() as f64).ln();
+        self.map_densities(states, |logs| {
+            add_multiple(logs, 1.0, &self.log_shares);
+            log_mean_exp(logs) + log_count
+        })
+    }
+
     /// Each state's importance weight `exp(−E) / q`, as a log.
     pub fn log_importances(
         &self,
         states: &mut States,
         marginal: &mut Marginal,
     ) -> Result<Vec<f64>> {
-        let log_count = (self.components.len() as f64).ln();
-        let densities = self.map_densities(states, |logs| {
-            add_multiple(logs, 1.0, &self.log_shares);
-            log_mean_exp(logs) + log_count
-        });
+        let densities = self.log_densities(states);
         let mut logs = marginal.log_weights(states)?;
         add_multiple(&mut logs, -1.0, &densities);
         Ok(logs)

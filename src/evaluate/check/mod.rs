@@ -149,7 +149,7 @@ pub fn check(
         active: activity::compare([(data, data_scale), (&fresh, worth)], &counts),
         log_likelihood: Estimate {
             value: likelihood.mean,
-            error: score.log_z_error(),
+            error: score.log_z_error().hypot(likelihood.sum_error),
             bound: likelihood.bound,
         },
         independent_log_likelihood,
