@@ -1,7 +1,7 @@
 //! Enumeration with categorical units. States are numbered in mixed radix, and at each the
 //! remaining units are summed out in closed form.
 
-use super::plan::Plan;
+use super::enumeration::Enumeration;
 use super::sums::{Means, PARTS, ScaledSums, closed_form};
 use crate::machine::{state_at, state_log_weights};
 use crate::statistics::{largest, relative_weights};
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 /// A plan with the weights of one machine and the clamps of one row.
 pub(super) struct CategoricalSum<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a Enumeration,
     pub machine: &'a Machine,
     pub row: &'a [u8],
 }
@@ -78,7 +78,11 @@ impl CategoricalSum<'_> {
             (0..count).map(|place| (random.sample(&enumerated), place)).collect();
         order.sort_unstable();
         let mut states = States::filled(count, self.row.len(), 0);
-        for alike in order.chunk_by(|a, b| a.0 == b.0) {
+        for (turn, alike) in order.chunk_by(|a, b| a.0 == b.0).enumerate() {
+            let fraction = alike[0].0 as f64 / self.plan.states;
+            if turn % 256 == 255 && observer.stops("drawing states", fraction, None) {
+                return Err(Error::Interrupted);
+            }
             let mut row = self.row(alike[0].0 as u64);
             let means = closed_form(self.machine, &row).slots;
             for &(_, place) in alike {

@@ -1,7 +1,7 @@
 //! The covariance of all terms, from the moments of their products.
 
+use super::enumeration::{Enumeration, Products};
 use super::expansion::WalshExpansion;
-use super::plan::{Plan, Products};
 use super::sums::moments;
 use crate::{Machine, Observer, Result};
 
@@ -13,13 +13,8 @@ pub(crate) struct TermMoments {
     pub covariance: faer::Mat<f64>,
 }
 
-impl Plan {
-    /// Needs a plan that enumerates every unit of a binary machine.
-    pub(crate) fn curvature(
-        &self,
-        machine: &Machine,
-        observer: &dyn Observer,
-    ) -> Result<TermMoments> {
+impl Enumeration {
+    pub fn curvature(&self, machine: &Machine, observer: &dyn Observer) -> Result<TermMoments> {
         assert_eq!(self.enumerated.len(), machine.units().len(), "every unit must be enumerated");
         let Products { masks, places } =
             self.products.get_or_init(|| Products::of(machine.graph()));

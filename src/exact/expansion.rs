@@ -1,7 +1,7 @@
 //! The log weight of every enumerated state, by the fast Walsh–Hadamard transform of its
 //! coefficients, a cache-sized page at a time.
 
-use super::plan::{Coupling, Plan};
+use super::enumeration::{Coupling, Enumeration};
 use super::walsh::{sign, transform};
 use crate::Machine;
 use crate::machine::Literal;
@@ -9,6 +9,10 @@ use crate::vector::exp_neg_f64;
 
 /// A page holds the states of this many enumerated units, with the others fixed.
 const PAGE_BITS: usize = 12;
+/// A whole page is also a square of this side.
+const SIDE: usize = 1 << (PAGE_BITS / 2);
+/// Two parts of a field within this size have odds whose product is in range.
+const LARGEST_PART: f64 = 150.0;
 
 /// The coefficients of products of enumerated units, each with its units as bits.
 pub(super) type Polynomial = Vec<(u64, f64)>;
@@ -25,7 +29,7 @@ pub(super) struct WalshExpansion {
     pub pages: u64,
 }
 
-fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f64)> {
+fn open_clauses(plan: &Enumeration, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f64)> {
     let open = |(clause, &cost): (&Vec<Literal>, &f64)| {
         let (mut units, mut broken) = (0, 0);
         for literal in clause {
@@ -43,7 +47,7 @@ fn open_clauses(plan: &Plan, machine: &Machine, row: &[u8]) -> Vec<(u64, u64, f6
 }
 
 impl WalshExpansion {
-    pub fn new(plan: &Plan, machine: &Machine, row: &[u8]) -> Self {
+    pub fn new(plan: &Enumeration, machine: &Machine, row: &[u8]) -> Self {
         let (energy, own_fields) = machine.term_fields(&machine.graph().known_values(row));
         let weight = |coupling: &Coupling| {
             machine.weights()[coupling.term] * machine.graph().feature(&coupling.clamped, row)
@@ -118,6 +122,27 @@ impl WalshExpansion {
         }
     }
 
+    /// A field as a part for each column of a page and a part for each row, if no term joins the
+    /// two. None does in a pairwise machine.
+    #[inline(always)]
+    fn separated(&self, field: &Polynomial, page: u64) -> Option<[[f64; SIDE]; 2]> {
+        if self.page_bits < PAGE_BITS {
+            return None;
+        }
+        let mut parts = [[0.0; SIDE]; 2];
+        for &(mask, weight) in field {
+            let part = match (mask as usize % SIDE, mask as usize / SIDE % SIDE) {
+                (column, 0) => &mut parts[0][column],
+                (0, row) => &mut parts[1][row],
+                _ => return None,
+            };
+            *part += weight * sign(mask, self.first_state(page));
+        }
+        transform(&mut parts[0]);
+        transform(&mut parts[1]);
+        parts.as_flattened().iter().all(|part| part.abs() < LARGEST_PART).then_some(parts)
+    }
+
     /// Writes each state's weight over the page's largest, and returns the log of that.
     #[inline(always)]
     pub fn weights(&self, page: u64, values: &mut [f64]) -> f64 {
@@ -126,6 +151,10 @@ impl WalshExpansion {
         for group in self.fields.chunks(1000) {
             let (mut field, mut excess) = (vec![0.0; values.len()], vec![1.0; values.len()]);
             for polynomial in group {
+                if let Some(parts) = self.separated(polynomial, page) {
+                    add_separated(&parts, values, &mut excess);
+                    continue;
+                }
                 self.evaluate(polynomial, page, &mut field);
                 for ((value, excess), field) in values.iter_mut().zip(&mut excess).zip(&field) {
                     *value += field.abs();
@@ -138,12 +167,25 @@ impl WalshExpansion {
         values.iter_mut().for_each(|value| *value = exp_neg_f64(top - *value));
         top
     }
+}
 
-    /// Each summed unit's field in one state.
-    pub fn fields_at(&self, state: u64) -> impl Iterator<Item = f64> {
-        let at = move |field: &Polynomial| {
-            field.iter().map(|&(mask, weight)| weight * sign(mask, state)).sum()
-        };
-        self.fields.iter().map(at)
+/// Adds `|f|` to each value and multiplies its excess by `1 + e^(−2|f|)`, for a field in two parts.
+/// The exponential is then a product of one for each part.
+#[inline(always)]
+fn add_separated(parts: &[[f64; SIDE]; 2], values: &mut [f64], excess: &mut [f64]) {
+    let (mut odds, mut inverses) = ([[0.0; SIDE]; 2], [[0.0; SIDE]; 2]);
+    let both = odds.as_flattened_mut().iter_mut().zip(inverses.as_flattened_mut());
+    for ((odds, inverse), part) in both.zip(parts.as_flattened()) {
+        let small = exp_neg_f64(2.0 * part.abs());
+        (*odds, *inverse) = if *part > 0.0 { (small, 1.0 / small) } else { (1.0 / small, small) };
+    }
+    let rows = values.as_chunks_mut::<SIDE>().0.iter_mut().zip(excess.as_chunks_mut::<SIDE>().0);
+    for (row, (values, excess)) in rows.enumerate() {
+        let (part, own, inverse) = (parts[1][row], odds[1][row], inverses[1][row]);
+        for column in 0..SIDE {
+            let (odds, inverse) = (odds[0][column] * own, inverses[0][column] * inverse);
+            values[column] += (parts[0][column] + part).abs();
+            excess[column] *= 1.0 + if odds < inverse { odds } else { inverse };
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Exact answers by enumeration: the log partition function and means. Sampling, annealing,
-//! learning and scoring use it automatically where a machine is small.
+//! Exact answers: the log partition function and means. Sampling, annealing, learning and scoring
+//! use them automatically where they are cheap.
 //!
-//! Units that share no term are summed out in closed form, so a restricted machine is within reach
-//! when its smaller layer is. Everything is at temperature 1; see [`Machine::scaled`].
+//! Enumeration sums out units that share no term in closed form, so a restricted machine is within
+//! reach when its smaller layer is. Variable elimination reaches trees, rings, strips and other
+//! graphs of small treewidth, of any size. Everything is at temperature 1; see [`Machine::scaled`].
 //!
 //! ```
 //! use heatbath::machine::{Builder, Spelling, Unit};
@@ -19,6 +20,8 @@
 
 mod categorical;
 mod curvature;
+mod elimination;
+mod enumeration;
 mod expansion;
 mod plan;
 mod rows;
@@ -35,6 +38,7 @@ pub use sums::Means;
 use crate::machine::Graph;
 use crate::{Error, Machine, Observer, Result, UNKNOWN};
 use categorical::CategoricalSum;
+use enumeration::Enumeration;
 use expansion::WalshExpansion;
 use sums::{closed_form, moments};
 
@@ -55,7 +59,8 @@ pub(crate) fn feasible_plan(graph: &Graph, row: &[u8]) -> Result<Plan> {
 
 pub(crate) fn too_large(graph: &Graph) -> Error {
     Error::invalid(format!(
-        "this machine of {} units is too large to enumerate (the limit is 2^36 states, and fewer with categorical units); \
+        "this machine of {} units is too large to enumerate (the limit is 2^36 states, and fewer with categorical units), \
+         and too unlike a tree to sum unit by unit; \
          leave the method to be chosen automatically",
         graph.units().len()
     ))
@@ -67,14 +72,8 @@ pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
     feasible_plan(machine.graph(), &free)?.means(machine, &free, observer)
 }
 
-impl Plan {
-    /// Log Z over the units that `row` leaves free.
-    pub(crate) fn log_z(
-        &self,
-        machine: &Machine,
-        row: &[u8],
-        observer: &dyn Observer,
-    ) -> Result<f64> {
+impl Enumeration {
+    fn log_z(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<f64> {
         if self.is_closed_form() {
             return Ok(closed_form(machine, row).log_z);
         }
@@ -84,13 +83,7 @@ impl Plan {
         Ok(moments(&WalshExpansion::new(self, machine, row), &[], false, observer)?.0)
     }
 
-    /// Means at temperature 1, given `row`.
-    pub(crate) fn means(
-        &self,
-        machine: &Machine,
-        row: &[u8],
-        observer: &dyn Observer,
-    ) -> Result<Means> {
+    fn means(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Means> {
         if self.is_closed_form() {
             return Ok(closed_form(machine, row));
         }

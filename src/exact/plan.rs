@@ -1,186 +1,114 @@
-//! Which free units are enumerated, and which are summed out in closed form.
+//! The choice between enumeration and elimination.
 
-use crate::UNKNOWN;
-use crate::machine::{Adjacency, Graph};
-use std::sync::OnceLock;
+use super::curvature::TermMoments;
+use super::elimination::{JunctionTree, Passes};
+use super::enumeration::Enumeration;
+use super::sums::Means;
+use crate::machine::Graph;
+use crate::{Machine, Observer, Result, States};
 
-/// The most units that can be enumerated. Time, not this, is the practical limit.
-const MAX_ENUMERATED: usize = 40;
+/// An enumeration within this work, about a millisecond, is not worth planning to avoid.
+const QUICK: f64 = (1 << 20) as f64;
 
-/// A term with two or more free units.
+/// How to sum over the free units of one graph, at temperature 1. It serves any weights, and any
+/// row with the same free units.
 #[derive(Clone, Debug)]
-pub(super) struct Coupling {
-    pub term: usize,
-    /// Its enumerated units, as bits.
-    pub mask: u64,
-    /// Its clamped units.
-    pub clamped: Box<[u32]>,
-}
+pub(crate) struct Plan(Method);
 
-/// How to sum over the free units of one graph. It serves any weights, and any row with the same
-/// free units.
 #[derive(Clone, Debug)]
-pub(crate) struct Plan {
-    /// Unit `enumerated[k]` is bit `k` of a state's number, set when the unit is off.
-    pub(super) enumerated: Vec<usize>,
-    /// The units that are summed out, which share no term with each other.
-    pub(super) summed: Vec<usize>,
-    /// The couplings of each summed unit, and last those among enumerated units only.
-    pub(super) couplings: Vec<Vec<Coupling>>,
-    /// The number of clauses, whose free units are all enumerated.
-    clauses: usize,
-    /// The number of enumerated states.
-    pub(super) states: f64,
-    /// With categorical units, the work at each enumerated state; no couplings are then kept.
-    pub(super) categorical_work: Option<f64>,
-    /// Found when a curvature is first asked for.
-    pub(super) products: OnceLock<Products>,
-}
-
-/// The products of every two terms, of which many are the same.
-#[derive(Clone, Debug)]
-pub(super) struct Products {
-    /// The units of each distinct product, as bits.
-    pub masks: Vec<u64>,
-    /// Which of them each term is and then, row by row, each product in the lower triangle.
-    pub places: Vec<u32>,
-}
-
-impl Products {
-    pub fn of(graph: &Graph) -> Self {
-        let mut terms: Vec<u64> = Vec::new();
-        graph.for_each_term(|_, units| terms.push(units.iter().map(|unit| 1 << unit).sum()));
-        let pairs =
-            terms.iter().enumerate().flat_map(|(k, a)| terms[..=k].iter().map(move |b| a ^ b));
-        let all = terms.iter().copied().chain(pairs);
-        let mut masks: Vec<u64> = all.clone().collect();
-        masks.sort_unstable();
-        masks.dedup();
-        masks.shrink_to_fit();
-        let places = all.map(|mask| masks.partition_point(|&other| other < mask) as u32).collect();
-        Self { masks, places }
-    }
+enum Method {
+    Enumeration(Enumeration),
+    Elimination(JunctionTree),
 }
 
 impl Plan {
-    /// A plan for the units that `row` leaves [`UNKNOWN`], if its [`work`](Self::work) is within
-    /// `limit`.
+    /// The cheapest plan for the units that `row` leaves [`UNKNOWN`](crate::UNKNOWN), if its
+    /// [`work`](Self::work) is within `limit`.
     pub fn new(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
-        if !graph.clauses().is_empty() {
-            return Self::enumerating_all(graph, row, limit);
+        match Enumeration::new(graph, row, limit).map(|plan| Self(Method::Enumeration(plan))) {
+            Some(plan) if plan.work() <= QUICK || plan.is_closed_form() => Some(plan),
+            Some(plan) => Self::eliminating(graph, row, plan.work()).or(Some(plan)),
+            None => Self::eliminating(graph, row, limit),
         }
-        let summed = independent_units(graph, row)?;
-        // Summing out one or two units saves nothing, and enumeration gives moments of any order.
-        let worthwhile =
-            !graph.is_binary() || summed.len() > 2 || summed.len() == free(row).count();
-        Self::summing(graph, row, if worthwhile { summed } else { Vec::new() }, limit)
     }
 
     /// A plan that enumerates every free unit.
     pub fn enumerating_all(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
-        Self::summing(graph, row, Vec::new(), limit)
+        Enumeration::of_all(graph, row, limit).map(|plan| Self(Method::Enumeration(plan)))
     }
 
-    fn summing(graph: &Graph, row: &[u8], summed: Vec<usize>, limit: f64) -> Option<Self> {
-        let mut owners = vec![summed.len(); row.len()];
-        summed.iter().enumerate().for_each(|(owner, &unit)| owners[unit] = owner);
-        let enumerated: Vec<usize> =
-            free(row).filter(|&unit| owners[unit] == summed.len()).collect();
-        let states =
-            enumerated.iter().map(|&unit| graph.units()[unit].state_count() as f64).product();
-        let categorical_work = (!graph.is_binary())
-            .then(|| 300.0 + 20.0 * graph.slot_count() as f64 + graph.term_count() as f64);
-        let mut plan = Self {
-            enumerated,
-            summed,
-            couplings: Vec::new(),
-            clauses: graph.clauses().len(),
-            states,
-            categorical_work,
-            products: OnceLock::new(),
-        };
-        let count = plan.enumerated.len();
-        if count > MAX_ENUMERATED || (count > 0 && plan.work() > limit) {
-            return None;
-        }
-        if categorical_work.is_some() {
-            return Some(plan);
-        }
-        let mut bits = vec![0; row.len()];
-        plan.enumerated.iter().enumerate().for_each(|(bit, &unit)| bits[unit] = 1 << bit);
-        plan.couplings = vec![Vec::new(); plan.summed.len() + 1];
-        for_each_coupling(graph, row, |term, units| {
-            let owner = units.iter().map(|&unit| owners[unit as usize]).min().unwrap_or(0);
-            let mask = units.iter().map(|&unit| bits[unit as usize]).sum();
-            let clamped = units.iter().copied().filter(|&unit| row[unit as usize] != UNKNOWN);
-            plan.couplings[owner].push(Coupling { term, mask, clamped: clamped.collect() });
-        });
-        Some(plan)
+    pub(super) fn eliminating(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
+        JunctionTree::new(graph, row, limit).map(|tree| Self(Method::Elimination(tree)))
     }
 
     /// What one sum costs, in units of roughly a nanosecond.
     pub fn work(&self) -> f64 {
-        let binary = 2.0 * ((1 + self.summed.len()) as f64 + self.clauses as f64 / 16.0);
-        self.states * self.categorical_work.unwrap_or(binary)
+        match &self.0 {
+            Method::Enumeration(plan) => plan.work(),
+            Method::Elimination(tree) => tree.work,
+        }
     }
 
     /// Whether no two free units share a term.
     pub fn is_closed_form(&self) -> bool {
-        match self.categorical_work {
-            Some(_) => self.enumerated.is_empty(),
-            None => self.couplings.iter().all(Vec::is_empty) && self.clauses == 0,
+        matches!(&self.0, Method::Enumeration(plan) if plan.is_closed_form())
+    }
+
+    /// Log Z over the units that `row` leaves free.
+    pub fn log_z(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<f64> {
+        match &self.0 {
+            Method::Enumeration(plan) => plan.log_z(machine, row, observer),
+            Method::Elimination(tree) => Passes { tree, machine, row }.log_z(observer),
         }
     }
-}
 
-fn free(row: &[u8]) -> impl Iterator<Item = usize> {
-    (0..row.len()).filter(|&unit| row[unit] == UNKNOWN)
-}
-
-/// Visits the units of each term with two or more free ones. With categorical units, a dense block
-/// is visited once for each pair of units, and terms are not numbered.
-fn for_each_coupling(graph: &Graph, row: &[u8], mut visit: impl FnMut(usize, &[u32])) {
-    let couples =
-        |units: &[u32]| units.iter().filter(|&&unit| row[unit as usize] == UNKNOWN).count() > 1;
-    if graph.is_binary() {
-        return graph.for_each_term(|term, units| {
-            if couples(units) {
-                visit(term, units)
-            }
-        });
-    }
-    graph.for_each_link(|units| {
-        if couples(units) {
-            visit(0, units)
+    /// Means, given `row`.
+    pub fn means(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Means> {
+        match &self.0 {
+            Method::Enumeration(plan) => plan.means(machine, row, observer),
+            Method::Elimination(tree) => Passes { tree, machine, row }.means(observer),
         }
-    });
-}
-
-/// A large independent set of free units, chosen greedily by lowest degree; or nothing, if too many
-/// units would be left to enumerate.
-fn independent_units(graph: &Graph, row: &[u8]) -> Option<Vec<usize>> {
-    let (mut degrees, mut couplings) = (vec![0usize; row.len()], 0);
-    for_each_coupling(graph, row, |_, units| {
-        couplings += 1;
-        units.iter().for_each(|&unit| degrees[unit as usize] += 1)
-    });
-    let mut candidates: Vec<usize> = free(row).collect();
-    candidates.sort_by_key(|&unit| degrees[unit]);
-    // The enumerated units are a vertex cover, so their degrees must add up to all couplings.
-    let largest_degrees = candidates.iter().rev().take(MAX_ENUMERATED).map(|&unit| degrees[unit]);
-    if largest_degrees.sum::<usize>() < couplings {
-        return None;
     }
-    let adjacency = Adjacency::new(row.len(), |entries| {
-        for_each_coupling(graph, row, |_, units| entries.push_clique(units))
-    });
-    let mut barred = vec![false; row.len()];
-    candidates.retain(|&unit| {
-        let chosen = !barred[unit];
-        if chosen {
-            adjacency.neighbours(unit).iter().for_each(|&other| barred[other as usize] = true);
+
+    /// Independent draws of all units, given `row`.
+    pub fn draw(
+        &self,
+        machine: &Machine,
+        row: &[u8],
+        count: usize,
+        seed: u64,
+        observer: &dyn Observer,
+    ) -> Result<States> {
+        match &self.0 {
+            Method::Enumeration(plan) => plan.draw(machine, row, count, seed, observer),
+            Method::Elimination(tree) => Passes { tree, machine, row }.draw(count, seed, observer),
         }
-        chosen
-    });
-    Some(candidates)
+    }
+
+    /// A state of the lowest energy, given `row`.
+    pub fn ground_state(&self, machine: &Machine, row: &[u8]) -> Vec<u8> {
+        match &self.0 {
+            Method::Enumeration(plan) => plan.ground_state(machine, row),
+            Method::Elimination(tree) => Passes { tree, machine, row }.ground_state(),
+        }
+    }
+
+    /// The `count` lowest states given `row`, best first. The plan must be one of
+    /// [`enumerating_all`](Self::enumerating_all).
+    pub fn lowest_states(&self, machine: &Machine, row: &[u8], count: usize) -> Vec<Vec<u8>> {
+        self.enumeration().lowest_states(machine, row, count)
+    }
+
+    /// The moments of a binary machine's terms. The plan must be one of
+    /// [`enumerating_all`](Self::enumerating_all), with no unit clamped.
+    pub fn curvature(&self, machine: &Machine, observer: &dyn Observer) -> Result<TermMoments> {
+        self.enumeration().curvature(machine, observer)
+    }
+
+    fn enumeration(&self) -> &Enumeration {
+        match &self.0 {
+            Method::Enumeration(plan) => plan,
+            Method::Elimination(_) => panic!("every unit must be enumerated"),
+        }
+    }
 }

@@ -1,16 +1,25 @@
 //! Exact samples, and the lowest states.
 
 use super::categorical::CategoricalSum;
+use super::enumeration::Enumeration;
 use super::expansion::WalshExpansion;
-use super::plan::Plan;
+use super::walsh::sign;
 use crate::statistics::largest;
 use crate::vector::widest;
 use crate::{Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
 use rand::distr::weighted::WeightedIndex;
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-impl Plan {
+/// The weights of up to so many states, 64 MB, are kept for the draws and not worked out again.
+const MOST_KEPT: f64 = (1 << 23) as f64;
+/// Up to this work, all pages draw from one random stream; past it, each from its own, in parallel.
+const SERIAL_WORK: f64 = (1 << 25) as f64;
+/// The observer is asked once in so many draws.
+const DRAWS_AT_ONCE: usize = 256;
+
+impl Enumeration {
     /// Independent draws at temperature 1 of all units, given `row`.
     pub fn draw(
         &self,
@@ -24,6 +33,13 @@ impl Plan {
             return CategoricalSum { plan: self, machine, row }.draw(count, seed, observer);
         }
         let expansion = WalshExpansion::new(self, machine, row);
+        let advance = |stage, done: &AtomicUsize, step: usize, all: usize| {
+            let done = done.fetch_add(step, Ordering::Relaxed);
+            match observer.stops(stage, done as f64 / all as f64, None) {
+                true => Err(Error::Interrupted),
+                false => Ok(()),
+            }
+        };
         let weights_of = |page: u64| {
             let mut weights = vec![0.0; expansion.page_len()];
             let log_scale = widest(
@@ -32,32 +48,49 @@ impl Plan {
             );
             (log_scale, weights)
         };
-        let mass = |page: u64| {
-            if observer.stops("summing states", 0.0, None) {
-                return Err(Error::Interrupted);
-            }
+        let (summed, drawn) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let sum_page = |page: u64| {
+            advance("summing states", &summed, 1, expansion.pages as usize)?;
             let (log_scale, weights) = weights_of(page);
-            Ok((log_scale, weights.iter().sum::<f64>()))
+            let mass = (log_scale, weights.iter().sum::<f64>());
+            Ok((mass, (self.states <= MOST_KEPT).then_some(weights)))
         };
-        let masses: Vec<_> =
-            (0..expansion.pages).into_par_iter().map(mass).collect::<Result<_>>()?;
+        let (masses, kept): (Vec<_>, Vec<_>) =
+            (0..expansion.pages).into_par_iter().map(sum_page).collect::<Result<_>>()?;
         let top = masses.iter().map(|mass| mass.0).fold(f64::MIN, f64::max);
         let pages =
             weighted_index(masses.iter().map(|(log_scale, sum)| (log_scale - top).exp() * sum));
 
         let mut random = seed::stream(seed, 0);
-        let mut places = vec![Vec::new(); masses.len()];
-        (0..count).for_each(|place| places[random.sample(&pages)].push(place));
-        let mut states = States::filled(count, row.len(), 0);
-        for (page, places) in (0..).zip(places).filter(|(_, places)| !places.is_empty()) {
-            let within = weighted_index(weights_of(page).1);
-            for place in places {
-                let number = expansion.first_state(page) + random.sample(&within) as u64;
-                let draw = |field: f64| random.random_bool(0.5 + 0.5 * field.tanh());
-                self.decode(&expansion, row, number, draw, states.row_mut(place));
+        let mut cells = vec![0; count * row.len()];
+        let mut rows: Vec<Vec<&mut [u8]>> = masses.iter().map(|_| Vec::new()).collect();
+        cells.chunks_mut(row.len().max(1)).for_each(|own| rows[random.sample(&pages)].push(own));
+        let draw_page = |page: usize, rows: &mut [&mut [u8]], random: &mut seed::Random| {
+            let mut within = None;
+            for rows in rows.chunks_mut(DRAWS_AT_ONCE) {
+                advance("drawing states", &drawn, rows.len(), count)?;
+                let within = &*within.get_or_insert_with(|| {
+                    weighted_index(kept[page].clone().unwrap_or_else(|| weights_of(page as u64).1))
+                });
+                for state in rows {
+                    let number = expansion.first_state(page as u64) + random.sample(within) as u64;
+                    let draw = |field: f64| random.random_bool(0.5 + 0.5 * field.tanh());
+                    widest(
+                        #[inline(always)]
+                        || self.decode(&expansion, row, number, draw, state),
+                    );
+                }
             }
+            Ok(())
+        };
+        if self.work() <= SERIAL_WORK {
+            (0..).zip(&mut rows).try_for_each(|(page, rows)| draw_page(page, rows, &mut random))?;
+        } else {
+            rows.par_iter_mut().enumerate().try_for_each(|(page, rows)| {
+                draw_page(page, rows, &mut seed::stream(seed, 1 + page as u64))
+            })?;
         }
-        Ok(states)
+        Ok(States::new(count, row.len(), cells))
     }
 
     /// A state of the lowest energy, given `row`. Of states that differ only by rounding, it is
@@ -121,6 +154,7 @@ impl Plan {
         best.iter().take(count).map(decoded).collect()
     }
 
+    #[inline(always)]
     fn decode(
         &self,
         expansion: &WalshExpansion,
@@ -133,7 +167,11 @@ impl Plan {
         for (bit, &unit) in self.enumerated.iter().enumerate() {
             state[unit] = u8::from(number >> bit & 1 == 0);
         }
-        for (&unit, field) in self.summed.iter().zip(expansion.fields_at(number)) {
+        for (&unit, polynomial) in self.summed.iter().zip(&expansion.fields) {
+            let mut field = 0.0;
+            for &(mask, weight) in polynomial {
+                field += weight * sign(mask, number);
+            }
             state[unit] = u8::from(is_on(field));
         }
     }

@@ -1,7 +1,9 @@
 //! The fast sums against the plain ones.
 
 use super::*;
+use crate::statistics::{mean, variance};
 use crate::testing::*;
+use crate::vector::dot;
 use crate::{Silent, seed};
 use rand::RngExt;
 
@@ -39,17 +41,28 @@ fn assert_plain_sums(plan: &Plan, machine: &Machine, row: &[u8], tolerance: f64)
     assert_close(&means.terms(machine), &terms, tolerance, "means");
 }
 
+/// The machines here are enumerated unless elimination is asked for.
+fn both_plans(machine: &Machine, row: &[u8]) -> [Plan; 2] {
+    [Plan::new, Plan::eliminating].map(|plan| plan(machine.graph(), row, CHEAP).unwrap())
+}
+
 fn assert_ground_state(machine: &Machine, row: &[u8]) {
     let states = completions_in(machine.units(), row);
     let lowest = states.rows().map(|state| machine.energy(state)).fold(f64::MAX, f64::min);
-    let found = feasible_plan(machine.graph(), row).unwrap().ground_state(machine, row);
-    assert_close(&[machine.energy(&found)], &[lowest], 1e-12, "energy");
+    for plan in both_plans(machine, row) {
+        assert_close(
+            &[machine.energy(&plan.ground_state(machine, row))],
+            &[lowest],
+            1e-12,
+            "energy",
+        );
+    }
 }
 
 #[test]
 fn log_z_and_means_equal_plain_sums() {
     for (machine, row) in cases() {
-        for plan in [Plan::new, Plan::enumerating_all] {
+        for plan in [Plan::new, Plan::enumerating_all, Plan::eliminating] {
             assert_plain_sums(&plan(machine.graph(), &row, CHEAP).unwrap(), &machine, &row, 1e-11);
         }
     }
@@ -75,17 +88,47 @@ fn the_covariance_is_the_slope_of_the_means() {
 #[test]
 fn draws_match_enumeration_and_no_nearby_temperature() {
     for (machine, row) in cases().into_iter().filter(|(_, row)| row.contains(&UNKNOWN)) {
-        let plan = feasible_plan(machine.graph(), &row).unwrap();
-        let draws = plan.draw(&machine, &row, 100_000, 1, &Silent).unwrap();
-        let [own, colder] =
-            [1.0, 1.1].map(|beta| misfit(&draws, &row, &boltzmann(&machine, &row, beta).1));
-        assert!(own < 4.0 && colder > 4.0, "{own} and {colder}");
+        let chances = [1.0, 1.1].map(|beta| boltzmann(&machine, &row, beta).1);
+        for plan in both_plans(&machine, &row) {
+            let draws = plan.draw(&machine, &row, 100_000, 1, &Silent).unwrap();
+            let [own, colder] = chances.each_ref().map(|chances| misfit(&draws, &row, chances));
+            assert!(own < 4.0 && colder > 4.0, "{own} and {colder}");
+        }
+    }
+}
+
+#[test]
+fn pages_that_are_drawn_in_parallel_have_the_exact_mean_energy() {
+    let complete = weighted(Graph::complete(spins(25)).unwrap(), 0.3, 1);
+    for machine in [stack(&[150, 17], 0.2, 1), complete] {
+        let free = all_free(machine.graph());
+        let plan = feasible_plan(machine.graph(), &free).unwrap();
+        let draws = plan.draw(&machine, &free, 10_000, 1, &Silent).unwrap();
+        let energies: Vec<f64> = draws.rows().map(|state| machine.energy(state)).collect();
+        let [own, colder] = [1.0, 1.05].map(|beta| {
+            let terms = means(&machine.scaled(beta).unwrap(), &Silent).unwrap().terms(&machine);
+            let exact = machine.offset() - dot(machine.weights(), &terms);
+            (mean(&energies) - exact) / (variance(&energies) / 10_000.0).sqrt()
+        });
+        assert!(own.abs() < 4.0 && colder > 4.0, "{own} and {colder}");
     }
 }
 
 #[test]
 fn the_ground_state_is_the_lowest() {
     cases().iter().for_each(|(machine, row)| assert_ground_state(machine, row));
+}
+
+#[test]
+fn whole_pages_with_summed_units_agree_with_elimination_at_any_scale() {
+    for size in [0.5, 20.0, 1e3] {
+        let machine = stack(&[30, 14], size, 2);
+        let free = all_free(machine.graph());
+        let [own, other] =
+            both_plans(&machine, &free).map(|plan| plan.means(&machine, &free, &Silent).unwrap());
+        assert_close(&[own.log_z], &[other.log_z], 1e-9, "log Z");
+        assert_close(&own.terms(&machine), &other.terms(&machine), 1e-9, "means");
+    }
 }
 
 #[test]
@@ -109,15 +152,16 @@ fn mixed_machines_agree_with_plain_enumeration() {
         weighted(Graph::layered(mixed(&[5, 3, 1]), &[3]).unwrap(), 0.9, 3),
     ];
     for (machine, held) in itertools::iproduct!(&machines, [UNKNOWN, 1]) {
-        let (graph, mut row) = (machine.graph(), all_free(machine.graph()));
+        let mut row = all_free(machine.graph());
         row[1] = held;
-        let plan = feasible_plan(graph, &row).unwrap();
-        assert_plain_sums(&plan, machine, &row, 1e-12);
         assert_ground_state(machine, &row);
-        let draws = plan.draw(machine, &row, 50_000, 1, &Silent).unwrap();
-        let misfit_at =
-            |beta| misfit_in(machine.units(), &draws, &row, &boltzmann(machine, &row, beta).1);
-        assert!(misfit_at(1.0) < 4.0 && misfit_at(1.1) > 4.0 && misfit_at(0.9) > 4.0);
+        for plan in both_plans(machine, &row) {
+            assert_plain_sums(&plan, machine, &row, 1e-12);
+            let draws = plan.draw(machine, &row, 50_000, 1, &Silent).unwrap();
+            let misfit_at =
+                |beta| misfit_in(machine.units(), &draws, &row, &boltzmann(machine, &row, beta).1);
+            assert!(misfit_at(1.0) < 4.0 && misfit_at(1.1) > 4.0 && misfit_at(0.9) > 4.0);
+        }
     }
 }
 
