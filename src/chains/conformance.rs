@@ -73,6 +73,13 @@ fn subjects() -> Vec<Subject> {
         add(format!("layered {name}"), stacks[case].clone(), 1.0, rounding, at(layered::start));
     }
 
+    for level in levels() {
+        let start: Start =
+            Box::new(move |machine, count, setup| potts::start(machine, count, setup, level));
+        let machines = categorical[1].each_ref().map(|machine| machine.scaled(1000.0).unwrap());
+        add(format!("Potts in f64 at {level:?}"), machines, 0.001, 1e-5, start);
+    }
+
     let whole_clauses = |count| {
         with_random_clauses(&tangle(spins(count), 2, whole(1)), count, 5, 1).scaled(2.0).unwrap()
     };
@@ -166,6 +173,78 @@ fn a_tiny_weight_in_any_place_leaves_the_others_as_they_are() {
         let energies: Vec<f64> =
             all_states(&*chains).rows().map(|state| machine.energy(state)).collect();
         assert_close(&chains.energies().unwrap(), &energies, 1e-5, "energies");
+    }
+}
+
+/// Small machines of small weights, some of which have 10⁹ added in ways that leave the others to
+/// matter: on other units, on the same unit, as a forbidden pair, and in sums that cancel.
+fn with_huge_weights() -> Vec<Machine> {
+    let huge = 1e9 + 1.0 / 3.0;
+    let real = |random: &mut seed::Random| random.random_range(-0.8..0.8);
+    let adding = |machine: &Machine, terms: &[(&[u32], f64)]| {
+        let mut builder = Builder::new(machine.units().to_vec());
+        machine
+            .graph()
+            .for_each_term(|term, slots| _ = builder.add(slots, machine.weights()[term]));
+        terms.iter().for_each(|(slots, weight)| _ = builder.add(slots, *weight));
+        builder.build().unwrap()
+    };
+    let (binary, potts) = (tangle(spins(5), 1, real), tangle(mixed(&[3, 3, 1, 1]), 2, real));
+    let mut nearly_whole = Builder::new(spins(2));
+    nearly_whole.add(&[0], 1e9).add(&[1], 1e9 + 0.005).add(&[0, 1], -1e9);
+    vec![
+        adding(&potts, &[(&[0, 3], -huge)]),
+        adding(&potts, &[(&[0], -huge)]),
+        adding(&potts, &[(&[0], huge), (&[1], huge), (&[2], huge)]),
+        adding(&potts, &[(&[6], -huge), (&[7], -huge), (&[6, 7], -huge)]),
+        adding(&potts, &[(&[0, 3, 6], -huge), (&[0, 3], -huge)]),
+        adding(&binary, &[(&[0], -huge), (&[1], -huge), (&[0, 1], -huge)]),
+        nearly_whole.build().unwrap(),
+    ]
+}
+
+#[test]
+fn small_weights_keep_their_precision_beside_huge_ones() {
+    let setups = vec![Setup::default(), with_precision(Precision::Rough)];
+    #[cfg(feature = "gpu")]
+    let setups = {
+        let on_gpu = Setup { device: Device::Gpu, ..Setup::default() };
+        Vec::from_iter(setups.into_iter().chain(gpu::tests::is_present().then_some(on_gpu)))
+    };
+    let mut layers = stack(&[60, 40], 0.3, 1);
+    layers.weights_mut()[100] = 1e9;
+    for (machine, setup) in iproduct!(with_huge_weights().into_iter().chain([layers]), &setups) {
+        let mut chains = start(&machine, BATCH, setup).unwrap();
+        let mut reference = ReferenceChains::new(&machine, BATCH, setup);
+        reference.set_states(&all_states(&*chains));
+        let [own, plain] = [&mut *chains, &mut reference].map(|chains| {
+            let log_weights = chains.log_weights(&[1.0]).unwrap();
+            (chains.conditionals().unwrap(), [chains.energies().unwrap(), log_weights].concat())
+        });
+        assert_close(&own.0, &plain.0, 2.5e-5, "conditionals");
+        assert_close(&own.1, &plain.1, 1e-4, "energies and log weights");
+
+        let row = all_free(machine.graph());
+        // So many draws take minutes on a software adapter.
+        if (3..10).contains(&row.len()) && setup.device == Device::Cpu {
+            let mut chains = chains.sibling(1 << 15, 1).unwrap();
+            chains.sweep(Rule::HeatBath, Betas::unit(60));
+            let draws = all_states(&*chains);
+            let [own, colder] = [1.0, 1.1].map(|beta| {
+                misfit_in(machine.units(), &draws, &row, &boltzmann(&machine, &row, beta).1)
+            });
+            assert!(own < 4.5 && colder > 4.5, "{own} and {colder} for {setup:?}");
+        }
+    }
+}
+
+#[test]
+fn a_search_sees_small_categorical_weights_beside_a_huge_one() {
+    let machine = with_huge_weights().remove(0);
+    let mut chains = start(&machine, BATCH, &with_precision(Precision::Relative)).unwrap();
+    chains.sweep(Rule::HeatBath, Betas::PerSweep(&[f64::INFINITY; 20]));
+    for state in all_states(&*chains).rows() {
+        assert!(machine.moves_from(state).iter().all(|&(change, ..)| change > -1e-5));
     }
 }
 
@@ -367,6 +446,8 @@ fn states_are_written_read_and_selected() {
             let expected = if cell == UNKNOWN { before.row(chain)[unit] } else { cell };
             assert_eq!(after.row(chain)[unit], expected, "{name}");
         }
+        let some = States::from_rows(units, after.rows().take(139).skip(13));
+        assert_eq!(chains.states(13..139).unwrap(), some, "{name}");
         let energies = chains.energies().unwrap();
         let parents: Vec<usize> = (0..count).map(|chain| chain * chain % count).collect();
         chains.select(&parents);

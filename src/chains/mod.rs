@@ -15,8 +15,8 @@
 //!
 //! # Precision
 //! A draw uses 31 or 32 random bits, and its log odds are right to about 10⁻⁷ of the sum of the
-//! unit's absolute weights, and never worse than 10⁻⁴ at β ≤ 1. Any other [`Precision`] gives
-//! that up.
+//! unit's absolute weights. At β ≤ 1 they are never worse than 10⁻⁴, while that sum is below 10¹⁰.
+//! Any other [`Precision`] gives that up.
 
 #[cfg(test)]
 mod conformance;
@@ -98,6 +98,17 @@ pub enum Precision {
     Relative,
     /// For stochastic gradients, which tolerate noise: weights may have as few as 16 bits.
     Rough,
+}
+
+impl Precision {
+    /// Past this largest local field, f32 rounds log odds by too much: 10⁻⁴, or 10⁻² for learning.
+    fn largest_f32_field(self) -> f64 {
+        match self {
+            Self::Full => 512.0,
+            Self::Rough => 65_536.0,
+            Self::Relative => f64::INFINITY,
+        }
+    }
 }
 
 /// How chains begin.

@@ -27,8 +27,6 @@ use terms::CHAINS_AT_ONCE;
 
 /// Past this many units in a layer, 16-bit weights would be too coarse even for learning.
 const WIDEST_IN_16_BITS: usize = 2048;
-/// Past this largest local field, rounding could move a unit's log odds by 10⁻⁴.
-const LARGEST_PRECISE_FIELD: f64 = 512.0;
 
 /// The most replica groups that share one pass over the weights.
 const CACHE_BLOCK: usize = 16;
@@ -56,7 +54,7 @@ pub(super) fn suits(graph: &Graph) -> bool {
 
 /// Whether fixed point is fine enough for these weights.
 pub(super) fn resolves(machine: &Machine, precision: Precision) -> bool {
-    precision != Precision::Full || machine.largest_field() < LARGEST_PRECISE_FIELD
+    precision == Precision::Relative || machine.largest_field() < precision.largest_f32_field()
 }
 
 pub(super) fn sweep_work(graph: &Graph) -> f64 {

@@ -14,6 +14,7 @@ use crate::vector::logistic;
 use crate::{UNKNOWN, seed};
 use fearless_simd::{dispatch, f32x16, prelude::*};
 use rand::Rng;
+use std::ops::Range;
 
 /// A sweep prefetches the neighbours of so many units at a time.
 const AHEAD: usize = 64;
@@ -35,22 +36,44 @@ impl Batch {
         Self { masks, clamped: Vec::new(), rng_state: RngState::new(seed, index), random }
     }
 
-    pub fn read(&self, lane: usize, state: &mut [u8]) {
-        state.iter_mut().zip(&self.masks).for_each(|(cell, mask)| *cell = (mask >> lane) as u8 & 1);
-    }
-
-    /// Takes the known cells of 64 rows, and clamps them if asked.
+    /// Writes the rows of some lanes. One byte of each mask is taken out for eight lanes at once,
+    /// so that the loop over a row works on bytes.
     #[inline(always)]
-    pub fn write<'a>(&mut self, rows: impl Iterator<Item = &'a [u8]>, clamp: bool) {
-        let mut known = vec![0; self.masks.len()];
-        for (lane, row) in rows.take(BATCH).enumerate() {
-            for ((mask, known), &cell) in self.masks.iter_mut().zip(&mut known).zip(row) {
-                let bit = u64::from(cell != UNKNOWN) << lane;
-                *known |= bit;
-                *mask = (*mask & !bit) | (u64::from(cell == 1) << lane);
+    pub fn read(&self, lanes: Range<usize>, rows: &mut [u8]) {
+        let mut bytes = vec![0; self.masks.len()];
+        for (lane, row) in lanes.clone().zip(rows.chunks_mut(self.masks.len().max(1))) {
+            if lane % 8 == 0 || lane == lanes.start {
+                for (byte, mask) in bytes.iter_mut().zip(&self.masks) {
+                    *byte = (mask >> (lane & 56)) as u8;
+                }
+            }
+            let bit = 1 << (lane % 8);
+            for (cell, byte) in row.iter_mut().zip(&bytes) {
+                *cell = u8::from(byte & bit != 0);
             }
         }
-        self.clamped = if clamp { known } else { Vec::new() };
+    }
+
+    /// Takes the known cells of 64 rows, eight rows to a byte, and clamps them if asked.
+    #[inline(always)]
+    pub fn write<'a>(&mut self, mut rows: impl Iterator<Item = &'a [u8]>, clamp: bool) {
+        let units = self.masks.len();
+        self.clamped = vec![0; if clamp { units } else { 0 }];
+        for first in (0..BATCH).step_by(8) {
+            let (mut on, mut known) = (vec![0u8; units], vec![0u8; units]);
+            for (bit, row) in (0..8).map(|lane| 1 << lane).zip(&mut rows) {
+                for ((on, known), &cell) in on.iter_mut().zip(&mut known).zip(row) {
+                    *on |= if cell == 1 { bit } else { 0 };
+                    *known |= if cell == UNKNOWN { 0 } else { bit };
+                }
+            }
+            for ((mask, &on), &known) in self.masks.iter_mut().zip(&on).zip(&known) {
+                *mask = (*mask & !(u64::from(known) << first)) | u64::from(on) << first;
+            }
+            for (clamped, &known) in self.clamped.iter_mut().zip(&known) {
+                *clamped |= u64::from(known) << first;
+            }
+        }
     }
 
     pub fn sweep(&mut self, model: &Ising, rule: Rule, betas: impl Iterator<Item = f64>) {
@@ -127,9 +150,17 @@ impl Batch {
 
     /// Writes each unit's chance of being on, given the others, for as many lanes as `rates` holds.
     pub fn conditionals(&self, model: &Ising, rates: &mut [f32]) {
-        for unit in 0..self.masks.len() {
-            let lanes = rates[unit..].iter_mut().step_by(self.masks.len());
-            lanes.zip(self.chances(model, unit)).for_each(|(rate, chance)| *rate = chance);
+        // So many units fill a cache line of each row.
+        const LINE: usize = 16;
+        let (units, mut tile) = (self.masks.len(), [[0.0; BATCH]; LINE]);
+        for first in (0..units).step_by(LINE) {
+            let line = first..units.min(first + LINE);
+            tile.iter_mut()
+                .zip(line.clone())
+                .for_each(|(own, unit)| *own = self.chances(model, unit));
+            for (lane, row) in (0..BATCH).zip(rates.chunks_exact_mut(units)) {
+                row[line.clone()].iter_mut().zip(&tile).for_each(|(rate, own)| *rate = own[lane]);
+            }
         }
     }
 

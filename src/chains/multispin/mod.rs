@@ -13,7 +13,7 @@ mod update;
 mod word;
 
 use super::energies::{Energies, tempered_log_weights};
-use super::parallel::{batches_per_task, read, write};
+use super::parallel::{batches_per_task, copies_per_task, read, states_by_group, write};
 use super::{BATCH, Betas, Chains, ReferenceDistribution, Rule, Setup};
 use crate::machine::{Block, Graph};
 use crate::vector::widest;
@@ -142,12 +142,14 @@ impl Multispin {
     fn write(&mut self, rows: &States, clamp: bool) {
         assert_eq!(rows.width(), self.unit_count(), "a row needs every unit");
         self.energies.forget();
-        for (index, batch) in self.batches.iter_mut().enumerate() {
+        let batches =
+            self.batches.par_iter_mut().with_min_len(copies_per_task(BATCH * rows.width()));
+        batches.enumerate().for_each(|(index, batch)| {
             widest(
                 #[inline(always)]
                 || batch.write(rows.cycled_from(index * BATCH), clamp),
             );
-        }
+        });
     }
 
     fn energy_pairs(&mut self) -> &[[f64; 2]] {
@@ -183,11 +185,13 @@ impl Chains for Multispin {
     }
 
     fn states(&self, chains: Range<usize>) -> Result<States> {
-        let mut states = States::filled(chains.len(), self.unit_count(), 0);
-        for (row, chain) in chains.enumerate() {
-            self.batches[chain / BATCH].read(chain % BATCH, states.row_mut(row));
-        }
-        Ok(states)
+        let batches = &self.batches;
+        Ok(states_by_group(chains, self.unit_count(), BATCH, |index, lanes, rows| {
+            widest(
+                #[inline(always)]
+                || batches[index].read(lanes, rows),
+            )
+        }))
     }
 
     fn set_states(&mut self, rows: &States) {

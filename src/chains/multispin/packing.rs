@@ -6,9 +6,6 @@ use super::incidence::Incidence;
 use super::word::Word;
 use crate::chains::{Precision, Setup};
 
-/// Past this largest local field, f32 rounding could move a unit's log odds by 10⁻⁴.
-const LARGEST_F32_FIELD: f64 = 512.0;
-
 pub(super) enum AnyFields {
     Bytes(Fields<i8>, Option<LinkGroups>),
     /// With groups, which only optimisation gets, the rare large field saturates at a byte.
@@ -37,7 +34,16 @@ impl AnyFields {
         }
         let bound = bounds.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         let packer = Packer { incidence, weights, halves: &halves, bounds: &bounds };
-        match common_divisor(weights.iter().chain(&halves), bound / f64::from(i16::MAX)) {
+        // Huge weights can be multiples to eleven digits, and still be off by an amount that counts.
+        let is_precise = |scale: &f64| {
+            let is_close = |weight: &f64| {
+                (weight - scale * (weight / scale).round()).abs() <= 1e-6 + 1e-15 * weight.abs()
+            };
+            bound < setup.precision.largest_f32_field()
+                || weights.iter().chain(&halves).all(is_close)
+        };
+        let divisor = common_divisor(weights.iter().chain(&halves), bound / f64::from(i16::MAX));
+        match divisor.filter(is_precise) {
             // A reference distribution shifts each unit's odds, so one table cannot serve all.
             Some(scale) if bound / scale < 127.5 && setup.reference.is_none() => {
                 let fields = packer.in_words(scale);
@@ -51,7 +57,7 @@ impl AnyFields {
                     searching.then(|| LinkGroups::new(incidence, weights, scale, &fields.bounds));
                 Self::Words(fields, groups.flatten())
             }
-            None if bound < LARGEST_F32_FIELD || setup.precision != Precision::Full => {
+            None if bound < setup.precision.largest_f32_field() => {
                 let searching = unpacked && setup.precision == Precision::Relative;
                 let rounded = searching.then(|| packer.rounded(bound)).flatten();
                 Self::Singles(packer.in_words(bound), rounded)

@@ -1,7 +1,8 @@
 //! A replica group: sixteen chains, one in each vector lane, and their heat-bath update.
 
 use super::GROUP;
-use super::model::{PottsModel, SetFields, WeightTables};
+use super::lanes::SetFields;
+use super::model::{PottsModel, WeightTables};
 use crate::chains::fixed::Fixed;
 use crate::chains::rng::RngState;
 use crate::machine::Graph;
@@ -32,19 +33,36 @@ impl ReplicaGroup {
         }
     }
 
-    pub fn state(&self, lane: usize) -> impl Iterator<Item = u8> {
-        self.cells.iter().map(move |cells| cells[lane])
+    /// Writes the rows of some lanes.
+    #[inline(always)]
+    pub fn read(&self, lanes: Range<usize>, rows: &mut [u8]) {
+        let mut square = [[0; GROUP]; GROUP];
+        for (block, cells) in self.cells.chunks(GROUP).enumerate() {
+            copy_start(square.as_flattened_mut(), cells.as_flattened());
+            let by_lane = transposed(square);
+            for (row, own) in rows.chunks_exact_mut(self.cells.len()).zip(&by_lane[lanes.clone()]) {
+                copy_start(&mut row[block * GROUP..], own);
+            }
+        }
     }
 
     /// Takes the known cells of sixteen rows, and clamps them if asked.
+    #[inline(always)]
     pub fn write<'a>(&mut self, rows: impl Iterator<Item = &'a [u8]>, clamp: bool) {
+        let (rows, mut square) = (Vec::from_iter(rows.take(GROUP)), [[0; GROUP]; GROUP]);
+        for (block, cells) in self.cells.chunks_mut(GROUP).enumerate() {
+            for (own, row) in square.iter_mut().zip(&rows) {
+                copy_start(own, &row[block * GROUP..]);
+            }
+            let by_unit = transposed(square);
+            for (cell, &given) in cells.as_flattened_mut().iter_mut().zip(by_unit.as_flattened()) {
+                *cell = if given == UNKNOWN { *cell } else { given };
+            }
+        }
         self.clamped.fill(0);
-        for (lane, row) in rows.take(GROUP).enumerate() {
-            for ((cells, clamped), &cell) in self.cells.iter_mut().zip(&mut self.clamped).zip(row) {
-                if cell != UNKNOWN {
-                    cells[lane] = cell;
-                    *clamped |= u16::from(clamp) << lane;
-                }
+        for (lane, row) in rows.iter().enumerate().filter(|_| clamp) {
+            for (clamped, &cell) in self.clamped.iter_mut().zip(*row) {
+                *clamped |= u16::from(cell != UNKNOWN) << lane;
             }
         }
     }
@@ -63,13 +81,13 @@ impl ReplicaGroup {
         if self.clamped[set.units.clone()].iter().all(|&clamped| clamped == u16::MAX) {
             return;
         }
-        tables.fields(graph, place, &self.cells, fields);
+        let size = tables.fields(graph, place, &self.cells, beta, fields);
         let mut rng = self.rng_state.load(simd);
         for unit in set.units.clone() {
             let (slots, mut pair) = (graph.slots(unit), [[0.0; GROUP]; 2]);
             let gains = state_log_weights(fields, &slots, set.slots.start, &mut pair);
             let next = if beta.is_finite() {
-                let total = exponentiate(simd, gains, &model.reference[slots], beta, tables.size);
+                let total = exponentiate(simd, gains, &model.reference[slots], beta, size);
                 let (mut left, mut next) = (rng.uniform() * total, f32x16::splat(simd, 0.0));
                 for weights in &gains[..gains.len() - 1] {
                     left -= f32x16::from_slice(simd, weights);
@@ -77,7 +95,7 @@ impl ReplicaGroup {
                 }
                 next.to_int::<fearless_simd::i32x16<S>>().to_array().map(|state| state as u8)
             } else {
-                greedy(gains, self.cells[unit], 1e-6 * tables.step * W::LARGEST)
+                greedy(gains, self.cells[unit], tables.tolerance())
             };
             match self.clamped[unit] {
                 0 => self.cells[unit] = next,
@@ -99,13 +117,12 @@ impl ReplicaGroup {
     ) {
         let (graph, fields) = (&*model.graph, &mut [[0.0; GROUP]; _]);
         for (place, set) in tables.sets.iter().enumerate() {
-            tables.fields(graph, place, &self.cells, fields);
+            let size = tables.fields(graph, place, &self.cells, 1.0, fields);
             for unit in set.units.clone() {
                 let (slots, mut pair) = (graph.slots(unit), [[0.0; GROUP]; 2]);
                 let gains = state_log_weights(fields, &slots, set.slots.start, &mut pair);
-                let totals =
-                    exponentiate(simd, gains, &model.reference[slots.clone()], 1.0, tables.size)
-                        .to_array();
+                let totals = exponentiate(simd, gains, &model.reference[slots.clone()], 1.0, size)
+                    .to_array();
                 for (lane, rates) in rates.chunks_exact_mut(graph.slot_count()).enumerate() {
                     for (rate, state) in
                         rates[slots.clone()].iter_mut().zip(gains.len() - slots.len()..)
@@ -119,6 +136,29 @@ impl ReplicaGroup {
             }
         }
     }
+}
+
+/// Copies as many cells as both have. A whole row of a square is one vector move.
+#[inline(always)]
+fn copy_start(target: &mut [u8], source: &[u8]) {
+    match target.len().min(source.len()) {
+        GROUP => target[..GROUP].copy_from_slice(&source[..GROUP]),
+        count => target[..count].copy_from_slice(&source[..count]),
+    }
+}
+
+/// A perfect shuffle rotates the bits of each cell's place by one, so four swap row and column.
+#[inline(always)]
+fn transposed(mut square: [[u8; GROUP]; GROUP]) -> [[u8; GROUP]; GROUP] {
+    for _ in 0..GROUP.ilog2() {
+        let before = square;
+        let (first, second) = before.as_flattened().split_at(GROUP * GROUP / 2);
+        let pairs = square.as_flattened_mut().as_chunks_mut::<2>().0;
+        for ((pair, &first), &second) in pairs.iter_mut().zip(first).zip(second) {
+            *pair = (u16::from(first) | u16::from(second) << 8).to_le_bytes();
+        }
+    }
+    square
 }
 
 /// `−E` of each state of a unit, up to a constant. A binary unit's two are put in `pair`.

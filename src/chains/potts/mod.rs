@@ -4,15 +4,18 @@
 //! the row of that neighbour's state. Every update is a heat-bath draw, whatever the rule.
 
 mod group;
+mod lanes;
 mod model;
 mod partition;
 mod terms;
+mod wide;
 
 use super::energies::{Energies, tempered_log_weights};
 use super::fixed::Fixed;
-use super::parallel::{GROUP, groups_per_task, read, write};
+use super::parallel::{GROUP, copies_per_task, groups_per_task, read, states_by_group, write};
 use super::{BATCH, Betas, Chains, Precision, Rule, Setup};
 use crate::machine::Graph;
+use crate::vector::widest;
 use crate::{Machine, Result, States};
 use fearless_simd::{Level, dispatch};
 use group::ReplicaGroup;
@@ -61,7 +64,7 @@ pub(super) fn start(
 
 impl<W: Fixed> Potts<W> {
     fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
-        let model = PottsModel::new(machine, setup.reference.as_ref(), level);
+        let model = PottsModel::new(machine, setup, level);
         Self::sharing(Arc::new(RwLock::new(model)), count, setup.seed)
     }
 
@@ -75,9 +78,13 @@ impl<W: Fixed> Potts<W> {
     fn write(&mut self, rows: &States, clamp: bool) {
         assert_eq!(rows.width(), read(&self.model).graph.units().len(), "a row needs every unit");
         self.energies.forget();
-        for (index, group) in self.groups.iter_mut().enumerate() {
-            group.write(rows.cycled_from(index * GROUP), clamp);
-        }
+        let groups = self.groups.par_iter_mut().with_min_len(copies_per_task(GROUP * rows.width()));
+        groups.enumerate().for_each(|(index, group)| {
+            widest(
+                #[inline(always)]
+                || group.write(rows.cycled_from(index * GROUP), clamp),
+            );
+        });
     }
 
     fn prepare(&self) {
@@ -120,9 +127,13 @@ impl<W: Fixed> Chains for Potts<W> {
     }
 
     fn states(&self, chains: Range<usize>) -> Result<States> {
-        let cells =
-            chains.clone().flat_map(|chain| self.groups[chain / GROUP].state(chain % GROUP));
-        Ok(States::new(chains.len(), read(&self.model).graph.units().len(), cells.collect()))
+        let (groups, units) = (&self.groups, read(&self.model).graph.units().len());
+        Ok(states_by_group(chains, units, GROUP, |index, lanes, rows| {
+            widest(
+                #[inline(always)]
+                || groups[index].read(lanes, rows),
+            )
+        }))
     }
 
     fn set_states(&mut self, rows: &States) {

@@ -1,20 +1,17 @@
 //! The weights, and for each independent set a table of them in fixed point.
 
 use super::GROUP;
+use super::lanes::{Cells, SetFields, features};
 use super::partition::{self, DenseRows, IndependentSet, NEGATED, NO_TERM};
+use super::wide::WideTables;
 use crate::Machine;
-use crate::chains::ReferenceDistribution;
 use crate::chains::fixed::Fixed;
+use crate::chains::{Precision, Setup};
 use crate::machine::{Graph, MAX_STATES};
 use crate::vector::Aligned;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 use std::sync::Arc;
-
-/// Each unit's state in each chain of a replica group.
-type Cells = [[u8; GROUP]];
-/// A number for each slot of an independent set, in each chain of a replica group.
-pub(super) type SetFields = [[f32; GROUP]; MAX_STATES];
 
 pub(super) struct PottsModel<W> {
     pub graph: Arc<Graph>,
@@ -26,6 +23,7 @@ pub(super) struct PottsModel<W> {
     pub tables: Option<WeightTables<W>>,
     /// Counts changes of weights, from 1.
     pub version: u64,
+    precision: Precision,
     pub level: Level,
     pub sweep_work: f64,
 }
@@ -36,24 +34,30 @@ pub(super) struct WeightTables<W> {
     rows: Vec<Aligned<W>>,
     /// The weights over `size`, which keeps f32 in range, and last a zero.
     scaled: Vec<f32>,
-    pub size: f64,
-    pub step: f32,
+    size: f64,
+    step: f32,
+    /// Stands in for the rows where they would round too much.
+    wide: Option<WideTables>,
     pub version: u64,
 }
 
 impl<W: Fixed> PottsModel<W> {
-    pub fn new(machine: &Machine, reference: Option<&ReferenceDistribution>, level: Level) -> Self {
+    pub fn new(machine: &Machine, setup: &Setup, level: Level) -> Self {
         let graph = machine.graph();
         Self {
             graph: graph.clone(),
             weights: machine.weights().to_vec(),
             offset: machine.offset(),
-            reference: reference.map_or(vec![0.0; graph.slot_count()], |reference| {
-                crate::vector::singles(reference.biases())
-            }),
+            reference: setup
+                .reference
+                .as_ref()
+                .map_or(vec![0.0; graph.slot_count()], |reference| {
+                    crate::vector::singles(reference.biases())
+                }),
             dense_rows: partition::dense_rows(graph),
             tables: None,
             version: 1,
+            precision: setup.precision,
             level,
             sweep_work: super::sweep_work(graph),
         }
@@ -64,7 +68,7 @@ impl<W: Fixed> PottsModel<W> {
         let tables = self.tables.get_or_insert_with(|| WeightTables::new(&self.graph));
         if tables.version != self.version {
             tables.version = self.version;
-            tables.load(&self.graph, &self.weights, self.level);
+            tables.load(&self.graph, &self.weights, self.precision, self.level);
         }
     }
 }
@@ -83,11 +87,11 @@ impl<W: Fixed> WeightTables<W> {
     fn new(graph: &Graph) -> Self {
         let sets = partition::sets(graph);
         let rows = sets.iter().map(|set| Aligned::new(set.rows * stride::<W>(set))).collect();
-        Self { sets, rows, scaled: Vec::new(), size: 1.0, step: 1.0, version: 0 }
+        Self { sets, rows, scaled: Vec::new(), size: 1.0, step: 1.0, wide: None, version: 0 }
     }
 
-    fn load(&mut self, graph: &Graph, weights: &[f64], level: Level) {
-        let Self { sets, rows, scaled, size, step, .. } = self;
+    fn load(&mut self, graph: &Graph, weights: &[f64], precision: Precision, level: Level) {
+        let Self { sets, rows, scaled, size, step, wide, .. } = self;
         let larger = |top: f64, weight: &f64| if weight.abs() > top { weight.abs() } else { top };
         *size = weights.iter().fold(f64::MIN_POSITIVE, larger);
         let shrink = size.recip();
@@ -95,6 +99,12 @@ impl<W: Fixed> WeightTables<W> {
         scaled.extend(weights.iter().map(|weight| (weight * shrink) as f32).chain([0.0]));
         let largest_field =
             sets.par_iter().map(|set| largest_field(graph, set, scaled)).reduce(|| 1e-20, f32::max);
+        let rest = sets.iter().map(|set| largest_rest(set, scaled)).fold(0.0, f32::max);
+        let bound = *size * f64::from(largest_field + rest);
+        *wide = needs_f64(weights, bound, precision).then(|| WideTables::new(sets, weights, bound));
+        if wide.is_some() {
+            return;
+        }
         // A power of two keeps ties between small multiples of one weight.
         let room = W::LARGEST - (graph.units().len() as f32).min(W::LARGEST / 2.0);
         *step = (largest_field / room).log2().ceil().exp2();
@@ -107,10 +117,26 @@ impl<W: Fixed> WeightTables<W> {
         });
     }
 
-    /// Writes a set's local fields, over `size`, given each unit's states in a replica group.
+    /// At β = ∞, fields that differ by less than this are equal.
+    pub fn tolerance(&self) -> f32 {
+        if self.wide.is_some() { 1.0 } else { 1e-6 * self.step * W::LARGEST }
+    }
+
+    /// Writes a set's local fields for an update at β, given each unit's states in a replica group,
+    /// and returns the size that they were divided by. A categorical unit's may all be shifted.
     #[inline(always)]
-    pub fn fields(&self, graph: &Graph, place: usize, cells: &Cells, fields: &mut SetFields) {
+    pub fn fields(
+        &self,
+        graph: &Graph,
+        place: usize,
+        cells: &Cells,
+        beta: f64,
+        fields: &mut SetFields,
+    ) -> f64 {
         let set = &self.sets[place];
+        if let Some(wide) = &self.wide {
+            return wide.fields(graph, (place, set), cells, beta, fields);
+        }
         match stride::<W>(set) {
             8 => self.add_up::<8>(place, cells, fields),
             24 => self.add_up::<24>(place, cells, fields),
@@ -124,6 +150,7 @@ impl<W: Fixed> WeightTables<W> {
             let features = features(graph, others, cells);
             crate::vector::add_multiple(&mut fields[*column], self.scaled[*term], &features);
         }
+        self.size
     }
 
     #[inline(always)]
@@ -155,7 +182,28 @@ fn weight_in(cell: u32, scaled: &[f32]) -> f32 {
     f32::from_bits(weight.to_bits() ^ (cell & NEGATED))
 }
 
-/// The largest local field, less the bias, that a slot of the set can have.
+/// Whether weights with this largest local field are too far apart for fixed point and f32.
+fn needs_f64(weights: &[f64], bound: f64, precision: Precision) -> bool {
+    // A search works at any scale, and needs f64 only if it would lose one weight in a hundred.
+    let loses_some = || {
+        let sizes = weights.iter().map(|weight| weight.abs()).filter(|&size| size > 0.0);
+        100 * sizes.clone().filter(|&size| size < 1e-5 * bound).count() > sizes.count()
+    };
+    match precision {
+        Precision::Relative => bound >= Precision::Full.largest_f32_field() && loses_some(),
+        _ => bound >= precision.largest_f32_field(),
+    }
+}
+
+/// The most that its bias, and the terms that have no cell, add to the field of a slot of the set.
+fn largest_rest(set: &IndependentSet, scaled: &[f32]) -> f32 {
+    let mut bounds = [0f32; MAX_STATES];
+    bounds.iter_mut().zip(&scaled[set.slots.clone()]).for_each(|(own, bias)| *own = bias.abs());
+    set.others.iter().for_each(|(column, term, _)| bounds[*column] += scaled[*term].abs());
+    bounds.into_iter().fold(0.0, f32::max)
+}
+
+/// The most that the rows add to the field of a slot of the set.
 fn largest_field(graph: &Graph, set: &IndependentSet, scaled: &[f32]) -> f32 {
     let (width, mut bounds) = (set.slots.len(), [0f32; MAX_STATES]);
     for &[unit, first] in &set.sources {
@@ -169,17 +217,4 @@ fn largest_field(graph: &Graph, set: &IndependentSet, scaled: &[f32]) -> f32 {
         bounds.iter_mut().zip(tops).for_each(|(bound, top)| *bound += f32::from_bits(top));
     }
     bounds.into_iter().fold(0.0, f32::max)
-}
-
-/// The product of some slots in each chain of a replica group.
-#[inline(always)]
-pub(super) fn features(graph: &Graph, slots: &[u32], cells: &Cells) -> [f32; GROUP] {
-    let mut features = [1.0; GROUP];
-    for &slot in slots {
-        let (one, otherwise) = graph.state_of(slot).map_or((1, -1.0), |state| (state, 0.0));
-        for (feature, &cell) in features.iter_mut().zip(&cells[graph.unit_of(slot)]) {
-            *feature *= if cell == one { 1.0 } else { otherwise };
-        }
-    }
-    features
 }

@@ -2,7 +2,8 @@
 
 use super::GROUP;
 use super::group::ReplicaGroup;
-use super::model::{PottsModel, features};
+use super::lanes::features;
+use super::model::PottsModel;
 use super::partition::{DenseRows, for_each_listed};
 use crate::chains::parallel::batches_per_task;
 use crate::machine::Graph;
