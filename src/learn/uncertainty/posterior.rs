@@ -6,16 +6,21 @@ use crate::learn::gradient::exact::{ClampedSums, ExactLikelihood};
 use crate::learn::{Data, Method, Settings};
 use crate::statistics::{mean, quantile, variance};
 use crate::table::Cells;
-use crate::vector::dot;
+use crate::vector::{add_multiple, dot};
 use crate::{Error, Machine, Observer, Result, Silent, Table, seed};
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-const CHAINS: usize = 4;
-const WARM_UP: usize = 300;
+const CHAINS: usize = 8;
+const WARM_UP: usize = 200;
 /// Each chain's draws are cut into this many blocks, whose differences show how well it mixed.
-const BLOCKS: usize = 8;
+const BLOCKS: usize = 4;
+const MAX_R_HAT: f64 = 1.05;
+/// Chains that have not converged run twice as long, up to so many steps for each draw.
+const MAX_THINNING: usize = 8;
+/// The most Newton steps from a random start toward its mode.
+const CLIMB: usize = 30;
 const MAX_WORK: f64 = 3e6;
 const MAX_TERMS: usize = 1000;
 const MAX_NUMBERS: usize = 200_000_000;
@@ -44,12 +49,17 @@ pub struct Posterior {
     pub machine: Machine,
     /// One for each weight that is learned.
     pub beliefs: Vec<Belief>,
-    /// Whether every weight's draws are worth at least a twentieth as many independent ones.
+    /// The largest split R-hat of any weight's draws (Gelman and Rubin 1992).
+    pub r_hat: f64,
+    /// Whether `r_hat` is at most 1.05, and every weight's draws are worth more than 80 independent
+    /// ones, and at least a twentieth of their number.
     pub converged: bool,
 }
 
 /// Draws `count` sets of weights. Each weight, biases too, has a normal prior of spread `prior` about
 /// zero. Of the settings, only the graph, `no_biases`, the temperature and the seed count.
+///
+/// If the observer stops it, there may be fewer draws.
 pub fn posterior(
     table: &Table,
     settings: &Settings,
@@ -103,43 +113,128 @@ pub fn posterior(
     let (rows, temperature) = (data.total(), settings.temperature().value());
     let (first, precision) =
         (if settings.no_biases { graph.units().len() } else { 0 }, (temperature / prior).powi(2));
-    let covariance = plan.curvature(&mode, observer)?.covariance;
-    let curvature =
-        |i, j| rows * covariance[(first + i, first + j)] + if i == j { precision } else { 0.0 };
-    let factors =
-        faer::Mat::from_fn(terms - first, terms - first, curvature).llt(faer::Side::Lower);
-    let mut axes = faer::Mat::identity(terms - first, terms - first);
-    factors
-        .map_err(|_| Error::invalid("the prior is too wide for this data; narrow it"))?
-        .L()
-        .transpose()
-        .solve_upper_triangular_in_place(&mut axes);
-    let likelihood = ExactLikelihood::from_sums(clamped, plan, false, 0.0);
-    let sampler = Hmc { likelihood, rows, precision, first, axes };
-
-    let run = |chain: usize| {
-        sampler.chain(
-            &mode,
-            (count + chain) / CHAINS,
-            seed::stream(settings.seed, chain as u64),
-            observer,
-        )
+    // Complete rows make the posterior log-concave, with one mode.
+    let has_one_mode = graph.hidden().is_empty() && data.is_complete();
+    let likelihood = ExactLikelihood::from_sums(clamped, plan.clone(), false, 0.0);
+    let target = Target { likelihood, plan, rows, precision, first };
+    let pair = |pair: usize| {
+        let mut random = seed::stream(settings.seed, pair as u64);
+        let start = match has_one_mode || pair == 0 {
+            true => mode.clone(),
+            false => target.climb(target.drawn_from_prior(&mode, &mut random), observer)?,
+        };
+        let mirrored = target.mirrored(&start);
+        let chain = |start| Hmc::near(&target, start, seed::stream(random.random(), 0));
+        [start, mirrored].into_iter().map(chain).collect::<Result<Vec<_>>>()
     };
-    let draws = (0..CHAINS).into_par_iter().map(run).collect::<Result<Vec<_>>>()?.concat();
-    let (mut machine, mut beliefs) = (mode.scaled(temperature)?, Vec::new());
-    graph.for_each_term(|term, units| {
-        if term >= first {
-            beliefs.push(Belief::new(
-                units,
-                draws.iter().map(|weights| temperature * weights[term]).collect(),
-            ));
-            machine.weights_mut()[term] = beliefs[term - first].mean;
+    let pairs = (0..CHAINS / 2).into_par_iter().map(pair).collect::<Result<Vec<_>>>()?;
+    let mut chains: Vec<Hmc> = pairs.into_iter().flatten().collect();
+    warm_up(&mut chains, observer)?;
+
+    let mode = mode.scaled(temperature)?;
+    let summary = |chains: &[Hmc]| Posterior::new(chains, count, mode.clone(), first, temperature);
+    let length = count.div_ceil(CHAINS);
+    match draw(&mut chains, length, 1, observer) {
+        Err(Error::Interrupted) if chains[0].draws.len() >= BLOCKS => return Ok(summary(&chains)),
+        drawn => drawn?,
+    }
+    let (mut found, mut thinning) = (summary(&chains), 1);
+    while !found.converged && thinning < MAX_THINNING {
+        thinning *= 2;
+        for chain in &mut chains {
+            chain.draws = chain.draws.drain(..).skip(1).step_by(2).collect();
         }
-    });
-    let converged = beliefs
-        .iter()
-        .all(|belief| 20.0 * belief.effective >= count as f64 && belief.effective > 80.0);
-    Ok(Posterior { machine, beliefs, converged })
+        match draw(&mut chains, length, thinning, observer) {
+            Err(Error::Interrupted) => break,
+            drawn => drawn?,
+        }
+        let before = std::mem::replace(&mut found, summary(&chains)).r_hat;
+        // Chains that stay as far apart are in different modes.
+        if found.r_hat > (0.95 * before).max(1.5) {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+/// One step of every chain, so that a stop leaves them all with as many draws.
+fn step_all(
+    chains: &mut [Hmc],
+    at: (&'static str, f64),
+    observer: &dyn Observer,
+) -> Result<Vec<f64>> {
+    let step = |chain: &mut Hmc| match observer.stops(at.0, at.1, None) {
+        true => Err(Error::Interrupted),
+        false => chain.step(),
+    };
+    chains.par_iter_mut().map(step).collect()
+}
+
+/// Adapts each chain's step size to an acceptance of 90%, in at most a third of any time limit.
+fn warm_up(chains: &mut [Hmc], observer: &dyn Observer) -> Result<()> {
+    let for_draws = observer.time_left().map(|time| time.mul_f64(2.0 / 3.0));
+    for step in (0..WARM_UP).take_while(|_| observer.time_left() >= for_draws) {
+        let chances = step_all(chains, ("warming up", step as f64 / WARM_UP as f64), observer)?;
+        for (chain, chance) in chains.iter_mut().zip(chances) {
+            chain.step_size *= ((chance - 0.9) / (1.0 + step as f64).sqrt()).exp();
+        }
+    }
+    Ok(())
+}
+
+/// Runs the chains until each has `length` draws.
+fn draw(chains: &mut [Hmc], length: usize, thinning: usize, observer: &dyn Observer) -> Result<()> {
+    for done in chains[0].draws.len()..length {
+        for _ in 0..thinning {
+            step_all(chains, ("drawing weights", done as f64 / length as f64), observer)?;
+        }
+        for chain in &mut *chains {
+            chain.draws.push(chain.position.machine.weights().to_vec());
+        }
+    }
+    Ok(())
+}
+
+impl Posterior {
+    /// From up to `count` of the chains' draws, of the terms from `first` on.
+    fn new(
+        chains: &[Hmc],
+        count: usize,
+        mut machine: Machine,
+        first: usize,
+        temperature: f64,
+    ) -> Self {
+        let (mut beliefs, mut r_hat) = (Vec::new(), 1f64);
+        machine.graph().clone().for_each_term(|term, units| {
+            if term >= first {
+                let of_chain = |(number, chain): (usize, &Hmc)| {
+                    let draws = chain.draws.iter().take((count + number) / CHAINS);
+                    draws.map(|weights| temperature * weights[term]).collect()
+                };
+                let draws: Vec<Vec<f64>> = chains.iter().enumerate().map(of_chain).collect();
+                r_hat = r_hat.max(split_r_hat(&draws));
+                beliefs.push(Belief::new(units, draws.concat()));
+                machine.weights_mut()[term] = beliefs[term - first].mean;
+            }
+        });
+        let is_enough = |belief: &Belief| {
+            20.0 * belief.effective >= belief.draws.len() as f64 && belief.effective > 80.0
+        };
+        let converged = r_hat <= MAX_R_HAT && beliefs.iter().all(is_enough);
+        Self { machine, beliefs, r_hat, converged }
+    }
+}
+
+/// The spread of all draws over that within each half of a chain.
+fn split_r_hat(chains: &[Vec<f64>]) -> f64 {
+    let length = chains[0].len() / 2;
+    let halves =
+        || chains.iter().flat_map(|draws| [&draws[..length], &draws[draws.len() - length..]]);
+    let (means, variances): (Vec<f64>, Vec<f64>) =
+        halves().map(|half| (mean(half), variance(half))).unzip();
+    let unbiased = |variance: f64, count: usize| variance * count as f64 / (count - 1) as f64;
+    let (between, within) = (unbiased(variance(&means), means.len()), mean(&variances));
+    ((within + between) / unbiased(within, length).max(f64::MIN_POSITIVE)).sqrt()
 }
 
 impl Belief {
@@ -160,17 +255,20 @@ impl Belief {
     }
 }
 
-struct Hmc {
+/// The posterior density of the weights over T.
+struct Target {
     likelihood: ExactLikelihood,
+    plan: Plan,
     rows: f64,
-    /// The prior's, for the weights over T.
+    /// The prior's.
     precision: f64,
     /// Terms before this one stay as they are.
     first: usize,
-    /// Directions in which the posterior's spread is about 1, as columns: a root of the inverse mass
-    /// matrix.
-    axes: faer::Mat<f64>,
 }
+
+/// Directions in which the posterior's spread is about 1, as columns: a root of the inverse mass
+/// matrix.
+type Axes = faer::Mat<f64>;
 
 #[derive(Clone)]
 struct Position {
@@ -181,8 +279,25 @@ struct Position {
     force: Vec<f64>,
 }
 
-impl Hmc {
-    fn position(&self, machine: Machine) -> Result<Position> {
+impl Target {
+    /// From the curvature that complete rows would give at these weights.
+    fn axes(&self, machine: &Machine) -> Result<Axes> {
+        let Self { rows, precision, first, .. } = *self;
+        let covariance = self.plan.curvature(machine, &Silent)?.covariance;
+        let curvature =
+            |i, j| rows * covariance[(first + i, first + j)] + if i == j { precision } else { 0.0 };
+        let count = machine.weights().len() - first;
+        let mut axes = Axes::identity(count, count);
+        Axes::from_fn(count, count, curvature)
+            .llt(faer::Side::Lower)
+            .map_err(|_| Error::invalid("the prior is too wide for this data; narrow it"))?
+            .L()
+            .transpose()
+            .solve_upper_triangular_in_place(&mut axes);
+        Ok(axes)
+    }
+
+    fn position(&self, machine: Machine, axes: &Axes) -> Result<Position> {
         let point = self.likelihood.evaluate(machine, &Silent)?;
         let weights = &point.machine.weights()[self.first..];
         let slopes: Vec<f64> = point.gradient[self.first..]
@@ -190,67 +305,177 @@ impl Hmc {
             .zip(weights)
             .map(|(slope, weight)| self.rows * slope - self.precision * weight)
             .collect();
-        let force =
-            (0..slopes.len()).map(|axis| dot(self.axes.col_as_slice(axis), &slopes)).collect();
+        let force = (0..slopes.len()).map(|axis| dot(axes.col_as_slice(axis), &slopes)).collect();
         let potential = self.rows * point.loss + 0.5 * self.precision * dot(weights, weights);
         Ok(Position { machine: point.machine, potential, force })
     }
 
-    /// The end of a leapfrog path from a random momentum, and the chance of accepting it.
-    fn propose(
+    /// The position that lies `size` times `direction` further along the axes.
+    fn moved(
         &self,
-        start: &Position,
-        step_size: f64,
-        random: &mut seed::Random,
-    ) -> Result<(Position, f64)> {
-        let normal = |_| random.sample::<f64, _>(StandardNormal);
-        let mut momentum: Vec<f64> = (0..start.force.len()).map(normal).collect();
-        let before = start.potential + 0.5 * dot(&momentum, &momentum);
-        let kick = |momentum: &mut [f64], position: &Position| {
-            momentum
-                .iter_mut()
-                .zip(&position.force)
-                .for_each(|(momentum, force)| *momentum += 0.5 * step_size * force)
-        };
-        let mut position = start.clone();
-        for _ in 0..((random.random_range(0.8..2.6) / step_size).ceil() as usize).min(200) {
-            kick(&mut momentum, &position);
-            for (axis, momentum) in momentum.iter().enumerate() {
-                let weights = position.machine.weights_mut()[self.first..].iter_mut();
-                weights
-                    .zip(self.axes.col_as_slice(axis))
-                    .for_each(|(weight, along)| *weight += step_size * momentum * along);
-            }
-            position = self.position(position.machine)?;
-            kick(&mut momentum, &position);
+        mut machine: Machine,
+        axes: &Axes,
+        direction: &[f64],
+        size: f64,
+    ) -> Result<Position> {
+        for (axis, along) in direction.iter().enumerate() {
+            let weights = &mut machine.weights_mut()[self.first..];
+            add_multiple(weights, size * along, axes.col_as_slice(axis));
         }
-        let gain = before - position.potential - 0.5 * dot(&momentum, &momentum);
-        Ok((position, if gain.is_nan() { 0.0 } else { gain.min(0.0).exp() }))
+        self.position(machine, axes)
     }
 
-    /// One chain's draws, after a warm-up that adapts the step size to an acceptance of 90%.
-    fn chain(
+    /// Moves in a direction, or half as far, and so on, until the potential rises by at most `rise`.
+    fn backtrack(
         &self,
-        start: &Machine,
-        count: usize,
-        mut random: seed::Random,
-        observer: &dyn Observer,
-    ) -> Result<Vec<Vec<f64>>> {
-        let (mut position, mut step_size, mut draws) =
-            (self.position(start.clone())?, 0.3, Vec::new());
-        for step in 0..WARM_UP + count {
-            if observer.stops("drawing weights", step as f64 / (WARM_UP + count) as f64, None) {
-                return Err(Error::Interrupted);
-            }
-            let (proposal, chance) = self.propose(&position, step_size, &mut random)?;
-            if random.random_bool(chance) {
-                position = proposal;
-            }
-            match step < WARM_UP {
-                true => step_size *= ((chance - 0.9) / (1.0 + step as f64).sqrt()).exp(),
-                false => draws.push(position.machine.weights().to_vec()),
+        start: Position,
+        axes: &Axes,
+        direction: &[f64],
+        rise: f64,
+    ) -> Result<Position> {
+        for halvings in 0..30 {
+            let end = self.moved(start.machine.clone(), axes, direction, 0.5f64.powi(halvings))?;
+            if end.potential <= start.potential + rise {
+                return Ok(end);
             }
         }
-        Ok(draws)
+        Ok(start)
+    }
+
+    /// Weights from the prior, narrowed to a spread of 1 so that units are not saturated.
+    fn drawn_from_prior(&self, like: &Machine, random: &mut seed::Random) -> Machine {
+        let (mut machine, spread) = (like.clone(), self.precision.max(1.0).powf(-0.5));
+        let weights = &mut machine.weights_mut()[self.first..];
+        weights.iter_mut().for_each(|own| *own = spread * random.sample::<f64, _>(StandardNormal));
+        machine
+    }
+
+    /// The same machine with every hidden unit's states swapped, which fits the data as well.
+    fn mirrored(&self, machine: &Machine) -> Machine {
+        let mut mirrored = machine.clone();
+        machine.graph().for_each_term(|term, units| {
+            let hidden = units.iter().filter(|&&unit| machine.units()[unit as usize].hidden);
+            if term >= self.first && hidden.count() % 2 == 1 {
+                mirrored.weights_mut()[term] *= -1.0;
+            }
+        });
+        mirrored
+    }
+
+    /// Damped Newton steps, until the weights are within the spread of a mode.
+    fn climb(&self, mut machine: Machine, observer: &dyn Observer) -> Result<Machine> {
+        let for_chains = observer.time_left().map(|time| time.mul_f64(0.9));
+        for step in (0..CLIMB).take_while(|_| observer.time_left() >= for_chains) {
+            if observer.stops("finding modes", step as f64 / CLIMB as f64, None) {
+                return Err(Error::Interrupted);
+            }
+            let axes = self.axes(&machine)?;
+            let here = self.position(machine, &axes)?;
+            let force = here.force.clone();
+            machine = self.backtrack(here, &axes, &force, 0.0)?.machine;
+            if dot(&force, &force) < 1.0 {
+                break;
+            }
+        }
+        Ok(machine)
+    }
+}
+
+/// One chain.
+struct Hmc<'a> {
+    target: &'a Target,
+    axes: Axes,
+    position: Position,
+    step_size: f64,
+    random: seed::Random,
+    draws: Vec<Vec<f64>>,
+}
+
+fn normals(count: usize, random: &mut seed::Random) -> Vec<f64> {
+    (0..count).map(|_| random.sample(StandardNormal)).collect()
+}
+
+impl<'a> Hmc<'a> {
+    /// Starts twice as far from a mode as a draw would be, or less where the posterior is steep.
+    fn near(target: &'a Target, mode: Machine, mut random: seed::Random) -> Result<Self> {
+        let axes = target.axes(&mode)?;
+        let (mode, count) = (target.position(mode, &axes)?, axes.ncols());
+        let offset: Vec<f64> = normals(count, &mut random).iter().map(|own| 2.0 * own).collect();
+        let position = target.backtrack(mode, &axes, &offset, dot(&offset, &offset))?;
+        Ok(Self { target, axes, position, step_size: 0.3, random, draws: Vec::new() })
+    }
+
+    /// Proposes the end of a leapfrog path from a random momentum, and returns the chance that it
+    /// had of being accepted.
+    fn step(&mut self) -> Result<f64> {
+        let (mut end, size) = (self.position.clone(), self.step_size);
+        let mut momentum = normals(end.force.len(), &mut self.random);
+        let before = end.potential + 0.5 * dot(&momentum, &momentum);
+        for _ in 0..((self.random.random_range(0.8..2.6) / size).ceil() as usize).min(200) {
+            add_multiple(&mut momentum, 0.5 * size, &end.force);
+            end = self.target.moved(end.machine, &self.axes, &momentum, size)?;
+            add_multiple(&mut momentum, 0.5 * size, &end.force);
+        }
+        let gain = before - end.potential - 0.5 * dot(&momentum, &momentum);
+        let chance = if gain.is_nan() { 0.0 } else { gain.min(0.0).exp() };
+        if self.random.random_bool(chance) {
+            self.position = end;
+        }
+        Ok(chance)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Progress, States};
+    use std::ops::ControlFlow;
+
+    /// Three units that mostly agree, in about 50 times `scale` rows.
+    fn agreeing(scale: f64) -> Table {
+        let rows = crate::testing::completions(&[crate::UNKNOWN; 3]);
+        let counts = [22.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 22.0].map(|count| scale * count);
+        Table::from_bits(rows).unwrap().weighted(counts.to_vec()).unwrap()
+    }
+
+    #[test]
+    fn two_far_modes_are_not_converged_and_two_near_ones_are_drawn_evenly() {
+        for seed in 0..3 {
+            let settings = Settings { hidden: vec![1], seed, ..Settings::default() };
+            let far = posterior(&agreeing(20.0), &settings, 1.0, 800, &Silent).unwrap();
+            assert!(!far.converged && far.r_hat > 2.0, "{}", far.r_hat);
+
+            let few = Table::from_bits(States::from_rows(3, [[0; 3], [1; 3], [1; 3]])).unwrap();
+            let near = posterior(&few, &settings, 0.7, 2000, &Silent).unwrap();
+            let draws = &near.beliefs.last().unwrap().draws;
+            let positive = draws.iter().filter(|&&weight| weight > 0.0).count();
+            assert!(near.converged && positive.abs_diff(1000) < 200, "{}, {positive}", near.r_hat);
+        }
+    }
+
+    #[test]
+    fn a_stop_returns_the_draws_so_far_with_their_own_verdict() {
+        let until = |share: f64| {
+            let observer =
+                |at: Progress| match at.stage == "drawing weights" && at.fraction >= share {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                };
+            posterior(&agreeing(1.0), &Settings::default(), 1.0, 4000, &observer)
+        };
+        assert!(matches!(until(0.0), Err(Error::Interrupted)));
+        for (share, draws, converged) in [(0.01, 40, false), (0.5, 2000, true)] {
+            let found = until(share).unwrap();
+            assert_eq!((found.beliefs[0].draws.len(), found.converged), (draws, converged));
+        }
+    }
+
+    #[test]
+    fn r_hat_sees_a_drift_that_all_chains_share() {
+        let mut random = seed::stream(1, 0);
+        let mut chains: Vec<_> = (0..CHAINS).map(|_| normals(200, &mut random)).collect();
+        assert!(split_r_hat(&chains) < 1.02);
+        chains.iter_mut().flat_map(|draws| &mut draws[100..]).for_each(|draw| *draw += 1.0);
+        assert!((split_r_hat(&chains) - 1.125).abs() < 0.04);
     }
 }
