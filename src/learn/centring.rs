@@ -63,6 +63,14 @@ impl Centring {
         centring
     }
 
+    /// Measures hidden units from these means of the slots, and not from even chances.
+    pub fn centre_on(&mut self, problem: &Problem, means: &[f32]) {
+        let hidden = problem.graph().slots_of(&problem.graph().hidden());
+        for slot in hidden.into_iter().filter(|_| problem.learns_biases) {
+            self.offsets[slot] = means[slot];
+        }
+    }
+
     fn add_pair(&mut self, term: usize, unit: usize, other: usize) {
         match self.runs.last_mut() {
             Some(run) if (run.unit, run.others().end, run.terms().end) == (unit, other, term) => {

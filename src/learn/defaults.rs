@@ -14,8 +14,10 @@ use super::{Data, Fit, Method, Penalty, Selection, Settings};
 use crate::chains::{self, BATCH};
 use crate::exact::{self, Plan};
 use crate::machine::{Alphabet, Graph, Uncertainty};
+use crate::run::Budget;
 use crate::table::Cells;
 use crate::{Error, Result, Table, seed};
+use std::time::Duration;
 
 // Budgets. All are rules of thumb for how long a user will wait.
 
@@ -28,9 +30,14 @@ const EXACT_ALLOWANCE: Allowance = Allowance { work: WORK / 3.0, least: 1000, mo
 /// Boltzmann learning that has not converged is given up after five minutes.
 const BOLTZMANN_ALLOWANCE: Allowance = Allowance { work: 3e11, least: 0, most: usize::MAX };
 const PSEUDOLIKELIHOOD_STEPS: usize = 5000;
-/// Standard errors may take a few minutes, or this much work for each second of a time limit.
+/// Standard errors may take a few minutes, or what is left of a time limit and this much work more.
 const ERRORS_WORK: f64 = 2e11;
-const ERRORS_WORK_PER_SECOND: f64 = 2e8;
+const ERRORS_GRACE: f64 = 4e8;
+/// The shares of a time limit for learning, where errors follow from the curvature or from refits,
+/// and the share of that for choosing a graph.
+const TIME_BEFORE_CURVATURE: f64 = 0.8;
+const TIME_BEFORE_REFITS: f64 = 0.4;
+const GRAPH_TIME: f64 = 0.6;
 
 // What is enumerated: the work of one evaluation. Rules of thumb, which fall as the number of
 // evaluations rises.
@@ -75,6 +82,28 @@ const PRETRAINING_SHARE: f64 = 0.4;
 const STARTS: usize = 10;
 const MAX_TERMS_FOR_STARTS: usize = 300;
 const STARTS_WORK: f64 = 1e5;
+
+// Wells, and the check.
+
+/// Rules of thumb, whose results on genomes and on generated clusters are in docs/performance.md.
+/// Together the components are the 64 that a machine keeps.
+const JUMPS: JumpPlan = JumpPlan {
+    regions: 48,
+    minima: 16,
+    least_acceptance: 0.01,
+    renewal: 0.3,
+    most_work: 3.0,
+    upkeep: 0.06,
+};
+pub(super) fn env(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+} // REMOVE
+/// A fit that spends a set budget is checked for a part of it. Boltzmann learning ends as soon as it
+/// can, which may be long before its fresh chains could mix. Rules of thumb.
+const SGD_CHECK: CheckPlan = CheckPlan { share: 0.3, least: 1e10, most: 1e11 };
+const BOLTZMANN_CHECK: CheckPlan = CheckPlan { share: 10.0, least: 2e10, most: 4e11 };
+/// Sequences have had their correlations checked already.
+const SEQUENCE_CHECK: CheckPlan = CheckPlan { share: 0.25, least: 4e9, most: 1e11 };
 
 // Boltzmann learning, without hidden units. Rules of thumb, whose results on retinal recordings and
 // on the protein family PF00014 are in docs/performance.md.
@@ -142,7 +171,8 @@ pub(super) fn graph_search(settings: &Settings) -> Option<GraphPlan> {
         Selection::Cv => Judge::CrossValidation { folds: FOLDS },
     };
     let initialisation = initialisation(settings);
-    Some(GraphPlan { judge, initialisation, l2: WEAK_L2, steps: PSEUDOLIKELIHOOD_STEPS })
+    let time = settings.time.map(|time| time.mul_f64(GRAPH_TIME));
+    Some(GraphPlan { judge, initialisation, l2: WEAK_L2, steps: PSEUDOLIKELIHOOD_STEPS, time })
 }
 
 pub(super) fn plan<'a>(
@@ -295,9 +325,13 @@ fn sgd(
     // The textbook's curves are for reading, so they get half of the work and not a fiftieth.
     let (allowance, monitor_interval) =
         if is_textbook(settings) { (TEXTBOOK_ALLOWANCE, 1.0) } else { (RMSPROP_ALLOWANCE, 50.0) };
+    let is_restricted = graph
+        .layers()
+        .is_some_and(|layers| layers.len() == 2 && layers[1].clone().eq(graph.hidden()));
     StochasticPlan {
         gradient: GradientPlan {
             steps_per_sweep: (is_automatic_pcd && graph.is_deep()).then_some(STEPS_PER_SWEEP),
+            jumps: (!is_by_hand(settings)).then_some(JUMPS),
             ..gradient(problem, data, method, batch, [chains, sweeps])
         },
         positive_in_trials: positive_phase(graph, training, method, batch, chains),
@@ -307,7 +341,9 @@ fn sgd(
             rmsprop: settings.rate.is_none(),
             monitor_interval: is_monitored.then_some(monitor_interval),
             keeps_best: !is_by_hand(settings),
+            recycles: is_restricted && problem.learns_biases && !is_by_hand(settings),
         }),
+        check: (!is_by_hand(settings)).then_some(SGD_CHECK),
     }
 }
 
@@ -335,13 +371,19 @@ fn boltzmann(problem: &Problem, data: &Data, settings: &Settings) -> StochasticP
         None if graph.is_binary() => (BINARY_STEPS, means),
         None => (CATEGORICAL_STEPS, means),
     };
-    let gradient = gradient(problem, data, method, settings.batch, [chains, sweeps]);
+    let check =
+        if matches!(criterion, Criterion::Means { .. }) { BOLTZMANN_CHECK } else { SEQUENCE_CHECK };
+    let gradient = GradientPlan {
+        jumps: Some(JUMPS),
+        ..gradient(problem, data, method, settings.batch, [chains, sweeps])
+    };
     StochasticPlan {
         gradient,
         positive_in_trials: gradient.positive,
         rate: LearningRate { initial, decay: Decay::Geometric { ratio: STAGE_DECAY } },
         allowance: BOLTZMANN_ALLOWANCE,
         stopping: Stopping::Convergence(BoltzmannPlan { damping, trust_region, criterion }),
+        check: Some(check),
     }
 }
 
@@ -364,7 +406,15 @@ fn gradient(
     let positive = positive_phase(problem.graph(), data, method, batch, chains);
     // Without hidden units, heating toward the base rates would hide the wells far from them.
     let heats_to_base_rates = problem.has_hidden();
-    GradientPlan { method, positive, chains, sweeps, steps_per_sweep: None, heats_to_base_rates }
+    GradientPlan {
+        method,
+        positive,
+        chains,
+        sweeps,
+        steps_per_sweep: None,
+        heats_to_base_rates,
+        jumps: None,
+    }
 }
 
 fn positive_phase(
@@ -490,20 +540,39 @@ pub(super) fn scoring_work(graph: &Graph) -> f64 {
     WORK.max(3e5 * chains::sweep_work(graph))
 }
 
+/// The part of a time limit that leaves the rest for errors, if the fit will have any.
+pub(super) fn learning_time(table: &Table, settings: &Settings) -> Option<Duration> {
+    let share = match settings.is_resampled() {
+        true => TIME_BEFORE_REFITS,
+        false => has_curvature_errors(table, settings).then_some(TIME_BEFORE_CURVATURE)?,
+    };
+    settings.time.map(|time| time.mul_f64(share))
+}
+
 /// The curvature gives errors only at an optimum, and only for weights that mean something singly.
-pub(super) fn errors(fit: &Fit, table: &Table, settings: &Settings) -> ErrorPlan {
+fn has_curvature_errors(table: &Table, settings: &Settings) -> bool {
+    let is_optimum =
+        !is_by_hand(settings) && !settings.by_runs() && settings.method != Some(Method::Hebb);
+    let units = settings.from.as_ref().map_or(table.columns(), |machine| machine.units());
+    let has_hidden = !settings.hidden.is_empty() || units.iter().any(|unit| unit.hidden);
+    is_optimum && !has_hidden && Alphabet::of(units).is_none() && !table.is_distribution()
+}
+
+pub(super) fn errors(
+    fit: &Fit,
+    table: &Table,
+    settings: &Settings,
+    time_left: Option<Duration>,
+) -> ErrorPlan {
     if settings.is_resampled() {
         return ErrorPlan::Bootstrap { refits: settings.bootstrap.unwrap_or(REFITS) };
     }
-    let graph = fit.machine.graph();
-    let is_optimum = !is_by_hand(settings) && !settings.by_runs() && fit.method != Method::Hebb;
-    let is_identified = graph.hidden().is_empty() && Alphabet::of(graph.units()).is_none();
-    if !is_optimum || !is_identified || table.is_distribution() {
+    if !has_curvature_errors(table, settings) {
         return ErrorPlan::None;
     }
-    let in_time = settings.time.map(|time| ERRORS_WORK_PER_SECOND * time.as_secs_f64().max(2.0));
-    let kind = curvature(graph, fit.method);
-    ErrorPlan::Curvature { kind, work: in_time.unwrap_or(ERRORS_WORK) }
+    let in_time = |time: Duration| Budget::WORK_PER_SECOND * time.as_secs_f64() + ERRORS_GRACE;
+    let kind = curvature(fit.machine.graph(), fit.method);
+    ErrorPlan::Curvature { kind, work: time_left.map_or(ERRORS_WORK, in_time) }
 }
 
 fn curvature(graph: &Graph, method: Method) -> Uncertainty {

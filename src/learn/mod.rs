@@ -5,9 +5,11 @@
 //! means come from.
 
 // `defaults` turns the settings into a `plan`. One of the two drivers in `train` carries it out, with
-// an estimator from `gradient` and an optimiser from `optimise`. `select` chooses the penalty, the
-// start and the graph by trial fits, and `uncertainty` gives the weights' errors.
+// an estimator from `gradient` and an optimiser from `optimise`. Chains jump between `wells`, and
+// `check` says whether they have led to an optimum. `select` chooses the penalty, the start and the
+// graph by trial fits, and `uncertainty` gives the weights' errors.
 mod centring;
+mod check;
 mod data;
 mod defaults;
 mod gradient;
@@ -28,6 +30,7 @@ mod train;
 mod unbounded;
 mod uncertainty;
 mod unseen;
+mod wells;
 
 pub use crate::machine::{Method, Penalty, Selection};
 pub use online::Online;
@@ -38,6 +41,7 @@ pub(crate) use uncertainty::bootstrap::Refits;
 pub use uncertainty::posterior::{Belief, Posterior, posterior};
 
 use crate::machine::Checkpoint;
+use crate::run::Budget;
 use crate::{Error, Observer, Result, Table};
 use data::Data;
 use plan::{ErrorPlan, FitPlan, Trials};
@@ -61,12 +65,17 @@ use stages::{Purpose, Stage, Stages};
 pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
     settings.check(table)?;
     settings.device.check()?;
-    let mut fit = point_estimate(table, settings, observer)?;
-    let attached = match defaults::errors(&fit, table, settings) {
+    let clock = Budget::new(f64::INFINITY, settings.time);
+    let mut fit = match defaults::learning_time(table, settings) {
+        None => point_estimate(table, settings, observer)?,
+        time => point_estimate(table, &Settings { time, ..settings.clone() }, observer)?,
+    };
+    let attached = match defaults::errors(&fit, table, settings, clock.time_left()) {
         _ if observer.stops("fitting", 1.0, None) => Err(Error::Interrupted),
         ErrorPlan::None => Ok(()),
         ErrorPlan::Bootstrap { refits } => {
-            uncertainty::bootstrap::attach(&mut fit, table, settings, refits, observer)
+            let settings = Settings { time: clock.time_left(), ..settings.clone() };
+            uncertainty::bootstrap::attach(&mut fit, table, &settings, refits, observer)
         }
         ErrorPlan::Curvature { kind, work } => {
             let at_optimum = Settings { from: Some(fit.machine.clone()), ..settings.clone() };
@@ -96,8 +105,9 @@ fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -
     let stages = &mut Stages::new(settings.epochs, settings.time, spent, observer);
     let (mut problem, data) = (defaults::problem(table, settings)?, Data::whole(table));
     if let Some(plan) = defaults::graph_search(settings) {
-        let sparse = select::graph::choose(&problem, &data, settings, plan, observer)?;
+        let (sparse, warning) = select::graph::choose(&problem, &data, settings, plan, observer)?;
         problem = problem.starting_from(sparse);
+        problem.warnings.extend(warning);
     }
     let plan = defaults::plan(&problem, &data, settings)?;
     let mut fit = carry_out(&plan, &problem, &data, stages)?;
@@ -111,12 +121,15 @@ fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -
         fit.held_out = score.as_ref().map(HeldOut::of);
     }
     let checkpoint = stages.is_interrupted().then(|| stages.checkpoint());
+    let failed_check = fit.failed_check.filter(|_| checkpoint.is_none());
     Ok(Fit {
         machine: problem.finish(&fit.machine, fit.l2, checkpoint)?,
         log_likelihood: fit.log_likelihood.map(|log_likelihood| log_likelihood - lost),
         penalty: plan.penalty,
         steps: stages.steps,
-        warnings: [problem.warnings.clone(), fit.warnings].concat(),
+        warnings: [problem.warnings.clone(), Vec::from_iter(failed_check.clone()), fit.warnings]
+            .concat(),
+        failed_check,
         ..fit
     })
 }

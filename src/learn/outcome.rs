@@ -14,9 +14,14 @@ pub struct Fit {
     pub machine: Machine,
     /// The method that ended the fit.
     pub method: Method,
-    /// Whether learning ran its course and the result passed a check: a vanishing exact gradient,
-    /// fresh samples that match the data, or a held-out likelihood that did not fall.
+    /// Whether each fitted term's mean is its clamped mean less the penalty's pull: exactly, or in
+    /// fresh draws and within their noise. It is false where nothing was checked.
     pub converged: bool,
+    /// What is wrong, if the fit was checked and failed. It is among the `warnings` too.
+    pub failed_check: Option<Message>,
+    /// Where fresh draws were compared: the most that a term's mean in them is off, noise included,
+    /// in that term's standard deviations.
+    pub misfit: Option<f64>,
     /// The L2 penalty that was used.
     pub l2: f64,
     /// How it was chosen.
@@ -59,6 +64,8 @@ impl Fit {
             machine,
             method,
             converged: false,
+            failed_check: None,
+            misfit: None,
             l2,
             penalty: Penalty::Given,
             steps: 0,

@@ -6,6 +6,7 @@ use super::optimise::LearningRate;
 use super::problem::{Initialisation, Problem};
 use crate::Table;
 use crate::machine::{Method, Penalty, Uncertainty};
+use std::time::Duration;
 
 /// How the weights of one graph are learned.
 pub(super) struct FitPlan<'a> {
@@ -106,6 +107,22 @@ pub(super) struct StochasticPlan {
     pub rate: LearningRate,
     pub allowance: Allowance,
     pub stopping: Stopping,
+    /// A schedule that the user has set is not checked.
+    pub check: Option<CheckPlan>,
+}
+
+/// The work that the check of a fit may take: a share of that of its steps, within bounds.
+#[derive(Clone, Copy)]
+pub(super) struct CheckPlan {
+    pub share: f64,
+    pub least: f64,
+    pub most: f64,
+}
+
+impl CheckPlan {
+    pub fn work(self, of_steps: f64) -> f64 {
+        (self.share * of_steps).clamp(self.least, self.most)
+    }
 }
 
 /// How the two phases of the gradient are estimated.
@@ -121,6 +138,23 @@ pub(super) struct GradientPlan {
     pub steps_per_sweep: Option<usize>,
     /// Whether tempering leads toward the data's base rates, and not toward even odds.
     pub heats_to_base_rates: bool,
+    pub jumps: Option<JumpPlan>,
+}
+
+/// How persistent chains jump between wells.
+#[derive(Clone, Copy)]
+pub(super) struct JumpPlan {
+    /// The mixture's most components for regions of the data, and for the machine's own minima.
+    pub regions: usize,
+    pub minima: usize,
+    /// Jumps that succeed less often are made only when the mixture is refreshed.
+    pub least_acceptance: f64,
+    /// Others are spaced so that they move about this share of the chains in a step,
+    pub renewal: f64,
+    /// and take at most so many times the work of the rest of it.
+    pub most_work: f64,
+    /// The work of refreshing the mixture, over that of the steps.
+    pub upkeep: f64,
 }
 
 /// Where the terms' means with the data clamped come from.
@@ -152,6 +186,8 @@ pub(super) struct SgdPlan {
     pub monitor_interval: Option<f64>,
     /// Whether the best machine seen replaces a last one whose exact loss is clearly higher.
     pub keeps_best: bool,
+    /// Whether hidden units that only repeat another are freed. The machine must be restricted.
+    pub recycles: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -181,6 +217,8 @@ pub(super) struct GraphPlan {
     /// The L2 penalty and the most steps of each fit on the path.
     pub l2: f64,
     pub steps: usize,
+    /// A path ends early once this is up.
+    pub time: Option<Duration>,
 }
 
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]

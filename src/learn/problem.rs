@@ -61,6 +61,7 @@ impl Problem {
         };
         table.check_fits(start.graph())?;
         start.origin.forget_fit();
+        start.origin.wells.clear();
         start.origin.image = table.image.or(start.origin.image);
         let evens = start.graph().even_chances().into_iter().enumerate();
         let mut problem = Self {

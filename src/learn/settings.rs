@@ -43,7 +43,7 @@ pub struct Settings {
     pub temperature: Option<Temperature>,
     /// Leave the biases as they start.
     pub no_biases: bool,
-    /// A budget, which the schedule fits itself to.
+    /// A budget, which the schedule fits itself to. It covers the check and the errors too.
     pub time: Option<Duration>,
     /// Exactly this many passes over the data, with no rows held out and no check.
     pub epochs: Option<usize>,

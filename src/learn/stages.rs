@@ -27,6 +27,8 @@ pub(super) enum Purpose {
     Pretraining,
     /// The fit that gives the result.
     Last,
+    /// A few more steps at a low rate. Without a time, they are on top of the budget.
+    Settling,
 }
 
 pub(super) struct Stages<'a> {
@@ -80,12 +82,34 @@ impl<'a> Stages<'a> {
         share * self.budget.work_in_time().unwrap_or(usual)
     }
 
+    /// The share of the time that so much work takes; none without a time.
+    pub fn share_of_time(&self, work: f64) -> f64 {
+        self.budget.work_in_time().map_or(0.0, |whole| work / whole)
+    }
+
+    /// A budget of so much work, and of at most a share of the time.
+    pub fn part(&self, share: f64, work: f64) -> Budget {
+        let share = share.min(1.0 - self.spent()).max(0.0);
+        let seconds =
+            self.budget.work_in_time().map(|whole| share * whole / Budget::WORK_PER_SECOND);
+        Budget::new(work, seconds.map(Duration::from_secs_f64))
+    }
+
+    /// Whether there is a time, and less than this share of it is left.
+    pub fn lacks_time(&self, share: f64) -> bool {
+        self.budget.time_left().is_some() && self.spent() + share > 1.0
+    }
+
     /// An observer for a check within the fit, which also stops it when the time is well up.
     pub fn in_time(&self, stage: &'static str) -> impl Observer {
         let observer = self.observer;
-        move |_| match self.spent() {
-            spent if spent > 1.005 => ControlFlow::Break(()),
-            spent => observer.observe(Progress { stage, fraction: spent.min(1.0), figure: None }),
+        // A short time may be overrun by this much, which is enough to check a small machine.
+        let grace = self.share_of_time(0.3 * Budget::WORK_PER_SECOND);
+        move |_| match self.lacks_time(-0.005 - grace) {
+            true => ControlFlow::Break(()),
+            false => {
+                observer.observe(Progress { stage, fraction: self.spent().min(1.0), figure: None })
+            }
         }
     }
 
@@ -94,8 +118,9 @@ impl<'a> Stages<'a> {
         let spent = self.spent();
         // The clock may be ahead of the steps.
         self.budget.spend(spent - self.budget.spent());
-        self.span = spent..(spent + share).min(1.0);
-        self.in_last_stage = purpose == Purpose::Last;
+        let is_extra = purpose == Purpose::Settling && !self.lacks_time(share);
+        self.span = spent..if is_extra { spent + share } else { (spent + share).min(1.0) };
+        self.in_last_stage = matches!(purpose, Purpose::Last | Purpose::Settling);
         self.price_steps(steps, steps_per_epoch);
     }
 

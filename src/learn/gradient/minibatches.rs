@@ -1,6 +1,7 @@
 //! The positive phase on minibatches. Where a row's free units are not independent, each row keeps a
 //! persistent chain of its own.
 
+use super::Jumps;
 use crate::chains::{Betas, Chains, Rule};
 use crate::equilibrium::clamped::{ClampedChains, Start};
 use crate::exact::{self, Plan};
@@ -13,7 +14,7 @@ use rand::seq::SliceRandom;
 
 /// The sweeps that bring a row's remembered free units up to date with the weights.
 const REFRESHING_SWEEPS: usize = 2;
-/// The sweeps of a row that has none remembered.
+/// The usual sweeps of a row that has none remembered.
 const BURN_IN_SWEEPS: usize = 10;
 
 /// Shuffled rows of the data, with their hidden and missing units drawn.
@@ -21,6 +22,8 @@ pub(in crate::learn) struct Minibatches<'a> {
     pub clamped: ClampedChains,
     /// The weight of each chain that holds a row of this batch.
     pub weights: Vec<f32>,
+    /// The sweeps of a row that has no free units remembered.
+    pub burn_in: usize,
     data: Data<'a>,
     visible: Vec<usize>,
     /// What is left of the epoch, as places in the data.
@@ -50,6 +53,7 @@ impl<'a> Minibatches<'a> {
         Ok(Self {
             clamped: ClampedChains::new(origin.sibling(size, seed)?),
             weights: Vec::new(),
+            burn_in: BURN_IN_SWEEPS,
             memory: (!independent).then(|| vec![Vec::new(); data.members.len()]),
             data: data.clone(),
             binary: graph.is_binary(),
@@ -60,12 +64,17 @@ impl<'a> Minibatches<'a> {
         })
     }
 
+    /// Whether rows need sweeps, since their free units depend on each other.
+    pub fn needs_sweeps(&self) -> bool {
+        self.memory.is_some()
+    }
+
     pub fn steps_per_epoch(&self) -> usize {
         self.data.members.len().div_ceil(self.rows.len())
     }
 
     /// Clamps the next rows.
-    pub fn advance(&mut self) -> Result<()> {
+    pub fn advance(&mut self, jumps: Option<&mut Jumps>) -> Result<()> {
         let places = self.next_places();
         let visible_first = self.visible.last() == Some(&(self.visible.len() - 1));
         let mut cells = vec![0; self.visible.len()];
@@ -89,8 +98,19 @@ impl<'a> Minibatches<'a> {
             .enumerate()
             .for_each(|(chain, &place)| unpack(&memory[place], self.binary, last.row_mut(chain)));
         let has_new_rows = places.iter().any(|&place| memory[place].is_empty());
-        let sweeps = if has_new_rows { BURN_IN_SWEEPS } else { REFRESHING_SWEEPS };
-        let states = self.clamped.draw(&self.rows, Start::From(&last), sweeps)?;
+        let sweeps = if has_new_rows { self.burn_in } else { REFRESHING_SWEEPS };
+        self.clamped.burn_in(&self.rows, Start::From(&last), 0);
+        let chains = &mut *self.clamped.chains;
+        match jumps.filter(|jumps| jumps.moves_clamped()) {
+            None => chains.sweep(Rule::HeatBath, Betas::unit(sweeps)),
+            Some(jumps) => {
+                for _ in 0..sweeps / REFRESHING_SWEEPS {
+                    jumps.apply_clamped(chains, &self.rows)?;
+                    chains.sweep(Rule::HeatBath, Betas::unit(REFRESHING_SWEEPS));
+                }
+            }
+        }
+        let states = chains.states(0..self.rows.len())?;
         places.iter().zip(states.rows()).for_each(|(&place, state)| {
             memory[place] = if self.binary { pack(state) } else { state.to_vec() }
         });
@@ -98,8 +118,8 @@ impl<'a> Minibatches<'a> {
     }
 
     /// States of all units for the next rows.
-    pub fn next_states(&mut self) -> Result<States> {
-        self.advance()?;
+    pub fn next_states(&mut self, jumps: Option<&mut Jumps>) -> Result<States> {
+        self.advance(jumps)?;
         self.clamped.chains.sweep(Rule::HeatBath, Betas::unit(1));
         self.clamped.chains.states(0..self.rows.len())
     }

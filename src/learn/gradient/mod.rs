@@ -4,11 +4,13 @@
 mod contrastive;
 pub(super) mod exact;
 mod independent_runs;
+mod jumps;
 mod minibatches;
 mod persistent;
 pub(super) mod pseudolikelihood;
 
 pub(super) use independent_runs::IndependentRuns;
+pub(super) use jumps::Jumps;
 pub(super) use minibatches::Minibatches;
 pub(super) use persistent::Persistent;
 
@@ -37,12 +39,17 @@ pub(super) enum Negative {
 
 impl Positive<'_> {
     /// Only exact sums and independent runs read `machine`; chains have the weights already.
-    pub fn add_means(&mut self, machine: &Machine, sums: &mut [f32]) -> Result<()> {
+    pub fn add_means(
+        &mut self,
+        machine: &Machine,
+        jumps: Option<&mut Jumps>,
+        sums: &mut [f32],
+    ) -> Result<()> {
         match self {
             Self::Counted(means) => add_singles(sums, 1.0, means),
             Self::Exact(exact) => add_singles(sums, 1.0, &singles(&exact.at(machine)?.1)),
             Self::Minibatches(minibatches) => {
-                minibatches.advance()?;
+                minibatches.advance(jumps)?;
                 minibatches.clamped.chains.add_term_sums(&minibatches.weights, sums)?;
             }
             Self::IndependentRuns { runs, data, random } => {

@@ -1,12 +1,13 @@
 //! Persistent contrastive divergence, PCD (Younes 1989; Tieleman 2008): the negative phase comes from
 //! chains that go on from step to step. They may be tempered (Desjardins et al. 2010).
 
+use super::Jumps;
 use crate::chains::{self, BATCH, Chains};
 use crate::equilibrium::Tempering;
 use crate::learn::plan::GradientPlan;
 use crate::machine::Graph;
 use crate::statistics::largest;
-use crate::{Machine, Result, States};
+use crate::{Machine, Result, States, UNKNOWN};
 
 /// The temperatures are spaced anew after every so many steps.
 const RESPACING_INTERVAL: usize = 100;
@@ -27,6 +28,21 @@ impl Persistent {
     /// The sweeps in a step, counted from 0.
     pub fn sweeps(&self, step: usize) -> usize {
         self.least_sweeps.max(self.steps_per_sweep.map_or(0, |steps| step / steps))
+    }
+
+    /// The number of chains at β = 1.
+    pub fn width(&self) -> usize {
+        self.tempering.width()
+    }
+
+    /// Offers each of them a jump.
+    pub fn jump(&mut self, jumps: &mut Jumps) -> Result<()> {
+        let (mut states, count) = (self.states()?, self.tempering.chains.count());
+        jumps.apply(&mut states)?;
+        let unchanged = vec![UNKNOWN; states.width()];
+        (states.len()..count).for_each(|_| states.push(&unchanged));
+        self.tempering.chains.set_states(&states);
+        Ok(())
     }
 
     pub fn subtract_means(&mut self, step: usize, sums: &mut [f32]) -> Result<()> {
@@ -53,6 +69,15 @@ impl Persistent {
     /// The states at β = 1.
     pub fn states(&self) -> Result<States> {
         self.tempering.cold_states()
+    }
+
+    /// Goes on in siblings of other chains.
+    pub fn move_to(&mut self, origin: &dyn Chains, seed: u64) -> Result<()> {
+        let chains = &mut self.tempering.chains;
+        let states = chains.states(0..chains.count())?;
+        *chains = origin.sibling(states.len(), seed)?;
+        chains.set_states(&states);
+        Ok(())
     }
 
     pub fn restart_from(&mut self, states: &States) {

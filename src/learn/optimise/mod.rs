@@ -24,6 +24,9 @@ pub(super) trait Optimiser {
     /// Sees each slot's mean in the positive phase, on which it may centre.
     fn observe_means(&mut self, _means: &[f32]) {}
 
+    /// Hears whether the chains jump between wells.
+    fn observe_jumps(&mut self, _are_jumping: bool) {}
+
     /// Climbs `gradient`, less `l2` times each coupling. It may overwrite the gradient.
     fn step(&mut self, rate: f32, l2: f32, gradient: &mut [f32], weights: &mut [f32])
     -> Result<()>;

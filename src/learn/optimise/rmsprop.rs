@@ -15,12 +15,16 @@ const OFFSET_FORGETTING: f32 = 0.01;
 const EPSILON: f32 = 0.01;
 /// Biases step this much further than couplings.
 const BIAS_GAIN: f32 = 2.0;
+/// Hidden units' biases step so much further where chains jump. A well's depth adds up hundreds of
+/// couplings, and unless a bias can keep up with those, they are bent to give the well its share.
+const JUMPING_BIAS_GAIN: f32 = 30.0;
 /// Couplings are stepped in at most this many bands, whatever the number of threads.
 const BANDS: usize = 8;
 
 pub(in crate::learn) struct RmsProp {
     centring: Centring,
     hidden: Vec<usize>,
+    hidden_gain: f32,
     squares: Vec<f32>,
     steps: f32,
 }
@@ -42,9 +46,17 @@ impl StepRule {
 
 impl RmsProp {
     pub fn new(problem: &Problem) -> Self {
-        let hidden = if problem.learns_biases { problem.graph().hidden() } else { Vec::new() };
-        let squares = vec![0.0; problem.graph().term_count()];
-        Self { centring: Centring::new(problem), hidden, squares, steps: 0.0 }
+        let graph = problem.graph();
+        let hidden =
+            if problem.learns_biases { graph.slots_of(&graph.hidden()) } else { Vec::new() };
+        let squares = vec![0.0; graph.term_count()];
+        Self {
+            centring: Centring::new(problem),
+            hidden,
+            hidden_gain: BIAS_GAIN,
+            squares,
+            steps: 0.0,
+        }
     }
 }
 
@@ -56,6 +68,14 @@ impl Optimiser for RmsProp {
         }
     }
 
+    fn observe_jumps(&mut self, are_jumping: bool) {
+        self.hidden_gain = if are_jumping {
+            crate::learn::defaults::env("HB_GAIN", JUMPING_BIAS_GAIN.into()) as f32
+        } else {
+            BIAS_GAIN
+        };
+    }
+
     fn step(
         &mut self,
         rate: f32,
@@ -65,7 +85,7 @@ impl Optimiser for RmsProp {
     ) -> Result<()> {
         self.steps += 1.0;
         let rule = StepRule { rate, l2, forgetting: FORGETTING.max(1.0 / self.steps) };
-        let Self { centring, squares, .. } = self;
+        let Self { centring, squares, hidden, hidden_gain, .. } = self;
         let (units, terms) = (centring.offsets.len(), weights.len());
         let (bias_slopes, mut slopes) = gradient.split_at_mut(units);
         let (mut later_weights, mut later_squares, mut first) =
@@ -88,7 +108,8 @@ impl Optimiser for RmsProp {
         }
         for &unit in &centring.biases {
             let shift: f32 = shifts.iter().map(|shifts| shifts[unit]).sum();
-            weights[unit] += BIAS_GAIN * rule.step(gradient[unit], &mut squares[unit]) + shift;
+            let gain = if hidden.binary_search(&unit).is_ok() { *hidden_gain } else { BIAS_GAIN };
+            weights[unit] += gain * rule.step(gradient[unit], &mut squares[unit]) + shift;
         }
         Ok(())
     }

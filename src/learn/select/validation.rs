@@ -44,6 +44,7 @@ pub(in crate::learn) fn learn<'a>(
         let stage = Stage { purpose: Purpose::Trial, share: TRIAL_SHARE, data: &plan.training, l2 };
         let fit = learner.train(&latest, stage, stages)?;
         let Some(score) = scorer.score(&fit.machine, stages)? else { return Ok(fit) };
+        trace!("stage l2 {l2} held {:.2} ± {:.2}", likelihood(&score).mean, score.log_z_error()); // REMOVE
         latest = fit.machine.clone();
         let trial = Trial { fit, score };
         match &best {
@@ -55,24 +56,28 @@ pub(in crate::learn) fn learn<'a>(
             break;
         }
     }
-    let (start, l2) = match best {
-        Some(best) if overfits && plan.stops_early => return Ok(best.into_fit()),
-        Some(ref best) => (&best.fit.machine, best.fit.l2),
-        None => (&latest, plan.fallback),
-    };
-    let share = 1.0 - stages.spent() - 2.0 * SCORING_SHARE;
-    let fit =
-        learner.train(start, Stage { purpose: Purpose::Last, share, data: all, l2 }, stages)?;
-    let Some(score) = scorer.score(&fit.machine, stages)? else { return Ok(fit) };
-    let last = Trial { fit, score };
-    Ok(match best {
-        Some(best) if last.is_clearly_worse(&best, scorer.rows) => best.into_fit(),
-        // The last stage has seen the held-out rows, so its own score would flatter it.
-        _ if plan.is_split => {
-            Fit { held_out: best.map(|best| HeldOut::of(&best.score)), ..last.into_fit() }
+    let last = |l2, share| Stage { purpose: Purpose::Last, share, data: all, l2 };
+    if !(overfits && plan.stops_early) {
+        let (start, l2) =
+            best.as_ref().map_or((&latest, plan.fallback), |best| (&best.fit.machine, best.fit.l2));
+        let share = 1.0 - stages.spent() - 2.0 * SCORING_SHARE;
+        let fit = learner.train(start, last(l2, share), stages)?;
+        let Some(score) = scorer.score(&fit.machine, stages)? else { return Ok(fit) };
+        let result = Trial { fit, score };
+        if best.as_ref().is_none_or(|best| !result.is_clearly_worse(best, scorer.rows)) {
+            // If the last stage has seen the held-out rows, its own score would flatter it.
+            let held_out = if plan.is_split { best.as_ref() } else { Some(&result) };
+            return Ok(Fit {
+                held_out: held_out.map(|trial| HeldOut::of(&trial.score)),
+                ..result.fit
+            });
         }
-        _ => last.into_fit(),
-    })
+    }
+    let Trial { fit, score } = best.expect("it is better than another");
+    let stage = last(fit.l2, 0.0);
+    // The check may move its weights, so rows that it never learns are scored again at the end.
+    let held_out = plan.is_split.then(|| HeldOut::of(&score));
+    Ok(Fit { held_out, ..learner.adopt(fit, stage, stages)? })
 }
 
 impl Scorer<'_> {
@@ -121,9 +126,5 @@ impl Trial {
             + self.score.log_z_error().powi(2)
             + other.score.log_z_error().powi(2);
         loss > 0.01 + 2.0 * variance.sqrt()
-    }
-
-    fn into_fit(self) -> Fit {
-        Fit { held_out: Some(HeldOut::of(&self.score)), converged: true, ..self.fit }
     }
 }

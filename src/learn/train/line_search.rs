@@ -82,6 +82,11 @@ impl<'a> Learner<'a> for LineSearch<'a> {
             }
         }
     }
+
+    /// Every stage ends with its exact gradient.
+    fn adopt(&mut self, trial: Fit, _: Stage<'a>, _: &mut Stages) -> Result<Fit> {
+        Ok(trial)
+    }
 }
 
 impl<'a> LineSearch<'a> {
@@ -122,7 +127,8 @@ impl<'a> LineSearch<'a> {
             search.decrement < EXACT_TOLERANCE
                 || (hidden && gain.is_some_and(|gain| gain < negligible))
         };
-        let converged = minimise(&mut search, is_done, &mut curve, stages)?;
+        let converged = minimise(&mut search, is_done, &mut curve, stages)?
+            || (hidden && !stages.is_interrupted() && search.decrement < negligible);
         let unbounded = match converged && newton {
             _ if hidden || problem.is_penalised(l2) => None,
             true => unbounded::by_newton_step(problem, &search.direction),
@@ -130,6 +136,7 @@ impl<'a> LineSearch<'a> {
         };
         Ok(Fit {
             converged,
+            failed_check: (!converged).then(still_moving),
             log_likelihood: Some(search.point.log_likelihood),
             curve,
             warnings: Vec::from_iter(unbounded),
@@ -170,9 +177,7 @@ impl<'a> LineSearch<'a> {
                 break;
             }
         }
-        if !fit.converged && !stages.is_interrupted() {
-            fit.warnings.push(still_moving());
-        }
+        fit.failed_check = (!fit.converged).then(still_moving);
         if !problem.is_penalised(l2) {
             fit.warnings.extend(unbounded::by_empty_cells(problem, data)?);
         }

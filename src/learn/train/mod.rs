@@ -3,6 +3,7 @@
 
 pub(super) mod line_search;
 mod pretraining;
+mod recycling;
 mod stochastic;
 mod trainer;
 
@@ -17,7 +18,11 @@ use stochastic::Stochastic;
 
 /// Runs stages of a fit, at temperature 1.
 pub(super) trait Learner<'a> {
+    /// The last stage ends with the check.
     fn train(&mut self, start: &Machine, stage: Stage<'a>, stages: &mut Stages) -> Result<Fit>;
+
+    /// Checks a trial that is to be the result, in place of this last stage.
+    fn adopt(&mut self, trial: Fit, last: Stage<'a>, stages: &mut Stages) -> Result<Fit>;
 }
 
 pub(super) fn learner<'a>(

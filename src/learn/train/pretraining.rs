@@ -29,4 +29,10 @@ impl<'a> Learner<'a> for Pretraining<'a> {
         let mut whole = Stochastic::new([self.problem; 2], &start, stage.data, self.whole)?;
         whole.train(&start, Stage { share: stage.share - owed, ..stage }, stages)
     }
+
+    fn adopt(&mut self, trial: Fit, last: Stage<'a>, stages: &mut Stages) -> Result<Fit> {
+        let machine = self.problem.grown(&trial.machine);
+        let mut whole = Stochastic::new([self.problem; 2], &machine, last.data, self.whole)?;
+        whole.adopt(Fit { machine, ..trial }, last, stages)
+    }
 }

@@ -1,15 +1,25 @@
 //! The Boltzmann learning rule, one step at a time: the positive phase, less the negative phase,
 //! through an optimiser.
 
+use super::recycling;
 use crate::chains::{self, Chains, Precision, ReferenceDistribution, Setup};
+use crate::equilibrium::Samples;
 use crate::learn::gradient::exact::ClampedSums;
-use crate::learn::gradient::{self, IndependentRuns, Minibatches, Negative, Persistent, Positive};
+use crate::learn::gradient::{
+    self, IndependentRuns, Jumps, Minibatches, Negative, Persistent, Positive,
+};
 use crate::learn::optimise::{Optimiser, ProximalL1};
 use crate::learn::plan::{GradientPlan, PositivePhase};
 use crate::learn::{Data, Method, Problem};
 use crate::vector::singles;
 use crate::{Machine, Result, States, exact, seed};
 use rand::Rng;
+
+/// Clamped means that are sampled come from pages of so many rows, and from at most so many pages.
+const PAGE: usize = 1024;
+const MOST_PAGES: usize = 32;
+/// The sweeps of each of those rows, whose free units start afresh.
+const FRESH_SWEEPS: usize = 32;
 
 pub(in crate::learn) struct Trainer<'a> {
     pub weights: Vec<f32>,
@@ -20,10 +30,12 @@ pub(in crate::learn) struct Trainer<'a> {
     pub l1: Option<ProximalL1>,
     /// All chains are siblings of these, and so share the weights.
     pub origin: Box<dyn Chains>,
+    setup: Setup,
     /// Its weights are kept up to date only where exact sums or independent runs read them.
     machine: Machine,
     positive: Positive<'a>,
     negative: Negative,
+    jumps: Option<Jumps>,
     gradient: Vec<f32>,
     /// The single-unit updates in an independent run.
     updates: usize,
@@ -45,19 +57,21 @@ impl<'a> Trainer<'a> {
         let reference = (plan.heats_to_base_rates)
             .then(|| ReferenceDistribution::new(graph, &problem.base_rates()));
         let (seed, device) = (random.next_u64(), problem.device);
-        let origin = chains::start(
-            start,
-            1,
-            &Setup { seed, reference, precision: Precision::Rough, device },
-        )?;
+        let setup = Setup { seed, reference, precision: Precision::Rough, device };
+        let origin = chains::start(start, 1, &setup)?;
+        let mut jumps = None;
         let negative = match method {
             Method::Exact => Negative::Exact(exact::feasible_plan(graph, &exact::all_free(graph))?),
             Method::Cd => Negative::Contrastive { sweeps },
             Method::Pcd | Method::Tempering => {
                 let free = origin.sibling(chains, random.next_u64())?;
+                let (of_jumps, seed) = (plan.jumps, seed::derive(seed, 1));
+                jumps = of_jumps
+                    .map(|plan| Jumps::new(problem, &*free, data, plan, seed))
+                    .transpose()?;
                 let mut persistent = Persistent::new(free, plan, random.next_u64());
                 let mut rows = Minibatches::new(graph, &*origin, data, chains, random.next_u64())?;
-                persistent.restart_from(&rows.next_states()?);
+                persistent.restart_from(&rows.next_states(None)?);
                 Negative::Persistent(Box::new(persistent))
             }
             Method::Restarts | Method::Anneal => {
@@ -72,9 +86,11 @@ impl<'a> Trainer<'a> {
             l2: 0.0,
             l1: None,
             origin,
+            setup,
             machine: start.clone(),
             positive: Positive::Counted(Vec::new()),
             negative,
+            jumps,
             gradient: vec![0.0; start.weights().len()],
             updates: sweeps,
             steps: 0,
@@ -88,6 +104,8 @@ impl<'a> Trainer<'a> {
     }
 
     pub fn step(&mut self, optimiser: &mut dyn Optimiser, rate: f32) -> Result<()> {
+        self.jump()?;
+        optimiser.observe_jumps(self.is_jumping());
         let Self { machine, positive, negative, gradient, weights, .. } = self;
         if matches!(positive, Positive::Exact(_))
             || matches!(negative, Negative::Exact(_) | Negative::IndependentRuns(_))
@@ -95,7 +113,7 @@ impl<'a> Trainer<'a> {
             machine.set_weights(weights);
         }
         gradient.fill(0.0);
-        positive.add_means(machine, gradient)?;
+        positive.add_means(machine, self.jumps.as_mut(), gradient)?;
         optimiser.observe_means(&gradient[..machine.biases().len()]);
         negative.subtract_means(machine, positive, self.steps, gradient)?;
         match &mut self.l1 {
@@ -108,6 +126,31 @@ impl<'a> Trainer<'a> {
             Negative::Persistent(chains) => chains.adapt(self.steps),
             _ => Ok(()),
         }
+    }
+
+    /// Refreshes the mixture of wells and lets the free chains jump, if it is time.
+    fn jump(&mut self) -> Result<()> {
+        let is_stale = self.jumps.as_ref().is_some_and(|jumps| jumps.needs_refresh(self.steps));
+        let work = is_stale.then(|| self.plain_work());
+        let (Some(jumps), Negative::Persistent(chains)) = (&mut self.jumps, &mut self.negative)
+        else {
+            return Ok(());
+        };
+        if let Some(work) = work {
+            jumps.refresh(&*self.origin, self.steps, work, chains.width())?;
+        }
+        if jumps.is_due(self.steps) { chains.jump(jumps) } else { Ok(()) }
+    }
+
+    /// Whether the free chains owe their mixing to jumps.
+    pub fn is_jumping(&self) -> bool {
+        self.jumps.as_ref().is_some_and(Jumps::are_of_use)
+    }
+
+    /// Restarts the free chains from a check's draws, and jumps to its wells too from here on.
+    pub fn learn_from(&mut self, samples: &Samples) {
+        self.jumps.iter_mut().for_each(|jumps| jumps.add_wells(&samples.wells));
+        self.persistent().into_iter().for_each(|chains| chains.restart_from(&samples.states));
     }
 
     /// Learns from other rows from here on.
@@ -140,14 +183,40 @@ impl<'a> Trainer<'a> {
         self.l1 = (problem.l1 > 0.0).then(|| ProximalL1::new(problem, l1, centred));
     }
 
+    /// Goes on from a machine's weights, and no longer rounds them. A well's depth adds up the
+    /// rounding of thousands of weights, which steps smaller than it do not average out. The data
+    /// must then be set again.
+    pub fn refine(&mut self, machine: &Machine) -> Result<()> {
+        let setup = Setup { precision: Precision::Full, ..self.setup.clone() };
+        (self.origin, self.weights) =
+            (chains::start(machine, 1, &setup)?, singles(machine.weights()));
+        if let Negative::Persistent(chains) = &mut self.negative {
+            chains.move_to(&*self.origin, self.random.next_u64())?;
+        }
+        self.jumps.as_mut().map_or(Ok(()), |jumps| jumps.move_to(&*self.origin))
+    }
+
+    /// Frees the hidden units that only repeat another on the data.
+    pub fn recycle(&mut self, problem: &Problem, data: &Data) -> Result<()> {
+        let states = self.clamped_states(data, 2 * PAGE)?;
+        if recycling::merge_duplicates(problem, &states, &mut self.weights, &mut self.random) {
+            trace!("stage recycled at {}", self.steps); // REMOVE
+            self.origin.set_weights(&self.weights);
+            self.jumps.iter_mut().for_each(Jumps::forget);
+        }
+        Ok(())
+    }
+
     /// Goes on from another machine's weights.
     pub fn set_weights(&mut self, machine: &Machine) {
         self.weights = singles(machine.weights());
         self.origin.set_weights(&self.weights);
     }
 
+    /// The machine of these weights, which remembers the wells.
     pub fn machine_with(&self, weights: &[f32]) -> Machine {
         let mut machine = self.machine.clone();
+        machine.origin.wells = self.jumps.as_ref().map_or(Vec::new(), Jumps::wells_to_keep);
         machine.set_weights(weights);
         machine
     }
@@ -185,23 +254,51 @@ impl<'a> Trainer<'a> {
     /// States of all units, drawn with random rows of the data clamped.
     pub fn clamped_states(&mut self, data: &Data, count: usize) -> Result<States> {
         let (picked, seed) = (data.picked(count, &mut self.random), self.random.next_u64());
-        Minibatches::new(self.machine.graph(), &*self.origin, &picked, count, seed)?.next_states()
+        Minibatches::new(self.machine.graph(), &*self.origin, &picked, count, seed)?
+            .next_states(self.jumps.as_mut())
+    }
+
+    /// The positive phase at other weights, on all the data or on as many rows as `work` affords,
+    /// and the number of draws that it is worth.
+    pub fn clamped_means(
+        &mut self,
+        data: &Data,
+        weights: &[f32],
+        work: f64,
+    ) -> Result<(Vec<f32>, f64)> {
+        let graph = self.machine.graph();
+        if graph.hidden().is_empty() && data.is_complete() {
+            return Ok((singles(&gradient::counted_means(&self.machine, data)?), f64::INFINITY));
+        }
+        let picked = data.picked(MOST_PAGES * PAGE, &mut self.random);
+        let mut rows =
+            Minibatches::new(graph, &*self.origin, &picked, PAGE, self.random.next_u64())?;
+        rows.burn_in = FRESH_SWEEPS;
+        let sweeps = if rows.needs_sweeps() { FRESH_SWEEPS } else { 2 };
+        let page_work = (sweeps * PAGE / chains::BATCH) as f64 * chains::sweep_work(graph);
+        let pages = ((work / page_work) as usize).clamp(1, MOST_PAGES);
+        let mut means = vec![0.0; weights.len()];
+        self.origin.set_weights(weights);
+        for _ in 0..pages {
+            rows.advance(self.jumps.as_mut())?;
+            rows.clamped.chains.add_term_sums(&rows.weights, &mut means)?;
+        }
+        self.origin.set_weights(&self.weights);
+        means.iter_mut().for_each(|sum| *sum /= pages as f32);
+        Ok((means, (pages * PAGE) as f64))
     }
 
     pub fn steps_per_epoch(&self) -> usize {
         self.positive.steps_per_epoch()
     }
 
-    /// The sweeps of persistent chains in the next step.
-    pub fn sweeps(&self) -> Option<usize> {
-        match &self.negative {
-            Negative::Persistent(chains) => Some(chains.sweeps(self.steps)),
-            _ => None,
-        }
-    }
-
     /// What the next step costs, in the units of [`chains::sweep_work`].
     pub fn step_work(&self) -> f64 {
+        self.plain_work() + self.jumps.as_ref().map_or(0.0, Jumps::work)
+    }
+
+    /// The same without jumps.
+    fn plain_work(&self) -> f64 {
         let negative = self.negative.work(&self.machine, &self.positive, self.steps);
         10_000.0 + self.positive.work(&self.machine) + negative + 2.0 * self.weights.len() as f64
     }

@@ -1,6 +1,7 @@
 //! Errors from refits to resampled rows (Efron 1979), in blocks for a time series (Künsch 1989).
 
 use crate::learn::{Fit, Settings};
+use crate::run::Budget;
 use crate::run::job::Job;
 use crate::statistics::variance;
 use crate::{Error, Machine, Observer, Progress, Result, Setting, Table, message, seed};
@@ -9,6 +10,9 @@ use rand_distr::Poisson;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::HashMap;
+
+/// A spread needs so many, however short the time.
+const LEAST_REFITS: usize = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Refits<'a> {
@@ -63,21 +67,34 @@ fn refit(
     Ok((weights, converged))
 }
 
-/// Gives the machine the spread of each weight over refits, and its stability.
+/// Gives the machine the spread of each weight over refits, and its stability. A time limit
+/// leaves fewer refits, since ones that were cut short would spread too little.
 pub(in crate::learn) fn attach(
     fit: &mut Fit,
     table: &Table,
     settings: &Settings,
-    count: usize,
+    wanted: usize,
     observer: &dyn Observer,
 ) -> Result<()> {
     let (temperature, l2, block) = (Some(settings.temperature()), Some(fit.l2), settings.block);
     // A checkpoint has only the chosen edges, and each refit must choose from all.
     let from = settings.from.clone().filter(|_| !settings.resume);
+    let clock = Budget::new(f64::INFINITY, settings.time);
+    let time = settings.time.map(|time| time / LEAST_REFITS as u32);
     let settings =
-        Settings { from, temperature, l2, valid: None, resume: false, ..settings.clone() };
+        Settings { from, temperature, l2, time, valid: None, resume: false, ..settings.clone() };
     let job = Refits { table: Cow::Borrowed(table), fitted: Cow::Borrowed(&fit.machine), settings };
-    let refits = job.spread(&Vec::from_iter(0..count), observer)?;
+    let (mut refits, mut count) = (Vec::new(), time.map_or(wanted, |_| LEAST_REFITS));
+    while refits.len() < count {
+        refits.extend(job.spread(&Vec::from_iter(refits.len()..count), observer)?);
+        // Half of what the speed so far promises, since some refits take longer than others.
+        let more = 0.5 * count as f64 * (1.0 / clock.fraction() - 1.0);
+        count += (more as usize).min(wanted.saturating_sub(count));
+    }
+    if count < wanted {
+        let cause = format!("the errors rest on only {count} of {wanted} refits; give a longer ");
+        fit.warnings.push(message![cause, Setting::Time]);
+    }
     let summary = |(term, weight): (usize, &f64)| {
         let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
         let alike = values.iter().filter(|&value| value * weight > 0.0).count();

@@ -21,7 +21,9 @@ pub(super) fn best(path: &mut LassoPath, strongest: f64, gamma: f64) -> Result<F
         Ok(Some(score))
     };
     let mut candidate = path.follow(strongest, MOST_PENALTIES, &mut judge)?.0;
-    while let Some(pruned) = pruned(path, &candidate.machine, cost)? {
+    while !path.is_late()
+        && let Some(pruned) = pruned(path, &candidate.machine, cost)?
+    {
         candidate = path.refit(pruned)?;
         judge(&candidate)?;
     }

@@ -23,23 +23,26 @@ pub(crate) struct Folds<'a> {
 }
 
 impl Folds<'_> {
-    /// The number of penalties after which held-out rows lose the least.
-    pub(super) fn best_length(&self, observer: &dyn Observer) -> Result<usize> {
+    /// The number of penalties after which held-out rows lose the least, and whether some fold ran
+    /// out of time.
+    pub(super) fn best_length(&self, observer: &dyn Observer) -> Result<(usize, bool)> {
         let folds = self.spread(&Vec::from_iter(0..self.count), observer)?;
         let sum = |step: usize| {
-            folds.iter().map(|losses| losses[step.min(losses.len() - 1)]).sum::<f64>()
+            folds.iter().map(|(losses, _)| losses[step.min(losses.len() - 1)]).sum::<f64>()
         };
-        Ok(1 + (0..MOST_PENALTIES).min_by(|&a, &b| sum(a).total_cmp(&sum(b))).unwrap_or(0))
+        let best = (0..MOST_PENALTIES).min_by(|&a, &b| sum(a).total_cmp(&sum(b))).unwrap_or(0);
+        Ok((1 + best, folds.iter().any(|&(_, is_late)| is_late)))
     }
 }
 
 impl Job for Folds<'_> {
     const NAME: &'static str = "folds";
     type Task = usize;
-    /// What the fold's rows lose at each penalty, with the graphs fitted to the other rows.
-    type Outcome = Vec<f64>;
+    /// What the fold's rows lose at each penalty, with the graphs fitted to the other rows, and
+    /// whether the time ran out.
+    type Outcome = (Vec<f64>, bool);
 
-    fn perform(&self, &fold: &usize, observer: &dyn Observer) -> Result<Vec<f64>> {
+    fn perform(&self, &fold: &usize, observer: &dyn Observer) -> Result<Self::Outcome> {
         let observer = &|_| {
             observer.observe(Progress { stage: "cross-validating", fraction: 0.0, figure: None })
         };
@@ -63,6 +66,6 @@ impl Job for Folds<'_> {
         let judge = |candidate: &FittedGraph| {
             Ok(Some(held.total() * judge.at(candidate.machine.clone(), observer)?.loss))
         };
-        Ok(path.follow(self.strongest, MOST_PENALTIES, judge)?.1)
+        Ok((path.follow(self.strongest, MOST_PENALTIES, judge)?.1, path.is_late()))
     }
 }

@@ -9,19 +9,19 @@ pub(crate) use folds::Folds;
 
 use crate::learn::plan::{GraphPlan, Judge};
 use crate::learn::{Data, Problem, Settings};
-use crate::{Error, Machine, Observer, Progress, Result, Setting, message};
+use crate::{Error, Machine, Message, Observer, Progress, Result, Setting, message};
 use path::LassoPath;
 use std::borrow::Cow;
 
-/// The chosen graph, at temperature 1 with the weights that pseudolikelihood gives it.
+/// The chosen graph, at temperature 1 with the weights that pseudolikelihood gives it, and
+/// a warning if the time was short.
 pub(in crate::learn) fn choose(
     problem: &Problem,
     data: &Data,
     settings: &Settings,
-
     plan: GraphPlan,
     observer: &dyn Observer,
-) -> Result<Machine> {
+) -> Result<(Machine, Option<Message>)> {
     if data.table.is_distribution() {
         return Err(Error::invalid(message![
             Setting::Sparse,
@@ -32,13 +32,20 @@ pub(in crate::learn) fn choose(
         |_| observer.observe(Progress { stage: "choosing edges", fraction: 0.0, figure: None });
     let mut path = LassoPath::new(problem, data, plan, &watcher)?;
     let strongest = path.strongest_l1()?;
+    let mut is_late = false;
     let best = match plan.judge {
         Judge::CrossValidation { folds: count } => {
             let (table, settings) = (Cow::Borrowed(data.table), settings.clone());
-            let folds = Folds { table, settings, plan, count, strongest };
-            path.follow(strongest, folds.best_length(observer)?, |_| Ok(None))?.0
+            let time = plan.time.map(|time| time / (count as u32 + 1));
+            let folds =
+                Folds { table, settings, plan: GraphPlan { time, ..plan }, count, strongest };
+            let length;
+            (length, is_late) = folds.best_length(observer)?;
+            path.follow(strongest, length, |_| Ok(None))?.0
         }
         Judge::Ebic { gamma } => ebic::best(&mut path, strongest, gamma)?,
     };
-    support::on_own_graph(&best.machine, true)
+    let warning = (is_late || path.is_late())
+        .then(|| message!["the search for edges was cut short; give a longer ", Setting::Time]);
+    Ok((support::on_own_graph(&best.machine, true)?, warning))
 }

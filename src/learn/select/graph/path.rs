@@ -9,6 +9,7 @@ use crate::learn::optimise::Lbfgs;
 use crate::learn::plan::GraphPlan;
 use crate::learn::train::line_search::{is_within, minimise};
 use crate::learn::{Data, Method, Problem, Purpose, Stages};
+use crate::run::Budget;
 use crate::{Error, Machine, Observer, Result};
 
 pub(super) const MOST_PENALTIES: usize = 40;
@@ -44,6 +45,7 @@ pub(super) struct LassoPath<'a> {
     pub rows: f64,
     pub plan: GraphPlan,
     pub observer: &'a dyn Observer,
+    clock: Budget,
     loss: Pseudolikelihood,
 }
 
@@ -54,19 +56,27 @@ impl<'a> LassoPath<'a> {
         plan: GraphPlan,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
+        let clock = Budget::new(f64::INFINITY, plan.time);
         let (mut imputation, rows) =
             (Imputation::new(problem.graph(), data, COPIES, problem.seed), data.total());
         imputation.draw(&problem.start)?;
         let l2 = l2_per_precision(Method::Pseudolikelihood) * plan.l2 / rows;
         let loss = Pseudolikelihood::new(problem, &imputation, l2)?;
-        let (mut path, mut machine) =
-            (Self { problem, imputation, loss, rows, plan, observer }, problem.start.clone());
+        let (mut path, mut machine) = (
+            Self { problem, imputation, loss, rows, plan, observer, clock },
+            problem.start.clone(),
+        );
         for _ in 0..if path.imputation.groups.is_empty() { 0 } else { 4 } {
             machine = path.dense_fit(machine)?;
             path.imputation.draw(&machine)?;
             path.loss = Pseudolikelihood::new(problem, &path.imputation, l2)?;
         }
         Ok(path)
+    }
+
+    /// Whether its time is up.
+    pub fn is_late(&self) -> bool {
+        self.clock.fraction() >= 1.0
     }
 
     /// Fits every coupling under an L1 penalty per row or, with none, only those that are not zero.
@@ -134,7 +144,7 @@ impl<'a> LassoPath<'a> {
                 worse = if is_best { 0 } else { worse + usize::from(is_new) };
                 scores.push(score);
             }
-            if worse >= PATIENCE || l1 * self.rows < 0.5 {
+            if worse >= PATIENCE || l1 * self.rows < 0.5 || self.is_late() {
                 break;
             }
         }

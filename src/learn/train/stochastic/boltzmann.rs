@@ -1,14 +1,16 @@
 //! Boltzmann learning without hidden units, where the loss is convex: natural-gradient steps in stages
 //! of doubling length and falling rate, until fresh chains bear out a stage's averaged weights.
 
-use super::check::{Finding, Target};
+use super::mending::RETRIES;
 use super::{StepPlan, Stochastic};
 use crate::chains::ReferenceDistribution;
+use crate::equilibrium::{self, Samples};
+use crate::learn::check::Finding;
 use crate::learn::optimise::{LearningRate, NaturalGradient};
 use crate::learn::plan::{BoltzmannPlan, Criterion};
 use crate::learn::train::{out_of_time, still_moving};
 use crate::learn::{Data, Fit, Method, Purpose, Stage, Stages, unbounded};
-use crate::{Machine, Message, Result, equilibrium, sample};
+use crate::{Machine, Result};
 use rand::Rng;
 
 /// The steps of the first stage.
@@ -21,8 +23,6 @@ const CHECK_SHARE: f64 = 0.1;
 const FISHER_SAMPLE: usize = 2048;
 /// Chains that do not persist are damped as so many persistent ones are.
 const NOMINAL_CHAINS: usize = 1024;
-/// How often a failed check may send learning back to work.
-const RETRIES: usize = 2;
 
 struct BoltzmannLearning<'a, 'b, 'c> {
     driver: &'b mut Stochastic<'a>,
@@ -63,30 +63,32 @@ pub(super) fn learn<'a>(
         l2,
         stages,
     };
-    let fault = match plan.criterion {
+    let finding = match plan.criterion {
         Criterion::Means { tolerance, tempered_chains } => {
             state.until_means_match(tolerance, tempered_chains)?
         }
         Criterion::Correlations { goal } => state.until_correlations_match(goal)?,
     };
-    let converged = !state.stages.poll() && fault.is_none();
-    let mut warnings = Vec::from_iter(fault);
+    let mut fit = Fit::new(state.machine(), state.driver.trainer.method, l2);
     if !problem.is_penalised(l2) {
-        warnings.extend(unbounded::by_empty_cells(problem, data)?);
+        fit.warnings.extend(unbounded::by_empty_cells(problem, data)?);
     }
     // The last average has half the variance of the one before, and their change has both.
-    let excess_loss = if state.change.is_finite() { state.change / 3.0 } else { 0.0 };
-    let fit = Fit::new(state.machine(), state.driver.trainer.method, l2);
-    Ok(Fit { converged, warnings, excess_loss, correlation: state.correlation, ..fit })
+    fit.excess_loss = if state.change.is_finite() { state.change / 3.0 } else { 0.0 };
+    fit.correlation = state.correlation;
+    Ok(match finding.filter(|_| !state.stages.poll()) {
+        Some(finding) => fit.judged(finding),
+        None => fit,
+    })
 }
 
 impl BoltzmannLearning<'_, '_, '_> {
-    /// Gives what is wrong at the end, if anything.
+    /// Gives what the last check found, unless learning is interrupted.
     fn until_means_match(
         &mut self,
         tolerance: f64,
         mut tempered_chains: Option<usize>,
-    ) -> Result<Option<Message>> {
+    ) -> Result<Option<Finding>> {
         let mut retries = 0;
         loop {
             let change_before = self.change;
@@ -99,44 +101,68 @@ impl BoltzmannLearning<'_, '_, '_> {
             // Weights that will not converge are pushing at chains that are stuck.
             let stalled =
                 self.length >= 4 * FIRST_STAGE && self.change > tolerance.max(0.9 * change_before);
-            if settled || !is_whole || (stalled && tempered_chains.is_some()) {
-                let Finding { fault, draws, needed_tempering } = self.check_means()?;
-                let trainer = &mut self.driver.trainer;
-                let hopeless = !is_whole || retries == RETRIES || trainer.method == Method::Cd;
-                if (settled && fault.is_none()) || hopeless {
-                    return Ok(fault.or_else(|| (!settled).then(still_moving)));
+            let is_jumping = self.driver.trainer.is_jumping();
+            trace!(
+                "stage {} change {:.2e} tolerance {:.2e} work {:.1e}",
+                self.length, self.change, tolerance, self.work
+            ); // REMOVE
+            if settled || !is_whole || (stalled && tempered_chains.is_some() && !is_jumping) {
+                let mut finding = self.check()?;
+                let hopeless =
+                    !is_whole || retries == RETRIES || self.driver.trainer.method == Method::Cd;
+                if (settled && finding.fault.is_none()) || hopeless {
+                    finding.fault = finding.fault.or_else(|| (!settled).then(still_moving));
+                    return Ok(Some(finding));
                 }
-                if settled || needed_tempering {
-                    tempered_chains.take().map_or(Ok(()), |width| trainer.temper(width))?;
-                    if let (Some(chains), Some(draws)) = (trainer.persistent(), draws) {
-                        chains.restart_from(&draws);
+                let sticks = |samples: &&Samples| {
+                    samples.method == equilibrium::Method::Tempering || !samples.moves.is_empty()
+                };
+                if let Some(samples) = finding.samples.as_ref().filter(|own| settled || sticks(own))
+                {
+                    if let Some(width) = tempered_chains.take_if(|_| !is_jumping) {
+                        self.driver.trainer.temper(width)?;
                     }
-                    let first = self.driver.plan.rate;
-                    let initial = f64::from(self.rate()).max(first.initial / 2.0);
-                    self.rate = (LearningRate { initial, ..first }, 0);
-                    (self.length, retries) = (2 * FIRST_STAGE, retries + 1);
+                    self.restart_from(samples);
+                    retries += 1;
                 }
             }
             self.lengthen();
         }
     }
 
-    /// Gives what is wrong at the end, if anything.
-    fn until_correlations_match(&mut self, goal: f64) -> Result<Option<Message>> {
+    /// Gives what the last check found, unless learning is interrupted.
+    fn until_correlations_match(&mut self, goal: f64) -> Result<Option<Finding>> {
+        let mut retries = 0;
         loop {
             let is_whole = self.run_stage()?;
             if self.stages.is_interrupted() {
                 return Ok(None);
             }
-            if (self.length >= 4 * FIRST_STAGE || !is_whole) && self.check_correlations(goal)? {
-                return Ok(None);
+            let matches =
+                (self.length >= 4 * FIRST_STAGE || !is_whole) && self.correlations_match(goal)?;
+            if !matches && !is_whole {
+                let fault = out_of_time("fresh samples did not yet have the data's correlations");
+                return Ok(Some(Finding { fault: Some(fault), misfit: None, samples: None }));
             }
-            if !is_whole {
-                let fault = "fresh samples did not yet have the data's correlations";
-                return Ok(Some(out_of_time(fault)));
+            if matches {
+                let finding = self.check()?;
+                let can_mend = finding.fault.is_some() && is_whole && retries < RETRIES;
+                let Some(samples) = finding.samples.as_ref().filter(|_| can_mend) else {
+                    return Ok(Some(finding));
+                };
+                self.restart_from(samples);
+                retries += 1;
             }
             self.lengthen();
         }
+    }
+
+    /// Goes back to short stages, from the draws of a check that has failed.
+    fn restart_from(&mut self, samples: &Samples) {
+        self.driver.trainer.learn_from(samples);
+        let first = self.driver.plan.rate;
+        let initial = f64::from(self.rate()).max(first.initial / 2.0);
+        (self.rate, self.length) = ((LearningRate { initial, ..first }, 0), 2 * FIRST_STAGE);
     }
 
     fn lengthen(&mut self) {
@@ -191,25 +217,15 @@ impl BoltzmannLearning<'_, '_, '_> {
         Ok(taken == length)
     }
 
-    fn check_means(&mut self) -> Result<Finding> {
-        let Stochastic { problem, trainer, random, .. } = &mut *self.driver;
-        let work = self.stages.work(CHECK_SHARE, (10.0 * self.work).clamp(2e10, 4e11));
-        let drawing = sample::Settings {
-            count: (2e7 / problem.means.len() as f64).clamp(2048.0, 32_768.0) as usize,
-            effort: work / equilibrium::FULL_EFFORT,
-            seed: random.next_u64(),
-            device: problem.device,
-            ..Default::default()
-        };
-        let machine = problem.with_base(trainer.machine_with(&self.average));
-        let target = Target::new(problem, self.data, trainer, &self.average)?;
-        target.check_means(&machine, &drawing, &self.stages.in_time("checking"))
+    fn check(&mut self) -> Result<Finding> {
+        let work = self.driver.plan.check.expect("it ends by its check").work(self.work);
+        self.driver.check(&self.machine(), self.data, (work, CHECK_SHARE), self.stages)
     }
 
-    /// Says whether they match.
-    fn check_correlations(&mut self, goal: f64) -> Result<bool> {
+    fn correlations_match(&mut self, goal: f64) -> Result<bool> {
+        let work = self.stages.work(CHECK_SHARE, self.work / CHECK_SHARE) / 4.0;
+        let target = self.driver.target(self.data, &self.average, work)?;
         let Stochastic { problem, trainer, random, .. } = &mut *self.driver;
-        let target = Target::new(problem, self.data, trainer, &self.average)?;
         let starts = ReferenceDistribution::new(problem.graph(), &problem.base_rates())
             .draw(target.chain_count(), random.next_u64());
         let observer = self.stages.in_time("checking");

@@ -1,8 +1,8 @@
 //! The driver for noisy gradients. It steps a [`Trainer`] until the budget is spent or, in
-//! [`boltzmann`] learning, until the machine passes a [`check`].
+//! [`boltzmann`] learning, until the weights rest. Then it checks the machine, and mends it.
 
 mod boltzmann;
-mod check;
+mod mending;
 mod monitor;
 mod proxy;
 
@@ -21,6 +21,14 @@ const CHECKPOINT_WORK: f64 = 3e9;
 /// Iterates are averaged after this share of a trial, whose rate does not fall, or of the last stage.
 const TRIAL_AVERAGED_FROM: f64 = 0.6;
 const LAST_AVERAGED_FROM: f64 = 0.95;
+const SETTLING_AVERAGED_FROM: f64 = 0.5;
+/// Settling begins at this share of the first rate.
+const SETTLING_RATE: f32 = 0.01;
+/// Hidden units are recycled after so many steps and at each doubling, in this share of the budget.
+const FIRST_RECYCLING: usize = 64;
+const LAST_RECYCLING: f64 = 0.3;
+/// The price of a step is brought up to date after so many.
+const PRICING_INTERVAL: usize = 100;
 
 pub(super) struct Stochastic<'a> {
     problem: &'a Problem,
@@ -47,15 +55,29 @@ impl<'a> Learner<'a> for Stochastic<'a> {
     fn train(&mut self, start: &Machine, stage: Stage<'a>, stages: &mut Stages) -> Result<Fit> {
         let fit = match self.plan.stopping {
             Stopping::Convergence(plan) => boltzmann::learn(self, plan, stage, stages),
+            Stopping::Budget(plan) if stage.purpose == Purpose::Last => {
+                self.trainer.set_weights(start);
+                let share = stage.share.min(1.0 - stages.spent()) - self.time_to_mend(stages);
+                let fit = self.spend(plan, Stage { share, ..stage }, stages)?;
+                self.mend(fit, plan, stage, stages)
+            }
             Stopping::Budget(plan) => {
                 // Other stages go on from the last iterate, which the chains are in equilibrium with.
-                if matches!(stage.purpose, Purpose::Start | Purpose::Last) {
+                if stage.purpose == Purpose::Start {
                     self.trainer.set_weights(start);
                 }
                 self.spend(plan, stage, stages)
             }
         };
         Ok(Fit { proxy: self.proxy.curve.clone(), ..fit? })
+    }
+
+    fn adopt(&mut self, trial: Fit, last: Stage<'a>, stages: &mut Stages) -> Result<Fit> {
+        let Stopping::Budget(plan) = self.plan.stopping else {
+            unreachable!("Boltzmann learning makes no trials")
+        };
+        self.trainer.set_penalties(self.problem, last.data, last.l2, plan.rmsprop);
+        self.mend(trial, plan, last, stages)
     }
 }
 
@@ -83,7 +105,7 @@ impl<'a> Stochastic<'a> {
         optimiser: &mut dyn Optimiser,
         most: usize,
         stages: &mut Stages,
-        mut plan_step: impl FnMut(&Trainer, &mut Stages, usize) -> Result<StepPlan>,
+        mut plan_step: impl FnMut(&mut Trainer, &mut Stages, usize) -> Result<StepPlan>,
     ) -> Result<(Vec<f32>, usize)> {
         let (trainer, mut average) = (&mut self.trainer, IterateAverage::default());
         let (mut figure, mut taken) = (None, 0);
@@ -111,18 +133,27 @@ impl<'a> Stochastic<'a> {
         };
         trainer.set_data(data, phase)?;
         trainer.set_penalties(problem, data, l2, sgd.rmsprop);
-        let (mut step_work, mut sweeps) = (trainer.step_work(), trainer.sweeps());
+        let mut step_work = trainer.step_work();
         stages.begin(purpose, share, plan.allowance.steps(step_work), trainer.steps_per_epoch());
         let mut monitor = (sgd.monitor_interval)
-            .filter(|_| is_last || purpose == Purpose::Start)
+            .filter(|_| !matches!(purpose, Purpose::Trial | Purpose::Pretraining))
             .map(|interval| Monitor::new(problem.graph(), data, trainer.l2.into(), interval))
             .transpose()?;
-        let averaged_from = if is_last { LAST_AVERAGED_FROM } else { TRIAL_AVERAGED_FROM };
+        let averaged_from = match purpose {
+            Purpose::Last => LAST_AVERAGED_FROM,
+            Purpose::Settling => SETTLING_AVERAGED_FROM,
+            _ => TRIAL_AVERAGED_FROM,
+        };
+        let srate = crate::learn::defaults::env("HB_SRATE", SETTLING_RATE.into()) as f32;
         let mut unsaved = 0.0;
-        let plan_step = |trainer: &Trainer, stages: &mut Stages, _| {
+        let plan_step = |trainer: &mut Trainer, stages: &mut Stages, _| {
+            let is_due = stages.steps >= FIRST_RECYCLING && stages.steps.is_power_of_two();
+            if sgd.recycles && is_due && stages.spent() < LAST_RECYCLING {
+                trainer.recycle(problem, data)?;
+            }
             let (step, machine) = (stages.steps - 1, || trainer.machine_with(&trainer.weights));
-            if trainer.sweeps() != sweeps {
-                (step_work, sweeps) = (trainer.step_work(), trainer.sweeps());
+            if step.is_multiple_of(PRICING_INTERVAL) {
+                step_work = trainer.step_work();
                 stages.price_steps(plan.allowance.steps(step_work), trainer.steps_per_epoch());
             }
             if let Some(monitor) = monitor.as_mut().filter(|own| own.is_due(step, step_work)) {
@@ -136,8 +167,12 @@ impl<'a> Stochastic<'a> {
             }
             unsaved += step_work;
             let is_late = stages.stage_fraction() > averaged_from;
+            let mut rate = plan.rate.at(step, if is_last { stages.share_left() } else { 1.0 });
+            if purpose == Purpose::Settling {
+                rate *= srate * (1.0 - stages.stage_fraction()) as f32;
+            }
             Ok(StepPlan {
-                rate: plan.rate.at(step, if is_last { stages.share_left() } else { 1.0 }),
+                rate,
                 averaged: sgd.rmsprop && is_late && step.is_multiple_of(8),
                 figure: monitor.as_ref().and_then(Monitor::figure),
             })
@@ -169,11 +204,12 @@ mod tests {
         let (hidden, method) = (hidden.to_vec(), Some(Method::Pcd));
         let settings = Settings { hidden, sweeps, method, ..Settings::default() };
         let (problem, data) = (defaults::problem(&table, &settings).unwrap(), Data::whole(&table));
-        let DriverPlan::Stochastic(plan) =
+        let DriverPlan::Stochastic(mut plan) =
             defaults::plan(&problem, &data, &settings).unwrap().driver
         else {
             panic!("chains were asked for")
         };
+        (plan.gradient.jumps, plan.check) = (None, None);
         let mut driver = Stochastic::new([&problem; 2], &problem.start, &data, plan).unwrap();
         let work = 14_000.5 * driver.trainer.step_work();
         driver.plan.allowance = Allowance { work, least: 1, most: usize::MAX };

@@ -17,18 +17,31 @@ pub(super) struct ProxyCurve {
     clamped: ClampedChains,
     rows: States,
     pub curve: Vec<(usize, f64)>,
+    has_ended: bool,
 }
 
 impl ProxyCurve {
     pub fn new(graph: &Graph, origin: &dyn Chains, data: &Data) -> Result<Self> {
         let random = &mut seed::stream(0, 0);
         let rows = data.picked(ROWS, random).clamps(graph, random)?;
-        Ok(Self { clamped: ClampedChains::new(origin.sibling(ROWS, 0)?), rows, curve: Vec::new() })
+        Ok(Self {
+            clamped: ClampedChains::new(origin.sibling(ROWS, 0)?),
+            rows,
+            curve: Vec::new(),
+            has_ended: false,
+        })
+    }
+
+    /// For when its chains no longer have the weights that are learned.
+    pub fn end(&mut self) {
+        self.has_ended = true;
     }
 
     /// Notes minus the log chance of each row's known cells, each given the other units, if it is time.
     pub fn follow(&mut self, graph: &Graph, step: usize) -> Result<()> {
-        if self.curve.last().is_some_and(|&(last, _)| step < last + LEAST_GAP.max(last / 5)) {
+        if self.has_ended
+            || self.curve.last().is_some_and(|&(last, _)| step < last + LEAST_GAP.max(last / 5))
+        {
             return Ok(());
         }
         self.clamped.burn_in(&self.rows, Start::Present, 2);

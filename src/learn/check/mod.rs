@@ -1,0 +1,156 @@
+//! The check behind `converged`, for every fit by chains: in fresh draws, each fitted term must have
+//! its clamped mean less the penalty's pull. The persistent chains cannot be asked, since they hide
+//! any well that they never visit.
+//!
+//! [`evaluate::check`](crate::evaluate::check) asks whether the data could have come from a machine.
+//! This asks whether learning has found an optimum, which a penalty or a lack of hidden units may
+//! hold far from the data.
+
+pub(super) mod correlations;
+
+use super::centring::Centring;
+use super::gradient::counted_means;
+use super::{Data, Fit, Problem};
+use crate::equilibrium::{self, Demand, Samples};
+use crate::run::Budget;
+use crate::table::Cells;
+use crate::vector::singles;
+use crate::{Error, Machine, Message, Observer, Result, Setting, Table, exact, message};
+
+/// The draws hold about so many slots in all, within these limits of their number.
+const DRAWN_SLOTS: usize = 20_000_000;
+const DRAWS: (usize, usize) = (2048, 32_768);
+/// Slow chains may give as few as this.
+const FEWEST_DRAWS: usize = 256;
+/// A term may miss by so many standard errors of the draws, and by so many of a clamped mean that
+/// is itself sampled. There can be millions of terms.
+const DRAW_ERRORS: f64 = 6.0;
+const CLAMPED_ERRORS: f64 = 5.0;
+/// A rare feature is far from normal, and is allowed so many events more.
+const RARE_EVENTS: f64 = 40.0;
+/// Chains that fail the check of mixing still count, as one draw each, if they forget most of
+/// their starts. Past this R-hat, they tell more of where they began than of the machine.
+const LARGEST_R_HAT: f64 = 1.5;
+
+/// The terms' means that a machine should have.
+pub(super) struct Target<'a> {
+    problem: &'a Problem,
+    clamped: Vec<f32>,
+    /// Those, less the gradient of the L2 penalty.
+    at_optimum: Vec<f32>,
+    /// How far an L1 penalty may hold a mean from that.
+    l1: f64,
+    /// How far a mean may be from it whatever the draws' noise, in the term's standard deviations.
+    leeway: f64,
+}
+
+/// What a check found.
+pub(super) struct Finding {
+    pub fault: Option<Message>,
+    pub misfit: Option<f64>,
+    /// The fresh draws, unless it was stopped.
+    pub samples: Option<Samples>,
+}
+
+impl Fit {
+    /// Takes the verdict of a check.
+    pub(super) fn judged(self, Finding { fault, misfit, .. }: Finding) -> Self {
+        Self { converged: fault.is_none(), failed_check: fault, misfit, ..self }
+    }
+}
+
+impl<'a> Target<'a> {
+    /// For a machine of these weights, whose `clamped` means are worth so many `draws`.
+    pub fn new(
+        problem: &'a Problem,
+        data: &Data,
+        (clamped, draws): (Vec<f32>, f64),
+        l2: f32,
+        weights: &[f32],
+    ) -> Self {
+        let mut at_optimum = clamped.clone();
+        let couplings = at_optimum.iter_mut().zip(weights).skip(problem.means.len());
+        couplings.for_each(|(mean, weight)| *mean -= l2 * weight);
+        let leeway = data.sample_size().sqrt().recip().max(CLAMPED_ERRORS / draws.sqrt());
+        Self { problem, clamped, at_optimum, l1: problem.l1_per_row(data), leeway }
+    }
+
+    /// Draws from the machine within the budget, and compares.
+    pub fn check(
+        &self,
+        machine: &Machine,
+        budget: Budget,
+        seed: u64,
+        observer: &dyn Observer,
+    ) -> Result<Finding> {
+        let unchecked = || {
+            let cause = "fresh chains did not mix, so the fit could not be checked; give a longer ";
+            Some(message![cause, Setting::Time])
+        };
+        let demand = Demand {
+            clamps: &exact::all_free(machine.graph()),
+            count: (DRAWN_SLOTS / machine.biases().len()).clamp(DRAWS.0, DRAWS.1),
+            fewest: FEWEST_DRAWS,
+            method: None,
+            budget,
+            seed,
+            device: self.problem.device,
+        };
+        let samples = match equilibrium::draw(machine, demand, observer) {
+            Ok(samples) if !samples.states.is_empty() => samples,
+            Ok(_) | Err(Error::Interrupted) => {
+                return Ok(Finding { fault: unchecked(), misfit: None, samples: None });
+            }
+            Err(error) => return Err(error),
+        };
+        let table = Table::new(machine.units().to_vec(), samples.states.clone(), Cells::States)?;
+        let fresh = counted_means(machine, &Data::whole(&table))?;
+        let (misfit, units) = self.worst_term(&singles(&fresh), samples.effective);
+        let bound = DRAW_ERRORS / samples.effective.sqrt() + self.leeway;
+        trace!(
+            "CHECK misfit {misfit:.3} bound {bound:.3} {units:?} effective {:.0} of {} converged {} rhat {:.2} {:?} {:?} spacing {} work {:.1e}",
+            samples.effective,
+            samples.states.len(),
+            samples.converged,
+            samples.r_hat,
+            samples.method,
+            samples.moves,
+            samples.spacing,
+            samples.work
+        ); // REMOVE
+        let fault = if misfit > bound {
+            let units = self.problem.named(&units);
+            let sizes = format!("{misfit:.2} standard deviations, where {bound:.2} are allowed");
+            Some(
+                format!(
+                    "fresh samples do not match the data: the term of {units} is off by {sizes}"
+                )
+                .into(),
+            )
+        } else if samples.converged || samples.r_hat <= LARGEST_R_HAT {
+            None
+        } else {
+            unchecked()
+        };
+        Ok(Finding { fault, misfit: Some(misfit), samples: Some(samples) })
+    }
+
+    /// The largest miss of a centred term, in its standard deviations, and that term's units.
+    fn worst_term(&self, fresh: &[f32], effective: f64) -> (f64, Vec<usize>) {
+        let (graph, mut centring) = (self.problem.graph(), Centring::new(self.problem));
+        centring.centre_on(self.problem, &self.clamped);
+        let mut misses: Vec<f32> =
+            fresh.iter().zip(&self.at_optimum).map(|(own, wanted)| own - wanted).collect();
+        centring.centre(&mut misses);
+        let squares = centring.mean_squares(misses.len(), Some(&self.at_optimum), 0.0);
+        let mut worst = (0.0, Vec::new());
+        graph.for_each_term(|term, slots| {
+            let miss = f64::from(misses[term].abs()) - RARE_EVENTS / effective - self.l1;
+            let spread = f64::from(squares[term]).sqrt();
+            if spread > 0.0 && miss > worst.0 * spread {
+                worst = (miss / spread, slots.iter().map(|&slot| graph.unit_of(slot)).collect());
+            }
+        });
+        worst
+    }
+}
