@@ -71,8 +71,8 @@ impl<'a> Adaptation<'a> {
     ) -> Result<Self> {
         let mut random = seed::stream(seed, 0);
         // A large machine has fewer chains, since each says more and costs more.
-        let most = if chains::sweep_work(machine.graph()) > 1e6 { 2 } else { 4 };
-        let batches = (8192 / machine.units().len().max(1)).clamp(1, most);
+        let by_work = (4e6 / chains::sweep_work(machine.graph())).ceil() as usize;
+        let batches = (8192 / machine.units().len().max(1)).min(by_work).clamp(1, 4);
         let mut sampler = Sampler::new(machine, batches * BATCH, None, device, random.next_u64())?;
         let starts = dispersed_starts(machine, &*sampler.ladder.chains, &mut random)?;
         sampler.ladder.chains.set_states(&starts);

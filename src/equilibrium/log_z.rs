@@ -19,7 +19,7 @@ use itertools::Itertools;
 pub const LARGEST_LOG_Z_ERROR: f64 = 0.5;
 
 /// The share of the budget for exploring, and the most work that it gets.
-const EXPLORING: (f64, f64) = (0.4, 4e10);
+const EXPLORING: (f64, f64) = (0.4, super::FULL_EFFORT);
 /// A machine whose sweep takes less work than this is explored with tempering if need be, and tries
 /// every route for so much work each.
 const SMALL_SWEEP: f64 = 1e5;

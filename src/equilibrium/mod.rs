@@ -15,6 +15,8 @@ mod schedule;
 mod service;
 mod spacing;
 mod tempering;
+#[cfg(test)]
+mod tests;
 pub(crate) mod wells;
 
 pub(crate) use drawing::Drawing;

@@ -7,12 +7,16 @@ use crate::machine::Component;
 use crate::{Device, Machine, Result, States, seed};
 use serde::{Deserialize, Serialize};
 
+/// Beside jumps, a symmetry only guards against a well that they lack, so one step in so many has it.
+const STEPS_PER_SYMMETRY: usize = 4;
+
 pub(super) struct Sampler<'a> {
     pub machine: &'a Machine,
     pub ladder: Tempering,
     pub moves: Moves<'a>,
     kernel: Kernel,
     sweep_work: f64,
+    steps: usize,
 }
 
 /// What a step does, and where.
@@ -64,6 +68,7 @@ impl<'a> Sampler<'a> {
             ladder: Tempering::plain(chains, seed::derive(seed, 2)),
             kernel: Kernel { moves: Vec::new(), sweeps: 1, move_work: 0.0, reference, device },
             sweep_work: chains::sweep_work(machine.graph()),
+            steps: 0,
         })
     }
 
@@ -98,7 +103,11 @@ impl<'a> Sampler<'a> {
         moves.sort();
         // States leave the back end and return to it.
         let copying = if moves.is_empty() { 0.0 } else { self.machine.units().len() as f64 };
-        *move_work = copying + moves.iter().map(|&own| self.moves.work(own)).sum::<f64>();
+        *move_work = copying
+            + moves
+                .iter()
+                .map(|&own| self.moves.work(own) / period(own, moves) as f64)
+                .sum::<f64>();
         let share = if moves.contains(&Move::Clusters) { 0.5 } else { 0.25 };
         *sweeps = (share * *move_work * chains::BATCH as f64 / self.sweep_work).max(1.0) as usize;
     }
@@ -125,7 +134,9 @@ impl<'a> Sampler<'a> {
         }
         for _ in 0..steps {
             let mut states = self.ladder.cold_states()?;
-            for &kind in &self.kernel.moves {
+            self.steps += 1;
+            let all = &self.kernel.moves;
+            for &kind in all.iter().filter(|&&kind| self.steps.is_multiple_of(period(kind, all))) {
                 self.moves.apply(kind, &mut states)?;
             }
             self.ladder.chains.set_states(&states);
@@ -152,4 +163,9 @@ impl<'a> Sampler<'a> {
         }
         Ok(true)
     }
+}
+
+/// The steps from one move of a kind to the next.
+fn period(kind: Move, all: &[Move]) -> usize {
+    if kind == Move::Symmetry && all.contains(&Move::Jumps) { STEPS_PER_SYMMETRY } else { 1 }
 }

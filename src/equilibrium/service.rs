@@ -11,7 +11,7 @@ use crate::states::MAX_CELLS;
 use crate::{Device, Error, Machine, Observer, Result, States, UNKNOWN};
 
 /// The work, at an effort of 1, after which chains that have not mixed are given up on.
-pub(crate) const FULL_EFFORT: f64 = 4e10;
+pub(crate) const FULL_EFFORT: f64 = 6e10;
 /// The shares of the budget by which the first try of tempering ends, and any last try. The rest is
 /// for the draws.
 const SHARES: [f64; 2] = [0.6, 0.85];
