@@ -289,7 +289,7 @@ impl<'a> Adaptation<'a> {
 
         // Sweeps that are only a little slow cost less than a survey.
         let warranted = is_stuck || look_work >= 4.0 * self.sampler.sweep_work();
-        let due = last || (warranted && look_work >= self.survey_due);
+        let due = (last || warranted) && look_work >= self.survey_due;
         if !due
             || self.sampler.machine.biases().len() > MOST_SLOTS
             || (flipped && !last && self.round.mixing.slowest < 2.0 * SLOW)

@@ -8,6 +8,7 @@ pub(crate) use runs::AisRuns;
 
 pub(crate) use runs::{Region, Route};
 
+use super::wells::plain_starts;
 use crate::chains::{self, BATCH, Betas, Device, ReferenceDistribution, Rule, Setup};
 use crate::run::Budget;
 use crate::statistics::{largest, log_mean_exp, mean, quantile, relative_weights, variance};
@@ -83,14 +84,14 @@ pub(super) fn estimate(
         error: ais.error.hypot(share_error),
         ..ais
     };
+    let mut pooled = LogWeights::default();
     loop {
-        let LogWeights { forward, reverse, variances } =
-            match runs.along(&path, count, &mut random, observer) {
-                Err(Error::Interrupted) => return previous.map(whole).ok_or(Error::Interrupted),
-                weights => weights?,
-            };
-        let ais = combine(&forward, &reverse, path.steps() - 1);
-        let work = 1.5 * step_work * (ais.steps * ais.chains.div_ceil(BATCH)) as f64;
+        match runs.along(&path, count, &mut random, observer) {
+            Err(Error::Interrupted) => return previous.map(whole).ok_or(Error::Interrupted),
+            weights => pooled.extend(weights?),
+        }
+        let ais = combine(&pooled.forward, &pooled.reverse, path.steps() - 1);
+        let work = 1.5 * step_work * (ais.steps * count.div_ceil(BATCH)) as f64;
         budget.spend(work);
         spent += work;
         let enough =
@@ -98,7 +99,13 @@ pub(super) fn estimate(
         if settings.steps.is_some() || enough || budget.work_left(1.0) < 2.0 * work {
             return Ok(whole(ais));
         }
-        previous = Some(ais);
+        // An error that is nearly small enough needs only as many runs again, beside these.
+        let nearly =
+            previous.replace(ais).is_some() && ais.error <= 1.5 * accepted_error(spent + work);
+        if nearly && ais.chains == count && settings.chains.is_none() {
+            continue;
+        }
+        let variances = std::mem::take(&mut pooled).variances;
         let growth = (1.5 * (ais.error / accepted_error(6.0 * work)).powi(2)).clamp(2.0, 6.0);
         let growth = growth.min(budget.work_left(1.0) / work);
         // Longer runs come first, until the weights are even enough for their mean to be trusted.
@@ -112,15 +119,16 @@ pub(super) fn estimate(
 }
 
 /// Base rates for a machine that remembers none: those of chains that hold the rows, or else that
-/// ran a while from random states.
+/// ran a while from random states, and from all units in one state.
 pub(super) fn measured_rates(
     machine: &Machine,
     rows: Option<&States>,
     Settings { seed, device, .. }: Settings,
 ) -> Result<ReferenceDistribution> {
     const DRAWS: usize = 20;
-    let mut chains =
-        chains::start(machine, 4 * BATCH, &Setup { seed, device, ..Setup::default() })?;
+    let setup = Setup { seed: seed::derive(seed, 1), device, ..Setup::default() };
+    let mut chains = chains::start(machine, 4 * BATCH, &setup)?;
+    chains.set_states(&plain_starts(machine.units()));
     match rows {
         Some(rows) => chains.clamp(rows),
         None => chains.sweep(Rule::HeatBath, Betas::unit(10 * DRAWS)),

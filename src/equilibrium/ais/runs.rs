@@ -69,6 +69,15 @@ pub(crate) struct LogWeights {
     pub variances: Vec<f64>,
 }
 
+impl LogWeights {
+    pub fn extend(&mut self, more: Self) {
+        self.variances.resize(more.variances.len(), 0.0);
+        add_multiple(&mut self.variances, more.forward.len() as f64, &more.variances);
+        self.forward.extend(more.forward);
+        self.reverse.extend(more.reverse);
+    }
+}
+
 impl<'a> AisRuns<'a> {
     pub fn new(machine: &'a Machine, route: &'a Route, device: Device) -> Self {
         Self {
@@ -103,10 +112,7 @@ impl<'a> AisRuns<'a> {
         for group in
             self.spread(&(0..count).step_by(size).map(group).collect::<Vec<_>>(), observer)?
         {
-            all.variances.resize(group.variances.len(), 0.0);
-            add_multiple(&mut all.variances, group.forward.len() as f64, &group.variances);
-            all.forward.extend(group.forward);
-            all.reverse.extend(group.reverse);
+            all.extend(group);
         }
         Ok(all)
     }

@@ -34,8 +34,7 @@ pub(crate) fn dispersed_starts(
     annealed.sweep(Rule::HeatBath, Betas::PerSweep(&cooling(machine).betas()));
     let annealed = annealed.states(0..annealed.count())?;
     let wells = machine.wells().collect_vec();
-    let (all, most_states) =
-        ((0..units.len()).collect_vec(), units.iter().map(Unit::state_count).max());
+    let (all, plain) = ((0..units.len()).collect_vec(), plain_starts(units));
     let start = |chain: usize| match (chain % 4, chain / 4) {
         (0, rank) => deepest.row(rank % deepest.len()).to_vec(),
         (1, place) => annealed.row(2 * place).to_vec(),
@@ -47,13 +46,19 @@ pub(crate) fn dispersed_starts(
                 .cells()
                 .into()
         }
-        (_, place) if place % 2 == 0 => vec![UNKNOWN; units.len()],
-        (_, place) => {
-            let state = place / 2 % most_states.unwrap_or(2);
-            units.iter().map(|unit| (state % unit.state_count()) as u8).collect()
-        }
+        (_, place) => plain.row(place % plain.len()).to_vec(),
     };
     Ok(States::from_rows(units.len(), (0..count).map(start)))
+}
+
+/// In turn an unknown state, and all units in their first state, their second, and so on.
+pub(crate) fn plain_starts(units: &[Unit]) -> States {
+    let all_in = |state| units.iter().map(|unit| (state % unit.state_count()) as u8).collect();
+    let states = 0..units.iter().map(Unit::state_count).max().unwrap_or(2);
+    States::from_rows(
+        units.len(),
+        states.flat_map(|state| [vec![UNKNOWN; units.len()], all_in(state)]),
+    )
 }
 
 /// Up to `kept` different states, the likeliest first, from so many descents from random states.
