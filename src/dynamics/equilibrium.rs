@@ -69,15 +69,25 @@ pub fn equilibrium(
         |state: &[u8]| units.iter().fold(0, |number, &unit| 2 * number + usize::from(state[unit]));
     let last = settings.temperature_at(settings.steps - 1, machine)?;
     let exact = enumerated(&*machine.at_temperature(Some(last))?, &clamps, &units, &states)?;
-    let check_stop = |stage, done: usize, all: usize| {
-        let stops = observer.stops(stage, done as f64 / all as f64, None);
-        if stops { Err(Error::Interrupted) } else { Ok(()) }
-    };
+    let make_step =
+        |chains: &mut dyn crate::chains::Stepwise, temperature, stage, done: usize, all: usize| {
+            let stops = || observer.stops(stage, done as f64 / all as f64, None);
+            if settings.step(chains, temperature, stops) && !stops() {
+                Ok(())
+            } else {
+                Err(Error::Interrupted)
+            }
+        };
 
     let mut chains = settings.start_chains(machine, runs, settings.seed)?;
     for step in 0..settings.steps {
-        settings.step(&mut *chains, settings.temperature_at(step, machine)?);
-        check_stop("restarting", step, settings.steps)?;
+        make_step(
+            &mut *chains,
+            settings.temperature_at(step, machine)?,
+            "restarting",
+            step,
+            settings.steps,
+        )?;
     }
     let mut shares = vec![0.0; states.len()];
     chains.states(0..runs)?.rows().for_each(|state| shares[number(state)] += 1.0 / runs as f64);
@@ -87,14 +97,13 @@ pub fn equilibrium(
 
     let mut chain = settings.start_chains(machine, 1, seed::derive(settings.seed, 1))?;
     for step in 0..settings.steps {
-        settings.step(&mut *chain, settings.temperature_at(step, machine)?);
+        make_step(&mut *chain, settings.temperature_at(step, machine)?, "running", 0, 1)?;
     }
     let length = (runs - 1).saturating_mul(settings.steps).div_ceil(BLOCKS).max(1);
     let mut blocks = vec![[0.0; BLOCKS]; states.len()];
     for step in 0..length.saturating_mul(BLOCKS) {
-        settings.step(&mut *chain, last);
+        make_step(&mut *chain, last, "running", step / BLOCKS, length)?;
         blocks[number(chain.states(0..1)?.row(0))][step / length] += 1.0 / length as f64;
-        check_stop("running", step / BLOCKS, length)?;
     }
     let errors =
         blocks.iter().map(|shares| (variance(shares) / (BLOCKS - 1) as f64).sqrt()).collect();

@@ -70,8 +70,22 @@ impl Settings {
         self.cooling.temperature(step, self.temperature.unwrap_or(machine.origin.temperature))
     }
 
-    fn step(&self, chains: &mut dyn Stepwise, temperature: Temperature) {
-        chains.update(self.order, Betas::PerBatch(&[temperature.value().recip()], self.updates));
+    /// Makes a step's updates, and says whether `stops` let it finish them.
+    fn step(
+        &self,
+        chains: &mut dyn Stepwise,
+        temperature: Temperature,
+        stops: impl Fn() -> bool,
+    ) -> bool {
+        const UPDATES_AT_ONCE: usize = 256;
+        let beta = [temperature.value().recip()];
+        (0..self.updates).step_by(UPDATES_AT_ONCE).all(|done| {
+            chains.update(
+                self.order,
+                Betas::PerBatch(&beta, UPDATES_AT_ONCE.min(self.updates - done)),
+            );
+            done + UPDATES_AT_ONCE >= self.updates || !stops()
+        })
     }
 }
 
@@ -123,11 +137,11 @@ pub fn trace(machine: &Machine, settings: &Settings, observer: &dyn Observer) ->
         Trace { energies: vec![machine.energy(states.row(0))], states, temperatures: Vec::new() };
     for step in 0..settings.steps {
         let fraction = step as f64 / settings.steps as f64;
-        if observer.stops("running", fraction, Some(("energy", trace.energies[step]))) {
+        let stops = || observer.stops("running", fraction, Some(("energy", trace.energies[step])));
+        let temperature = settings.temperature_at(step, machine)?;
+        if stops() || !settings.step(&mut *chains, temperature, stops) {
             break;
         }
-        let temperature = settings.temperature_at(step, machine)?;
-        settings.step(&mut *chains, temperature);
         trace.temperatures.push(temperature.value());
         trace.states.push(chains.states(0..1)?.row(0));
         trace.energies.push(machine.energy(trace.states.row(step + 1)));

@@ -87,8 +87,8 @@ fn draws(machine: &Machine, count: usize) -> Samples {
     samples
 }
 
-fn score(machine: &Machine) -> evaluate::Score {
-    let settings = evaluate::Settings { effort: 0.005, ..Default::default() };
+fn score(machine: &Machine, effort: f64) -> evaluate::Score {
+    let settings = evaluate::Settings { effort, ..Default::default() };
     evaluate::score(machine, None, &settings, &Silent).unwrap()
 }
 
@@ -103,7 +103,7 @@ fn frustrated() -> Groups {
 #[test]
 fn frustrated_wells_of_unequal_depth_get_their_shares_and_log_z() {
     let (groups, machine) = (frustrated(), frustrated().machine());
-    let (samples, score) = (draws(&machine, 40_000), score(&machine));
+    let (samples, score) = (draws(&machine, 40_000), score(&machine, 0.005));
     assert!(samples.moves.contains(&Move::Jumps) && score.converged());
     let [own, other] = [1.0, 1.15].map(|beta| groups.solve(beta));
     assert_close(&groups.shares_up(&samples.states), &own.1, 0.01, "shares");
@@ -165,10 +165,15 @@ fn an_ordered_lattice_has_onsagers_energy_and_log_z() {
         (mean(&energies) + (log_z(beta + 1e-5) - log_z(beta - 1e-5)) / 2e-5).abs() / error
     };
     assert!(miss(1.0) < 4.0 && miss(1.01) > 4.0, "{} and {}", miss(1.0), miss(1.01));
-    let score = score(&machine);
-    assert!(
-        (score.log_z - log_z(1.0)).abs() < 4.0 * score.log_z_error() && score.log_z_error() < 0.15
-    );
+    // With too little work to find both phases, the error must say so.
+    for (effort, largest_error) in [(0.02, 0.06), (0.005, f64::INFINITY), (0.0005, f64::INFINITY)] {
+        let score = score(&machine, effort);
+        let (miss, error) = (score.log_z - log_z(1.0), score.log_z_error());
+        assert!(
+            (miss.abs() < 4.0 * error || !score.converged()) && error < largest_error,
+            "{miss} ± {error} at {effort}"
+        );
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::equilibrium::clamped::RowReplicas;
-use crate::machine::{Block, Graph, Unit};
+use crate::machine::{Graph, Unit};
 use crate::testing::*;
 use crate::{Silent, States, UNKNOWN, learn, sample};
 
@@ -217,20 +217,23 @@ fn every_job_is_at_the_temperature_of_the_fit() {
 
 #[test]
 fn chains_fill_what_cannot_be_enumerated() {
-    // Ten separate cliques: too tangled to enumerate together, but each easy by itself.
+    // Ten cliques, which terms of no weight join: too tangled to sum, but each easy by itself.
     let clique = weighted(Graph::complete(spins(6)).unwrap(), 0.5, 1);
-    let graph =
-        Graph::new(spins(60), (0..10).map(|k| Block::Within(6 * k..6 * k + 6)).collect()).unwrap();
-    let machine = Machine::new(
-        graph,
-        [clique.biases().repeat(10), clique.couplings().repeat(10)].concat(),
-        0.0,
-    )
-    .unwrap();
+    let mut builder = crate::machine::Builder::new(spins(60));
+    (0..60).for_each(|a| (0..a).for_each(|b| _ = builder.add(&[a, b], 0.0)));
+    for first in (0..60).step_by(6) {
+        clique.graph().for_each_term(|term, units| {
+            builder.add(
+                &Vec::from_iter(units.iter().map(|unit| first + unit)),
+                clique.weights()[term],
+            );
+        });
+    }
+    let machine = builder.build().unwrap();
     let row = [1, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN];
     let table = Table::from_bits(States::from_rows(60, [row.repeat(10)])).unwrap();
     let chances = fill(&machine, &table, 0, Device::Cpu, &Silent).unwrap();
-    assert!(!chances.exact);
+    assert!(!chances.exact && chances.unconverged == 0);
     assert_close(
         &chances.values,
         &plain_chances(&clique, &row, |_| 0.0).repeat(10),

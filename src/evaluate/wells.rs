@@ -80,7 +80,7 @@ pub fn wells(
             count,
             fewest: 1,
             method: None,
-            budget: budget.part(0.8),
+            budget: budget.part(0.5),
             seed,
             device,
         };
@@ -134,10 +134,13 @@ fn mean_field_states(
     let mixture =
         Mixture::new(graph, &units, cluster(&profiles(&mut *chains, &slots)?, &slots, MOST_GROUPS));
     let sizes = mixture.nearest(draws).into_iter().map(|(group, _)| group).counts();
+    // A step takes about a nanosecond for each weight.
+    let work = Budget::of_job(FULL_EFFORT, observer).work_left(0.3);
+    let steps = ((work / (sizes.len() * machine.weights().len()) as f64) as usize).min(500);
     let of_group = |(&group, &size): (&usize, &usize)| {
         let rates = mixture.components()[group].rates.iter().enumerate();
         let mut means = rates.map(|(slot, &rate)| graph.mean(slot, rate.into())).collect_vec();
-        for _ in 0..500 {
+        for _ in 0..steps {
             if observer.stops("descending", 0.0, None) {
                 return Err(Error::Interrupted);
             }

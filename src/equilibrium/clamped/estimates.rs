@@ -41,10 +41,8 @@ impl RowEstimator<'_> {
     pub fn estimate(mut self, rows: &States) -> Result<Vec<RowEstimate>> {
         let least = Self::least_work(self.machine, rows);
         let mut found: Vec<Option<RowEstimate>> = vec![None; rows.len()];
-        let (mut sweeps, mut tried) = (
-            RowReplicas::sweeps(self.machine.graph(), rows.len(), self.budget.work_left(0.3)),
-            0.0,
-        );
+        let (mut sweeps, mut tried) =
+            (RowReplicas::sweeps(self.machine.graph(), rows.len(), &self.budget, 0.3), 0.0);
         loop {
             let is_open = |row: &usize| found[*row].as_ref().is_none_or(|own| !own.converged);
             let mut open = (0..rows.len()).filter(is_open).collect_vec();

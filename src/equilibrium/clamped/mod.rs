@@ -86,8 +86,7 @@ impl<'a> Inference<'a> {
             let part = budget.work_left(1.0) / rows.len() as f64;
             bound = part < 20.0 * RowEstimator::least_work(machine, rows);
             if bound {
-                let sweeps =
-                    RowReplicas::sweeps(machine.graph(), rows.len(), budget.work_left(1.0));
+                let sweeps = RowReplicas::sweeps(machine.graph(), rows.len(), &budget, 1.0);
                 let setup = Setup { seed, device, ..Setup::default() };
                 let sums = RowReplicas::new(machine, rows.len(), sweeps, &setup, observer)?
                     .log_sums(rows)?;

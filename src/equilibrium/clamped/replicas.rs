@@ -3,6 +3,7 @@
 use super::chains::{ClampedChains, Start};
 use crate::chains::{self, BATCH, Setup};
 use crate::machine::{Graph, state_at};
+use crate::run::Budget;
 use crate::statistics::{largest, log_mean_exp};
 use crate::vector::add_singles;
 use crate::{Error, Machine, Observer, Result, States, UNKNOWN, seed};
@@ -12,6 +13,8 @@ use rayon::prelude::*;
 
 /// The limits on what one row gets at first, in sweeps of one chain.
 const SWEEPS_PER_ROW: (f64, f64) = (144.0, 6400.0);
+/// A time limit may cut that down to this, which is too few to judge by.
+const HURRIED_SWEEPS: f64 = 24.0;
 /// A row has a replica for so many of its sweeps, within these limits.
 const SWEEPS_PER_REPLICA: usize = 100;
 const REPLICAS: (usize, usize) = (4, BATCH);
@@ -54,9 +57,11 @@ impl<'a> RowReplicas<'a> {
             * (1.7 * chains::sweep_work(graph) / BATCH as f64 + graph.slot_count() as f64)
     }
 
-    /// The sweeps that so much work gives each row.
-    pub fn sweeps(graph: &Graph, rows: usize, work: f64) -> usize {
-        (work / Self::work(graph, rows, 1)).clamp(SWEEPS_PER_ROW.0, SWEEPS_PER_ROW.1) as usize
+    /// The sweeps that a share of the budget gives each row.
+    pub fn sweeps(graph: &Graph, rows: usize, budget: &Budget, share: f64) -> usize {
+        let least = if budget.time_left().is_some() { HURRIED_SWEEPS } else { SWEEPS_PER_ROW.0 };
+        (budget.work_left(share) / Self::work(graph, rows, 1)).clamp(least, SWEEPS_PER_ROW.1)
+            as usize
     }
 
     pub fn new(
@@ -92,9 +97,9 @@ impl<'a> RowReplicas<'a> {
     ) -> Result<Vec<RowEstimate>> {
         let mut found = self.by_pages(rows, |own, page| own.of_page(page, slots, draws))?;
         // Where rows have several wells, a few replicas often fall into the same one by chance.
-        if self.replicas < 16
-            && 20 * found.iter().filter(|row| !row.converged).count() > found.len()
-        {
+        let failures = found.iter().filter(|row| !row.converged).count();
+        let hurried = ((3 * self.third * self.replicas) as f64) < SWEEPS_PER_ROW.0;
+        if hurried || (self.replicas < 16 && 20 * failures > found.len()) {
             found.iter_mut().for_each(|row| row.converged = false);
         }
         Ok(found)

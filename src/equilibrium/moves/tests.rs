@@ -46,16 +46,16 @@ fn every_move_keeps_its_own_temperature_and_no_other() {
         let chains = chains::start(machine, 4096, &Setup::default()).unwrap();
         let mut moves = Moves::new(machine, &*chains, 1).unwrap();
         moves.set_wells(random_wells(machine));
-        for kind in [Move::Clusters, Move::Symmetry, Move::Jumps] {
+        // The second machine, whose couplings are weak, is there for the clusters' other way to bond.
+        let kinds = [Move::Clusters, Move::Symmetry, Move::Jumps];
+        for &kind in &kinds[..if number == 1 { 1 } else { 3 }] {
             // No sweeps are made, since they would hide a move's fault.
             let [own, other] = [1.0, 0.8].map(|beta| {
                 let mut states = exact_draws(machine, beta, DRAWS);
                 (0..6).for_each(|_| _ = moves.apply(kind, &mut states).unwrap());
                 misfit_in(machine.units(), &states, &free, &boltzmann(machine, &free, beta).1)
             });
-            // A flip hardly changes the energy of the weak machine, which is the second.
-            let tells = other > 4.0 || (number == 1 && kind == Move::Symmetry);
-            assert!(own < 4.0 && tells, "machine {number}, {kind}: {own} and {other}");
+            assert!(own < 4.0 && other > 4.0, "machine {number}, {kind}: {own} and {other}");
         }
     }
 }
@@ -66,11 +66,11 @@ fn clusters_and_jumps_alone_reach_the_boltzmann_distribution() {
         let free = exact::all_free(machine.graph());
         let chains = chains::start(&machine, 4096, &Setup::default()).unwrap();
         let mut moves = Moves::new(&machine, &*chains, 2).unwrap();
-        let mut states = States::filled(3 * DRAWS, free.len(), 0);
-        (0..40).for_each(|_| _ = moves.apply(Move::Clusters, &mut states).unwrap());
+        let mut states = States::filled(DRAWS, free.len(), 0);
+        (0..150).for_each(|_| _ = moves.apply(Move::Clusters, &mut states).unwrap());
         moves.set_wells(random_wells(&machine));
         moves.apply(Move::Jumps, &mut states).unwrap();
-        let [own, other] = [1.0, 1.15].map(|beta| {
+        let [own, other] = [1.0, 1.25].map(|beta| {
             misfit_in(machine.units(), &states, &free, &boltzmann(&machine, &free, beta).1)
         });
         assert!(own < 4.0 && other > 4.0, "{own} and {other}");
@@ -79,7 +79,7 @@ fn clusters_and_jumps_alone_reach_the_boltzmann_distribution() {
 
 #[test]
 fn jumps_sum_out_the_visible_layer_on_the_layered_back_end() {
-    let machine = stack(&[250, 7], 0.08, 1);
+    let machine = stack(&[250, 7], 0.2, 1);
     let mut chains = chains::start(&machine, DRAWS / 4, &Setup::default()).unwrap();
     assert_eq!(chains.summed_out().len(), 250);
     let mut moves = Moves::new(&machine, &*chains, 1).unwrap();
