@@ -48,6 +48,7 @@ pub enum Setting {
     Threads,
     Title,
     Update,
+    Wells,
 
     // Learning.
     Batch,

@@ -8,11 +8,12 @@ from heatbath import _native, options, results
 from heatbath.chains import Chains
 from heatbath.commands import data, fit, load, posterior
 from heatbath.machine import Fit, Machine
-from heatbath.results import HeatbathWarning
+from heatbath.results import ConvergenceWarning, HeatbathWarning
 
 __version__ = _native.VERSION
 __all__ = [
     "Chains",
+    "ConvergenceWarning",
     "Fit",
     "HeatbathWarning",
     "Machine",

@@ -11,7 +11,7 @@ from heatbath import _data, _native
 from heatbath._arrays import spelled
 from heatbath._cluster import cluster_of
 from heatbath._progress import shown
-from heatbath.results import HeatbathWarning, Result, Rows
+from heatbath.results import ConvergenceWarning, HeatbathWarning, Result, Rows
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Result)
@@ -39,12 +39,12 @@ class Reply:
         return result
 
 
-def warn(message: str) -> None:
+def warn(message: str, unconverged: bool = False) -> None:
     """Blames the user's own line."""
     frame, level = sys._getframe(), 1
     while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, HeatbathWarning, stacklevel=level)
+    warnings.warn(message, ConvergenceWarning if unconverged else HeatbathWarning, stacklevel=level)
 
 
 def _product(made: Any) -> Any:
@@ -68,9 +68,10 @@ def call(command: str, arguments: Mapping[str, Any], finish: Callable[[Reply], T
         given["from_"] = given["from_"]._native
     _data.convert_tables(given, given.get("model") or given.get("from_"))
     with shown(progress) as display, cluster_of(client) as cluster:
-        fields, summary, notes, products, stop = _native.call(command, given, display, cluster)
+        answer = _native.call(command, given, display, cluster)
+    fields, summary, notes, failed_checks, products, stop = answer
     for message in [*notes, *fields["warnings"]]:
-        warn(message)
+        warn(message, message in failed_checks)
     result = finish(Reply(fields, summary, {name: _product(made) for name, made in products}))
     if stop is not None:
         vars(stop)["result"] = result

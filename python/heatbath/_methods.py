@@ -15,6 +15,10 @@ from heatbath._progress import Progress
 from heatbath.options import Columns, Device, Identity, Path, States, Weights
 
 
+def _described(reply: Reply) -> results.Description:
+    return reply.filling(results.Wells() if "wells" in reply.fields else results.Description())
+
+
 class Commands(Contents):
     """The part of a `Machine` that runs commands."""
 
@@ -29,6 +33,7 @@ class Commands(Contents):
         effort: float = 1.0,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         device: Device = "cpu",
@@ -101,6 +106,7 @@ class Commands(Contents):
         identity: Identity | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         device: Device = "cpu",
@@ -136,6 +142,7 @@ class Commands(Contents):
         focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         device: Device = "cpu",
@@ -168,6 +175,7 @@ class Commands(Contents):
         focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         device: Device = "cpu",
@@ -200,6 +208,7 @@ class Commands(Contents):
         focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         progress: Progress = None,
@@ -228,6 +237,7 @@ class Commands(Contents):
         clamp: States | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         progress: Progress = None,
@@ -251,6 +261,7 @@ class Commands(Contents):
         clamp: States | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         progress: Progress = None,
@@ -269,6 +280,7 @@ class Commands(Contents):
         self,
         data: Data | None = None,
         *,
+        wells: bool = False,
         matrix: bool = False,
         pairs: bool = False,
         strengths: bool = False,
@@ -288,6 +300,7 @@ class Commands(Contents):
         identity: Identity | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         device: Device = "cpu",
@@ -298,6 +311,7 @@ class Commands(Contents):
 
         Args:
             data: Rows to check it against.
+            wells: Also list the wells, as `wells()` does; they are then what `output` holds.
             matrix: Write a labelled matrix, not a list.
             pairs: Write the couplings of a machine of sequences, not its contacts.
             strengths: Write one weight for each pair of categorical units.
@@ -306,7 +320,28 @@ class Commands(Contents):
             count: Samples to draw for the checks.
             output: The report as .html, or the couplings or contacts as .csv or .graphml.
         """
-        return call("show", locals(), lambda reply: reply.filling(results.Description()))
+        return call("show", locals(), _described)
+
+    @command
+    def wells(
+        self,
+        *,
+        maximize: bool = False,
+        output: Path | None = None,
+        time: float | None = None,
+        seed: int | None = 0,
+        threads: int | None = None,
+        device: Device = "cpu",
+        progress: Progress = None,
+        client: Any = None,
+    ) -> results.Wells:
+        """Lists the local minima of the energy from the likeliest down, with each basin's share.
+
+        Args:
+            output: A CSV file for each well's share, energy and state.
+        """
+        given = dict(locals(), wells=True)
+        return call("show", given, lambda reply: reply.filling(results.Wells()))
 
     @command
     def scan(
@@ -325,6 +360,7 @@ class Commands(Contents):
         focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
+        time: float | None = None,
         seed: int | None = 0,
         threads: int | None = None,
         progress: Progress = None,

@@ -147,6 +147,7 @@ def posterior(
     focus: str | None = None,
     identity: Identity | None = None,
     output: Path | None = None,
+    time: float | None = None,
     seed: int | None = 0,
     threads: int | None = None,
     progress: Progress = None,

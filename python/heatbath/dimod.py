@@ -234,7 +234,7 @@ class BoltzmannSampler(_Sampler):
     """Draws from `P(x) ∝ exp(−beta · E(x))`: exactly, or from chains whose mixing is checked."""
 
     def __init__(self) -> None:
-        keywords = ["beta", "num_reads", "seed", "method", "effort", "progress", "client"]
+        keywords = ["beta", "num_reads", "seed", "method", "effort", "time", "progress", "client"]
         self.parameters = {keyword: [] for keyword in keywords}
         self.properties = {}
 
@@ -247,6 +247,7 @@ class BoltzmannSampler(_Sampler):
         *,
         method: Any = None,
         effort: float = 1.0,
+        time: float | None = None,
         progress: Progress = None,
         client: Any = None,
         **unknown: Any,
@@ -259,6 +260,7 @@ class BoltzmannSampler(_Sampler):
             seed: By default a fresh one.
             method: "exact", "sweeps" or "tempering" overrides the automatic choice.
             effort: Multiplies the work that chains may spend on mixing.
+            time: Seconds, in place of the effort. If they run out, there are fewer reads.
             progress: Whether to show a bar; by default, in a terminal or notebook.
             client: A Dask client, over whose workers the work is spread.
         """
@@ -272,6 +274,7 @@ class BoltzmannSampler(_Sampler):
             temperature=0.0 if frozen else 1.0,
             method=method,
             effort=effort,
+            time=time,
             seed=_seed(seed),
             progress=progress,
             client=client,

@@ -174,6 +174,8 @@ class Fit(Machine, results.Result):
     method: str
     rows: int
     converged: bool
+    misfit: float | None = None
+    """In fresh draws, the largest gap of a term's mean, in its standard deviations."""
     l2: float
     penalty: str
     couplings: int

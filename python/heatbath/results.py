@@ -13,6 +13,10 @@ class HeatbathWarning(UserWarning):
     """What the command would print as a warning or a note."""
 
 
+class ConvergenceWarning(HeatbathWarning):
+    """A result failed its check of convergence, and may be wrong."""
+
+
 class Result:
     """A command's JSON fields, as attributes. One that does not apply is None."""
 
@@ -76,6 +80,7 @@ class Samples(Rows):
 
     rows: int
     method: str
+    moves: list[str] | None = None
     converged: bool
     r_hat: float
     effective: float
@@ -112,9 +117,11 @@ class Score(Result):
     log_z: float
     log_z_error: float | None
     exact: bool
+    converged: bool | None = None
     log_z_forward: float | None = None
     log_z_reverse: float | None = None
     log_likelihood: float | None = None
+    log_likelihood_error: float | None = None
     row_error: float | None = None
     bound: bool | None = None
     rows: int | None = None
@@ -131,6 +138,8 @@ class Filled(Rows):
     expected_wrong: float | None = None
     imputations: int | None = None
     exact: bool
+    converged: bool | None = None
+    unconverged_rows: int | None = None
 
 
 class Features(Rows):
@@ -139,6 +148,8 @@ class Features(Rows):
     rows: int
     features: int
     exact: bool
+    converged: bool | None = None
+    unconverged_rows: int | None = None
 
 
 class Memories(Rows):
@@ -191,6 +202,7 @@ class Posterior(Result):
 
     weights: list[dict[str, Any]]
     converged: bool
+    r_hat: float | None = None
     draws: Rows
     """A column for each weight."""
 
@@ -210,6 +222,29 @@ class Description(Result):
     strongest: list[dict[str, Any]]
     notes: dict[str, str]
     checks: dict[str, Any] | None = None
+    converged: bool | None = None
+    """Whether the draws behind the checks and the wells converged."""
+
+
+class Wells(Description):
+    """A machine's local minima, from the likeliest down."""
+
+    well_count: int
+    wells: list[dict[str, Any]]
+    """The first ten."""
+    exact: bool
+    shares: Floats
+    """The probability of each one's basin."""
+    energies: Floats
+    states: Rows
+    """A row of all the units for each."""
+
+    def to_frame(self) -> Any:
+        """The same as a pandas data frame."""
+        import pandas
+
+        figures = pandas.DataFrame({"share": self.shares, "energy": self.energies})
+        return figures.join(self.states.to_frame())
 
 
 class Scan(Result):

@@ -107,8 +107,8 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         else:
             with shown(bool(self.verbose)) as display:
                 machine, warnings = _native.fit_rbm(_levels(X), settings, display)
-            for warning in warnings:
-                warn(warning)
+            for warning, unconverged in warnings:
+                warn(warning, unconverged)
         self._steps = 0
         self._adopt(machine, X, settings["seed"])
         return self

@@ -46,8 +46,8 @@ fn either(table: ResultTable) -> Product {
     }
 }
 
-/// Runs a command. Gives its JSON fields, its summary, its notes, its products by name, and the
-/// exception that cut it short.
+/// Runs a command. Gives its JSON fields, its summary, its notes, the warnings that tell of a
+/// failed check of convergence, its products by name, and the exception that cut it short.
 #[pyfunction]
 pub fn call(
     command: &str,
@@ -80,7 +80,12 @@ pub fn call(
             DataResult::Rows(table, _) => [("table", states(table))],
             DataResult::Machine(start) => machine(*start),
         }),
-        "show" => call.answer(api::show, |_| []),
+        "show" => call.answer(api::show, |made| {
+            made.wells.into_iter().flat_map(move |wells| {
+                let (shares, energies) = (series(wells.shares), series(wells.energies));
+                [("states", states(wells.states)), ("shares", shares), ("energies", energies)]
+            })
+        }),
         "scan" => call.answer(api::scan, |made| {
             [
                 ("units", Product::Words(made.units)),
@@ -120,13 +125,15 @@ impl Call<'_> {
                 self.keywords.keys()
             )));
         }
-        let ((summary, notes, products), stop) =
+        let ((summary, notes, failed, products), stop) =
             stoppable(py, &self.display, self.cluster, |watch| {
                 let outcome = command(&request, watch)?;
-                Ok((outcome.summary(spell), lock(&watch.notes).clone(), products(outcome.result)))
+                let (summary, notes) = (outcome.summary(spell), lock(&watch.notes).clone());
+                let failed = outcome.failed_checks.iter().map(|warning| warning.spelled(spell));
+                Ok((summary, notes, Vec::from_iter(failed), products(outcome.result)))
             })?;
         let fields = pythonize::pythonize(py, &summary.fields)?;
         let (products, stop) = (Vec::from_iter(products), stop.map(|stop| stop.into_value(py)));
-        (fields, summary.text(), notes, products, stop).into_py_any(py)
+        (fields, summary.text(), notes, failed, products, stop).into_py_any(py)
     }
 }

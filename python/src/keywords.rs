@@ -56,7 +56,7 @@ macro_rules! reader {
 }
 
 requests! {
-    Compute() { seed, threads, device } [];
+    Compute() { seed, time, threads, device } [];
     ProblemOptions() { format, maximize, instance, vartype } [];
     TableOptions() {
         drop, columns, transpose, weights, threshold, categorical, sheet, alphabet, focus,
@@ -67,11 +67,11 @@ requests! {
     TrainingOptions() { rate, rate_decay, epochs, batch, chains, sweeps, updates } [];
     ActivityRule() { update, steps, updates, temperature, cooling, start, clamp = assignments } [];
 
-    FitRequest(data) { output, method, l2, l1, valid, time, resume, curve }
+    FitRequest(data) { output, method, l2, l1, valid, resume, curve }
         [architecture, inference, training, table, compute];
     SampleRequest(model) { count, output, temperature, clamp = assignments, method, effort }
         [problem, compute];
-    AnnealRequest(model) { output, best, start, clamp = assignments, time, target, sweeps, reads }
+    AnnealRequest(model) { output, best, start, clamp = assignments, target, sweeps, reads }
         [problem, compute];
     ScoreRequest(model) { data, output, method, temperature, effort, sweeps, chains }
         [table, problem, compute];
@@ -84,8 +84,9 @@ requests! {
     EquilibriumRequest(model) { output, runs, with_hidden } [activity, problem, compute];
     PosteriorRequest(data) { output, prior, count } [architecture, table, compute];
     DataRequest(name) { output, size, count, seed } [];
-    ShowRequest(model) { data, output, matrix, pairs, strengths, coding, title, count, effort }
-        [table, problem, compute];
+    ShowRequest(model) {
+        data, output, wells, matrix, pairs, strengths, coding, title, count, effort
+    } [table, problem, compute];
     ScanRequest(model, sequence) { output, row } [table, problem, compute];
     ConvertRequest(model) { output, to } [problem];
 }

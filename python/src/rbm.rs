@@ -6,7 +6,7 @@ use crate::spelling::spell;
 use crate::work::{Display, guarded, lock, whole};
 use heatbath::machine::{self, Graph, Spelling, Unit};
 use heatbath::table::Cells;
-use heatbath::{Error, Table, learn, sample};
+use heatbath::{Error, Message, Table, learn, sample};
 use pyo3::prelude::*;
 use std::sync::Mutex;
 
@@ -108,16 +108,21 @@ impl From<Estimator> for learn::Settings {
     }
 }
 
-/// The machine, and what the user should know of it.
+/// The machine, and its warnings, each with whether it tells of a failed check of convergence.
 #[pyfunction]
 pub fn fit_rbm(
     py: Python,
     levels: Array<u8>,
     settings: Estimator,
     display: Display,
-) -> PyResult<(Machine, Vec<String>)> {
+) -> PyResult<(Machine, Vec<(String, bool)>)> {
     let fit = whole(py, &display, |watch| learn::fit(&table(levels)?, &settings.into(), watch))?;
-    Ok((fit.machine.into(), fit.warnings.iter().map(|warning| warning.spelled(spell)).collect()))
+    // The estimator has none of the keywords that a remedy may name.
+    let spell = |setting, value: Option<&str>| format!("{} in heatbath.fit", spell(setting, value));
+    let told =
+        |warning: &Message| (warning.spelled(spell), fit.failed_check.as_ref() == Some(warning));
+    let warnings = fit.warnings.iter().map(told).collect();
+    Ok((fit.machine.into(), warnings))
 }
 
 #[pyclass(frozen, module = "heatbath._native")]

@@ -121,6 +121,8 @@ def test_pickles_of_the_first_release_load_whole(root):
     assert fit.converged and len(fit.standard_errors) == 3 and "converged" in fit.summary
     for score in [kept["score"], fit.score(rows)]:
         assert np.exp(score.log_probabilities) == pytest.approx([0.4, 0.4, 0.1, 0.1])
+    assert kept["score"].converged is kept["samples"].moves is fit.misfit is None
+    assert "log Z" in repr(kept["score"]) and "drew" in repr(kept["samples"])
     assert kept["samples"].to_frame().to_dict("list") == {"a": [1] * 3, "b": [0] * 3}
     assert kept["best"].to_dict() == kept["qubo"].anneal().to_dict() == {0: 0, (1, "x"): 1}
     assert np.array_equal(kept["qubo"].energy(kept["trace"].trace), kept["trace"].energies)

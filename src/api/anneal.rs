@@ -5,13 +5,12 @@ use super::{output, states};
 use crate::anneal::{Settings, Solution};
 use crate::formats::{self, Format, Loaded, ProblemOptions};
 use crate::machine::Sense;
-use crate::report::words::{counted, number};
-use crate::{Error, Result, Setting, States, message, statistics};
+use crate::report::words::{counted, needs_time, number};
+use crate::{Error, Result, Setting, States, statistics};
 use itertools::Itertools;
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 const OTHERS_SHOWN: usize = 9;
 
@@ -28,8 +27,6 @@ pub struct AnnealRequest {
     pub start: InitialState,
     /// Units to hold.
     pub clamp: Vec<Assignment>,
-    /// Search this long; by default the length follows from the problem's size.
-    pub time: Option<Duration>,
     /// Stop on reaching this objective.
     pub target: Option<f64>,
     /// Run plain independent anneals of exactly this length.
@@ -38,7 +35,7 @@ pub struct AnnealRequest {
     pub reads: Option<usize>,
     /// How the problem is read.
     pub problem: ProblemOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -57,8 +54,8 @@ pub struct AnnealResult {
 
 /// Solves a QUBO, Ising, max-cut or MaxSAT problem. It is an error if no feasible state is found.
 pub fn anneal(request: &AnnealRequest, host: &dyn Host) -> Result<Outcome<AnnealResult>> {
-    let AnnealRequest { time, target, sweeps, reads, best: keep, compute, .. } = *request;
-    let (Compute { seed, device, .. }, output) = (compute, request.output.as_deref());
+    let AnnealRequest { target, sweeps, reads, best: keep, compute, .. } = *request;
+    let (Compute { seed, time, device, .. }, output) = (compute, request.output.as_deref());
     compute.run(host, |call| {
         output::check_csv(output, &[request.model.path()])?;
         let model = request.model.load(&request.problem)?;
@@ -66,13 +63,13 @@ pub fn anneal(request: &AnnealRequest, host: &dyn Host) -> Result<Outcome<Anneal
         let start = request.start.resolve(machine)?;
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
         let settings = Settings { time, target, sweeps, reads, keep, start, clamps, seed, device };
-        let solution = call.timed(|| crate::anneal::anneal(machine, &settings, host))?;
+        let solution = call.self_timed(|| crate::anneal::anneal(machine, &settings, host))?;
         if !solution.feasible {
-            let unfound = "no state was found that keeps all the hard clauses; give a longer ";
+            let unfound = "no state was found that keeps all the hard clauses";
             return Err(match solution.exact {
                 _ if host.interrupted() => Error::Interrupted,
                 true => request.model.fault("no state keeps all the hard clauses"),
-                false => request.model.fault(message![unfound, Setting::Time]),
+                false => request.model.fault(needs_time(unfound)),
             });
         }
         call.write(output, |path| {

@@ -26,7 +26,7 @@ pub struct EquilibriumRequest {
     pub activity: ActivityRule,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed and threads.
+    /// The seed, time and threads.
     pub compute: Compute,
 }
 
@@ -53,8 +53,9 @@ pub fn equilibrium(
         output::check_csv(output, &[request.model.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
         let settings = request.activity.settings(machine, request.compute.seed)?;
-        let found = call
-            .timed(|| dynamics::equilibrium(machine, &settings, runs, request.with_hidden, host))?;
+        let found = call.timed(|observer| {
+            dynamics::equilibrium(machine, &settings, runs, request.with_hidden, observer)
+        })?;
 
         let (restarts, long_run) = (&found.restarts, &found.long_run);
         let columns =

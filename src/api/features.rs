@@ -1,6 +1,8 @@
 //! Each row's hidden activations.
 
-use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, Summarise, Summary, output};
+use super::output::CellCost;
+use super::{Compute, Dataset, Host, Input, NumberTable, Outcome};
+use super::{RowVerdict, Summarise, Summary, output};
 use crate::formats::{Loaded, ProblemOptions, TableOptions};
 use crate::report::words::counted;
 use crate::{Result, evaluate};
@@ -20,7 +22,7 @@ pub struct FeaturesRequest {
     pub table: TableOptions,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -29,8 +31,8 @@ pub struct FeaturesRequest {
 pub struct FeaturesResult {
     /// Each hidden unit's probability of being on, given each row.
     pub table: NumberTable,
-    /// Whether they are exact, and not estimated by chains.
-    pub exact: bool,
+    /// Whether they are exact, or from chains that converged.
+    pub verdict: RowVerdict,
 }
 
 /// Finds each row's hidden activations.
@@ -40,10 +42,15 @@ pub fn features(request: &FeaturesRequest, host: &dyn Host) -> Result<Outcome<Fe
         output::check_csv(output, &[request.model.path(), request.data.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
         let data = request.data.read_whole(&request.table, Some(machine), host)?.table;
-        let chances = call.timed(|| evaluate::features(machine, &data, seed, device, host))?;
+        let rows = data.rows().len();
+        call.reserve(rows, CellCost::Number.of_row(machine.graph().hidden().len(), output));
+        let chances =
+            call.timed(|observer| evaluate::features(machine, &data, seed, device, observer))?;
+        let verdict = RowVerdict { exact: chances.exact, unconverged: chances.unconverged };
+        verdict.check(rows, call);
         let table = NumberTable { header: chances.names(), values: chances.rounded() };
         call.write(output, |path| table.write(path))?;
-        Ok(FeaturesResult { table, exact: chances.exact })
+        Ok(FeaturesResult { table, verdict })
     })
 }
 
@@ -51,9 +58,9 @@ impl Summarise for FeaturesResult {
     fn summarise(&self, summary: &mut Summary) {
         let features = self.table.header.len();
         let rows = self.table.values.len() / features.max(1);
-        summary.extend(json!({"rows": rows, "features": features, "exact": self.exact}));
+        summary.extend(json!({"rows": rows, "features": features}));
         summary
             .line("found", format!("{} of {}", counted(features, "feature"), counted(rows, "row")));
-        summary.line("method", if self.exact { "exact" } else { "estimated by chains" });
+        self.verdict.summarise(summary);
     }
 }

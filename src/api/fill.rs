@@ -1,8 +1,9 @@
 //! Imputation and denoising.
 
 use super::invocation::{Invocation, exclude};
+use super::output::CellCost;
 use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, StateTable};
-use super::{Summarise, Summary, output};
+use super::{RowVerdict, Summarise, Summary, output};
 use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
 use crate::report::words::counted;
 use crate::{Machine, Result, Setting, States, Table, evaluate};
@@ -28,7 +29,7 @@ pub struct FillRequest {
     pub table: TableOptions,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -45,8 +46,8 @@ pub struct FillResult {
     pub expected_wrong: Option<f64>,
     /// The number of copies, if imputations were asked for.
     pub imputations: Option<usize>,
-    /// Whether it is exact, and not from chains.
-    pub exact: bool,
+    /// Whether it is exact, or from chains that converged.
+    pub verdict: RowVerdict,
 }
 
 /// Gives each missing cell its likeliest state, its probabilities, or several draws.
@@ -64,24 +65,39 @@ pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult
         let machine = &request.model.load(&request.problem)?.machine;
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let reading = request.data.read(&request.table, Some(machine), host)?;
-        let (table, expected_wrong, exact) = match imputations {
+        let (rows, filled) = (reading.table.rows().len(), reading.table.gap_count());
+        let row_cost = CellCost::Word.of_row(reading.table.columns().len(), output);
+        let imputations = imputations.map(|asked| {
+            let count = call.reserve(asked, rows as f64 * row_cost);
+            call.count_made(count, asked, "imputations");
+            count
+        });
+        let (table, expected_wrong, verdict) = match imputations {
             Some(count) => request.impute(machine, &reading.table, count, call)?,
             None => request.complete(machine, &reading, call)?,
         };
-        let (rows, filled) = (reading.table.rows().len(), reading.table.gap_count());
-        Ok(FillResult { table, rows, filled, expected_wrong, imputations, exact })
+        verdict.check(rows, call);
+        Ok(FillResult { table, rows, filled, expected_wrong, imputations, verdict })
     })
 }
 
-/// The table, the cells expected to be wrong, and whether it is exact.
-type Filling = Result<(ResultTable, Option<f64>, bool)>;
+/// The table, the cells expected to be wrong, and how they were found.
+type Filling = Result<(ResultTable, Option<f64>, RowVerdict)>;
 
 impl FillRequest {
     fn complete(&self, machine: &Machine, reading: &Reading, call: &mut Invocation) -> Filling {
-        let (Compute { seed, device, .. }, host) = (self.compute, call.host);
-        let chances = call.timed(|| match self.noise {
-            Some(noise) => evaluate::denoise(machine, &reading.table, noise, seed, device, host),
-            None => evaluate::fill(machine, &reading.table, seed, device, host),
+        let (Compute { seed, device, .. }, output) = (self.compute, self.output.as_deref());
+        let cost = match self.probabilities {
+            true => CellCost::Number
+                .of_row(machine.graph().slots_of(&machine.graph().visible()).len(), output),
+            false => CellCost::State.of_row(reading.table.columns().len(), output),
+        };
+        call.reserve(reading.table.rows().len(), cost);
+        let chances = call.timed(|observer| match self.noise {
+            Some(noise) => {
+                evaluate::denoise(machine, &reading.table, noise, seed, device, observer)
+            }
+            None => evaluate::fill(machine, &reading.table, seed, device, observer),
         })?;
         let table = if self.probabilities {
             ResultTable::Numbers(NumberTable { header: chances.names(), values: chances.rounded() })
@@ -91,14 +107,15 @@ impl FillRequest {
                 states: chances.likeliest(),
             })
         };
-        call.write(self.output.as_deref(), |path| match &table {
+        call.write(output, |path| match &table {
             // Where only the gaps change, the file keeps the form of the data's own.
             ResultTable::States(filled) if self.noise.is_none() => {
                 formats::write_filled(path, reading, &filled.states)
             }
             table => table.write(path),
         })?;
-        Ok((table, Some(chances.expected_wrong()), chances.exact))
+        let verdict = RowVerdict { exact: chances.exact, unconverged: chances.unconverged };
+        Ok((table, Some(chances.expected_wrong()), verdict))
     }
 
     fn impute(
@@ -108,9 +125,10 @@ impl FillRequest {
         count: usize,
         call: &mut Invocation,
     ) -> Filling {
-        let (Compute { seed, device, .. }, host) = (self.compute, call.host);
-        let copies = call.timed(|| evaluate::impute(machine, data, count, seed, device, host))?;
+        let Compute { seed, device, .. } = self.compute;
         let (units, rows) = (data.columns().to_vec(), data.rows().len());
+        let copies =
+            call.timed(|observer| evaluate::impute(machine, data, count, seed, device, observer))?;
         let states = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
         let stacked = StateTable { units, states };
         call.write(self.output.as_deref(), |path| {
@@ -122,24 +140,23 @@ impl FillRequest {
             };
             formats::write_records(path, header.collect(), (0..stacked.states.len()).map(record))
         })?;
-        Ok((ResultTable::States(stacked), None, copies.exact))
+        let verdict = RowVerdict { exact: copies.exact, unconverged: copies.unconverged };
+        Ok((ResultTable::States(stacked), None, verdict))
     }
 }
 
 impl Summarise for FillResult {
     fn summarise(&self, summary: &mut Summary) {
-        let Self { rows, filled, exact, .. } = *self;
+        let Self { rows, filled, verdict, .. } = *self;
         summary.extend(json!({"rows": rows, "filled": filled}));
         let cells = format!("{} in {}", counted(filled, "cell"), counted(rows, "row"));
         if let Some(count) = self.imputations {
             summary.field("imputations", count);
             summary.line("drew", format!("{cells}, {}", counted(count, "time")));
-            summary.line("method", if exact { "exact" } else { "by chains" });
         } else if let Some(wrong) = self.expected_wrong {
             summary.field("expected_wrong", wrong);
             summary.line("filled", format!("{cells}; the machine expects {wrong:.1} to be wrong"));
-            summary.line("method", if exact { "exact" } else { "estimated by chains" });
         }
-        summary.field("exact", exact);
+        verdict.summarise(summary);
     }
 }

@@ -11,7 +11,6 @@ use crate::report::words::{counted, number, with_error};
 use crate::{Error, Machine, Message, Result, Setting, Table, message, report};
 use serde_json::json;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 /// Past this many weights, the memory is stated before the start.
 const MANY_WEIGHTS: usize = 10_000_000;
@@ -31,8 +30,6 @@ pub struct FitRequest {
     pub l1: Option<f64>,
     /// Validation rows, in place of a share of the data.
     pub valid: Option<Input<Dataset>>,
-    /// A budget, which the schedule fits itself to.
-    pub time: Option<Duration>,
     /// Go on from the checkpoint that the same request left.
     pub resume: bool,
     /// A CSV file for the exact loss as it falls.
@@ -45,7 +42,7 @@ pub struct FitRequest {
     pub training: TrainingOptions,
     /// How the data is read.
     pub table: TableOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -65,7 +62,7 @@ pub struct InferenceOptions {
 }
 
 /// Overrides of the optimiser's automatic choices.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TrainingOptions {
     /// Plain gradient descent at this step.
     pub rate: Option<f64>,
@@ -106,9 +103,15 @@ pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> 
         let (reading, settings) = request.read(checkpoint.as_deref(), host)?;
         foresee(&reading.table, &settings, output, host)?;
         let checkpointer = Checkpointer::new(host, checkpoint.as_deref(), request.resume);
-        let fit = call.timed(|| learn::fit(&reading.table, &settings, &checkpointer))?;
+        let fit = call.self_timed(|| learn::fit(&reading.table, &settings, &checkpointer))?;
 
-        fit.warnings.iter().for_each(|warning| call.warn(warning.clone()));
+        call.note_override(request.method.is_some() || request.training != Default::default());
+        for warning in fit.warnings.iter().cloned() {
+            match fit.failed_check.as_ref() == Some(&warning) {
+                true => call.fail_check(warning),
+                false => call.warn(warning),
+            }
+        }
         call.write(output, |path| formats::write_machine(path, &fit.machine))?;
         let entropy = fit.log_likelihood.and_then(|_| reading.table.entropy());
         write_curve(curve, &fit, entropy, call)?;
@@ -134,7 +137,7 @@ impl FitRequest {
         };
         let reading = self.data.read_to_learn(&self.table, start.from.as_ref(), host)?;
         let valid = self.valid.as_ref().map(|valid| self.read_valid(valid, &reading.table, host));
-        let Self { method, l2, l1, time, compute: Compute { seed, device, .. }, .. } = *self;
+        let Self { method, l2, l1, compute: Compute { seed, time, device, .. }, .. } = *self;
         let InferenceOptions { sparse, select, gamma, bootstrap, block } = self.inference;
         let TrainingOptions { rate, rate_decay, epochs, batch, chains, sweeps, updates } =
             self.training;
@@ -223,6 +226,7 @@ impl Summarise for FitResult {
             "units": machine.units().len(),
             "hidden": machine.graph().hidden().len(),
             "converged": fit.converged,
+            "misfit": fit.misfit,
             "l2": fit.l2,
             "penalty": fit.penalty.to_string(),
             "couplings": machine.couplings().iter().filter(|&&weight| weight != 0.0).count(),
@@ -233,11 +237,19 @@ impl Summarise for FitResult {
         summary.messages("notes", &reading.notes);
         summary.lines(reading.summary());
         summary.line("machine", report::shape(machine.graph()));
-        let verdict = if fit.converged { "converged" } else { "not known to have converged" };
+        let verdict = match (fit.converged, &fit.failed_check) {
+            (true, _) => "converged",
+            (false, Some(_)) => "NOT converged",
+            (false, None) => "not known to have converged",
+        };
         summary
             .line("method", format!("{}, {}: {verdict}", fit.method, counted(fit.steps, "step")));
         summary.line("penalty", self.penalty());
         self.errors().into_iter().for_each(|errors| summary.line("errors", errors));
+        if let Some(misfit) = fit.misfit {
+            let gap = format!("{misfit:.3} standard deviations");
+            summary.line("misfit", format!("in fresh draws, no term's mean is off by over {gap}"));
+        }
         if let Some(r) = fit.correlation {
             summary.field("correlation", r);
             let text = format!("two-site correlations follow the data's with Pearson {r:.3}");

@@ -1,9 +1,10 @@
-//! What every command does around its own work: threads, timing, warnings and files.
+//! What every command does around its own work: threads, the time limit, warnings and files.
 
 use super::{Outcome, Spell};
-use crate::{Device, Error, Message, Observer, Result, Setting, Silent, message};
+use crate::report::words::needs_time;
+use crate::{Deadline, Device, Error, Message, Observer, Result, Setting, Silent, message};
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The program that calls a command. [`Silent`] is one that wants to hear nothing.
 pub trait Host: Observer {
@@ -32,11 +33,14 @@ pub trait Host: Observer {
 
 impl Host for Silent {}
 
-/// Where a command runs, and with which random numbers.
+/// Where a command runs, for how long, and with which random numbers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Compute {
-    /// The same seed gives the same result, on any number of threads.
+    /// Without a time, the same seed gives the same result on any number of threads.
     pub seed: u64,
+    /// A time limit, which takes the place of any effort. It covers reading and writing too, except
+    /// in [`fit`](super::fit()) and [`anneal`](super::anneal()), whose schedules fill it.
+    pub time: Option<Duration>,
     /// From 1 to [`MOST_THREADS`](Self::MOST_THREADS); otherwise the current `rayon` pool is used.
     pub threads: Option<u16>,
     /// Where chains run. The textbook's commands and [`scan`](super::scan()) run on the CPU.
@@ -54,13 +58,15 @@ impl Compute {
         command: impl FnOnce(&mut Invocation) -> Result<T> + Send,
     ) -> Result<Outcome<T>> {
         self.device.check()?;
-        let mut call = Invocation { host, outcome: Outcome::default() };
+        let (started, time, outcome) = (Instant::now(), self.time, Outcome::default());
+        let mut call = Invocation { host, started, time, by_default: time.is_none(), outcome };
         let result = match self.threads {
             None => command(&mut call),
             Some(threads) => pool(threads)?.install(|| command(&mut call)),
         }?;
-        let Outcome { seconds, written, warnings, .. } = call.outcome;
-        Ok(Outcome { result, seconds, written, warnings })
+        let Outcome { seconds, written, warnings, failed_checks, .. } = call.outcome;
+        let failed_by_default = call.by_default && !failed_checks.is_empty() && !host.interrupted();
+        Ok(Outcome { result, seconds, written, warnings, failed_checks, failed_by_default })
     }
 }
 
@@ -75,16 +81,93 @@ fn pool(threads: u16) -> Result<rayon::ThreadPool> {
 /// One command under way.
 pub(super) struct Invocation<'a> {
     pub host: &'a dyn Host,
+    started: Instant,
+    /// The time limit, less what is set aside for writing.
+    time: Option<Duration>,
+    /// Whether the user has left every budget and method to the command.
+    by_default: bool,
     outcome: Outcome<()>,
 }
 
 impl Invocation<'_> {
-    /// Does the long work whose time the outcome states.
-    pub fn timed<T: Send>(&mut self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    /// Does the long work whose time the outcome states, in the time that is left.
+    pub fn timed<T: Send>(
+        &mut self,
+        work: impl FnOnce(&dyn Observer) -> Result<T> + Send,
+    ) -> Result<T> {
+        self.timed_part(1.0, work)
+    }
+
+    /// The same for one of several jobs, which gets this share of the time that is left.
+    pub fn timed_part<T: Send>(
+        &mut self,
+        share: f64,
+        work: impl FnOnce(&dyn Observer) -> Result<T> + Send,
+    ) -> Result<T> {
         let started = Instant::now();
-        let result = watched(self.host, work);
-        self.outcome.seconds = Some(started.elapsed().as_secs_f64());
+        let result = self.watched(share, work);
+        *self.outcome.seconds.get_or_insert(0.0) += started.elapsed().as_secs_f64();
         result
+    }
+
+    /// The same for a job that has the time in its own settings, and must not be stopped by it.
+    pub fn self_timed<T: Send>(&mut self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.time = None;
+        self.timed(|_| work())
+    }
+
+    /// Does long work, which the host may show and stop, in a share of the time that is left.
+    pub fn watched<T: Send>(
+        &self,
+        share: f64,
+        work: impl FnOnce(&dyn Observer) -> Result<T> + Send,
+    ) -> Result<T> {
+        let host = self.host;
+        let deadline = self.time_left().map(|left| Deadline::after(left.mul_f64(share), host));
+        let observer = deadline.as_ref().map_or(host as &dyn Observer, |deadline| deadline);
+        host.begin();
+        // On a thread of the pool, each parallel step is spared a hand-over.
+        let result = rayon::scope(|_| work(observer));
+        host.end();
+        let ran_out = deadline.is_some_and(|deadline| deadline.has_passed()) && !host.interrupted();
+        match result {
+            Err(Error::Interrupted) if ran_out => {
+                Err(Error::invalid(needs_time("the time ran out before there was a result")))
+            }
+            result => result,
+        }
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        self.time.map(|time| time.saturating_sub(self.started.elapsed()))
+    }
+
+    /// Sets aside the time to deliver so many rows, but no more than half of what is left. Gives the
+    /// number of rows that this is enough for, or one.
+    pub fn reserve(&mut self, rows: usize, seconds_per_row: f64) -> usize {
+        let Some(left) = self.time_left() else { return rows };
+        let most = 0.5 * left.as_secs_f64();
+        let reserved = Duration::from_secs_f64(most.min(rows as f64 * seconds_per_row));
+        self.time = self.time.map(|time| time.saturating_sub(reserved));
+        rows.min(((most / seconds_per_row) as usize).max(1))
+    }
+
+    /// Warns if the time limit left fewer of something than were asked for.
+    pub fn count_made(&mut self, made: usize, asked: usize, things: &str) {
+        if made < asked && !self.host.interrupted() {
+            self.warn(needs_time(format!("there was time for only {made} of {asked} {things}")));
+        }
+    }
+
+    /// Takes note of whether the user has chosen a budget or a method, and so answers for it.
+    pub fn note_override(&mut self, is_given: bool) {
+        self.by_default &= !is_given;
+    }
+
+    /// Warns that the result failed its check of convergence.
+    pub fn fail_check(&mut self, warning: Message) {
+        self.outcome.failed_checks.push(warning.clone());
+        self.warn(warning);
     }
 
     /// Writes a file, if one was asked for.
@@ -100,15 +183,6 @@ impl Invocation<'_> {
     pub fn warn(&mut self, warning: impl Into<Message>) {
         self.outcome.warnings.push(warning.into());
     }
-}
-
-/// Does long work, which the host may show and stop.
-pub(super) fn watched<T: Send>(host: &dyn Host, work: impl FnOnce() -> T + Send) -> T {
-    host.begin();
-    // On a thread of the pool, each parallel step is spared a hand-over.
-    let result = rayon::scope(|_| work());
-    host.end();
-    result
 }
 
 /// If `wrong`, an error that begins with the setting.

@@ -48,6 +48,8 @@ mod scan;
 mod score;
 mod show;
 mod states;
+mod verdict;
+mod wells;
 
 pub use activity::ActivityRule;
 pub use anneal::{AnnealRequest, AnnealResult, anneal};
@@ -70,3 +72,5 @@ pub use scan::{ScanRequest, ScanResult, ScanSubject, scan};
 pub use score::{ScoreRequest, ScoreResult, score};
 pub use show::{ShowRequest, ShowResult, show};
 pub use states::{Assignment, InitialState};
+pub use verdict::RowVerdict;
+pub use wells::Wells;

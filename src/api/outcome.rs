@@ -16,6 +16,11 @@ pub struct Outcome<T> {
     pub written: Vec<PathBuf>,
     /// What the user should know before trusting the result.
     pub warnings: Vec<Message>,
+    /// Those of the warnings that tell of a failed check of convergence.
+    pub failed_checks: Vec<Message>,
+    /// Whether such a check failed although the request set no budget or method, and the host did
+    /// not stop the work.
+    pub failed_by_default: bool,
 }
 
 /// How a front end writes a setting, and a value for it.

@@ -70,6 +70,33 @@ impl ResultTable {
     }
 }
 
+/// How a cell is written, which decides how much of a time limit is set aside for it.
+#[derive(Clone, Copy)]
+pub(super) enum CellCost {
+    /// By [`formats::write_states`].
+    State,
+    /// As a text of its own, in a record.
+    Word,
+    Number,
+}
+
+impl CellCost {
+    /// Roughly the seconds that a row takes to gather and, if there is a file, to write.
+    pub fn of_row(self, cells: usize, output: Option<&Path>) -> f64 {
+        // For each cell, a little above what was measured on one core.
+        let nanoseconds = match (self, output) {
+            (_, None) => 3.0,
+            (Self::State, _) => 6.0,
+            (Self::Word, _) => 55.0,
+            (Self::Number, _) => 100.0,
+        };
+        let is_compressed = output.and_then(Path::extension).is_some_and(|end| end == "gz");
+        let compression = if is_compressed { 3.0 } else { 1.0 };
+        // A row costs about as much as ten more cells.
+        1e-9 * nanoseconds * compression * (cells + 10) as f64
+    }
+}
+
 /// Extensions that would mislead whoever opens a CSV file.
 const NOT_CSV: &str =
     "graphml h5 html jpg json mat npy npz parquet pdf png safetensors svg tsv xls xlsx";

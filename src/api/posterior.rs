@@ -4,7 +4,7 @@ use super::{Architecture, Compute, Dataset, Host, Input, NumberTable, Outcome};
 use super::{Summarise, Summary, output};
 use crate::formats::TableOptions;
 use crate::learn::{self, Belief, Posterior};
-use crate::report::words::counted;
+use crate::report::words::{counted, needs_time};
 use crate::{Result, Setting, message};
 use itertools::Itertools;
 use serde_json::json;
@@ -27,7 +27,7 @@ pub struct PosteriorRequest {
     pub architecture: Architecture,
     /// How the data is read.
     pub table: TableOptions,
-    /// The seed and threads.
+    /// The seed, time and threads.
     pub compute: Compute,
 }
 
@@ -42,15 +42,21 @@ pub struct PosteriorResult {
 
 /// Draws a small machine's weights from their posterior.
 pub fn posterior(request: &PosteriorRequest, host: &dyn Host) -> Result<Outcome<PosteriorResult>> {
-    let (prior, count) = (request.prior.unwrap_or(1.0), request.count.unwrap_or(4000));
+    let (prior, asked) = (request.prior.unwrap_or(1.0), request.count.unwrap_or(4000));
     request.compute.run(host, |call| {
         let (output, seed) = (request.output.as_deref(), request.compute.seed);
         output::check_csv(output, &[request.data.path()])?;
         let settings = learn::Settings { seed, ..request.architecture.settings()? };
         let data = request.data.read_to_learn(&request.table, settings.from.as_ref(), host)?.table;
-        let posterior = call.timed(|| learn::posterior(&data, &settings, prior, count, host))?;
+        // The rest of a time limit is for summing up the draws, and writing them.
+        let posterior = call.timed_part(0.8, |observer| {
+            learn::posterior(&data, &settings, prior, asked, observer)
+        })?;
 
         let beliefs = &posterior.beliefs;
+        let count = beliefs.first().map_or(asked, |belief| belief.draws.len());
+        call.count_made(count, asked, "draws");
+        call.note_override(request.count.is_some());
         let draws = NumberTable {
             header: beliefs.iter().map(|belief| names(&posterior, belief).join("*")).collect(),
             values: (0..count)
@@ -59,9 +65,19 @@ pub fn posterior(request: &PosteriorRequest, host: &dyn Host) -> Result<Outcome<
         };
         call.write(output, |path| draws.write(path))?;
         if !posterior.converged {
-            let doubt =
-                "the chains mixed slowly, so the intervals may be off; take more draws with ";
-            call.warn(message![doubt, Setting::Count]);
+            let doubt = format!(
+                "the chains did not mix (R-hat {:.3}), so the intervals may be off",
+                posterior.r_hat
+            );
+            call.fail_check(if !posterior.machine.graph().hidden().is_empty() {
+                let cause = "; flipping or swapping hidden units changes no likelihood, so their \
+                             weights have several modes. Fit the same data without them";
+                (doubt + cause).into()
+            } else if count < asked {
+                needs_time(doubt)
+            } else {
+                message![doubt, "; take more draws with ", Setting::Count]
+            });
         }
         Ok(PosteriorResult { posterior, draws })
     })
@@ -74,7 +90,7 @@ fn names<'a>(posterior: &'a Posterior, belief: &Belief) -> Vec<&'a str> {
 
 impl Summarise for PosteriorResult {
     fn summarise(&self, summary: &mut Summary) {
-        let Posterior { beliefs, converged, .. } = &self.posterior;
+        let Posterior { beliefs, converged, r_hat, .. } = &self.posterior;
         let as_json = |belief: &Belief| {
             json!({
                 "units": names(&self.posterior, belief),
@@ -85,7 +101,9 @@ impl Summarise for PosteriorResult {
             })
         };
         summary.field("weights", beliefs.iter().map(as_json).collect_vec());
-        summary.field("converged", *converged);
+        summary.extend(json!({"converged": converged, "r_hat": r_hat}));
+        let verdict = if *converged { "converged" } else { "NOT converged" };
+        summary.line("mixing", format!("{verdict}: R-hat {r_hat:.3}"));
         summary.line("weight", "   mean  spread      95% interval");
         for belief in beliefs.iter().take(WEIGHTS_SHOWN) {
             let Belief { mean, spread, interval: [low, high], .. } = belief;

@@ -56,7 +56,7 @@ pub struct RecallRequest {
     pub table: TableOptions,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed and threads.
+    /// The seed, time and threads.
     pub compute: Compute,
 }
 
@@ -89,7 +89,8 @@ pub fn recall(request: &RecallRequest, host: &dyn Host) -> Result<Outcome<Recall
         };
         let machine = &request.model.load(&request.problem)?.machine;
         let cues = request.cues.read(&request.table, Some(machine), host)?.table;
-        let memories = call.timed(|| hopfield::recall(machine, &cues, update, seed, host))?;
+        let memories =
+            call.timed(|observer| hopfield::recall(machine, &cues, update, seed, observer))?;
 
         let visible = machine.graph().visible();
         let states =

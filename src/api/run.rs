@@ -1,5 +1,6 @@
 //! One chain, step by step.
 
+use super::output::CellCost;
 use super::{ActivityRule, Compute, Host, Input, Outcome, StateTable, Summarise, Summary};
 use super::{output, states};
 use crate::formats::{self, Loaded, ProblemOptions};
@@ -19,7 +20,7 @@ pub struct RunRequest {
     pub activity: ActivityRule,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed and threads.
+    /// The seed, time and threads.
     pub compute: Compute,
 }
 
@@ -40,9 +41,12 @@ pub fn run(request: &RunRequest, host: &dyn Host) -> Result<Outcome<RunResult>> 
         let output = request.output.as_deref();
         output::check_csv(output, &[request.model.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
-        let settings = request.activity.settings(machine, request.compute.seed)?;
+        let mut settings = request.activity.settings(machine, request.compute.seed)?;
+        let asked = settings.steps;
+        settings.steps = call.reserve(asked, CellCost::Word.of_row(machine.units().len(), output));
         let dynamics::Trace { states, energies, temperatures } =
-            call.timed(|| dynamics::trace(machine, &settings, host))?;
+            call.timed(|observer| dynamics::trace(machine, &settings, observer))?;
+        call.count_made(temperatures.len(), asked, "steps");
         let trace = StateTable { units: machine.units().to_vec(), states };
         call.write(output, |path| {
             let header = ["step", "temperature", "energy"].map(String::from);

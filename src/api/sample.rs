@@ -1,12 +1,14 @@
 //! Draws from a machine.
 
 use super::invocation::{effort, refuse};
+use super::output::CellCost;
 use super::{Assignment, Compute, Host, Input, Outcome, StateTable, Summarise, Summary};
 use super::{output, states};
 use crate::formats::{self, Loaded, ProblemOptions};
-use crate::report::words::counted;
+use crate::report::words::{counted, needs_time};
 use crate::sample::{Method, Samples, Settings};
 use crate::{Error, Machine, Result, Setting, Temperature, learn, message};
+use itertools::Itertools;
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -29,7 +31,7 @@ pub struct SampleRequest {
     pub effort: Option<f64>,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -57,14 +59,24 @@ pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<Sample
         let visible = machine.graph().visible();
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let shape = as_sheet.then(|| image_shape(machine, visible.len())).transpose()?;
-        let count = count.unwrap_or(if as_sheet { 100 } else { 1000 });
+        let asked = count.unwrap_or(if as_sheet { 100 } else { 1000 });
+        let count = call.reserve(asked, CellCost::State.of_row(machine.units().len(), output));
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
         let settings = Settings { count, temperature, clamps, method, effort, seed, device };
-        let samples = call.timed(|| crate::sample::sample(machine, &settings, host))?;
+        let samples = call.timed(|observer| {
+            let samples = crate::sample::sample(machine, &settings, observer)?;
+            if samples.states.is_empty() { Err(Error::Interrupted) } else { Ok(samples) }
+        })?;
 
+        call.count_made(samples.states.len(), asked, "samples");
+        call.note_override(method.is_some() || request.effort.is_some());
         if !samples.converged {
-            let doubt = "the chains did not mix, so the samples may have the wrong proportions";
-            call.warn(message![doubt, "; raise ", Setting::Effort, " or ", Setting::Temperature]);
+            let doubt =
+                needs_time("the chains did not mix, so the samples may have the wrong proportions");
+            call.fail_check(match method {
+                Some(_) => message![doubt, ", or leave out ", Setting::Method],
+                None => doubt,
+            });
         }
         if machine.origin.training.method == Some(learn::Method::Pseudolikelihood) {
             call.warn(message![
@@ -90,11 +102,12 @@ fn image_shape(machine: &Machine, pixels: usize) -> Result<[usize; 2]> {
 
 impl Summarise for SampleResult {
     fn summarise(&self, summary: &mut Summary) {
-        let Samples { method, converged, r_hat, effective, spacing, .. } = self.samples;
+        let Samples { method, converged, r_hat, effective, spacing, ref moves, .. } = self.samples;
         let (rows, units) = (self.table.states.len(), self.table.units.len());
         summary.extend(json!({
             "rows": rows,
             "method": method,
+            "moves": moves,
             "converged": converged,
             "r_hat": r_hat,
             "effective": effective,
@@ -107,6 +120,9 @@ impl Summarise for SampleResult {
         let tempering = if method == Method::Tempering { " with tempering" } else { "" };
         let spacing = counted(spacing, "sweep");
         summary.line("method", format!("heat bath{tempering}, {spacing} between draws"));
+        if !moves.is_empty() {
+            summary.line("moves", moves.iter().join(", "));
+        }
         let mixing = match converged {
             true => {
                 format!("converged: R-hat {r_hat:.3}, worth {effective:.0} independent samples")

@@ -26,7 +26,7 @@ pub struct ScanRequest {
     pub table: TableOptions,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The threads.
+    /// The time and threads.
     pub compute: Compute,
 }
 
@@ -81,7 +81,7 @@ pub fn scan(request: &ScanRequest, host: &dyn Host) -> Result<Outcome<ScanResult
         output::check_csv(output, &[request.model.path(), file])?;
         let machine = &request.model.load(&request.problem)?.machine;
         let (row, states) = request.subject(machine, host)?;
-        let mutations = call.timed(|| evaluate::scan(machine, &states, host))?;
+        let mutations = call.timed(|observer| evaluate::scan(machine, &states, observer))?;
         let spelled = |&Mutation { unit, from, to, change }: &Mutation| {
             let unit = &machine.units()[unit];
             let [from, to] = [from, to].map(|state| unit.spelling.word(state).to_owned());

@@ -2,10 +2,11 @@
 
 use super::invocation::{effort, require};
 use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, input, output};
+use crate::equilibrium::LARGEST_LOG_Z_ERROR;
 use crate::evaluate::{self, Likelihood, Method, Score, Settings};
 use crate::formats::{self, Loaded, ProblemOptions, TableOptions};
-use crate::report::words::{counted, with_error};
-use crate::{Error, Result, Setting, Temperature, message};
+use crate::report::words::{counted, needs_time, with_error};
+use crate::{Error, Message, Result, Setting, Temperature, message};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -32,7 +33,7 @@ pub struct ScoreRequest {
     pub table: TableOptions,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -56,7 +57,13 @@ pub fn score(request: &ScoreRequest, host: &dyn Host) -> Result<Outcome<ScoreRes
         let reading = data.map(|data| data.read_whole(&request.table, Some(machine), host));
         let table = reading.transpose()?.map(|reading| reading.table);
         let settings = Settings { method, temperature, sweeps, chains, effort, seed, device };
-        let score = call.timed(|| evaluate::score(machine, table.as_ref(), &settings, host))?;
+        let score =
+            call.timed(|observer| evaluate::score(machine, table.as_ref(), &settings, observer))?;
+        let is_fixed = sweeps.or(chains).is_some();
+        call.note_override(method.is_some() || request.effort.is_some() || is_fixed);
+        if !score.converged() {
+            call.fail_check(doubt(&score, sweeps.is_some()));
+        }
         if let Some(Likelihood { rows, .. }) = &score.likelihood {
             let header = ["log_probability".into()];
             call.write(output, |path| formats::write_numbers(path, &header, rows))?;
@@ -65,11 +72,31 @@ pub fn score(request: &ScoreRequest, host: &dyn Host) -> Result<Outcome<ScoreRes
     })
 }
 
+/// Which estimate did not converge, and what helps.
+fn doubt(score: &Score, has_fixed_sweeps: bool) -> Message {
+    let fault = |what: &str, error: f64| {
+        format!(
+            "{what} did not converge: its error is {error:.2}, and the truth may lie further off"
+        )
+    };
+    match (score.log_z_error(), &score.likelihood) {
+        (..=LARGEST_LOG_Z_ERROR, Some(likelihood)) => {
+            needs_time(fault("a row's sum over its hidden and missing units", likelihood.sum_error))
+        }
+        (error, _) if has_fixed_sweeps => {
+            message![fault("log Z", error), "; give more ", Setting::Sweeps, ", or leave them out"]
+        }
+        (error, _) => needs_time(fault("log Z", error)),
+    }
+}
+
 impl Summarise for ScoreResult {
     fn summarise(&self, summary: &mut Summary) {
         let (log_z, error) = (self.log_z, self.log_z_error());
         let exact = self.ais.is_none() && self.mean_field.is_none();
         summary.extend(json!({"log_z": log_z, "log_z_error": error, "exact": exact}));
+        // The mean-field bound has no check to pass.
+        summary.field("converged", self.mean_field.is_none().then(|| self.converged()));
         if let Some(ais) = self.ais {
             summary.extend(json!({"log_z_forward": ais.forward, "log_z_reverse": ais.reverse}));
             summary.line("log Z", format!("{} (one standard error)", with_error(log_z, error)));
@@ -82,13 +109,21 @@ impl Summarise for ScoreResult {
             summary.extend(json!({"log_z_error": null, "bound": true}));
             summary.line("log Z", format!("at least {log_z:.6} (the mean-field bound)"));
         }
-        let Some(Likelihood { mean, row_error, bound, ref rows, .. }) = self.likelihood else {
+        if self.ais.is_some() || self.likelihood.as_ref().is_some_and(|own| own.sum_error > 0.0) {
+            summary.line("estimate", if self.converged() { "converged" } else { "NOT converged" });
+        }
+        let Some(Likelihood { mean, row_error, sum_error, bound, ref rows }) = self.likelihood
+        else {
             return;
         };
-        let rows = rows.len();
-        summary.extend(
-            json!({"log_likelihood": mean, "row_error": row_error, "bound": bound, "rows": rows}),
-        );
+        let (rows, error) = (rows.len(), error.hypot(sum_error));
+        summary.extend(json!({
+            "log_likelihood": mean,
+            "log_likelihood_error": error,
+            "row_error": row_error,
+            "bound": bound,
+            "rows": rows,
+        }));
         let doubt = " (a lower bound: the hidden and missing units are too many to sum)";
         let doubt = if bound { doubt } else { "" };
         summary.line("log-likelihood", format!("{} nats per row{doubt}", with_error(mean, error)));

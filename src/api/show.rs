@@ -1,7 +1,7 @@
-//! A machine's description, its checks of fit, and its report.
+//! A machine's description, its checks of fit, its wells and its report.
 
-use super::invocation::{effort, exclude, require, watched};
-use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, input, output};
+use super::invocation::{effort, exclude, require};
+use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, Wells, input, output};
 use crate::evaluate::{self, CheckSettings, Checks};
 use crate::formats::{Format, Loaded, ProblemOptions, Reading, TableOptions};
 use crate::machine::{Alphabet, Coding};
@@ -20,6 +20,8 @@ pub struct ShowRequest {
     pub data: Option<Input<Dataset>>,
     /// `.html` for the report; `.csv` or `.graphml` for the couplings, or for sequences the contacts.
     pub output: Option<PathBuf>,
+    /// List the wells, which are then what a `.csv` file holds.
+    pub wells: bool,
     /// Write a labelled matrix, not a list.
     pub matrix: bool,
     /// Write the couplings of a machine of sequences, not its contacts.
@@ -38,7 +40,7 @@ pub struct ShowRequest {
     pub table: TableOptions,
     /// How the machine is read.
     pub problem: ProblemOptions,
-    /// The seed, threads and device.
+    /// The seed, time, threads and device.
     pub compute: Compute,
 }
 
@@ -51,15 +53,27 @@ pub struct ShowResult {
     pub description: Vec<(&'static str, String)>,
     /// The data as it was read, and how the machine's samples compare with it.
     pub checked: Option<(Reading, Checks)>,
+    /// Its wells, if they were asked for.
+    pub wells: Option<Wells>,
 }
 
-/// Describes a machine, checks it against data, and writes its report or its couplings.
+impl ShowResult {
+    /// Whether the draws behind the checks and the wells converged; nothing if there are neither.
+    /// A machine that does not fit its data has not thereby failed to converge.
+    pub fn converged(&self) -> Option<bool> {
+        let of_checks = self.checked.iter().map(|(_, checks)| checks.converged);
+        of_checks.chain(self.wells.iter().map(|wells| wells.converged)).reduce(|a, b| a && b)
+    }
+}
+
+/// Describes a machine, checks it against data, and writes its report, couplings or wells.
 pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult>> {
     request.check_combinations()?;
     let (Compute { seed, device, .. }, effort) = (request.compute, effort(request.effort)?);
     let (data, output) = (request.data.as_ref(), request.output.as_deref());
     request.compute.run(host, |call| {
-        output::check(output, &[request.model.path(), data.and_then(Input::path)])?;
+        let check = if request.wells { output::check_csv } else { output::check };
+        check(output, &[request.model.path(), data.and_then(Input::path)])?;
         let model = request.model.load(&request.problem)?;
         let machine = &model.machine;
         output.iter().try_for_each(|output| request.check_layout(output, machine))?;
@@ -67,17 +81,28 @@ pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult
             (None, CheckSettings { samples: request.count, effort, seed, device });
         if let Some(data) = data {
             let reading = data.read_to_learn(&request.table, Some(machine), host)?;
-            let checks =
-                call.timed(|| evaluate::check(machine, &reading.table, &settings, host))?;
-            report::check_warnings(&checks).into_iter().for_each(|warning| call.warn(warning));
+            // The rest of a time limit is for the wells, or for drawing the report.
+            let share = if request.wells { 0.6 } else { 0.9 };
+            let checks = call.timed_part(share, |observer| {
+                evaluate::check(machine, &reading.table, &settings, observer)
+            })?;
+            report::check_warnings(&checks)
+                .into_iter()
+                .for_each(|warning| call.fail_check(warning));
             checked = Some((reading, checks));
         }
-        let checks = checked.as_ref().map(|(_, checks)| checks);
-        let notes = call.write(output, |path| {
-            watched(host, || report::write(path, machine, checks, &request.layout(host), host))
-        })?;
-        notes.into_iter().flatten().for_each(|note| host.note(&note));
-        Ok(ShowResult { description: report::summary(machine), model, checked })
+        call.note_override(request.effort.is_some());
+        let wells = request.wells.then(|| Wells::find(machine, seed, device, call)).transpose()?;
+        if let Some(wells) = &wells {
+            call.write(output, |path| wells.write(path))?;
+        } else if let Some(path) = output {
+            let (checks, layout) =
+                (checked.as_ref().map(|(_, checks)| checks), request.layout(host));
+            let notes = call
+                .watched(0.9, |observer| report::write(path, machine, checks, &layout, observer));
+            call.write(output, |_| notes)?.iter().flatten().for_each(|note| host.note(note));
+        }
+        Ok(ShowResult { description: report::summary(machine), model, checked, wells })
     })
 }
 
@@ -93,11 +118,12 @@ impl ShowRequest {
             coding,
             (Setting::Title, self.title.is_some()),
         ];
+        exclude(Setting::Wells, self.wells, &of_files)?;
         require(Setting::Output, self.output.is_some(), &of_files)?;
         let of_checks = [
             (Setting::Count, self.count.is_some()),
             (Setting::Effort, self.effort.is_some_and(|effort| effort != 1.0)),
-            (Setting::Device, self.compute.device != Device::Cpu),
+            (Setting::Device, self.compute.device != Device::Cpu && !self.wells),
         ];
         require(Setting::Data, self.data.is_some(), &of_checks)?;
         input::check_unread(self.data.as_ref(), &self.table)
@@ -157,6 +183,11 @@ impl Summarise for ShowResult {
             summary.lines(reading.summary());
             summary.lines(report::check_summary(checks));
             summary.field("checks", json!(checks));
+        }
+        self.wells.iter().for_each(|wells| wells.summarise(machine, summary));
+        if let Some(converged) = self.converged() {
+            summary.field("converged", converged);
+            summary.line("estimates", if converged { "converged" } else { "NOT converged" });
         }
     }
 }

@@ -12,9 +12,9 @@ use crate::learn::{self, Selection};
 use crate::machine::Coding;
 use crate::{Temperature, evaluate, sample};
 use std::path::PathBuf;
-use std::time::Duration;
 
 options! {
+    #[command(mut_arg("time", |time| time.help("A budget, which the schedule fits itself to")))]
     FitArgs => api::FitRequest {
         /// A table as text or a workbook, an alignment, idx images, .npy or .npz
         data: PathBuf,
@@ -33,9 +33,6 @@ options! {
         /// Held-out rows, in place of a share of the data
         #[arg(long, value_name = "FILE")]
         valid: Option<PathBuf> => file,
-        /// A budget, which the schedule fits itself to
-        #[arg(long, value_name = "SECONDS", value_parser = parse::seconds)]
-        time: Option<Duration>,
         /// Go on from the checkpoint that the same command left beside MODEL
         #[arg(long)]
         resume: bool,
@@ -116,15 +113,16 @@ options! {
         /// Overrides the automatic choice
         #[arg(long, value_parser = choice::<sample::Method>())]
         method: Option<sample::Method>,
-        /// Multiplies the work that chains may spend on mixing
-        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = effort)]
-        effort: f64,
+        /// Multiplies the work that chains may spend on mixing [default: 1]
+        #[arg(long, value_name = "X", value_parser = effort)]
+        effort: Option<f64>,
         #[command(flatten)]
         problem: ProblemArgs,
         #[command(flatten)]
         compute: DeviceArgs,
     }
 
+    #[command(mut_arg("time", |time| time.help("Search this long [default: from the problem's size]")))]
     AnnealArgs => api::AnnealRequest {
         /// A square matrix, lines of `i j w`, a Gset, QUBO or DIMACS file, or any machine
         #[arg(id = "problem", value_name = "PROBLEM")]
@@ -141,9 +139,6 @@ options! {
         /// Hold units in these states
         #[arg(long, value_name = "A=1,B=-1", value_delimiter = ',')]
         clamp: Vec<String> => assignments,
-        /// Search this long [default: from the problem's size]
-        #[arg(long, value_name = "SECONDS", value_parser = parse::seconds)]
-        time: Option<Duration>,
         /// Stop on reaching this value, in the file's own terms
         #[arg(long, value_name = "VALUE")]
         target: Option<f64>,
@@ -174,9 +169,9 @@ options! {
         /// The temperature [default: that of the fit, or 1]
         #[arg(long, value_name = "T")]
         temperature: Option<Temperature>,
-        /// Multiplies the work that estimates may take
-        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = effort)]
-        effort: f64,
+        /// Multiplies the work that estimates may take [default: 1]
+        #[arg(long, value_name = "X", value_parser = effort)]
+        effort: Option<f64>,
         /// Exactly this many AIS steps
         #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
         sweeps: Option<usize>,
@@ -300,9 +295,9 @@ options! {
         /// The standard deviation of each weight's normal prior
         #[arg(long, value_name = "SPREAD", default_value_t = 1.0)]
         prior: f64,
-        /// How many draws
-        #[arg(short = 'n', long, value_name = "N", default_value_t = 4000, value_parser = parse::whole::<usize>)]
-        count: usize,
+        /// How many draws [default: 4000]
+        #[arg(short = 'n', long, value_name = "N", value_parser = parse::whole::<usize>)]
+        count: Option<usize>,
         #[command(flatten)]
         architecture: ArchitectureArgs,
         #[command(flatten)]
@@ -330,7 +325,8 @@ options! {
     }
 
     #[command(mut_group("TableArgs", |columns| columns.requires("data")))]
-    #[command(mut_arg("device", |device| device.requires("data")))]
+    #[command(group = clap::ArgGroup::new("drawn").args(["data", "wells"]).multiple(true))]
+    #[command(mut_arg("device", |device| device.requires("drawn")))]
     ShowArgs => api::ShowRequest {
         /// A machine
         model: PathBuf,
@@ -339,6 +335,9 @@ options! {
         /// Write the report as .html, or the couplings as .csv or .graphml; for sequences, the contacts
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
+        /// List the local minima from the likeliest down, and write share,energy,state as .csv
+        #[arg(long, conflicts_with_all = ["matrix", "pairs", "strengths", "coding", "title"])]
+        wells: bool,
         /// Write a labelled matrix, not a list
         #[arg(long, requires = "output")]
         matrix: bool,
@@ -357,9 +356,9 @@ options! {
         /// Samples to draw for the checks [default: from the sizes of the data and the machine]
         #[arg(short = 'n', long, value_name = "N", requires = "data", value_parser = parse::whole::<usize>)]
         count: Option<usize>,
-        /// Multiplies the work that the checks may take
-        #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = effort, requires = "data")]
-        effort: f64,
+        /// Multiplies the work that the checks may take [default: 1]
+        #[arg(long, value_name = "X", value_parser = effort, requires = "data")]
+        effort: Option<f64>,
         #[command(flatten)]
         table: WeightedTableArgs,
         #[command(flatten)]

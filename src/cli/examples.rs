@@ -20,6 +20,7 @@ posterior survey.csv --columns owns_car,cycles -o draws.csv
 data bars-and-stripes --size 4 -o bars.csv
 show survey.safetensors survey.csv -o report.html
 show survey.safetensors -o pairs.csv
+show committee.json --wells -o wells.csv
 scan family.safetensors family.fasta -o mutations.csv
 convert torus.txt torus.qubo
 completions bash > ~/.local/share/bash-completion/completions/heatbath";

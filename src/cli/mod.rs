@@ -54,7 +54,7 @@ enum Command {
     Posterior(PosteriorArgs),
     /// Write a textbook ensemble
     Data(DataArgs),
-    /// Describe a machine, check it against data, and write its report or its couplings
+    /// Describe a machine, check it against data, and write its report, couplings or wells
     Show(ShowArgs),
     /// Score every single mutation of a sequence, or of a row
     Scan(ScanArgs),
@@ -63,7 +63,8 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, terminal: &Terminal, json: bool) -> Result<()> {
+    /// Gives the exit status.
+    fn run(self, terminal: &Terminal, json: bool) -> Result<u8> {
         match self {
             Self::Fit(own) => print(api::fit(&(*own).into(), terminal)?, json),
             Self::Sample(own) => print(api::sample(&own.into(), terminal)?, json),
@@ -113,8 +114,8 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     };
     let terminal = Terminal::new();
     match command.run(&terminal, json) {
-        Ok(()) if terminal.interrupted() => INTERRUPTED,
-        Ok(()) => 0,
+        Ok(_) if terminal.interrupted() => INTERRUPTED,
+        Ok(status) => status,
         Err(error) => {
             terminal::say("error", &error.message());
             if matches!(error, Error::Interrupted) { INTERRUPTED } else { FAILED }

@@ -8,6 +8,7 @@ use crate::formats::{Format, ProblemOptions, TableOptions, Vartype};
 use crate::machine::Alphabet;
 use crate::{Device, Temperature};
 use std::path::PathBuf;
+use std::time::Duration;
 
 options! {
     #[command(next_help_heading = "Reading a problem")]
@@ -107,7 +108,10 @@ options! {
 
     #[command(next_help_heading = "Running")]
     ComputeArgs => Compute {
-        /// The same seed gives the same result, on any number of threads
+        /// Finish within this time; work that has not converged may use all of it
+        #[arg(long, value_name = "SECONDS", value_parser = parse::seconds)]
+        time: Option<Duration>,
+        /// Without --time, the same seed gives the same result on any number of threads
         #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse::whole::<u64>)]
         seed: u64,
         /// Threads to use [default: all cores]

@@ -13,6 +13,8 @@ use std::time::Instant;
 
 /// The exit status after Ctrl-C.
 pub(super) const INTERRUPTED: u8 = 130;
+/// The exit status of a result that failed its check under the command's own choices.
+const NOT_CONVERGED: u8 = 3;
 
 const FIRST_DRAW_MS: u64 = 400;
 const REDRAW_MS: u64 = 100;
@@ -44,8 +46,8 @@ pub(super) fn say(kind: &str, message: &Message) {
     let _ = writeln!(std::io::stderr(), "{kind}: {}", printable(&message.spelled(flag)));
 }
 
-/// Prints the warnings, and then the summary as text or as JSON.
-pub(super) fn print(outcome: Outcome<impl Summarise>, json: bool) -> Result<()> {
+/// Prints the warnings, and then the summary as text or as JSON. Gives the exit status.
+pub(super) fn print(outcome: Outcome<impl Summarise>, json: bool) -> Result<u8> {
     outcome.warnings.iter().for_each(|warning| say("warning", warning));
     let summary = outcome.summary(flag);
     let text = if json { Value::Object(summary.fields).to_string() } else { summary.text() };
@@ -53,7 +55,7 @@ pub(super) fn print(outcome: Outcome<impl Summarise>, json: bool) -> Result<()> 
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::io(Path::new("standard output"), error))
         }
-        _ => Ok(()),
+        _ => Ok(if outcome.failed_by_default { NOT_CONVERGED } else { 0 }),
     }
 }
 

@@ -1,9 +1,9 @@
 //! The checks of fit in words.
 
 use super::summary::Line;
-use super::words::{rounded, with_error};
+use super::words::{needs_time, rounded, with_error};
+use crate::Message;
 use crate::evaluate::{Checks, Comparison, Estimate, Verdict};
-use crate::{Message, Setting, message};
 
 /// The families of statistics that were checked, with their names.
 pub(super) fn comparisons(checks: &Checks) -> impl Iterator<Item = (&'static str, &Comparison)> {
@@ -66,7 +66,7 @@ pub fn check_summary(checks: &Checks) -> Vec<Line> {
 
 /// What puts the checks themselves in doubt.
 pub fn check_warnings(checks: &Checks) -> Vec<Message> {
-    let unmixed = "the chains did not mix, so the checks may blame the machine for the samples' \
-                   faults; raise ";
-    Vec::from_iter((!checks.converged).then(|| message![unmixed, Setting::Effort]))
+    let doubt = "the chains did not mix, or log Z did not converge, so the checks may blame the \
+                 machine for the estimates' faults";
+    Vec::from_iter((!checks.converged).then(|| needs_time(doubt)))
 }

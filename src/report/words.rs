@@ -1,6 +1,12 @@
-//! Numbers formatted for people.
+//! Numbers and advice, worded for people.
 
 pub(crate) use crate::formats::counted;
+use crate::{Message, Setting, message};
+
+/// A fault that more time mends, with that remedy.
+pub(crate) fn needs_time(fault: impl Into<Message>) -> Message {
+    message![fault.into(), "; give a longer ", Setting::Time]
+}
 
 /// Seven significant digits, or all those of a whole number.
 pub(crate) fn number(value: f64) -> String {

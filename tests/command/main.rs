@@ -3,6 +3,7 @@
 mod bad_input;
 mod browser;
 mod contract;
+mod convergence;
 mod devices;
 mod documents;
 #[cfg(unix)]
@@ -10,6 +11,7 @@ mod interrupts;
 mod options;
 mod showing;
 mod textbook;
+mod wells;
 
 use serde_json::Value;
 use std::path::PathBuf;

@@ -114,6 +114,9 @@ fn draw_images(
     let count = images::tile_count(shape);
     let settings = sample::Settings { count, effort: SAMPLING_EFFORT, seed, ..Default::default() };
     let samples = sample::sample(machine, &settings, observer)?;
+    if samples.states.is_empty() {
+        return Err(crate::Error::Interrupted);
+    }
     Ok((samples.states.columns(&machine.graph().visible()), samples.converged))
 }
 
