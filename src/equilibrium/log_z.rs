@@ -103,7 +103,6 @@ pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observ
             estimate => estimates.push(estimate?),
         }
     }
-    trace!("{estimates:?} least {least_log_z}");
     // A pilot that was cut short and lucky must not stand for the long run of its own route.
     if estimates.len() > routes.len() {
         estimates.swap_remove(route);

@@ -86,7 +86,7 @@ pub(super) fn estimate(
     };
     let mut pooled = LogWeights::default();
     loop {
-        match runs.along(&path, count, &mut random, observer) {
+        match runs.along(&path, count, settings.steps.is_none(), &mut random, observer) {
             Err(Error::Interrupted) => return previous.map(whole).ok_or(Error::Interrupted),
             weights => pooled.extend(weights?),
         }

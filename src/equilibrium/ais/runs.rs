@@ -15,11 +15,14 @@ use crate::{Device, Error, Machine, Observer, Result, States, seed};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// The fewest forward runs in a group, and the most groups.
 pub(super) const GROUP: usize = 2 * BATCH;
 const MOST_GROUPS: usize = 64;
+/// A path takes one more step at a time for so many that it has.
+const STEPS_PER_STRIDE: usize = 4096;
 
 /// Where runs begin and end.
 #[derive(Clone, Serialize, Deserialize)]
@@ -56,6 +59,8 @@ pub(crate) struct AisRuns<'a> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct AisGroup {
     path: Arc<Schedule>,
+    /// Whether the path may be taken a few steps at a time.
+    strides: bool,
     first: usize,
     count: usize,
     seed: u64,
@@ -93,6 +98,7 @@ impl<'a> AisRuns<'a> {
         &self,
         path: &Schedule,
         count: usize,
+        strides: bool,
         random: &mut seed::Random,
         observer: &dyn Observer,
     ) -> Result<LogWeights> {
@@ -100,6 +106,7 @@ impl<'a> AisRuns<'a> {
         let path = Arc::new(path.clone());
         let group = |first: usize| AisGroup {
             path: path.clone(),
+            strides,
             first,
             count: size.min(count - first),
             seed: random.random(),
@@ -152,8 +159,15 @@ impl Job for AisRuns<'_> {
         let mut chains = self.chains(Precision::Rough, count, random.random())?;
         chains.set_states(&self.route.reference.draw(count, random.random()));
         let (mut forward, mut variances) = (vec![self.route.reference.log_z(); count], Vec::new());
+        // Weighing a layered machine costs a third of a step. A path is only long where chains are slow,
+        // and there it loses nothing by having a few sweeps to each weighing.
+        let strides = group.strides && !chains.summed_out().is_empty();
+        let stride = if strides { (path.steps() / STEPS_PER_STRIDE).clamp(1, 4) } else { 1 };
+        let transitions = |segment: Range<usize>| {
+            segment.clone().step_by(stride).map(move |at| [at, segment.end.min(at + stride)])
+        };
         for segment in segments(path) {
-            let gains = anneal(&mut *chains, path, segment.map(|at| [at, at + 1]), observer)?;
+            let gains = anneal(&mut *chains, path, transitions(segment), observer)?;
             variances.push(variance(&gains));
             add_multiple(&mut forward, 1.0, &gains);
         }
@@ -190,7 +204,12 @@ impl Job for AisRuns<'_> {
         let mut reverse = vec![-self.route.reference.log_z(); half];
         add_multiple(&mut reverse, -1.0, &self.unrounding(&mut *back)?);
         for (segment, added) in segments(path).zip(&mut variances).rev() {
-            let gains = anneal(&mut *back, path, segment.rev().map(|at| [at + 1, at]), observer)?;
+            let gains = anneal(
+                &mut *back,
+                path,
+                transitions(segment).rev().map(|[from, to]| [to, from]),
+                observer,
+            )?;
             // Where forward runs miss a phase transition, reverse runs still show it.
             *added += variance(&gains);
             add_multiple(&mut reverse, 1.0, &gains);
@@ -214,7 +233,7 @@ fn anneal(
         for ((sum, before), after) in gains.iter_mut().zip(before).zip(after) {
             *sum += after - before;
         }
-        chains.sweep(Rule::HeatBath, Betas::PerSweep(&[path.beta(to)]));
+        chains.sweep(Rule::HeatBath, Betas::PerBatch(&[path.beta(to)], from.abs_diff(to)));
         let along = to as f64 / (path.steps() - 1) as f64;
         let fraction = if to > from { along / 1.5 } else { 1.0 - along / 3.0 };
         if observer.stops("estimating log Z", fraction, None) {

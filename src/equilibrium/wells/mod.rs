@@ -8,5 +8,5 @@ mod survey;
 
 pub(crate) use clustering::{Profile, cluster, coarse};
 pub(crate) use mixture::Mixture;
-pub(crate) use search::{SEARCH_SWEEPS, cross_over, dispersed_starts, plain_starts, quench};
+pub(crate) use search::{cross_over, dispersed_starts, plain_starts, quench};
 pub(crate) use survey::{Survey, profiles};

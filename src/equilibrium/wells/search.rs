@@ -1,19 +1,19 @@
 //! Starts for chains, spread so that some chain falls into every deep well.
 
 use super::Mixture;
-use crate::chains::{Betas, Chains, Rule};
+use crate::chains::{self, BATCH, Betas, Chains, Rule};
 use crate::equilibrium::Schedule;
 use crate::machine::{Adjacency, Component, Unit};
+use crate::run::Budget;
 use crate::statistics::quantile;
 use crate::{Machine, Result, States, UNKNOWN, seed};
 use itertools::Itertools;
 use rand::{Rng, RngExt};
 use std::collections::BinaryHeap;
 
-const ANNEALING_SWEEPS: usize = 96;
+/// The sweeps of simulated annealing: the fewest, if the budget is tight, and the usual number.
+const ANNEALING_SWEEPS: (f64, f64) = (4.0, 96.0);
 const QUENCH: [f64; 6] = [f64::INFINITY; 6];
-/// What a search costs, in sweeps of as many chains as it starts.
-pub(crate) const SEARCH_SWEEPS: f64 = (ANNEALING_SWEEPS / 2 + 8 * QUENCH.len()) as f64;
 
 /// A start for each of the prototype's chains. Each kind makes a quarter of any run of them:
 /// - the deepest of many quenches, for wells that are deep but not wide;
@@ -25,13 +25,18 @@ pub(crate) const SEARCH_SWEEPS: f64 = (ANNEALING_SWEEPS / 2 + 8 * QUENCH.len()) 
 pub(crate) fn dispersed_starts(
     machine: &Machine,
     prototype: &dyn Chains,
+    budget: &mut Budget,
     random: &mut seed::Random,
 ) -> Result<States> {
     let (units, count) = (machine.units(), prototype.count());
     let tries = if units.len() <= 4096 { 4 * count } else { count };
     let deepest = quench(prototype, tries, count.div_ceil(4), random.next_u64())?;
     let mut annealed = prototype.sibling(count.div_ceil(2), random.next_u64())?;
-    annealed.sweep(Rule::HeatBath, Betas::PerSweep(&cooling(machine).betas()));
+    let work = |chains: usize| chains::sweep_work(machine.graph()) * chains.div_ceil(BATCH) as f64;
+    let sweeps = (budget.work_left(1.0) / 8.0 / work(annealed.count()))
+        .clamp(ANNEALING_SWEEPS.0, ANNEALING_SWEEPS.1);
+    budget.spend(sweeps * work(annealed.count()) + (QUENCH.len() + 2) as f64 * work(tries));
+    annealed.sweep(Rule::HeatBath, Betas::PerSweep(&cooling(machine, sweeps as usize).betas()));
     let annealed = annealed.states(0..annealed.count())?;
     let wells = machine.wells().collect_vec();
     let (all, plain) = ((0..units.len()).collect_vec(), plain_starts(units));
@@ -76,13 +81,13 @@ pub(crate) fn quench(
 }
 
 /// From above any ordering temperature, which the largest field bounds, to where most units freeze.
-fn cooling(machine: &Machine) -> Schedule {
+fn cooling(machine: &Machine, sweeps: usize) -> Schedule {
     let fields = machine.typical_fields().into_iter().filter(|&field| field > 0.0).collect_vec();
     if fields.is_empty() {
         return Schedule::Listed(vec![1.0]);
     }
     let cold = (4.0 / quantile(&fields, 0.25)).min(1e100);
-    Schedule::Geometric(ANNEALING_SWEEPS, [(1.0 / machine.largest_field()).max(cold / 300.0), cold])
+    Schedule::Geometric(sweeps, [(1.0 / machine.largest_field()).max(cold / 300.0), cold])
 }
 
 /// Gives every other one of `starts` the units of a chain in `states`, outside a random group of

@@ -4,18 +4,18 @@
 //! fails the check, they get any move that proves worth its cost, or else twice the thinning. If
 //! they stay stuck, they are tempered.
 
+mod trials;
+
 use super::mixing::{HALF, Mixing, SplitChains};
 use super::moves::Move;
 use super::observables::Observables;
 use super::sampler::Sampler;
-use super::wells::{SEARCH_SWEEPS, Survey, cross_over, dispersed_starts};
+use super::wells::dispersed_starts;
 use crate::chains::{self, BATCH, ReferenceDistribution};
-use crate::machine::Component;
 use crate::run::Budget;
 use crate::statistics::largest;
 use crate::{Device, Machine, Observer, Result, States, seed};
 use rand::Rng;
-use rand::seq::IndexedRandom;
 
 /// Sweeps in which a start relaxes from the search's temperature to the machine's.
 const RELAXATION: usize = 16;
@@ -23,10 +23,6 @@ const RELAXATION: usize = 16;
 const SLOW: f64 = 3.0;
 /// Stuck chains are given up on once a step of the thinned chains costs so many sweeps.
 const HOPELESS_SWEEPS: f64 = 256.0;
-/// Jumps that succeed less often are of no use.
-const LEAST_RATE: f64 = 0.004;
-/// Nor are cluster moves that shrink the slow modes by less than this share.
-const LEAST_CLUSTER_RATE: f64 = 0.05;
 /// Larger machines are not surveyed or tempered, for want of memory.
 const MOST_SLOTS: usize = 200_000;
 
@@ -74,10 +70,12 @@ impl<'a> Adaptation<'a> {
         let by_work = (4e6 / chains::sweep_work(machine.graph())).ceil() as usize;
         let batches = (8192 / machine.units().len().max(1)).min(by_work).clamp(1, 4);
         let mut sampler = Sampler::new(machine, batches * BATCH, None, device, random.next_u64())?;
-        let starts = dispersed_starts(machine, &*sampler.ladder.chains, &mut random)?;
+        let starts = dispersed_starts(machine, &*sampler.ladder.chains, &mut budget, &mut random)?;
         sampler.ladder.chains.set_states(&starts);
-        sampler.advance(RELAXATION)?;
-        budget.spend((SEARCH_SWEEPS + RELAXATION as f64) * sampler.sweep_work());
+        sampler.advance_while(RELAXATION, |work| {
+            budget.spend(work);
+            budget.report(observer, "mixing", None)
+        })?;
         let draws = sampler.ladder.cold_states()?;
         Ok(Self {
             observables: Observables::new(machine.graph(), &mut random),
@@ -116,7 +114,8 @@ impl<'a> Adaptation<'a> {
             let impatient = !helped && self.budget.spent() + 2.0 * self.round_work() > patience;
             let last = hopeless || impatient || !self.affords(2.0, share);
             let (look_work, before) = (self.look_work(), self.sampler.chosen_moves().to_vec());
-            let surveyed = slowest > SLOW && self.try_moves(&halves, last)?;
+            let surveyed =
+                slowest > SLOW && self.affords(1.0, 1.0) && self.try_moves(&halves, last)?;
             let changed = self.sampler.chosen_moves().iter().any(|kind| !before.contains(kind));
             let growth = if changed { 1.0 } else { 2.0 };
             let thinning =
@@ -236,140 +235,6 @@ impl<'a> Adaptation<'a> {
         let mixing = halves.mixing(100.0 * self.sampler.machine.energy_rounding());
         self.round =
             Round { draws, mixing, converged: mixing.is_good(), spacing: 2 * self.thinning };
-        trace!(
-            "round {:?} thinning {} x {} rungs {} {:?} spent {:.2e} at {:?}",
-            self.sampler.chosen_moves(),
-            self.thinning,
-            self.sampler.sweeps(),
-            self.sampler.ladder.rungs(),
-            mixing,
-            self.budget.spent(),
-            self.budget.elapsed()
-        );
         Ok(Some(halves))
-    }
-
-    /// Tries the moves that the chains do not make yet, and says whether the wells were surveyed.
-    ///
-    /// A move is taken if it relaxes slow modes for less than eight looks' work, since thinning has
-    /// then had its chance; or at any price that the budget affords, if this is the `last` chance.
-    fn try_moves(&mut self, halves: &SplitChains, last: bool) -> Result<bool> {
-        let (look_work, mut states) = (self.look_work(), self.sampler.ladder.cold_states()?);
-        let is_stuck = self.round.mixing.typical > 2.0 * SLOW;
-        let price = match last {
-            true => self.budget.work_left(1.0) / 200.0,
-            false => look_work * if is_stuck { 32.0 } else { 8.0 },
-        } / states.len() as f64;
-        let work = self.sampler.moves.work(Move::Clusters);
-        let due = (last || look_work >= self.clusters_due) && 2.0 * work <= price;
-        if due && !self.sampler.makes(Move::Clusters) {
-            let (memory, mut states) = (halves.memory(&self.observables, &states), states.clone());
-            self.trial(Move::Clusters, &mut states, 3)?;
-            let rate = 1.0 - (halves.memory(&self.observables, &states) / memory).max(0.0).cbrt();
-            trace!("clusters: rate {rate:.3} memory {memory:.1} work {work:.0} price {price:.0}");
-            let helps = memory > 0.0 && rate >= LEAST_CLUSTER_RATE;
-            self.clusters_due = if helps { 0.0 } else { 8.0 * look_work };
-            if helps && work / rate <= price {
-                self.sampler.choose(Move::Clusters, true);
-                // They flip a binary machine as a whole too, unless it has longer terms.
-                let graph = self.sampler.machine.graph();
-                if graph.is_binary() && graph.is_pairwise() {
-                    self.sampler.choose(Move::Symmetry, false);
-                    return Ok(false);
-                }
-            }
-        }
-        let graph = self.sampler.machine.graph();
-        let flipped =
-            self.sampler.makes(Move::Clusters) && graph.is_binary() && graph.is_pairwise();
-        if !flipped && !self.sampler.makes(Move::Symmetry) {
-            let rate = self.trial(Move::Symmetry, &mut states, 1)?;
-            self.sampler.choose(Move::Symmetry, rate > 0.02);
-        }
-
-        // Sweeps that are only a little slow cost less than a survey.
-        let warranted = is_stuck || look_work >= 4.0 * self.sampler.sweep_work();
-        let due = (last || warranted) && look_work >= self.survey_due;
-        if !due
-            || self.sampler.machine.biases().len() > MOST_SLOTS
-            || (flipped && !last && self.round.mixing.slowest < 2.0 * SLOW)
-        {
-            return Ok(false);
-        }
-        let survey = self.survey()?;
-        let mut states = self.without_negligible_wells(&survey, None);
-        self.sampler.moves.set_wells(survey.wells);
-        let rate = self.trial(Move::Jumps, &mut states, 4)?;
-        trace!(
-            "jumps: rate {rate:.3} wells {} negligible {} log z {:.2}",
-            self.sampler.moves.wells().len(),
-            survey.negligible.iter().filter(|x| **x).count(),
-            survey.log_z
-        );
-        let cheap =
-            self.sampler.makes(Move::Jumps) || self.sampler.moves.work(Move::Jumps) / rate <= price;
-        self.sampler.choose(Move::Jumps, rate >= LEAST_RATE && cheap);
-        self.rests_on_wells |= self.sampler.makes(Move::Jumps);
-        if rate < LEAST_RATE && !survey.negligible.contains(&true) {
-            self.survey_due = 16.0 * look_work;
-        }
-        Ok(true)
-    }
-
-    /// Makes a move so many times, and gives the share that was accepted after the first half.
-    fn trial(&mut self, kind: Move, states: &mut States, times: usize) -> Result<f64> {
-        self.budget.spend((times * states.len()) as f64 * self.sampler.moves.work(kind));
-        let shares = (0..times).map(|_| self.sampler.moves.apply(kind, states));
-        Ok(crate::statistics::mean(&shares.collect::<Result<Vec<_>>>()?[times / 2..]))
-    }
-
-    fn survey(&mut self) -> Result<Survey> {
-        let Sampler { machine, ladder, moves, .. } = &mut self.sampler;
-        let known: Vec<Component> = match moves.wells() {
-            [] => machine.wells().cloned().collect(),
-            known => known.into(),
-        };
-        let seed = self.random.next_u64();
-        let survey = Survey::new(&mut *ladder.chains, &mut moves.marginal, &known, seed)?;
-        self.budget.spend(survey.work);
-        self.least_log_z = self.least_log_z.max(survey.log_z);
-        Ok(survey)
-    }
-
-    /// Moves each chain that is in a negligible well to the state of another, or of a stand-in.
-    fn without_negligible_wells(&mut self, survey: &Survey, stand_ins: Option<&States>) -> States {
-        let mut states = survey.states.clone();
-        let others: Vec<usize> = (0..states.len()).filter(|&at| !survey.negligible[at]).collect();
-        for chain in (0..states.len()).filter(|&chain| survey.negligible[chain]) {
-            let other = others.choose(&mut self.random).map(|&other| survey.states.row(other));
-            if let Some(state) = stand_ins.map(|states| states.row(chain)).or(other) {
-                states.row_mut(chain).copy_from_slice(state);
-                self.rests_on_wells = true;
-            }
-        }
-        self.sampler.ladder.chains.set_states(&states);
-        states
-    }
-
-    /// Restarts the chains from a new search, and burns them in with the moves as they are.
-    fn search_again(&mut self) -> Result<()> {
-        let (machine, states) = (self.sampler.machine, self.sampler.ladder.cold_states()?);
-        let mut starts = dispersed_starts(machine, &*self.sampler.ladder.chains, &mut self.random)?;
-        cross_over(machine, &mut starts, &states, &mut self.random);
-        // Chains that are fresh have random states where a start is unknown.
-        let mut fresh = self.sampler.ladder.chains.sibling(states.len(), self.random.next_u64())?;
-        fresh.set_states(&starts);
-        self.sampler.ladder.chains = fresh;
-        let sweeps = 2 * RELAXATION.max(self.thinning * self.sampler.sweeps());
-        self.sampler.ladder.advance(sweeps)?;
-        self.budget.spend((SEARCH_SWEEPS + sweeps as f64) * self.sampler.sweep_work());
-        let survey = self.survey()?;
-        trace!(
-            "again: negligible {} wells {}",
-            survey.negligible.iter().filter(|x| **x).count(),
-            survey.wells.len()
-        );
-        self.without_negligible_wells(&survey, Some(&states));
-        self.advance(HALF / 2 * self.thinning).map(drop)
     }
 }

@@ -1,0 +1,140 @@
+//! Short trials that show which moves help some slow chains, and the surveys of their wells.
+
+use super::{Adaptation, MOST_SLOTS, RELAXATION, SLOW};
+use crate::equilibrium::mixing::{HALF, SplitChains};
+use crate::equilibrium::moves::Move;
+use crate::equilibrium::sampler::Sampler;
+use crate::equilibrium::wells::{Survey, cross_over, dispersed_starts};
+use crate::machine::Component;
+use crate::{Result, States};
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
+/// A move is of no use below this rate: the share of the slow modes that cluster moves relax, and
+/// the share of symmetries and of jumps that is accepted.
+const LEAST_CLUSTER_RATE: f64 = 0.05;
+const LEAST_SYMMETRY_RATE: f64 = 0.02;
+const LEAST_JUMP_RATE: f64 = 0.004;
+
+impl Adaptation<'_> {
+    /// Tries the moves that the chains do not make yet, and says whether the wells were surveyed.
+    ///
+    /// A move is taken if it relaxes slow modes for the work of a few looks, since thinning has then
+    /// had its chance; or at any price that the budget affords, if this is the `last` chance.
+    pub(super) fn try_moves(&mut self, halves: &SplitChains, last: bool) -> Result<bool> {
+        let (look_work, mixing) = (self.look_work(), self.round.mixing);
+        let all_stuck = mixing.typical > 2.0 * SLOW;
+        let price = match last {
+            true => self.budget.work_left(1.0) / 200.0,
+            false => look_work * if all_stuck { 32.0 } else { 8.0 },
+        } / self.sampler.ladder.width() as f64;
+        let had_clusters = self.sampler.makes(Move::Clusters);
+        if !had_clusters && (last || look_work >= self.clusters_due) {
+            self.try_clusters(halves, price)?;
+        }
+
+        let graph = self.sampler.machine.graph();
+        if self.sampler.makes(Move::Clusters) && graph.is_binary() && graph.is_pairwise() {
+            // Cluster moves flip such a machine as a whole too, and often leave nothing else to do.
+            self.sampler.choose(Move::Symmetry, false);
+            if !had_clusters || (!last && mixing.slowest < 2.0 * SLOW) {
+                return Ok(false);
+            }
+        } else if !self.sampler.makes(Move::Symmetry) {
+            let rate = self.trial(Move::Symmetry, &mut self.sampler.ladder.cold_states()?, 1)?;
+            self.sampler.choose(Move::Symmetry, rate >= LEAST_SYMMETRY_RATE);
+        }
+
+        // Sweeps that are only a little slow cost less than a survey.
+        let warranted = last || all_stuck || look_work >= 4.0 * self.sampler.sweep_work();
+        let due = warranted && look_work >= self.survey_due && graph.slot_count() <= MOST_SLOTS;
+        if due && !self.try_jumps(price)? {
+            self.survey_due = 16.0 * look_work;
+        }
+        Ok(due)
+    }
+
+    fn try_clusters(&mut self, halves: &SplitChains, price: f64) -> Result<()> {
+        let work = self.sampler.moves.work(Move::Clusters);
+        if 2.0 * work <= price {
+            let mut states = self.sampler.ladder.cold_states()?;
+            let memory = halves.memory(&self.observables, &states);
+            self.trial(Move::Clusters, &mut states, 3)?;
+            let rate = 1.0 - (halves.memory(&self.observables, &states) / memory).max(0.0).cbrt();
+            let helps = memory > 0.0 && rate >= LEAST_CLUSTER_RATE;
+            self.clusters_due = if helps { 0.0 } else { 8.0 * self.look_work() };
+            self.sampler.choose(Move::Clusters, helps && work / rate <= price);
+        }
+        Ok(())
+    }
+
+    /// Surveys the wells and tries jumps between them. Says whether either was of any use.
+    fn try_jumps(&mut self, price: f64) -> Result<bool> {
+        let survey = self.survey()?;
+        let mut states = self.without_negligible_wells(&survey, None);
+        self.sampler.moves.set_wells(survey.wells);
+        let rate = self.trial(Move::Jumps, &mut states, 4)?;
+        let cheap =
+            self.sampler.makes(Move::Jumps) || self.sampler.moves.work(Move::Jumps) / rate <= price;
+        self.sampler.choose(Move::Jumps, rate >= LEAST_JUMP_RATE && cheap);
+        self.rests_on_wells |= self.sampler.makes(Move::Jumps);
+        Ok(rate >= LEAST_JUMP_RATE || survey.negligible.contains(&true))
+    }
+
+    /// Makes a move so many times, and gives the share that was accepted after the first half.
+    fn trial(&mut self, kind: Move, states: &mut States, times: usize) -> Result<f64> {
+        self.budget.spend((times * states.len()) as f64 * self.sampler.moves.work(kind));
+        let shares = (0..times).map(|_| self.sampler.moves.apply(kind, states));
+        Ok(crate::statistics::mean(&shares.collect::<Result<Vec<_>>>()?[times / 2..]))
+    }
+
+    fn survey(&mut self) -> Result<Survey> {
+        let Sampler { machine, ladder, moves, .. } = &mut self.sampler;
+        let known: Vec<Component> = match moves.wells() {
+            [] => machine.wells().cloned().collect(),
+            known => known.into(),
+        };
+        let seed = self.random.next_u64();
+        let survey = Survey::new(&mut *ladder.chains, &mut moves.marginal, &known, seed)?;
+        self.budget.spend(survey.work);
+        self.least_log_z = self.least_log_z.max(survey.log_z);
+        Ok(survey)
+    }
+
+    /// Moves each chain that is in a negligible well to the state of another, or of a stand-in.
+    fn without_negligible_wells(&mut self, survey: &Survey, stand_ins: Option<&States>) -> States {
+        let mut states = survey.states.clone();
+        let others: Vec<usize> = (0..states.len()).filter(|&at| !survey.negligible[at]).collect();
+        for chain in (0..states.len()).filter(|&chain| survey.negligible[chain]) {
+            let other = others.choose(&mut self.random).map(|&other| survey.states.row(other));
+            if let Some(state) = stand_ins.map(|states| states.row(chain)).or(other) {
+                states.row_mut(chain).copy_from_slice(state);
+                self.rests_on_wells = true;
+            }
+        }
+        self.sampler.ladder.chains.set_states(&states);
+        states
+    }
+
+    /// Restarts the chains from a new search, and burns them in with the moves as they are.
+    pub(super) fn search_again(&mut self) -> Result<()> {
+        let (machine, states) = (self.sampler.machine, self.sampler.ladder.cold_states()?);
+        let mut starts = dispersed_starts(
+            machine,
+            &*self.sampler.ladder.chains,
+            &mut self.budget,
+            &mut self.random,
+        )?;
+        cross_over(machine, &mut starts, &states, &mut self.random);
+        // Chains that are fresh have random states where a start is unknown.
+        let mut fresh = self.sampler.ladder.chains.sibling(states.len(), self.random.next_u64())?;
+        fresh.set_states(&starts);
+        self.sampler.ladder.chains = fresh;
+        let sweeps = 2 * RELAXATION.max(self.thinning * self.sampler.sweeps());
+        self.sampler.ladder.advance(sweeps)?;
+        self.budget.spend(sweeps as f64 * self.sampler.sweep_work());
+        let survey = self.survey()?;
+        self.without_negligible_wells(&survey, Some(&states));
+        self.advance(HALF / 2 * self.thinning).map(drop)
+    }
+}
