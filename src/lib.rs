@@ -66,7 +66,6 @@
 //! of threads. The default feature `cli` is the command, which a library can leave out with
 //! `default-features = false`; the feature `gpu` lets a job's [`Device`] be a graphics card.
 
-macro_rules! trace { ($($t:tt)*) => { if std::env::var_os("HB_TRACE").is_some() { eprintln!($($t)*) } } } // REMOVE
 pub mod anneal;
 pub mod api;
 pub mod chains;

@@ -93,17 +93,22 @@ const JUMPS: JumpPlan = JumpPlan {
     least_acceptance: 0.01,
     renewal: 0.3,
     most_work: 3.0,
-    upkeep: 0.06,
+    upkeep: [0.03, 0.06],
 };
-pub(super) fn env(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} // REMOVE
-/// A fit that spends a set budget is checked for a part of it. Boltzmann learning ends as soon as it
-/// can, which may be long before its fresh chains could mix. Rules of thumb.
-const SGD_CHECK: CheckPlan = CheckPlan { share: 0.3, least: 1e10, most: 1e11 };
-const BOLTZMANN_CHECK: CheckPlan = CheckPlan { share: 10.0, least: 2e10, most: 4e11 };
-/// Sequences have had their correlations checked already.
-const SEQUENCE_CHECK: CheckPlan = CheckPlan { share: 0.25, least: 4e9, most: 1e11 };
+/// A refresh holds 1,024 rows of conditionals, which is 120 MB for so many slots.
+const MAX_SLOTS_FOR_JUMPS: usize = 30_000;
+/// A fit that spends a set budget is checked for a part of it. Its chains need only forget a part of
+/// their starts: on MNIST they reach an R-hat of 1.5, while hidden units that never flip give far more.
+const SGD_CHECK: CheckPlan =
+    CheckPlan { share: 0.18, least: 1e10, most: 1e11, largest_r_hat: 2.0, only_sweeps: false };
+/// Sequences have had their correlations checked already. Rules of thumb.
+const SEQUENCE_CHECK: CheckPlan = CheckPlan { share: 0.25, least: 4e9, ..SGD_CHECK };
+/// Other weights get errors, so their chains must mix, which may take longer than learning did.
+const BOLTZMANN_CHECK: CheckPlan =
+    CheckPlan { share: 10.0, least: 2e10, most: 4e11, largest_r_hat: 0.0, only_sweeps: false };
+/// Past this work for a sweep, a check has no time for tempering. MNIST with 500 hidden units has
+/// twice as much, and there a ladder left a quarter of the chains, which had mixed no better.
+const LARGE_SWEEP: f64 = 1e5;
 
 // Boltzmann learning, without hidden units. Rules of thumb, whose results on retinal recordings and
 // on the protein family PF00014 are in docs/performance.md.
@@ -331,7 +336,7 @@ fn sgd(
     StochasticPlan {
         gradient: GradientPlan {
             steps_per_sweep: (is_automatic_pcd && graph.is_deep()).then_some(STEPS_PER_SWEEP),
-            jumps: (!is_by_hand(settings)).then_some(JUMPS),
+            jumps: jumps(graph).filter(|_| !is_by_hand(settings)),
             ..gradient(problem, data, method, batch, [chains, sweeps])
         },
         positive_in_trials: positive_phase(graph, training, method, batch, chains),
@@ -343,7 +348,7 @@ fn sgd(
             keeps_best: !is_by_hand(settings),
             recycles: is_restricted && problem.learns_biases && !is_by_hand(settings),
         }),
-        check: (!is_by_hand(settings)).then_some(SGD_CHECK),
+        check: (!is_by_hand(settings)).then(|| brief_check(graph, SGD_CHECK)),
     }
 }
 
@@ -371,10 +376,13 @@ fn boltzmann(problem: &Problem, data: &Data, settings: &Settings) -> StochasticP
         None if graph.is_binary() => (BINARY_STEPS, means),
         None => (CATEGORICAL_STEPS, means),
     };
-    let check =
-        if matches!(criterion, Criterion::Means { .. }) { BOLTZMANN_CHECK } else { SEQUENCE_CHECK };
+    let check = if matches!(criterion, Criterion::Means { .. }) {
+        BOLTZMANN_CHECK
+    } else {
+        brief_check(graph, SEQUENCE_CHECK)
+    };
     let gradient = GradientPlan {
-        jumps: Some(JUMPS),
+        jumps: jumps(graph),
         ..gradient(problem, data, method, settings.batch, [chains, sweeps])
     };
     StochasticPlan {
@@ -385,6 +393,14 @@ fn boltzmann(problem: &Problem, data: &Data, settings: &Settings) -> StochasticP
         stopping: Stopping::Convergence(BoltzmannPlan { damping, trust_region, criterion }),
         check: Some(check),
     }
+}
+
+fn jumps(graph: &Graph) -> Option<JumpPlan> {
+    (graph.slot_count() <= MAX_SLOTS_FOR_JUMPS).then_some(JUMPS)
+}
+
+fn brief_check(graph: &Graph, plan: CheckPlan) -> CheckPlan {
+    CheckPlan { only_sweeps: chains::sweep_work(graph) > LARGE_SWEEP, ..plan }
 }
 
 /// One step of [`Online`](super::Online), on a whole batch.

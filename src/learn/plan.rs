@@ -111,12 +111,17 @@ pub(super) struct StochasticPlan {
     pub check: Option<CheckPlan>,
 }
 
-/// The work that the check of a fit may take: a share of that of its steps, within bounds.
+/// How fresh draws check a fit.
 #[derive(Clone, Copy)]
 pub(super) struct CheckPlan {
+    /// It may take this share of the work of the fit's steps, within bounds.
     pub share: f64,
     pub least: f64,
     pub most: f64,
+    /// Chains that have not mixed still count, as one draw each, up to this R-hat.
+    pub largest_r_hat: f64,
+    /// Whether all of the work goes to plain sweeps, unless the fit's own chains jump or temper.
+    pub only_sweeps: bool,
 }
 
 impl CheckPlan {
@@ -153,8 +158,8 @@ pub(super) struct JumpPlan {
     pub renewal: f64,
     /// and take at most so many times the work of the rest of it.
     pub most_work: f64,
-    /// The work of refreshing the mixture, over that of the steps.
-    pub upkeep: f64,
+    /// The work of refreshing the mixture, over that of the steps, without and with such jumps.
+    pub upkeep: [f64; 2],
 }
 
 /// Where the terms' means with the data clamped come from.

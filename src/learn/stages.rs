@@ -7,6 +7,9 @@ use crate::{Observer, Progress};
 use std::ops::{ControlFlow, Range};
 use std::time::Duration;
 
+/// The seconds that a check gets however short the time, which is enough for a small machine.
+const GRACE: f64 = 0.2;
+
 /// A part of a fit.
 #[derive(Clone, Copy)]
 pub(super) struct Stage<'a> {
@@ -89,10 +92,10 @@ impl<'a> Stages<'a> {
 
     /// A budget of so much work, and of at most a share of the time.
     pub fn part(&self, share: f64, work: f64) -> Budget {
-        let share = share.min(1.0 - self.spent()).max(0.0);
-        let seconds =
-            self.budget.work_in_time().map(|whole| share * whole / Budget::WORK_PER_SECOND);
-        Budget::new(work, seconds.map(Duration::from_secs_f64))
+        let share = share.min(1.0 - self.spent());
+        let time =
+            |whole| Duration::from_secs_f64(GRACE.max(share * whole / Budget::WORK_PER_SECOND));
+        Budget::new(work, self.budget.work_in_time().map(time))
     }
 
     /// Whether there is a time, and less than this share of it is left.
@@ -103,8 +106,7 @@ impl<'a> Stages<'a> {
     /// An observer for a check within the fit, which also stops it when the time is well up.
     pub fn in_time(&self, stage: &'static str) -> impl Observer {
         let observer = self.observer;
-        // A short time may be overrun by this much, which is enough to check a small machine.
-        let grace = self.share_of_time(0.3 * Budget::WORK_PER_SECOND);
+        let grace = self.share_of_time(2.0 * GRACE * Budget::WORK_PER_SECOND);
         move |_| match self.lacks_time(-0.005 - grace) {
             true => ControlFlow::Break(()),
             false => {

@@ -10,6 +10,7 @@ pub(super) mod correlations;
 
 use super::centring::Centring;
 use super::gradient::counted_means;
+use super::plan::CheckPlan;
 use super::{Data, Fit, Problem};
 use crate::equilibrium::{self, Demand, Samples};
 use crate::run::Budget;
@@ -28,9 +29,6 @@ const DRAW_ERRORS: f64 = 6.0;
 const CLAMPED_ERRORS: f64 = 5.0;
 /// A rare feature is far from normal, and is allowed so many events more.
 const RARE_EVENTS: f64 = 40.0;
-/// Chains that fail the check of mixing still count, as one draw each, if they forget most of
-/// their starts. Past this R-hat, they tell more of where they began than of the machine.
-const LARGEST_R_HAT: f64 = 1.5;
 
 /// The terms' means that a machine should have.
 pub(super) struct Target<'a> {
@@ -79,6 +77,7 @@ impl<'a> Target<'a> {
     pub fn check(
         &self,
         machine: &Machine,
+        plan: CheckPlan,
         budget: Budget,
         seed: u64,
         observer: &dyn Observer,
@@ -87,11 +86,12 @@ impl<'a> Target<'a> {
             let cause = "fresh chains did not mix, so the fit could not be checked; give a longer ";
             Some(message![cause, Setting::Time])
         };
+        let affordable = DRAWN_SLOTS / machine.biases().len();
         let demand = Demand {
             clamps: &exact::all_free(machine.graph()),
-            count: (DRAWN_SLOTS / machine.biases().len()).clamp(DRAWS.0, DRAWS.1),
+            count: if plan.only_sweeps { DRAWS.0 } else { affordable.clamp(DRAWS.0, DRAWS.1) },
             fewest: FEWEST_DRAWS,
-            method: None,
+            method: plan.only_sweeps.then_some(equilibrium::Method::Sweeps),
             budget,
             seed,
             device: self.problem.device,
@@ -105,29 +105,19 @@ impl<'a> Target<'a> {
         };
         let table = Table::new(machine.units().to_vec(), samples.states.clone(), Cells::States)?;
         let fresh = counted_means(machine, &Data::whole(&table))?;
-        let (misfit, units) = self.worst_term(&singles(&fresh), samples.effective);
         let bound = DRAW_ERRORS / samples.effective.sqrt() + self.leeway;
-        trace!(
-            "CHECK misfit {misfit:.3} bound {bound:.3} {units:?} effective {:.0} of {} converged {} rhat {:.2} {:?} {:?} spacing {} work {:.1e}",
-            samples.effective,
-            samples.states.len(),
-            samples.converged,
-            samples.r_hat,
-            samples.method,
-            samples.moves,
-            samples.spacing,
-            samples.work
-        ); // REMOVE
+        let (misfit, units) =
+            self.worst_term(&singles(&fresh), RARE_EVENTS / samples.effective / bound);
         let fault = if misfit > bound {
             let units = self.problem.named(&units);
-            let sizes = format!("{misfit:.2} standard deviations, where {bound:.2} are allowed");
+            let sizes = format!("{misfit:.3} standard deviations, where {bound:.3} are allowed");
             Some(
                 format!(
                     "fresh samples do not match the data: the term of {units} is off by {sizes}"
                 )
                 .into(),
             )
-        } else if samples.converged || samples.r_hat <= LARGEST_R_HAT {
+        } else if samples.converged || samples.r_hat <= plan.largest_r_hat {
             None
         } else {
             unchecked()
@@ -135,8 +125,9 @@ impl<'a> Target<'a> {
         Ok(Finding { fault, misfit: Some(misfit), samples: Some(samples) })
     }
 
-    /// The largest miss of a centred term, in its standard deviations, and that term's units.
-    fn worst_term(&self, fresh: &[f32], effective: f64) -> (f64, Vec<usize>) {
+    /// The largest miss of a centred term, over its standard deviation plus `floor`, and that term's
+    /// units.
+    fn worst_term(&self, fresh: &[f32], floor: f64) -> (f64, Vec<usize>) {
         let (graph, mut centring) = (self.problem.graph(), Centring::new(self.problem));
         centring.centre_on(self.problem, &self.clamped);
         let mut misses: Vec<f32> =
@@ -145,9 +136,9 @@ impl<'a> Target<'a> {
         let squares = centring.mean_squares(misses.len(), Some(&self.at_optimum), 0.0);
         let mut worst = (0.0, Vec::new());
         graph.for_each_term(|term, slots| {
-            let miss = f64::from(misses[term].abs()) - RARE_EVENTS / effective - self.l1;
-            let spread = f64::from(squares[term]).sqrt();
-            if spread > 0.0 && miss > worst.0 * spread {
+            let miss = f64::from(misses[term].abs()) - self.l1;
+            let spread = f64::from(squares[term]).sqrt() + floor;
+            if squares[term] > 0.0 && miss > worst.0 * spread {
                 worst = (miss / spread, slots.iter().map(|&slot| graph.unit_of(slot)).collect());
             }
         });

@@ -36,9 +36,8 @@ pub(in crate::learn) struct Jumps {
     acceptance: f64,
     /// That of each jump since the last refresh.
     recent: Vec<f64>,
-    /// The work of one jump of all the free chains, and of a refresh for each step until the next.
-    jump_work: f64,
-    upkeep: f64,
+    /// What jumps and refreshes add to the work of a step, on average.
+    pub work: f64,
     random: seed::Random,
 }
 
@@ -63,8 +62,7 @@ impl Jumps {
             due: 0,
             acceptance: 0.0,
             recent: Vec::new(),
-            jump_work: 0.0,
-            upkeep: 0.0,
+            work: 0.0,
             random: seed::stream(seed, 0),
             plan,
             graph,
@@ -104,43 +102,36 @@ impl Jumps {
         let mixture = self.mixture.insert(over(&self.marginal.kept));
         self.clamped_mixture = (self.has_gaps && wells.sweeps_stick()).then(|| {
             let summed = origin.summed_out();
-            over(
-                &(0..graph.units().len())
-                    .filter(|unit| summed.binary_search(unit).is_err())
-                    .collect(),
-            )
+            let is_weighed = |unit: &usize| summed.binary_search(unit).is_err();
+            over(&(0..graph.units().len()).filter(is_weighed).collect())
         });
         let recent = self.recent.iter().sum::<f64>() / self.recent.len().max(1) as f64;
         self.acceptance = recent.max(ACCEPTANCE_DECAY * self.acceptance);
         self.recent.clear();
 
         let weighing = self.marginal.sweeps() * chains::sweep_work(graph) / BATCH as f64;
-        self.jump_work = width as f64 * (2.0 * weighing + 3.0 * mixture.work());
+        let jump_work = width as f64 * (2.0 * weighing + 3.0 * mixture.work());
         let is_of_use = wells.sweeps_stick() && self.acceptance >= plan.least_acceptance;
-        let affordable = self.jump_work / (plan.most_work * work);
+        let affordable = jump_work / (plan.most_work * work);
         self.interval =
             is_of_use.then(|| affordable.max(self.acceptance / plan.renewal).ceil() as usize);
-        let jumping = self.interval.map_or(0.0, |interval| self.jump_work / interval as f64);
+        let jumping = self.interval.map_or(0.0, |interval| jump_work / interval as f64);
         let building = 40.0 * (mixture.components().len() * self.marginal.kept.len()) as f64;
-        let refreshing = wells.work(graph) + building + self.jump_work;
+        let refreshing = wells.work(graph) + building + jump_work;
         // Wells form in the first steps, so the gap at most doubles.
-        let gap = (refreshing / (plan.upkeep * (work + jumping))) as usize;
-        if step / 2000 != self.refreshed / 2000 || step < 1000 {
-            trace!(
-                "step {step} sticks {} acceptance {recent:.3} interval {:?} gap {gap} work {work:.1e} jump {:.1e}",
-                wells.sweeps_stick(),
-                self.interval,
-                self.jump_work
-            );
-        } // REMOVE
+        let gap = (refreshing / (plan.upkeep[usize::from(is_of_use)] * (work + jumping))) as usize;
         (self.refreshed, self.due) = (step, step + gap.min(step).max(LEAST_GAP));
-        self.upkeep = jumping + refreshing / gap.max(LEAST_GAP) as f64;
+        self.work = jumping + refreshing / gap.max(LEAST_GAP) as f64;
         Ok(())
     }
 
     /// Whether chains jump in this step.
     pub fn is_due(&self, step: usize) -> bool {
         step == self.refreshed || self.interval.is_some_and(|steps| step.is_multiple_of(steps))
+    }
+
+    pub fn sweeps_stick(&self) -> bool {
+        self.wells.sweeps_stick()
     }
 
     /// Whether sweeps stick and jumps succeed.
@@ -186,10 +177,5 @@ impl Jumps {
             rates: well.rates.iter().map(|rate| (1e3 * rate).round() / 1e3).collect(),
         };
         kept.into_iter().map(rounded).collect()
-    }
-
-    /// What jumps and refreshes add to a step, on average.
-    pub fn work(&self) -> f64 {
-        self.upkeep
     }
 }

@@ -15,9 +15,6 @@ const OFFSET_FORGETTING: f32 = 0.01;
 const EPSILON: f32 = 0.01;
 /// Biases step this much further than couplings.
 const BIAS_GAIN: f32 = 2.0;
-/// Hidden units' biases step so much further where chains jump. A well's depth adds up hundreds of
-/// couplings, and unless a bias can keep up with those, they are bent to give the well its share.
-const JUMPING_BIAS_GAIN: f32 = 30.0;
 /// Couplings are stepped in at most this many bands, whatever the number of threads.
 const BANDS: usize = 8;
 
@@ -69,11 +66,10 @@ impl Optimiser for RmsProp {
     }
 
     fn observe_jumps(&mut self, are_jumping: bool) {
-        self.hidden_gain = if are_jumping {
-            crate::learn::defaults::env("HB_GAIN", JUMPING_BIAS_GAIN.into()) as f32
-        } else {
-            BIAS_GAIN
-        };
+        // A well's depth adds up the couplings of every visible slot. Unless a hidden unit's bias can
+        // keep up with those, they are bent to give the well its share.
+        let visible = (self.centring.offsets.len() - self.hidden.len()) as f32;
+        self.hidden_gain = BIAS_GAIN * if are_jumping { visible.sqrt() } else { 1.0 };
     }
 
     fn step(

@@ -44,7 +44,6 @@ pub(in crate::learn) fn learn<'a>(
         let stage = Stage { purpose: Purpose::Trial, share: TRIAL_SHARE, data: &plan.training, l2 };
         let fit = learner.train(&latest, stage, stages)?;
         let Some(score) = scorer.score(&fit.machine, stages)? else { return Ok(fit) };
-        trace!("stage l2 {l2} held {:.2} ± {:.2}", likelihood(&score).mean, score.log_z_error()); // REMOVE
         latest = fit.machine.clone();
         let trial = Trial { fit, score };
         match &best {
@@ -56,27 +55,25 @@ pub(in crate::learn) fn learn<'a>(
             break;
         }
     }
+    // The result learns rows that were split off, and its own score on those would flatter it.
+    let held_out = best.as_ref().filter(|_| plan.is_split).map(|best| HeldOut::of(&best.score));
     let last = |l2, share| Stage { purpose: Purpose::Last, share, data: all, l2 };
     if !(overfits && plan.stops_early) {
         let (start, l2) =
             best.as_ref().map_or((&latest, plan.fallback), |best| (&best.fit.machine, best.fit.l2));
         let share = 1.0 - stages.spent() - 2.0 * SCORING_SHARE;
         let fit = learner.train(start, last(l2, share), stages)?;
-        let Some(score) = scorer.score(&fit.machine, stages)? else { return Ok(fit) };
+        let Some(score) = scorer.score(&fit.machine, stages)? else {
+            return Ok(Fit { held_out, ..fit });
+        };
         let result = Trial { fit, score };
         if best.as_ref().is_none_or(|best| !result.is_clearly_worse(best, scorer.rows)) {
-            // If the last stage has seen the held-out rows, its own score would flatter it.
-            let held_out = if plan.is_split { best.as_ref() } else { Some(&result) };
-            return Ok(Fit {
-                held_out: held_out.map(|trial| HeldOut::of(&trial.score)),
-                ..result.fit
-            });
+            let own = (!plan.is_split).then(|| HeldOut::of(&result.score));
+            return Ok(Fit { held_out: held_out.or(own), ..result.fit });
         }
     }
-    let Trial { fit, score } = best.expect("it is better than another");
+    let Trial { fit, .. } = best.expect("it is better than another");
     let stage = last(fit.l2, 0.0);
-    // The check may move its weights, so rows that it never learns are scored again at the end.
-    let held_out = plan.is_split.then(|| HeldOut::of(&score));
     Ok(Fit { held_out, ..learner.adopt(fit, stage, stages)? })
 }
 

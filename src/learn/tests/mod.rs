@@ -2,6 +2,7 @@
 
 mod categorical;
 mod inference;
+mod wells;
 
 use super::*;
 use crate::exact::all_free;

@@ -3,7 +3,7 @@
 
 pub(super) mod line_search;
 mod pretraining;
-mod recycling;
+pub(super) mod recycling;
 mod stochastic;
 mod trainer;
 

@@ -15,7 +15,7 @@ const JITTER: f32 = 0.005;
 
 /// Where a hidden unit equals another in all `states`, or is its opposite, hands its weights to
 /// that one, which leaves the energies of those states as they were. Says whether any did.
-pub(super) fn merge_duplicates(
+pub(in crate::learn) fn merge_duplicates(
     problem: &Problem,
     states: &States,
     weights: &mut [f32],

@@ -142,6 +142,11 @@ impl<'a> Trainer<'a> {
         if jumps.is_due(self.steps) { chains.jump(jumps) } else { Ok(()) }
     }
 
+    /// Whether the machine is known to have wells that plain sweeps are slow to leave.
+    pub fn sweeps_stick(&self) -> bool {
+        self.jumps.as_ref().is_some_and(Jumps::sweeps_stick)
+    }
+
     /// Whether the free chains owe their mixing to jumps.
     pub fn is_jumping(&self) -> bool {
         self.jumps.as_ref().is_some_and(Jumps::are_of_use)
@@ -200,7 +205,6 @@ impl<'a> Trainer<'a> {
     pub fn recycle(&mut self, problem: &Problem, data: &Data) -> Result<()> {
         let states = self.clamped_states(data, 2 * PAGE)?;
         if recycling::merge_duplicates(problem, &states, &mut self.weights, &mut self.random) {
-            trace!("stage recycled at {}", self.steps); // REMOVE
             self.origin.set_weights(&self.weights);
             self.jumps.iter_mut().for_each(Jumps::forget);
         }
@@ -294,7 +298,7 @@ impl<'a> Trainer<'a> {
 
     /// What the next step costs, in the units of [`chains::sweep_work`].
     pub fn step_work(&self) -> f64 {
-        self.plain_work() + self.jumps.as_ref().map_or(0.0, Jumps::work)
+        self.plain_work() + self.jumps.as_ref().map_or(0.0, |jumps| jumps.work)
     }
 
     /// The same without jumps.

@@ -21,6 +21,8 @@ const SCOUTS: usize = 2 * BATCH;
 const SEARCH_SWEEPS: usize = 8;
 /// The share of the mixture for the minima, and likewise for wells that a check has found.
 const MINOR_SHARE: f64 = 0.1;
+/// The most wells that are taken from a check.
+const MOST_FOUND: usize = 16;
 /// Rows that were read so many steps ago count 1/e as much.
 const MEMORY_STEPS: f64 = 150.0;
 /// Sweeps stick if chains remember their starts after so many, by so many standard errors.
@@ -101,8 +103,7 @@ impl Wells {
 
     /// Takes the wells that a check has found, in place of those of an earlier one.
     pub fn add(&mut self, found: &[Component]) {
-        let heaviest =
-            found.iter().k_largest_by(self.most_minima, |a, b| a.share.total_cmp(&b.share));
+        let heaviest = found.iter().k_largest_by(MOST_FOUND, |a, b| a.share.total_cmp(&b.share));
         self.found = heaviest.cloned().collect();
     }
 
@@ -123,7 +124,8 @@ impl Wells {
 
     /// Keeps the deepest of the known minima, which have moved with the weights, and of new ones.
     fn search(&mut self) -> Result<()> {
-        let mut starts = quench(&*self.scouts, SCOUTS, self.most_minima, self.random.next_u64())?;
+        let mut starts =
+            quench(&*self.scouts, SCOUTS, self.most_minima.max(1), self.random.next_u64())?;
         self.minima.rows().for_each(|state| starts.push(state));
         let mut chains = self.scouts.sibling(starts.len(), self.random.next_u64())?;
         chains.set_states(&starts);

@@ -102,10 +102,6 @@ impl BoltzmannLearning<'_, '_, '_> {
             let stalled =
                 self.length >= 4 * FIRST_STAGE && self.change > tolerance.max(0.9 * change_before);
             let is_jumping = self.driver.trainer.is_jumping();
-            trace!(
-                "stage {} change {:.2e} tolerance {:.2e} work {:.1e}",
-                self.length, self.change, tolerance, self.work
-            ); // REMOVE
             if settled || !is_whole || (stalled && tempered_chains.is_some() && !is_jumping) {
                 let mut finding = self.check()?;
                 let hopeless =

@@ -3,7 +3,7 @@
 use super::Stochastic;
 use crate::learn::check::{Finding, Target};
 use crate::learn::plan::{CheckPlan, SgdPlan};
-use crate::learn::{Data, Fit, Purpose, Stage, Stages};
+use crate::learn::{Data, Fit, Method, Purpose, Stage, Stages};
 use crate::vector::singles;
 use crate::{Machine, Result};
 use rand::Rng;
@@ -37,7 +37,12 @@ impl<'a> Stochastic<'a> {
         let target = self.target(data, &singles(machine.weights()), clamped_work)?;
         let (machine, seed) = (self.problem.with_base(machine.clone()), self.random.next_u64());
         let budget = stages.part((1.0 - CLAMPED_SHARE) * share, work);
-        target.check(&machine, budget, seed, &stages.in_time("checking"))
+        let plan = self.plan.check.expect("a check is planned");
+        let only_sweeps = plan.only_sweeps
+            && !self.trainer.is_jumping()
+            && self.trainer.method != Method::Tempering;
+        let plan = CheckPlan { only_sweeps, ..plan };
+        target.check(&machine, plan, budget, seed, &stages.in_time("checking"))
     }
 
     /// The share of a time limit that is kept for settling and two checks.
@@ -71,14 +76,13 @@ impl<'a> Stochastic<'a> {
         };
         // A step moves the depths of wells far more than anything else, so their shares still swing
         // at rates that are low for the rest.
-        if self.trainer.is_jumping() {
+        if self.trainer.sweeps_stick() {
             fit = self.settle(fit, sgd, Stage { share: settling, ..last }, stages)?;
         }
         for retries_left in (0..=RETRIES).rev() {
             if stages.poll() {
                 break;
             }
-            trace!("checking after {} steps", stages.steps); // REMOVE
             let finding = self.check(&fit.machine, last.data, (work, CHECK_SHARE), stages)?;
             let can_mend = retries_left > 0
                 && self.trainer.persistent().is_some()

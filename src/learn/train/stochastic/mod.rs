@@ -144,7 +144,6 @@ impl<'a> Stochastic<'a> {
             Purpose::Settling => SETTLING_AVERAGED_FROM,
             _ => TRIAL_AVERAGED_FROM,
         };
-        let srate = crate::learn::defaults::env("HB_SRATE", SETTLING_RATE.into()) as f32;
         let mut unsaved = 0.0;
         let plan_step = |trainer: &mut Trainer, stages: &mut Stages, _| {
             let is_due = stages.steps >= FIRST_RECYCLING && stages.steps.is_power_of_two();
@@ -169,7 +168,7 @@ impl<'a> Stochastic<'a> {
             let is_late = stages.stage_fraction() > averaged_from;
             let mut rate = plan.rate.at(step, if is_last { stages.share_left() } else { 1.0 });
             if purpose == Purpose::Settling {
-                rate *= srate * (1.0 - stages.stage_fraction()) as f32;
+                rate *= SETTLING_RATE * (1.0 - stages.stage_fraction()) as f32;
             }
             Ok(StepPlan {
                 rate,
