@@ -63,7 +63,7 @@ pub struct Settings {
     pub sweeps: Option<usize>,
     /// Exactly this many forward AIS runs.
     pub chains: Option<usize>,
-    /// Multiplies the work that estimates may take; 1 is up to a few minutes of one core.
+    /// Multiplies the work that estimates may take; 1 is up to about ten minutes of one core.
     pub effort: f64,
     /// The same seed gives the same figures.
     pub seed: u64,
