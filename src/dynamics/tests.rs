@@ -20,7 +20,7 @@ fn pair() -> Machine {
 fn one_random_update_follows_the_rule_in_each_chain_by_itself() {
     let settings = Settings { start: vec![(0, 1), (1, 0)], ..Settings::default() };
     let mut chains = settings.start_chains(&pair(), 64 * 500, 1).unwrap();
-    settings.step(&mut *chains, at(2.0));
+    settings.step(&mut *chains, at(2.0), || false);
     let (states, follows) = (chains.states(0..64 * 500).unwrap(), 1.0 / (1.0 + (-1f64).exp()));
     assert!(
         misfit(&states, &[UNKNOWN; 2], &[follows / 2.0, 1.0 - follows, 0.0, follows / 2.0]) < 4.0
@@ -34,7 +34,7 @@ fn random_updates_match_enumeration_and_no_nearby_temperature() {
     let machine = tangle(spins(6), 1, |random| random.random_range(-1.0..1.0));
     let settings = Settings { updates: 150, clamps: vec![(2, 1)], ..Settings::default() };
     let mut chains = settings.start_chains(&machine, 40_000, 1).unwrap();
-    settings.step(&mut *chains, at(1.5));
+    settings.step(&mut *chains, at(1.5), || false);
     let row = machine.row_with(&settings.clamps).unwrap();
     let states = chains.states(0..40_000).unwrap();
     let misfit_at = |t: f64| misfit(&states, &row, &boltzmann(&machine, &row, 1.0 / t).1);

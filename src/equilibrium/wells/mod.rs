@@ -6,7 +6,7 @@ mod mixture;
 mod search;
 mod survey;
 
-pub(crate) use clustering::{Profile, cluster, coarse};
+pub(crate) use clustering::{cluster, coarse};
 pub(crate) use mixture::Mixture;
 pub(crate) use search::{cross_over, dispersed_starts, plain_starts, quench};
 pub(crate) use survey::{Survey, profiles};
