@@ -17,6 +17,7 @@ pub(super) struct FitPlan<'a> {
     pub penalty: Penalty,
 }
 
+#[allow(clippy::large_enum_variant, reason = "a fit has only one")]
 pub(super) enum DriverPlan {
     LineSearch(LineSearchPlan),
     Stochastic(StochasticPlan),

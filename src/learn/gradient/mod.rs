@@ -30,6 +30,7 @@ pub(super) enum Positive<'a> {
 }
 
 /// The state of the negative phase.
+#[allow(clippy::large_enum_variant, reason = "a fit has only one")]
 pub(super) enum Negative {
     Exact(Plan),
     Persistent(Box<Persistent>),
