@@ -18,12 +18,19 @@ pub enum Setting {
 
     // Reading tables.
     Alphabet,
+    Blank,
     Categorical,
     Columns,
+    Delimiter,
     Drop,
     Focus,
+    Header,
     Identity,
+    Levels,
+    Missing,
+    SamplingWeights,
     Sheet,
+    Skip,
     Threshold,
     Transpose,
     Weights,
@@ -73,6 +80,7 @@ pub enum Setting {
     Chains,
     Effort,
     Method,
+    Seed,
     Sweeps,
     Time,
 

@@ -1,29 +1,18 @@
 //! Provenance as named texts, which is how model files and summaries show it.
 
-use super::{Checkpoint, KeptColumns, Origin, Preprocessing, Temperature, Training};
+use super::texts::{Notes, take, text};
+use super::{Checkpoint, Origin, Preprocessing, Temperature, Training};
 use crate::{Error, Result, message};
-use itertools::Itertools;
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
-
-type Notes = BTreeMap<String, String>;
 
 impl Origin {
     /// The temperature, preprocessing, training, checkpoint and remarks, as texts by name.
     pub fn notes(&self) -> BTreeMap<String, String> {
-        fn text(value: &Option<impl ToString>) -> Option<String> {
-            value.as_ref().map(ToString::to_string)
-        }
         let Self { preprocessing, training, checkpoint, .. } = self;
         let temperature = Some(self.temperature.value()).filter(|&value| value != 1.0);
         let stage = checkpoint.map(|at| if at.in_last_stage { "last" } else { "trial" });
         let typed = [
             ("temperature", text(&temperature)),
-            ("threshold", text(&preprocessing.threshold)),
-            ("identity", text(&preprocessing.identity)),
-            ("focus", text(&preprocessing.focus)),
-            ("alignment_columns", text(&preprocessing.columns)),
             ("method", text(&training.method)),
             ("seed", text(&training.seed)),
             ("converged", text(&training.converged)),
@@ -41,7 +30,8 @@ impl Origin {
             ("stage", text(&stage)),
         ];
         let mut notes = self.remarks.clone();
-        notes.extend(typed.into_iter().filter_map(|(name, text)| Some((name.into(), text?))));
+        let typed = typed.into_iter().chain(preprocessing.texts());
+        notes.extend(typed.filter_map(|(name, text)| Some((name.into(), text?))));
         notes
     }
 
@@ -53,12 +43,7 @@ impl Origin {
         let temperature = temperature.transpose().map_err(|error| {
             Error::invalid(message!["the machine's note \"temperature\" is wrong: ", error])
         })?;
-        let preprocessing = Preprocessing {
-            threshold: take(notes, "threshold"),
-            identity: take(notes, "identity"),
-            focus: take(notes, "focus"),
-            columns: take(notes, "alignment_columns"),
-        };
+        let preprocessing = Preprocessing::take(notes);
         let warnings = notes.remove("warnings").unwrap_or_default();
         let training = Training {
             method: take(notes, "method"),
@@ -80,42 +65,11 @@ impl Origin {
     }
 }
 
-/// Removes a note, if it parses.
-fn take<T: FromStr>(notes: &mut Notes, name: &str) -> Option<T> {
-    notes.get(name)?.parse().ok().inspect(|_| _ = notes.remove(name))
-}
-
 fn take_checkpoint(notes: &mut Notes) -> Option<Checkpoint> {
     let spent = notes.get("spent")?.parse().ok().filter(|&spent: &f64| spent >= 0.0)?;
     let in_last_stage = notes.remove("stage")? == "last";
     notes.remove("spent");
     Some(Checkpoint { spent: spent.min(1.0), in_last_stage })
-}
-
-/// Such as `1-51,55-171 of 171`, counted from 1.
-impl fmt::Display for KeptColumns {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let runs = self.runs.iter().map(|run| format!("{}-{}", run.start + 1, run.end));
-        write!(formatter, "{} of {}", runs.format(","), self.width)
-    }
-}
-
-impl FromStr for KeptColumns {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = || {
-            let (runs, width) = text.split_once(" of ")?;
-            let width = width.parse().ok()?;
-            let run = |run: &str| {
-                let (first, last) = run.split_once('-')?;
-                let run = first.parse::<usize>().ok()?.checked_sub(1)?..last.parse().ok()?;
-                (run.end <= width).then_some(run)
-            };
-            Some(Self { runs: runs.split(',').map(run).collect::<Option<_>>()?, width })
-        };
-        parse().ok_or_else(|| Error::invalid("columns are written as in \"1-51,55-171 of 171\""))
-    }
 }
 
 #[cfg(test)]

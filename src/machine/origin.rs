@@ -1,9 +1,8 @@
 //! What a machine remembers of where it came from.
 
-use super::{Checkpoint, Component, Temperature, Training};
+use super::{Checkpoint, Component, Preprocessing, Temperature, Training};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 /// Whether the user's own objective is the energy or its negative.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,28 +54,6 @@ pub struct Origin {
     pub checkpoint: Option<Checkpoint>,
     /// The user's own notes, which are kept and shown but never acted on.
     pub remarks: BTreeMap<String, String>,
-}
-
-/// What a reader did to turn a file's cells into a table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Preprocessing {
-    /// Numbers are on at this value and above.
-    pub threshold: Option<f64>,
-    /// Rows that agree in this share of their columns share one weight.
-    pub identity: Option<f64>,
-    /// The name of the sequence whose residues are an alignment's sites.
-    pub focus: Option<String>,
-    /// The alignment's columns that are sites, unless all are.
-    pub columns: Option<KeptColumns>,
-}
-
-/// Some of an alignment's columns.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct KeptColumns {
-    /// Runs of neighbouring columns, counted from 0.
-    pub runs: Vec<Range<usize>>,
-    /// The number of all its columns.
-    pub width: usize,
 }
 
 impl Origin {
