@@ -17,6 +17,17 @@ pub enum Cells {
     Grey,
 }
 
+/// What the rows' weights mean.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+enum Weighting {
+    /// How often each row was seen or, if they sum to 1, its probability.
+    Counts,
+    /// Each sequence's share of the one count that its relatives have together.
+    Relatives,
+    /// Survey weights: each row was seen once, and stands for its weight's share of the population.
+    Sampling,
+}
+
 /// Rows of data, with a column for each visible unit. [`read_table`](crate::formats::read_table)
 /// gives one from a file.
 ///
@@ -40,8 +51,7 @@ pub struct Table {
     cells: Cells,
     has_gaps: bool,
     weights: Option<Vec<f64>>,
-    /// Whether the rows were reweighted, so that weights that sum to 1 are not probabilities.
-    is_reweighted: bool,
+    weighting: Weighting,
     /// The height and width of the image that a row forms.
     pub image: Option<[usize; 2]>,
     /// What its reader did to the cells, which a machine that learns from it remembers.
@@ -78,7 +88,7 @@ impl Table {
             rows,
             cells,
             weights: None,
-            is_reweighted: false,
+            weighting: Weighting::Counts,
             image: None,
             preprocessing: Default::default(),
         })
@@ -99,6 +109,24 @@ impl Table {
             ));
         }
         Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// Gives the rows survey weights, in place of any others. Only their ratios matter: they are
+    /// scaled so that the [total](Self::total_weight) is the effective sample size `(Σw)² / Σw²`
+    /// (Kish 1965).
+    pub fn sampled(self, weights: Vec<f64>) -> Result<Self> {
+        let mut table = Self { weighting: Weighting::Sampling, ..self.weighted(weights)? };
+        let total = table.total_weight();
+        if let Some(weights) = &mut table.weights {
+            let squares: f64 = weights.iter().map(|weight| (weight / total).powi(2)).sum();
+            weights.iter_mut().for_each(|weight| *weight = *weight / total / squares);
+        }
+        Ok(table)
+    }
+
+    /// Whether the weights are [survey weights](Self::sampled).
+    pub fn is_sampled(&self) -> bool {
+        self.weighting == Weighting::Sampling
     }
 
     /// The columns.
@@ -129,7 +157,9 @@ impl Table {
     /// Whether the weights are probabilities: fractions that sum to 1, to within rounding by hand.
     pub fn is_distribution(&self) -> bool {
         let fractional = self.weights.iter().flatten().any(|weight| weight.fract() != 0.0);
-        fractional && !self.is_reweighted && (self.total_weight() - 1.0).abs() < 5e-3
+        fractional
+            && self.weighting == Weighting::Counts
+            && (self.total_weight() - 1.0).abs() < 5e-3
     }
 
     /// The number of missing cells.

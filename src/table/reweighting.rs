@@ -1,6 +1,6 @@
 //! Sequence reweighting: similar rows share one count, since relatives are not independent draws.
 
-use super::{Cells, Table};
+use super::{Cells, Table, Weighting};
 use crate::{Error, Result, Setting, States, message, vector};
 use rayon::prelude::*;
 
@@ -43,7 +43,7 @@ impl Table {
         let share = |(&own, near): (&f64, f64)| if own > 0.0 { own / near } else { 0.0 };
         Ok(Self {
             weights: Some(own.iter().zip(near).map(share).collect()),
-            is_reweighted: true,
+            weighting: Weighting::Relatives,
             ..self
         })
     }
