@@ -22,6 +22,7 @@ pub enum Setting {
     Categorical,
     Columns,
     Delimiter,
+    Distribution,
     Drop,
     Focus,
     Header,
@@ -33,6 +34,7 @@ pub enum Setting {
     Skip,
     Threshold,
     Transpose,
+    UnitAxes,
     Weights,
 
     // Commands.

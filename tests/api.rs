@@ -11,9 +11,17 @@ fn free_spins(count: usize) -> Machine {
 
 /// Two columns that agree in four rows of five, so that their coupling over T is ln 2.
 fn pair_rows() -> Input<Dataset> {
-    let column = |cells: [u32; 4]| (vec!["no".into(), "yes".into()], cells.into());
+    let column = |cells: [u32; 4]| heatbath::formats::Column {
+        words: vec!["no".into(), "yes".into()],
+        cells: cells.into(),
+        ..Default::default()
+    };
     let cells = RawCells::Frame(None, vec![column([0, 1, 0, 1]), column([0, 1, 1, 0])]);
-    Input::Memory(Arc::new(Dataset { cells, weights: Some(vec![4.0, 4.0, 1.0, 1.0]) }))
+    Input::Memory(Arc::new(Dataset {
+        cells,
+        weights: Some(vec![4.0, 4.0, 1.0, 1.0]),
+        sampling_weights: None,
+    }))
 }
 
 #[test]

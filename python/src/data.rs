@@ -4,7 +4,7 @@ use crate::arrays::Array;
 use crate::machine::Machine;
 use crate::work::whole;
 use heatbath::api::{Dataset, RawCells};
-use heatbath::formats::TableOptions;
+use heatbath::formats::{Column, TableOptions};
 use heatbath::machine::{Graph, Unit};
 use heatbath::{States, UNKNOWN};
 use pyo3::prelude::*;
@@ -17,7 +17,7 @@ pub struct Cells(pub Arc<Dataset>);
 
 impl From<RawCells> for Cells {
     fn from(cells: RawCells) -> Self {
-        Self(Arc::new(Dataset { cells, weights: None }))
+        Self(Arc::new(Dataset { cells, weights: None, sampling_weights: None }))
     }
 }
 
@@ -47,7 +47,11 @@ impl Cells {
 
     #[staticmethod]
     fn of_columns(names: Option<Vec<String>>, columns: Vec<(Vec<String>, Array<u32>)>) -> Self {
-        let columns = columns.into_iter().map(|(words, cells)| (words, cells.values));
+        let columns = columns.into_iter().map(|(words, cells)| Column {
+            words,
+            cells: cells.values,
+            ..Column::default()
+        });
         RawCells::Frame(names, columns.collect()).into()
     }
 

@@ -122,6 +122,8 @@ pub struct Dataset {
     pub cells: RawCells,
     /// How many times each row counts, beside any weight that reading gives it.
     pub weights: Option<Vec<f64>>,
+    /// A survey weight for each row.
+    pub sampling_weights: Option<Vec<f64>>,
 }
 
 /// Cells that have not yet been read as states.
@@ -131,9 +133,8 @@ pub enum RawCells {
     Array(Vec<u8>, String, Vec<u64>),
     /// Probabilities of being on, in steps of 1/255, and their shape.
     Levels(Vec<u8>, Vec<u64>),
-    /// A data frame: its columns' names, if it has any, and for each column its different words
-    /// and each cell's place among them. The empty word is a missing cell.
-    Frame(Option<Vec<String>>, Vec<(Vec<String>, Vec<u32>)>),
+    /// A data frame: its columns' names, if it has any, and its columns.
+    Frame(Option<Vec<String>>, Vec<formats::Column>),
     /// Aligned sequences, each after its name.
     Sequences(Vec<(String, String)>),
 }
@@ -149,16 +150,7 @@ impl Dataset {
                 formats::read_levels(levels, shape, options, machine)
             }
             RawCells::Frame(names, columns) => {
-                let columns: Option<Vec<Vec<&String>>> = (columns.iter())
-                    .map(|(words, cells)| cells.iter().map(|&at| words.get(at as usize)).collect())
-                    .collect();
-                let stray = || Error::invalid("a cell's place is past its column's words");
-                formats::read_columns(
-                    names.as_deref(),
-                    &columns.ok_or_else(stray)?,
-                    options,
-                    machine,
-                )
+                formats::read_frame(names.as_deref(), columns, options, machine)
             }
             RawCells::Sequences(records) => formats::read_sequences(records, options, machine),
         }?;

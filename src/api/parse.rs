@@ -1,5 +1,6 @@
 //! Values that users may type, in every front end.
 
+use crate::formats::Levels;
 use std::time::Duration;
 
 /// A value, or what to give instead.
@@ -31,4 +32,43 @@ pub fn identity(text: &str) -> ParsedValue<f64> {
         Err(_) => f64::NAN,
     };
     (0.0..=1.0).contains(&share).then_some(share).ok_or("give a share such as 0.8 or 80%, or off")
+}
+
+/// `age=40` for one column, or `40` with an empty name for all.
+pub fn threshold(text: &str) -> ParsedValue<(String, f64)> {
+    let (name, on) = text.rsplit_once('=').unwrap_or(("", text));
+    let on = on.trim().parse().map_err(|_| "give a number, or NAME=X for one column")?;
+    Ok((name.into(), on))
+}
+
+/// `low,high`, or `mood=low,mid,high` for one column. A state with a comma stands in quotes.
+pub fn levels(text: &str) -> ParsedValue<Levels> {
+    // The sign in a state such as `>=2` ends no name.
+    let ends_name = |&at: &usize| at > 0 && !text[..at].ends_with(['<', '>']);
+    let end = text.rmatch_indices('=').map(|(at, _)| at).find(ends_name);
+    let list = &text[end.map_or(0, |end| end + 1)..];
+    let mut list = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(list.as_bytes());
+    let states = list.headers().ok().filter(|states| states.len() > 1);
+    let states = states.ok_or("give two or more states in rising order, such as low,high")?;
+    let states = states.iter().map(Into::into).collect();
+    Ok(Levels { column: end.map(|end| text[..end].into()), states })
+}
+
+/// One character, `tab` or `space`.
+pub fn delimiter(text: &str) -> ParsedValue<u8> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[mark] if !b"\"\r\n".contains(&mark) => Ok(mark),
+        _ => Err("give one ASCII character other than a quote, or tab or space"),
+    }
+}
+
+/// `yes` or `no`, or `on` or `off`.
+pub fn yes_or_no(text: &str) -> ParsedValue<bool> {
+    match &*text.to_lowercase() {
+        "yes" | "on" => Ok(true),
+        "no" | "off" => Ok(false),
+        _ => Err("give yes or no"),
+    }
 }

@@ -4,7 +4,7 @@ use super::values::{assignments, choice, file, from_one, options};
 use crate::api::{self, Compute, parse};
 use crate::chains::Order;
 use crate::equilibrium::Schedule;
-use crate::formats::{Format, ProblemOptions, TableOptions, Vartype};
+use crate::formats::{Format, Levels, ProblemOptions, TableOptions, Vartype};
 use crate::machine::Alphabet;
 use crate::{Device, Temperature};
 use std::path::PathBuf;
@@ -39,16 +39,45 @@ options! {
         /// The file has a row, not a column, for each unit
         #[arg(long)]
         transpose: bool,
-        /// The column that says how many times each row counts
+        /// The axes of an array, from 1, along which its units lie; the others are rows
+        #[arg(long, value_name = "K,L", value_delimiter = ',', value_parser = from_one)]
+        unit_axes: Vec<usize>,
+        /// Leave out these lines, counted from 1
+        #[arg(long, value_name = "N,M", value_delimiter = ',', value_parser = from_one)]
+        skip: Vec<usize>,
+        /// Whether the first row names the columns [default: told from it]
+        #[arg(long, value_name = "yes|no", value_parser = parse::yes_or_no)]
+        header: Option<bool>,
+        /// The character between cells, or tab or space [default: told from them]
+        #[arg(long, value_name = "C", value_parser = parse::delimiter)]
+        delimiter: Option<u8>,
+        /// These values are missing, such as -99,999; no-others says that other numbers are real
+        #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+        missing: Vec<String>,
+        /// An empty cell has this value, as in an export of tick boxes [default: NA]
+        #[arg(long, value_name = "VALUE")]
+        blank: Option<String>,
+        /// The column that says how many times each row counts, or gives its exact probability
         #[arg(long, value_name = "COLUMN")]
         weights: Option<String>,
-        /// Numbers are on at X and above [default: the machine's own, if it has one]
-        #[arg(long, value_name = "X")]
-        threshold: Option<f64>,
+        /// The weights are an exact distribution, though they could be a survey's
+        #[arg(long)]
+        distribution: bool,
+        /// The column of survey weights; errors allow for them
+        #[arg(long, value_name = "COLUMN")]
+        sampling_weights: Option<String>,
+        /// Numbers are on at X and above, in all columns or in one; may be repeated [default: the
+        /// machine's own]
+        #[arg(long = "threshold", value_name = "X|NAME=X", value_parser = parse::threshold)]
+        thresholds: Vec<(String, f64)>,
+        /// States in rising order, for every column that holds them or for one; may be repeated
+        #[arg(long, value_name = "[NAME=]LOW,HIGH", allow_hyphen_values = true, value_parser = parse::levels)]
+        levels: Vec<Levels>,
         /// Give each value of these columns, or of all, a state [default: those with 3 to 20 values]
         #[arg(long, value_name = "A,B", value_delimiter = ',')]
         categorical: Vec<String>,
-        /// A workbook's sheet, by name or number [default: the fullest]
+        /// A workbook's sheet, by name or number, or the variable of a .mat or .npz file [default: the
+        /// fullest]
         #[arg(long, value_name = "NAME")]
         sheet: Option<String>,
         /// An alignment's letters [default: told from them]
@@ -57,7 +86,7 @@ options! {
         /// Keep an alignment's columns where this sequence has a residue, under its numbers
         #[arg(long, value_name = "ID")]
         focus: Option<String>,
-    } ..TableOptions::default();
+    } ..TableOptions::default(); => with_plain_threshold;
 
     #[command(next_help_heading = "The machine")]
     ArchitectureArgs => api::Architecture {
@@ -118,6 +147,13 @@ options! {
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=Compute::MOST_THREADS.into()))]
         threads: Option<u16>,
     } ..Compute::default();
+}
+
+/// One flag gives both kinds of threshold: the one without a name is for all columns.
+fn with_plain_threshold(mut options: TableOptions) -> TableOptions {
+    let plain = options.thresholds.extract_if(.., |(name, _)| name.is_empty());
+    options.threshold = plain.last().map(|(_, on)| on);
+    options
 }
 
 /// [`TableArgs`], for a command that sums over rows.

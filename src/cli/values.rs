@@ -8,13 +8,14 @@ use strum::{EnumMessage, VariantArray};
 
 /// Declares `Options => Request { field: Type, … }`: a struct for clap, and its conversion into a
 /// request with the same fields. Each is converted by `into`, or by the function after `=>`. Unless
-/// `..rest;` follows, a field of the request that has no option does not compile.
+/// `..rest;` follows, a field of the request that has no option does not compile. A last
+/// `=> function;` is applied to the whole request.
 macro_rules! options {
     ($(
         $(#[$heading:meta])*
         $name:ident => $request:ty {
             $($(#[$help:meta])* $field:ident: $type:ty $(=> $convert:expr)?,)*
-        } $(..$rest:expr;)?
+        } $(..$rest:expr;)? $(=> $finish:expr;)?
     )*) => {$(
         #[derive(clap::Args)]
         $(#[$heading])*
@@ -24,7 +25,8 @@ macro_rules! options {
 
         impl From<$name> for $request {
             fn from(given: $name) -> Self {
-                Self { $($field: $(($convert))?(given.$field).into(),)* $(..$rest)? }
+                let request = Self { $($field: $(($convert))?(given.$field).into(),)* $(..$rest)? };
+                $(($finish))?(request)
             }
         }
     )*};

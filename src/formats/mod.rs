@@ -32,8 +32,9 @@ pub use results::{
 };
 pub(crate) use tables::is_sequence_path;
 pub use tables::{
-    Facts, MAX_CELLS, Reading, TableOptions, check_sequence_units, read_array, read_columns,
-    read_levels, read_sequences, read_table, read_table_for, write_filled, write_sequences,
+    Column, Declared, Facts, Levels, MAX_CELLS, Reading, TableOptions, check_sequence_units,
+    read_array, read_columns, read_frame, read_levels, read_sequences, read_table, read_table_for,
+    write_filled, write_sequences,
 };
 pub use typed_row::typed_row;
 pub(crate) use wording::counted;

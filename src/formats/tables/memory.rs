@@ -7,39 +7,87 @@ use crate::formats::input::{InputFile, without_path};
 use crate::formats::numpy::Array;
 use crate::{Error, Machine, Result};
 
-/// Reads columns of text cells, such as a data frame's, by themselves or for a machine.
+/// A column of a data frame, or of a file that has types.
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    /// Its different cells, as text. An empty word is an empty cell, and `NA` a missing one.
+    pub words: Vec<String>,
+    /// Each row's place among the words.
+    pub cells: Vec<u32>,
+    /// What its source says of its states.
+    pub declared: Declared,
+}
+
+/// What a source says of a column's states. The user's own [`Levels`](super::Levels) come first.
+#[derive(Clone, Debug, Default)]
+pub enum Declared {
+    /// Only the cells tell.
+    #[default]
+    Nothing,
+    /// The states in rising order, as an ordered Categorical has them.
+    Order(Vec<String>),
+    /// Codes and their labels, as SPSS has them. The cells hold the codes, which thresholds and
+    /// missing values go by. If every code that occurs has a label, the labels name the states.
+    Labels(Vec<(String, String)>),
+}
+
+/// Reads columns of text cells, by themselves or for a machine.
 ///
-/// Each column has one of the `names`, if there are any. An empty cell is missing, and no row is
-/// left out. An error counts rows from 1.
+/// Each column has one of the `names`, if there are any. No row is left out, and an error counts
+/// rows from 1.
 pub fn read_columns(
     names: Option<&[String]>,
     columns: &[Vec<impl AsRef<str>>],
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
+    let column = |cells: &Vec<_>| Column {
+        words: cells.iter().map(|cell| AsRef::<str>::as_ref(cell).to_owned()).collect(),
+        cells: (0..).take(cells.len()).collect(),
+        declared: Declared::Nothing,
+    };
+    read_frame(names, &columns.iter().map(column).collect::<Vec<_>>(), options, machine)
+}
+
+/// Like [`read_columns`], for columns that may declare their states.
+pub fn read_frame(
+    names: Option<&[String]>,
+    columns: &[Column],
+    options: &TableOptions,
+    machine: Option<&Machine>,
+) -> Result<Reading> {
     DataFormat::Text.check(options)?;
-    let (width, rows) = (columns.len(), columns.first().map_or(0, Vec::len));
+    TableReader::new(options, machine).preprocessed(|reader| parse_frame(names, columns, reader))
+}
+
+/// Parses columns as the CSV that they make. An error names a row, and no file.
+pub(super) fn parse_frame(
+    names: Option<&[String]>,
+    columns: &[Column],
+    reader: TableReader,
+) -> Result<Reading> {
+    let (width, rows) = (columns.len(), columns.first().map_or(0, |column| column.cells.len()));
     if rows == 0 {
         return Err(Error::invalid("the data needs at least one row and one column"));
     }
     if names.is_some_and(|names| names.len() != width)
-        || columns.iter().any(|column| column.len() != rows)
+        || columns.iter().any(|column| column.cells.len() != rows)
     {
         return Err(Error::invalid("the columns must have one length, and a name each or none"));
+    }
+    if columns.iter().any(|own| own.cells.iter().any(|&at| at as usize >= own.words.len())) {
+        return Err(Error::invalid("a cell's place is past its column's words"));
     }
     let mut csv = Vec::new();
     if let Some(names) = names {
         text::push_line(&mut csv, names.iter().map(String::as_str));
     }
     for row in 0..rows {
-        let cells = columns.iter().map(|column| column[row].as_ref());
-        text::push_line(&mut csv, cells.map(|cell| if cell.is_empty() { "NA" } else { cell }));
+        text::push_line(&mut csv, columns.iter().map(|own| &*own.words[own.cells[row] as usize]));
     }
     let known = LayoutHint::Everything { width, header: names.is_some() };
-    let input = InputFile::in_memory(csv);
-    let reader = TableReader::new(options, machine);
-    let reading = reader.preprocessed(|reader| text::read(&input, known, reader));
-    reading.map_err(|error| without_path(error, |line| line - usize::from(names.is_some())))
+    text::read(&InputFile::in_memory(csv), known, reader)
+        .map_err(|error| without_path(error, |line| line - usize::from(names.is_some())))
 }
 
 /// Reads an array of any shape that a `.npy` file may have, by itself or for a machine.

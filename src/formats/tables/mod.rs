@@ -19,8 +19,10 @@ mod workbook;
 pub(crate) use alignments::is_sequence_path;
 pub use alignments::{check_sequence_units, write_sequences};
 pub use cells::MAX_CELLS;
-pub use memory::{read_array, read_columns, read_levels, read_sequences};
-pub use options::TableOptions;
+pub use memory::{
+    Column, Declared, read_array, read_columns, read_frame, read_levels, read_sequences,
+};
+pub use options::{Levels, TableOptions};
 pub(super) use spelling::is_named_like_a_state;
 pub use summary::Facts;
 

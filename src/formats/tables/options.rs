@@ -11,10 +11,30 @@ pub struct TableOptions {
     pub columns: Vec<String>,
     /// Whether the file has a row, not a column, for each unit.
     pub transpose: bool,
-    /// The column that says how many times each row counts.
+    /// The axes of an array, from 1, along which its units lie; the others are rows.
+    pub unit_axes: Vec<usize>,
+    /// Lines of a text or a sheet to leave out, counted from 1.
+    pub skip: Vec<usize>,
+    /// Whether the first row names the columns, in place of a guess.
+    pub header: Option<bool>,
+    /// The character between cells, in place of a guess. A space stands for any run of blanks.
+    pub delimiter: Option<u8>,
+    /// Further values that are missing. `no-others` says that no other number is such a code.
+    pub missing: Vec<String>,
+    /// The value of an empty cell, which is otherwise missing.
+    pub blank: Option<String>,
+    /// The column that says how many times each row counts, or gives an exact distribution.
     pub weights: Option<String>,
+    /// Whether the weights are an exact distribution, however much they look like a survey's.
+    pub distribution: bool,
+    /// The column of survey weights.
+    pub sampling_weights: Option<String>,
     /// Numbers are on at this value and above.
     pub threshold: Option<f64>,
+    /// Thresholds for single columns, by name.
+    pub thresholds: Vec<(String, f64)>,
+    /// Orders of states.
+    pub levels: Vec<Levels>,
     /// Columns that are categorical whatever their values; `all` stands for every one.
     pub categorical: Vec<String>,
     /// A workbook's sheet, by name or by number from 1, in place of the fullest.
@@ -28,4 +48,13 @@ pub struct TableOptions {
     pub identity: Option<f64>,
     /// Whether data that is read for a machine is to be learned from, as data by itself is.
     pub learning: bool,
+}
+
+/// The states of columns, in rising order. Of two, the second is +1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Levels {
+    /// The one column that they are for; otherwise, every column that holds nothing else.
+    pub column: Option<String>,
+    /// The states.
+    pub states: Vec<String>,
 }
