@@ -116,7 +116,7 @@ impl Ensemble {
                 Setting::Count
             ]))
         } else {
-            Ok(())
+            crate::memory::check(rows * (3.0 * columns + 80.0), "this ensemble", "make fewer rows")
         }
     }
 

@@ -82,6 +82,7 @@ pub mod formats;
 pub mod hopfield;
 pub mod learn;
 pub mod machine;
+mod memory;
 mod message;
 pub mod report;
 mod run;

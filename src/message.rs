@@ -70,6 +70,7 @@ pub enum Setting {
     Hidden,
     L1,
     L2,
+    NoBiases,
     Order,
     Rate,
     RateDecay,

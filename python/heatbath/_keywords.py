@@ -35,7 +35,7 @@ _HELP = {
     "maximize": "Maximise the objective.",
     "output": "Also write the result to this file, in the format that its extension names.",
     "time": "Finish within so many seconds; work that has not converged may use all of them.",
-    "seed": "Without a time, the same seed gives the same result on any number of threads.",
+    "seed": "The same seed repeats an untimed result; by default fresh for draws, and else 0.",
     "threads": "Threads to use; by default all cores.",
     "device": 'Where chains run: "cpu" or "gpu".',
     "progress": "Whether to show a bar, or a function of the stage, the share done and a figure.",

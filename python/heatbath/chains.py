@@ -1,5 +1,6 @@
 """Markov chains, stepped by hand."""
 
+import secrets
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
@@ -25,14 +26,16 @@ M = TypeVar("M", bound=_Model)
 class Chains(Generic[M]):
     """Many states of one machine. They run in batches of 64, so fewer are no faster.
 
-    The same seed and the same calls give the same states, on any number of threads.
+    The same seed and the same calls give the same states, on any number of threads. Unless one
+    is given, `seed` is a fresh one.
     """
 
-    def __init__(self, machine: M, count: int = 64, *, seed: int = 0) -> None:
+    def __init__(self, machine: M, count: int = 64, *, seed: int | None = None) -> None:
         self._machine, self._graph = machine, machine._native
         self._count = whole(count, "count", 1)
-        self._random = np.random.default_rng(whole(seed, "seed", 0))
-        self._native = _native.Chains(self._graph, self._count, seed)
+        self.seed = secrets.randbits(48) if seed is None else whole(seed, "seed", 0)
+        self._random = np.random.default_rng(self.seed)
+        self._native = _native.Chains(self._graph, self._count, self.seed)
 
     def __len__(self) -> int:
         return self._count

@@ -90,7 +90,7 @@ def fit(
     focus: str | None = None,
     identity: Identity | None = None,
     output: Path | None = None,
-    seed: int | None = 0,
+    seed: int | None = None,
     threads: int | None = None,
     device: Device = "cpu",
     progress: Progress = None,
@@ -148,7 +148,7 @@ def posterior(
     identity: Identity | None = None,
     output: Path | None = None,
     time: float | None = None,
-    seed: int | None = 0,
+    seed: int | None = None,
     threads: int | None = None,
     progress: Progress = None,
     client: Any = None,
@@ -177,7 +177,7 @@ def data(
     size: int | None = None,
     count: int | None = None,
     output: Path | None = None,
-    seed: int | None = 0,
+    seed: int | None = None,
 ) -> Any:
     """A textbook ensemble's rows or, with a model's file as `output`, the encoder's machine.
 

@@ -151,7 +151,7 @@ class Machine(Commands):
         terms = self._native.sizes()[2]
         return Machine(self._native.with_weights(shaped(weights, "weights", terms)), self._labels)
 
-    def chains(self, count: int = 64, *, seed: int = 0) -> Chains[Machine]:
+    def chains(self, count: int = 64, *, seed: int | None = None) -> Chains[Machine]:
         """Markov chains from random states, to step by hand."""
         return Chains(self, count, seed=seed)
 

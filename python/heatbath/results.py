@@ -26,6 +26,8 @@ class Result:
     """The text that it prints otherwise."""
     warnings: list[str]
     seconds: float
+    seed: int | None = None
+    """The seed that gives the same result again, where that is a draw."""
 
     def _take(self, fields: dict[str, Any], summary: str, products: Mapping[str, Any]) -> None:
         vars(self).update(fields | dict(products), fields=fields, summary=summary)

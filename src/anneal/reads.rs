@@ -152,6 +152,9 @@ impl Reads {
         } else if !self.starts.rows().all(fits) || (self.cycle_starts && self.starts.is_empty()) {
             format!("a start needs a state for each of the {units} units")
         } else {
+            let bytes =
+                count as f64 * (2 * units + 16) as f64 + 50.0 * machine.graph().size() as f64;
+            crate::memory::check(bytes, "this job", "ask for fewer reads at a time")?;
             return self.schedule.check_finite();
         };
         Err(Error::invalid(fault))

@@ -1,5 +1,6 @@
 //! The search for the lowest energy.
 
+use super::footprint::Footprint;
 use super::{Assignment, Compute, Host, InitialState, Input, Outcome, Summarise, Summary};
 use super::{output, states};
 use crate::anneal::{Settings, Solution};
@@ -55,11 +56,17 @@ pub struct AnnealResult {
 /// Solves a QUBO, Ising, max-cut or MaxSAT problem. It is an error if no feasible state is found.
 pub fn anneal(request: &AnnealRequest, host: &dyn Host) -> Result<Outcome<AnnealResult>> {
     let AnnealRequest { target, sweeps, reads, best: keep, compute, .. } = *request;
-    let (Compute { seed, time, device, .. }, output) = (compute, request.output.as_deref());
+    let (Compute { time, device, .. }, seed) = (compute, compute.fixed_seed());
+    let output = request.output.as_deref();
     compute.run(host, |call| {
         output::check_csv(output, &[request.model.path()])?;
         let model = request.model.load(&request.problem)?;
         let machine = &model.machine;
+        Footprint::SEARCH.check_with_rows(
+            machine,
+            keep.unwrap_or(1),
+            40.0 * machine.units().len() as f64,
+        )?;
         let start = request.start.resolve(machine)?;
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
         let settings = Settings { time, target, sweeps, reads, keep, start, clamps, seed, device };

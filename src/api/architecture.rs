@@ -48,11 +48,4 @@ impl Architecture {
             ..Default::default()
         })
     }
-
-    /// A checkpoint stands in for the graph that the other fields describe.
-    pub(super) fn resumed(&self, checkpoint: Input<Loaded>) -> Result<learn::Settings> {
-        let Self { temperature, no_biases, .. } = *self;
-        let saved = Self { from: Some(checkpoint), temperature, no_biases, ..Self::default() };
-        Ok(learn::Settings { resume: true, ..saved.settings()? })
-    }
 }

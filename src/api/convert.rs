@@ -1,5 +1,6 @@
 //! A machine from one format into another.
 
+use super::footprint::Footprint;
 use super::{Compute, Host, Input, Outcome, Summarise, Summary, output};
 use crate::Result;
 use crate::formats::{self, Format, Loaded, ProblemOptions, Written};
@@ -36,6 +37,7 @@ pub fn convert(request: &ConvertRequest, host: &dyn Host) -> Result<Outcome<Conv
         let output = request.output.as_deref();
         output::check(output, &[request.model.path()])?;
         let model = request.model.load(&request.problem)?;
+        Footprint::LISTING.check(&model.machine)?;
         let written =
             call.write(output, |path| formats::write_problem(path, &model.machine, request.to))?;
         Ok(ConvertResult { model, written })

@@ -5,7 +5,7 @@ use crate::ensembles::{Ensemble, encoder_machine};
 use crate::report::words::counted;
 use crate::{Error, Machine, Result, Setting, formats, message, report};
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Which [`data()`] to make.
 #[derive(Clone, Debug)]
@@ -18,8 +18,8 @@ pub struct DataRequest {
     pub size: Option<usize>,
     /// Draw so many rows at random, in place of the whole ensemble.
     pub count: Option<usize>,
-    /// The seed of those draws.
-    pub seed: u64,
+    /// The seed of those draws; by default a fresh one.
+    pub seed: Option<u64>,
 }
 
 /// What [`data()`] made.
@@ -36,7 +36,10 @@ pub fn data(request: &DataRequest, host: &dyn Host) -> Result<Outcome<DataResult
     let DataRequest { name, size, count, seed, .. } = *request;
     let (size, output) = (size.unwrap_or(name.usual_size()), request.output.as_deref());
     Compute::default().run(host, |call| {
-        if let Some(path) = output.filter(|path| formats::check_machine_path(path, true).is_ok()) {
+        let names_model = |path: &&Path| {
+            !formats::is_standard_output(path) && formats::check_machine_path(path, true).is_ok()
+        };
+        if let Some(path) = output.filter(names_model) {
             let refusal =
                 |cause| Error::content(path, None, message![cause, "; end the name in .csv"]);
             if name != Ensemble::Encoder {
@@ -48,7 +51,10 @@ pub fn data(request: &DataRequest, host: &dyn Host) -> Result<Outcome<DataResult
             call.write(output, |path| formats::write_machine(path, &machine))?;
             return Ok(DataResult::Machine(machine.into()));
         }
-        let table = count.map_or_else(|| name.whole(size), |count| name.draw(size, count, seed))?;
+        let table = match count {
+            Some(count) => name.draw(size, count, call.draw_seed(seed))?,
+            None => name.whole(size)?,
+        };
         let rows = StateTable { units: table.columns().to_vec(), states: table.rows().clone() };
         call.write(output, |path| match table.image.filter(|_| output::is_sheet(path)) {
             Some(shape) => formats::write_sheet(path, shape, &rows.units, &rows.states),

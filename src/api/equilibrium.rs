@@ -1,5 +1,6 @@
 //! Restarts and one long run beside the exact distribution.
 
+use super::footprint::Footprint;
 use super::{ActivityRule, Compute, Host, Input, NumberTable, Outcome, StateTable};
 use super::{Summarise, Summary, output};
 use crate::formats::{self, Loaded, ProblemOptions};
@@ -52,7 +53,8 @@ pub fn equilibrium(
         let (output, runs) = (request.output.as_deref(), request.runs.unwrap_or(1000));
         output::check_csv(output, &[request.model.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
-        let settings = request.activity.settings(machine, request.compute.seed)?;
+        Footprint::EQUILIBRIUM.check(machine)?;
+        let settings = request.activity.settings(machine, request.compute.fixed_seed())?;
         let found = call.timed(|observer| {
             dynamics::equilibrium(machine, &settings, runs, request.with_hidden, observer)
         })?;

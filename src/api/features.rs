@@ -1,5 +1,6 @@
 //! Each row's hidden activations.
 
+use super::footprint::Footprint;
 use super::output::CellCost;
 use super::{Compute, Dataset, Host, Input, NumberTable, Outcome};
 use super::{RowVerdict, Summarise, Summary, output};
@@ -37,12 +38,14 @@ pub struct FeaturesResult {
 
 /// Finds each row's hidden activations.
 pub fn features(request: &FeaturesRequest, host: &dyn Host) -> Result<Outcome<FeaturesResult>> {
-    let (Compute { seed, device, .. }, output) = (request.compute, request.output.as_deref());
+    let (seed, device) = (request.compute.fixed_seed(), request.compute.device);
+    let output = request.output.as_deref();
     request.compute.run(host, |call| {
         output::check_csv(output, &[request.model.path(), request.data.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
         let data = request.data.read_whole(&request.table, Some(machine), host)?.table;
         let rows = data.rows().len();
+        Footprint::EQUILIBRIUM.check_with_table(machine, &data, machine.graph().hidden().len())?;
         call.reserve(rows, CellCost::Number.of_row(machine.graph().hidden().len(), output));
         let chances =
             call.timed(|observer| evaluate::features(machine, &data, seed, device, observer))?;

@@ -1,5 +1,6 @@
 //! Imputation and denoising.
 
+use super::footprint::Footprint;
 use super::invocation::{Invocation, exclude};
 use super::output::CellCost;
 use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, StateTable};
@@ -72,6 +73,9 @@ pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult
             call.count_made(count, asked, "imputations");
             count
         });
+        let numbers = imputations
+            .map_or(machine.biases().len(), |count| count * (4 + machine.units().len() / 4));
+        Footprint::EQUILIBRIUM.check_with_table(machine, &reading.table, numbers)?;
         let (table, expected_wrong, verdict) = match imputations {
             Some(count) => request.impute(machine, &reading.table, count, call)?,
             None => request.complete(machine, &reading, call)?,
@@ -86,7 +90,8 @@ type Filling = Result<(ResultTable, Option<f64>, RowVerdict)>;
 
 impl FillRequest {
     fn complete(&self, machine: &Machine, reading: &Reading, call: &mut Invocation) -> Filling {
-        let (Compute { seed, device, .. }, output) = (self.compute, self.output.as_deref());
+        let (seed, device) = (self.compute.fixed_seed(), self.compute.device);
+        let output = self.output.as_deref();
         let cost = match self.probabilities {
             true => CellCost::Number
                 .of_row(machine.graph().slots_of(&machine.graph().visible()).len(), output),
@@ -125,7 +130,7 @@ impl FillRequest {
         count: usize,
         call: &mut Invocation,
     ) -> Filling {
-        let Compute { seed, device, .. } = self.compute;
+        let (seed, device) = (call.draw_seed(self.compute.seed), self.compute.device);
         let (units, rows) = (data.columns().to_vec(), data.rows().len());
         let copies =
             call.timed(|observer| evaluate::impute(machine, data, count, seed, device, observer))?;

@@ -3,7 +3,7 @@
 use super::checkpoints::Checkpointer;
 use super::invocation::Invocation;
 use super::{Architecture, Compute, Dataset, Host, Input, Outcome, Summarise, Summary};
-use super::{input, output};
+use super::{identity, output};
 use crate::formats::{self, Reading, TableOptions};
 use crate::learn::{self, Fit, Method, Penalty, Selection};
 use crate::machine::Graph;
@@ -11,9 +11,6 @@ use crate::report::words::{counted, number, with_error};
 use crate::{Error, Machine, Message, Result, Setting, Table, message, report};
 use serde_json::json;
 use std::path::{Path, PathBuf};
-
-/// Past this many weights, the memory is stated before the start.
-const MANY_WEIGHTS: usize = 10_000_000;
 
 /// What to [`fit()`]. [`learn::Settings`] says more of each choice.
 #[derive(Clone, Debug, Default)]
@@ -91,7 +88,8 @@ pub struct FitResult {
     pub kl: Option<f64>,
 }
 
-/// Learns a machine. If the host stops it, the machine so far is the result and a checkpoint too.
+/// Learns a machine. If the host stops it, the machine so far is the result and a checkpoint, but it
+/// replaces no finished machine in the output.
 pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> {
     request.compute.run(host, |call| {
         let (output, curve) = (request.output.as_deref(), request.curve.as_deref());
@@ -99,11 +97,21 @@ pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> 
         output.iter().try_for_each(|output| formats::check_machine_path(output, true))?;
         output::check(output, &inputs)?;
         output::check_csv(curve, &inputs)?;
-        let checkpoint = output.map(|output| output.with_added_extension("checkpoint.safetensors"));
-        let (reading, settings) = request.read(checkpoint.as_deref(), host)?;
-        foresee(&reading.table, &settings, output, host)?;
-        let checkpointer = Checkpointer::new(host, checkpoint.as_deref(), request.resume);
-        let fit = call.self_timed(|| learn::fit(&reading.table, &settings, &checkpointer))?;
+        let (mut reading, mut settings) = request.read(None, host)?;
+        let mut checkpointer =
+            Checkpointer::new(host, output, identity::of(&reading.table, &settings));
+        if request.resume {
+            let saved = checkpointer.resume()?;
+            if !saved.units().iter().filter(|unit| !unit.hidden).eq(reading.table.columns()) {
+                (reading, settings) = request.read(Some(&saved), host)?;
+            }
+            settings = settings.resumed_from(saved);
+        }
+        if let Some(path) = output.filter(|path| formats::check_machine_path(path, false).is_err())
+        {
+            formats::check_machine_path(path, settings.graph(&reading.table)?.is_restricted())?;
+        }
+        let mut fit = call.self_timed(|| learn::fit(&reading.table, &settings, &checkpointer))?;
 
         call.note_override(request.method.is_some() || request.training != Default::default());
         for warning in fit.warnings.iter().cloned() {
@@ -112,32 +120,30 @@ pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> 
                 false => call.warn(warning),
             }
         }
-        call.write(output, |path| formats::write_machine(path, &fit.machine))?;
+        let is_finished = fit.machine.origin.checkpoint.is_none();
+        if !is_finished {
+            checkpointer.mark(&mut fit.machine);
+        }
         let entropy = fit.log_likelihood.and_then(|_| reading.table.entropy());
-        write_curve(curve, &fit, entropy, call)?;
-        checkpointer.finish(&fit.machine, call)?;
+        if is_finished || checkpointer.keep(&fit.machine, call)? {
+            call.write(output, |path| formats::write_machine(path, &fit.machine))?;
+            write_curve(curve, &fit, entropy, call)?;
+        }
+        if is_finished {
+            checkpointer.finish(call);
+        }
         let kl = fit.log_likelihood.zip(entropy).map(|(likelihood, entropy)| -likelihood - entropy);
         Ok(FitResult { fit, reading, kl })
     })
 }
 
 impl FitRequest {
-    fn read(
-        &self,
-        checkpoint: Option<&Path>,
-        host: &dyn Host,
-    ) -> Result<(Reading, learn::Settings)> {
-        let start = match checkpoint {
-            _ if !self.resume => self.architecture.settings()?,
-            Some(path) if path.exists() => self.architecture.resumed(Input::File(path.into()))?,
-            _ => {
-                let cause = message!["there is no checkpoint; leave out ", Setting::Resume];
-                return Err(input::fault(checkpoint, cause));
-            }
-        };
-        let reading = self.data.read_to_learn(&self.table, start.from.as_ref(), host)?;
+    /// Reads the data, in the spelling of a checkpoint if one is given.
+    fn read(&self, saved: Option<&Machine>, host: &dyn Host) -> Result<(Reading, learn::Settings)> {
+        let start = self.architecture.settings()?;
+        let reading = self.data.read_to_learn(&self.table, saved.or(start.from.as_ref()), host)?;
         let valid = self.valid.as_ref().map(|valid| self.read_valid(valid, &reading.table, host));
-        let Self { method, l2, l1, compute: Compute { seed, time, device, .. }, .. } = *self;
+        let Self { method, l2, l1, compute: Compute { time, device, .. }, .. } = *self;
         let InferenceOptions { sparse, select, gamma, bootstrap, block } = self.inference;
         let TrainingOptions { rate, rate_decay, epochs, batch, chains, sweeps, updates } =
             self.training;
@@ -158,7 +164,7 @@ impl FitRequest {
             sweeps,
             updates,
             valid: valid.transpose()?,
-            seed,
+            seed: self.compute.fixed_seed(),
             device,
             ..start
         };
@@ -177,24 +183,6 @@ impl FitRequest {
             reading => Ok(reading?.table),
         }
     }
-}
-
-/// Tells, before the start, what the machine's graph means for its file and for memory.
-fn foresee(
-    table: &Table,
-    settings: &learn::Settings,
-    output: Option<&Path>,
-    host: &dyn Host,
-) -> Result<()> {
-    let graph = settings.graph(table)?;
-    output.iter().try_for_each(|path| formats::check_machine_path(path, graph.is_restricted()))?;
-    if graph.term_count() > MANY_WEIGHTS {
-        let (millions, gigabytes) =
-            (graph.term_count() as f64 / 1e6, settings.memory(&graph) / 1e9);
-        let note = format!("{millions:.0} million weights need about {gigabytes:.0} GB of memory");
-        host.note(&note.into());
-    }
-    Ok(())
 }
 
 fn write_curve(

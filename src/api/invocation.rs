@@ -36,8 +36,9 @@ impl Host for Silent {}
 /// Where a command runs, for how long, and with which random numbers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Compute {
-    /// Without a time, the same seed gives the same result on any number of threads.
-    pub seed: u64,
+    /// Without a time, the same seed gives the same result on any number of threads. By default a
+    /// command whose result is a draw takes a fresh one, and any other takes 0.
+    pub seed: Option<u64>,
     /// A time limit, which takes the place of any effort. It covers reading and writing too, except
     /// in [`fit`](super::fit()) and [`anneal`](super::anneal()), whose schedules fill it.
     pub time: Option<Duration>,
@@ -51,6 +52,11 @@ impl Compute {
     /// The most threads that may be asked for.
     pub const MOST_THREADS: u16 = 1024;
 
+    /// The seed of a command whose result is no draw, and so should repeat.
+    pub(super) fn fixed_seed(&self) -> u64 {
+        self.seed.unwrap_or(0)
+    }
+
     /// Runs a whole command, reading and writing too. A missing device is refused first.
     pub(super) fn run<T: Send>(
         &self,
@@ -60,13 +66,17 @@ impl Compute {
         self.device.check()?;
         let (started, time, outcome) = (Instant::now(), self.time, Outcome::default());
         let mut call = Invocation { host, started, time, by_default: time.is_none(), outcome };
+        let in_pool = || {
+            crate::memory::take_arenas();
+            command(&mut call)
+        };
         let result = match self.threads {
-            None => command(&mut call),
-            Some(threads) => pool(threads)?.install(|| command(&mut call)),
+            None => in_pool(),
+            Some(threads) => pool(threads)?.install(in_pool),
         }?;
-        let Outcome { seconds, written, warnings, failed_checks, .. } = call.outcome;
+        let Outcome { seconds, seed, written, warnings, failed_checks, .. } = call.outcome;
         let failed_by_default = call.by_default && !failed_checks.is_empty() && !host.interrupted();
-        Ok(Outcome { result, seconds, written, warnings, failed_checks, failed_by_default })
+        Ok(Outcome { result, seconds, seed, written, warnings, failed_checks, failed_by_default })
     }
 }
 
@@ -157,6 +167,11 @@ impl Invocation<'_> {
         if made < asked && !self.host.interrupted() {
             self.warn(needs_time(format!("there was time for only {made} of {asked} {things}")));
         }
+    }
+
+    /// The seed of a result that is a draw: the given one or a fresh one. The outcome states it.
+    pub fn draw_seed(&mut self, given: Option<u64>) -> u64 {
+        *self.outcome.seed.insert(given.unwrap_or_else(crate::seed::fresh))
     }
 
     /// Takes note of whether the user has chosen a budget or a method, and so answers for it.

@@ -35,6 +35,8 @@ mod equilibrium;
 mod features;
 mod fill;
 mod fit;
+mod footprint;
+mod identity;
 mod input;
 mod invocation;
 mod outcome;

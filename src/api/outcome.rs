@@ -12,6 +12,8 @@ pub struct Outcome<T> {
     pub result: T,
     /// How long the work took, without reading and writing.
     pub seconds: Option<f64>,
+    /// The seed that gives the same result again, where that is a draw.
+    pub seed: Option<u64>,
     /// The files that it wrote.
     pub written: Vec<PathBuf>,
     /// What the user should know before trusting the result.
@@ -39,6 +41,10 @@ impl<T: Summarise> Outcome<T> {
         let (fields, lines) = Default::default();
         let mut summary = Summary { fields, lines, written, spell };
         self.result.summarise(&mut summary);
+        if let Some(seed) = self.seed {
+            summary.field("seed", seed);
+            summary.line("seed", seed.to_string());
+        }
         if let Some(seconds) = self.seconds {
             summary.field("seconds", seconds);
             summary.line("time", format!("{seconds:.2} s"));

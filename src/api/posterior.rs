@@ -44,7 +44,7 @@ pub struct PosteriorResult {
 pub fn posterior(request: &PosteriorRequest, host: &dyn Host) -> Result<Outcome<PosteriorResult>> {
     let (prior, asked) = (request.prior.unwrap_or(1.0), request.count.unwrap_or(4000));
     request.compute.run(host, |call| {
-        let (output, seed) = (request.output.as_deref(), request.compute.seed);
+        let (output, seed) = (request.output.as_deref(), call.draw_seed(request.compute.seed));
         output::check_csv(output, &[request.data.path()])?;
         let settings = learn::Settings { seed, ..request.architecture.settings()? };
         let data = request.data.read_to_learn(&request.table, settings.from.as_ref(), host)?.table;

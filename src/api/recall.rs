@@ -1,5 +1,6 @@
 //! Recall from cues, as in a Hopfield network.
 
+use super::footprint::Footprint;
 use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, StateTable};
 use super::{Summarise, Summary, output};
 use crate::formats::{Loaded, ProblemOptions, TableOptions};
@@ -74,7 +75,7 @@ pub struct RecallResult {
 /// Settles each cue into a local minimum of the energy.
 pub fn recall(request: &RecallRequest, host: &dyn Host) -> Result<Outcome<RecallResult>> {
     request.compute.run(host, |call| {
-        let (output, seed) = (request.output.as_deref(), request.compute.seed);
+        let (output, seed) = (request.output.as_deref(), request.compute.fixed_seed());
         output::check_csv(output, &[request.model.path(), request.cues.path()])?;
         let temperature = request.temperature.map_or(Temperature::new(USUAL_TEMPERATURE), Ok)?;
         let is_warm = request.temperature.is_some_and(|given| given.value() > 0.0);
@@ -89,6 +90,11 @@ pub fn recall(request: &RecallRequest, host: &dyn Host) -> Result<Outcome<Recall
         };
         let machine = &request.model.load(&request.problem)?.machine;
         let cues = request.cues.read(&request.table, Some(machine), host)?.table;
+        Footprint::SEARCH.check_with_table(
+            machine,
+            &cues,
+            if request.update == RecallUpdate::Continuous { machine.units().len() } else { 0 },
+        )?;
         let memories =
             call.timed(|observer| hopfield::recall(machine, &cues, update, seed, observer))?;
 

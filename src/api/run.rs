@@ -1,5 +1,6 @@
 //! One chain, step by step.
 
+use super::footprint::Footprint;
 use super::output::CellCost;
 use super::{ActivityRule, Compute, Host, Input, Outcome, StateTable, Summarise, Summary};
 use super::{output, states};
@@ -41,9 +42,12 @@ pub fn run(request: &RunRequest, host: &dyn Host) -> Result<Outcome<RunResult>> 
         let output = request.output.as_deref();
         output::check_csv(output, &[request.model.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
-        let mut settings = request.activity.settings(machine, request.compute.seed)?;
+        let mut settings =
+            request.activity.settings(machine, call.draw_seed(request.compute.seed))?;
         let asked = settings.steps;
         settings.steps = call.reserve(asked, CellCost::Word.of_row(machine.units().len(), output));
+        let per_step = 2 * machine.units().len() + 48;
+        Footprint::LISTING.check_with_rows(machine, settings.steps, per_step as f64)?;
         let dynamics::Trace { states, energies, temperatures } =
             call.timed(|observer| dynamics::trace(machine, &settings, observer))?;
         call.count_made(temperatures.len(), asked, "steps");

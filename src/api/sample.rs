@@ -1,5 +1,6 @@
 //! Draws from a machine.
 
+use super::footprint::Footprint;
 use super::invocation::{effort, refuse};
 use super::output::CellCost;
 use super::{Assignment, Compute, Host, Input, Outcome, StateTable, Summarise, Summary};
@@ -47,7 +48,7 @@ pub struct SampleResult {
 /// Draws states from the Boltzmann distribution.
 pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<SampleResult>> {
     let SampleRequest { count, temperature, method, compute, .. } = *request;
-    let (Compute { seed, device, .. }, output) = (compute, request.output.as_deref());
+    let (device, output) = (compute.device, request.output.as_deref());
     let effort = effort(request.effort)?;
     refuse(count == Some(0), Setting::Count, "must be 1 or more")?;
     compute.run(host, |call| {
@@ -61,7 +62,13 @@ pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<Sample
         let shape = as_sheet.then(|| image_shape(machine, visible.len())).transpose()?;
         let asked = count.unwrap_or(if as_sheet { 100 } else { 1000 });
         let count = call.reserve(asked, CellCost::State.of_row(machine.units().len(), output));
+        Footprint::EQUILIBRIUM.check_with_rows(
+            machine,
+            count,
+            3.0 * machine.units().len() as f64,
+        )?;
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
+        let seed = call.draw_seed(compute.seed);
         let settings = Settings { count, temperature, clamps, method, effort, seed, device };
         let samples = call.timed(|observer| {
             let samples = crate::sample::sample(machine, &settings, observer)?;

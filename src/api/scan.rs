@@ -1,5 +1,6 @@
 //! The effect of every single mutation.
 
+use super::footprint::Footprint;
 use super::invocation::refuse;
 use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, output};
 use crate::evaluate::{self, Mutation};
@@ -80,6 +81,7 @@ pub fn scan(request: &ScanRequest, host: &dyn Host) -> Result<Outcome<ScanResult
             if let ScanSubject::Table(data) = &request.sequence { data.path() } else { None };
         output::check_csv(output, &[request.model.path(), file])?;
         let machine = &request.model.load(&request.problem)?.machine;
+        Footprint::LISTING.check(machine)?;
         let (row, states) = request.subject(machine, host)?;
         let mutations = call.timed(|observer| evaluate::scan(machine, &states, observer))?;
         let spelled = |&Mutation { unit, from, to, change }: &Mutation| {

@@ -1,5 +1,6 @@
 //! The log partition function, and the log-likelihood of data.
 
+use super::footprint::Footprint;
 use super::invocation::{effort, require};
 use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, input, output};
 use crate::equilibrium::LARGEST_LOG_Z_ERROR;
@@ -43,7 +44,7 @@ pub type ScoreResult = Score;
 /// Finds log Z and, with data, its log-likelihood.
 pub fn score(request: &ScoreRequest, host: &dyn Host) -> Result<Outcome<ScoreResult>> {
     let ScoreRequest { method, temperature, sweeps, chains, compute, .. } = *request;
-    let (Compute { seed, device, .. }, effort) = (compute, effort(request.effort)?);
+    let (seed, device, effort) = (compute.fixed_seed(), compute.device, effort(request.effort)?);
     let (data, output) = (request.data.as_ref(), request.output.as_deref());
     require(Setting::Data, data.is_some(), &[(Setting::Output, output.is_some())])?;
     input::check_unread(data, &request.table)?;
@@ -56,6 +57,10 @@ pub fn score(request: &ScoreRequest, host: &dyn Host) -> Result<Outcome<ScoreRes
         let machine = &request.model.load(&request.problem)?.machine;
         let reading = data.map(|data| data.read_whole(&request.table, Some(machine), host));
         let table = reading.transpose()?.map(|reading| reading.table);
+        match &table {
+            Some(table) => Footprint::EQUILIBRIUM.check_with_table(machine, table, 1)?,
+            None => Footprint::EQUILIBRIUM.check(machine)?,
+        }
         let settings = Settings { method, temperature, sweeps, chains, effort, seed, device };
         let score =
             call.timed(|observer| evaluate::score(machine, table.as_ref(), &settings, observer))?;

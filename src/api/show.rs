@@ -1,5 +1,6 @@
 //! A machine's description, its checks of fit, its wells and its report.
 
+use super::footprint::Footprint;
 use super::invocation::{effort, exclude, require};
 use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, Wells, input, output};
 use crate::evaluate::{self, CheckSettings, Checks};
@@ -69,18 +70,26 @@ impl ShowResult {
 /// Describes a machine, checks it against data, and writes its report, couplings or wells.
 pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult>> {
     request.check_combinations()?;
-    let (Compute { seed, device, .. }, effort) = (request.compute, effort(request.effort)?);
+    let (seed, device) = (request.compute.fixed_seed(), request.compute.device);
+    let effort = effort(request.effort)?;
     let (data, output) = (request.data.as_ref(), request.output.as_deref());
     request.compute.run(host, |call| {
         let check = if request.wells { output::check_csv } else { output::check };
         check(output, &[request.model.path(), data.and_then(Input::path)])?;
         let model = request.model.load(&request.problem)?;
         let machine = &model.machine;
+        if request.wells { Footprint::EQUILIBRIUM } else { Footprint::LISTING }.check(machine)?;
         output.iter().try_for_each(|output| request.check_layout(output, machine))?;
         let (mut checked, settings) =
             (None, CheckSettings { samples: request.count, effort, seed, device });
         if let Some(data) = data {
             let reading = data.read_to_learn(&request.table, Some(machine), host)?;
+            let rows = reading.table.rows().len() + request.count.unwrap_or(0);
+            Footprint::EQUILIBRIUM.check_with_rows(
+                machine,
+                rows,
+                6.0 * machine.units().len() as f64,
+            )?;
             // The rest of a time limit is for the wells, or for drawing the report.
             let share = if request.wells { 0.6 } else { 0.9 };
             let checks = call.timed_part(share, |observer| {
@@ -163,7 +172,7 @@ impl ShowRequest {
                 _ => Links::Usual,
             },
             title: self.title.clone().unwrap_or(name.unwrap_or_default().to_string_lossy().into()),
-            seed: self.compute.seed,
+            seed: self.compute.fixed_seed(),
             spell: host.spell(),
         }
     }

@@ -205,7 +205,11 @@ pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn C
 pub fn check_count(count: usize, units: usize) -> Result<()> {
     let most = (MAX_CELLS / units.max(64)).max(4 * BATCH);
     match count <= most {
-        true => Ok(()),
+        true => crate::memory::check(
+            8.0 * (count * units.max(8)) as f64,
+            "this job",
+            "ask for fewer chains",
+        ),
         false => Err(Error::invalid(format!(
             "{count} chains of {units} units do not fit in memory; ask for at most {most}"
         ))),

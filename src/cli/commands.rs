@@ -319,9 +319,9 @@ options! {
         /// Draw so many rows at random, in place of the whole ensemble
         #[arg(short = 'n', long, value_name = "N", value_parser = parse::whole::<usize>)]
         count: Option<usize>,
-        /// The seed of those draws
-        #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse::whole::<u64>)]
-        seed: u64,
+        /// The seed of those draws [default: a fresh one]
+        #[arg(long, value_name = "N", value_parser = parse::whole::<u64>)]
+        seed: Option<u64>,
     }
 
     #[command(mut_group("TableArgs", |columns| columns.requires("data")))]

@@ -140,9 +140,10 @@ options! {
         /// Finish within this time; work that has not converged may use all of it
         #[arg(long, value_name = "SECONDS", value_parser = parse::seconds)]
         time: Option<Duration>,
-        /// Without --time, the same seed gives the same result on any number of threads
-        #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse::whole::<u64>)]
-        seed: u64,
+        /// Without --time, the same seed gives the same result on any number of threads [default: a
+        /// fresh one for draws, and otherwise 0]
+        #[arg(long, value_name = "N", value_parser = parse::whole::<u64>)]
+        seed: Option<u64>,
         /// Threads to use [default: all cores]
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=Compute::MOST_THREADS.into()))]
         threads: Option<u16>,

@@ -1,6 +1,7 @@
 //! What the user sees and does: results, messages, the progress bar and Ctrl-C.
 
 use crate::api::{Host, Outcome, Spell, Summarise, printable};
+use crate::formats::is_standard_output;
 use crate::report::words::number;
 use crate::{Error, Message, Observer, Progress, Result, Setting};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -46,12 +47,17 @@ pub(super) fn say(kind: &str, message: &Message) {
     let _ = writeln!(std::io::stderr(), "{kind}: {}", printable(&message.spelled(flag)));
 }
 
-/// Prints the warnings, and then the summary as text or as JSON. Gives the exit status.
+/// Prints the warnings, and then the summary as text or as JSON, which keeps out of the way of a
+/// result on standard output. Gives the exit status.
 pub(super) fn print(outcome: Outcome<impl Summarise>, json: bool) -> Result<u8> {
     outcome.warnings.iter().for_each(|warning| say("warning", warning));
     let summary = outcome.summary(flag);
     let text = if json { Value::Object(summary.fields).to_string() } else { summary.text() };
-    match writeln!(std::io::stdout(), "{text}") {
+    let printed = match outcome.written.iter().any(|path| is_standard_output(path)) {
+        true => writeln!(std::io::stderr(), "{text}"),
+        false => writeln!(std::io::stdout(), "{text}"),
+    };
+    match printed {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::io(Path::new("standard output"), error))
         }

@@ -2,7 +2,7 @@
 
 use super::BUFFER_BYTES;
 use super::bounds::{LineLimit, LineLimited, RatioLimited};
-use crate::{Error, Message, Result, message};
+use crate::{Error, Message, Result, memory, message};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
@@ -147,8 +147,13 @@ impl InputFile {
     /// Reads one of this file's streams to its end.
     pub fn drain(&self, mut reader: impl Read) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes).map_err(|source| self.failed(source))?;
-        Ok(bytes)
+        loop {
+            memory::reserve(&mut bytes, 1).map_err(|error| with_path(error, &self.path))?;
+            let mut part = reader.by_ref().take((bytes.capacity() - bytes.len()) as u64);
+            if part.read_to_end(&mut bytes).map_err(|source| self.failed(source))? == 0 {
+                return Ok(bytes);
+            }
+        }
     }
 
     pub fn error(&self, message: impl Into<Message>) -> Error {
@@ -166,11 +171,10 @@ impl InputFile {
 
     /// Puts a failed read into words: decoders report damage as I/O errors.
     pub fn failed(&self, source: io::Error) -> Error {
-        use io::ErrorKind::{InvalidData, InvalidInput, OutOfMemory, UnexpectedEof};
+        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
         self.error(match source.kind() {
             UnexpectedEof => "the file is truncated; copy or export it again",
             InvalidData | InvalidInput => "the file is damaged; copy or export it again",
-            OutOfMemory => "the file does not fit in memory; use a part of it",
             _ => return Error::io(&self.path, source),
         })
     }

@@ -23,8 +23,8 @@ pub use machines::{
     write_problem,
 };
 pub(crate) use markup::{Markup, Tag};
-pub use output::check_writable;
 pub(crate) use output::write_text;
+pub use output::{check_writable, is_standard_output};
 pub(crate) use results::{TileGrid, write_records};
 pub use results::{
     write_contacts, write_graphml, write_matrix, write_numbers, write_pairs, write_sheet,

@@ -24,6 +24,9 @@ impl Destination {
             let message = "xz is read but not written; end the name in .gz";
             return Err(io::Error::new(ErrorKind::InvalidInput, message));
         }
+        if is_standard_output(path) {
+            return Ok(Self::Stream);
+        }
         match fs::metadata(path) {
             Ok(kind) if kind.is_dir() => {
                 let message = "this is a folder; name a file";
@@ -51,6 +54,11 @@ impl Destination {
         }
         Ok(Self::File(path))
     }
+}
+
+/// Whether the name is `-`, which stands for standard output.
+pub fn is_standard_output(path: &Path) -> bool {
+    path == Path::new("-")
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -90,7 +98,7 @@ pub(super) fn replace(
     let gzip = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
     let written = Destination::of(path).and_then(|target| match target {
         // Opened anew, a redirected standard output would have a position of its own.
-        Destination::Stream if path == Path::new("/dev/stdout") => {
+        Destination::Stream if is_standard_output(path) || path == Path::new("/dev/stdout") => {
             encode(io::stdout(), gzip, write)
         }
         Destination::Stream => encode(OpenOptions::new().append(true).open(path)?, gzip, write),

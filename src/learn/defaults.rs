@@ -169,6 +169,14 @@ fn initialisation(settings: &Settings) -> Initialisation {
     }
 }
 
+/// The share of the budget that a checkpoint has used. Visible units that were stopped only for want
+/// of their errors get a new one, of which they take no more than their check does.
+pub(super) fn spent_before(settings: &Settings) -> f64 {
+    let spent = settings.resumed().map_or(0.0, |(checkpoint, _)| checkpoint.spent);
+    let has_hidden = settings.from.as_ref().is_some_and(|from| !from.graph().hidden().is_empty());
+    if spent < 1.0 || has_hidden { spent } else { 0.0 }
+}
+
 /// The search for a sparse graph, unless there is none or a checkpoint holds its result.
 pub(super) fn graph_search(settings: &Settings) -> Option<GraphPlan> {
     let judge = match settings.sparse.filter(|_| !settings.resume)? {
@@ -458,11 +466,14 @@ fn positive_phase(
 fn pretraining(rows: [&Data; 2], settings: &Settings) -> Result<Option<PretrainingPlan>> {
     let is_deep = settings.hidden.len() > 1 && !settings.connect_all && settings.order.is_none();
     let is_open = !is_by_hand(settings) && !settings.by_runs() && !settings.no_biases;
-    if !is_deep || !is_open || settings.method == Some(Method::Exact) {
+    let is_past = settings.resumed().is_some_and(|(checkpoint, _)| checkpoint.in_last_stage);
+    if !is_deep || !is_open || is_past || settings.method == Some(Method::Exact) {
         return Ok(None);
     }
     let hidden = settings.hidden[..1].to_vec();
-    let bottom = problem(rows[0].table, &Settings { hidden, ..settings.clone() })?;
+    let graph = Graph::layered(rows[0].table.columns().to_vec(), &hidden)?.into();
+    let from = settings.from.as_ref().map(|saved| Problem::bottom_of(saved, graph)).transpose()?;
+    let bottom = problem(rows[0].table, &Settings { hidden, from, ..settings.clone() })?;
     let driver = sgd(&bottom, rows, settings.method, settings);
     Ok(Some(PretrainingPlan { bottom, driver, share: PRETRAINING_SHARE }))
 }

@@ -65,6 +65,7 @@ use stages::{Purpose, Stage, Stages};
 pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
     settings.check(table)?;
     settings.device.check()?;
+    settings.check_memory(&*settings.graph(table)?, table)?;
     let clock = Budget::new(f64::INFINITY, settings.time);
     let mut fit = match defaults::learning_time(table, settings) {
         None => point_estimate(table, settings, observer)?,
@@ -86,7 +87,7 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
     match attached {
         // From this checkpoint, a fit goes on to its errors.
         Err(Error::Interrupted) => {
-            let finished = Checkpoint { spent: 0.0, in_last_stage: true };
+            let finished = Checkpoint { spent: 1.0, in_last_stage: true };
             fit.machine.origin.checkpoint.get_or_insert(finished);
         }
         attached => attached?,
@@ -101,7 +102,7 @@ fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);
     }
-    let spent = settings.resumed().map_or(0.0, |(checkpoint, _)| checkpoint.spent);
+    let spent = defaults::spent_before(settings);
     let stages = &mut Stages::new(settings.epochs, settings.time, spent, observer);
     let (mut problem, data) = (defaults::problem(table, settings)?, Data::whole(table));
     if let Some(plan) = defaults::graph_search(settings) {
@@ -120,10 +121,13 @@ fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -
         let score = scorer(&problem, rows, problem.seed).score(&machine, stages)?;
         fit.held_out = score.as_ref().map(HeldOut::of);
     }
-    let checkpoint = stages.is_interrupted().then(|| stages.checkpoint());
+    let checkpoint = stages.is_interrupted().then(|| stages.checkpoint(fit.l2));
     let failed_check = fit.failed_check.filter(|_| checkpoint.is_none());
     Ok(Fit {
-        machine: problem.finish(&fit.machine, fit.l2, checkpoint)?,
+        machine: match checkpoint {
+            Some(at) => problem.checkpoint(&fit.machine, at)?,
+            None => problem.finish(&fit.machine, fit.l2)?,
+        },
         log_likelihood: fit.log_likelihood.map(|log_likelihood| log_likelihood - lost),
         penalty: plan.penalty,
         steps: stages.steps,

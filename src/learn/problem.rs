@@ -5,6 +5,7 @@ use super::{Data, Settings};
 use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
 use crate::{Device, Machine, Message, Result, Table, Temperature, seed};
 use rand::RngExt;
+use std::sync::Arc;
 
 /// Couplings that break the symmetry of hidden units lie within this of zero.
 const JITTER: f64 = 0.01;
@@ -150,19 +151,36 @@ impl Problem {
         machine
     }
 
+    /// The inverse of [`grown`](Self::grown): a machine's weights on the graph of its bottom layers.
+    pub fn bottom_of(whole: &Machine, graph: Arc<Graph>) -> Result<Machine> {
+        let (known, pairs) = (graph.slot_count(), graph.term_count() - graph.slot_count());
+        let mut weights = [&whole.biases()[..known], &whole.couplings()[..pairs]].concat();
+        whole.graph().for_each_term(|term, members| {
+            if let &[below, above] = members
+                && (below as usize) < known
+                && above as usize >= known
+            {
+                weights[below as usize] +=
+                    whole.weights()[term] * whole.biases()[above as usize].tanh();
+            }
+        });
+        Machine::new(graph, weights, 0.0)
+    }
+
     /// The user's machine, at the user's temperature.
-    pub fn finish(
-        &self,
-        learned: &Machine,
-        l2: f64,
-        checkpoint: Option<Checkpoint>,
-    ) -> Result<Machine> {
+    pub fn finish(&self, learned: &Machine, l2: f64) -> Result<Machine> {
         let mut machine = self.with_base(learned.scaled(self.temperature)?);
         let origin = &mut machine.origin;
         origin.preprocessing.clone_from(&self.preprocessing);
         origin.temperature = Temperature::new(self.temperature)?;
         origin.training = Training { l2: Some(l2), ..Default::default() };
-        origin.checkpoint = checkpoint;
+        Ok(machine)
+    }
+
+    /// The same for a fit that is not over, with all its layers and what it needs to go on.
+    pub fn checkpoint(&self, learned: &Machine, (at, l2): (Checkpoint, f64)) -> Result<Machine> {
+        let mut machine = self.finish(&self.grown(learned), l2)?;
+        machine.origin.checkpoint = Some(at);
         Ok(machine)
     }
 

@@ -186,6 +186,7 @@ impl Settings {
             ),
             (
                 from.is_some()
+                    && !self.resume
                     && (self.connect_all || self.order.is_some() || !self.hidden.is_empty()),
                 message![
                     Setting::From,

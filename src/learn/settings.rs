@@ -79,14 +79,32 @@ impl Settings {
         }))
     }
 
+    /// The same fit, going on from its checkpoint. One that was stopped before it had chosen its
+    /// graph, its start, or the penalty of visible units, begins again.
+    pub fn resumed_from(self, checkpoint: Machine) -> Self {
+        match checkpoint.origin.checkpoint {
+            Some(Checkpoint { in_last_stage: false, spent: 0.0 }) => self,
+            _ => Self { from: Some(checkpoint), resume: true, ..self },
+        }
+    }
+
     /// Roughly the bytes that learning a large graph takes, beside the data.
     pub fn memory(&self, graph: &Graph) -> f64 {
         let for_each_weight = match self.method {
-            Some(Method::Pseudolikelihood) => 120.0,
-            _ if graph.hidden().is_empty() => 140.0,
-            _ => 100.0,
+            Some(Method::Pseudolikelihood) => 140.0,
+            _ if graph.hidden().is_empty() => 180.0,
+            _ => 120.0,
         };
-        for_each_weight * graph.term_count() as f64
+        let at_once = if self.is_resampled() { 1 + rayon::current_num_threads() } else { 1 };
+        // Thousands of chains and rows each have a number for every slot.
+        at_once as f64 * (for_each_weight * graph.size() as f64 + 3e4 * graph.slot_count() as f64)
+    }
+
+    /// Refuses a fit that memory cannot hold.
+    pub(super) fn check_memory(&self, graph: &Graph, table: &Table) -> Result<()> {
+        let of_rows = table.rows().len() as f64 * (100 + 6 * table.columns().len()) as f64;
+        let remedy = "use fewer units or rows, or a computer with more";
+        crate::memory::check(self.memory(graph) + of_rows, "this fit", remedy)
     }
 
     /// The temperature at which the machine is to match the data.

@@ -44,7 +44,10 @@ pub(super) struct Stages<'a> {
     /// The present stage's part of the budget.
     span: Range<f64>,
     share_per_step: f64,
-    in_last_stage: bool,
+    /// That of the present stage, or of the one that was interrupted.
+    purpose: Purpose,
+    /// The penalty of the best trial so far, from which a resumed fit makes its trials again.
+    pub best_l2: Option<f64>,
 }
 
 impl<'a> Stages<'a> {
@@ -63,7 +66,8 @@ impl<'a> Stages<'a> {
             epochs,
             span: 0.0..0.0,
             share_per_step: 0.0,
-            in_last_stage: false,
+            purpose: Purpose::Start,
+            best_l2: None,
         }
     }
 
@@ -76,8 +80,12 @@ impl<'a> Stages<'a> {
         self.budget.is_interrupted()
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { spent: self.spent().min(1.0), in_last_stage: self.in_last_stage }
+    /// How far the fit has come, and the penalty to go on with in place of the present `l2`.
+    pub fn checkpoint(&self, l2: f64) -> (Checkpoint, f64) {
+        let spent = if self.purpose == Purpose::Start { 0.0 } else { self.spent().min(1.0) };
+        let in_last_stage = matches!(self.purpose, Purpose::Last | Purpose::Settling);
+        let best = self.best_l2.filter(|_| self.purpose == Purpose::Trial);
+        (Checkpoint { spent, in_last_stage }, best.unwrap_or(l2))
     }
 
     /// The work in a share of the budget, given the `usual` work of a whole one without a time.
@@ -122,7 +130,9 @@ impl<'a> Stages<'a> {
         self.budget.spend(spent - self.budget.spent());
         let is_extra = purpose == Purpose::Settling && !self.lacks_time(share);
         self.span = spent..if is_extra { spent + share } else { (spent + share).min(1.0) };
-        self.in_last_stage = matches!(purpose, Purpose::Last | Purpose::Settling);
+        if !self.poll() {
+            self.purpose = purpose;
+        }
         self.price_steps(steps, steps_per_epoch);
     }
 

@@ -10,6 +10,8 @@ use std::ops::Range;
 pub const MAX_UNITS: usize = 10_000_000;
 /// The most terms that a machine may have.
 pub const MAX_TERMS: usize = 200_000_000;
+/// A unit with its name, its bias and its place in the layout.
+const BYTES_PER_UNIT: f64 = 120.0;
 
 /// Terms of one shape. Each is a product of [slots](Graph::slots) of different units, named in
 /// rising order. A run of slots holds whole units.
@@ -101,7 +103,6 @@ impl Graph {
     /// Checks the limits on size, that names differ, and that blocks name real units.
     pub fn new(units: Vec<Unit>, mut blocks: Vec<Block>) -> Result<Self> {
         blocks.retain(|block| block.term_count() > 0);
-        Self::check_size(units.len(), 0)?;
         let layout = SlotLayout::new(&units);
         if !blocks.iter().all(|block| block.fits(&layout, layout.start(units.len()))) {
             return Err(Error::invalid(
@@ -124,7 +125,8 @@ impl Graph {
         }
     }
 
-    /// Refuses a size past [`MAX_UNITS`] or [`MAX_TERMS`], before anything is allocated for it.
+    /// Refuses a size past [`MAX_UNITS`] or [`MAX_TERMS`], or units that memory cannot hold,
+    /// before anything is allocated for it.
     pub fn check_size(units: usize, terms: usize) -> Result<()> {
         for (count, limit, what) in [(units, MAX_UNITS, "units"), (terms, MAX_TERMS, "terms")] {
             if count > limit {
@@ -133,7 +135,8 @@ impl Graph {
                 )));
             }
         }
-        Ok(())
+        let remedy = "use a smaller one, or a computer with more";
+        crate::memory::check(BYTES_PER_UNIT * units as f64, "this machine", remedy)
     }
 
     /// The units.
@@ -182,6 +185,16 @@ impl Graph {
     /// The number of terms, biases included.
     pub fn term_count(&self) -> usize {
         self.blocks.iter().map(Block::term_count).fold(self.slot_count(), usize::saturating_add)
+    }
+
+    /// A measure of the memory and work that it takes, in pairs: a product or a clause counts once
+    /// for each of its members.
+    pub(crate) fn size(&self) -> usize {
+        let of_block = |block: &Block| match block {
+            Block::Products(products) => products.iter().map(Vec::len).sum(),
+            pairs => pairs.term_count(),
+        };
+        self.blocks.iter().map(of_block).chain(self.clauses.iter().map(Vec::len)).sum()
     }
 
     /// Visits the number and the slots of each term, biases included.

@@ -36,7 +36,9 @@ pub use preprocessing::{KeptColumns, Preprocessing};
 pub use rbm::Rbm;
 pub(crate) use slots::{conditional_means, state_at, state_log_weights};
 pub use temperature::Temperature;
-pub use training::{Checkpoint, Loss, Method, Penalty, Selection, Training, Uncertainty};
+pub use training::{
+    Checkpoint, FitIdentity, Loss, Method, Penalty, Selection, Training, Uncertainty,
+};
 pub use unit::{MAX_STATES, Spelling, Unit};
 
 use crate::{Error, Result, UNKNOWN};

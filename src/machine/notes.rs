@@ -28,6 +28,7 @@ impl Origin {
             ("warnings", (!training.warnings.is_empty()).then(|| training.warnings.join("\n"))),
             ("spent", checkpoint.map(|at| format!("{:.6}", at.spent))),
             ("stage", text(&stage)),
+            ("unfinished_fit", text(&self.unfinished_fit)),
         ];
         let mut notes = self.remarks.clone();
         let typed = typed.into_iter().chain(preprocessing.texts());
@@ -61,7 +62,16 @@ impl Origin {
             warnings: warnings.lines().map(String::from).collect(),
         };
         let (temperature, checkpoint) = (temperature.unwrap_or_default(), take_checkpoint(notes));
-        Ok(Self { temperature, preprocessing, training, checkpoint, remarks, ..Self::default() })
+        let unfinished_fit = take(notes, "unfinished_fit");
+        Ok(Self {
+            temperature,
+            preprocessing,
+            training,
+            checkpoint,
+            unfinished_fit,
+            remarks,
+            ..Self::default()
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a machine remembers of where it came from.
 
-use super::{Checkpoint, Component, Preprocessing, Temperature, Training};
+use super::{Checkpoint, Component, FitIdentity, Preprocessing, Temperature, Training};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -52,6 +52,8 @@ pub struct Origin {
     pub training: Training,
     /// Where its fit stopped, if that is unfinished.
     pub checkpoint: Option<Checkpoint>,
+    /// Which fit that was.
+    pub unfinished_fit: Option<FitIdentity>,
     /// The user's own notes, which are kept and shown but never acted on.
     pub remarks: BTreeMap<String, String>,
 }
@@ -60,7 +62,7 @@ impl Origin {
     /// Forgets what held only for the old weights.
     pub(crate) fn forget_fit(&mut self) {
         (self.errors, self.stability, self.curve) = Default::default();
-        (self.training, self.checkpoint) = Default::default();
+        (self.training, self.checkpoint, self.unfinished_fit) = Default::default();
     }
 }
 

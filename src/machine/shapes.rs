@@ -9,6 +9,7 @@ use std::ops::Range;
 
 /// The most slots, summed over terms of order 3 and more, that [`Graph::up_to_order`] makes.
 const MAX_MEMBERS: usize = 60_000_000;
+const FEWER_TERMS: &str = "lower the order, or keep fewer columns";
 
 /// The blocks that join every two of the units. With categorical units there is one for each unit,
 /// since a unit's slots are not joined to each other.
@@ -51,9 +52,11 @@ impl Graph {
                 format!("over {:.0e}", terms.min(1e308) / 2.0)
             };
             return Err(Error::invalid(format!(
-                "{count} units have {terms} terms up to order {order}, which do not fit in memory; lower the order, or keep fewer columns"
+                "{count} units have {terms} terms up to order {order}, which do not fit in memory; {FEWER_TERMS}"
             )));
         }
+        let products: f64 = of_order.iter().skip(3).sum();
+        crate::memory::check(80.0 * products + 4.0 * members, "this machine", FEWER_TERMS)?;
         let layout = SlotLayout::new(&units);
         let mut blocks = if order > 1 { all_pairs(&layout, count) } else { Vec::new() };
         let slots = |unit: usize| layout.start(unit)..layout.start(unit + 1);

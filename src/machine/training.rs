@@ -1,6 +1,7 @@
 //! The record of how a machine's weights were learned.
 
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use strum::{Display, EnumMessage, EnumString, VariantArray};
 
 /// What is known of a fit. A machine that was built by hand has none of it.
@@ -142,4 +143,29 @@ pub enum Uncertainty {
     ConditionalCurvature,
     /// Refits to resampled rows.
     Bootstrap,
+}
+
+/// What a fit was asked for, by which its checkpoint is told from that of another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FitIdentity {
+    /// A checksum of its data.
+    pub data: u32,
+    /// The settings that decide its result, by name.
+    pub settings: BTreeMap<String, String>,
+    /// Its time limit, which a resumed fit may change.
+    pub seconds: Option<f64>,
+}
+
+impl std::fmt::Display for FitIdentity {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&serde_json::to_string(self).map_err(|_| std::fmt::Error)?)
+    }
+}
+
+impl std::str::FromStr for FitIdentity {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        serde_json::from_str(text)
+    }
 }

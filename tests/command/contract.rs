@@ -188,24 +188,3 @@ fn a_fit_has_errors_and_its_gaps_get_chances_and_draws() {
     assert!(copies.starts_with(".imp,.id,a,b\n1,1,y,"));
     assert_near(&copies.matches(",y,y").count().into(), 800.0, 45.0);
 }
-
-#[cfg(unix)]
-#[test]
-fn the_memory_of_a_long_protein_is_stated_before_the_start() {
-    use std::io::BufRead;
-    let sequence = |turn: usize| {
-        "ACDEFGHIKLMNPQRSTVWY".chars().cycle().skip(turn).take(724).collect::<String>()
-    };
-    let folder =
-        Folder::with(&[("long.fasta", &format!(">a\n{}\n>b\n{}\n", sequence(0), sequence(1)))]);
-    let mut fit = folder
-        .command("fit long.fasta -o m.safetensors")
-        .stderr(std::process::Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut lines = std::io::BufReader::new(fit.stderr.take().unwrap()).lines();
-    let first = lines.next().unwrap().unwrap();
-    fit.kill().unwrap();
-    fit.wait().unwrap();
-    assert!(first.contains("115 million weights") && first.contains("GB"), "{first}");
-}

@@ -1,6 +1,7 @@
 //! Ctrl-C keeps the best result so far, and a save that is cut short loses nothing.
 
 use crate::{Folder, PAIR, ring_graph};
+use heatbath::formats;
 use serde_json::Value;
 use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
@@ -31,15 +32,47 @@ fn an_interrupted_search_reports_its_best() {
     );
 }
 
+const ROWS: &str = "1,1,0,0\n0,0,1,1\n1,0,1,1\n";
+const CHECKPOINT: &str = "m.json.checkpoint.safetensors";
+
 #[test]
-fn an_interrupted_fit_is_saved_and_resumed() {
-    let folder = Folder::with(&[("data.csv", &"1,1,0,0\n0,0,1,1\n1,0,1,1\n".repeat(50))]);
-    let line = "fit data.csv --hidden 3 --method pcd -o m.json";
+fn an_interrupted_fit_is_saved_and_resumed_with_the_same_data_and_options() {
+    let folder = Folder::with(&[("data.csv", &ROWS.repeat(50)), ("more.csv", &ROWS.repeat(51))]);
+    let line = "fit data.csv --hidden 3 --method pcd --l2 1 -o m.json";
     assert_eq!(interrupted(&folder, &format!("{line} --time 3600"))["converged"], false);
     assert!(folder.json("score m.json data.csv")["log_likelihood"].is_f64());
-    assert!(folder.path("m.json.checkpoint.safetensors").exists());
-    assert_eq!(folder.json(&format!("{line} --resume --epochs 5"))["units"], 7);
-    assert!(!folder.path("m.json.checkpoint.safetensors").exists());
+    for (old, new, cause) in [
+        ("data.csv", "more.csv", "other data"),
+        ("--hidden 3", "--hidden 4", "with --hidden 3"),
+        ("--l2 1", "", "with --l2 1"),
+        ("--l2 1", "--l2 1 --no-biases", "without --no-biases"),
+    ] {
+        let refused = folder.command(&(line.replace(old, new) + " --resume")).output().unwrap();
+        let message = String::from_utf8_lossy(&refused.stderr);
+        assert!(refused.status.code() == Some(1) && message.contains(cause), "{message}");
+    }
+    assert!(folder.path(CHECKPOINT).exists());
+    assert_eq!(folder.json(&format!("{line} --resume --time 0.3"))["units"], 7);
+    assert!(!folder.path(CHECKPOINT).exists());
+}
+
+#[test]
+fn an_interrupted_fit_spares_a_finished_machine_and_better_checkpoints() {
+    let folder = Folder::with(&[("data.csv", &ROWS.repeat(50))]);
+    folder.json("fit data.csv -o m.json");
+    let finished = folder.read("m.json");
+    let line = "fit data.csv --hidden 30 --method pcd --l2 1 -o m.json --time 3600";
+    interrupted(&folder, line);
+    let mut further = formats::read_machine(&folder.path(CHECKPOINT)).unwrap().machine;
+    further.origin.checkpoint.as_mut().unwrap().spent = 0.5;
+    formats::write_machine(&folder.path(CHECKPOINT), &further).unwrap();
+
+    interrupted(&folder, line);
+    let other = line.replace("--hidden 30", "--hidden 31");
+    interrupted(&folder, &other);
+    assert_eq!(folder.read("m.json"), finished);
+    assert_eq!(folder.json(&(other.replace("3600", "0.3") + " --resume"))["hidden"], 31);
+    assert_eq!(formats::read_machine(&folder.path(CHECKPOINT)).unwrap().machine, further);
 }
 
 const SAVES: [(&str, &str); 6] = [

@@ -6,8 +6,11 @@ mod contract;
 mod convergence;
 mod devices;
 mod documents;
+mod draws;
 #[cfg(unix)]
 mod interrupts;
+#[cfg(target_os = "linux")]
+mod memory;
 mod options;
 mod showing;
 mod textbook;
@@ -35,7 +38,15 @@ impl Folder {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// Draws get the seed 0 unless the line has one, so that no test fails by chance.
     fn command(&self, line: &str) -> Command {
+        let draws = ["sample ", "fill ", "data ", "run ", "posterior "];
+        let lacks_seed =
+            draws.iter().any(|name| line.starts_with(name)) && !line.contains("--seed");
+        self.unseeded(&if lacks_seed { format!("{line} --seed 0") } else { line.into() })
+    }
+
+    fn unseeded(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_heatbath"));
         command.current_dir(self.0.path()).args(line.split_whitespace());
         command

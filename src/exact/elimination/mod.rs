@@ -68,7 +68,8 @@ impl JunctionTree {
         let links = Adjacency::new(row.len(), |links| {
             pairs.iter().for_each(|pair| links.push_clique(pair))
         });
-        let cliques = Cliques::new(graph, &links, &free, most_entries)?;
+        let cliques = Cliques::new(graph, &links, &free, most_entries)
+            .filter(|cliques| crate::memory::fits(24.0 * cliques.entry_count() as f64))?;
 
         // Whatever depends on some units belongs to the clique of the first to be eliminated.
         let (count, mut places) = (cliques.count(), vec![0; row.len()]);

@@ -6,7 +6,7 @@ use super::quadratic::{Quadratic, numbered};
 use crate::formats::input::InputFile;
 use crate::formats::numpy::Array;
 use crate::machine::Graph;
-use crate::{Result, Setting, message};
+use crate::{Result, Setting, memory, message};
 use itertools::Itertools;
 
 fn add(entries: &mut Vec<Triplet>, row: usize, column: usize, weight: f64) {
@@ -31,6 +31,7 @@ pub(super) fn read_array(input: &InputFile, vartype: Vartype) -> Result<Quadrati
         if !weight.is_finite() {
             return Err(input.error(format!("the matrix holds {weight}; weights must be finite")));
         }
+        memory::reserve(&mut entries, 1)?;
         add(&mut entries, place / size, place % size, weight);
         place += 1;
         Ok(())

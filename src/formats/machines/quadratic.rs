@@ -3,7 +3,7 @@
 use super::lines::Triplet;
 use super::{Format, Vartype};
 use crate::machine::{Builder, Sense, Spelling, Unit};
-use crate::{Error, Machine, Result};
+use crate::{Error, Machine, Result, memory};
 use std::ops::Range;
 
 pub(super) struct Quadratic {
@@ -25,6 +25,7 @@ impl Quadratic {
     }
 
     pub fn into_machine(self) -> Result<Machine> {
+        memory::check_reading(48.0 * self.entries.len() as f64 + 64.0 * self.names.len() as f64)?;
         let spelling = self.vartype.spelling();
         let units = self.names.into_iter().map(|name| Unit::visible(name, spelling.clone()));
         let mut builder = Builder::new(units.collect());

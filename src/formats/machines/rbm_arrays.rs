@@ -29,6 +29,7 @@ fn read_array(archive: &mut Archive, name: &str) -> Result<Vec<f64>> {
     let array = archive.array(name)?;
     let (shape, fortran, mut numbers) = (array.shape(), array.is_fortran(), Vec::new());
     array.for_each(|number| {
+        crate::memory::reserve(&mut numbers, 1)?;
         numbers.push(number);
         match number.is_finite() {
             true => Ok(()),
@@ -63,6 +64,7 @@ fn read_energy(archive: &mut Archive) -> Result<Rbm> {
              a row for each visible unit and a column for each hidden one"
         )));
     }
+    crate::memory::check_reading(28.0 * terms as f64)?;
     let offset = match archive.has("offset") {
         true if archive.array("offset")?.count() == 1 => read_array(archive, "offset")?[0],
         true => return Err(Error::invalid("offset must be one number")),

@@ -105,6 +105,8 @@ impl Tensors {
         if start > end {
             return Err(damaged("its header is longer than the file"));
         }
+        // Names in the header, and listed products, take several times their stored size.
+        crate::memory::check_reading(4.0 * end as f64 + 12.0 * length as f64)?;
         let json = input.drain(file.by_ref().take(length))?;
         let header: Metadata = serde_json::from_slice(&json).map_err(damaged)?;
         if end - start != header.data_len() as u64 {

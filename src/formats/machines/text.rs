@@ -9,8 +9,11 @@ use crate::formats::BUFFER_BYTES;
 use crate::formats::bounds::PROBLEM_LINE;
 use crate::formats::input::InputFile;
 use crate::formats::wording::quoted;
-use crate::{Machine, Result};
+use crate::{Machine, Result, memory};
 use std::io::Read;
+
+/// What a number or a name takes at the peak of reading, as measured on each kind of format.
+const BYTES_PER_CELL: f64 = 36.0;
 
 /// A quadratic problem becomes a machine only after its text is freed, to lower the peak memory.
 enum ParsedMachine {
@@ -24,6 +27,7 @@ pub(super) fn read(input: &InputFile, options: &ProblemOptions) -> Result<Loaded
     let head = input.drain(input.text()?.take(BUFFER_BYTES as u64))?;
     let is_json = head.trim_ascii_start().starts_with(b"{");
     let bytes = input.drain(if is_json { input.text()? } else { input.lines(PROBLEM_LINE)? })?;
+    memory::check_reading(BYTES_PER_CELL * filled_cells(&bytes) as f64)?;
     // Comments may be in any encoding.
     let (text, is_utf8) = match String::from_utf8(bytes) {
         Ok(text) => (text, true),
@@ -44,6 +48,15 @@ pub(super) fn read(input: &InputFile, options: &ProblemOptions) -> Result<Loaded
         check_names(input, &machine)?;
     }
     Ok(Loaded { machine, format })
+}
+
+/// Counts the words and numbers, but for the zeros of a matrix, which are not kept.
+fn filled_cells(text: &[u8]) -> usize {
+    let is_gap = |byte: u8| (byte <= b' ') | (byte == b',') | (byte == b';');
+    let begins = |&[before, first, next]: &[u8; 3]| {
+        is_gap(before) & !is_gap(first) & !((first == b'0') & is_gap(next))
+    };
+    text.array_windows().map(|bytes| usize::from(begins(bytes))).sum()
 }
 
 /// Refuses names with bytes that were not UTF-8, all of which decoded to U+FFFD.

@@ -5,7 +5,7 @@ use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
 use super::{Format, coo, dimod, gset, json, native, potts, qubo, rbm_arrays};
 use crate::formats::input::{extension, with_path};
-use crate::formats::output::replace;
+use crate::formats::output::{is_standard_output, replace};
 use crate::machine::Sense;
 use crate::{Error, Machine, Message, Result};
 use std::path::Path;
@@ -25,6 +25,7 @@ pub struct Written {
 fn written_format(path: &Path) -> Option<Format> {
     let name = path.file_name()?.to_string_lossy().to_lowercase();
     match &*extension(path) {
+        _ if is_standard_output(path) => Some(Format::Json),
         "json" if name.contains(".bqm.json") => Some(Format::Dimod),
         "txt" => Some(Format::Gset),
         "dat" => Some(Format::AdabmDca),

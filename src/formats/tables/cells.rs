@@ -1,6 +1,6 @@
 //! A table's cells in memory, and the limits on their number.
 
-use crate::{Error, Result, States, UNKNOWN};
+use crate::{Error, Result, States, UNKNOWN, memory};
 
 /// The most cells that a table may have. Each takes a byte.
 pub const MAX_CELLS: usize = 2_000_000_000;
@@ -34,8 +34,7 @@ pub(super) fn append_cells(
     more: impl ExactSizeIterator<Item = u8>,
 ) -> Result<()> {
     check_cells(cells.len() + more.len())?;
-    let full = |_| Error::invalid("the table does not fit in memory; use a part of it");
-    cells.try_reserve(more.len()).map_err(full)?;
+    memory::reserve(cells, more.len())?;
     cells.extend(more);
     Ok(())
 }
@@ -48,6 +47,7 @@ pub(super) fn recode(mut cells: Vec<u8>, width: usize, lookups: &[Lookup]) -> Re
     let new_width = lookups.len();
     let rows = cells.len() / width;
     check_cells(rows.saturating_mul(new_width))?;
+    memory::reserve(&mut cells, rows * new_width.saturating_sub(width))?;
     cells.resize(rows * width.max(new_width), 0);
     let mut old = vec![0; width];
     for step in 0..rows {

@@ -51,6 +51,7 @@ pub(in crate::learn) fn learn<'a>(
             Some(best) if trial.mean() < best.mean() => {}
             _ => best = Some(trial),
         }
+        stages.best_l2 = best.as_ref().map(|best| best.fit.l2);
         if overfits || stages.spent() > MOST_SHARE {
             break;
         }

@@ -409,6 +409,30 @@ fn biases_can_be_left_out() {
 }
 
 #[test]
+fn a_fit_that_is_stopped_at_any_look_resumes_to_the_unbroken_result() {
+    let data = data_from(&stack(&[8, 2], 1.0, 1), 400, 0.0);
+    let sparse = Settings { sparse: Some(Selection::Ebic), ..Settings::default() };
+    for settings in [Settings::default(), sparse] {
+        let whole = run(&data, settings.clone());
+        for looks in (0..12).map(|power| 1 << power) {
+            let seen = std::sync::atomic::AtomicUsize::new(0);
+            let stop = |_| match seen.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < looks {
+                true => ControlFlow::Continue(()),
+                false => ControlFlow::Break(()),
+            };
+            let Ok(first) = fit(&data, &settings, &stop) else { continue };
+            if first.machine.origin.checkpoint.is_none() {
+                break;
+            }
+            let rest = run(&data, settings.clone().resumed_from(first.machine));
+            assert_close(rest.machine.weights(), whole.machine.weights(), 1e-4, "weights");
+            let errors = [&rest, &whole].map(|fit| fit.machine.origin.errors.clone().unwrap());
+            assert_close(&errors[0], &errors[1], 1e-4, "errors");
+        }
+    }
+}
+
+#[test]
 fn a_stopped_fit_resumes_where_it_was() {
     let data = data_from(&stack(&[8, 2], 1.0, 1), 1280, 0.0);
     let settings = Settings { method: Some(Method::Pcd), epochs: Some(200), ..Settings::default() };

@@ -203,12 +203,8 @@ impl BoltzmannLearning<'_, '_, '_> {
         // Its directions are large, and a checkpoint copies the machine.
         drop(optimiser);
         if !self.stages.is_interrupted() {
-            let checkpoint = Some(self.stages.checkpoint());
-            self.stages.observer.checkpoint(&problem.finish(
-                &self.machine(),
-                self.l2,
-                checkpoint,
-            )?);
+            let saved = problem.checkpoint(&self.machine(), self.stages.checkpoint(self.l2))?;
+            self.stages.observer.checkpoint(&saved);
         }
         Ok(taken == length)
     }

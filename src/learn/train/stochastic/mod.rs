@@ -159,9 +159,7 @@ impl<'a> Stochastic<'a> {
                 monitor.record(step, machine())?;
             }
             if unsaved > CHECKPOINT_WORK {
-                let saved =
-                    whole.finish(&whole.grown(&machine()), l2, Some(stages.checkpoint()))?;
-                stages.observer.checkpoint(&saved);
+                stages.observer.checkpoint(&whole.checkpoint(&machine(), stages.checkpoint(l2))?);
                 unsaved = 0.0;
             }
             unsaved += step_work;

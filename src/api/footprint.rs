@@ -1,0 +1,42 @@
+//! The memory that each kind of job takes, by which a command refuses it before it starts.
+
+use crate::{Machine, Result, Table, memory};
+
+/// A job's peak in bytes, beside the machine and the data. Each figure is a little above what was
+/// measured on dense, layered, sparse and clause machines of some millions of terms.
+#[derive(Clone, Copy)]
+pub(super) struct Footprint {
+    per_term: f64,
+    per_slot: f64,
+}
+
+impl Footprint {
+    /// Describing or rewriting a machine, or following one chain.
+    pub const LISTING: Self = Self { per_term: 50.0, per_slot: 260.0 };
+    pub const SEARCH: Self = Self { per_term: 80.0, per_slot: 700.0 };
+    /// Hundreds of chains, with their check of mixing.
+    pub const EQUILIBRIUM: Self = Self { per_term: 120.0, per_slot: 3000.0 };
+
+    pub fn check(self, machine: &Machine) -> Result<()> {
+        self.check_with_rows(machine, 0, 0.0)
+    }
+
+    /// The same for a job that also holds so many bytes for each of some rows.
+    pub fn check_with_rows(self, machine: &Machine, rows: usize, per_row: f64) -> Result<()> {
+        let graph = machine.graph();
+        let of_machine =
+            self.per_term * graph.size() as f64 + self.per_slot * graph.slot_count() as f64;
+        let of_rows = rows as f64 * per_row;
+        let remedy = match of_rows > of_machine {
+            true => "take fewer rows at a time",
+            false => "use a smaller machine, or a computer with more",
+        };
+        memory::check(of_machine + of_rows, "this job", remedy)
+    }
+
+    /// The same for a job on a table, whose result has so many numbers for each row.
+    pub fn check_with_table(self, machine: &Machine, table: &Table, numbers: usize) -> Result<()> {
+        let per_row = 200 + 5 * table.columns().len() + 20 * numbers;
+        self.check_with_rows(machine, table.rows().len(), per_row as f64)
+    }
+}
