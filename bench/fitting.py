@@ -61,6 +61,6 @@ def fits(bench: Bench) -> Table:
         shown = f"`{options}`" if options else "none"
         table.add(name, str(fit["units"]), shown, fit["method"], figure, *ending)
     samples = bench.scratch / "samples.csv"
-    heatbath("sample", model, "-n", SAMPLES, "-o", samples)
+    heatbath("sample", model, "-n", SAMPLES, "-o", samples, "--seed", 0)
     table.note = compared(files["retina"][0], samples)
     return table

@@ -57,7 +57,7 @@ def pair_table(bench: Bench, model: Path, units: int) -> tuple[Floats, Floats]:
     path, (weights, errors) = bench.scratch / "pairs.csv", np.zeros((2, units, units))
     heatbath("show", model, "-o", path, threads=None)
     for pair in csv.DictReader(path.read_text().splitlines()):
-        place = int(pair["a"]) - 1, int(pair["b"]) - 1
+        place = int(pair["a"].lstrip("x")) - 1, int(pair["b"].lstrip("x")) - 1
         weights[place], errors[place] = float(pair["weight"]), float(pair["error"])
     return weights, errors
 
@@ -142,7 +142,7 @@ def recording(bench: Bench) -> Table:
     for rows in [spikes[::10], spikes]:
         data = instances.saved(bench, "spikes", rows)
         fit = heatbath("fit", data, "-o", model)
-        heatbath("sample", model, "-n", 50_000, "-o", samples)
+        heatbath("sample", model, "-n", 50_000, "-o", samples, "--seed", 0)
         drawn = np.loadtxt(samples, np.uint8, delimiter=",", skiprows=1)
         ending = (
             "yes" if fit["converged"] else "NO",

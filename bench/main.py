@@ -10,6 +10,7 @@ import annealing
 import card
 import cluster
 import clustered
+import errors
 import fitting
 import inference
 import likelihoods
@@ -35,6 +36,9 @@ USUAL: dict[str, Section] = {
     "fits": fitting.fits,
     "penalties": inference.penalties,
     "coverage": inference.coverage,
+    "networks": errors.networks,
+    "dependent-rows": errors.dependent_rows,
+    "imputations": errors.imputations,
     "sparse": inference.sparse_graphs,
     "proteins": proteins.fits,
     "likelihoods": likelihoods.quick,

@@ -124,7 +124,7 @@ def race(bench: Bench) -> Table:
     weights = sequence_weights(letters)
     model, samples = bench.scratch / "protein.safetensors", bench.scratch / "samples.fasta"
     seconds = heatbath("fit", bench.data / FAMILY, "-o", model, threads=bench.threads)["seconds"]
-    heatbath("sample", model, "-n", SAMPLES, "-o", samples)
+    heatbath("sample", model, "-n", SAMPLES, "-o", samples, "--seed", 0)
     drawn, wanted = one_hot(read_sequences(samples)), correlations(letters, weights)
     found = (
         f"{pearson(drawn, wanted):.3f}; {pearson_without_noise(drawn, wanted):.3f} less their noise"

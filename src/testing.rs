@@ -135,3 +135,16 @@ pub fn with_random_clauses(machine: &Machine, count: usize, longest: usize, seed
     }
     builder.build().unwrap()
 }
+
+/// Independent series of bits, each of which changes with its chance from one row to the next.
+pub fn flipping(chances: &[f64], count: usize, seed: u64) -> crate::Table {
+    let mut random = seed::stream(seed, 0);
+    let mut row: Vec<u8> = chances.iter().map(|_| random.random_range(0..2)).collect();
+    let next = |_| {
+        row.iter_mut()
+            .zip(chances)
+            .for_each(|(cell, &flip)| *cell ^= u8::from(random.random_bool(flip)));
+        row.clone()
+    };
+    crate::Table::from_bits(States::from_rows(chances.len(), (0..count).map(next))).unwrap()
+}

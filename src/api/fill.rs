@@ -7,7 +7,7 @@ use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, St
 use super::{RowVerdict, Summarise, Summary, output};
 use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
 use crate::report::words::counted;
-use crate::{Machine, Result, Setting, States, Table, evaluate};
+use crate::{Machine, Result, Setting, States, Table, evaluate, learn};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -133,7 +133,8 @@ impl FillRequest {
         let (seed, device) = (call.draw_seed(self.compute.seed), self.compute.device);
         let (units, rows) = (data.columns().to_vec(), data.rows().len());
         let copies =
-            call.timed(|observer| evaluate::impute(machine, data, count, seed, device, observer))?;
+            call.timed(|observer| learn::impute(machine, data, count, seed, device, observer))?;
+        copies.warning.iter().for_each(|warning| call.warn(warning.clone()));
         let states = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
         let stacked = StateTable { units, states };
         call.write(self.output.as_deref(), |path| {

@@ -7,8 +7,8 @@ use super::{identity, output};
 use crate::formats::{self, Reading, TableOptions};
 use crate::learn::{self, Fit, Method, Penalty, Selection};
 use crate::machine::Graph;
-use crate::report::words::{counted, number, with_error};
-use crate::{Error, Machine, Message, Result, Setting, Table, message, report};
+use crate::report::words::{counted, grouped, number, on_rows, with_error};
+use crate::{Error, Machine, Result, Setting, Table, message, report};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 
@@ -54,7 +54,7 @@ pub struct InferenceOptions {
     pub gamma: Option<f64>,
     /// Take the errors from so many refits to resampled rows.
     pub bootstrap: Option<usize>,
-    /// Resample blocks of so many consecutive rows, for a time series.
+    /// Resample blocks of so many consecutive rows; by default a time series has its own.
     pub block: Option<usize>,
 }
 
@@ -217,6 +217,9 @@ impl Summarise for FitResult {
             "misfit": fit.misfit,
             "l2": fit.l2,
             "penalty": fit.penalty.to_string(),
+            "adaptive_prior": training.adaptive_prior,
+            "time_series": training.time_series,
+            "independent_rows": training.independent_rows,
             "couplings": machine.couplings().iter().filter(|&&weight| weight != 0.0).count(),
             "errors": training.errors.map(|source| source.to_string()),
             "steps": fit.steps,
@@ -224,6 +227,13 @@ impl Summarise for FitResult {
         summary.extend(json!(reading.facts()));
         summary.messages("notes", &reading.notes);
         summary.lines(reading.summary());
+        if let Some(rows) = training.independent_rows.filter(|_| training.time_series) {
+            let worth = format!("worth about {} independent ones", grouped(rows));
+            summary.line(
+                "time series",
+                format!("neighbouring rows depend on each other, and are {worth}"),
+            );
+        }
         summary.line("machine", report::shape(machine.graph()));
         let verdict = match (fit.converged, &fit.failed_check) {
             (true, _) => "converged",
@@ -244,8 +254,8 @@ impl Summarise for FitResult {
             summary.line("fresh samples", text + ", less their own noise");
         }
         if let Some(mean) = fit.log_likelihood {
-            summary.field("log_likelihood", mean);
-            summary.line("log-likelihood", with_error(mean, 0.0) + " nats per row");
+            summary.extend(json!({"log_likelihood": mean, "training_rows": true}));
+            summary.line("log-likelihood", with_error(mean, 0.0) + " nats per row" + on_rows(true));
         }
         if let Some(kl) = *kl {
             summary.field("kl", kl);
@@ -262,6 +272,9 @@ impl Summarise for FitResult {
 
 impl FitResult {
     fn penalty(&self) -> String {
+        if self.fit.machine.origin.training.adaptive_prior {
+            return "an l2 for each coupling, chosen by the evidence".into();
+        }
         let how = match self.fit.penalty {
             Penalty::Given => "",
             Penalty::Evidence => ", chosen by the evidence",
@@ -273,21 +286,17 @@ impl FitResult {
     }
 
     /// Where the standard errors come from, if there are any.
-    fn errors(&self) -> Option<Message> {
+    fn errors(&self) -> Option<String> {
         let training = &self.fit.machine.origin.training;
         let source = match training.bootstrap {
             Some(refits) => format!("from {refits} bootstrap refits"),
             None => training.errors.map(|_| "from the curvature")?.into(),
         };
-        Some(match training.block {
-            Some(block) => format!("{source}, in blocks of {block} rows").into(),
-            None if self.reading.table.neighbours_are_alike() => message![
-                source,
-                ", for independent rows; neighbouring rows are alike, so add ",
-                Setting::Block,
-                " if they are a time series",
-            ],
-            None => source.into(),
+        Some(match (training.block, training.independent_rows) {
+            (Some(block), _) => format!("{source}, in blocks of {block} rows"),
+            (None, Some(_)) if training.time_series => source + ", allowing for the time series",
+            (None, Some(_)) => source + ", allowing for the survey weights",
+            (None, None) => source,
         })
     }
 }

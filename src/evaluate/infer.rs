@@ -3,7 +3,7 @@
 
 use crate::equilibrium::clamped::{Assurance, Inference};
 use crate::machine::{Builder, Unit};
-use crate::{Device, Error, Machine, Observer, Result, States, Table};
+use crate::{Device, Error, Machine, Message, Observer, Result, States, Table};
 
 /// For each row of a table, the chance that each of some binary units is on, and that each
 /// categorical unit is in each of its states.
@@ -90,10 +90,24 @@ pub struct Imputations {
     pub exact: bool,
     /// The number of rows whose chains did not converge.
     pub unconverged: usize,
+    /// Why the copies do not carry the weights' own uncertainty, if they were meant to.
+    pub warning: Option<Message>,
 }
 
-/// Draws the missing cells `count` times. Unlike the likeliest states, draws keep the data's spread,
-/// so an analysis of the copies shows what the gaps cost (Rubin 1987).
+impl Imputations {
+    pub(crate) fn check_count(count: usize, table: &Table) -> Result<()> {
+        let most = (crate::states::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
+        match (1..=most).contains(&count) {
+            true => Ok(()),
+            false => {
+                Err(Error::invalid(format!("take from 1 to {most} imputations of this table")))
+            }
+        }
+    }
+}
+
+/// Draws the missing cells `count` times, taking the weights as known.
+/// [`learn::impute`](crate::learn::impute) also allows for their uncertainty.
 pub fn impute(
     machine: &Machine,
     table: &Table,
@@ -102,14 +116,11 @@ pub fn impute(
     device: Device,
     observer: &dyn Observer,
 ) -> Result<Imputations> {
-    let most = (crate::states::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
-    if !(1..=most).contains(&count) {
-        return Err(Error::invalid(format!("take from 1 to {most} imputations of this table")));
-    }
+    Imputations::check_count(count, table)?;
     let (tables, Assurance { exact, unconverged }) =
         Inference::new(&*machine.at_temperature(None)?, table, seed, device)?
             .draws(count, observer)?;
-    Ok(Imputations { tables, exact, unconverged })
+    Ok(Imputations { tables, exact, unconverged, warning: None })
 }
 
 /// The visible units' chances, given each row's known cells, at the machine's

@@ -63,8 +63,17 @@ impl<'a> Data<'a> {
 
     /// What is left after a random `share` is held out, and that share. A row that counts many
     /// times is split as so many rows would be.
-    pub fn split(&self, share: f64, random: &mut seed::Random) -> (Self, Self) {
-        self.divided(|_| random.random_bool(share))
+    /// In a time series, evenly spaced blocks are held out.
+    pub fn split(
+        &self,
+        share: f64,
+        block: Option<usize>,
+        random: &mut seed::Random,
+    ) -> (Self, Self) {
+        let period = share.recip().round() as usize;
+        self.divided(|row| {
+            block.map_or_else(|| random.random_bool(share), |block| row / block % period == 1)
+        })
     }
 
     /// The same for one of some folds, which keep each block of consecutive rows together.
@@ -83,13 +92,39 @@ impl<'a> Data<'a> {
     fn divided(&self, mut is_held: impl FnMut(usize) -> bool) -> (Self, Self) {
         let (mut kept, mut held) = (Vec::new(), Vec::new());
         for &(row, weight) in &self.members {
-            let pieces = weight.ceil().min(1e5);
+            let pieces = if self.table.is_sampled() { 1.0 } else { weight.ceil().min(1e5) };
             let taken = (0..pieces as usize).filter(|_| is_held(row)).count() as f64;
             for (part, count) in [(&mut kept, pieces - taken), (&mut held, taken)] {
                 part.extend((count > 0.0).then_some((row, weight * count / pieces)));
             }
         }
         (Self { table: self.table, members: kept }, Self { table: self.table, members: held })
+    }
+
+    /// About `count` distinct rows that stand for all. A row is kept in proportion to how rare its
+    /// states are, so that every state is seen, and its weight makes up for that.
+    pub fn thinned(&self, count: usize, random: &mut seed::Random) -> Self {
+        if self.members.len() <= count {
+            return self.clone();
+        }
+        let (counts, is_grey) = (self.table.counts(), self.table.cells() == Cells::Grey);
+        let rarity = |row: usize| -> f64 {
+            let cells = self.table.rows().row(row).iter().zip(&counts);
+            cells
+                .filter_map(|(&cell, counts)| counts.get(usize::from(cell)))
+                .map(|count| count.recip())
+                .sum()
+        };
+        let size =
+            |&(row, weight): &(usize, f64)| if is_grey { weight } else { weight * rarity(row) };
+        let all = if is_grey { self.clone() } else { self.merged() };
+        let sizes: Vec<f64> = all.members.iter().map(size).collect();
+        let scale = count as f64 / sizes.iter().sum::<f64>();
+        let kept = all.members.iter().zip(sizes).filter_map(|(&(row, weight), size)| {
+            let chance = (scale * size).min(1.0);
+            random.random_bool(chance).then_some((row, weight / chance))
+        });
+        Self { table: self.table, members: kept.collect() }
     }
 
     /// `count` rows drawn by weight, in random order, that each count once.

@@ -4,19 +4,20 @@
 //! Work is in units of roughly a nanosecond of one core. Each constant gives its source; a "rule of
 //! thumb" has no measurement on record that sets it apart from its neighbours.
 
+use super::curvature::Curvature;
 use super::gradient::exact::ClampedSums;
-use super::gradient::pseudolikelihood::MAX_SLOTS;
+use super::gradient::pseudolikelihood::{MAX_SLOTS, l2_per_precision};
 use super::optimise::{Decay, LearningRate};
 use super::plan::*;
+use super::prior::Shape;
 use super::problem::{Initialisation, Problem};
-use super::uncertainty::Curvature;
 use super::{Data, Fit, Method, Penalty, Selection, Settings};
 use crate::chains::{self, BATCH};
 use crate::exact::{self, Plan};
 use crate::machine::{Alphabet, Graph, Uncertainty};
 use crate::run::Budget;
-use crate::table::Cells;
-use crate::{Error, Result, Table, seed};
+use crate::table::{Cells, Design};
+use crate::{Error, Machine, Result, Table, seed};
 use std::time::Duration;
 
 // Budgets. All are rules of thumb for how long a user will wait.
@@ -38,6 +39,10 @@ const ERRORS_GRACE: f64 = 4e8;
 const TIME_BEFORE_CURVATURE: f64 = 0.8;
 const TIME_BEFORE_REFITS: f64 = 0.4;
 const GRAPH_TIME: f64 = 0.6;
+/// The share of it for a [`head_start`].
+pub(super) const HEAD_START_SHARE: f64 = 0.35;
+/// Learning gets this long however short the limit, which takes a small machine most of the way.
+const LEAST_TIME: Duration = Duration::from_millis(100);
 
 // What is enumerated: the work of one evaluation. Rules of thumb, which fall as the number of
 // evaluations rises.
@@ -139,6 +144,16 @@ const LIKELIHOOD_L2_PER_STATE: f64 = 0.4;
 /// thumb.
 const FIRST_PRECISION: f64 = 10.0;
 const EVIDENCE_ROUND_WORK: f64 = 1e9;
+/// A costlier curvature is taken from fewer rows, but from so many for each slot. Its inverse is then
+/// a twentieth too large at most.
+const CURVATURE_ROWS_PER_SLOT: usize = 20;
+/// Trial fits are exact up to this work for an evaluation, which is 22 binary units, and if a time
+/// limit holds so many evaluations. Rules of thumb.
+const EXACT_TRIAL_WORK: f64 = 1e7;
+const EXACT_TRIAL_EVALUATIONS: f64 = 500.0;
+/// Chains go on from a fit by pseudolikelihood if a time limit holds fewer sweeps of a batch than this, which
+/// is about a thousand steps. Otherwise they do not, since such a machine can be a bad sampler.
+const SWEEPS_FROM_SCRATCH: f64 = 50_000.0;
 /// Half decades, by rule of thumb. The choices in docs/performance.md go from 0.3 for MNIST with 16
 /// hidden units to 100 for `dna`.
 const VALIDATED_L2: [f64; 7] = [300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3];
@@ -151,6 +166,13 @@ const EBIC_GAMMA: f64 = 0.25;
 const FOLDS: usize = 5;
 /// A standard error from n refits is itself uncertain by 1/√(2n): 5% for so many.
 const REFITS: usize = 200;
+/// Imputations' weights are refitted until no more than this correlation is left with the last ones,
+/// but at most so many times, and on at most so many draws in place of the machine's own rows. Fewer
+/// sets of weights than these are not worth their work. Rules of thumb.
+const AUGMENTATION_CORRELATION: f64 = 0.15;
+const MOST_AUGMENTATION_STEPS: usize = 8;
+const MOST_STAND_INS: f64 = 4096.0;
+const LEAST_WEIGHT_SETS: usize = 3;
 
 /// The graph to learn, with its first weights.
 pub(super) fn problem(table: &Table, settings: &Settings) -> Result<Problem> {
@@ -159,6 +181,13 @@ pub(super) fn problem(table: &Table, settings: &Settings) -> Result<Problem> {
         problem.graph().check_binary("learning by independent runs")?;
     }
     Ok(problem)
+}
+
+/// How the rows were collected. A schedule that the user has set makes no use of that, unless it is
+/// resampled.
+pub(super) fn design(table: &Table, settings: &Settings) -> Option<Design> {
+    let is_used = !is_by_hand(settings) || settings.is_resampled() || settings.sparse.is_some();
+    (is_used || table.is_sampled()).then(|| Design::of(table, settings.block)).flatten()
 }
 
 fn initialisation(settings: &Settings) -> Initialisation {
@@ -196,17 +225,16 @@ pub(super) fn plan<'a>(
     let given = given_l2(data.table, settings);
     if !problem.has_hidden() {
         let driver = driver(problem, [data; 2], settings)?;
-        let (trials, penalty) = match given.or(settings.resumed().map(|(_, l2)| l2)) {
-            Some(l2) => (Trials::None { l2 }, Penalty::Given),
-            None if is_by_hand(settings) => (Trials::None { l2: WEAK_L2 }, Penalty::Rule),
-            None => match evidence(problem, data, &driver, settings) {
-                Some(evidence) => (Trials::Evidence(evidence), Penalty::Evidence),
-                None => (Trials::None { l2: l2_by_rule(problem, settings) }, Penalty::Rule),
-            },
+        let (l2, penalty) = match (given, &problem.prior) {
+            (Some(l2), _) => (l2, Penalty::Given),
+            (None, Some(prior)) if prior.shape == Shape::Unfitted => (prior.l2, Penalty::Rule),
+            (None, Some(prior)) => (prior.l2, Penalty::Evidence),
+            (None, None) if is_by_hand(settings) => (WEAK_L2, Penalty::Rule),
+            (None, None) => (l2_by_rule(problem, settings), Penalty::Rule),
         };
-        return Ok(FitPlan { driver, pretraining: None, trials, penalty });
+        return Ok(FitPlan { driver, pretraining: None, trials: Trials::None { l2 }, penalty });
     }
-    let validation = validation(data, given, settings)?;
+    let validation = validation(data, given, problem.block(), settings)?;
     let rows = [data, validation.as_ref().map_or(data, |validation| &validation.training)];
     let pretraining = pretraining(rows, settings)?;
     let driver = match pretraining {
@@ -374,7 +402,7 @@ fn boltzmann(problem: &Problem, data: &Data, settings: &Settings) -> StochasticP
     let sweeps = settings.sweeps.unwrap_or(BOLTZMANN_SWEEPS);
     // Sampling noise in n rows costs weights/2n nats per row. A twentieth of that is a rule of thumb,
     // as are its bounds.
-    let (weights, slots) = (graph.term_count() as f64, graph.slot_count() as f64);
+    let (weights, slots) = (problem.free_weights(), graph.slot_count() as f64);
     let tolerance = (0.05 * weights / (2.0 * data.sample_size())).clamp(1e-5 * slots, 3e-4 * slots);
     let tempered_chains = settings.method.is_none().then_some(chains / TEMPERING_DIVISOR);
     let means = Criterion::Means { tolerance, tempered_chains };
@@ -493,29 +521,82 @@ fn given_l2(table: &Table, settings: &Settings) -> Option<f64> {
     settings.l2.or(needs_none.then_some(0.0))
 }
 
-/// The evidence chooses the penalty, but not for sequences, nor where even one unit's curvature
-/// would take ten rounds' work. Trial fits are exact if the fit is, and else by pseudolikelihood.
-fn evidence(
+/// The evidence chooses the penalty of visible units, but not for sequences, nor where even one
+/// unit's curvature would take ten rounds' work. Trial fits are exact if the fit is and they are
+/// cheap, and else by pseudolikelihood.
+pub(super) fn evidence(
     problem: &Problem,
     data: &Data,
-    driver: &DriverPlan,
     settings: &Settings,
-) -> Option<EvidencePlan> {
-    let driver = match *driver {
-        _ if Alphabet::of(problem.graph().units()).is_some() => return None,
-        DriverPlan::LineSearch(exact @ LineSearchPlan::Exact { .. }) => exact,
-        _ if problem.graph().slot_count() <= MAX_SLOTS => PSEUDOLIKELIHOOD,
-        _ => return None,
+) -> Result<Option<EvidencePlan>> {
+    let graph = problem.graph();
+    let is_open = given_l2(data.table, settings).is_none() && !is_by_hand(settings);
+    if !is_open || problem.has_hidden() || Alphabet::of(graph.units()).is_some() {
+        return Ok(None);
+    }
+    let in_time = settings.time.map_or(f64::INFINITY, work_in);
+    let trial_work = EXACT_TRIAL_WORK.min(in_time / EXACT_TRIAL_EVALUATIONS);
+    let last = driver(problem, [data; 2], settings)?;
+    let exact = match last {
+        DriverPlan::LineSearch(exact @ LineSearchPlan::Exact { newton, .. }) => {
+            let is_cheap = if newton { has_cheap_hessian } else { has_cheap_log_z };
+            is_cheap(graph, trial_work).then_some(exact)
+        }
+        _ => None,
     };
-    let curvature = curvature(problem.graph(), driver.method());
-    let work = Curvature::new(problem, data, curvature).work().costliest_unit;
-    (work <= 10.0 * EVIDENCE_ROUND_WORK).then(|| EvidencePlan {
+    let Some(driver) = exact.or((graph.slot_count() <= MAX_SLOTS).then_some(PSEUDOLIKELIHOOD))
+    else {
+        return Ok(None);
+    };
+    // A quick exact fit starts afresh, so that its learning curve shows the whole way.
+    let keeps_weights = match last {
+        DriverPlan::LineSearch(_) => exact.is_none() || settings.time.is_some(),
+        DriverPlan::Stochastic(_) => is_hurried(graph, settings),
+    };
+    let curvature = curvature(graph, driver.method());
+    let work = Curvature::new(problem, data, curvature).work();
+    let affordable = (work.rows as f64 * EVIDENCE_ROUND_WORK / work.all_units) as usize;
+    let rows = affordable.max(CURVATURE_ROWS_PER_SLOT * graph.slot_count());
+    Ok((work.costliest_unit <= 10.0 * EVIDENCE_ROUND_WORK).then(|| EvidencePlan {
         driver,
         curvature,
+        curvature_rows: if rows < work.rows { rows } else { usize::MAX },
         first_precision: FIRST_PRECISION,
         round_work: EVIDENCE_ROUND_WORK,
+        most_work: ERRORS_WORK,
+        keeps_weights: keeps_weights && problem.untrained,
         method: settings.method.unwrap_or(Method::Exact),
-    })
+    }))
+}
+
+fn is_hurried(graph: &Graph, settings: &Settings) -> bool {
+    settings
+        .time
+        .is_some_and(|time| work_in(time) < SWEEPS_FROM_SCRATCH * chains::sweep_work(graph))
+}
+
+/// The fit that gives hurried Boltzmann learning its start, where the evidence has made no trial.
+/// Sequences need the data's correlations, which it does not give.
+pub(super) fn head_start(
+    problem: &Problem,
+    plan: &FitPlan,
+    settings: &Settings,
+) -> Option<(LineSearchPlan, f64)> {
+    let (DriverPlan::Stochastic(driver), &Trials::None { l2 }) = (&plan.driver, &plan.trials)
+    else {
+        return None;
+    };
+    let (graph, is_blank) = (problem.graph(), problem.untrained && problem.prior.is_none());
+    let has_means = matches!(
+        driver.stopping,
+        Stopping::Convergence(BoltzmannPlan { criterion: Criterion::Means { .. }, .. })
+    );
+    (has_means && is_blank && is_hurried(graph, settings) && graph.slot_count() <= MAX_SLOTS)
+        .then(|| (PSEUDOLIKELIHOOD, l2.max(WEAK_L2) * l2_per_precision(Method::Pseudolikelihood)))
+}
+
+fn work_in(time: Duration) -> f64 {
+    Budget::WORK_PER_SECOND * time.as_secs_f64()
 }
 
 fn l2_by_rule(problem: &Problem, settings: &Settings) -> f64 {
@@ -533,6 +614,7 @@ fn l2_by_rule(problem: &Problem, settings: &Settings) -> f64 {
 fn validation<'a>(
     data: &Data<'a>,
     given: Option<f64>,
+    block: Option<usize>,
     settings: &Settings,
 ) -> Result<Option<ValidationPlan<'a>>> {
     let (total, random) = (data.total(), &mut seed::stream(settings.seed, 2));
@@ -541,7 +623,9 @@ fn validation<'a>(
         Some(valid) => (data.clone(), Data::whole(valid)),
         None if given.is_some() || total < LEAST_ROWS_TO_SPLIT => return Ok(None),
         // A tenth, or up to a fifth to have fifty rows: a rule of thumb.
-        None => data.split((50.0 / total).clamp(0.1, 0.2).min(MOST_HELD_OUT / total), random),
+        None => {
+            data.split((50.0 / total).clamp(0.1, 0.2).min(MOST_HELD_OUT / total), block, random)
+        }
     };
     if held_out.members.is_empty() {
         return Ok(None);
@@ -569,11 +653,12 @@ pub(super) fn scoring_work(graph: &Graph) -> f64 {
 
 /// The part of a time limit that leaves the rest for errors, if the fit will have any.
 pub(super) fn learning_time(table: &Table, settings: &Settings) -> Option<Duration> {
-    let share = match settings.is_resampled() {
-        true => TIME_BEFORE_REFITS,
-        false => has_curvature_errors(table, settings).then_some(TIME_BEFORE_CURVATURE)?,
+    let share = match () {
+        _ if settings.is_resampled() => TIME_BEFORE_REFITS,
+        _ if has_curvature_errors(table, settings) => TIME_BEFORE_CURVATURE,
+        _ => 1.0,
     };
-    settings.time.map(|time| time.mul_f64(share))
+    settings.time.map(|time| time.mul_f64(share).max(LEAST_TIME))
 }
 
 /// The curvature gives errors only at an optimum, and only for weights that mean something singly.
@@ -591,15 +676,45 @@ pub(super) fn errors(
     settings: &Settings,
     time_left: Option<Duration>,
 ) -> ErrorPlan {
-    if settings.is_resampled() {
-        return ErrorPlan::Bootstrap { refits: settings.bootstrap.unwrap_or(REFITS) };
-    }
-    if !has_curvature_errors(table, settings) {
-        return ErrorPlan::None;
-    }
-    let in_time = |time: Duration| Budget::WORK_PER_SECOND * time.as_secs_f64() + ERRORS_GRACE;
+    let work = time_left.map_or(ERRORS_WORK, |time| work_in(time) + ERRORS_GRACE);
     let kind = curvature(fit.machine.graph(), fit.method);
-    ErrorPlan::Curvature { kind, work: time_left.map_or(ERRORS_WORK, in_time) }
+    ErrorPlan {
+        curvature: has_curvature_errors(table, settings).then_some((kind, work)),
+        refits: settings.is_resampled().then(|| settings.bootstrap.unwrap_or(REFITS)),
+    }
+}
+
+/// How imputations get weights of their own, unless there is no gap or the weights are known.
+pub(super) fn augmentation(
+    machine: &Machine,
+    table: &Table,
+    time_left: Option<Duration>,
+) -> Option<AugmentationPlan> {
+    let (graph, training) = (machine.graph(), &machine.origin.training);
+    // An exact distribution has one row in all.
+    let rows = training.rows.filter(|&rows| rows >= 2.0 && rows.is_finite())?;
+    if !table.has_gaps() || training.method == Some(Method::Hebb) || !graph.clauses().is_empty() {
+        return None;
+    }
+    let worth = training.independent_rows.unwrap_or(rows).clamp(2.0, 1e12);
+    let stand_ins =
+        (!table.is_training_of(machine)).then_some((worth.min(MOST_STAND_INS) as usize, worth));
+    // Each step leaves about the missing share of the way to go, which for a pair is at most this.
+    let known = table.counts().into_iter().map(|counts| counts.iter().sum::<f64>());
+    let least = known.fold(1.0, |least: f64, known| least.min(known / table.total_weight()));
+    let missing = if graph.hidden().is_empty() { 1.0 - least * least } else { 1.0 };
+    let steps = (AUGMENTATION_CORRELATION.ln() / missing.min(0.99).ln()).ceil() as usize;
+    // A prior that lets each unit's field move by about 1, unless the fit's own was weaker.
+    let neighbours = 2.0 * machine.couplings().len() as f64 / graph.slot_count() as f64;
+    let own = training.l2.unwrap_or(0.0) * machine.origin.temperature.value().powi(2);
+    let work = time_left.map_or(2.0 * WORK, |time| 0.5 * work_in(time));
+    Some(AugmentationPlan {
+        stand_ins,
+        steps: if stand_ins.is_some() { 1 } else { steps.clamp(1, MOST_AUGMENTATION_STEPS) },
+        precision: own.min(neighbours).max(WEAK_L2),
+        work: if graph.slot_count() <= MAX_SLOTS { work } else { 0.0 },
+        least_sets: LEAST_WEIGHT_SETS,
+    })
 }
 
 fn curvature(graph: &Graph, method: Method) -> Uncertainty {

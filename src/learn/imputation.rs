@@ -32,7 +32,7 @@ pub(super) struct Imputation {
     pub groups: Vec<Range<usize>>,
     /// What is known in each copy.
     clamps: States,
-    seed: u64,
+    pub seed: u64,
 }
 
 impl Imputation {
@@ -68,7 +68,16 @@ impl Imputation {
         Self { rows, weights, groups, clamps, seed }
     }
 
-    /// Draws the free units, from where they were and with the same random numbers each time.
+    /// One copy of each of some rows of the visible units, in their order and each of weight 1.
+    pub fn in_order<'a>(graph: &Graph, rows: impl Iterator<Item = &'a [u8]>, seed: u64) -> Self {
+        let (visible, units) = (graph.visible(), graph.units().len());
+        let rows = States::from_rows(units, rows.map(|row| exact::full_row(graph, &visible, row)));
+        let open = if rows.cells().contains(&UNKNOWN) { rows.len() } else { 0 };
+        let groups = (0..open).map(|row| row..row + 1).collect();
+        Self { weights: vec![1.0; rows.len()], groups, clamps: part(&rows, 0..open), rows, seed }
+    }
+
+    /// Draws the free units, from where they were and with the random numbers of its seed.
     pub fn draw(&mut self, machine: &Machine) -> Result<()> {
         if self.clamps.is_empty() {
             return Ok(());

@@ -7,9 +7,11 @@
 // `defaults` turns the settings into a `plan`. One of the two drivers in `train` carries it out, with
 // an estimator from `gradient` and an optimiser from `optimise`. Chains jump between `wells`, and
 // `check` says whether they have led to an optimum. `select` chooses the penalty, the start and the
-// graph by trial fits, and `uncertainty` gives the weights' errors.
+// graph by trial fits. `uncertainty` gives the weights' errors, mostly
+// from the `curvature`.
 mod centring;
 mod check;
+mod curvature;
 mod data;
 mod defaults;
 mod gradient;
@@ -19,6 +21,7 @@ mod online;
 mod optimise;
 mod outcome;
 mod plan;
+mod prior;
 mod problem;
 mod refusals;
 mod select;
@@ -37,17 +40,23 @@ pub use online::Online;
 pub use outcome::{Fit, HeldOut};
 pub(crate) use select::graph::Folds;
 pub use settings::Settings;
+pub use uncertainty::augmentation::impute;
 pub(crate) use uncertainty::bootstrap::Refits;
 pub use uncertainty::posterior::{Belief, Posterior, posterior};
 
 use crate::machine::Checkpoint;
 use crate::run::Budget;
+use crate::table::Design;
 use crate::{Error, Observer, Result, Table};
 use data::Data;
-use plan::{ErrorPlan, FitPlan, Trials};
+use plan::{FitPlan, Trials};
+use prior::{Prior, Shape};
 use problem::Problem;
 use select::validation::Scorer;
 use stages::{Purpose, Stage, Stages};
+use std::borrow::Cow;
+use std::sync::Arc;
+use train::{Learner, LineSearch};
 
 /// Learns a machine. If the observer stops it, the best machine so far is returned.
 ///
@@ -67,22 +76,15 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
     settings.device.check()?;
     settings.check_memory(&*settings.graph(table)?, table)?;
     let clock = Budget::new(f64::INFINITY, settings.time);
-    let mut fit = match defaults::learning_time(table, settings) {
-        None => point_estimate(table, settings, observer)?,
-        time => point_estimate(table, &Settings { time, ..settings.clone() }, observer)?,
+    let design = defaults::design(table, settings);
+    let learning = match defaults::learning_time(table, settings) {
+        None => Cow::Borrowed(settings),
+        time => Cow::Owned(Settings { time, ..settings.clone() }),
     };
-    let attached = match defaults::errors(&fit, table, settings, clock.time_left()) {
-        _ if observer.stops("fitting", 1.0, None) => Err(Error::Interrupted),
-        ErrorPlan::None => Ok(()),
-        ErrorPlan::Bootstrap { refits } => {
-            let settings = Settings { time: clock.time_left(), ..settings.clone() };
-            uncertainty::bootstrap::attach(&mut fit, table, &settings, refits, observer)
-        }
-        ErrorPlan::Curvature { kind, work } => {
-            let at_optimum = Settings { from: Some(fit.machine.clone()), ..settings.clone() };
-            let problem = defaults::problem(table, &at_optimum)?;
-            uncertainty::attach(&mut fit, &problem, &Data::whole(table), kind, work, observer)
-        }
+    let mut fit = point_estimate(table, &learning, design.as_ref(), None, observer)?;
+    let attached = match observer.stops("fitting", 1.0, None) {
+        true => Err(Error::Interrupted),
+        false => uncertainty::attach(&mut fit, table, settings, design.as_ref(), &clock, observer),
     };
     match attached {
         // From this checkpoint, a fit goes on to its errors.
@@ -93,24 +95,47 @@ pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Resul
         attached => attached?,
     }
     fit.warnings.extend(settings.unused());
-    fit.record(table.total_weight(), settings);
+    fit.record(table, design.as_ref(), settings);
     Ok(fit)
 }
 
-/// The fit, without errors.
-fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
+/// The fit, without errors. A refit may be given the `prior` of the first.
+fn point_estimate(
+    table: &Table,
+    settings: &Settings,
+    design: Option<&Design>,
+    prior: Option<Arc<Prior>>,
+    observer: &dyn Observer,
+) -> Result<Fit> {
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);
     }
     let spent = defaults::spent_before(settings);
     let stages = &mut Stages::new(settings.epochs, settings.time, spent, observer);
     let (mut problem, data) = (defaults::problem(table, settings)?, Data::whole(table));
+    (problem.design, problem.prior) = (design.cloned(), prior);
+    let mut is_cut_short = false;
     if let Some(plan) = defaults::graph_search(settings) {
         let (sparse, warning) = select::graph::choose(&problem, &data, settings, plan, observer)?;
         problem = problem.starting_from(sparse);
+        is_cut_short = warning.is_some();
         problem.warnings.extend(warning);
     }
+    if let Some(plan) = defaults::evidence(&problem, &data, settings)? {
+        let (prior, trial) = select::evidence::choose(&plan, &problem, &data, stages)?;
+        is_cut_short |= prior.shape == Shape::Unfitted;
+        problem.prior = Some(Arc::new(prior));
+        if plan.keeps_weights || (stages.is_interrupted() && problem.untrained) {
+            problem.start = trial;
+        }
+    }
     let plan = defaults::plan(&problem, &data, settings)?;
+    if let Some((driver, l2)) = defaults::head_start(&problem, &plan, settings) {
+        let stage =
+            Stage { purpose: Purpose::Start, share: defaults::HEAD_START_SHARE, data: &data, l2 };
+        problem.start =
+            LineSearch::new(&problem, driver).train(&problem.start, stage, stages)?.machine;
+    }
     let mut fit = carry_out(&plan, &problem, &data, stages)?;
 
     // A fit that was stopped early may have only a deep machine's bottom layers.
@@ -134,6 +159,8 @@ fn point_estimate(table: &Table, settings: &Settings, observer: &dyn Observer) -
         warnings: [problem.warnings.clone(), Vec::from_iter(failed_check.clone()), fit.warnings]
             .concat(),
         failed_check,
+        prior: problem.prior.clone(),
+        is_cut_short,
         ..fit
     })
 }
@@ -151,10 +178,6 @@ fn carry_out<'a>(
         &Trials::None { l2 } => learner()?.train(start, last(l2), stages),
         &Trials::Starts { l2, count } => {
             select::starts::learn(count, problem, &mut *learner()?, last(l2), stages)
-        }
-        Trials::Evidence(plan) => {
-            let l2 = select::evidence::choose(plan, problem, data, stages)?;
-            learner()?.train(start, last(l2), stages)
         }
         Trials::Validation(plan) => {
             let scorer = scorer(problem, &plan.held_out, crate::seed::derive(problem.seed, 3));

@@ -1,7 +1,10 @@
 //! What a fit gives.
 
+use super::prior::{Prior, Shape};
 use crate::machine::{Loss, Method, Penalty};
-use crate::{Machine, Message};
+use crate::table::Design;
+use crate::{Machine, Message, States, Table};
+use std::sync::Arc;
 
 /// The most points of a learning curve that a machine keeps.
 const CURVE_POINTS: usize = 200;
@@ -28,7 +31,7 @@ pub struct Fit {
     pub penalty: Penalty,
     /// Steps taken.
     pub steps: usize,
-    /// The data's log-likelihood in nats per row, where it was found exactly.
+    /// The training rows' log-likelihood in nats per row, where it was found exactly.
     pub log_likelihood: Option<f64>,
     /// The score of [`Settings::valid`](super::Settings::valid), or else of the best trial on the
     /// rows that it had not seen.
@@ -46,6 +49,12 @@ pub struct Fit {
     pub(super) proxy: Vec<(usize, f64)>,
     /// How far the loss may be above its minimum, for the gradient's noise, in nats per row.
     pub(super) excess_loss: f64,
+    /// What the evidence chose, if it did.
+    pub(super) prior: Option<Arc<Prior>>,
+    /// The draws of its check, if they mixed.
+    pub(super) draws: Option<States>,
+    /// Whether the time ran out before the graph or the prior was chosen.
+    pub(super) is_cut_short: bool,
 }
 
 /// A likelihood on rows that learning had not seen.
@@ -76,11 +85,21 @@ impl Fit {
             warnings,
             proxy,
             excess_loss: 0.0,
+            prior: None,
+            draws: None,
+            is_cut_short: false,
         }
     }
 
     /// Writes the machine's provenance.
-    pub(super) fn record(&mut self, rows: f64, settings: &super::Settings) {
+    pub(super) fn record(
+        &mut self,
+        table: &Table,
+        design: Option<&Design>,
+        settings: &super::Settings,
+    ) {
+        let (rows, prior) = (table.total_weight(), self.prior.take());
+        self.draws = None;
         let (name, curve) = match (self.curve.is_empty(), self.machine.graph().hidden().is_empty())
         {
             (false, _) => (Loss::Likelihood, &self.curve),
@@ -101,6 +120,11 @@ impl Fit {
         training.converged = Some(self.converged);
         training.penalty = Some(self.penalty);
         training.rows = Some((100.0 * rows).round() / 100.0);
+        training.sampling_weights = table.is_sampled();
+        training.time_series = design.is_some_and(|design| design.block.is_some());
+        let of_columns = design.map(|design| (rows / design.effect).round());
+        training.independent_rows = training.independent_rows.or(of_columns);
+        training.adaptive_prior = prior.is_some_and(|prior| prior.shape == Shape::Mixture);
         training.l1 = settings.l1.filter(|&l1| l1 > 0.0);
         training.selection = settings.sparse;
         training.loss = (!curve.is_empty()).then_some(name);

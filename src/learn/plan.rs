@@ -35,7 +35,6 @@ pub(super) struct PretrainingPlan {
 pub(super) enum Trials<'a> {
     None { l2: f64 },
     Starts { l2: f64, count: usize },
-    Evidence(EvidencePlan),
     Validation(Box<ValidationPlan<'a>>),
 }
 
@@ -45,8 +44,13 @@ pub(super) struct EvidencePlan {
     pub curvature: Uncertainty,
     /// The prior's precision in the first round.
     pub first_precision: f64,
-    /// The work for the curvature in one round.
+    /// The curvature is taken from about so many rows.
+    pub curvature_rows: usize,
+    /// The work for it in one round, and the most where a mixture needs that of every unit.
     pub round_work: f64,
+    pub most_work: f64,
+    /// Whether the last stage goes on from the last trial.
+    pub keeps_weights: bool,
     /// The method of the last stage.
     pub method: Method,
 }
@@ -234,14 +238,24 @@ pub(super) enum Judge {
 }
 
 /// Where the weights' standard errors come from.
-pub(super) enum ErrorPlan {
-    None,
-    Bootstrap {
-        refits: usize,
-    },
-    /// They are left out if they would take more than `work`.
-    Curvature {
-        kind: Uncertainty,
-        work: f64,
-    },
+pub(super) struct ErrorPlan {
+    /// The kind of curvature, and the most work for it.
+    pub curvature: Option<(Uncertainty, f64)>,
+    /// The bootstrap's refits.
+    pub refits: Option<usize>,
+}
+
+/// How the weights of multiple imputations are drawn.
+#[derive(Clone, Copy)]
+pub(super) struct AugmentationPlan {
+    /// For other rows than the machine's own: how many draws stand in for those, and how many rows
+    /// they are worth together.
+    pub stand_ins: Option<(usize, f64)>,
+    /// The refits from one set of weights to the next.
+    pub steps: usize,
+    /// That of the prior about the machine's couplings.
+    pub precision: f64,
+    /// The most work for all refits, and the fewest sets of weights that are worth drawing.
+    pub work: f64,
+    pub least_sets: usize,
 }

@@ -1,8 +1,9 @@
 //! What is to be learned: the graph, where its weights start, and which of them may move.
 
+use super::prior::{Factors, Prior, Shape};
 use super::{Data, Settings};
-
 use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
+use crate::table::Design;
 use crate::{Device, Machine, Message, Result, Table, Temperature, seed};
 use rand::RngExt;
 use std::sync::Arc;
@@ -45,7 +46,10 @@ pub(super) struct Problem {
     pub l1: f64,
     pub temperature: f64,
     pub warnings: Vec<Message>,
-
+    /// How the rows were collected, unless they are independent and counted.
+    pub design: Option<Design>,
+    /// What the evidence has chosen, if it has.
+    pub prior: Option<Arc<Prior>>,
     preprocessing: Preprocessing,
     pub device: Device,
     pub seed: u64,
@@ -74,6 +78,8 @@ impl Problem {
             l1: settings.l1.unwrap_or(0.0),
             temperature: settings.temperature().value(),
             warnings: Vec::new(),
+            design: None,
+            prior: None,
             preprocessing: table.preprocessing.clone(),
             device: settings.device,
             seed: settings.seed,
@@ -89,6 +95,35 @@ impl Problem {
     pub fn starting_from(&self, mut start: Machine) -> Self {
         start.origin.image = self.start.origin.image;
         Self { start, untrained: false, ..self.clone() }
+    }
+
+    /// The same problem, starting from independent units.
+    pub fn independent(&self) -> Self {
+        let mut problem = self.clone();
+        let first = if self.learns_biases { 0 } else { self.means.len() };
+        problem.start.weights_mut()[first..].fill(0.0);
+        problem.initialise(Initialisation::BaseRates);
+        problem
+    }
+
+    /// The rows in a block, if they are a time series.
+    pub fn block(&self) -> Option<usize> {
+        self.design.as_ref()?.block
+    }
+
+    /// Each coupling's L2 penalty, over the fit's.
+    pub fn l2_ratios(&self) -> Factors {
+        self.prior.as_ref().map(|prior| prior.ratios.clone()).unwrap_or_default()
+    }
+
+    /// The number of weights that follow the noise in the data: all, unless the prior pins some.
+    pub fn free_weights(&self) -> f64 {
+        match &self.prior {
+            Some(prior) if prior.shape == Shape::Mixture => {
+                prior.shrinkage.iter().map(|own| f64::from(own.kept)).sum()
+            }
+            _ => self.start.weights().len() as f64,
+        }
     }
 
     pub fn graph(&self) -> &Graph {
@@ -200,7 +235,8 @@ impl Problem {
     /// Takes the units' means from the data, and warns of constant and nearly constant units.
     fn take_means(&mut self, table: &Table, freeze: bool) {
         let (mut constant, mut rare) = (Vec::new(), Vec::new());
-        let many_rows = !table.is_distribution() && table.total_weight() >= 4.0;
+        let many_rows =
+            !table.is_distribution() && !table.is_sampled() && table.total_weight() >= 4.0;
         let half_count =
             if table.is_distribution() { 1e-6 } else { 0.5f64.min(table.total_weight() / 4.0) };
         for (unit, counts) in self.graph().visible().into_iter().zip(table.counts()) {

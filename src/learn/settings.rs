@@ -31,7 +31,8 @@ pub struct Settings {
     pub gamma: Option<f64>,
     /// Takes the weights' errors from so many refits to resampled rows.
     pub bootstrap: Option<usize>,
-    /// Resamples blocks of so many consecutive rows, for a time series. It implies 200 refits.
+    /// Resamples blocks of so many consecutive rows, whatever their order suggests; 1 says that they
+    /// are independent. It implies 200 refits.
     pub block: Option<usize>,
     /// Plain gradient descent at this step, from small random weights.
     pub rate: Option<f64>,

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 /// The seconds that a check gets however short the time, which is enough for a small machine.
 const GRACE: f64 = 0.2;
+/// However short the time, a fit takes one step, and so many if they fit within that grace.
+const LEAST_STEPS: usize = 8;
 
 /// A part of a fit.
 #[derive(Clone, Copy)]
@@ -69,6 +71,29 @@ impl<'a> Stages<'a> {
             purpose: Purpose::Start,
             best_l2: None,
         }
+    }
+
+    /// A budget of its own for a side job, which takes at most this share of any time that is left.
+    pub fn aside<'b>(&self, share: f64, observer: &'b dyn Observer) -> Stages<'b> {
+        Stages::new(None, self.time_left().map(|time| time.mul_f64(share)), 0.0, observer)
+    }
+
+    /// Counts a side job's steps, and its stop.
+    pub fn absorb(&mut self, side: &Stages) {
+        self.steps += side.steps;
+        if side.is_interrupted() {
+            self.interrupt();
+        }
+    }
+
+    pub fn time_left(&self) -> Option<Duration> {
+        let left = (1.0 - self.spent()).max(0.0) / Budget::WORK_PER_SECOND;
+        self.budget.work_in_time().map(|whole| Duration::from_secs_f64(left * whole))
+    }
+
+    /// The work that the time left holds, or the `usual` work without a time.
+    pub fn work_left(&self, usual: f64) -> f64 {
+        self.time_left().map_or(usual, |time| time.as_secs_f64() * Budget::WORK_PER_SECOND)
     }
 
     /// The share of the whole that is spent.
@@ -148,7 +173,10 @@ impl<'a> Stages<'a> {
     /// Reports progress, and pays for one more step if the stage has room for it.
     pub fn take_step(&mut self, figure: Option<(&'static str, f64)>) -> bool {
         let is_full = self.spent() + 0.5 * self.share_per_step >= self.span.end;
-        if self.budget.report(self.observer, "fitting", figure) || is_full {
+        let has_grace = self.epochs.is_none() && self.budget.elapsed().as_secs_f64() < GRACE;
+        let least = if has_grace { LEAST_STEPS } else { 1 };
+        let is_owed = self.steps < least && self.budget.time_left().is_some();
+        if self.budget.report(self.observer, "fitting", figure) || (is_full && !is_owed) {
             return false;
         }
         self.budget.spend(self.share_per_step);

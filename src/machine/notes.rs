@@ -11,12 +11,17 @@ impl Origin {
         let Self { preprocessing, training, checkpoint, .. } = self;
         let temperature = Some(self.temperature.value()).filter(|&value| value != 1.0);
         let stage = checkpoint.map(|at| if at.in_last_stage { "last" } else { "trial" });
+        let flag = |is_set: bool| text(&is_set.then_some(true));
         let typed = [
             ("temperature", text(&temperature)),
             ("method", text(&training.method)),
             ("seed", text(&training.seed)),
             ("converged", text(&training.converged)),
             ("rows", text(&training.rows)),
+            ("sampling_weights", flag(training.sampling_weights)),
+            ("time_series", flag(training.time_series)),
+            ("independent_rows", text(&training.independent_rows)),
+            ("adaptive_prior", flag(training.adaptive_prior)),
             ("l2", text(&training.l2)),
             ("l1", text(&training.l1)),
             ("penalty", text(&training.penalty)),
@@ -51,6 +56,10 @@ impl Origin {
             seed: take(notes, "seed"),
             converged: take(notes, "converged"),
             rows: take(notes, "rows"),
+            sampling_weights: take(notes, "sampling_weights").unwrap_or(false),
+            time_series: take(notes, "time_series").unwrap_or(false),
+            independent_rows: take(notes, "independent_rows"),
+            adaptive_prior: take(notes, "adaptive_prior").unwrap_or(false),
             l2: take(notes, "l2"),
             l1: take(notes, "l1"),
             penalty: take(notes, "penalty"),
@@ -103,6 +112,10 @@ mod tests {
             ("seed", "18446744073709551615"),
             ("converged", "false"),
             ("rows", "40.25"),
+            ("sampling_weights", "true"),
+            ("time_series", "true"),
+            ("independent_rows", "12"),
+            ("adaptive_prior", "true"),
             ("l2", "0"),
             ("l1", "3"),
             ("penalty", "held-out"),

@@ -15,12 +15,21 @@ pub struct Training {
     pub converged: Option<bool>,
     /// The total weight of the data's rows.
     pub rows: Option<f64>,
+    /// Whether those weights were survey weights, which makes their total an effective size.
+    pub sampling_weights: bool,
+    /// Whether the rows were taken for a time series.
+    pub time_series: bool,
+    /// In either case, how many independent rows they were worth for a typical coupling.
+    pub independent_rows: Option<f64>,
     /// The L2 penalty.
     pub l2: Option<f64>,
     /// The L1 penalty; with a `selection`, the one at which the graph was chosen.
     pub l1: Option<f64>,
     /// How the L2 penalty was chosen.
     pub penalty: Option<Penalty>,
+    /// Whether each coupling had an L2 penalty of its own, from a scale mixture of normal priors.
+    /// `l2` is then that of the best single normal.
+    pub adaptive_prior: bool,
     /// How a sparse graph was chosen.
     pub selection: Option<Selection>,
     /// What the [learning curve](super::Origin::curve) shows.

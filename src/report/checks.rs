@@ -1,7 +1,7 @@
 //! The checks of fit in words.
 
 use super::summary::Line;
-use super::words::{needs_time, rounded, with_error};
+use super::words::{needs_time, on_rows, rounded, with_error};
 use crate::Message;
 use crate::evaluate::{Checks, Comparison, Estimate, Verdict};
 
@@ -39,6 +39,8 @@ pub(super) fn figure(estimate: &Estimate, side: &str) -> String {
 /// The checks of fit, in the form of the [summary](super::summary()).
 pub fn check_summary(checks: &Checks) -> Vec<Line> {
     let mut lines = vec![("samples", format!("{} fresh ones", checks.samples))];
+    let allowance = "neighbouring rows depend on each other, and each check allows for that";
+    lines.extend(checks.time_series.then(|| ("time series", allowance.into())));
     for (name, Comparison { verdict, count, subset, within_noise, correlation, .. }) in
         comparisons(checks)
     {
@@ -55,11 +57,17 @@ pub fn check_summary(checks: &Checks) -> Vec<Line> {
     }));
     let (likelihood, entropy) =
         (figure(&checks.log_likelihood, "at least"), figure(&checks.entropy, "at most"));
-    for (label, own, independent) in [
-        ("log-likelihood", likelihood, checks.independent_log_likelihood),
-        ("entropy", entropy, checks.independent_entropy),
+    for (label, own, rows, independent) in [
+        (
+            "log-likelihood",
+            likelihood,
+            on_rows(checks.training_rows),
+            checks.independent_log_likelihood,
+        ),
+        ("entropy", entropy, "", checks.independent_entropy),
     ] {
-        lines.push((label, format!("{own} nats per row; independent units have {independent:.4}")));
+        let text = format!("{own} nats per row{rows}; independent units have {independent:.4}");
+        lines.push((label, text));
     }
     lines
 }

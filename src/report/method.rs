@@ -15,7 +15,8 @@ pub(super) fn method(machine: &Machine, coding: Coding) -> String {
         data.identity.map(|share| rounded(100.0 * share, 3)).map(|percent| {
             format!("Rows that agreed in {percent}% of their columns or more shared one weight.")
         }),
-        estimator(training, data.identity.is_some()),
+        estimator(training, data.identity.is_some() || training.sampling_weights),
+        design(training),
         penalty(training),
         selection(training),
         training.converged.map(|passed| format!("The fit {}.", verdict(passed))),
@@ -77,7 +78,23 @@ fn estimator(training: &Training, reweighted: bool) -> Option<String> {
     Some(format!("The model was fitted{rows} by {how}{seed}."))
 }
 
+fn design(training: &Training) -> Option<String> {
+    let kind = match (training.time_series, training.sampling_weights) {
+        (true, true) => "were taken for a time series, and had survey weights",
+        (true, false) => "were taken for a time series",
+        (false, true) => "had survey weights",
+        (false, false) => return None,
+    };
+    let worth = grouped(training.independent_rows?);
+    Some(format!("The rows {kind}, and so were worth about {worth} independent ones."))
+}
+
 fn penalty(training: &Training) -> Option<String> {
+    if training.adaptive_prior {
+        let prior = "The prior on the couplings was a scale mixture of normals, fitted to maximise \
+                     the evidence, so each had an L2 penalty of its own.";
+        return Some(prior.into());
+    }
     let size = |size: Option<f64>| size.filter(|&size| size > 0.0).map(|size| rounded(size, 3));
     let l2 = size(training.l2).map(|size| format!("an L2 penalty of {size}/2 · Σw²"));
     let l1 = size(training.l1).map(|size| format!("an L1 penalty of {size} · Σ|w|"));
@@ -125,5 +142,13 @@ fn standard_errors(training: &Training) -> Option<String> {
             )
         }
     };
-    Some(format!("Standard errors are from {from}."))
+    let is_corrected = training.independent_rows.is_some() && training.bootstrap.is_none();
+    let effects = if is_corrected { ", with each weight’s design effect" } else { "" };
+    let shrinkage = match training.penalty {
+        Some(Penalty::Evidence) => {
+            " They include what the prior may have taken from a real coupling."
+        }
+        _ => "",
+    };
+    Some(format!("Standard errors are from {from}{effects}.{shrinkage}"))
 }

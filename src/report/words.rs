@@ -33,8 +33,13 @@ pub(super) fn rounded(value: f64, digits: usize) -> String {
 }
 
 /// A whole number with its thousands set apart.
-pub(super) fn grouped(count: f64) -> String {
+pub(crate) fn grouped(count: f64) -> String {
     let digits = format!("{count:.0}");
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
     groups.collect::<Vec<_>>().join(",")
+}
+
+/// What follows a likelihood if it is that of the rows that the machine learned from.
+pub(crate) fn on_rows(are_training_rows: bool) -> &'static str {
+    if are_training_rows { ", on the training rows" } else { "" }
 }

@@ -1,10 +1,14 @@
 //! Data: rows of states, with weights and gaps.
 
 mod counts;
+mod design;
+mod order;
 mod reweighting;
 
+pub(crate) use design::Design;
+
 use crate::machine::{Graph, Spelling, Unit};
-use crate::{Error, Result, States, UNKNOWN};
+use crate::{Error, Machine, Result, States, UNKNOWN};
 use rand::{Rng, RngExt};
 use std::collections::BTreeMap;
 
@@ -187,16 +191,30 @@ impl Table {
         Some(shares.map(|share| -share * share.ln()).sum())
     }
 
-    /// Whether the rows are autocorrelated, as in a time series or a sorted file: consecutive rows
-    /// differ clearly less than distant ones.
-    pub(crate) fn neighbours_are_alike(&self) -> bool {
-        let differing = |lag: usize| {
-            let pairs = self.rows.cells().iter().zip(&self.rows.cells()[lag * self.rows.width()..]);
-            pairs.filter(|(a, b)| a != b).count() as f64 / (self.rows.len() - lag) as f64
+    /// Whether these are the rows that a machine learned from: about as many, with every state as
+    /// frequent to within a twentieth of its standard error.
+    pub fn is_training_of(&self, machine: &Machine) -> bool {
+        let (graph, origin) = (machine.graph(), &machine.origin);
+        let is_as_long = |rows: f64| (0.8..1.25).contains(&(self.total_weight() / rows));
+        let rates = origin.base_rates.as_ref().filter(|_| self.check_fits(graph).is_ok());
+        let Some(rates) = rates.filter(|_| origin.training.rows.is_some_and(is_as_long)) else {
+            return false;
         };
-        let rows = self.rows.len();
-        rows >= 50
-            && differing(1) < differing(rows * 38 / 100) * (0.95 - 3.0 / (rows as f64).sqrt())
+        let (mut squares, mut states) = (0.0, 0.0);
+        for (unit, counts) in graph.visible().into_iter().zip(self.counts()) {
+            let rates = match &rates[graph.slots(unit)] {
+                &[on] => vec![1.0 - on, on],
+                rates => rates.to_vec(),
+            };
+            // States that the rows never show were given half a count.
+            let seen = || counts.iter().zip(&rates).filter(|(count, _)| **count > 0.0);
+            let scale = counts.iter().sum::<f64>() / seen().map(|(_, rate)| rate).sum::<f64>();
+            for (count, rate) in seen() {
+                squares += (count - scale * rate).powi(2) / count;
+                states += 1.0;
+            }
+        }
+        squares < 0.5 * 0.05f64.powi(2) * states
     }
 
     /// Copies one row's states; each grey level is a fresh Bernoulli draw.

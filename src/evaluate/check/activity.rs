@@ -2,6 +2,7 @@
 
 use super::moments::Statistic;
 use super::verdict::Verdict;
+use crate::table::Design;
 use crate::{Table, UNKNOWN};
 use itertools::Itertools;
 use serde::Serialize;
@@ -31,19 +32,29 @@ pub struct Activity {
 }
 
 /// `sides` are the data and the samples, each with what a unit of its weight is worth in rows.
-pub(super) fn compare(sides: [(&Table, f64); 2], counts: &[Vec<f64>]) -> Option<Activity> {
+pub(super) fn compare(
+    mut sides: [(&Table, f64); 2],
+    design: Option<&Design>,
+    counts: &[Vec<f64>],
+) -> Option<Activity> {
     let resting = |(unit, counts): (&crate::machine::Unit, &Vec<f64>)| {
         let commonest = counts.iter().position_max_by(|a, b| a.total_cmp(b));
         commonest.filter(|_| unit.is_categorical()).unwrap_or(0) as u8
     };
     let resting = sides[0].0.columns().iter().zip(counts).map(resting).collect_vec();
+    let active = |row: &[u8]| {
+        let count = || row.iter().zip(&resting).filter(|(cell, rest)| cell != rest).count();
+        (!row.contains(&UNKNOWN)).then(count)
+    };
+    // The count's own design effect stands for that of each share (Rao and Scott 1981).
+    if let Some(design) = design {
+        let count = |row| active(sides[0].0.rows().row(row)).map_or(f64::NAN, |count| count as f64);
+        sides[0].1 /= design.effect_of(count);
+    }
     let [data, samples] = sides.map(|(table, scale)| {
         let mut weights = vec![0.0; resting.len() + 1];
-        for (place, row) in
-            table.rows().rows().enumerate().filter(|(_, row)| !row.contains(&UNKNOWN))
-        {
-            let active = row.iter().zip(&resting).filter(|(cell, rest)| cell != rest).count();
-            weights[active] += scale * table.weight(place);
+        for (place, row) in table.rows().rows().enumerate() {
+            active(row).into_iter().for_each(|count| weights[count] += scale * table.weight(place));
         }
         weights
     });
@@ -66,7 +77,7 @@ pub(super) fn compare(sides: [(&Table, f64); 2], counts: &[Vec<f64>]) -> Option<
         .zip(&resting)
         .map(|(counts, &rest)| 1.0 - counts[usize::from(rest)] / counts.iter().sum::<f64>());
     Some(Activity {
-        rows: n / sides[0].1,
+        rows: (1e6 * n / sides[0].1).round() / 1e6,
         data_mean: mean(|share| share.data),
         machine_mean: mean(|share| share.machine),
         independent: independent(rates, shares.len()),

@@ -15,7 +15,7 @@ pub use verdict::{LEVEL, Verdict};
 
 use crate::equilibrium::{self, Demand, ais};
 use crate::run::Budget;
-use crate::table::Cells;
+use crate::table::{Cells, Design};
 use crate::{Device, Error, Machine, Observer, Result, States, Table, exact, seed};
 use bits::BitTable;
 use serde::Serialize;
@@ -50,6 +50,10 @@ impl Default for CheckSettings {
 pub struct Checks {
     /// The data's total weight.
     pub rows: f64,
+    /// Whether they are the rows that the machine learned from, which flatter its likelihood.
+    pub training_rows: bool,
+    /// Whether they were taken for a time series, which makes their noise greater.
+    pub time_series: bool,
     /// How many states were drawn.
     pub samples: usize,
     /// Whether they and log Z are exact, or converged. If not, every figure is in doubt.
@@ -76,8 +80,8 @@ pub struct Checks {
 }
 
 /// Checks a machine, at its [own temperature](crate::machine::Origin::temperature), against a table with a
-/// column for each visible unit. The rows are taken to be independent, and their weights to be
-/// counts.
+/// column for each visible unit. The noise of each statistic allows for a time series, and for
+/// [survey weights](Table::sampled).
 ///
 /// ```
 /// use heatbath::machine::{Builder, Spelling, Unit};
@@ -99,6 +103,7 @@ pub fn check(
     if settings.samples.is_some_and(|count| count < FEWEST_SAMPLES) {
         return Err(Error::invalid(format!("the checks need at least {FEWEST_SAMPLES} samples")));
     }
+    let (training_rows, design) = (data.is_training_of(machine), Design::of(data, None));
     let machine = &*machine.at_temperature(None)?;
     let drawn =
         (data.cells() == Cells::Grey).then(|| data.drawn(&mut seed::stream(settings.seed, 0)));
@@ -125,8 +130,14 @@ pub fn check(
     let worth = if converged { 1.0 } else { effective / count as f64 };
 
     let sides = [BitTable::new(data, data_scale), BitTable::new(&fresh, worth)];
-    let [means, covariances, triplets] =
-        [1, 2, 3].map(|order| moments::compare(&sides, order, seed::derive(seed, order as u64)));
+    let [means, covariances, triplets] = [1, 2, 3].map(|order| {
+        moments::compare(
+            &sides,
+            design.as_ref().map(|design| (design, data)),
+            order,
+            seed::derive(seed, order as u64),
+        )
+    });
     let scoring = super::Settings {
         effort: effort / 50.0,
         seed: settings.seed,
@@ -141,12 +152,14 @@ pub fn check(
         entropy::independent(&counts, data.total_weight());
     Ok(Checks {
         rows: data.total_weight(),
+        training_rows,
+        time_series: design.as_ref().is_some_and(|design| design.block.is_some()),
         samples: count,
         converged: converged && score.converged(),
         means,
         covariances,
         triplets,
-        active: activity::compare([(data, data_scale), (&fresh, worth)], &counts),
+        active: activity::compare([(data, data_scale), (&fresh, worth)], design.as_ref(), &counts),
         log_likelihood: Estimate {
             value: likelihood.mean,
             error: score.log_z_error().hypot(likelihood.sum_error),

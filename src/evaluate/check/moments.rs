@@ -2,14 +2,15 @@
 
 use super::bits::{BitTable, JointCounts, WORD};
 use super::verdict::Verdict;
-use crate::seed;
 use crate::statistics::{mean, variance};
+use crate::table::Design;
 use crate::vector::dot;
+use crate::{Table, seed};
 use itertools::Itertools;
 use rand::distr::{Distribution, weighted::WeightedIndex};
 use rayon::prelude::*;
 use serde::Serialize;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 /// The most means, covariances and triplets that are compared.
 const LIMITS: [usize; 3] = [100_000, 20_000, 5_000];
@@ -59,21 +60,31 @@ pub struct Comparison {
 }
 
 /// `sides` are the data and the samples.
-pub(super) fn compare(sides: &[BitTable; 2], order: usize, seed: u64) -> Option<Comparison> {
+pub(super) fn compare(
+    sides: &[BitTable; 2],
+    design: Option<(&Design, &Table)>,
+    order: usize,
+    seed: u64,
+) -> Option<Comparison> {
     let (groups, subset) = choose(sides, order, seed);
     let totals = sides.each_ref().map(BitTable::total_weight);
     let worth = totals[1] / sides[1].rows() as f64;
     let batch_rows = (totals[0] / worth).min((sides[1].rows() / BATCHES) as f64);
     let batch_words = (batch_rows as usize / WORD).max(1);
-    let measured: Vec<_> =
-        groups.par_iter().filter_map(|group| measure(sides, group, batch_words)).collect();
+    let effects = match design {
+        Some((design, data)) => design_effects(design, data, &sides[0].indicators, &groups),
+        None => vec![1.0; groups.len()],
+    };
+    let measured: Vec<_> = (groups.par_iter().zip(&effects))
+        .filter_map(|(group, &effect)| measure(sides, group, effect, batch_words))
+        .collect();
     let (statistics, batches): (Vec<Statistic>, Vec<_>) = measured.into_iter().unzip();
     if statistics.is_empty() {
         return None;
     }
     let count = statistics.len();
     let of_each = |of: fn(&Statistic) -> f64| statistics.iter().map(of).collect_vec();
-    let [n, m] = [totals[0].max(1.0), totals[1]];
+    let [n, m] = [(totals[0] / mean(&effects)).max(1.0), totals[1]];
     let tail_share =
         (batch_words * WORD) as f64 * (n.powi(-3) + m.powi(-3)) / (1.0 / n + 1.0 / m).powi(2);
     let freedom = degrees_of_freedom(&batches, tail_share);
@@ -85,6 +96,29 @@ pub(super) fn compare(sides: &[BitTable; 2], order: usize, seed: u64) -> Option<
         verdict: Verdict::new(mean(&of_each(|s| s.deviation().powi(2))), freedom),
         statistics,
     })
+}
+
+/// For each group of indicators, the design effect of their centred product.
+fn design_effects(
+    design: &Design,
+    data: &Table,
+    indicators: &[(usize, u8)],
+    groups: &[Vec<usize>],
+) -> Vec<f64> {
+    let sandwich = design.sandwich(groups.len(), indicators.len());
+    let centred = |&number: &usize| {
+        let (column, state) = indicators[number];
+        (number, sandwich.centred(data, column, state))
+    };
+    let centred: HashMap<_, _> = groups.iter().flatten().unique().map(centred).collect();
+    let effect = |group: &Vec<usize>| {
+        let mut product = centred[&group[0]].clone();
+        for other in &group[1..] {
+            product.iter_mut().zip(&centred[other]).for_each(|(product, value)| *product *= value);
+        }
+        sandwich.effect(product)
+    };
+    groups.par_iter().map(effect).collect()
 }
 
 fn total(cells: &JointCounts) -> f64 {
@@ -153,6 +187,7 @@ fn moment(cells: &JointCounts, order: usize) -> (f64, JointCounts) {
 fn measure(
     sides: &[BitTable; 2],
     group: &[usize],
+    design_effect: f64,
     batch_words: usize,
 ) -> Option<(Statistic, [f64; BATCHES])> {
     let [data, samples] = sides.each_ref().map(|side| side.cells(group));
@@ -166,7 +201,7 @@ fn measure(
     }
     let [data_value, machine] = [&data, &samples].map(|cells| moment(cells, group.len()).0);
     // The delta method to second order, since the first vanishes for two copies of a fair coin.
-    let first_order = 1.0 / n + 1.0 / m;
+    let first_order = design_effect / n + 1.0 / m;
     let second_order = (group.len() - 1) as f64 * 2.0 * (value * first_order).powi(2);
     let noise = (spread * first_order + second_order).sqrt();
     let mut batches: [f64; BATCHES] = std::array::from_fn(|batch| {

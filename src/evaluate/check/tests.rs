@@ -92,7 +92,9 @@ fn weights_count_as_repeated_rows() {
     let machine = uniform(5, 0.2, 0.1);
     let data = with_gaps(&draws(&machine, 300, 1), 1);
     let times = |row: usize| 1 + row % 7 / 2;
-    let repeats = (0..300).flat_map(|row| std::iter::repeat_n(data.rows().row(row), times(row)));
+    // A row's copies lie apart, since side by side they would be a time series.
+    let places = (0..4).flat_map(|copy| (0..300).filter(move |&row| copy < times(row)));
+    let repeats = places.map(|row| data.rows().row(row));
     let repeated = Table::new(spins(5), States::from_rows(5, repeats), Cells::States).unwrap();
     let counted = data.weighted((0..300).map(|row| times(row) as f64).collect()).unwrap();
     assert_eq!(

@@ -52,8 +52,9 @@ pub(super) struct Finding {
 
 impl Fit {
     /// Takes the verdict of a check.
-    pub(super) fn judged(self, Finding { fault, misfit, .. }: Finding) -> Self {
-        Self { converged: fault.is_none(), failed_check: fault, misfit, ..self }
+    pub(super) fn judged(self, Finding { fault, misfit, samples }: Finding) -> Self {
+        let draws = samples.filter(|samples| samples.converged).map(|samples| samples.states);
+        Self { converged: fault.is_none(), failed_check: fault, misfit, draws, ..self }
     }
 }
 
@@ -67,8 +68,7 @@ impl<'a> Target<'a> {
         weights: &[f32],
     ) -> Self {
         let mut at_optimum = clamped.clone();
-        let couplings = at_optimum.iter_mut().zip(weights).skip(problem.means.len());
-        couplings.for_each(|(mean, weight)| *mean -= l2 * weight);
+        problem.l2_ratios().pull(l2, weights, problem.means.len(), &mut at_optimum);
         let leeway = data.sample_size().sqrt().recip().max(CLAMPED_ERRORS / draws.sqrt());
         Self { problem, clamped, at_optimum, l1: problem.l1_per_row(data), leeway }
     }

@@ -3,6 +3,7 @@
 use crate::exact::{self, Plan};
 use crate::learn::Data;
 use crate::learn::optimise::{Evaluation, Objective};
+use crate::learn::prior::Factors;
 use crate::machine::Graph;
 use crate::vector::dot;
 use crate::{Machine, Observer, Result, Silent, UNKNOWN};
@@ -88,6 +89,7 @@ pub(in crate::learn) struct ExactLikelihood {
     free: Plan,
     with_covariance: bool,
     l2: f64,
+    pub l2_ratios: Factors,
 }
 
 impl ExactLikelihood {
@@ -100,7 +102,7 @@ impl ExactLikelihood {
     }
 
     pub fn from_sums(clamped: ClampedSums, free: Plan, with_covariance: bool, l2: f64) -> Self {
-        Self { clamped, free, with_covariance, l2 }
+        Self { clamped, free, with_covariance, l2, l2_ratios: Factors::default() }
     }
 
     /// What one evaluation costs, in units of roughly a nanosecond.
@@ -118,7 +120,8 @@ impl ExactLikelihood {
             (means.log_z, means.terms(&machine), None)
         };
         gradient.iter_mut().zip(free).for_each(|(slope, free)| *slope -= free);
-        let evaluation = Evaluation::penalised(machine, log_sum - log_z, gradient, self.l2);
+        let evaluation =
+            Evaluation::penalised(machine, log_sum - log_z, gradient, self.l2, &self.l2_ratios);
         Ok(Evaluation { covariance, ..evaluation })
     }
 }

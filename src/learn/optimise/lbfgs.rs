@@ -7,6 +7,7 @@
 use super::{Evaluation, Objective, pseudo_gradient};
 use crate::learn::Problem;
 use crate::learn::centring::Centring;
+use crate::learn::prior::Factors;
 use crate::vector::{add_singles, dot_singles, singles};
 use crate::{Machine, Observer, Result};
 use faer::linalg::solvers::Solve;
@@ -35,6 +36,7 @@ pub(in crate::learn) struct Lbfgs<'a, O> {
     slopes: Vec<f32>,
     /// The L1 penalty per row.
     l1: f32,
+    l2_ratios: Factors,
     /// One over each weight's likely curvature, and 0 for one that is not learned.
     scales: Vec<f32>,
     longest: f32,
@@ -53,8 +55,10 @@ impl<'a, O: Objective> Lbfgs<'a, O> {
     ) -> Result<Self> {
         let (centring, biases) = (Centring::new(problem), problem.means.len());
         let mut scales = centring.mean_squares(start.weights().len(), None, objective.damping());
+        let l2_ratios = problem.l2_ratios();
         for (term, scale) in scales.iter_mut().enumerate().filter(|(_, scale)| **scale > 0.0) {
-            *scale = (*scale + if term < biases { 0.0 } else { objective.l2() as f32 }).recip();
+            let l2 = if term < biases { 0.0 } else { objective.l2() * l2_ratios.of(term) };
+            *scale = (*scale + l2 as f32).recip();
         }
         let point = objective.at(start, observer)?;
         let mut search = Self {
@@ -63,6 +67,7 @@ impl<'a, O: Objective> Lbfgs<'a, O> {
             decrement: 0.0,
             slopes: Vec::new(),
             l1: l1 as f32,
+            l2_ratios,
             scales,
             longest: LONGEST_STEP * if problem.graph().is_binary() { 1.0 } else { 4.0 },
             centring: point.covariance.is_none().then_some(centring),
@@ -244,7 +249,8 @@ impl<'a, O: Objective> Lbfgs<'a, O> {
         let steepest = slopes.iter().fold(0.0, |top: f32, slope| top.max(slope.abs()));
         let mut ridge = 1e-13 + 1e-3 * f64::from(steepest);
         while !moving.is_empty() && ridge.is_finite() {
-            let on_diagonal = |term| ridge + if term < biases { 0.0 } else { self.objective.l2() };
+            let l2 = |term| self.objective.l2() * self.l2_ratios.of(term);
+            let on_diagonal = |term| ridge + if term < biases { 0.0 } else { l2(term) };
             let entry = |i, j| {
                 covariance[(moving[i], moving[j])]
                     + if i == j { on_diagonal(moving[i]) } else { 0.0 }

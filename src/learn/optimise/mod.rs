@@ -17,7 +17,8 @@ pub(super) use rate::{Decay, LearningRate};
 pub(super) use rmsprop::RmsProp;
 pub(super) use sgd::Sgd;
 
-use crate::{Machine, Observer, Result, vector};
+use super::prior::Factors;
+use crate::{Machine, Observer, Result};
 
 /// Takes steps along noisy gradients.
 pub(super) trait Optimiser {
@@ -65,16 +66,20 @@ pub(super) struct Evaluation {
 }
 
 impl Evaluation {
-    /// Adds the L2 penalty to a log-likelihood and its gradient.
+    /// Adds the L2 penalty, times each coupling's ratio, to a log-likelihood and its gradient.
     pub fn penalised(
         machine: Machine,
         log_likelihood: f64,
         mut gradient: Vec<f64>,
         l2: f64,
+        ratios: &Factors,
     ) -> Self {
-        let couplings = machine.couplings();
-        vector::add_multiple(&mut gradient[machine.biases().len()..], -l2, couplings);
-        let loss = 0.5 * l2 * vector::dot(couplings, couplings) - log_likelihood;
+        let mut loss = -log_likelihood;
+        for (term, &coupling) in (machine.biases().len()..).zip(machine.couplings()) {
+            let pull = l2 * ratios.of(term) * coupling;
+            gradient[term] -= pull;
+            loss += 0.5 * pull * coupling;
+        }
         Self { machine, log_likelihood, loss, gradient, covariance: None }
     }
 }

@@ -8,6 +8,7 @@ use super::Optimiser;
 use crate::chains::{self, Chains, Setup};
 use crate::learn::Problem;
 use crate::learn::centring::Centring;
+use crate::learn::prior::Factors;
 use crate::statistics::{mean, variance};
 use crate::vector::{add_singles, dot_singles, singles};
 use crate::{Machine, Result, States, seed};
@@ -18,6 +19,7 @@ const LEAST_EIGENVALUE: f32 = 0.5;
 
 pub(in crate::learn) struct NaturalGradient {
     centring: Centring,
+    l2_ratios: Factors,
     /// Clamped chains that hold the sample.
     sample_chains: Box<dyn Chains>,
     /// One over each centred feature's size.
@@ -50,12 +52,15 @@ impl NaturalGradient {
         sample_chains.add_term_sums(&vec![1.0 / sample.len() as f32; sample.len()], &mut means)?;
         let centring = Centring::new(problem);
         let squares = centring.mean_squares(terms, Some(&means), damping);
-        let scales = squares
-            .iter()
-            .map(|&square| if square > 0.0 { (square + l2).sqrt().recip() } else { 0.0 })
-            .collect();
+        let l2_ratios = problem.l2_ratios();
+        let scale = |(term, &square): (usize, &f32)| match square > 0.0 {
+            true => (square + l2 * l2_ratios.of(term) as f32).sqrt().recip(),
+            false => 0.0,
+        };
+        let scales = squares.iter().enumerate().map(scale).collect();
         let mut optimiser = Self {
             centring,
+            l2_ratios,
             sample_chains,
             scales,
             eigenvectors: Vec::new(),
@@ -153,7 +158,7 @@ impl Optimiser for NaturalGradient {
         weights: &mut [f32],
     ) -> Result<()> {
         let units = self.centring.offsets.len();
-        add_singles(&mut gradient[units..], -l2, &weights[units..]);
+        self.l2_ratios.pull(l2, weights, units, gradient);
         self.centring.centre(gradient);
         self.scale(gradient);
         let mut length = dot_singles(gradient, gradient);
@@ -165,7 +170,9 @@ impl Optimiser for NaturalGradient {
         let rate = rate.min((self.trust_region * self.remaining / length.max(1e-20)).sqrt());
         self.scale(gradient);
         self.centring.uncentre(gradient);
-        add_singles(weights, rate / self.remaining, gradient);
+        // A coupling that its prior pins has an eigenvalue of 1, which no sample shows.
+        let longest = if self.l2_ratios.are_ones() { f32::INFINITY } else { 1.0 };
+        add_singles(weights, longest.min(rate / self.remaining), gradient);
         Ok(())
     }
 }

@@ -138,7 +138,7 @@ fn calibration(teacher: &Machine, fits: &[Fit]) -> (f64, f64) {
     )
 }
 
-fn parts(data: &Table, count: usize) -> Vec<Table> {
+pub(super) fn parts(data: &Table, count: usize) -> Vec<Table> {
     let size = data.rows().len() / count;
     let part = |part: usize| {
         States::from_rows(data.columns().len(), data.rows().rows().skip(part * size).take(size))
@@ -200,10 +200,9 @@ fn blocks_show_what_repeated_rows_are_worth() {
             &run(data, Settings { block, ..unpenalised() }).machine.origin.errors.unwrap(),
         )
     };
-    assert!(data.neighbours_are_alike() && !once.neighbours_are_alike());
     assert_close(
-        &[error(&data, None) / error(&once, None), error(&data, Some(40)) / error(&once, None)],
-        &[0.5, 1.0],
+        &[Some(1), Some(40), None].map(|block| error(&data, block) / error(&once, None)),
+        &[0.5, 1.0, 1.0],
         0.1,
         "errors",
     );
@@ -223,7 +222,7 @@ fn planted(units: u32) -> Machine {
     builder.build().unwrap()
 }
 
-fn edges(machine: &Machine) -> &[[u32; 2]] {
+pub(super) fn edges(machine: &Machine) -> &[[u32; 2]] {
     match machine.graph().blocks() {
         [Block::Edges(edges)] => edges,
         _ => &[],

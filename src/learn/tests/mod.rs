@@ -1,6 +1,7 @@
 //! Learners against enumeration, finite differences and known optima.
 
 mod categorical;
+mod errors;
 mod inference;
 mod wells;
 

@@ -59,7 +59,7 @@ pub(in crate::learn) fn minimise<O: Objective>(
 
 /// Whether the pseudolikelihood has no more than `tolerance` left to gain, after so many steps.
 pub(in crate::learn) fn is_within(
-    search: &Lbfgs<Pseudolikelihood>,
+    search: &Lbfgs<impl Objective>,
     steps: usize,
     tolerance: f64,
 ) -> bool {
@@ -115,6 +115,7 @@ impl<'a> LineSearch<'a> {
         let (l1, hidden) = (problem.l1_per_row(data), problem.has_hidden());
         let mut likelihood =
             ExactLikelihood::new(problem.graph(), data, newton, problem.l2_per_row(l2, data))?;
+        likelihood.l2_ratios = problem.l2_ratios();
         let step_work = likelihood.work() + 200.0 * start.weights().len() as f64;
         stages.begin(stage.purpose, stage.share, allowance.steps(step_work), 1);
         let mut search = Lbfgs::new(problem, &mut likelihood, l1, start, stages.observer)?;
@@ -157,7 +158,7 @@ impl<'a> LineSearch<'a> {
         // EM leaves at most the missing share of the way to go after each round.
         let missing = (1.0 - imputation.known_share()).min(0.9);
         let rounds = if missing > 0.0 { 2 + (0.01f64.ln() / missing.ln()) as usize } else { 1 };
-        let noise = start.weights().len() as f64 / data.sample_size();
+        let noise = problem.free_weights() / data.sample_size();
         let mut fit = Fit::new(start.clone(), Method::Pseudolikelihood, l2);
         for _ in 0..rounds {
             imputation.draw(&fit.machine)?;

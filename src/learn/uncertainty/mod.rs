@@ -1,110 +1,98 @@
 //! How well the data determines each weight: by the likelihood's curvature, by the bootstrap, or by
 //! draws from the posterior.
 
+pub(super) mod augmentation;
 pub(super) mod bootstrap;
-mod conditional;
-mod joint;
 pub(super) mod posterior;
-mod variances;
 
+use super::curvature::{Curvature, design_effects};
 use super::gradient::pseudolikelihood::l2_per_precision;
-use super::imputation::Imputation;
-use super::{Data, Fit, Problem};
-use crate::exact::{self, Plan};
+use super::prior::Shrinkage;
+use super::{Data, Fit, Problem, Settings, defaults};
 use crate::machine::Uncertainty;
-use crate::{Machine, Observer, Result, Setting, message};
-use variances::Variances;
+use crate::run::Budget;
+use crate::table::Design;
+use crate::{Observer, Result, Setting, Table, message};
 
-/// Gives the machine standard errors from the curvature at the problem's start, which is the
-/// machine itself, unless they would take more than `work`.
+/// Gives a fit its standard errors, within the time that the clock has left. They are those of an
+/// optimum, so a fit that has not reached one gets none.
 pub(super) fn attach(
+    fit: &mut Fit,
+    table: &Table,
+    settings: &Settings,
+    design: Option<&Design>,
+    clock: &Budget,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let plan = defaults::errors(fit, table, settings, clock.time_left());
+    if plan.curvature.is_none() && plan.refits.is_none() {
+        return Ok(());
+    }
+    if fit.failed_check.is_some() || fit.is_cut_short {
+        let cause = "the weights have no errors, since the fit did not finish; give a longer ";
+        fit.warnings.push(message![cause, Setting::Time]);
+        return Ok(());
+    }
+    let mut over_spread = None;
+    if let Some((kind, work)) = plan.curvature {
+        let at_optimum = Settings { from: Some(fit.machine.clone()), ..settings.clone() };
+        let mut problem = defaults::problem(table, &at_optimum)?;
+        (problem.design, problem.prior) = (design.cloned(), fit.prior.clone());
+        over_spread = by_curvature(fit, &problem, &Data::whole(table), kind, work, observer)?;
+    }
+    match plan.refits {
+        Some(refits) => {
+            let settings = Settings { time: clock.time_left(), ..settings.clone() };
+            bootstrap::attach(fit, table, &settings, design, (refits, over_spread), observer)?;
+        }
+        None if over_spread.is_none() => {
+            let cause = "the weights have no errors, which would take too long; give a longer ";
+            fit.warnings.push(message![cause, Setting::Time, ", or ", Setting::Bootstrap]);
+        }
+        None => {}
+    }
+    Ok(())
+}
+
+/// Gives the machine standard errors from the curvature at the problem's start, which is the machine
+/// itself, unless they would take more than `work`. Returns each error over the spread that refits
+/// would show, which leaves out what the prior may have cost the weight.
+fn by_curvature(
     fit: &mut Fit,
     problem: &Problem,
     data: &Data,
     kind: Uncertainty,
     work: f64,
     observer: &dyn Observer,
-) -> Result<()> {
+) -> Result<Option<Vec<f64>>> {
     let (mut curvature, temperature) = (Curvature::new(problem, data, kind), problem.temperature);
     if curvature.work().all_units > work {
-        let cause = "the weights have no errors, which would take too long; give a longer ";
-        fit.warnings.push(message![cause, Setting::Time, ", or ", Setting::Bootstrap]);
-        return Ok(());
+        return Ok(None);
     }
     let precision = fit.l2 * temperature.powi(2) / l2_per_precision(fit.method);
-    let variances = curvature.variances(&problem.start, precision, f64::MAX, observer)?.of_weights;
+    let mut variances = curvature.variances(&problem.start, precision, f64::MAX, observer)?;
+    fit.draws.iter().for_each(|draws| curvature.sharpen(draws, precision, &mut variances));
+    let prior = problem.prior.as_deref();
+    let effects = match prior {
+        Some(prior) => prior.effects.clone(),
+        None => design_effects(problem, data.table, &problem.start)?,
+    };
     // Sampling noise costs half a nat a weight over all rows; the chains' noise adds in proportion.
-    let widening = 1.0 + 2.0 * fit.excess_loss * data.total() / variances.len() as f64;
-    let origin = &mut fit.machine.origin;
-    origin.errors =
-        Some(variances.iter().map(|variance| temperature * (widening * variance).sqrt()).collect());
+    let of_chains = 2.0 * fit.excess_loss * data.total() / problem.free_weights();
+    let of_term = |(term, variance): (usize, &f64)| {
+        let Shrinkage { kept, widening, bias } =
+            prior.map(|prior| prior.shrinkage[term]).unwrap_or_default();
+        let own = variance * (effects.of(term) * f64::from(widening) + of_chains);
+        let error = own.sqrt().hypot(bias.into());
+        let spread = (variance * (effects.of(term) * f64::from(kept) + of_chains)).sqrt();
+        (temperature * error, if error.is_finite() { error / spread } else { 1.0 })
+    };
+    let (errors, over_spread) = variances.of_weights.iter().enumerate().map(of_term).unzip();
+    let (couplings, origin) =
+        (problem.means.len()..variances.of_weights.len(), &mut fit.machine.origin);
+    let worth = (data.total() / effects.mean(couplings)).round();
+    origin.errors = Some(errors);
     origin.training.errors = Some(kind);
-    Ok(())
-}
-
-/// What it takes to find variances.
-pub(super) struct CurvatureWork {
-    pub all_units: f64,
-    pub costliest_unit: f64,
-}
-
-/// The observed information of one problem's likelihood, at whatever weights.
-pub(super) struct Curvature<'a> {
-    problem: &'a Problem,
-    imputation: Imputation,
-    plan: Option<Plan>,
-}
-
-impl<'a> Curvature<'a> {
-    /// That of the whole likelihood, which is enumerated, or that of each unit's conditional.
-    pub fn new(problem: &'a Problem, data: &Data, kind: Uncertainty) -> Self {
-        let graph = problem.graph();
-        let (plan, copies) = match kind {
-            Uncertainty::Curvature => (
-                Plan::enumerating_all(graph, &exact::all_free(graph), exact::FEASIBLE),
-                joint::COPIES,
-            ),
-            _ => (None, conditional::COPIES),
-        };
-        Self { problem, imputation: Imputation::new(graph, data, copies, problem.seed), plan }
-    }
-
-    /// The conditionals' curvature on rows that are already complete.
-    pub fn on(problem: &'a Problem, imputation: Imputation) -> Self {
-        Self { problem, imputation, plan: None }
-    }
-
-    pub fn work(&self) -> CurvatureWork {
-        let [all_units, costliest_unit] = match &self.plan {
-            Some(plan) => [plan.work(); 2],
-            None => conditional::work(self.problem, self.imputation.rows.len()),
-        };
-        CurvatureWork { all_units, costliest_unit }
-    }
-
-    /// The variances under a normal prior of this precision on the couplings, of as many weights as
-    /// `work` allows.
-    pub fn variances(
-        &mut self,
-        machine: &Machine,
-        precision: f64,
-        work: f64,
-        observer: &dyn Observer,
-    ) -> Result<Variances> {
-        self.imputation.draw(machine)?;
-        let stride = (self.work().all_units / work).ceil().max(1.0) as usize;
-        match &self.plan {
-            Some(plan) => {
-                joint::variances(self.problem, plan, machine, &self.imputation, precision, observer)
-            }
-            None => conditional::variances(
-                self.problem,
-                machine,
-                &self.imputation,
-                precision,
-                stride,
-                observer,
-            ),
-        }
-    }
+    origin.training.independent_rows = problem.design.is_some().then_some(worth);
+    Ok(Some(over_spread))
 }

@@ -3,9 +3,10 @@
 
 use crate::exact::{self, Plan};
 use crate::learn::gradient::exact::{ClampedSums, ExactLikelihood};
-use crate::learn::{Data, Method, Settings};
+use crate::learn::prior::Factors;
+use crate::learn::{Data, Method, Settings, curvature, defaults};
 use crate::statistics::{mean, quantile, variance};
-use crate::table::Cells;
+use crate::table::{Cells, Design};
 use crate::vector::{add_multiple, dot};
 use crate::{Error, Machine, Observer, Result, Silent, Table, seed};
 use rand::RngExt;
@@ -58,6 +59,7 @@ pub struct Posterior {
 
 /// Draws `count` sets of weights. Each weight, biases too, has a normal prior of spread `prior` about
 /// zero. Of the settings, only the graph, `no_biases`, the temperature and the seed count.
+/// In a time series, or under survey weights, the draws are spread out to match.
 ///
 /// If the observer stops it, there may be fewer draws.
 pub fn posterior(
@@ -108,9 +110,10 @@ pub fn posterior(
         l2: Some(prior.powi(-2)),
         ..Settings::default()
     };
-    let mode = crate::learn::point_estimate(table, &to_mode, observer)?.machine;
+    let mode = crate::learn::point_estimate(table, &to_mode, None, None, observer)?.machine;
     let mode = mode.at_temperature(Some(settings.temperature()))?.into_owned();
-    let (rows, temperature) = (data.total(), settings.temperature().value());
+    let (overall, effects) = design_effects(table, &mode)?;
+    let (rows, temperature) = (data.total() / overall, settings.temperature().value());
     let (first, precision) =
         (if settings.no_biases { graph.units().len() } else { 0 }, (temperature / prior).powi(2));
     // Complete rows make the posterior log-concave, with one mode.
@@ -132,7 +135,8 @@ pub fn posterior(
     warm_up(&mut chains, observer)?;
 
     let mode = mode.scaled(temperature)?;
-    let summary = |chains: &[Hmc]| Posterior::new(chains, count, mode.clone(), first, temperature);
+    let summary =
+        |chains: &[Hmc]| Posterior::new(chains, count, mode.clone(), first, temperature, &effects);
     let length = count.div_ceil(CHAINS);
     match draw(&mut chains, length, 1, observer) {
         Err(Error::Interrupted) if chains[0].draws.len() >= BLOCKS => return Ok(summary(&chains)),
@@ -155,6 +159,19 @@ pub fn posterior(
         }
     }
     Ok(found)
+}
+
+/// What a time series or survey weights cost: a factor by which the rows count for less, and one
+/// more for each weight's variance. Hidden units' draws have several modes, and get only the first.
+fn design_effects(table: &Table, mode: &Machine) -> Result<(f64, Factors)> {
+    let Some(design) = Design::of(table, None) else { return Ok((1.0, Factors::default())) };
+    if !mode.graph().hidden().is_empty() {
+        return Ok((design.effect, Factors::default()));
+    }
+    let mut problem =
+        defaults::problem(table, &Settings { from: Some(mode.clone()), ..Settings::default() })?;
+    problem.design = Some(design);
+    Ok((1.0, curvature::design_effects(&problem, table, mode)?))
 }
 
 /// One step of every chain, so that a stop leaves them all with as many draws.
@@ -196,13 +213,15 @@ fn draw(chains: &mut [Hmc], length: usize, thinning: usize, observer: &dyn Obser
 }
 
 impl Posterior {
-    /// From up to `count` of the chains' draws, of the terms from `first` on.
+    /// From up to `count` of the chains' draws, of the terms from `first` on. Each weight's are
+    /// spread out by its design effect.
     fn new(
         chains: &[Hmc],
         count: usize,
         mut machine: Machine,
         first: usize,
         temperature: f64,
+        effects: &Factors,
     ) -> Self {
         let (mut beliefs, mut r_hat) = (Vec::new(), 1f64);
         machine.graph().clone().for_each_term(|term, units| {
@@ -213,7 +232,10 @@ impl Posterior {
                 };
                 let draws: Vec<Vec<f64>> = chains.iter().enumerate().map(of_chain).collect();
                 r_hat = r_hat.max(split_r_hat(&draws));
-                beliefs.push(Belief::new(units, draws.concat()));
+                let mut draws = draws.concat();
+                let (centre, stretch) = (mean(&draws), effects.of(term).sqrt());
+                draws.iter_mut().for_each(|draw| *draw += (stretch - 1.0) * (*draw - centre));
+                beliefs.push(Belief::new(units, draws));
                 machine.weights_mut()[term] = beliefs[term - first].mean;
             }
         });

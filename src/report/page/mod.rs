@@ -143,9 +143,13 @@ fn headline(html: &mut Markup, pairs: &Network, checks: Option<&Checks>) {
         let samples = format!("against {} fresh samples", grouped(checks.samples as f64));
         let (likelihood, entropy) =
             (figure(&checks.log_likelihood, "≥"), figure(&checks.entropy, "≤"));
+        let of_likelihood = match checks.training_rows {
+            true => "Log-likelihood on the training rows, nats per row",
+            false => "Log-likelihood, nats per row",
+        };
         tiles.extend([
             (rows, grouped(checks.rows), samples),
-            ("Log-likelihood, nats per row", likelihood, beside(checks.independent_log_likelihood)),
+            (of_likelihood, likelihood, beside(checks.independent_log_likelihood)),
             ("Entropy, nats", entropy, beside(checks.independent_entropy)),
         ]);
     }

@@ -9,6 +9,7 @@ mod conditionals;
 
 use crate::learn::imputation::{Copies, Imputation};
 use crate::learn::optimise::{Evaluation, Objective};
+use crate::learn::prior::Factors;
 use crate::learn::{Method, Problem};
 use crate::vector::widest;
 use crate::{Error, Machine, Observer, Result, Setting, message};
@@ -27,6 +28,7 @@ pub(in crate::learn) fn l2_per_precision(method: Method) -> f64 {
 
 pub(in crate::learn) struct Pseudolikelihood {
     l2: f64,
+    l2_ratios: Factors,
     rows: SparseRows,
     groups: Vec<Conditionals>,
     total: f64,
@@ -35,16 +37,17 @@ pub(in crate::learn) struct Pseudolikelihood {
 impl Pseudolikelihood {
     pub fn new(problem: &Problem, imputation: &Imputation, l2: f64) -> Result<Self> {
         let graph = problem.graph();
-        if problem.has_hidden() || graph.slot_count() > MAX_SLOTS {
+        if graph.slot_count() > MAX_SLOTS {
             return Err(Error::invalid(message![
                 "pseudolikelihood and ",
                 Setting::Sparse,
-                format!(" take up to {MAX_SLOTS} units or states in all, and no hidden units")
+                format!(" take up to {MAX_SLOTS} units or states in all")
             ]));
         }
         let total = imputation.weights.iter().sum();
         Ok(Self {
             l2,
+            l2_ratios: problem.l2_ratios(),
             rows: SparseRows::new(graph, &problem.means, imputation),
             groups: Conditionals::all(graph),
             total,
@@ -77,7 +80,13 @@ impl Objective for Pseudolikelihood {
             #[inline(always)]
             || gradient.iter_mut().for_each(|slope| *slope *= share),
         );
-        Ok(Evaluation::penalised(machine, share * parts.iter().sum::<f64>(), gradient, self.l2))
+        Ok(Evaluation::penalised(
+            machine,
+            share * parts.iter().sum::<f64>(),
+            gradient,
+            self.l2,
+            &self.l2_ratios,
+        ))
     }
 
     fn l2(&self) -> f64 {

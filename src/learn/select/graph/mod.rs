@@ -35,7 +35,10 @@ pub(in crate::learn) fn choose(
     let mut is_late = false;
     let best = match plan.judge {
         Judge::CrossValidation { folds: count } => {
-            let (table, settings) = (Cow::Borrowed(data.table), settings.clone());
+            let (table, settings) = (
+                Cow::Borrowed(data.table),
+                Settings { block: problem.block(), ..settings.clone() },
+            );
             let time = plan.time.map(|time| time / (count as u32 + 1));
             let folds =
                 Folds { table, settings, plan: GraphPlan { time, ..plan }, count, strongest };
@@ -43,7 +46,7 @@ pub(in crate::learn) fn choose(
             (length, is_late) = folds.best_length(observer)?;
             path.follow(strongest, length, |_| Ok(None))?.0
         }
-        Judge::Ebic { gamma } => ebic::best(&mut path, strongest, gamma)?,
+        Judge::Ebic { gamma } => ebic::best(&mut path, data.table, strongest, gamma)?,
     };
     let warning = (is_late || path.is_late())
         .then(|| message!["the search for edges was cut short; give a longer ", Setting::Time]);

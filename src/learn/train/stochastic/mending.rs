@@ -3,6 +3,7 @@
 use super::Stochastic;
 use crate::learn::check::{Finding, Target};
 use crate::learn::plan::{CheckPlan, SgdPlan};
+use crate::learn::train::still_moving;
 use crate::learn::{Data, Fit, Method, Purpose, Stage, Stages};
 use crate::vector::singles;
 use crate::{Machine, Result};
@@ -15,6 +16,8 @@ const CLAMPED_SHARE: f64 = 0.2;
 /// The steps at a low rate, as a share of the budget, and of a time limit.
 const SETTLING_SHARE: f64 = 0.08;
 const TIMED_SETTLING_SHARE: f64 = 0.03;
+/// Hidden units begin on a saddle point, where the means match too, and take so many steps to leave.
+const LEAST_STEPS: usize = 200;
 /// How often a failed check may send learning back to work.
 pub(super) const RETRIES: usize = 2;
 
@@ -92,7 +95,11 @@ impl<'a> Stochastic<'a> {
                 Some(samples) if can_mend && finding.fault.is_some() => {
                     self.trainer.learn_from(samples)
                 }
-                _ => return Ok(fit.judged(finding)),
+                _ => {
+                    let has_barely_begun = self.whole.untrained && stages.steps < LEAST_STEPS;
+                    let fault = finding.fault.or_else(|| has_barely_begun.then(still_moving));
+                    return Ok(fit.judged(Finding { fault, ..finding }));
+                }
             }
             let share = if stages.lacks_time(settling + checking) {
                 0.5 * (1.0 - stages.spent())

@@ -13,7 +13,7 @@ pub(in crate::learn) struct Variances {
     /// One for each weight; infinite where it is not learned, or was not looked at.
     pub of_weights: Vec<f64>,
     /// For each weight that was looked at, the share of it that the data determines, and not the prior.
-    determined: Vec<f64>,
+    pub determined: Vec<f64>,
 }
 
 impl Variances {
@@ -28,12 +28,6 @@ impl Variances {
                 (self.of_weights[term], self.determined[term]) = (variance, determined);
             }
         }
-    }
-
-    /// The mean share of a coupling that the data determines.
-    pub fn determined_share(&self, biases: usize) -> f64 {
-        let seen = self.of_weights[biases..].iter().filter(|variance| variance.is_finite()).count();
-        self.determined[biases..].iter().sum::<f64>() / seen.max(1) as f64
     }
 }
 
@@ -73,12 +67,13 @@ pub(super) fn invert(
         itertools::iproduct!(&group, &group)
             .for_each(|(&i, &j)| curvature[(i, j)] += 1e3 * largest);
     }
+    let ratios = problem.l2_ratios();
+    for (i, (term, _)) in terms.iter().enumerate().filter(|(_, (_, slots))| slots.len() > 1) {
+        curvature[(i, i)] += precision * ratios.of(*term);
+    }
     // Rounding can leave a flat direction a little below zero.
     for ridge in [1e-12, 1e-8, 1e-6] {
-        for (i, (_, slots)) in terms.iter().enumerate() {
-            curvature[(i, i)] +=
-                ridge * largest + if slots.len() > 1 && ridge == 1e-12 { precision } else { 0.0 };
-        }
+        (0..size).for_each(|i| curvature[(i, i)] += ridge * largest);
         if let Ok(factors) = curvature.llt(Side::Lower) {
             let inverse = factors.inverse();
             let determined = |i: usize| {

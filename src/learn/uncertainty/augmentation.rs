@@ -1,0 +1,208 @@
+//! Proper multiple imputation (Rubin 1987): each copy's gaps are drawn with weights of its own.
+//!
+//! For the rows that the machine learned from, this is data augmentation (Tanner and Wong 1987): the
+//! gaps are drawn, and the weights refitted to a Bayesian bootstrap of the completed rows, in turn.
+//! Other rows say nothing of how well the weights are known, so draws from the machine stand in for
+//! its data. Refits are by pseudolikelihood, under a weak prior about the machine's own weights.
+
+use crate::equilibrium::{self, Demand};
+use crate::evaluate::{self, Imputations};
+use crate::learn::gradient::pseudolikelihood::{Pseudolikelihood, l2_per_precision};
+use crate::learn::imputation::Imputation;
+use crate::learn::optimise::{Evaluation, Lbfgs, Objective};
+use crate::learn::plan::AugmentationPlan;
+use crate::learn::train::line_search::{is_within, minimise};
+use crate::learn::{Method, Problem, Purpose, Settings, Stages, defaults};
+use crate::run::Budget;
+use crate::table::{Cells, Design};
+use crate::vector::{add_multiple, dot};
+use crate::{Deadline, Device, Machine, Observer, Result, Setting, Table, exact, message, seed};
+use rand::{Rng, RngExt};
+use rand_distr::{Gamma, StandardNormal};
+
+/// A refit takes about so many evaluations, and at most so many steps.
+const USUAL_EVALUATIONS: f64 = 8.0;
+const MOST_STEPS: usize = 100;
+/// It ends when it has this share of what sampling noise costs left to gain.
+const TOLERANCE: f64 = 0.005;
+
+/// Draws the missing cells `count` times, each time with other weights that the machine's data could
+/// have given. Rubin's rules then give honest intervals. The weights of a machine that was not
+/// fitted to sampled rows are taken as known, as [`evaluate::impute`] takes any.
+pub fn impute(
+    machine: &Machine,
+    table: &Table,
+    count: usize,
+    seed: u64,
+    device: Device,
+    observer: &dyn Observer,
+) -> Result<Imputations> {
+    Imputations::check_count(count, table)?;
+    table.check_fits(machine.graph())?;
+    let fixed = || evaluate::impute(machine, table, count, seed, device, observer);
+    let Some(plan) = defaults::augmentation(machine, table, observer.time_left()) else {
+        return fixed();
+    };
+    let machine = &*machine.at_temperature(None)?;
+    let mut chain = Augmentation::new(machine, table, plan, seed::derive(seed, 5), observer)?;
+    let affordable = chain.as_ref().map_or(0, |chain| (plan.work / chain.work) as usize);
+    let sets = count.min(affordable);
+    let Some(chain) = chain.as_mut().filter(|_| sets >= count.min(plan.least_sets)) else {
+        let cause = "the copies share one set of weights, so they differ too little: refits would \
+                     take too long; give a longer ";
+        return Ok(Imputations { warning: Some(message![cause, Setting::Time]), ..fixed()? });
+    };
+    let mut all = Imputations { tables: Vec::new(), exact: true, unconverged: 0, warning: None };
+    for set in 0..sets {
+        let drawn = chain.next(observer)?;
+        let deadline =
+            observer.time_left().map(|time| Deadline::after(time / (sets - set) as u32, observer));
+        let part = deadline.as_ref().map_or(observer, |deadline| deadline as &dyn Observer);
+        let (copies, seed) = ((count + set) / sets, seed::derive(seed, 6 + set as u64));
+        let own = evaluate::impute(&drawn, table, copies, seed, device, part)?;
+        all.tables.extend(own.tables);
+        all.exact &= own.exact;
+        all.unconverged = all.unconverged.max(own.unconverged);
+    }
+    Ok(all)
+}
+
+struct Augmentation<'a> {
+    machine: &'a Machine,
+    plan: AugmentationPlan,
+    problem: Problem,
+    rows: Imputation,
+    /// What each row counts for, and how many consecutive ones are resampled together.
+    weights: Vec<f64>,
+    block: usize,
+    /// The multiples of the weights that a Bayesian bootstrap draws.
+    multiples: Gamma<f64>,
+    /// What is added to every refit's gradient.
+    tilt: Vec<f64>,
+    /// The last refit.
+    last: Machine,
+    /// What each set of weights costs.
+    work: f64,
+    random: seed::Random,
+}
+
+impl<'a> Augmentation<'a> {
+    /// There is none if the machine is too large, or gives no draws in time.
+    fn new(
+        machine: &'a Machine,
+        table: &Table,
+        plan: AugmentationPlan,
+        seed: u64,
+        observer: &dyn Observer,
+    ) -> Result<Option<Self>> {
+        let (graph, mut random) = (machine.graph(), seed::stream(seed, 0));
+        if plan.work == 0.0 {
+            return Ok(None);
+        }
+        let stand_ins;
+        let (mut table, mut shape) = (table, 1.0);
+        if let Some((count, worth)) = plan.stand_ins {
+            let (clamps, budget) = (&exact::all_free(graph), Budget::new(plan.work / 20.0, None));
+            let (fewest, device) = (count.min(256), Device::Cpu);
+            let demand = Demand { clamps, count, fewest, method: None, budget, seed, device };
+            let states = equilibrium::draw(machine, demand, observer)?.states;
+            if states.is_empty() {
+                return Ok(None);
+            }
+            let visible = states.columns(&graph.visible());
+            stand_ins = Table::new(table.columns().to_vec(), visible, Cells::States)?;
+            (table, shape) = (&stand_ins, worth / states.len() as f64);
+        }
+        let settings = Settings { from: Some(machine.clone()), seed, ..Settings::default() };
+        let problem = defaults::problem(table, &settings)?;
+        let mut rows = Imputation::in_order(graph, table.rows().rows(), random.next_u64());
+        rows.draw(machine)?;
+        let mut objective = Pseudolikelihood::new(&problem, &rows, 0.0)?;
+        let mut tilt = vec![0.0; graph.term_count()];
+        if plan.stand_ins.is_some() {
+            // Their own noise is cancelled, which leaves only that of the bootstrap.
+            add_multiple(&mut tilt, -1.0, &objective.at(problem.start.clone(), observer)?.gradient);
+        }
+        Ok(Some(Self {
+            weights: (0..table.rows().len()).map(|row| table.weight(row)).collect(),
+            block: Design::of(table, None).and_then(|design| design.block).unwrap_or(1),
+            multiples: Gamma::new(shape, 1.0).expect("the rows are worth something"),
+            last: problem.start.clone(),
+            work: plan.steps as f64 * USUAL_EVALUATIONS * objective.work(),
+            machine,
+            plan,
+            problem,
+            rows,
+            tilt,
+            random,
+        }))
+    }
+
+    /// The machine with the next set of weights.
+    fn next(&mut self, observer: &dyn Observer) -> Result<Machine> {
+        for _ in 0..self.plan.steps {
+            if self.plan.stand_ins.is_none() {
+                self.rows.seed = self.random.next_u64();
+                self.rows.draw(&self.last)?;
+            }
+            self.refit(observer)?;
+        }
+        // The problem's start leaves out the states that the rows never show.
+        let mut drawn = self.machine.clone();
+        add_multiple(drawn.weights_mut(), 1.0, self.last.weights());
+        add_multiple(drawn.weights_mut(), -1.0, self.problem.start.weights());
+        Ok(drawn)
+    }
+
+    fn refit(&mut self, observer: &dyn Observer) -> Result<()> {
+        let Self { problem, rows, random, .. } = self;
+        for (drawn, own) in rows.weights.chunks_mut(self.block).zip(self.weights.chunks(self.block))
+        {
+            let multiple = random.sample(self.multiples);
+            drawn.iter_mut().zip(own).for_each(|(drawn, own)| *drawn = multiple * own);
+        }
+        let (total, precision) = (rows.weights.iter().sum::<f64>(), self.plan.precision);
+        let l2 = l2_per_precision(Method::Pseudolikelihood) * precision / total;
+        // The prior's centre is drawn too, so that weights which no row decides still vary.
+        let mut tilt = self.tilt.clone();
+        for (tilt, weight) in tilt.iter_mut().zip(problem.start.weights()).skip(problem.means.len())
+        {
+            *tilt += l2 * (weight + random.sample::<f64, _>(StandardNormal) / precision.sqrt());
+        }
+        let tolerance = TOLERANCE * tilt.len() as f64 / total;
+        let mut objective = Tilted { plain: Pseudolikelihood::new(problem, rows, l2)?, tilt };
+        let mut search = Lbfgs::new(problem, &mut objective, 0.0, self.last.clone(), observer)?;
+        let mut stages = Stages::new(None, None, 0.0, observer);
+        stages.begin(Purpose::Last, 1.0, MOST_STEPS, 1);
+        let is_done = |search: &Lbfgs<_>, steps| is_within(search, steps, tolerance);
+        minimise(&mut search, is_done, &mut Vec::new(), &mut stages)?;
+        self.last = search.point.machine;
+        if stages.is_interrupted() { Err(crate::Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+/// The pseudolikelihood plus a linear term.
+struct Tilted {
+    plain: Pseudolikelihood,
+    tilt: Vec<f64>,
+}
+
+impl Objective for Tilted {
+    const NAME: &'static str = Pseudolikelihood::NAME;
+    const RESOLUTION: f64 = Pseudolikelihood::RESOLUTION;
+
+    fn at(&mut self, machine: Machine, observer: &dyn Observer) -> Result<Evaluation> {
+        let mut point = self.plain.at(machine, observer)?;
+        point.loss -= dot(&self.tilt, point.machine.weights());
+        add_multiple(&mut point.gradient, 1.0, &self.tilt);
+        Ok(point)
+    }
+
+    fn l2(&self) -> f64 {
+        self.plain.l2()
+    }
+
+    fn damping(&self) -> f32 {
+        self.plain.damping()
+    }
+}
