@@ -81,7 +81,9 @@ def networks(bench: Bench) -> Table:
         edges, truth, random = shape(units), np.zeros((units, units)), np.random.default_rng(0)
         places = tuple(np.array(edges).T)
         truth[places] = np.resize(sizes, len(edges))
-        spins = draws(bench, np.full(units, bias, float), truth, max(FISHER_DRAWS, repeats * count), 0)
+        spins = draws(
+            bench, np.full(units, bias, float), truth, max(FISHER_DRAWS, repeats * count), 0
+        )
         spins, found = random.permutation(spins), []
         for part in np.split(spins[: repeats * count], repeats):
             data = write(bench, part > 0, random.random(part.shape) < missing)
@@ -116,7 +118,7 @@ def drifting(random: np.random.Generator, units: int, count: int = 3000) -> Bits
 
 
 def surveyed(random: np.random.Generator, informative: bool) -> tuple[Bits, Floats]:
-    """Noise with survey weights, which may undo an oversampling of rows that begin 1, 1."""
+    """Noise with survey weights, which may undo an oversampling of rows with two units on."""
     rows = random.random((20_000, 8)) < 0.3
     weights = random.lognormal(7, 0.8, len(rows))
     if informative:
@@ -147,7 +149,9 @@ def dependent_rows(bench: Bench) -> Table:
             # The last column becomes a copy of the first, but for a quarter of its cells.
             rows[:, -1] = rows[:, 0] ^ (random.random(len(rows)) < 0.25)
             options = [] if weights is None else ["--sampling-weights", "xw"]
-            found, errors = fitted(bench, write(bench, rows, None, weights), rows.shape[1], *options)
+            found, errors = fitted(
+                bench, write(bench, rows, None, weights), rows.shape[1], *options
+            )
             significant.append((abs(found) > Z_95 * errors)[np.triu_indices(rows.shape[1], 1)])
         planted = np.array(significant)[:, rows.shape[1] - 2]
         absent = np.delete(significant, rows.shape[1] - 2, 1)
@@ -171,10 +175,10 @@ def imputations(bench: Bench) -> Table:
     header = ["graph", "rows", "missing", "fits", "covered: means", "products of true edges"]
     table = Table([*header, "other products"])
     model, filled = bench.scratch / "fit.safetensors", bench.scratch / "filled.csv"
-    for shape, units, size, count, how, repeats in [
-        (dense, 6, 0.15, 400, "half of all cells", 60),
-        (chain, 6, 0.5, 400, "70% where the first column is on", 60),
-        (chain, 30, 0.4, 500, "a third of all cells", 6),
+    for shape, units, size, count, chances, repeats in [
+        (dense, 6, 0.15, 400, (0.5, 0.5), 60),
+        (chain, 6, 0.5, 400, (0.7, 0.1), 60),
+        (chain, 30, 0.4, 500, (0.3, 0.3), 6),
     ]:
         truth, random = np.zeros((units, units)), np.random.default_rng(0)
         truth[tuple(np.array(shape(units)).T)] = size
@@ -182,16 +186,17 @@ def imputations(bench: Bench) -> Table:
         a, b = np.triu_indices(units, 1)
         wanted, covers = np.concatenate([spins.mean(0), (spins.T @ spins)[a, b] / len(spins)]), []
         for seed, part in enumerate(np.split(spins[: repeats * count], repeats)):
-            by_first = np.where(part[:, :1] > 0, 0.7, 0.1) * (np.arange(units) > 0)
-            chance = {"half": 0.5, "70%": by_first, "a": 1 / 3}[how.split()[0]]
+            # The first column is always known, and the others' gaps may depend on it.
+            chance = np.where(part[:, :1] > 0, *chances) * (np.arange(units) > 0)
             data = write(bench, part > 0, random.random(part.shape) < chance)
             heatbath("fit", data, "-o", model)
             heatbath("fill", model, data, "--imputations", COPIES, "--seed", seed, "-o", filled)
             copies = 2 * np.loadtxt(filled, delimiter=",", skiprows=1)[:, 2:] - 1
             values = np.column_stack([copies, copies[:, a] * copies[:, b]])
             covers.append(rubin_covers(values.reshape(COPIES, -1, len(wanted)), wanted))
-        means, products = np.split(np.array(covers), [units], 1)
+        _, means, products = np.split(np.array(covers), [1, units], 1)
         parts = means, products[:, truth[a, b] != 0], products[:, truth[a, b] == 0]
         shares = [f"{part.mean():.1%}" if part.size else "" for part in parts]
+        how = " or ".join(f"{chance:.0%}" for chance in dict.fromkeys(chances))
         table.add(f"{shape.__name__} of {units}", str(count), how, str(repeats), *shares)
     return table

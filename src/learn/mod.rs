@@ -7,8 +7,7 @@
 // `defaults` turns the settings into a `plan`. One of the two drivers in `train` carries it out, with
 // an estimator from `gradient` and an optimiser from `optimise`. Chains jump between `wells`, and
 // `check` says whether they have led to an optimum. `select` chooses the penalty, the start and the
-// graph by trial fits. `uncertainty` gives the weights' errors, mostly
-// from the `curvature`.
+// graph by trial fits. `uncertainty` gives the weights' errors, mostly from the `curvature`.
 mod centring;
 mod check;
 mod curvature;
