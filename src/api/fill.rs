@@ -7,7 +7,7 @@ use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, St
 use super::{RowVerdict, Summarise, Summary, output};
 use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
 use crate::report::words::counted;
-use crate::{Machine, Result, Setting, States, Table, evaluate, learn};
+use crate::{Machine, Result, Setting, States, UNKNOWN, evaluate, learn};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -43,6 +43,10 @@ pub struct FillResult {
     pub rows: usize,
     /// Its missing cells.
     pub filled: usize,
+    /// Whether each cell of the data was missing, row after row.
+    pub gaps: Vec<bool>,
+    /// Each unit's column in the data, from 0.
+    pub sources: Vec<Option<usize>>,
     /// How many of the likeliest states the machine expects to be wrong; none for imputations.
     pub expected_wrong: Option<f64>,
     /// The number of copies, if imputations were asked for.
@@ -77,11 +81,14 @@ pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult
             .map_or(machine.biases().len(), |count| count * (4 + machine.units().len() / 4));
         Footprint::EQUILIBRIUM.check_with_table(machine, &reading.table, numbers)?;
         let (table, expected_wrong, verdict) = match imputations {
-            Some(count) => request.impute(machine, &reading.table, count, call)?,
+            Some(count) => request.impute(machine, &reading, count, call)?,
             None => request.complete(machine, &reading, call)?,
         };
         verdict.check(rows, call);
-        Ok(FillResult { table, rows, filled, expected_wrong, imputations, verdict })
+        let is_gap = |&cell: &u8| filled > 0 && cell == UNKNOWN;
+        let (gaps, sources) =
+            (reading.table.rows().cells().iter().map(is_gap).collect(), reading.sources);
+        Ok(FillResult { table, rows, filled, gaps, sources, expected_wrong, imputations, verdict })
     })
 }
 
@@ -126,25 +133,19 @@ impl FillRequest {
     fn impute(
         &self,
         machine: &Machine,
-        data: &Table,
+        reading: &Reading,
         count: usize,
         call: &mut Invocation,
     ) -> Filling {
         let (seed, device) = (call.draw_seed(self.compute.seed), self.compute.device);
-        let (units, rows) = (data.columns().to_vec(), data.rows().len());
+        let (data, units) = (&reading.table, reading.table.columns().to_vec());
         let copies =
             call.timed(|observer| learn::impute(machine, data, count, seed, device, observer))?;
         copies.warning.iter().for_each(|warning| call.warn(warning.clone()));
         let states = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
         let stacked = StateTable { units, states };
         call.write(self.output.as_deref(), |path| {
-            // The long format of R's mice: the copy and the row, from 1, before the cells.
-            let header = [".imp", ".id"].map(String::from).into_iter().chain(stacked.names());
-            let record = |at: usize| {
-                let numbers = [at / rows, at % rows].map(|number| (number + 1).to_string());
-                numbers.into_iter().chain(stacked.words(at)).collect()
-            };
-            formats::write_records(path, header.collect(), (0..stacked.states.len()).map(record))
+            formats::write_imputations(path, reading, &stacked.states)
         })?;
         let verdict = RowVerdict { exact: copies.exact, unconverged: copies.unconverged };
         Ok((ResultTable::States(stacked), None, verdict))

@@ -142,6 +142,11 @@ impl FitRequest {
     fn read(&self, saved: Option<&Machine>, host: &dyn Host) -> Result<(Reading, learn::Settings)> {
         let start = self.architecture.settings()?;
         let reading = self.data.read_to_learn(&self.table, saved.or(start.from.as_ref()), host)?;
+        if saved.is_none() && start.from.is_none() {
+            let is_chosen =
+                self.method.is_some() || start.order.is_some() || !start.hidden.is_empty();
+            super::input::check_orientation(&reading, &self.table, is_chosen, host)?;
+        }
         let valid = self.valid.as_ref().map(|valid| self.read_valid(valid, &reading.table, host));
         let Self { method, l2, l1, compute: Compute { time, device, .. }, .. } = *self;
         let InferenceOptions { sparse, select, gamma, bootstrap, block } = self.inference;

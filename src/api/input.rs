@@ -3,10 +3,12 @@
 use super::Host;
 use super::invocation::refuse;
 use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
-use crate::{Error, Machine, Message, Result, Setting};
-use itertools::Itertools;
+use crate::{Error, Machine, Message, Result, Setting, message};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// Fewer columns are fitted in moments, whichever way round the table is.
+const FEWEST_TRANSPOSED: usize = 200;
 
 /// A machine or a table that a command reads. The default is the empty path, which names nothing.
 #[derive(Clone, Debug)]
@@ -72,6 +74,9 @@ impl Input<Dataset> {
         machine: Option<&Machine>,
         host: &dyn Host,
     ) -> Result<Reading> {
+        if let Self::File(_) = self {
+            formats::check_weights(options, false, false)?;
+        }
         let reading = match (self, machine) {
             (Self::File(path), Some(machine)) => formats::read_table_for(path, options, machine),
             (Self::File(path), None) => formats::read_table(path, options),
@@ -109,6 +114,30 @@ impl Input<Dataset> {
     }
 }
 
+/// Stops a fit of all pairs to a table so wide that it seems to have a row for each unit. If the user
+/// chose the method or the machine, it is only noted.
+pub(super) fn check_orientation(
+    reading: &Reading,
+    options: &TableOptions,
+    is_chosen: bool,
+    host: &dyn Host,
+) -> Result<()> {
+    let (rows, columns) = (reading.table.rows().len(), reading.table.columns().len());
+    let is_plain = reading.row_names.is_empty() && reading.table.image.is_none();
+    if options.transpose || !is_plain || columns < FEWEST_TRANSPOSED.max(10 * rows) {
+        return Ok(());
+    }
+    let shape = format!("{columns} columns but only {}; give ", formats::counted(rows, "row"));
+    let hint = message![shape, Setting::Transpose, " if each row is a unit"];
+    if !is_chosen {
+        let otherwise =
+            message![", or else choose a ", Setting::Method, " such as pseudolikelihood"];
+        return Err(Error::invalid(message!["the data has ", hint, otherwise]));
+    }
+    host.note(&message!["The data has ", hint, "."]);
+    Ok(())
+}
+
 /// Refuses options for reading data where there is none.
 pub(super) fn check_unread(data: Option<&Input<Dataset>>, options: &TableOptions) -> Result<()> {
     let unread = data.is_none() && *options != TableOptions::default();
@@ -142,6 +171,7 @@ pub enum RawCells {
 impl Dataset {
     /// The table, in the order and spelling of `machine` if there is one.
     pub fn read(&self, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
+        formats::check_weights(options, self.weights.is_some(), self.sampling_weights.is_some())?;
         let mut reading = match &self.cells {
             RawCells::Array(bytes, dtype, shape) => {
                 formats::read_array(bytes, dtype, shape, options, machine)
@@ -154,14 +184,11 @@ impl Dataset {
             }
             RawCells::Sequences(records) => formats::read_sequences(records, options, machine),
         }?;
-        if let Some(weights) = &self.weights {
-            let (table, count) = (reading.table, weights.len());
-            let rows = table.rows().len();
-            if count != rows {
-                return Err(Error::invalid(format!("{count} weights do not fit {rows} rows")));
+        for (weights, are_sampling) in [(&self.weights, false), (&self.sampling_weights, true)] {
+            if let Some(weights) = weights {
+                reading.table =
+                    formats::weigh(reading.table, weights.clone(), are_sampling, options)?;
             }
-            let weights = (0..rows).map(|row| weights[row] * table.weight(row)).collect_vec();
-            reading.table = table.weighted(weights)?;
         }
         Ok(reading)
     }

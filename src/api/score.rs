@@ -6,7 +6,7 @@ use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, input, o
 use crate::equilibrium::LARGEST_LOG_Z_ERROR;
 use crate::evaluate::{self, Likelihood, Method, Score, Settings};
 use crate::formats::{self, Loaded, ProblemOptions, TableOptions};
-use crate::report::words::{counted, needs_time, with_error};
+use crate::report::words::{counted, needs_time, on_rows, with_error};
 use crate::{Error, Message, Result, Setting, Temperature, message};
 use serde_json::json;
 use std::path::PathBuf;
@@ -117,7 +117,8 @@ impl Summarise for ScoreResult {
         if self.ais.is_some() || self.likelihood.as_ref().is_some_and(|own| own.sum_error > 0.0) {
             summary.line("estimate", if self.converged() { "converged" } else { "NOT converged" });
         }
-        let Some(Likelihood { mean, row_error, sum_error, bound, ref rows }) = self.likelihood
+        let Some(Likelihood { mean, row_error, sum_error, bound, training_rows, ref rows }) =
+            self.likelihood
         else {
             return;
         };
@@ -128,10 +129,14 @@ impl Summarise for ScoreResult {
             "row_error": row_error,
             "bound": bound,
             "rows": rows,
+            "training_rows": training_rows,
         }));
         let doubt = " (a lower bound: the hidden and missing units are too many to sum)";
         let doubt = if bound { doubt } else { "" };
-        summary.line("log-likelihood", format!("{} nats per row{doubt}", with_error(mean, error)));
+        summary.line(
+            "log-likelihood",
+            format!("{} nats per row{}{doubt}", with_error(mean, error), on_rows(training_rows)),
+        );
         let noise =
             format!("; on as many other rows, the mean would differ by about {row_error:.3}");
         summary.line("rows", format!("{rows}{}", if row_error > 0.0 { &noise } else { "" }));

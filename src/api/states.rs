@@ -27,6 +27,25 @@ impl From<&str> for Assignment {
     }
 }
 
+impl Assignment {
+    /// The unit's number and its state, or else the whole text. Names and states may both hold `=`,
+    /// so the text is split where a unit's name ends.
+    fn split(&self, places: &HashMap<&str, usize>, units: &[Unit]) -> (Option<usize>, String) {
+        let Some(unit) = &self.unit else { return (None, self.state.clone()) };
+        let text = format!("{unit}={}", self.state);
+        let place = |name: &str| places.get(name).or_else(|| places.get(name.trim())).copied();
+        let split = |(at, _): (usize, &str)| match place(&text[..at]) {
+            Some(unit) => Some((unit, &text[at + 1..])),
+            // As in `age>=40`.
+            None => Some((place(text[..at].strip_suffix('>')?)?, &text[at - 1..])),
+        };
+        let splits = text.rmatch_indices('=').filter_map(split);
+        let best =
+            splits.min_by_key(|&(unit, state)| units[unit].spelling.typed_state(state).is_none());
+        best.map_or((None, text.clone()), |(unit, state)| (Some(unit), state.into()))
+    }
+}
+
 /// Where a run begins.
 #[derive(Clone, Debug, Default)]
 pub enum InitialState {
@@ -73,29 +92,39 @@ pub(super) fn resolve(
     given: &[Assignment],
 ) -> Result<Vec<(usize, u8)>> {
     let (units, visible) = (machine.units(), machine.graph().visible());
-    let has_names = given.iter().any(|one| one.unit.is_some());
-    let in_order = !has_names && [units.len(), visible.len()].contains(&given.len());
-    let places: HashMap<&str, usize> = match has_names {
+    let places: HashMap<&str, usize> = match given.iter().any(|one| one.unit.is_some()) {
         true => units.iter().map(|unit| unit.name.as_str()).zip(0..).collect(),
         false => HashMap::new(),
     };
-    let resolve_one = |(place, Assignment { unit, state }): (usize, &Assignment)| {
-        let unit = match unit.as_deref() {
-            Some(name) => {
-                let found = places.get(name).or_else(|| places.get(name.trim()));
-                *found.ok_or_else(|| no_such_unit(units, name))?
+    let mut named: Vec<(Option<usize>, String)> = Vec::new();
+    for one in given {
+        match (one.split(&places, units), named.last_mut()) {
+            // A state such as `1,2` was cut in two at its comma.
+            ((None, rest), Some((Some(unit), state)))
+                if one.unit.is_none()
+                    && units[*unit].spelling.words().iter().any(|word| word.contains(',')) =>
+            {
+                *state += &format!(",{rest}");
             }
-            None if !in_order => {
-                let count = units.len();
-                return Err(format!("write UNIT=STATE, or a state for each of the {count} units"));
-            }
-            None if given.len() == units.len() => place,
-            None => visible[place],
-        };
-        let number = units[unit].spelling.state_of(state);
+            (pair, _) => named.push(pair),
+        }
+    }
+    let in_order = named.iter().all(|one| one.0.is_none())
+        && [units.len(), visible.len()].contains(&named.len());
+    let resolve_one = |(place, (unit, state)): (usize, &(Option<usize>, String))| {
+        let in_turn =
+            in_order.then(|| if named.len() == units.len() { place } else { visible[place] });
+        let is_word =
+            |&unit: &usize| !state.contains('=') || units[unit].spelling.state_of(state).is_some();
+        let unit = unit.or(in_turn.filter(is_word)).ok_or_else(|| match state.split_once('=') {
+            Some((name, _)) => no_such_unit(units, name),
+            None => format!("write UNIT=STATE, or a state for each of the {} units", units.len()),
+        })?;
+        let number = units[unit].spelling.typed_state(state);
         Ok((unit, number.ok_or_else(|| no_such_state(&units[unit], state))?))
     };
-    let resolved = given.iter().enumerate().map(resolve_one).try_collect();
+    let resolved: std::result::Result<_, String> =
+        named.iter().enumerate().map(resolve_one).collect();
     resolved.map_err(|cause| Error::invalid(message![setting, ": ", cause]))
 }
 

@@ -65,7 +65,8 @@ options! {
         /// Take the errors, and each edge's stability, from so many refits to resampled rows
         #[arg(long, value_name = "N", value_parser = parse::whole::<usize>)]
         bootstrap: Option<usize>,
-        /// Resample blocks of so many consecutive rows, for a time series
+        /// Resample blocks of so many consecutive rows; a time series gets its own, and 1 says that
+        /// rows are independent
         #[arg(long, value_name = "ROWS", value_parser = parse::whole::<usize>)]
         block: Option<usize>,
     }

@@ -24,7 +24,8 @@ use crate::exact::{self, Plan};
 use crate::hopfield::MeanField;
 use crate::run::Budget;
 use crate::statistics::resample;
-use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
+use crate::table::Design;
+use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, UNKNOWN, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -116,7 +117,7 @@ impl Score {
 pub struct Likelihood {
     /// One for each row.
     pub rows: Vec<f64>,
-    /// Their weighted mean.
+    /// Their weighted mean, over the rows that have a known cell.
     pub mean: f64,
     /// Its standard error from the sampling of the rows.
     pub row_error: f64,
@@ -124,6 +125,8 @@ pub struct Likelihood {
     pub sum_error: f64,
     /// Whether some rows had too many free units to sum, which makes the mean a lower bound.
     pub bound: bool,
+    /// Whether the machine was fitted to these rows, which flatters it.
+    pub training_rows: bool,
 }
 
 /// Scores a machine. The table needs a column for each visible unit, in order.
@@ -214,7 +217,9 @@ fn score_within(
             (ais.log_z, Some(ais))
         }
     };
-    let likelihood = data.zip(sums).map(|((table, _), sums)| Likelihood::new(table, sums, log_z));
+    let likelihood = data.zip(sums).map(|((table, _), sums)| {
+        Likelihood::new(table, sums, log_z, table.is_training_of(machine))
+    });
     Ok(Score { log_z, ais, mean_field: None, likelihood })
 }
 
@@ -228,17 +233,31 @@ fn typical_rows(table: &Table, seed: u64) -> Vec<usize> {
 }
 
 impl Likelihood {
-    fn new(table: &Table, LogSums { sums, error, bound }: LogSums, log_z: f64) -> Self {
+    fn new(
+        table: &Table,
+        LogSums { sums, error, bound }: LogSums,
+        log_z: f64,
+        training_rows: bool,
+    ) -> Self {
         let rows: Vec<f64> = sums.iter().map(|sum| sum - log_z).collect();
-        let total = table.total_weight();
+        // A row with no known cell has probability 1 under any machine, and would flatter it.
+        let is_empty = |row: usize| {
+            table.has_gaps() && table.rows().row(row).iter().all(|&cell| cell == UNKNOWN)
+        };
+        let weights: Vec<f64> = (0..rows.len())
+            .map(|row| if is_empty(row) { 0.0 } else { table.weight(row) })
+            .collect();
+        let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let average = |of: &dyn Fn(f64) -> f64| {
-            rows.iter().enumerate().map(|(row, &value)| table.weight(row) * of(value)).sum::<f64>()
+            rows.iter().zip(&weights).map(|(&value, weight)| weight * of(value)).sum::<f64>()
                 / total
         };
         let mean = average(&|value| value);
-        let spread = average(&|value| (value - mean).powi(2));
+        let known = |row: usize| if is_empty(row) { f64::NAN } else { rows[row] };
+        let effect = Design::of(table, None).map_or(1.0, |design| design.effect_of(known));
+        let spread = effect * average(&|value| (value - mean).powi(2));
         let row_error =
             if table.is_distribution() { 0.0 } else { (spread / (total - 1.0).max(1.0)).sqrt() };
-        Self { rows, mean, row_error, sum_error: error, bound }
+        Self { rows, mean, row_error, sum_error: error, bound, training_rows }
     }
 }

@@ -3,11 +3,13 @@
 use super::BUFFER_BYTES;
 use super::bounds::{LineLimit, LineLimited, RatioLimited};
 use crate::{Error, Message, Result, memory, message};
-use encoding_rs_io::DecodeReaderBytes;
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use flate2::read::MultiGzDecoder;
 use lzma_rust2::XzReader;
+use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -47,13 +49,21 @@ pub(super) struct InputFile {
     held: Option<SharedBytes>,
     codec: Option<Codec>,
     magic: Vec<u8>,
+    /// The lines, from 1, that its text shows as empty.
+    skipped: Arc<HashSet<usize>>,
 }
 
 impl InputFile {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |source| Error::io(path, source);
         let kind = std::fs::metadata(path).map_err(failed)?;
-        let mut input = Self { path: path.into(), held: None, codec: None, magic: Vec::new() };
+        let mut input = Self {
+            path: path.into(),
+            held: None,
+            codec: None,
+            magic: Vec::new(),
+            skipped: Arc::default(),
+        };
         if kind.is_dir() {
             return Err(input.error("this is a folder; name a file"));
         }
@@ -85,12 +95,27 @@ impl InputFile {
     /// Uncompressed bytes that are in no file. Errors about them go through [`without_path`].
     pub fn in_memory(bytes: Vec<u8>) -> Self {
         let magic = bytes.iter().take(16).copied().collect();
-        Self { path: PathBuf::new(), held: Some(SharedBytes(bytes.into())), codec: None, magic }
+        Self {
+            path: PathBuf::new(),
+            held: Some(SharedBytes(bytes.into())),
+            codec: None,
+            magic,
+            skipped: Arc::default(),
+        }
     }
 
     /// Other content under the same name.
     pub fn rewritten(&self, bytes: Vec<u8>) -> Self {
         Self { path: self.path.clone(), ..Self::in_memory(bytes) }
+    }
+
+    /// The same file, with these lines of its text empty.
+    pub fn without_lines(&self, lines: &[usize]) -> Self {
+        Self { skipped: Arc::new(lines.iter().copied().collect()), ..self.clone() }
+    }
+
+    pub fn skips(&self, line: usize) -> bool {
+        self.skipped.contains(&line)
     }
 
     fn read_magic(&self) -> Result<Vec<u8>> {
@@ -132,10 +157,16 @@ impl InputFile {
         }
     }
 
-    /// The content without a byte-order mark, as UTF-8 if it had one, with `\n` ending each line.
+    /// The content as UTF-8 without a byte-order mark, with `\n` ending each line.
     pub fn text(&self) -> Result<BufReader<Box<dyn Read>>> {
-        let text = LineFeeds { text: DecodeReaderBytes::new(self.bytes()?), after_return: false };
-        Ok(BufReader::with_capacity(BUFFER_BYTES, Box::new(text)))
+        let text =
+            Decoded { text: Box::new(DecodeReaderBytes::new(self.bytes()?)), is_known: false };
+        let mut text: Box<dyn Read> = Box::new(LineFeeds { text, after_return: false });
+        if !self.skipped.is_empty() {
+            let skipped = self.skipped.clone();
+            text = Box::new(Skipping { text: BufReader::new(text), skipped, line: 1 });
+        }
+        Ok(BufReader::with_capacity(BUFFER_BYTES, text))
     }
 
     /// The [text](Self::text), with a limit on each line.
@@ -185,6 +216,59 @@ pub(crate) fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = name.strip_suffix(".gz").or(name.strip_suffix(".xz")).unwrap_or(&name);
     name.rsplit_once('.').map_or("", |(_, extension)| extension).to_owned()
+}
+
+/// Decodes a legacy encoding, which is told from the text that follows the first sign outside ASCII.
+struct Decoded {
+    text: Box<dyn Read>,
+    is_known: bool,
+}
+
+impl Read for Decoded {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.text.read(buffer)?;
+        if self.is_known || buffer[..count].is_ascii() {
+            return Ok(count);
+        }
+        let mut sample = buffer[..count].to_vec();
+        let is_all =
+            self.text.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut sample)? < BUFFER_BYTES;
+        // The detector would say so too, but it is slow.
+        let is_utf8 = str::from_utf8(&sample).err().is_none_or(|error| error.error_len().is_none());
+        let encoding = (!is_utf8).then(|| {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(&sample, is_all);
+            detector.guess(None, Utf8Detection::Deny)
+        });
+        let text =
+            Cursor::new(sample).chain(std::mem::replace(&mut self.text, Box::new(io::empty())));
+        self.text = Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).build(text));
+        self.is_known = true;
+        self.text.read(buffer)
+    }
+}
+
+/// Empties some lines, so that the others keep their numbers.
+struct Skipping<R> {
+    text: R,
+    skipped: Arc<HashSet<usize>>,
+    line: usize,
+}
+
+impl<R: BufRead> Read for Skipping<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = if self.skipped.contains(&self.line) {
+            self.text.skip_until(b'\n').and_then(|count| (&b"\n"[..count.min(1)]).read(buffer))?
+        } else {
+            let text = self.text.fill_buf()?;
+            let count = (&text[..memchr::memchr(b'\n', text).map_or(text.len(), |end| end + 1)])
+                .read(buffer)?;
+            self.text.consume(count);
+            count
+        };
+        self.line += usize::from(buffer[..count].ends_with(b"\n"));
+        Ok(count)
+    }
 }
 
 /// Turns CR and CRLF into LF, so that lines are counted as an editor shows them.

@@ -30,12 +30,12 @@ pub use results::{
     write_contacts, write_graphml, write_matrix, write_numbers, write_pairs, write_sheet,
     write_states,
 };
-pub(crate) use tables::is_sequence_path;
 pub use tables::{
     Column, Declared, Facts, Levels, MAX_CELLS, Reading, TableOptions, check_sequence_units,
     read_array, read_columns, read_frame, read_levels, read_sequences, read_table, read_table_for,
     write_filled, write_sequences,
 };
+pub(crate) use tables::{check_weights, is_sequence_path, weigh, write_imputations};
 pub use typed_row::typed_row;
 pub(crate) use wording::counted;
 

@@ -28,7 +28,7 @@ pub fn typed_row(text: &str, machine: &Machine) -> Result<Vec<u8>> {
             ("U", Some(Alphabet::Dna)) => "T",
             _ => cell,
         };
-        spelling.state_of(word).or((word == "?").then_some(UNKNOWN)).ok_or_else(|| {
+        spelling.typed_state(word).or((word == "?").then_some(UNKNOWN)).ok_or_else(|| {
             let words = spelling.words().join(", ");
             Error::invalid(format!("unit {name:?} has no state {cell:?}, only {words}"))
         })

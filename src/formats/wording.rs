@@ -38,3 +38,9 @@ pub(super) fn leave_out(cause: impl Into<Message>, setting: Setting) -> Message 
 pub(super) fn or_other_format(cause: impl Into<Message>) -> Message {
     message![cause, "; ", Setting::Format, " names another format"]
 }
+
+/// A name or a value as it is typed for a setting: in quotes, unless it is plain.
+pub(super) fn as_argument(text: &str) -> String {
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "_.,=-".contains(letter));
+    if is_plain && text.len() < 60 { text.into() } else { quoted(text) }
+}

@@ -39,6 +39,7 @@ pub use temperature::Temperature;
 pub use training::{
     Checkpoint, FitIdentity, Loss, Method, Penalty, Selection, Training, Uncertainty,
 };
+pub(crate) use unit::threshold_in;
 pub use unit::{MAX_STATES, Spelling, Unit};
 
 use crate::{Error, Result, UNKNOWN};

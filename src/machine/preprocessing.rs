@@ -3,7 +3,9 @@
 use super::texts::{Notes, take, text};
 use crate::{Error, Result};
 use itertools::Itertools;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
@@ -13,6 +15,12 @@ use std::str::FromStr;
 pub struct Preprocessing {
     /// Numbers are on at this value and above.
     pub threshold: Option<f64>,
+    /// The thresholds of single units, by name.
+    pub thresholds: BTreeMap<String, f64>,
+    /// Further values that are missing.
+    pub missing: Vec<String>,
+    /// The value of an empty cell.
+    pub blank: Option<String>,
     /// Rows that agree in this share of their columns share one weight.
     pub identity: Option<f64>,
     /// The name of the sequence whose residues are an alignment's sites.
@@ -35,6 +43,9 @@ impl Preprocessing {
     pub(super) fn texts(&self) -> Vec<(&'static str, Option<String>)> {
         vec![
             ("threshold", text(&self.threshold)),
+            ("thresholds", json(&self.thresholds).filter(|_| !self.thresholds.is_empty())),
+            ("missing", json(&self.missing).filter(|_| !self.missing.is_empty())),
+            ("blank", text(&self.blank)),
             ("identity", text(&self.identity)),
             ("focus", text(&self.focus)),
             ("alignment_columns", text(&self.columns)),
@@ -45,11 +56,24 @@ impl Preprocessing {
     pub(super) fn take(notes: &mut Notes) -> Self {
         Self {
             threshold: take(notes, "threshold"),
+            thresholds: take_json(notes, "thresholds"),
+            missing: take_json(notes, "missing"),
+            blank: take(notes, "blank"),
             identity: take(notes, "identity"),
             focus: take(notes, "focus"),
             columns: take(notes, "alignment_columns"),
         }
     }
+}
+
+fn json(value: &impl Serialize) -> Option<String> {
+    serde_json::to_string(value).ok()
+}
+
+/// Removes a note, if it is JSON of this type.
+fn take_json<T: DeserializeOwned + Default>(notes: &mut Notes, name: &str) -> T {
+    let value = notes.get(name).and_then(|text| serde_json::from_str(text).ok());
+    value.inspect(|_| _ = notes.remove(name)).unwrap_or_default()
 }
 
 /// Such as `1-51,55-171 of 171`, counted from 1.

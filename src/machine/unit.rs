@@ -51,6 +51,16 @@ impl Spelling {
         BITS.clone()
     }
 
+    /// `<2` and `>=2`, for numbers that are on at `on` and above.
+    pub fn cut(on: f64) -> Self {
+        Self::binary(format!("<{on}"), format!(">={on}"))
+    }
+
+    /// The threshold, if this is the spelling of a [cut](Self::cut).
+    pub fn threshold(&self) -> Option<f64> {
+        threshold_in(self.words().last()?).filter(|&on| *self == Self::cut(on))
+    }
+
     /// The word for each state, in order.
     pub fn words(&self) -> &[String] {
         &self.0.words
@@ -72,6 +82,26 @@ impl Spelling {
         let exact = self.words().iter().position(|word| word == text);
         exact.or_else(|| self.words().iter().position(alike)).map(|state| state as u8)
     }
+
+    /// Like [`state_of`](Self::state_of), but a [cut](Self::cut) also takes a number, unless that is a
+    /// 0 or 1 which it would turn into the other.
+    pub fn typed_state(&self, text: &str) -> Option<u8> {
+        self.state_of(text).or_else(|| {
+            let number = text.trim().parse::<f64>().ok().filter(|number| number.is_finite())?;
+            let is_on = number >= self.threshold()?;
+            let is_doubtful = [-1.0, 0.0, 1.0].contains(&number) && is_on != (number == 1.0);
+            (!is_doubtful).then_some(is_on.into())
+        })
+    }
+}
+
+/// The number in a word such as `<2` or `>=2`.
+pub(crate) fn threshold_in(word: &str) -> Option<f64> {
+    word.strip_prefix(">=")
+        .or(word.strip_prefix('<'))?
+        .parse()
+        .ok()
+        .filter(|on: &f64| on.is_finite())
 }
 
 /// One stochastic unit.

@@ -12,6 +12,10 @@ pub(super) fn method(machine: &Machine, coding: Coding) -> String {
     let sentences = [
         Some(model(machine, coding)),
         data.threshold.map(|on| format!("Numbers of {on} and above were taken as on.")),
+        (!data.thresholds.is_empty()).then(|| {
+            let own = data.thresholds.iter().map(|(name, on)| format!("{name} at {on}"));
+            format!("These columns had a threshold of their own: {}.", own.format(", "))
+        }),
         data.identity.map(|share| rounded(100.0 * share, 3)).map(|percent| {
             format!("Rows that agreed in {percent}% of their columns or more shared one weight.")
         }),

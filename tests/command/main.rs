@@ -13,6 +13,7 @@ mod interrupts;
 mod memory;
 mod options;
 mod showing;
+mod tables;
 mod textbook;
 mod wells;
 

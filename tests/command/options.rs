@@ -6,7 +6,8 @@ const SCALES: &str = "a,b,c\n1,2,5\n4,5,1\n3,3,2\n2,1,4\n5,4,3\n1,4,1\n2,2,2\n4,
 
 #[test]
 fn a_machine_remembers_its_threshold() {
-    let folder = Folder::with(&[("scales.csv", SCALES), ("bits.csv", "a,b,c\n0,0,1\n1,1,0\n")]);
+    let folder =
+        Folder::with(&[("scales.csv", SCALES), ("bits.csv", "a,b,c\n<3,<3,>=3\n>=3,>=3,<3\n")]);
     let fit = folder.json("fit scales.csv --threshold 3 -o m.json");
     let score = folder.json("score m.json scales.csv -o raw.csv");
     assert_near(&score["log_likelihood"], fit["log_likelihood"].as_f64().unwrap(), 1e-9);

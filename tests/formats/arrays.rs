@@ -52,12 +52,12 @@ fn a_threshold_is_on_at_its_value() {
 fn options_apply_as_to_text() {
     let table = table_with(npy("|u1", &[2, 3], &BITS), &transposed()).unwrap().table;
     assert_eq!(glance(&table), "1,2: 01 10 10");
-    let file = floats(&[2, 4], &[0.0, 2.5, 1.0, 9.0, 1.0, 4.0, 0.0, 7.0]);
+    let file = floats(&[2, 4], &[0.0, 25.0, 1.0, 9.0, 1.0, 4.0, 0.0, 7.0]);
     let table = table_with(file, &TableOptions { drop: strings(&["4"]), ..weights("2") });
     let table = table.unwrap().table;
     assert_eq!(
         (glance(&table).as_str(), table.weight(0), table.weight(1)),
-        ("1,3: 01 10", 2.5, 4.0)
+        ("1,3: 01 10", 25.0, 4.0)
     );
 }
 

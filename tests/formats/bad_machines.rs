@@ -130,10 +130,12 @@ fn every_truncation_is_refused_and_no_damage_panics() {
 }
 
 #[test]
-fn a_name_in_another_encoding_is_refused_but_a_comment_is_not() {
-    let json = b"{\"units\": [\"gr\xf6\xdfe\"], \"terms\": []}";
-    assert_refused(machine_in("m.json", json), &["m.json", "not UTF-8"]);
-    assert_refused(machine_in("q.csv", b"caf\xe9,b\n1,-2\n0,3\n"), &["caf", "not UTF-8"]);
+fn a_name_or_a_comment_may_be_in_a_legacy_encoding() {
+    let matrix = machine_in("q.csv", b"caf\xe9,gr\xf6\xdfe\n1,-2\n0,3\n").unwrap();
+    assert_eq!(names(&matrix), ["café", "größe"]);
+    let mixed =
+        [format!("# é{}\n", " ".repeat(200_000)).as_bytes(), b"caf\xe9,b\n1,-2\n0,3\n"].concat();
+    assert_refused(machine_in("q.csv", mixed), &["caf", "not UTF-8"]);
     let graph = machine_in("g.txt", b"# caf\xe9\n2 1\n1 2 3\n").unwrap();
     assert_eq!(energies(&graph), [0.0, -3.0, -3.0, 0.0]);
 }

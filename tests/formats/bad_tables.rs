@@ -26,8 +26,8 @@ fn malformed_text() {
 
 #[test]
 fn other_encodings_and_kinds_of_file() {
-    assert_refused(table_in(b"gr\xf6\xdfe,b\n0,1\n1,0\n"), &["line 1", "UTF-8"]);
-    assert_refused(table_in(b"a,b\n0,n\xe9\n1,n\xe8\n"), &["line 2", "UTF-8"]);
+    let mixed = [format!("é,b\n{}", "n,0\n".repeat(40_000)).as_bytes(), b"n\xe9,1\n"].concat();
+    assert_refused(table_in(mixed), &["line 40002", "UTF-8"]);
     assert_refused(table_in(b"MATLAB 5.0\0\0\x01"), &["MATLAB", "writematrix"]);
     assert_refused(table_in(r#"{"units": [], "terms": []}"#), &["machine", "not a table"]);
     assert_refused(table_in(small_model_file(1, 1, 0.0)), &["machine", "not a table"]);
@@ -55,7 +55,7 @@ fn options_that_do_not_fit() {
         ("a,n\n0,5\n1,\"1,234\"\n", weights("n"), &["line 3", "1,234"]),
         ("a;n\n0;5\n1;1.234\n", weights("n"), &["line 3", "thousands"]),
         ("a\n0.1\n0.7\n0.1\nhigh\n", threshold(0.5), &["line 5", "\"high\""]),
-        ("a;b\n0,5;7\n1,5;1.234\n", threshold(5.0), &["line 3", "thousands"]),
+        ("a;b\n0,5;7\n7,5;1.234\n", threshold(5.0), &["line 3", "thousands"]),
         ("a\n0.1\n", threshold(f64::NAN), &["`threshold", "finite"]),
     ] {
         assert_refused(table_with(text, &options), parts);

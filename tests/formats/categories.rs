@@ -42,10 +42,10 @@ fn read_for(content: impl AsRef<[u8]>, machine: &Machine) -> Result<Reading> {
 
 #[test]
 fn words_and_whole_numbers_become_states_in_order() {
-    let rows = "10,Red,y\n9,green,n\n-1,blue,?\n9.0,RED,y\nNA,blue,n\n10,green,n\n";
+    let rows = "10,Red,y\n9,green,n\n-12,blue,?\n9.0,RED,y\nNA,blue,n\n10,green,n\n";
     for (header, names) in [("n,colour,ok\n", "n,colour,ok"), ("", "1,2,3")] {
         let table = table_in(format!("{header}{rows}")).unwrap().table;
-        assert_eq!(spellings(&table), "-1|9|10 blue|green|Red n/y");
+        assert_eq!(spellings(&table), "-12|9|10 blue|green|Red n/y");
         assert_eq!(glance(&table), format!("{names}: 221 110 00? 121 ?00 210"));
     }
     let children = table_in("kids\n0\n3+\n1\n2\n3+\n0\n").unwrap().table;
@@ -66,14 +66,14 @@ fn a_header_is_told_from_a_row_of_words() {
 
 #[test]
 fn a_rare_third_value_among_binary_columns_is_named() {
-    let slip = with_odd_cells("9", 1);
-    assert_refused(table_in(&slip), &["line 12", "\"b\"", "\"9\"", "NA", "`categorical = b`"]);
-    assert_eq!(spellings(&table_with(&slip, &categorical(&["b"])).unwrap().table), "0/1 0|1|9");
-    assert_eq!(spellings(&table_in(with_odd_cells("9", 2)).unwrap().table), "0/1 0|1|9");
-    assert_refused(table_in(slip.replace("\n0,9", "\n9,9")), &["line 12", "\"a\""]);
+    let slip = with_odd_cells("4", 1);
+    assert_refused(table_in(&slip), &["line 12", "\"b\"", "`missing = 4`", "`categorical = b`"]);
+    assert_eq!(spellings(&table_with(&slip, &categorical(&["b"])).unwrap().table), "0/1 0|1|4");
+    assert_eq!(spellings(&table_in(with_odd_cells("4", 2)).unwrap().table), "0/1 0|1|4");
+    assert_refused(table_in(slip.replace("\n0,4", "\n4,4")), &["line 12", "\"a\""]);
 
     let beside_a_scale = |odd| with_odd_cells(odd, 1).replacen("\n1,", "\n2,", 20);
-    assert_refused(table_in(beside_a_scale("9")), &["line 12", "\"9\"", "`categorical = b`"]);
+    assert_refused(table_in(beside_a_scale("4")), &["line 12", "\"4\"", "`categorical = b`"]);
     let of_the_scale = table_in(beside_a_scale("2")).unwrap();
     assert_eq!(spellings(&of_the_scale.table), "0|1|2 0|1|2");
     assert!(of_the_scale.notes[0].contains("\"2\" in \"b\""), "{:?}", of_the_scale.notes);
@@ -139,8 +139,8 @@ fn arrays_of_whole_numbers_are_read_like_text() {
         assert_eq!(glance(&table), "1,2: 00 21 11 20");
     }
     let mut bits: Vec<u8> = (0..200).map(|cell| cell / 3 % 2).collect();
-    bits[21] = 9;
-    assert_refused(table_in(npy("|u1", &[100, 2], &bits)), &["row 11", "column \"2\"", "\"9\""]);
+    bits[21] = 4;
+    assert_refused(table_in(npy("|u1", &[100, 2], &bits)), &["row 11", "column \"2\"", "\"4\""]);
     let flat_images = npy("|u1", &[2, 3], &[0, 90, 254, 0, 3, 200]);
     assert_eq!(table_in(flat_images).unwrap().table.cells(), Cells::Grey);
 }
@@ -196,7 +196,7 @@ fn a_reading_says_what_it_found() {
 #[test]
 fn small_differences_make_no_new_state_but_case_alone_can() {
     let text = "a,b\nvery low,1\nVery  low.,２\nｈｉｇｈ,2\nhigh.,1\n";
-    assert_eq!(glance(&table_in(text).unwrap().table), "a,b: 10 11 01 00");
+    assert_eq!(glance(&table_in(text).unwrap().table), "a,b: 00 01 11 10");
     let genes = table_in("gene,b\nAa,0\naa,1\nAA,1\nAa,0\n").unwrap().table;
     assert_eq!(
         (spellings(&genes), glance(&genes)),

@@ -13,6 +13,7 @@ mod damage;
 mod files;
 mod limits;
 mod matching;
+mod meanings;
 mod memory;
 mod mutations;
 mod networks;

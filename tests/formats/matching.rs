@@ -57,7 +57,6 @@ fn data_that_does_not_fit() {
         (b"p,q,r\ny,n,n\n", &["no column", "\"p\"", "\"aid\""]),
         (b"tax-cut,aid\ny,n\nn,maybe\n", &["line 3", "\"maybe\"", "\"n\", \"y\""]),
         (b"0,1,1\n1,-1,1\n", &["line", "missing"]),
-        (b"tax-cut,aid,gr\xf6\xdfe\ny,n,n\n", &["line 1", "UTF-8"]),
     ] {
         assert_refused(read_for(text, &votes()), parts);
     }

@@ -259,10 +259,10 @@ fn a_network_keeps_its_errors_threshold_and_temperature() {
 }
 
 #[test]
-fn a_stored_threshold_cuts_measurements_but_not_states_before_reweighting() {
+fn a_stored_threshold_cuts_measurements_before_reweighting() {
     let machine = read_machine(&stored_path("network.safetensors")).unwrap().machine;
     let options = TableOptions { identity: Some(1.0), ..TableOptions::default() };
-    for rows in ["2.5,2.4,7\n3,0.1,2.6\n1,9,0\n", "1,0,1\n1,0,1\n0,1,0\n"] {
+    for rows in ["2.5,2.4,7\n3,0.1,2.6\n1,9,0\n", ">=2.5,0,7\n3,1,>=2.5\n<2.5,4,0\n"] {
         let folder = Folder::new();
         let path = folder.file("data.csv", format!("sleep,mood,work\n{rows}"));
         let table = read_table_for(&path, &options, &machine).unwrap().table;
@@ -298,10 +298,10 @@ fn clauses_keep_their_hard_cost() {
 fn a_protein_model_keeps_its_focus_and_columns() {
     let machine = stored("protein.safetensors.gz", 0.02152231198966792, 0.31783534730385554);
     let expected = Preprocessing {
-        threshold: None,
         identity: Some(0.8),
         focus: Some("query/7-8".into()),
         columns: Some(KeptColumns { runs: vec![0..1, 2..3], width: 3 }),
+        ..Preprocessing::default()
     };
     assert_eq!(machine.origin.preprocessing, expected);
     assert_eq!(machine.origin.training, exact_fit(0, 4.0, 2.0, Penalty::Given));

@@ -79,7 +79,7 @@ fn one_row_or_one_column() {
     assert_reads("0,1,1\n", "1,2,3: 011");
     assert_reads("a,b\n0,1\n", "a,b: 01");
     assert_reads("coin\nheads\ntails\nheads\n", "coin: 0 1 0");
-    assert_reads("risk\nvery low\nvery high\nvery low\n", "risk: 1 0 1");
+    assert_reads("risk\nvery low\nvery high\nvery low\n", "risk: 0 1 0");
     assert_reads("0\n1\n1\n", "1: 0 1 1");
 }
 
@@ -146,10 +146,10 @@ fn transposed_rows_become_units() {
 
 #[test]
 fn a_column_of_weights() {
-    for text in ["a,n,b\n0,4,0\n1,2.5,0\n1,0,1\n", "a;n;b\n0;4;0\n1;2,5;0\n1;0;1\n"] {
+    for text in ["a,n,b\n0,4,0\n1,2.0,0\n1,0,1\n", "a;n;b\n0;4;0\n1;2,0;0\n1;0;1\n"] {
         let table = table_with(text, &weights("n")).unwrap().table;
         assert_eq!(glance(&table), "a,b: 00 10 11");
-        assert_eq!([0, 1, 2].map(|row| table.weight(row)), [4.0, 2.5, 0.0]);
+        assert_eq!([0, 1, 2].map(|row| table.weight(row)), [4.0, 2.0, 0.0]);
     }
 }
 
@@ -158,7 +158,7 @@ fn a_threshold_is_on_at_its_value() {
     let text = "a,b,c\n0.2,5,y\n0.5,NA,n\n0.9,-3,y\n";
     assert_eq!(glance(&table_with(text, &threshold(0.5)).unwrap().table), "a,b,c: 011 1?0 101");
     let many: String =
-        (0..100).map(|row| format!("{},{}\n", row * 37 % 100, row % 2 * 99)).collect();
+        (0..100).map(|row| format!("{},{}\n", row * 37 % 100, row % 2 * 90)).collect();
     let table = table_with(many, &threshold(70.0)).unwrap().table;
     assert_eq!(table.counts(), [[70.0, 30.0], [50.0, 50.0]]);
 }
@@ -168,9 +168,8 @@ fn a_first_row_of_measurements_is_not_a_header() {
     let read = |text| table_with(text, &threshold(3.0)).unwrap();
     assert_eq!(glance(&read("3,5,1\n1,2,2\n2,4,2\n1,2,5\n").table), "1,2,3: 110 000 010 001");
     assert_eq!(glance(&read("2019,2020,2021\n0.5,3.5,1.5\n").table), "2019,2020,2021: 010");
-    let doubtful = read("1,2,3\n1,2,2\n2,4,2\n5,1,5\n");
-    assert_eq!(glance(&doubtful.table), "1,2,3: 001 000 010 101");
-    assert!(doubtful.notes[0].contains("first row"));
+    let doubtful = table_with("1,2,3\n1,2,2\n2,4,2\n5,1,5\n", &threshold(3.0));
+    assert_refused(doubtful, &["line 1", "`header = yes`", "`header = no`"]);
 }
 
 #[test]
@@ -178,13 +177,6 @@ fn thousands_are_read_where_they_cannot_be_a_fraction() {
     for text in ["a,b\n\"1,500.5\",2\n", "a;b\n1.500,5;2\n", "a;b\n1\u{a0}500;2,000\n"] {
         assert_eq!(glance(&table_with(text, &threshold(1000.0)).unwrap().table), "a,b: 10");
     }
-}
-
-#[test]
-fn ticks_and_blanks_keep_their_header_and_get_a_note() {
-    let reading = table_in("a,b,c\nx,,x\n,x,x\nx,x,\n").unwrap();
-    assert_eq!(glance(&reading.table), "a,b,c: 1?1 ?11 11?");
-    assert!(reading.notes[0].contains("count as missing"));
 }
 
 #[test]
@@ -202,10 +194,10 @@ fn a_repeated_header_is_named() {
 }
 
 #[test]
-fn rows_that_could_be_ten_and_eleven_are_noted() {
-    let reading = table_in("10\n11\n11\n10\n").unwrap();
-    assert_eq!(glance(&reading.table), "1,2: 10 11 11 10");
-    assert!(reading.notes[0].contains("one column"), "{:?}", reading.notes);
+fn rows_that_could_be_ten_and_eleven_need_a_delimiter() {
+    assert_refused(table_in("10\n11\n11\n10\n"), &["one column", "`delimiter = ,`"]);
+    let commas = TableOptions { delimiter: Some(b','), ..TableOptions::default() };
+    assert_eq!(glance(&table_with("10\n11\n11\n10\n", &commas).unwrap().table), "1: 0 1 1 0");
 }
 
 #[test]

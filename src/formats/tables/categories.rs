@@ -1,7 +1,7 @@
 //! Decides which columns of three or more values are categorical, and which hold a mistake.
 
-use super::value::{BadColumn, Distinct, RawColumn, Value, folded, standard_pair};
-use super::{give_threshold, listed, quoted};
+use super::value::{BadColumn, Distinct, RawColumn, folded, is_list, standard_pair};
+use super::{as_argument, codes, give_threshold, listed, quoted, thresholds};
 use crate::machine::{MAX_STATES, Spelling};
 use crate::{Message, Setting, message};
 use itertools::Itertools;
@@ -15,7 +15,6 @@ pub(super) const MOST_CATEGORIES: usize = 20;
 const RARE_ONE_IN: usize = 50;
 /// This many values without a repeat are identifiers or measurements.
 const FEWEST_IDENTIFIERS: usize = 6;
-const COUNT_NAMES: [&str; 4] = ["count", "counts", "freq", "frequency"];
 
 /// Refuses the first column that seems to hold a mistake rather than categories, and notes rare
 /// values that were taken as states.
@@ -23,7 +22,7 @@ pub(super) fn check(columns: &[RawColumn], notes: &mut Vec<Message>) -> Result<(
     let multivalued = || columns.iter().enumerate().filter(|(_, column)| column.values.len() > 2);
     let otherwise_binary =
         multivalued().all(|(_, column)| !column.categorical && typo(column).is_some());
-    check_counts(columns)?;
+    check_words(columns)?;
     check_short_columns(columns)?;
     let scale_values = LazyCell::new(|| common_words(multivalued().map(|(_, column)| column)));
     let mut doubts = Vec::new();
@@ -35,7 +34,20 @@ pub(super) fn check(columns: &[RawColumn], notes: &mut Vec<Message>) -> Result<(
                 || standard_pair(commonest).is_some()
                     && !scale_values.contains(&folded(&third.word()))
         };
-        let fault = fault(column).or_else(|| Some(blame_outlier(column, typo.filter(is_stray)?)));
+        let is_written_in = |seen: &&Distinct| {
+            seen.count == 1
+                && seen.is_sentence()
+                && is_rare(seen, column.values)
+                && !scale_values.contains(&folded(&seen.text))
+        };
+        let stray = || {
+            typo.filter(is_stray).or(column
+                .values
+                .iter()
+                .find(is_written_in)
+                .filter(|_| !column.categorical))
+        };
+        let fault = fault(column, columns).or_else(|| Some(blame_outlier(column, stray()?)));
         if let Some((seen, cause)) = fault {
             return Err(BadColumn { column: place, line: seen.line, cause });
         }
@@ -49,11 +61,7 @@ pub(super) fn check(columns: &[RawColumn], notes: &mut Vec<Message>) -> Result<(
     if !doubts.is_empty() {
         let more = if doubts.len() > 8 { ", …" } else { "" };
         notes.push(
-            format!(
-                "Took a rare value as a state, though it may be a slip or stand for NA: {}{more}.",
-                doubts.iter().take(8).join(", ")
-            )
-            .into(),
+            format!("Some states are rare: {}{more}.", doubts.iter().take(8).join(", ")).into(),
         );
     }
     Ok(())
@@ -66,24 +74,16 @@ fn common_words<'a>(columns: impl Iterator<Item = &'a RawColumn<'a>>) -> HashSet
     columns.flat_map(common).map(|seen| folded(&seen.word())).collect()
 }
 
-pub(super) fn is_named_like_counts(name: &str) -> bool {
-    COUNT_NAMES.contains(&&*folded(name))
-}
-
-/// Refuses a column that is named like counts, which would pass for a categorical unit.
-fn check_counts(columns: &[RawColumn]) -> Result<(), BadColumn> {
-    let holds_counts = |column: &&RawColumn| {
-        let values = || column.values.iter().map(|seen| &seen.value);
-        !column.categorical
-            && is_named_like_counts(column.name)
-            && !values().any(Value::is_word)
-            && standard_pair(values()).is_none()
-    };
-    let Some((place, column)) = columns.iter().find_position(holds_counts) else { return Ok(()) };
-    let weights = Setting::Weights.with(as_argument(column.name));
-    let cause = message!["seems to say how many times each row counts; give ", weights, ", "];
-    let cause = cause.then(categorical_or_drop(column));
-    Err(BadColumn { column: place, line: column.values[0].line, cause })
+/// Refuses a word that could as well be a mark for missing as a state.
+fn check_words(columns: &[RawColumn]) -> Result<(), BadColumn> {
+    for (place, column) in columns.iter().enumerate().filter(|(_, column)| !column.categorical) {
+        if let Some((seen, cause)) =
+            codes::doubtful_word(column.values).map(|seen| blame_outlier(column, seen))
+        {
+            return Err(BadColumn { column: place, line: seen.line, cause });
+        }
+    }
+    Ok(())
 }
 
 /// Refuses real numbers in a table so short that no column has three values.
@@ -132,12 +132,14 @@ fn typo<'a>(column: &RawColumn<'a>) -> Option<&'a Distinct> {
 }
 
 /// The value to blame in a column that is wrong whatever the others hold, and why.
-fn fault<'a>(column: &RawColumn<'a>) -> Option<(&'a Distinct, Message)> {
+fn fault<'a>(column: &RawColumn<'a>, all: &[RawColumn]) -> Option<(&'a Distinct, Message)> {
     let values = column.values;
     if column.categorical {
         let cause =
             format!("has more than the {MAX_STATES} states that a unit may have; merge some");
-        return values.get(MAX_STATES).map(|seen| (seen, message![cause, or_drop(column)]));
+        return values
+            .get(MAX_STATES)
+            .map(|seen| (seen, message![cause, ", or ", give_drop(column)]));
     }
     let (words, numbers): (Vec<&Distinct>, Vec<&Distinct>) =
         values.iter().partition(|seen| seen.value.is_word());
@@ -151,43 +153,56 @@ fn fault<'a>(column: &RawColumn<'a>) -> Option<(&'a Distinct, Message)> {
         (seen, format!("has more than {MOST_CATEGORIES} different values, such as {examples}; "))
     } else if !words.is_empty() && values.iter().all(|seen| seen.value.meaning().is_some()) {
         return Some(blame_outlier(column, ranked(values)[2]));
+    } else if words.iter().all(|seen| is_list(&seen.text)) {
+        return None;
     } else if minority.iter().all(|seen| seen.count == 1 || is_rare(seen, values)) {
         return Some(blame_outlier(column, minority.first()?));
     } else {
         return None;
     };
-    Some((seen, message![cause, threshold_if(numbers.len() > 2), categorical_or_drop(column)]))
+    let cut = (numbers.len() > 2).then(|| threshold_remedy(column, all).then(", "));
+    // Of a column with very many values, only the first are known.
+    let states = (values.len() <= 3 * MOST_CATEGORIES)
+        .then(|| message!["make each value a state with ", as_categorical(column), ", "]);
+    let or = if cut.is_some() || states.is_some() { "or " } else { "" };
+    Some((
+        seen,
+        message![cause, cut.unwrap_or_default(), states.unwrap_or_default(), or, give_drop(column)],
+    ))
 }
 
 fn blame_outlier<'a>(column: &RawColumn<'a>, odd: &'a Distinct) -> (&'a Distinct, Message) {
     let others = ranked(column.values).into_iter().filter(|seen| seen.value != odd.value);
     let (text, others) = (quoted(&odd.text), listed(others.map(|seen| &seen.text)));
     let cells: usize = column.values.iter().map(|seen| seen.count).sum();
+    let as_state = match column.values {
+        [_, _] => Setting::Levels.with(as_argument(&format!("{}=OFF,ON", column.name))),
+        _ => as_categorical(column),
+    };
     let cause = message![
         format!("holds {text} in {} of {cells} cells, beside {others}; ", odd.count),
-        "correct it, write NA if it is missing, ",
-        threshold_if(column.values.iter().all(|seen| seen.value.number().is_some())),
-        "or make it a state with ",
-        Setting::Categorical.with(as_argument(column.name))
+        message!["correct it, ", codes::give_missing(odd), ", or make it a state with ", as_state]
     ];
     (odd, cause)
 }
 
-fn threshold_if(numeric: bool) -> Message {
-    if numeric { give_threshold().then(", ") } else { Message::default() }
+/// A threshold for all columns if one could cut every one of them, and else for this one.
+fn threshold_remedy(column: &RawColumn, all: &[RawColumn]) -> Message {
+    let range = |column: &RawColumn| {
+        let numbers = column.values.iter().filter_map(|seen| seen.value.number());
+        numbers.minmax().into_option().filter(|(low, high)| low < high)
+    };
+    let shared = all.iter().filter_map(range).reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)));
+    match shared.is_some_and(|(low, high)| low < high) {
+        true => give_threshold(),
+        false => message!["turn X and above on with ", thresholds::for_column(column.name, "X")],
+    }
 }
 
-fn categorical_or_drop(column: &RawColumn) -> Message {
-    let categorical = Setting::Categorical.with(as_argument(column.name));
-    message!["make each value a state with ", categorical, or_drop(column)]
+fn as_categorical(column: &RawColumn) -> Message {
+    Setting::Categorical.with(as_argument(column.name))
 }
 
-fn or_drop(column: &RawColumn) -> Message {
-    message![", or leave the column out with ", Setting::Drop.with(as_argument(column.name))]
-}
-
-/// A name as it is typed for a setting: in quotes, unless it is plain.
-fn as_argument(name: &str) -> String {
-    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_.".contains(letter));
-    if is_plain && name.len() < 60 { name.into() } else { quoted(name) }
+fn give_drop(column: &RawColumn) -> Message {
+    message!["leave the column out with ", Setting::Drop.with(as_argument(column.name))]
 }

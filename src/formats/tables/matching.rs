@@ -1,11 +1,11 @@
 //! Pairs units with a file's columns: a machine's by name or by position, or else new ones.
 
-use super::categories::is_named_like_counts;
-use super::selection::{ColumnKind, FileColumns, Heading, NameIndex, Role, repeated};
+use super::selection::{ColumnKind, FileColumns, NameIndex, Role, repeated};
+use super::thresholds::{self, Cut};
 use super::value::is_numbering;
-use super::{counted, listed, quoted};
+use super::{Declared, TableReader, counted, listed, quoted};
 use crate::machine::{Spelling, Unit};
-use crate::{Error, Machine, Message, Result, Setting, message};
+use crate::{Error, Message, Result, Setting, message};
 
 /// Where a unit's cells come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,93 +23,122 @@ impl UnitSource {
             _ => None,
         }
     }
+
+    /// Its column, even if that is left out.
+    pub fn place(self) -> Option<usize> {
+        match self {
+            Self::Column(place) | Self::Removed(place) => Some(place),
+            Self::Absent => None,
+        }
+    }
+}
+
+/// What the options, the source and the machine say of a unit, before its values are looked at.
+pub(super) struct UnitRule {
+    /// Whether it is categorical whatever its values.
+    pub categorical: bool,
+    pub cut: Option<Cut>,
+    /// The user's states for its column.
+    pub levels: Option<Vec<String>>,
+    pub declared: Declared,
 }
 
 pub(super) struct Matched {
     pub units: Vec<Unit>,
     pub sources: Vec<UnitSource>,
     pub absent: Vec<String>,
-    /// Whether each unit is categorical by the machine or by the options, whatever its values.
-    pub categorical: Vec<bool>,
+    pub rules: Vec<UnitRule>,
     /// The column of the rows' weights.
     pub weights: Option<usize>,
+    /// The columns of which neither the options nor the machine say what they are.
+    pub unexplained: Vec<usize>,
 }
 
 impl Matched {
     /// Without a machine, each column of states gets a unit, whose spelling is yet to be found.
-    pub fn new(
-        selection: &FileColumns,
-        machine: Option<&Machine>,
-        notes: &mut Vec<Message>,
-    ) -> Result<Self> {
-        let weights = selection.weights();
-        let Some(machine) = machine else {
-            let places = selection.unit_columns(notes)?;
+    pub fn new(selection: &FileColumns, reader: &mut TableReader) -> Result<Self> {
+        let (units, sources): (Vec<Unit>, Vec<UnitSource>) = if reader.machine.is_some() {
+            let units: Vec<Unit> = reader.units().cloned().collect();
+            let sources = sources(selection, &units, &mut reader.notes)?;
+            (units, sources)
+        } else {
+            let places = selection.unit_columns(&mut reader.notes)?;
             let units = selection.names(&places).map(|name| Unit::visible(name, Spelling::bits()));
-            let sources = places.iter().copied().map(UnitSource::Column).collect();
-            let categorical =
-                places.iter().map(|&place| selection.headings[place].categorical).collect();
-            let (units, absent) = (units.collect(), Vec::new());
-            return Ok(Self { units, sources, absent, categorical, weights });
+            (units.collect(), places.iter().copied().map(UnitSource::Column).collect())
         };
-        let units: Vec<Unit> =
-            machine.units().iter().filter(|unit| !unit.hidden).cloned().collect();
-        if units.is_empty() {
-            return Err(Error::invalid("the machine has no visible units for this data to match"));
-        }
-        let names: Vec<&str> = units.iter().map(|unit| &*unit.name).collect();
-        let places = places(selection, &names, notes)?;
-        let source = |place: Option<usize>| match place {
-            Some(place) if selection.headings[place].role == Role::Kept => {
-                UnitSource::Column(place)
+        let mut is_explained: Vec<bool> = selection
+            .headings
+            .iter()
+            .map(|own| own.role != Role::Kept || own.is_described())
+            .collect();
+        let (mut rules, mut absent) = (Vec::new(), Vec::new());
+        for (unit, source, cut) in
+            itertools::izip!(&units, &sources, thresholds::cuts(&units, reader))
+        {
+            let heading = source.column().map(|place| &selection.headings[place]);
+            let named = heading.and_then(|heading| heading.threshold);
+            let asked = heading.is_some_and(|heading| heading.categorical) && named.is_none();
+            if reader.machine.is_some() {
+                check_kind(unit, asked, named.is_some())?;
+                source.column().inspect(|&place| is_explained[place] = true);
             }
-            Some(place) => UnitSource::Removed(place),
-            None => UnitSource::Absent,
-        };
-        let sources: Vec<UnitSource> = places.into_iter().map(source).collect();
-        let used: Vec<usize> = sources.iter().filter_map(|source| source.column()).collect();
-        if used.is_empty() {
-            return Err(Error::invalid(format!(
-                "no column that is kept matches a unit of the machine: the columns are {}, and the \
-                 units {}; rename the columns, or remove the header to match by position",
-                listed(selection.headings.iter().map(|heading| &heading.name)),
-                listed(names)
-            )));
+            let categorical = asked || unit.is_categorical();
+            let named = named.map(|on| Cut { on, is_given: true, is_named: true });
+            let declared = source.place().and_then(|place| reader.declared.get(place));
+            rules.push(UnitRule {
+                categorical,
+                cut: named.or(cut).filter(|_| !categorical),
+                levels: heading.and_then(|heading| heading.levels.clone()),
+                declared: declared.cloned().unwrap_or_default(),
+            });
+            absent.extend(
+                (*source == UnitSource::Absent && !selection.exclusive).then(|| unit.name.clone()),
+            );
         }
-        check_no_counts_are_lost(selection, &used)?;
-        selection.note_left_out(&used, notes);
-        let lacking =
-            |&(_, source): &(_, &UnitSource)| *source == UnitSource::Absent && !selection.exclusive;
-        let absent =
-            names.iter().zip(&sources).filter(lacking).map(|(&name, _)| name.into()).collect();
-        let is_misnamed = |(unit, source): &(&Unit, &UnitSource)| {
-            let asked = source.column().is_some_and(|place| selection.headings[place].categorical);
-            asked && !unit.is_categorical()
-        };
-        if let Some((unit, _)) = units.iter().zip(&sources).find(is_misnamed) {
-            let cause =
-                format!(" names {}, which the machine has as a binary unit", quoted(&unit.name));
-            return Err(Error::invalid(message![Setting::Categorical, cause]));
-        }
-        let categorical = units.iter().map(Unit::is_categorical).collect();
-        Ok(Self { units, sources, absent, categorical, weights })
+        let unexplained = (0..is_explained.len()).filter(|&place| !is_explained[place]).collect();
+        Ok(Self { units, sources, absent, rules, weights: selection.weights(), unexplained })
     }
 }
 
-/// Leaving out a column of counts silently would change the distribution of the rows.
-fn check_no_counts_are_lost(selection: &FileColumns, used: &[usize]) -> Result<()> {
-    let lost = selection.headings.iter().enumerate().find(|(place, heading)| {
-        heading.role == Role::Kept
-            && heading.content != ColumnKind::Gaps
-            && is_named_like_counts(&heading.name)
-            && !used.contains(place)
-    });
-    let Some((_, Heading { name, .. })) = lost.filter(|_| selection.weights().is_none()) else {
-        return Ok(());
+/// Refuses an option that asks for another kind of unit than the machine has.
+fn check_kind(unit: &Unit, as_categorical: bool, as_cut: bool) -> Result<()> {
+    let (setting, kind) = match unit.is_categorical() {
+        false if as_categorical => (Setting::Categorical, "binary"),
+        true if as_cut => (Setting::Threshold, "categorical"),
+        _ => return Ok(()),
     };
-    let cause = format!("column {name:?} seems to say how many times each row counts; give ");
-    let (weights, drop) = (Setting::Weights.with(name), Setting::Drop.with(name));
-    Err(Error::invalid(message![cause, weights, ", or leave it out with ", drop]))
+    let cause = format!(" names {}, which the machine has as a {kind} unit", quoted(&unit.name));
+    Err(Error::invalid(message![setting, cause]))
+}
+
+/// Where each of a machine's units is in the file.
+fn sources(
+    selection: &FileColumns,
+    units: &[Unit],
+    notes: &mut Vec<Message>,
+) -> Result<Vec<UnitSource>> {
+    if units.is_empty() {
+        return Err(Error::invalid("the machine has no visible units for this data to match"));
+    }
+    let names: Vec<&str> = units.iter().map(|unit| &*unit.name).collect();
+    let source = |place: Option<usize>| match place {
+        Some(place) if selection.headings[place].role == Role::Kept => UnitSource::Column(place),
+        Some(place) => UnitSource::Removed(place),
+        None => UnitSource::Absent,
+    };
+    let sources: Vec<UnitSource> =
+        places(selection, &names, notes)?.into_iter().map(source).collect();
+    let used: Vec<usize> = sources.iter().filter_map(|source| source.column()).collect();
+    if used.is_empty() {
+        return Err(Error::invalid(format!(
+            "no column that is kept matches a unit of the machine: the columns are {}, and the \
+             units {}; rename the columns, or remove the header to match by position",
+            listed(selection.headings.iter().map(|heading| &heading.name)),
+            listed(names)
+        )));
+    }
+    selection.note_left_out(&used, notes);
+    Ok(sources)
 }
 
 /// Each unit's column: by name where both sides have names that tell, and else by position.
@@ -133,7 +162,9 @@ fn places(
     let same_numbers = match (file_named, machine_counts) {
         (true, true) => all_in_file || all_in_machine,
         (true, false) => any_in_file,
-        (false, true) => false,
+        (false, true) => {
+            selection.named && (all_in_file || all_in_machine && kept.len() != units.len())
+        }
         (false, false) => all_in_file && (selection.named || kept.len() != units.len()),
     };
     if file_named && machine_named || !machine_named && same_numbers {
@@ -158,7 +189,7 @@ fn places(
 fn candidates(selection: &FileColumns, roles: &[Role], wanted: usize) -> Vec<usize> {
     let headings = &selection.headings;
     let usable = |&place: &usize| {
-        roles.contains(&headings[place].role) && headings[place].content != ColumnKind::Labels
+        roles.contains(&headings[place].role) && !headings[place].content.is_aside()
     };
     let places: Vec<usize> = (0..headings.len()).filter(usable).collect();
     let blank = |place: usize| headings[place].content == ColumnKind::Nothing;

@@ -5,7 +5,8 @@ use super::text::LayoutHint;
 use super::{DataFormat, Reading, TableOptions, TableReader, arrays, check_shape, text};
 use crate::formats::input::{InputFile, without_path};
 use crate::formats::numpy::Array;
-use crate::{Error, Machine, Result};
+use crate::formats::wording::leave_out;
+use crate::{Error, Machine, Result, Setting, memory};
 
 /// A column of a data frame, or of a file that has types.
 #[derive(Clone, Debug, Default)]
@@ -64,8 +65,20 @@ pub fn read_frame(
 pub(super) fn parse_frame(
     names: Option<&[String]>,
     columns: &[Column],
-    reader: TableReader,
+    mut reader: TableReader,
 ) -> Result<Reading> {
+    let TableOptions { skip, header, delimiter, transpose, .. } = reader.options;
+    let for_text = [
+        (Setting::Skip, !skip.is_empty()),
+        (Setting::Header, header.is_some()),
+        (Setting::Delimiter, delimiter.is_some()),
+    ];
+    if let Some((setting, _)) = for_text.into_iter().find(|&(_, is_given)| is_given) {
+        return Err(Error::invalid(leave_out("the data already has rows and columns", setting)));
+    }
+    if !transpose {
+        reader.declared = columns.iter().map(|column| column.declared.clone()).collect();
+    }
     let (width, rows) = (columns.len(), columns.first().map_or(0, |column| column.cells.len()));
     if rows == 0 {
         return Err(Error::invalid("the data needs at least one row and one column"));
@@ -83,7 +96,9 @@ pub(super) fn parse_frame(
         text::push_line(&mut csv, names.iter().map(String::as_str));
     }
     for row in 0..rows {
-        text::push_line(&mut csv, columns.iter().map(|own| &*own.words[own.cells[row] as usize]));
+        let cells = columns.iter().map(|own| &*own.words[own.cells[row] as usize]);
+        memory::reserve(&mut csv, cells.clone().map(|cell| 2 * cell.len() + 4).sum())?;
+        text::push_line(&mut csv, cells);
     }
     let known = LayoutHint::Everything { width, header: names.is_some() };
     text::read(&InputFile::in_memory(csv), known, reader)
@@ -112,8 +127,8 @@ pub fn read_levels(
     options: &TableOptions,
     machine: Option<&Machine>,
 ) -> Result<Reading> {
-    let reader = TableReader::new(options, machine);
-    reader.reweighted(parse_array(levels, "|u1", shape, true, reader.clone())?)
+    TableReader::new(options, machine)
+        .preprocessed(|reader| parse_array(levels, "|u1", shape, true, reader))
 }
 
 fn parse_array(

@@ -4,16 +4,22 @@ mod alignments;
 mod arrays;
 mod categories;
 mod cells;
+mod codes;
+mod decoder;
 mod detect;
+mod levels;
 mod matching;
 mod memory;
 mod options;
+mod polarity;
 mod reader;
 mod selection;
 mod spelling;
 mod summary;
 mod text;
+mod thresholds;
 mod value;
+mod weights;
 mod workbook;
 
 pub(crate) use alignments::is_sequence_path;
@@ -25,10 +31,11 @@ pub use memory::{
 pub use options::{Levels, TableOptions};
 pub(super) use spelling::is_named_like_a_state;
 pub use summary::Facts;
+pub(crate) use weights::{check_weights, weigh};
 
 use super::input::{InputFile, with_path};
-use super::results::write_states;
-use super::wording::{counted, give_threshold, listed, quoted};
+use super::results::{write_records, write_states};
+use super::wording::{as_argument, counted, give_threshold, listed, quoted};
 use crate::{Error, Machine, Message, Result, States, Table};
 
 use cells::{append_cells, check_cells, check_shape, check_width, recode};
@@ -36,6 +43,8 @@ use detect::DataFormat;
 use reader::TableReader;
 use std::path::Path;
 use text::LayoutHint;
+
+const IMPUTATION_COLUMNS: [&str; 2] = [".imp", ".id"];
 
 /// A table, and how it came from its file.
 #[derive(Clone, Debug)]
@@ -46,6 +55,8 @@ pub struct Reading {
     pub notes: Vec<Message>,
     /// The machine's visible units that the file lacks. Their columns are all missing.
     pub absent: Vec<String>,
+    /// Each unit's column in the data, from 0, even if it was left out.
+    pub sources: Vec<Option<usize>>,
     /// The name of each sequence of an alignment; empty for other data.
     pub row_names: Vec<String>,
     /// The row of an alignment's focus sequence.
@@ -86,7 +97,7 @@ fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Resul
 /// Writes the table that was read as CSV, taking its missing cells from `filled`, which has the
 /// shape of `reading.table`.
 ///
-/// A text file is read again, and keeps its other columns, its order and its spelling; units
+/// A text file is read again, and keeps its other columns, its order and its known cells; units
 /// that it lacks are appended, and those that were left out are overwritten. An array is written as
 /// [`write_states`] writes it, and so is an alignment, unless `path` has an extension of FASTA.
 pub fn write_filled(path: &Path, reading: &Reading, filled: &States) -> Result<()> {
@@ -102,7 +113,26 @@ pub fn write_filled(path: &Path, reading: &Reading, filled: &States) -> Result<(
         _ if is_sequence_path(path) => {
             alignments::write_named(path, units, filled, &reading.row_names)
         }
-        Some(template) => template.write_filled(path, units, filled),
+        Some(template) => template.write_filled(path, &reading.table, filled),
         None => write_states(path, units, filled),
     }
+}
+
+/// Writes copies of the table, whose states follow one another in `copies`, in the long format of
+/// R's mice: the copy and the row, from 1, before the cells. These are as in [`write_filled`].
+pub(crate) fn write_imputations(path: &Path, reading: &Reading, copies: &States) -> Result<()> {
+    let (units, rows) = (reading.table.columns(), reading.table.rows().len());
+    if let Some(template) = &reading.template {
+        return template.write_imputations(path, &reading.table, copies);
+    }
+    let header = IMPUTATION_COLUMNS.into_iter().chain(units.iter().map(|unit| &*unit.name));
+    let record = |(at, row): (usize, &[u8])| {
+        let words = units.iter().zip(row).map(|(unit, &state)| unit.spelling.word(state).into());
+        [at / rows, at % rows]
+            .map(|number| (number + 1).to_string())
+            .into_iter()
+            .chain(words)
+            .collect()
+    };
+    write_records(path, header.map(String::from).collect(), copies.rows().enumerate().map(record))
 }

@@ -2,10 +2,11 @@
 
 use super::matching::Matched;
 use super::selection::{ColumnKind, FileColumns};
-use super::{Reading, TableOptions};
-use crate::machine::Unit;
-use crate::table::Cells;
+use super::value::Value;
+use super::{Declared, Reading, TableOptions, codes, weights};
+use crate::machine::{Preprocessing, Unit};
 use crate::{Machine, Message, Result, Table};
+use itertools::Itertools;
 
 /// The usual threshold of sequence identity for reweighting (Morcos et al. 2011).
 const USUAL_IDENTITY: f64 = 0.8;
@@ -16,11 +17,29 @@ pub(super) struct TableReader<'a> {
     /// The machine whose visible units the columns must match, if there is one.
     pub machine: Option<&'a Machine>,
     pub notes: Vec<Message>,
+    /// What cells mean, by the options and else by the machine's fit.
+    pub preprocessing: Preprocessing,
+    /// What the source says of each column, if it has types.
+    pub declared: Vec<Declared>,
+    missing: Vec<Value>,
+    /// Each unit's column.
+    sources: Vec<Option<usize>>,
 }
 
 impl<'a> TableReader<'a> {
     pub fn new(options: &'a TableOptions, machine: Option<&'a Machine>) -> Self {
-        Self { options, machine, notes: Vec::new() }
+        let fit = machine.map(|machine| machine.origin.preprocessing.clone()).unwrap_or_default();
+        let missing = fit.missing.iter().chain(&options.missing).map(|text| text.trim().to_owned());
+        let preprocessing = Preprocessing {
+            threshold: options.threshold.or(fit.threshold),
+            thresholds: fit.thresholds,
+            missing: missing.unique().collect(),
+            blank: options.blank.clone().or(fit.blank),
+            ..Preprocessing::default()
+        };
+        let missing = preprocessing.missing.iter().map(|text| Value::of(text)).collect();
+        let (notes, declared, sources) = Default::default();
+        Self { options, machine, notes, preprocessing, declared, missing, sources }
     }
 
     pub fn note(&mut self, note: impl Into<Message>) {
@@ -32,53 +51,77 @@ impl<'a> TableReader<'a> {
         self.machine.map_or(&[][..], Machine::units).iter().filter(|unit| !unit.hidden)
     }
 
+    /// How the data of the machine's fit was read.
+    pub fn remembered(&self) -> Option<&'a Preprocessing> {
+        self.machine.map(|machine| &machine.origin.preprocessing)
+    }
+
+    /// Whether any column is to be cut at a threshold.
+    pub fn has_threshold(&self) -> bool {
+        let Preprocessing { threshold, thresholds, .. } = &self.preprocessing;
+        threshold.is_some() || !thresholds.is_empty() || !self.options.thresholds.is_empty()
+    }
+
+    /// Whether the user has said that no further number stands for a missing value.
+    pub fn knows_all_codes(&self) -> bool {
+        self.preprocessing.missing.iter().any(|word| word == codes::NO_OTHERS)
+    }
+
+    /// The numbers that stand for a missing value.
+    pub fn missing_numbers(&self) -> Vec<f64> {
+        self.missing.iter().filter_map(Value::number).collect()
+    }
+
+    /// A cell's value, which is missing if the user says so.
+    pub fn value_of(&self, text: &str, decimal_comma: bool) -> Value {
+        let value = Value::in_locale(text, decimal_comma);
+        if self.missing.contains(&value) { Value::Missing } else { value }
+    }
+
     /// Pairs units with a file's columns, whose names are `named` by a header or else numbers.
     pub fn match_columns(
         &mut self,
         columns: impl Iterator<Item = (String, ColumnKind)>,
         named: bool,
     ) -> Result<Matched> {
-        Matched::new(
-            &FileColumns::new(columns, named, self.options)?,
-            self.machine,
-            &mut self.notes,
-        )
+        // Whether there are counts in a list is for the caller to check.
+        weights::check_weights(self.options, self.options.distribution, false)?;
+        let matched = Matched::new(&FileColumns::new(columns, named, self.options)?, self)?;
+        self.sources = matched.sources.iter().map(|source| source.place()).collect();
+        Ok(matched)
     }
 
-    pub fn finish(self, table: Table, absent: Vec<String>) -> Reading {
-        let (notes, row_names) = (self.notes, Vec::new());
-        Reading { table, notes, absent, row_names, focus: None, identity: None, template: None }
+    pub fn finish(self, mut table: Table, absent: Vec<String>) -> Reading {
+        let Self { notes, sources, preprocessing, .. } = self;
+        let Preprocessing { focus, columns, .. } = table.preprocessing;
+        table.preprocessing = Preprocessing { focus, columns, ..preprocessing };
+        let row_names = Vec::new();
+        Reading {
+            table,
+            notes,
+            absent,
+            sources,
+            row_names,
+            focus: None,
+            identity: None,
+            template: None,
+        }
     }
 
-    /// Parses a table, and [reweights](Self::reweighted) it. Where the options give no threshold,
-    /// data that does not hold the machine's own states is cut at the threshold of its fit.
-    pub fn preprocessed(self, parse: impl Fn(TableReader) -> Result<Reading>) -> Result<Reading> {
-        let given = self.options.threshold;
-        let fitted = self.machine.and_then(|machine| machine.origin.preprocessing.threshold);
-        let mut reading = match (parse(self.clone()), fitted.filter(|_| given.is_none())) {
-            // The machine's samples are states already, and its threshold could turn them all off.
-            (Ok(states), _) if states.table.cells() == Cells::States => states,
-            (as_given, None) => as_given?,
-            (as_given, Some(on)) => {
-                drop(as_given);
-                let options = &TableOptions { threshold: fitted, ..self.options.clone() };
-                let mut cut = parse(TableReader { options, ..self.clone() })?;
-                cut.notes.push(format!("Numbers are on at {on} and above, as in the fit.").into());
-                cut
-            }
-        };
-        reading.table.preprocessing.threshold = given.or(fitted);
-        self.reweighted(reading)
-    }
-
-    /// Reweights at the options' identity, or at the usual one if an alignment is learned from.
-    pub fn reweighted(&self, reading: Reading) -> Result<Reading> {
-        let learning = self.machine.is_none() || self.options.learning;
+    /// Parses a table, and reweights it at the options' identity, or at the usual one if an
+    /// alignment is learned from.
+    pub fn preprocessed(self, parse: impl FnOnce(Self) -> Result<Reading>) -> Result<Reading> {
+        let (options, learning) = (self.options, self.is_learning());
+        let reading = parse(self)?;
         let usual = (learning && !reading.row_names.is_empty()).then_some(USUAL_IDENTITY);
-        let identity = self.options.identity.or(usual).filter(|&identity| identity != 0.0);
+        let identity = options.identity.or(usual).filter(|&identity| identity != 0.0);
         let Some(share) = identity else { return Ok(reading) };
         let mut table = reading.table.reweighted(share)?;
         table.preprocessing.identity = identity;
         Ok(Reading { table, identity, ..reading })
+    }
+
+    pub fn is_learning(&self) -> bool {
+        self.machine.is_none() || self.options.learning
     }
 }

@@ -1,7 +1,7 @@
 //! Gives each column of a file its role, from the user's options.
 
 use super::value::folded;
-use super::{TableOptions, listed, quoted};
+use super::{Levels, TableOptions, listed, quoted};
 use crate::{Error, Message, Result, Setting, message};
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
@@ -12,10 +12,21 @@ pub(super) enum ColumnKind {
     Values,
     /// Row names, row numbers or other identifiers.
     Labels,
+    /// What people wrote in their own words.
+    Text,
+    /// What a survey tool records of each response.
+    Metadata,
     /// Only missing cells.
     Gaps,
     /// No name and no text, as a trailing separator leaves.
     Nothing,
+}
+
+impl ColumnKind {
+    /// Whether it has values, but they are no states.
+    pub fn is_aside(self) -> bool {
+        matches!(self, Self::Labels | Self::Text | Self::Metadata)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +42,17 @@ pub(super) struct Heading {
     pub role: Role,
     /// Whether the user asked for a categorical unit.
     pub categorical: bool,
+    /// The user's threshold for this column.
+    pub threshold: Option<f64>,
+    /// The user's states for this column.
+    pub levels: Option<Vec<String>>,
+}
+
+impl Heading {
+    /// Whether the user has said what kind of unit it is.
+    pub fn is_described(&self) -> bool {
+        self.categorical || self.threshold.is_some() || self.levels.is_some()
+    }
 }
 
 /// A file's columns.
@@ -51,43 +73,71 @@ impl FileColumns {
         let exclusive = !options.columns.is_empty();
         let role = if exclusive { Role::Removed } else { Role::Kept };
         let mut headings: Vec<_> = columns
-            .map(|(name, content)| Heading { name, content, role, categorical: false })
+            .map(|(name, content)| Heading {
+                name,
+                content,
+                role,
+                categorical: false,
+                threshold: None,
+                levels: None,
+            })
             .collect();
         let names: Vec<&str> = headings.iter().map(|heading| &*heading.name).collect();
         let index = LazyCell::new(|| NameIndex::new(&names));
+        let find = |setting: Setting, name: &str| match index.find(name.trim()) {
+            [] => Err(unknown(setting, name, &names, named)),
+            places => Ok(places.to_vec()),
+        };
         let mut changes = Vec::new();
         for (setting, wanted, role) in [
             (Setting::Columns, &options.columns[..], Role::Kept),
             (Setting::Drop, &options.drop[..], Role::Removed),
             (Setting::Weights, options.weights.as_slice(), Role::Weights),
+            (Setting::SamplingWeights, options.sampling_weights.as_slice(), Role::Weights),
         ] {
             for name in wanted {
-                match index.find(name.trim()) {
-                    [] => return Err(unknown(setting, name, &names, named)),
+                match &find(setting, name)?[..] {
                     [_, _, ..] if role == Role::Weights => return Err(repeated(name)),
                     places => changes.extend(places.iter().map(|&place| (place, role))),
                 }
             }
         }
-        let mut categorical = Vec::new();
+        let (mut categorical, mut thresholds, mut levels) = (Vec::new(), Vec::new(), Vec::new());
         for name in &options.categorical {
-            match index.find(name.trim()) {
-                [] if name == "all" => categorical.extend(
+            match find(Setting::Categorical, name) {
+                Err(_) if name == "all" => categorical.extend(
                     (0..names.len()).filter(|&place| headings[place].content == ColumnKind::Values),
                 ),
-                [] => return Err(unknown(Setting::Categorical, name, &names, named)),
-                places => categorical.extend(places),
+                places => categorical.extend(places?),
             }
         }
-        let asked = changes.iter().filter(|change| change.1 == Role::Kept).map(|change| &change.0);
-        for &place in categorical.iter().chain(asked) {
-            // A column that the user asks for is never left out as labels.
-            if headings[place].content == ColumnKind::Labels {
-                headings[place].content = ColumnKind::Values;
-            }
+        for (name, on) in &options.thresholds {
+            thresholds
+                .extend(find(Setting::Threshold, name)?.into_iter().map(|place| (place, *on)));
+        }
+        for Levels { column, states } in &options.levels {
+            let places = column.as_ref().map(|name| find(Setting::Levels, name)).transpose()?;
+            levels.extend(places.into_iter().flatten().map(|place| (place, states)));
         }
         categorical.into_iter().for_each(|place| headings[place].categorical = true);
+        thresholds.into_iter().for_each(|(place, on)| headings[place].threshold = Some(on));
+        levels
+            .into_iter()
+            .for_each(|(place, states)| headings[place].levels = Some(states.clone()));
         changes.into_iter().for_each(|(place, role)| headings[place].role = role);
+        for heading in &mut headings {
+            if heading.threshold.is_some() && heading.levels.is_some() {
+                let cause = format!("column {} has both ", quoted(&heading.name));
+                let both = message![Setting::Threshold, " and ", Setting::Levels, "; give one"];
+                return Err(Error::invalid(message![cause, both]));
+            }
+            // A column that the user asks for is never left out.
+            if heading.content.is_aside()
+                && (exclusive && heading.role == Role::Kept || heading.is_described())
+            {
+                heading.content = ColumnKind::Values;
+            }
+        }
         Ok(Self { headings, named, exclusive })
     }
 
@@ -108,7 +158,7 @@ impl FileColumns {
         }
         if places.is_empty() {
             return Err(Error::invalid(
-                "no column of states is left: each is dropped, empty or holds names of rows",
+                "no column of states is left: each is dropped or empty, or holds names or free text",
             ));
         }
         self.note_left_out(&places, notes);
@@ -125,6 +175,8 @@ impl FileColumns {
         used.iter().for_each(|&place| unused[place] = false);
         for (content, reason) in [
             (ColumnKind::Labels, "as names or numbers of rows"),
+            (ColumnKind::Text, "as free text"),
+            (ColumnKind::Metadata, "as the survey tool's own records"),
             (ColumnKind::Gaps, "for having no values"),
             (ColumnKind::Values, "for not being in the machine"),
         ] {

@@ -1,14 +1,13 @@
-//! Decides which of a column's values is off and which is on.
+//! Finds the spelling of a column's values, and reads them by that of a unit.
 
-use super::categories;
-use super::value::{BadColumn, Distinct, RawColumn, Value, folded, standard_pair};
-use super::{give_threshold, listed, quoted};
-use crate::machine::{Spelling, Unit};
+use super::value::{BadColumn, Distinct, RawColumn, Value, standard_pair};
+use super::{categories, codes, give_threshold, listed, polarity, quoted};
+use crate::machine::{Spelling, Unit, threshold_in};
 use crate::{Message, message};
 use std::collections::HashMap;
 
 /// The state of a value that is one of the spelling's words.
-fn own_state(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
+pub(super) fn own_state(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
     let alike = || spelling.words().iter().position(|word| Value::of(word) == seen.value);
     spelling.state_of(&seen.word()).or_else(|| Some(alike()? as u8))
 }
@@ -17,8 +16,11 @@ fn own_state(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
 pub(super) fn state_of(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
     own_state(spelling, seen).or_else(|| {
         let words: Vec<Value> = spelling.words().iter().map(|word| Value::of(word)).collect();
-        standard_pair(&words)?;
         let meaning = seen.value.meaning()?;
+        if spelling.threshold().is_some() {
+            return Some(meaning as u8);
+        }
+        standard_pair(&words)?;
         words.iter().position(|word| word.meaning() == Some(meaning)).map(|state| state as u8)
     })
 }
@@ -29,22 +31,11 @@ pub(in crate::formats) fn is_named_like_a_state(unit: &Unit) -> bool {
     state_of(&unit.spelling, &name).is_some()
 }
 
-/// Spells each unit as its column's values do; `categorical` says which the user wants so.
+/// The spelling that each column's values suggest.
 pub(super) fn infer(
-    units: &mut [Unit],
-    values: &[&[Distinct]],
-    categorical: &[bool],
+    columns: &[RawColumn],
     notes: &mut Vec<Message>,
-) -> Result<(), BadColumn> {
-    let columns: Vec<RawColumn> = itertools::izip!(&*units, values, categorical)
-        .map(|(unit, values, &categorical)| RawColumn { name: &unit.name, values, categorical })
-        .collect();
-    let spellings = spellings(&columns, notes)?;
-    units.iter_mut().zip(spellings).for_each(|(unit, spelling)| unit.spelling = spelling);
-    Ok(())
-}
-
-fn spellings(columns: &[RawColumn], notes: &mut Vec<Message>) -> Result<Vec<Spelling>, BadColumn> {
+) -> Result<Vec<Spelling>, BadColumn> {
     categories::check(columns, notes)?;
     // Beside columns of −1, 0 and 1, a column of only −1 and 0 is no mistake.
     let any_multivalued = columns.iter().any(|column| column.values.len() > 2);
@@ -79,17 +70,8 @@ fn mean_the_same(a: &Distinct, b: &Distinct) -> bool {
     a.value.meaning().is_some() && a.value.meaning() == b.value.meaning()
 }
 
-/// On is the larger number, or a word for yes, or else the spelling that sorts last.
 fn ordered(a: &Distinct, b: &Distinct) -> Spelling {
-    let rank = |seen: &Distinct| {
-        let word = folded(&seen.word());
-        (["y", "yes", "true", "on", "+"].contains(&&*word), word, seen.word())
-    };
-    let rising = match (a.value.number(), b.value.number()) {
-        (Some(a), Some(b)) => a < b,
-        _ => rank(a) < rank(b),
-    };
-    let (off, on) = if rising { (a, b) } else { (b, a) };
+    let (off, on) = if polarity::compare(a, b).is_lt() { (a, b) } else { (b, a) };
     Spelling::binary(off.word(), on.word())
 }
 
@@ -137,12 +119,16 @@ fn completed(only: &Distinct, sharing: &HashMap<String, &Spelling>) -> Spelling 
         }
         (None, None, Some(number)) if number < 0.0 => Spelling::binary(word, "0"),
         (None, None, Some(_)) => Spelling::binary("0", word),
-        (None, None, None) => Spelling::binary(format!("not {word}"), word),
+        (None, None, None) => match threshold_in(&word) {
+            Some(on) if Spelling::cut(on).words().contains(&word) => Spelling::cut(on),
+            _ if polarity::sign(&word) < 0 => Spelling::binary(&word, format!("not {word}")),
+            _ => Spelling::binary(format!("not {word}"), word),
+        },
     }
 }
 
-/// A lower-case ASCII `word` in the letter case of `model`.
-fn in_case_of(model: &str, word: &str) -> String {
+/// A word of a standard pair in the letter case of `model`.
+pub(super) fn in_case_of(model: &str, word: &str) -> String {
     if !model.starts_with(char::is_uppercase) {
         word.to_owned()
     } else if model.contains(char::is_lowercase) {
@@ -167,9 +153,9 @@ pub(super) fn translate(
             let odd = values.iter().find(|seen| state_of(spelling, seen).is_none()).unwrap_or(odd);
             let remedy = match odd.value {
                 Value::Number(_) if !spelling.is_categorical() => {
-                    message!["recode the data, or ", give_threshold()]
+                    message![codes::give_missing(odd), ", or else ", give_threshold()]
                 }
-                _ => "correct the cell, or write NA if it is missing".into(),
+                _ => message!["correct the cell, or ", codes::give_missing(odd)],
             };
             let (text, words) = (quoted(&odd.text), listed(spelling.words()));
             let cause = format!("holds {text}, but the machine's states for it are {words}; ");

@@ -70,6 +70,8 @@ impl Reading {
             let percent = (identity * 1e4).round() / 100.0;
             let rows = format!("{total} effective {row}{}", if total == 1.0 { "" } else { "s" });
             lines.push(("weights", format!("{rows} at {percent}% identity")));
+        } else if table.is_sampled() {
+            lines.push(("weights", format!("a survey's, which make the rows worth {total}")));
         } else if table.is_distribution() {
             lines.push(("weights", "sum to 1, so they are an exact distribution".into()));
         } else if (0..table.rows().len()).any(|row| table.weight(row) != 1.0) {

@@ -5,12 +5,13 @@ use crate::formats::number;
 use itertools::Itertools;
 use unicode_normalization::UnicodeNormalization;
 
-const MISSING: [&str; 9] = ["", "?", "na", "nan", "-nan", "n/a", "#n/a", "<na>", "null"];
+const MISSING: [&str; 13] =
+    ["", "?", ".", "..", "na", "n.a", "nan", "-nan", "n/a", "#n/a", "<na>", "null", "\\n"];
 /// What a spreadsheet shows where a formula has no value.
 const FORMULA_ERRORS: [&str; 6] = ["#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"];
 
 /// The usual spellings of off and on.
-const STANDARD_PAIRS: [[&str; 2]; 8] = [
+const STANDARD_PAIRS: [[&str; 2]; 22] = [
     ["0", "1"],
     ["-1", "1"],
     ["n", "y"],
@@ -19,6 +20,20 @@ const STANDARD_PAIRS: [[&str; 2]; 8] = [
     ["f", "t"],
     ["off", "on"],
     ["-", "+"],
+    ["unchecked", "checked"],
+    ["nein", "ja"],
+    ["nee", "ja"],
+    ["nej", "ja"],
+    ["nei", "ja"],
+    ["non", "oui"],
+    ["no", "sí"],
+    ["no", "sì"],
+    ["no", "si"],
+    ["não", "sim"],
+    ["falsch", "wahr"],
+    ["faux", "vrai"],
+    ["falso", "verdadero"],
+    ["falso", "vero"],
 ];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +60,9 @@ impl Value {
         // Some programs end each row, and so its last word, with a full stop.
         let stem = word.strip_suffix('.').filter(|stem| stem.ends_with(char::is_alphabetic));
         let word = stem.unwrap_or(&word);
-        match MISSING.contains(&word) || FORMULA_ERRORS.contains(&word) {
+        // Stata and SAS tell reasons apart as `.a` to `.z`.
+        let has_reason = matches!(word.as_bytes(), [b'.', b'a'..=b'z']);
+        match has_reason || MISSING.contains(&word) || FORMULA_ERRORS.contains(&word) {
             true => Self::Missing,
             false => Self::Word(word.split_whitespace().join(" ")),
         }
@@ -104,6 +121,15 @@ pub(super) fn standard_pair<'a>(
     STANDARD_PAIRS.into_iter().find(holds_all)
 }
 
+/// Whether a text could list the numbers of several choices, as `1,3` does.
+pub(super) fn is_list(text: &str) -> bool {
+    let choice = |part: &str| {
+        part.parse::<u8>().ok().filter(|&choice| choice < 100 && !part.starts_with('0'))
+    };
+    let choices: Option<Vec<u8>> = text.split(',').map(|part| choice(part.trim())).collect();
+    choices.is_some_and(|choices| choices.len() > 1 && choices.iter().all_unique())
+}
+
 /// Whether the names are 0, 1, 2, … or 1, 2, 3, ….
 pub(super) fn is_numbering<'a>(names: impl IntoIterator<Item = &'a str> + Clone) -> bool {
     let counts_from = |first: usize| {
@@ -130,6 +156,14 @@ impl Distinct {
 
     pub fn number(number: f64, row: usize) -> Self {
         Self::once(Value::Number(number), number.to_string(), row)
+    }
+
+    /// Whether it reads like something that a person wrote, rather than chose.
+    pub fn is_sentence(&self) -> bool {
+        let words = self.text.split_whitespace().count();
+        // Chinese and Japanese have no spaces.
+        let ideographs = self.text.chars().filter(|&sign| sign >= '\u{2e80}').count();
+        words > 3 || words > 1 && self.text.ends_with(['.', '!', '?']) || ideographs >= 10
     }
 
     /// The value as a machine spells it: `1.0` and `+1` are both `1`.

@@ -1,54 +1,51 @@
 //! Finds the states of an array whose columns have values of their own, as a text table's do.
 
-use super::encoded::{ColumnUse, Encoded};
-use crate::formats::tables::spelling;
+use super::encoded::Encoded;
+use crate::formats::tables::TableReader;
+use crate::formats::tables::decoder::{self, Decoder, UnitValues};
+use crate::formats::tables::matching::Matched;
 use crate::formats::tables::value::{BadColumn, Distinct};
-use crate::machine::Unit;
-use crate::{Error, Message, Result, UNKNOWN, message};
+use crate::{Error, Result, UNKNOWN, message};
+use itertools::Itertools;
 
-/// The state for each code of each unit, as runs of one. With `categorical`, which says which units
-/// must be so, spellings are inferred first.
-pub(super) fn spelled(
+/// The state for each code of each unit, as runs of one.
+pub(super) fn decoded(
     encoded: &Encoded,
-    uses: &[ColumnUse],
-    sources: &[Option<usize>],
-    units: &mut [Unit],
-    categorical: Option<&[bool]>,
-    notes: &mut Vec<Message>,
+    matched: &mut Matched,
+    reader: &mut TableReader,
 ) -> Result<Vec<(usize, [u8; 256])>> {
-    let values_at =
-        |source: &Option<usize>| match source.filter(|&place| uses[place] == ColumnUse::Values) {
-            Some(place) => values(encoded, place, uses.len()),
-            None => Vec::new(),
-        };
-    let values: Vec<Vec<Distinct>> = sources.iter().map(values_at).collect();
-    let values: Vec<&[Distinct]> = values.iter().map(Vec::as_slice).collect();
+    let places = matched.sources.iter().map(|source| source.column()).collect_vec();
+    let values =
+        places.iter().map(|place| place.map_or(Vec::new(), |place| values(encoded, place)));
+    let values = values.collect_vec();
     let blame = |BadColumn { column, line, cause }| {
-        let column = sources[column].unwrap_or_default() + 1;
+        let column = places[column].unwrap_or_default() + 1;
         Error::invalid(message![format!("row {line}: column \"{column}\" "), cause])
     };
-    if let Some(categorical) = categorical {
-        spelling::infer(units, &values, categorical, notes).map_err(blame)?;
-    }
-    let columns: Vec<_> = units.iter().map(|unit| &unit.spelling).zip(values).collect();
-    spelling::translate(&columns).map_err(blame)?;
-    let lookup = |(source, (own, values)): (&Option<usize>, (_, &[Distinct]))| {
-        let state = |level| match source.map(|place| uses[place]) {
-            Some(ColumnUse::Cut(on)) => Some(u8::from(level >= on)),
-            _ => spelling::state_of(
-                own,
-                values.iter().find(|seen| seen.value.number() == Some(level))?,
-            ),
+    let values = &values.iter().map(Vec::as_slice).collect_vec();
+    let columns = UnitValues {
+        values,
+        rows: encoded.rows(),
+        has_header: false,
+        is_array: true,
+        blame: &blame,
+    };
+    let lookup = |(decoder, values): (Decoder, &&[Distinct])| {
+        let state = |level| match decoder.cut {
+            Some(cut) => Some(u8::from(level >= cut.on)),
+            None => {
+                decoder.state_of(values.iter().find(|seen| seen.value.number() == Some(level))?)
+            }
         };
         (1, encoded.lookup(|level| state(level).unwrap_or(UNKNOWN)))
     };
-    Ok(sources.iter().zip(columns).map(lookup).collect())
+    Ok(decoder::decoders(matched, &columns, reader)?.into_iter().zip(values).map(lookup).collect())
 }
 
 /// A column's different numbers, in the order of its rows.
-fn values(encoded: &Encoded, place: usize, width: usize) -> Vec<Distinct> {
+fn values(encoded: &Encoded, place: usize) -> Vec<Distinct> {
     let (mut counts, mut firsts) = ([0; 256], Vec::new());
-    for (row, &code) in encoded.codes[place..].iter().step_by(width).enumerate() {
+    for (row, &code) in encoded.codes[place..].iter().step_by(encoded.width).enumerate() {
         if counts[usize::from(code)] == 0 {
             firsts.push((usize::from(code), row + 1));
         }
@@ -58,7 +55,7 @@ fn values(encoded: &Encoded, place: usize, width: usize) -> Vec<Distinct> {
     known
         .map(|(code, row)| Distinct {
             count: counts[code],
-            ..Distinct::number(encoded.levels[code], row)
+            ..encoded.distinct(encoded.levels[code], row)
         })
         .collect()
 }

@@ -3,9 +3,10 @@
 use super::shape::ArrayShape;
 use crate::formats::numpy::Array;
 use crate::formats::tables::categories::MOST_CATEGORIES;
-use crate::formats::tables::spelling;
-use crate::formats::tables::value::{BadColumn, Distinct};
-use crate::formats::tables::{append_cells, give_threshold};
+use crate::formats::tables::matching::Matched;
+use crate::formats::tables::value::{BadColumn, Distinct, RawColumn, Value};
+use crate::formats::tables::{TableReader, append_cells, give_threshold};
+use crate::formats::tables::{codes, spelling, thresholds};
 use crate::machine::{MAX_STATES, Unit};
 use crate::{Error, Result, Setting, UNKNOWN, message};
 use itertools::Itertools;
@@ -24,7 +25,10 @@ pub(super) enum ColumnUse {
 
 pub(super) struct Encoded {
     pub codes: Vec<u8>,
-    /// The number that each code stands for; NaN is missing.
+    pub width: usize,
+    /// The lowest and the highest of the numbers that were cut.
+    range: [f64; 2],
+    /// The number that each code stands for. NaN is missing, and a number that was cut is infinite.
     pub levels: Vec<f64>,
     /// The different numbers in the columns that are used.
     pub values: Vec<f64>,
@@ -38,14 +42,22 @@ impl Encoded {
         shape: &ArrayShape,
         uses: &[ColumnUse],
         weight_column: Option<usize>,
+        reader: &TableReader,
     ) -> Result<Self> {
-        let mut weights = Vec::new();
+        let (mut weights, mut range) = (Vec::new(), [f64::INFINITY, f64::NEG_INFINITY]);
+        // A float32 0.7 is a little under the 0.7 that the user typed.
+        let single = array.is_single_precision();
+        let rounded = |typed: f64| if single { f64::from(typed as f32) } else { typed };
+        let missing = reader.missing_numbers().into_iter().map(rounded).collect_vec();
+        let blank = blank(reader)?;
+        let meaning = |number: f64| match number {
+            _ if number.is_nan() => blank,
+            _ if missing.contains(&number) => f64::NAN,
+            _ => number + 0.0,
+        };
         let (stored, levels) = if array.holds_bytes() && weight_column.is_none() {
-            (array.into_bytes()?, (0..=255).map(f64::from).collect())
+            (array.into_bytes()?, (0..=255).map(f64::from).map(meaning).collect())
         } else {
-            // A float32 0.7 is a little under the 0.7 that the user typed.
-            let single = array.is_single_precision();
-            let rounded = |on: f64| if single { f64::from(on as f32) } else { on };
             let uniform = weight_column.is_none() && uses.iter().all_equal();
             let (mut stored, mut levels) = (Vec::new(), Codebook::default());
             array.for_each(|number| {
@@ -53,12 +65,14 @@ impl Encoded {
                 if Some(column) == weight_column {
                     weights.push(number);
                 }
+                let number = meaning(number);
                 let level = match uses[column] {
                     ColumnUse::None => return append_cells(&mut stored, std::iter::once(0)),
-                    _ if number.is_nan() => f64::NAN,
-                    ColumnUse::Cut(on) if number >= rounded(on) => f64::INFINITY,
-                    ColumnUse::Cut(_) => f64::NEG_INFINITY,
-                    ColumnUse::Values => number + 0.0,
+                    ColumnUse::Cut(on) if !number.is_nan() && !is_telling(number) => {
+                        range = [range[0].min(number), range[1].max(number)];
+                        if number >= rounded(on) { f64::INFINITY } else { f64::NEG_INFINITY }
+                    }
+                    _ => number,
                 };
                 let code = levels.code(level).ok_or_else(|| {
                     let column = shape.place(stored.len()) % shape.width + 1;
@@ -81,13 +95,50 @@ impl Encoded {
         let found =
             levels.iter().zip(present).filter_map(|(&level, present)| present.then_some(level));
         let (gaps, values): (Vec<f64>, _) = found.partition(|level| level.is_nan());
-        Ok(Self { codes, levels, values, has_gaps: !gaps.is_empty(), weights })
+        Ok(Self {
+            codes,
+            width: shape.width,
+            range,
+            levels,
+            values,
+            has_gaps: !gaps.is_empty(),
+            weights,
+        })
     }
 
-    /// Whether a threshold decides the cells: the one given, or that between pure black and white.
-    pub fn is_thresholded(&self, threshold: Option<f64>, may_be_grey: bool) -> bool {
-        let black_and_white = self.values.iter().all(|&level| level == 0.0 || level == 255.0);
-        threshold.is_some() || (may_be_grey && black_and_white && self.values.contains(&255.0))
+    pub fn rows(&self) -> usize {
+        self.codes.len() / self.width
+    }
+
+    /// A level as a value. One that was cut stands as the furthest number on its side.
+    pub fn distinct(&self, level: f64, row: usize) -> Distinct {
+        Distinct::number(
+            if level.is_finite() { level } else { self.range[usize::from(level > 0.0)] },
+            row,
+        )
+    }
+
+    pub fn is_black_and_white(&self) -> bool {
+        self.values.contains(&255.0)
+            && self.values.iter().all(|&level| level == 0.0 || level == 255.0)
+    }
+
+    /// The state for each code, where all units have one threshold, and so the array is one column.
+    pub fn cut(
+        &self,
+        matched: &mut Matched,
+        is_image: bool,
+        reader: &mut TableReader,
+    ) -> Result<[u8; 256]> {
+        let values = self.values.iter().map(|&level| self.distinct(level, 0)).collect_vec();
+        let columns = vec![&values[..]; matched.units.len()];
+        thresholds::settle_doubt(matched, &columns, (self.rows(), true), reader).map_err(failed)?;
+        let on = matched.rules[0].cut.map_or(f64::NAN, |cut| cut.on);
+        if !is_image && !reader.knows_all_codes() {
+            codes::check_numbers(&[(&values, reader.machine.and(Some(on)))]).map_err(failed)?;
+        }
+        thresholds::remember(matched, reader.machine.is_none(), &mut reader.preprocessing);
+        Ok(self.lookup(|level| u8::from(level >= on)))
     }
 
     /// Whether bytes that are not shaped as images are shades of grey, rather than classes.
@@ -123,14 +174,13 @@ impl Encoded {
     pub fn spelled(&self, units: &mut [Unit], given: bool) -> Result<Vec<(usize, [u8; 256])>> {
         let seen = |level: f64| Distinct::number(level, 0);
         let values: Vec<Distinct> = self.values.iter().copied().map(seen).collect();
-        let failed = |misfit: BadColumn| Error::invalid(message!["the array ", misfit.cause]);
         if !given {
             if values.is_empty() {
                 return Err(Error::invalid("the array holds nothing but NaN"));
             }
-            let (first, others) = units.split_at_mut(1);
-            spelling::infer(first, &[&values], &[false], &mut Vec::new()).map_err(failed)?;
-            others.iter_mut().for_each(|unit| unit.spelling = first[0].spelling.clone());
+            let whole = RawColumn { name: "1", values: &values, categorical: false };
+            let inferred = spelling::infer(&[whole], &mut Vec::new()).map_err(failed)?;
+            units.iter_mut().for_each(|unit| unit.spelling = inferred[0].clone());
         }
         let lookup = |run: &[Unit]| {
             let own = &run[0].spelling;
@@ -140,6 +190,25 @@ impl Encoded {
         };
         units.chunk_by(|a, b| a.spelling == b.spelling).map(lookup).collect()
     }
+}
+
+fn failed(misfit: BadColumn) -> Error {
+    Error::invalid(message!["the array ", misfit.cause])
+}
+
+/// What NaN stands for.
+fn blank(reader: &TableReader) -> Result<f64> {
+    match reader.preprocessing.blank.as_deref().map_or(Value::Missing, Value::of) {
+        Value::Missing => Ok(f64::NAN),
+        value => value.number().or(value.meaning().map(|state| state as f64)).ok_or_else(|| {
+            Error::invalid(message![Setting::Blank, " must be a number for an array"])
+        }),
+    }
+}
+
+/// Whether a number could be a state, a point of a scale or a code for missing. It is kept uncut.
+fn is_telling(number: f64) -> bool {
+    f64::from(number as i32) == number && (number.abs() <= 9.0 || codes::is_code(number))
 }
 
 /// Gives each different number a code, in order of first appearance.

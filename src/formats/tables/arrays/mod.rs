@@ -5,8 +5,8 @@ mod encoded;
 mod idx;
 mod shape;
 
-use super::matching::Matched;
 use super::selection::ColumnKind;
+use super::weights::{Patterns, RowWeights};
 use super::{Reading, TableReader, listed, recode};
 use crate::formats::input::InputFile;
 use crate::formats::numpy::{ARRAY_MAGIC, Archive, Array};
@@ -43,50 +43,61 @@ pub(super) fn from_array(
     let shape = ArrayShape::of(&array, options.transpose, machine)?;
     let array = array.prefetch(shape.width)?;
     let columns = (1..=shape.width).map(|number| (number.to_string(), ColumnKind::Values));
-    let Matched { mut units, sources, absent, categorical, weights } =
-        reader.match_columns(columns, false)?;
-    let sources: Vec<Option<usize>> = sources.iter().map(|source| source.column()).collect();
+    let mut matched = reader.match_columns(columns, false)?;
+    let sources: Vec<Option<usize>> =
+        matched.sources.iter().map(|source| source.column()).collect();
+    let cuts: Vec<Option<f64>> = matched.rules.iter().map(|rule| Some(rule.cut?.on)).collect();
     let mut uses = vec![ColumnUse::None; shape.width];
-    for (source, &categorical) in sources.iter().zip(&categorical) {
-        let cut = options.threshold.filter(|_| !categorical);
+    for (source, cut) in sources.iter().zip(&cuts) {
         source
             .iter()
             .for_each(|&place| uses[place] = cut.map_or(ColumnUse::Values, ColumnUse::Cut));
     }
-    let may_be_grey = array.holds_bytes() || shape.image.is_some();
-    let encoded = Encoded::read(array, &shape, &uses, weights)?;
+    let (may_be_grey, weights) = (array.holds_bytes() || shape.image.is_some(), matched.weights);
+    let mut encoded = Encoded::read(array, &shape, &uses, weights, &reader)?;
 
-    let all_binary = !categorical.contains(&true);
+    let all_binary = !matched.rules.iter().any(|rule| rule.categorical);
+    let all_alike =
+        all_binary && options.levels.is_empty() && cuts.iter().all(|cut| *cut == cuts[0]);
+    let for_all = |lookup| vec![(cuts.len(), lookup)];
     let (cells, lookups) = if known_grey {
         if !all_binary || sources.contains(&None) || weights.is_some() {
             let rule = "probabilities need a column for each unit, units of two states, and no \
                         column of weights";
             return Err(Error::invalid(rule));
         }
-        (Cells::Grey, vec![(units.len(), encoded.lookup(|level| level as u8))])
-    } else if all_binary && encoded.is_thresholded(options.threshold, may_be_grey) {
-        let on = options.threshold.unwrap_or(255.0);
-        (Cells::States, vec![(units.len(), encoded.lookup(|level| u8::from(level >= on)))])
-    } else if all_binary && encoded.values.len() <= 2 {
-        (Cells::States, encoded.spelled(&mut units, machine.is_some())?)
-    } else if all_binary && (shape.image.is_some() || may_be_grey && encoded.spans_greys()) {
+        (Cells::Grey, for_all(encoded.lookup(|level| level as u8)))
+    } else if all_alike && cuts[0].is_some() {
+        (Cells::States, for_all(encoded.cut(&mut matched, shape.image.is_some(), &mut reader)?))
+    } else if all_alike && may_be_grey && encoded.is_black_and_white() {
+        (Cells::States, for_all(encoded.lookup(|level| u8::from(level > 0.0))))
+    } else if all_alike && encoded.values.len() <= 2 {
+        (Cells::States, encoded.spelled(&mut matched.units, machine.is_some())?)
+    } else if all_alike && (shape.image.is_some() || may_be_grey && encoded.spans_greys()) {
         encoded.check_grey(!sources.contains(&None))?;
         reader.note("Read each grey level over 255 as the probability of being on.");
-        (Cells::Grey, vec![(units.len(), encoded.lookup(|level| level as u8))])
+        (Cells::Grey, for_all(encoded.lookup(|level| level as u8)))
     } else {
-        let asked = machine.is_none().then_some(&categorical[..]);
-        let notes = &mut reader.notes;
-        (Cells::States, columns::spelled(&encoded, &uses, &sources, &mut units, asked, notes)?)
+        (Cells::States, columns::decoded(&encoded, &mut matched, &mut reader)?)
     };
+    let weights = weights.map(|_| {
+        let rows = Patterns {
+            cells: &encoded.codes,
+            width: shape.width,
+            columns: sources.iter().flatten().copied().collect(),
+        };
+        RowWeights::of_column(std::mem::take(&mut encoded.weights), &rows, options)
+    });
+    let weights = weights.transpose()?;
     let states = lookups.iter().flat_map(|(count, states)| repeat_n(&states[..], *count));
     let lookups = sources.iter().zip(states).map(|(&source, states)| Some((source?, states)));
     let rows = recode(encoded.codes, shape.width, &lookups.collect::<Vec<_>>())?;
-    let mut table = Table::new(units, rows, cells)?;
+    let mut table = Table::new(matched.units, rows, cells)?;
     table.image = shape.image.filter(|_| sources.len() == shape.width && all_binary);
-    if weights.is_some() {
-        table = table.weighted(encoded.weights)?;
+    if let Some(weights) = weights {
+        table = weights.apply(table)?;
     }
-    Ok(reader.finish(table, absent))
+    Ok(reader.finish(table, matched.absent))
 }
 
 /// The only array, or the only one with rows and columns.

@@ -33,6 +33,10 @@ pub(super) fn extent(record: &ByteRecord) -> usize {
     record.len() - record.iter().rev().take_while(|cell| filled(cell).is_none()).count()
 }
 
+pub(super) fn line_breaks(record: &ByteRecord) -> usize {
+    record.as_slice().iter().filter(|&&byte| byte == b'\n').count()
+}
+
 /// Adds a line of CSV from which these cells read back as they are, but for their line breaks.
 pub(in crate::formats::tables) fn push_line<'a>(
     csv: &mut Vec<u8>,

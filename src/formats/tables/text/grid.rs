@@ -1,7 +1,9 @@
 //! Reads a whole text table in one pass, as a byte for each cell.
 
 use super::cell::text_of;
+use super::content::ColumnContent;
 use super::dictionary::{CellRules, Dictionary, TEXTS_PER_STATE};
+use super::further_headers::kind_by_id;
 use super::header::{self, FirstRecord};
 use super::layout::TextLayout;
 use super::records::{Records, ragged};
@@ -10,13 +12,15 @@ use crate::formats::number::ThousandsCheck;
 use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::selection::ColumnKind;
 use crate::formats::tables::value::{Distinct, Value};
-use crate::formats::tables::{TableReader, append_cells, check_width, quoted, spelling};
+use crate::formats::tables::{Declared, TableReader, append_cells, check_width, quoted, spelling};
 use crate::machine::{MAX_STATES, Unit};
-use crate::{Error, Message, Result, message};
+use crate::{Error, Message, Result, Setting, memory, message};
 use csv::ByteRecord;
 use itertools::Itertools;
 use std::collections::HashMap;
 
+/// About what the dictionary, the unit and the decoder of a column with few values take.
+const BYTES_PER_COLUMN: f64 = 1500.0;
 const SUMMARY_NAMES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 
 pub(super) struct Grid<'a> {
@@ -37,16 +41,19 @@ impl<'a> Grid<'a> {
     pub fn read(
         input: &'a InputFile,
         layout: &'a TextLayout,
+        import_ids: &[String],
         reader: &mut TableReader,
     ) -> Result<Self> {
         let options = reader.options;
         let mut units = reader.machine.into_iter().flat_map(|machine| machine.units());
         let has_many_states = units.any(|unit| unit.state_count() > MOST_CATEGORIES)
-            || !options.categorical.is_empty();
+            || !options.categorical.is_empty()
+            || options.levels.iter().any(|levels| levels.states.len() > MOST_CATEGORIES)
+            || reader.declared.iter().any(|declared| !matches!(declared, Declared::Nothing));
         let most_states = if has_many_states { MAX_STATES } else { MOST_CATEGORIES };
         let rules = CellRules {
+            reader,
             decimal_comma: layout.has_decimal_comma(),
-            threshold: options.threshold,
             most_texts: TEXTS_PER_STATE * most_states,
         };
         let mut records = Records::open(input, layout, options.transpose)?;
@@ -56,6 +63,7 @@ impl<'a> Grid<'a> {
         };
         let width = first.len();
         check_width(width)?;
+        memory::check_reading(width as f64 * BYTES_PER_COLUMN)?;
         let mut columns = vec![Dictionary::default(); width];
         // The first record is encoded last, once the others have shown whether it is a header.
         let mut codes = vec![0; width];
@@ -70,12 +78,11 @@ impl<'a> Grid<'a> {
             let code = |(column, cell): (&mut Dictionary, &[u8])| column.code(cell, line, rules);
             append_cells(&mut codes, columns.iter_mut().zip(&record).map(code))?;
         }
-        reader.notes.extend(records.skipped.map(skipped_note).map(Message::from));
 
         let names: Vec<String> = first.iter().map(|cell| text_of(cell).into_owned()).collect();
         let mut values: Vec<_> = columns.iter().map(Dictionary::values).collect();
-        let given = layout.given_header.filter(|_| !options.transpose);
-        let may_be_joined = !options.transpose && given.is_none();
+        let given = layout.given_header.filter(|_| !(options.transpose && layout.is_exact));
+        let may_be_joined = !options.transpose && !layout.is_exact && given != Some(false);
         if let Some(line) =
             repeat.filter(|_| may_be_joined && is_repeated_header(&names, &values, repeats))
         {
@@ -97,13 +104,21 @@ impl<'a> Grid<'a> {
             }
             values = columns.iter().map(Dictionary::values).collect();
         }
+        reader.notes.extend(records.skipped.map(skipped_note).map(Message::from));
         if verdict == FirstRecord::LikelyRow {
-            reader.note("Read the first row as data; if it numbers the columns, put it in quotes.");
+            let [yes, no] = ["yes", "no"].map(|answer| Setting::Header.with(answer));
+            // Two columns of states start with 0 and 1 as often as not.
+            if width > 2 && !layout.is_exact {
+                let cause = "this row could number the columns, or be data; give ";
+                return Err(input.error_at(first_line, message![cause, yes, " or ", no]));
+            }
+            reader.note("Read the first row as data, and not as the numbers of the columns.");
         }
         if codes.is_empty() {
             return Err(input.error("the file has a header but no rows of data"));
         }
 
+        let rows = codes.len() / width;
         let units: Vec<&Unit> = reader.units().collect();
         let by_name: HashMap<&str, &Unit> = units.iter().map(|&unit| (&*unit.name, unit)).collect();
         let content = |place: usize| {
@@ -117,29 +132,62 @@ impl<'a> Grid<'a> {
                     unit.is_categorical() && values.iter().all(is_state)
                 }),
             };
-            match columns[place].content(values, name, place == 0, rules) {
-                ColumnKind::Labels if is_unit() => ColumnKind::Values,
+            let (dictionary, is_measured) =
+                (&columns[place], reader.preprocessing.threshold.is_some());
+            let column =
+                ColumnContent { dictionary, values, name, is_first: place == 0, rows, is_measured };
+            let is_declared = || matches!(reader.declared.get(place), Some(Declared::Order(_)));
+            match import_ids
+                .get(place)
+                .and_then(|id| kind_by_id(id, values))
+                .unwrap_or_else(|| column.kind())
+            {
+                content if content.is_aside() && (is_unit() || is_declared()) => ColumnKind::Values,
+                // Nobody ticked this box.
+                ColumnKind::Gaps
+                    if layout.keeps_empty_rows
+                        && reader.is_learning()
+                        && dictionary.count("") > 0 =>
+                {
+                    ColumnKind::Values
+                }
                 content => content,
             }
         };
         let contents: Vec<ColumnKind> = (0..width).map(content).collect();
         let has_row_names = header.is_some()
-            && contents[0] == ColumnKind::Labels
+            && contents[0].is_aside()
             && values[0].iter().any(|seen| seen.value.meaning().is_none());
         if layout.short_header && !has_row_names {
             let width = layout.least_width;
             return Err(ragged(input, layout.first_line, width - 1, width));
         }
+        values
+            .iter_mut()
+            .zip(&columns)
+            .for_each(|(values, column)| values.extend(column.extremes()));
         let column_lines = records.column_lines();
         let grid = Self { input, layout, header, columns, values, contents, codes, column_lines };
         grid.check_for_totals(last_line, &text_of(&last_label)).map(|()| grid)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.codes.len() / self.columns.len()
+    }
+
+    /// Gives a column's texts the meaning that `change` has for them, if any.
+    pub fn reinterpret(&mut self, place: usize, change: impl Fn(&Distinct) -> Option<Distinct>) {
+        let column = &mut self.columns[place];
+        if column.reinterpret(change) {
+            self.values[place] = column.values().into_iter().chain(column.extremes()).collect();
+        }
     }
 
     /// Totals below named rows would pass for one more state of each column.
     fn check_for_totals(&self, line: usize, label: &str) -> Result<()> {
         let is_summary =
             SUMMARY_NAMES.iter().any(|name| name.eq_ignore_ascii_case(label.trim_end_matches(':')));
-        if is_summary && self.contents[0] == ColumnKind::Labels {
+        if is_summary && self.contents[0].is_aside() {
             let cause =
                 format!("ends in {}, whose figures sum up the data; remove them", quoted(label));
             return Err(self.blame(0, line, cause));

@@ -2,6 +2,7 @@
 
 use crate::formats::tables::value::{Distinct, Value, standard_pair};
 use crate::formats::tables::{TableReader, is_named_like_a_state};
+use crate::machine::threshold_in;
 use std::collections::HashSet;
 
 /// A first row that counts 0, 1, 2, … over more cells than this is a header.
@@ -27,9 +28,13 @@ pub(super) fn judge(
     if lists_units && !reader.units().all(is_named_like_a_state) {
         return FirstRecord::Names;
     }
-    let (known, measured) = (Vocabulary::new(columns, reader), reader.options.threshold.is_some());
-    let votes: Vec<_> =
-        first.iter().zip(columns).map(|(cell, below)| known.vote(cell, below, measured)).collect();
+    let (known, measured) = (Vocabulary::new(columns, reader), reader.has_threshold());
+    let vote = |(cell, below): (&String, &Vec<Distinct>)| {
+        let is_mark = !cell.is_empty() && reader.value_of(cell, true) == Value::Missing
+            || threshold_in(cell).is_some();
+        if is_mark { Some(FirstRecord::Row) } else { known.vote(cell, below, measured) }
+    };
+    let votes: Vec<_> = first.iter().zip(columns).map(vote).collect();
     let count = |vote| votes.iter().filter(|&&cast| cast == Some(vote)).count();
     let (for_names, for_row) = (count(FirstRecord::Names), count(FirstRecord::Row));
 
@@ -100,7 +105,6 @@ impl Vocabulary {
         let is_state = self.states.contains(&word);
         let is_name = match below {
             _ if cell.is_empty() => return None,
-            _ if value == Value::Missing => false,
             _ if below.iter().any(|seen| seen.value == value || seen.text == cell) => false,
             // A measurement need not turn up again, but names are whole numbers.
             _ if measured && !value.is_word() && words_below == 0 => {

@@ -1,13 +1,13 @@
 //! Finds where the table lies in a text file: its width, and the first line after any titles.
 
-use super::cell::{extent, filled, text_of};
+use super::cell::{extent, filled, line_breaks, text_of};
 use super::separator::usual_width;
 use super::splitter::Separator;
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::InputFile;
-use crate::formats::tables::quoted;
 use crate::formats::tables::value::Value;
-use crate::{Message, Result};
+use crate::formats::tables::{TableReader, quoted};
+use crate::{Result, Setting, message};
 use csv::ByteRecord;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -52,14 +52,27 @@ pub(super) struct TextLayout {
     pub commented_header: bool,
     /// Every cell of the first line is quoted, and those below only where they hold a comma.
     pub quoted_header: bool,
-    /// Whether there is a header, if [everything](LayoutHint::Everything) is known.
+    /// Whether there is a header, if that is known.
     pub given_header: Option<bool>,
+    /// The last line of any further header rows.
+    pub header_end: usize,
+    /// Whether [everything](LayoutHint::Everything) is known.
+    pub is_exact: bool,
+    /// Whether a row of empty cells is a row.
+    pub keeps_empty_rows: bool,
+    /// Whether the table has one column and is not double-spaced, so that such a row is an empty line.
+    pub has_bare_cells: bool,
 }
 
 impl TextLayout {
     /// CSV in which every line is a row, but for any header.
     pub fn csv(width: usize, header: bool) -> Self {
-        Self { first_line: 1, given_header: Some(header), ..Self::plain(COMMAS, width) }
+        Self {
+            first_line: 1,
+            given_header: Some(header),
+            is_exact: true,
+            ..Self::plain(COMMAS, width)
+        }
     }
 
     fn plain(separator: Separator, width: usize) -> Self {
@@ -72,16 +85,23 @@ impl TextLayout {
             commented_header: false,
             quoted_header: false,
             given_header: None,
+            header_end: 0,
+            is_exact: false,
+            keeps_empty_rows: false,
+            has_bare_cells: false,
         }
     }
 
-    pub fn of(input: &InputFile, known: LayoutHint, notes: &mut Vec<Message>) -> Result<Self> {
+    pub fn of(input: &InputFile, known: LayoutHint, reader: &mut TableReader) -> Result<Self> {
+        let TableReader { options, machine, notes, .. } = reader;
         if let LayoutHint::Everything { width, header } = known {
             return Ok(Self::csv(width, header));
         }
         let head = head(input)?;
-        let separator = match known {
-            LayoutHint::Commas => COMMAS,
+        let separator = match (known, options.delimiter) {
+            (LayoutHint::Commas, _) => COMMAS,
+            (_, Some(b' ')) => Separator::Spaces,
+            (_, Some(mark)) => Separator::Mark(mark),
             _ => match (Separator::of(&head), known) {
                 (Separator::Digits(_) | Separator::Signs(_), LayoutHint::LongStates) => COMMAS,
                 (found, _) => found,
@@ -93,19 +113,26 @@ impl TextLayout {
         let width = usual_width(body.iter().map(|(_, record)| record.len())).unwrap_or(1);
         let full = body.iter().filter(|(_, record)| record.len() == width);
         let least_width = full.map(|(_, record)| extent(record)).max().unwrap_or(1);
-        let mut layout = Self { least_width, ..Self::plain(separator, width) };
+        let mut layout =
+            Self { least_width, given_header: options.header, ..Self::plain(separator, width) };
+        layout.has_bare_cells = width == 1
+            && (body.len() < 3 || body.windows(2).any(|pair| pair[0].0 + 1 == pair[1].0));
         let tens = |(_, record): &(usize, ByteRecord)| record.as_slice().starts_with(b"1");
         let may_be_numbers = body.iter().skip(1).all(tens) && body.iter().any(tens);
-        if separator == Separator::Digits(2) && may_be_numbers {
-            let note = "Read 10 and 11 as rows of two bits; if they are the two states of one \
-                        column, spell them 0 and 1.";
-            notes.push(note.into());
+        if separator == Separator::Digits(2) && may_be_numbers && machine.is_none() {
+            return Err(input.error(message![
+                "10 and 11 could be the two states of one column, or rows of two bits; give ",
+                message![
+                    Setting::Delimiter.with(','),
+                    " for the first, or put a comma between the bits"
+                ]
+            ]));
         }
         let lines = profiles(&body);
         let start = layout.start(&lines);
         let Some(first) = lines.get(start) else { return Ok(layout) };
         layout.first_line = first.number;
-        layout.short_header = first.width + 1 == least_width;
+        layout.short_header = first.width + 1 == least_width && options.header != Some(false);
 
         let raw: Vec<&[u8]> = head.split(|&byte| byte == b'\n').collect();
         let raw = |line: &LineProfile| raw.get(line.number - 1).copied().unwrap_or_default();
@@ -123,7 +150,9 @@ impl TextLayout {
             notes.push(format!("Left out the text above line {line} as a title: {title}.").into());
         }
         let above = comments.iter().find(|(line, _)| line + 1 == first.number);
-        if let Some((line, comment)) = above.filter(|_| !first.is_wordy()) {
+        if let Some((line, comment)) =
+            above.filter(|_| !first.is_wordy() && options.header != Some(false))
+        {
             let names = uncommented(comment, separator);
             let different: HashSet<_> = names.iter().filter_map(filled).collect();
             let has_text = |name: &&[u8]| name.iter().any(u8::is_ascii_alphabetic);
@@ -145,7 +174,9 @@ impl TextLayout {
             |line: &LineProfile| line.width >= self.least_width && 2 * line.values >= width;
         let first_row = lines.iter().position(is_row).unwrap_or(lines.len());
         let gap_after = |index: usize| {
-            lines.get(index + 1).is_some_and(|next| next.number > lines[index].number + 1)
+            lines
+                .get(index + 1)
+                .is_some_and(|next| next.number - next.breaks > lines[index].number + 1)
         };
         let could_name = |&index: &usize| {
             let line = &lines[index];
@@ -211,7 +242,9 @@ pub(super) fn uncommented(comment: &ByteRecord, separator: Separator) -> ByteRec
 
 /// The counts by which a line is told to be a title, a header or a row.
 struct LineProfile {
+    /// The line on which it ends, and the line breaks within its cells.
     number: usize,
+    breaks: usize,
     width: usize,
     /// Cells up to the last that holds anything.
     extent: usize,
@@ -242,6 +275,7 @@ fn profiles(records: &[(usize, ByteRecord)]) -> Vec<LineProfile> {
         |cell: &&[u8]| !Value::in_locale(&text_of(cell), true).is_prose() || lines_with[cell] > 1;
     let profile = |(number, record): &(usize, ByteRecord)| LineProfile {
         number: *number,
+        breaks: line_breaks(record),
         width: record.len(),
         extent: extent(record),
         filled: cells(record).count(),

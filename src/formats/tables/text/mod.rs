@@ -1,7 +1,10 @@
 //! Turns delimited text, as people save it, into a table.
 
 mod cell;
+mod content;
+mod counts;
 mod dictionary;
+mod further_headers;
 mod grid;
 mod header;
 mod layout;
@@ -18,19 +21,18 @@ pub(super) use cell::push_line;
 pub(super) use layout::LayoutHint;
 pub(super) use template::Template;
 
-use super::matching::Matched;
+use super::decoder::Decoder;
+use super::matching::{Matched, UnitSource};
 use super::selection::ColumnKind;
-use super::value::Distinct;
-use super::{Reading, TableOptions, TableReader, recode, spelling};
+use super::value::{Value, folded};
+use super::weights::{PROBABILITY_NAMES, RowWeights};
+use super::{Reading, TableOptions, TableReader, recode};
 use crate::formats::input::InputFile;
-use crate::machine::Unit;
 use crate::table::Cells;
 use crate::{Result, Table};
 use grid::Grid;
 use itertools::Itertools;
 use layout::TextLayout;
-use template::UnitColumn;
-
 use splitter::{is_digits, is_signs};
 
 pub(super) fn read(
@@ -38,18 +40,36 @@ pub(super) fn read(
     known: LayoutHint,
     mut reader: TableReader,
 ) -> Result<Reading> {
-    let lists = if matches!(known, LayoutHint::Nothing) { lists::as_csv(input)? } else { None };
+    let options = reader.options;
+    let input = &input.without_lines(&options.skip);
+    let may_be_lists = matches!(known, LayoutHint::Nothing) && options.delimiter.is_none();
+    let lists = if may_be_lists { lists::as_csv(input)? } else { None };
     let (input, known) = lists.as_ref().map_or((input, known), |csv| (csv, LayoutHint::Commas));
     let known = match known {
         LayoutHint::Nothing if has_one_unit_of_long_states(&reader) => LayoutHint::LongStates,
         known => known,
     };
-    let layout = TextLayout::of(input, known, &mut reader.notes)?;
-    let Some((input, width)) = patterns::expand(input, &layout, &mut reader)? else {
-        return read_laid_out(input, layout, reader);
-    };
-    let options = &TableOptions { weights: Some(width.to_string()), ..reader.options.clone() };
-    read_laid_out(&input, TextLayout::csv(width, false), TableReader { options, ..reader })
+    let mut layout = TextLayout::of(input, known, &mut reader)?;
+    if let Some((input, width, name)) = patterns::expand(input, &layout, &mut reader)? {
+        let column = Some(width.to_string());
+        let options = &TableOptions {
+            weights: column.clone().filter(|_| options.sampling_weights.is_none()),
+            sampling_weights: column.filter(|_| options.sampling_weights.is_some()),
+            distribution: options.distribution
+                || options.sampling_weights.is_none()
+                    && PROBABILITY_NAMES.contains(&&*folded(&name)),
+            ..options.clone()
+        };
+        let mut reader: TableReader<'_> = reader;
+        reader.options = options;
+        return read_laid_out(&input, TextLayout::csv(width, false), &[], reader);
+    }
+    let import_ids = further_headers::pass_over(input, &mut layout, &mut reader)?;
+    // An empty row teaches nothing, but a result for each row needs it.
+    let blank =
+        reader.preprocessing.blank.as_ref().filter(|blank| Value::of(blank) != Value::Missing);
+    layout.keeps_empty_rows = !options.transpose && (blank.is_some() || !reader.is_learning());
+    read_laid_out(input, layout, &import_ids, reader)
 }
 
 fn has_one_unit_of_long_states(reader: &TableReader) -> bool {
@@ -61,39 +81,37 @@ fn has_one_unit_of_long_states(reader: &TableReader) -> bool {
 fn read_laid_out(
     input: &InputFile,
     layout: TextLayout,
+    import_ids: &[String],
     mut reader: TableReader,
 ) -> Result<Reading> {
     let options = reader.options;
-    let grid = Grid::read(input, &layout, &mut reader)?;
+    let mut grid = Grid::read(input, &layout, import_ids, &mut reader)?;
     let columns = grid.contents.iter().enumerate().map(|(place, &kind)| (grid.name(place), kind));
     let mut matched = reader.match_columns(columns, grid.header.is_some())?;
-    states::check_encoding(&grid, &matched)?;
-    let unit_columns = states::spell(&grid, &mut matched, &mut reader)?;
+    let decoders = states::decode(&mut grid, &mut matched, &mut reader)?;
     let Matched { units, sources, absent, weights, .. } = matched;
-    let weights = weights.map(|place| weights::read(&grid, place)).transpose()?;
+    let weights = weights.map(|place| {
+        let rows = counts::patterns_without(&grid, place);
+        RowWeights::of_column(weights::read(&grid, place)?, &rows, options)
+    });
+    let weights = weights.transpose()?;
 
-    let lookup = |(unit, column): (&Unit, &UnitColumn)| {
-        let place = column.source.column()?;
-        let state = |seen: &Distinct| match column.thresholded {
-            true => Some(u8::from(seen.value.number()? >= options.threshold?)),
-            false => spelling::state_of(&unit.spelling, seen),
-        };
-        Some((place, grid.columns[place].lookup(state)))
+    let lookup = |(source, decoder): (&UnitSource, &Decoder)| {
+        let place = source.column()?;
+        Some((place, grid.columns[place].lookup(|seen| decoder.state_of(seen))))
     };
-    let lookups: Vec<_> = units.iter().zip(&unit_columns).map(lookup).collect();
+    let lookups: Vec<_> = sources.iter().zip(&decoders).map(lookup).collect();
     let lookups = lookups.iter().map(|own| own.as_ref().map(|(at, states)| (*at, &states[..])));
     let rows = recode(grid.codes, grid.columns.len(), &lookups.collect_vec())?;
     let mut table = Table::new(units, rows, Cells::States)?;
     if let Some(weights) = weights {
-        table = table.weighted(weights)?;
-    }
-    if reader.machine.is_none() {
-        states::note_doubts(&grid.values, &sources, &table, &mut reader.notes);
+        table = weights.apply(table)?;
     }
     let last_written = grid.contents.iter().rposition(|&content| content != ColumnKind::Nothing);
-    let last = sources.iter().map(|source| source.column()).fold(last_written, Ord::max);
+    let last = sources.iter().map(|source| source.place()).fold(last_written, Ord::max);
     let (has_header, width) = (grid.header.is_some(), last.map_or(0, |last| last + 1));
     let (input, transpose) = (input.clone(), options.transpose);
-    let template = Template { input, layout, transpose, has_header, width, unit_columns };
+    let words = decoders.into_iter().map(|decoder| decoder.words).collect();
+    let template = Template { input, layout, transpose, has_header, width, sources, words };
     Ok(Reading { template: Some(template), ..reader.finish(table, absent) })
 }

@@ -1,6 +1,7 @@
 //! Rewrites a table of patterns and their counts, such as `0110,25`, with a column for each bit.
 
 use super::cell::{push_line, text_of};
+use super::counts::names_counts;
 use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::input::InputFile;
@@ -11,29 +12,28 @@ use csv::ByteRecord;
 use itertools::Itertools;
 
 const SAMPLE_ROWS: usize = 200;
-const WEIGHT_NAMES: [&str; 10] =
-    ["count", "counts", "n", "freq", "frequency", "weight", "weights", "p", "prob", "probability"];
 
 fn is_pattern(text: &str) -> bool {
     let within = |signs: &str| text.chars().all(|sign| signs.contains(sign));
     text.len() > 1 && (within("01?") || within("+-?"))
 }
 
-/// The rows as CSV without a header, and its width; the last column holds the weights. None unless
-/// the table has two columns, of patterns and of numbers.
+/// The rows as CSV without a header, its width, and the name of its last column, which holds the
+/// weights. None unless the table has two columns, of patterns and of numbers.
 pub(super) fn expand(
     input: &InputFile,
     layout: &TextLayout,
     reader: &mut TableReader,
-) -> Result<Option<(InputFile, usize)>> {
+) -> Result<Option<(InputFile, usize, String)>> {
     let options = reader.options;
-    let is_plain = options.categorical.is_empty() && options.threshold.is_none();
+    let is_plain =
+        options.categorical.is_empty() && options.levels.is_empty() && !reader.has_threshold();
     if layout.least_width != 2 || options.transpose || !is_plain {
         return Ok(None);
     }
     let sample = rows(input, layout)?.take(SAMPLE_ROWS).collect::<Result<Vec<_>>>()?;
     let Some((_, first)) = sample.first() else { return Ok(None) };
-    let header = !first.iter().any(|cell| is_pattern(cell));
+    let header = options.header.unwrap_or(!first.iter().any(|cell| is_pattern(cell)));
     let body = &sample[usize::from(header)..];
     let holds_patterns = |place: usize| {
         let cells = || body.iter().map(move |(_, cells)| &cells[place]);
@@ -52,9 +52,9 @@ pub(super) fn expand(
     };
     let Some((place, width)) = (0..2).find_map(holds_patterns) else { return Ok(None) };
     let name = if header { first[1 - place].clone() } else { (2 - place).to_string() };
-    let is_weight = match &options.weights {
+    let is_weight = match options.weights.as_ref().or(options.sampling_weights.as_ref()) {
         Some(given) => folded(given.trim()) == folded(&name),
-        None if header => WEIGHT_NAMES.contains(&&*folded(&name)),
+        None if header => names_counts(&name),
         None => body.iter().any(|(_, cells)| !["0", "1"].contains(&&*cells[1 - place])),
     };
     if !is_weight {
@@ -80,9 +80,10 @@ pub(super) fn expand(
         push_line(&mut csv, (0..width).map(|bit| &pattern[bit..=bit]).chain([&*weight]));
         lines = line;
     }
-    let name = quoted(&name);
-    reader.note(format!("Read each pattern as {width} columns, and column {name} as its weight."));
-    Ok(Some((input.rewritten(csv), width + 1)))
+    let column = quoted(&name);
+    reader
+        .note(format!("Read each pattern as {width} columns, and column {column} as its weight."));
+    Ok(Some((input.rewritten(csv), width + 1, name)))
 }
 
 /// The line and the two cells of each record.

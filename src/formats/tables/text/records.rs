@@ -1,12 +1,12 @@
 //! Streams the records of a text table, all of one width, transposed if that was asked for.
 
-use super::cell::{extent, is_blank};
+use super::cell::{extent, is_blank, line_breaks};
 use super::layout::{TextLayout, uncommented};
 use super::splitter::{SplitError, Splitter};
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::InputFile;
 use crate::formats::tables::{check_width, counted};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 use csv::ByteRecord;
 use std::io::{BufReader, Read};
 
@@ -28,16 +28,34 @@ pub(super) struct Records<'a> {
     given: usize,
     /// The first line that was skipped, as a comment or bare separators, and the number skipped.
     pub skipped: Option<(usize, usize)>,
+    /// The last line that was given or skipped.
+    line: usize,
+    /// A record below empty lines that are still to be given, and its first and last line.
+    ahead: Option<(ByteRecord, usize, usize)>,
 }
 
 impl<'a> Records<'a> {
     pub fn open(input: &'a InputFile, layout: &'a TextLayout, transpose: bool) -> Result<Self> {
         let splitter = Splitter::new(input.lines(TABLE_LINE)?, layout.separator);
-        let mut records = Self { input, layout, splitter, held: None, given: 0, skipped: None };
+        let mut records = Self {
+            input,
+            layout,
+            splitter,
+            held: None,
+            given: 0,
+            skipped: None,
+            line: 0,
+            ahead: None,
+        };
         if transpose {
             let (mut held, mut record) = (Vec::new(), ByteRecord::new());
             while let Some(number) = records.next_line(&mut record)? {
-                let mut cells = Vec::with_capacity(record.as_slice().len() + record.len());
+                let size = record.as_slice().len() + record.len();
+                // Each time that the lines double, there must be room for them to double again.
+                if held.len().is_power_of_two() {
+                    memory::check_reading((held.len() * size) as f64)?;
+                }
+                let mut cells = Vec::with_capacity(size);
                 for cell in &record {
                     cells.extend(cell.iter().map(|&byte| byte.min(CELL_END - 1)));
                     cells.push(CELL_END);
@@ -75,22 +93,55 @@ impl<'a> Records<'a> {
         Some(self.held.as_ref()?.iter().map(|line| line.number).collect())
     }
 
+    fn split(&mut self, record: &mut ByteRecord) -> Result<Option<usize>> {
+        self.splitter.next(record).map_err(|error| match error {
+            SplitError::Io(source) => self.input.failed(source),
+            SplitError::OpenQuote(line) => {
+                self.input.error_at(line, "a quote opens and is never closed; close or remove it")
+            }
+        })
+    }
+
+    /// Like [`split`](Self::split), but each empty line between records is one empty cell.
+    fn split_bare_cells(&mut self, record: &mut ByteRecord) -> Result<Option<usize>> {
+        let (ahead, first, last) = match self.ahead.take() {
+            Some(ahead) => ahead,
+            None => {
+                let Some(last) = self.split(record)? else { return Ok(None) };
+                (record.clone(), last - line_breaks(record), last)
+            }
+        };
+        let empty = (self.line + 1..first).find(|&line| !self.input.skips(line));
+        self.line = empty.unwrap_or(last);
+        if empty.is_some() {
+            self.ahead = Some((ahead, first, last));
+            *record = [""].into_iter().collect();
+        } else {
+            *record = ahead;
+        }
+        Ok(Some(self.line))
+    }
+
     fn next_line(&mut self, record: &mut ByteRecord) -> Result<Option<usize>> {
-        let TextLayout { separator, first_line, width, least_width, .. } = *self.layout;
+        let TextLayout {
+            separator,
+            first_line,
+            width,
+            least_width,
+            header_end,
+            keeps_empty_rows,
+            ..
+        } = *self.layout;
+        let bare_cells = keeps_empty_rows && self.layout.has_bare_cells;
         loop {
-            let line = match self.splitter.next(record) {
-                Ok(Some(line)) => line,
-                Ok(None) => return Ok(None),
-                Err(SplitError::Io(source)) => return Err(self.input.failed(source)),
-                Err(SplitError::OpenQuote(line)) => {
-                    let message = "a quote opens and is never closed; close or remove it";
-                    return Err(self.input.error_at(line, message));
-                }
-            };
-            if self.layout.given_header.is_some() {
+            let line = if bare_cells { self.split_bare_cells(record) } else { self.split(record) };
+            let Some(line) = line? else { return Ok(None) };
+            if self.layout.is_exact {
                 return Ok(Some(line));
-            } else if line < first_line {
+            } else if line < first_line || line > first_line && line <= header_end {
                 continue;
+            } else if keeps_empty_rows && is_blank(record) && (record.len() > 1 || bare_cells) {
+                *record = std::iter::repeat_n("", width).collect();
             } else if line == first_line && self.layout.commented_header {
                 *record = uncommented(record, separator);
             } else if line == first_line && self.layout.short_header {

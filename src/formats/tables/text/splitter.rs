@@ -1,5 +1,6 @@
 //! Splits text into records of cells, counting its lines.
 
+use super::cell::line_breaks;
 use crate::formats::bounds::{TABLE_LINE, too_large};
 use csv::ByteRecord;
 use std::io::{self, Chain, Read, Take};
@@ -55,8 +56,7 @@ impl<R: Read> Splitter<R> {
         let more = read?;
         let next_line = self.reader.position().line() as usize;
         if more && record.as_slice().ends_with(CLOSING) {
-            let breaks = record.as_slice().iter().filter(|&&byte| byte == b'\n').count();
-            return Err(SplitError::OpenQuote(next_line - breaks));
+            return Err(SplitError::OpenQuote(next_line - line_breaks(record)));
         }
         let (text, _) = self.reader.get_mut().get_mut();
         if text.limit() == 0 {

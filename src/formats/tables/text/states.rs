@@ -1,79 +1,251 @@
-//! Checks that each column of a text table can be read as its unit's states.
+//! Gives the cells of a text table their meaning, once each unit has its column.
 
+use super::cell::text_of;
+use super::counts;
 use super::grid::Grid;
-use super::template::UnitColumn;
-
-use crate::formats::number::ThousandsCheck;
-use crate::formats::tables::matching::{Matched, UnitSource};
-use crate::formats::tables::spelling;
-use crate::formats::tables::value::{BadColumn, Distinct, Value};
-use crate::formats::tables::{TableReader, listed, quoted};
+use super::records::Records;
+use crate::formats::number::{self, ThousandsCheck};
+use crate::formats::tables::decoder::{self, Decoder, UnitValues};
+use crate::formats::tables::matching::{Matched, UnitRule, UnitSource};
+use crate::formats::tables::value::{BadColumn, Distinct, Value, is_list, standard_pair};
+use crate::formats::tables::{
+    Declared, TableReader, as_argument, polarity, quoted, spelling, thresholds,
+};
 use crate::machine::Unit;
-use crate::{Message, Result, Setting, Table, message};
+use crate::{Result, Setting, message};
+use itertools::{Itertools, izip};
 
-/// Checks each column against its unit's spelling, which is inferred first if no machine gives it.
-pub(super) fn spell(
-    grid: &Grid,
+/// A column of one value is in doubt if it is empty this much more often than the others.
+const MOST_EXTRA_BLANKS: f64 = 0.1;
+
+/// A decoder for each unit. Without a machine, the units get their spellings too.
+pub(super) fn decode(
+    grid: &mut Grid,
     matched: &mut Matched,
     reader: &mut TableReader,
-) -> Result<Vec<UnitColumn>> {
-    let Matched { units, sources, categorical, .. } = matched;
-    let (mut columns, mut thresholded) = (Vec::new(), Vec::new());
-    for (source, &categorical) in sources.iter().zip(&*categorical) {
-        let values = source.column().map_or(&[][..], |place| &grid.values[place]);
-        let words = values.iter().filter(|seen| seen.value.is_word()).count();
-        let measured = reader.options.threshold.is_some() && !categorical && words < values.len();
-        if let Some(place) = source.column().filter(|_| measured) {
-            check_measurements(grid, place)?;
+) -> Result<Vec<Decoder>> {
+    check_encoding(grid, matched)?;
+    if matched.weights.is_none() {
+        counts::check(grid, matched, reader.machine.is_some())?;
+    }
+    for (unit, source, rule) in izip!(&matched.units, &matched.sources, &mut matched.rules) {
+        if let Some(place) = source.column() {
+            read_marks(grid, place, unit, rule, reader);
+            read_blanks(grid, place, rule, reader);
+            read_lists(grid, place, rule, reader)?;
         }
-        columns.push(if measured { &[] } else { values });
-        thresholded.push(measured);
     }
-    let blame = |misfit: BadColumn| {
-        let place = sources[misfit.column].column().unwrap_or_default();
-        grid.blame(place, misfit.line, misfit.cause)
+    let places = matched.sources.iter().map(|source| source.column()).collect_vec();
+    if reader.machine.is_none() && reader.preprocessing.blank.is_none() {
+        check_blanks(grid, matched)?;
+    }
+    let values = |place: &Option<usize>| place.map_or(&[][..], |place| &grid.values[place]);
+    let columns = UnitValues {
+        values: &places.iter().map(values).collect_vec(),
+        rows: grid.rows(),
+        has_header: grid.header.is_some(),
+        is_array: false,
+        blame: &|bad: BadColumn| {
+            grid.blame(places[bad.column].unwrap_or_default(), bad.line, bad.cause)
+        },
     };
-    if reader.machine.is_none() {
-        spelling::infer(units, &columns, categorical, &mut reader.notes).map_err(blame)?;
-    }
-    let spelled: Vec<_> = units.iter().map(|unit| &unit.spelling).zip(columns).collect();
-    let words = spelling::translate(&spelled).map_err(blame)?;
-    for (source, (_, values)) in sources.iter().zip(spelled) {
-        if let Some((place, last)) = source.column().zip(values.last())
-            && grid.columns[place].overflowed()
-        {
+    let decoders = decoder::decoders(matched, &columns, reader)?;
+    let mut uncut = Vec::new();
+    for (place, decoder) in
+        izip!(&places, &decoders).filter_map(|(place, own)| Some(((*place)?, own)))
+    {
+        let (values, overflowed) = (&grid.values[place], grid.columns[place].overflowed());
+        if let Some(cut) = decoder.cut {
+            let mut points = ThousandsCheck::default();
+            values.iter().for_each(|seen| points.see(seen.line, &seen.text));
+            grid.check_thousands(place, points)?;
+            uncut.extend(
+                (overflowed && Some(cut.on) != reader.preprocessing.threshold)
+                    .then_some((place, cut.on)),
+            );
+        } else if let Some(last) = values.last().filter(|_| overflowed) {
             let cause = "writes its values in too many ways; spell each state in one way";
             return Err(grid.blame(place, last.line, cause));
         }
     }
-    let column = |((&source, words), thresholded)| UnitColumn { source, words, thresholded };
-    Ok(sources.iter().zip(words).zip(thresholded).map(column).collect())
+    cut_again(grid, &uncut, reader).map(|()| decoders)
 }
 
-fn check_measurements(grid: &Grid, place: usize) -> Result<()> {
-    let mut points = ThousandsCheck::default();
-    for seen in &grid.values[place] {
-        if seen.value.is_word() {
+/// A mark such as `NA` is a state where it is declared one, and a label may name a missing code.
+fn read_marks(grid: &mut Grid, place: usize, unit: &Unit, rule: &UnitRule, reader: &TableReader) {
+    let shared = reader.options.levels.iter().filter(|levels| levels.column.is_none());
+    let holds_all = |states: &&Vec<String>| {
+        grid.values[place]
+            .iter()
+            .all(|seen| states.iter().any(|state| Value::of(state) == seen.value))
+    };
+    let states = match (&rule.levels, &rule.declared) {
+        (Some(states), _) => &states[..],
+        _ if reader.machine.is_some() => unit.spelling.words(),
+        (None, Declared::Order(states)) => states,
+        _ => shared.map(|levels| &levels.states).find(holds_all).map_or(&[][..], |states| states),
+    };
+    let labelled =
+        reader.preprocessing.missing.iter().filter(|word| rule.declared.code_of(word) != *word);
+    let labelled = labelled.map(|label| Value::of(rule.declared.code_of(label))).collect_vec();
+    grid.reinterpret(place, |seen| {
+        if labelled.contains(&seen.value) {
+            return Some(Distinct { value: Value::Missing, ..seen.clone() });
+        }
+        let is_state = seen.value == Value::Missing
+            && states.contains(&seen.text)
+            && (rule.levels.is_some() || !reader.options.missing.contains(&seen.text));
+        let value =
+            || Value::of(&seen.text).number().map_or(Value::Word(seen.text.clone()), Value::Number);
+        is_state.then(|| Distinct { value: value(), ..seen.clone() })
+    });
+}
+
+/// Gives empty cells the value of `blank`, in the column's own word for it if it has one.
+fn read_blanks(grid: &mut Grid, place: usize, rule: &mut UnitRule, reader: &TableReader) {
+    let Some(blank) = &reader.preprocessing.blank else { return };
+    let (values, value) = (&grid.values[place], Value::of(blank));
+    let pair = standard_pair(values.iter().map(|seen| &seen.value))
+        .zip(values.first())
+        .zip(value.meaning());
+    let text = pair.map_or(blank.clone(), |((pair, seen), state)| {
+        spelling::in_case_of(&seen.text, pair[state])
+    });
+    // Beside a tick, whatever its word, a blank is off unless it says yes.
+    if let ([tick], None, Declared::Nothing) = (&values[..], pair, &rule.declared)
+        && value != Value::Missing
+        && (tick.value.is_word() || value.is_word())
+    {
+        let mut states = vec![text.clone(), tick.word()];
+        states.rotate_left(usize::from(polarity::sign(blank) > 0));
+        rule.declared = Declared::Order(states);
+    }
+    grid.reinterpret(place, |seen| {
+        seen.text.is_empty().then(|| Distinct::once(Value::of(&text), text.clone(), seen.line))
+    });
+}
+
+/// `1,2` lists two choices of an answer, unless it can only be a number with a decimal comma.
+fn read_lists(grid: &mut Grid, place: usize, rule: &UnitRule, reader: &TableReader) -> Result<()> {
+    let values = &grid.values[place];
+    let with_commas = || values.iter().filter(|seen| seen.text.contains(','));
+    let Some(first) = with_commas().find(|seen| !seen.value.is_word()) else { return Ok(()) };
+    let are_lists = with_commas().all(|seen| is_list(&seen.text))
+        && (!grid.layout.has_decimal_comma()
+            || rule.categorical
+            || with_commas().any(|seen| seen.value.is_word()));
+    match rule.cut {
+        None if are_lists => grid.reinterpret(place, |seen| {
+            is_list(&seen.text)
+                .then(|| Distinct { value: Value::Word(seen.text.clone()), ..seen.clone() })
+        }),
+        Some(cut)
+            if are_lists
+                && !cut.is_named
+                && reader.machine.is_none()
+                && is_chosen_alone(first, values) =>
+        {
+            let name = grid.name(place);
             let cause = message![
                 format!(
-                    "holds {}, which is not a plain number to compare with ",
-                    quoted(&seen.text)
+                    "holds {}, which could list choices or be one number; give ",
+                    quoted(&first.text)
                 ),
-                Setting::Threshold,
-                "; correct it, or write NA if it is missing"
+                message![
+                    Setting::Categorical.with(as_argument(&name)),
+                    " or ",
+                    thresholds::for_column(&name, cut.on)
+                ]
             ];
-            return Err(grid.blame(place, seen.line, cause));
+            return Err(grid.blame(place, first.line, cause));
         }
-        points.see(seen.line, &seen.text);
+        _ => {}
     }
-    grid.check_thousands(place, points)
+    Ok(())
 }
 
-/// Bytes that are not UTF-8 all decode to U+FFFD, which would merge different words.
-pub(super) fn check_encoding(grid: &Grid, matched: &Matched) -> Result<()> {
+/// Whether the last part of a list is no higher than a choice that also stands alone.
+fn is_chosen_alone(list: &Distinct, values: &[Distinct]) -> bool {
+    let last = list.text.rsplit(',').next().and_then(|part| number::parse(part, false));
+    values.iter().any(|seen| !seen.text.contains(',') && seen.value.number() >= last)
+}
+
+/// Refuses a column of one value and many empty cells, which may mean no as well as missing.
+fn check_blanks(grid: &Grid, matched: &Matched) -> Result<()> {
+    let share =
+        |place: usize, text: &str| grid.columns[place].count(text) as f64 / grid.rows() as f64;
+    let places = || matched.sources.iter().filter_map(|source| source.column());
+    let varying = places().filter(|&place| grid.values[place].len() > 1);
+    let shares = varying
+        .map(|place| share(place, "") + share(place, "."))
+        .sorted_by(f64::total_cmp)
+        .collect_vec();
+    let most = shares.get(shares.len() / 2).map_or(0.0, |median| median + MOST_EXTRA_BLANKS);
+    for (place, rule) in places().zip(&matched.rules) {
+        let [tick] = &grid.values[place][..] else { continue };
+        let Some(blank) = ["", "."].into_iter().find(|blank| share(place, blank) > most) else {
+            continue;
+        };
+        if polarity::sign(&tick.text) < 0
+            || rule.levels.is_some()
+            || !matches!(rule.declared, Declared::Nothing) && !blank.is_empty()
+        {
+            continue;
+        }
+        let (cells, remedy) = match blank {
+            "" => ("empty cells", Setting::Blank.with(0)),
+            _ => ("dots", Setting::Levels.with(as_argument(&format!(".,{}", tick.text)))),
+        };
+        let cause = message![
+            format!("holds only {} and {cells}, as ticked boxes do; give ", quoted(&tick.text)),
+            message![
+                remedy,
+                " if those mean no, or ",
+                Setting::Blank.with("NA"),
+                " if they are missing"
+            ]
+        ];
+        return Err(grid.blame(place, tick.line, cause));
+    }
+    Ok(())
+}
+
+/// Reads some columns again, each with its own threshold. The first pass had room for few of their
+/// numbers, and cut the rest at the plain one.
+fn cut_again(grid: &mut Grid, columns: &[(usize, f64)], reader: &TableReader) -> Result<()> {
+    if columns.is_empty() {
+        return Ok(());
+    }
+    let mut records = Records::open(grid.input, grid.layout, grid.column_lines.is_some())?;
+    let mut record = csv::ByteRecord::new();
+    if grid.header.is_some() {
+        records.next(&mut record)?;
+    }
+    for row in grid.codes.chunks_mut(grid.columns.len()) {
+        records.next(&mut record)?;
+        for &(place, on) in columns {
+            let value = || {
+                reader.value_of(
+                    &text_of(record.get(place).unwrap_or_default()),
+                    grid.layout.has_decimal_comma(),
+                )
+            };
+            super::dictionary::cut_again(&mut row[place], value, on);
+        }
+    }
+    Ok(())
+}
+
+/// Bytes that the file's encoding lacks all decode to U+FFFD, which would merge different words.
+fn check_encoding(grid: &Grid, matched: &Matched) -> Result<()> {
     let garbled = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
-    let blame =
-        |place, line| grid.blame(place, line, "is not UTF-8; save the table as CSV in UTF-8");
+    let blame = |place, line| {
+        grid.blame(
+            place,
+            line,
+            "is not in the encoding of the text above it; save the table as CSV in UTF-8",
+        )
+    };
     for place in matched.sources.iter().filter_map(|source| source.column()) {
         if let Some(seen) = grid.values[place].iter().find(|seen| garbled(&seen.text)) {
             return Err(blame(place, seen.line));
@@ -85,32 +257,5 @@ pub(super) fn check_encoding(grid: &Grid, matched: &Matched) -> Result<()> {
     match (0..grid.columns.len()).find(|&place| garbled(&grid.name(place)) && matters(place)) {
         Some(place) => Err(blame(place, grid.layout.first_line)),
         None => Ok(()),
-    }
-}
-
-/// Notes inferred states that may not be what the user meant.
-pub(super) fn note_doubts(
-    values: &[Vec<Distinct>],
-    sources: &[UnitSource],
-    table: &Table,
-    notes: &mut Vec<Message>,
-) {
-    // A number and a word can be two states, or a constant column with a slip in it.
-    let is_word = |unit: &Unit, state| Value::of(unit.spelling.word(state)).is_word();
-    let is_mixed = |unit: &&Unit| unit.state_count() == 2 && is_word(unit, 0) != is_word(unit, 1);
-    let odd: Vec<&Unit> = table.columns().iter().filter(is_mixed).collect();
-    if let Some(first) = odd.first() {
-        let (names, words) =
-            (listed(odd.iter().map(|unit| &unit.name)), listed(first.spelling.words()));
-        notes.push(
-            format!("Took a number and a word ({words}) as the two states of {names}.").into(),
-        );
-    }
-    let mut places = sources.iter().filter_map(|source| source.column());
-    if places.all(|place| values[place].len() < 2) && table.has_gaps() {
-        notes.push(
-            "No column has two values. Empty cells count as missing; if they mean off, write that."
-                .into(),
-        );
     }
 }

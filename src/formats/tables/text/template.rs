@@ -1,27 +1,17 @@
 //! Writes a text table again as CSV, with its gaps filled.
 
-use super::cell::{bare, text_of};
+use super::cell::bare;
 use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::formula_guard::guard;
 use crate::formats::input::InputFile;
 use crate::formats::output::replace;
+use crate::formats::tables::IMPUTATION_COLUMNS;
 use crate::formats::tables::matching::UnitSource;
-use crate::formats::tables::value::Value;
-use crate::machine::Unit;
-use crate::{Result, States};
+use crate::{Result, States, Table, UNKNOWN};
 use csv::ByteRecord;
 use std::io;
 use std::path::Path;
-
-/// Where a unit is in a file, and how its states are written there.
-#[derive(Clone, Debug)]
-pub(super) struct UnitColumn {
-    pub source: UnitSource,
-    pub words: Vec<String>,
-    /// Its cells are measurements, all of which are replaced by states.
-    pub thresholded: bool,
-}
 
 /// Where a table's cells lie in its file.
 #[derive(Clone, Debug)]
@@ -32,15 +22,17 @@ pub(in crate::formats::tables) struct Template {
     pub(super) has_header: bool,
     /// The number of columns, up to the last with a name or any text, or that is a unit's.
     pub(super) width: usize,
-    pub(super) unit_columns: Vec<UnitColumn>,
+    pub(super) sources: Vec<UnitSource>,
+    /// How each unit's states are written in its column.
+    pub(super) words: Vec<Vec<String>>,
 }
 
 impl Template {
-    pub fn write_filled(&self, path: &Path, units: &[Unit], filled: &States) -> Result<()> {
+    pub fn write_filled(&self, path: &Path, table: &Table, filled: &States) -> Result<()> {
         replace(path, |out| {
             let mut writer = csv::Writer::from_writer(out);
             let mut held = Vec::new();
-            self.for_each_record(units, filled, |record| {
+            self.for_each_record(table, self.has_header, filled.rows(), |record| {
                 match self.transpose {
                     true => held.push(record.clone()),
                     false => writer.write_byte_record(record)?,
@@ -54,56 +46,72 @@ impl Template {
         })
     }
 
-    fn for_each_record(
+    /// Writes a line for each row of each copy, even if the file is transposed.
+    pub fn write_imputations(&self, path: &Path, table: &Table, copies: &States) -> Result<()> {
+        let rows = table.rows().len();
+        replace(path, |out| {
+            let mut writer = csv::Writer::from_writer(out);
+            for copy in 0..copies.len() / rows {
+                let states = (0..rows).map(|row| copies.row(copy * rows + row));
+                let mut row = usize::from(copy > 0);
+                self.for_each_record(table, copy == 0, states, |record| {
+                    let numbers = [copy + 1, row].map(|number| number.to_string());
+                    let first =
+                        if row == 0 { IMPUTATION_COLUMNS } else { [&*numbers[0], &*numbers[1]] };
+                    row += 1;
+                    Ok(writer.write_record(first.map(str::as_bytes).into_iter().chain(record))?)
+                })?;
+            }
+            writer.flush()
+        })
+    }
+
+    /// Visits the header if it is wanted, and then each row, with `filled` in the table's gaps.
+    fn for_each_record<'a>(
         &self,
-        units: &[Unit],
-        filled: &States,
+        table: &Table,
+        with_header: bool,
+        filled: impl Iterator<Item = &'a [u8]>,
         mut visit: impl FnMut(&ByteRecord) -> io::Result<()>,
     ) -> io::Result<()> {
         let changed =
             || io::Error::other(self.input.error("the file has changed since it was read"));
         let mut unit_at = vec![None; self.width];
-        for (unit, column) in self.unit_columns.iter().enumerate() {
-            match column.source {
-                UnitSource::Column(place) | UnitSource::Removed(place) => {
-                    unit_at[place] = Some(unit)
-                }
-                UnitSource::Absent => unit_at.push(Some(unit)),
+        for (unit, source) in self.sources.iter().enumerate() {
+            match source.place() {
+                Some(place) => unit_at[place] = Some(unit),
+                None => unit_at.push(Some(unit)),
             }
         }
         let mut records =
             Records::open(&self.input, &self.layout, self.transpose).map_err(io::Error::other)?;
+        let mut next = |record: &mut ByteRecord| records.next(record).map_err(io::Error::other);
         let (mut old, mut new) = (ByteRecord::new(), ByteRecord::new());
-        let header = self.has_header.then_some(None);
-        for states in header.into_iter().chain(filled.rows().map(Some)) {
-            records.next(&mut old).map_err(io::Error::other)?.ok_or_else(changed)?;
+        if self.has_header {
+            next(&mut old)?.ok_or_else(changed)?;
+        }
+        if with_header {
+            for (place, &unit) in unit_at.iter().enumerate() {
+                let name =
+                    unit.map_or((place + 1).to_string(), |unit| table.columns()[unit].name.clone());
+                new.push_field(&guard(
+                    old.get(place).filter(|_| place < self.width).map_or(name.as_bytes(), bare),
+                ));
+            }
+            visit(&new)?;
+        }
+        for (known, states) in table.rows().rows().zip(filled) {
+            next(&mut old)?.ok_or_else(changed)?;
             new.clear();
             for (place, &unit) in unit_at.iter().enumerate() {
-                let cell = old.get(place).filter(|_| place < self.width);
-                let text = match (unit, states) {
-                    (Some(unit), None) if cell.is_none() => units[unit].name.as_bytes(),
-                    (Some(unit), Some(states)) if self.unit_columns[unit].takes_state(cell) => {
-                        self.unit_columns[unit].words[usize::from(states[unit])].as_bytes()
-                    }
-                    _ => bare(cell.unwrap_or_default()),
+                let text = match unit.filter(|&unit| known[unit] == UNKNOWN) {
+                    Some(unit) => self.words[unit][usize::from(states[unit])].as_bytes(),
+                    None => bare(old.get(place).unwrap_or_default()),
                 };
                 new.push_field(&guard(text));
             }
             visit(&new)?;
         }
-        match records.next(&mut old).map_err(io::Error::other)? {
-            None => Ok(()),
-            Some(_) => Err(changed()),
-        }
-    }
-}
-
-impl UnitColumn {
-    fn takes_state(&self, cell: Option<&[u8]>) -> bool {
-        let is_gap = |cell: &[u8]| {
-            self.words.iter().all(|word| word.as_bytes() != cell)
-                && Value::of(&text_of(cell)) == Value::Missing
-        };
-        self.thresholded || matches!(self.source, UnitSource::Removed(_)) || cell.is_none_or(is_gap)
+        next(&mut old)?.map_or(Ok(()), |_| Err(changed()))
     }
 }

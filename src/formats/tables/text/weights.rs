@@ -1,6 +1,6 @@
 //! Reads the column of weights, in a second pass since the first keeps only a byte for each cell.
 
-use super::cell::text_of;
+use super::cell::{is_blank, text_of};
 use super::grid::Grid;
 
 use super::records::Records;
@@ -17,7 +17,8 @@ pub(super) fn read(grid: &Grid, place: usize) -> Result<Vec<f64>> {
     }
     while let Some(line) = records.next(&mut record)? {
         let text = text_of(record.get(place).unwrap_or_default());
-        let weight = number::parse(&text, grid.layout.has_decimal_comma());
+        let weight = number::parse(&text, grid.layout.has_decimal_comma())
+            .or(is_blank(&record).then_some(0.0));
         let Some(weight) = weight.filter(|&weight| weight >= 0.0) else {
             let rule = "a weight must be a number, 0 or more, with no commas between thousands";
             return Err(grid.blame(place, line, format!("holds {}, but {rule}", quoted(&text))));

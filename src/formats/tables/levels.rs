@@ -1,0 +1,148 @@
+//! Finds the order of a column's states, where the user or the column's source declares one.
+
+use super::matching::UnitRule;
+use super::spelling::own_state;
+use super::value::{Distinct, Value};
+use super::{Declared, Levels, TableReader, codes, listed, polarity, quoted};
+use crate::machine::{MAX_STATES, Spelling, Unit};
+use crate::{Error, Message, Result, Setting, message};
+use itertools::Itertools;
+
+/// A column's states in rising order.
+pub(super) struct StateOrder {
+    /// As its cells write them.
+    pub cells: Spelling,
+    /// As its unit names them, which differs where the cells are codes with labels.
+    pub names: Spelling,
+}
+
+impl StateOrder {
+    /// None unless the names can be a unit's.
+    fn new(names: &[String], rule: &UnitRule) -> Option<Self> {
+        let spelled = |words: &[String]| match words {
+            [off, on] if off != on && !rule.categorical => Some(Spelling::binary(off, on)),
+            _ => Spelling::categorical(words).ok(),
+        };
+        let cells = names.iter().map(|name| rule.declared.code_of(name).into()).collect_vec();
+        Some(Self { cells: spelled(&cells)?, names: spelled(names)? })
+    }
+
+    fn lacks<'a>(&self, values: &'a [Distinct]) -> Option<&'a Distinct> {
+        values.iter().find(|seen| own_state(&self.cells, seen).is_none())
+    }
+}
+
+impl Declared {
+    /// The code that has this label, or else the word itself.
+    pub(super) fn code_of<'a>(&'a self, word: &'a str) -> &'a str {
+        let Self::Labels(labels) = self else { return word };
+        let has_label = |(_, label): &&(_, String)| label.to_lowercase() == word.to_lowercase();
+        labels.iter().find(has_label).map_or(word, |(code, _)| code)
+    }
+}
+
+/// Refuses levels that no unit could have, or that reorder the states of a machine's unit.
+pub(super) fn check(reader: &TableReader) -> Result<()> {
+    for Levels { column, states } in &reader.options.levels {
+        let values = states.iter().map(|state| Value::of(state)).collect_vec();
+        if Spelling::categorical(states).is_err() {
+            let cause = format!(" needs from 2 to {MAX_STATES} different states");
+            return Err(Error::invalid(message![Setting::Levels, cause]));
+        }
+        let is_shuffled = |unit: &&Unit| {
+            let own = unit.spelling.words().iter().map(|word| Value::of(word)).collect_vec();
+            own != values
+                && own.len() == values.len()
+                && own.iter().all(|word| values.contains(word))
+        };
+        let mut units =
+            reader.units().filter(|unit| column.as_ref().is_none_or(|name| *name == unit.name));
+        if let Some(unit) = units.clone().find(is_shuffled)
+            && !units.any(|unit| is_spelled(unit, states))
+        {
+            let (name, own) = (quoted(&unit.name), listed(unit.spelling.words()));
+            let cause = format!(" differs from the machine, whose unit {name} has the order {own}");
+            return Err(Error::invalid(message![Setting::Levels, cause, "; leave it out"]));
+        }
+    }
+    Ok(())
+}
+
+fn is_spelled(unit: &Unit, states: &[String]) -> bool {
+    let own = unit.spelling.words().iter().map(|word| Value::of(word));
+    own.eq(states.iter().map(|state| Value::of(state)))
+}
+
+/// The user's levels that are for every column that holds them, less those that only repeat the fit's.
+pub(super) fn shared<'a>(reader: &TableReader<'a>) -> Vec<&'a [String]> {
+    let shared = reader.options.levels.iter().filter(|levels| levels.column.is_none());
+    let is_new = |states: &&[String]| !reader.units().any(|unit| is_spelled(unit, states));
+    shared.map(|levels| &levels.states[..]).filter(is_new).collect()
+}
+
+/// The order that the user gives, or else the value to blame and why. `unit` is the machine's.
+pub(super) fn given(
+    rule: &UnitRule,
+    unit: Option<&Unit>,
+    values: &[Distinct],
+    shared: &[&[String]],
+) -> std::result::Result<Option<StateOrder>, (usize, Message)> {
+    let fits = |order: &StateOrder| {
+        unit.is_none_or(|unit| unit.state_count() == order.cells.words().len())
+    };
+    if let Some(order) = rule.levels.as_ref().and_then(|levels| StateOrder::new(levels, rule)) {
+        let levels = listed(order.names.words());
+        return match order.lacks(values) {
+            Some(seen) => {
+                let cause =
+                    format!("holds {}, which is not among {levels} in ", quoted(&seen.text));
+                Err((
+                    seen.line,
+                    message![
+                        cause,
+                        Setting::Levels,
+                        "; add it there, or ",
+                        codes::give_missing(seen)
+                    ],
+                ))
+            }
+            None if fits(&order) => Ok(Some(order)),
+            None => {
+                let cause = "has another number of states in the machine than in ";
+                Err((values.first().map_or(1, |seen| seen.line), message![cause, Setting::Levels]))
+            }
+        };
+    }
+    if values.is_empty() || rule.cut.is_some_and(|cut| cut.is_named || !cut.is_given) {
+        return Ok(None);
+    }
+    let mut orders = shared.iter().filter_map(|states| StateOrder::new(states, rule));
+    Ok(orders.find(|order| fits(order) && order.lacks(values).is_none()))
+}
+
+/// The order that the column's source gives, if all its values have a place in it.
+pub(super) fn declared(
+    rule: &UnitRule,
+    unit: Option<&Unit>,
+    values: &[Distinct],
+) -> Option<StateOrder> {
+    let names = match (&rule.declared, unit) {
+        (Declared::Labels(_), Some(unit)) => unit.spelling.words().to_vec(),
+        (Declared::Labels(labels), None) => {
+            let labels = labels.iter().map(|(code, label)| (Value::of(code), label));
+            let used = labels.filter(|(code, _)| values.iter().any(|seen| seen.value == *code));
+            let by_code = |a: &(Value, _), b: &(Value, _)| {
+                a.0.number().unwrap_or(0.0).total_cmp(&b.0.number().unwrap_or(0.0))
+            };
+            let mut names = used.sorted_by(by_code).map(|(_, label)| label.clone()).collect_vec();
+            // Yes is on, although many surveys code it 1 and no 2.
+            if names.len() == 2 && polarity::by_meaning(&names[0], &names[1]).is_gt() {
+                names.reverse();
+            }
+            names
+        }
+        (Declared::Order(states), None) => states.clone(),
+        _ => return None,
+    };
+    StateOrder::new(&names, rule).filter(|order| order.lacks(values).is_none())
+}

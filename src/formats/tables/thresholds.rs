@@ -1,0 +1,201 @@
+//! Decides where each unit's numbers are cut, and what a machine must remember of that.
+
+use super::matching::Matched;
+use super::value::{BadColumn, Distinct, is_numbering};
+use super::{TableReader, as_argument, quoted};
+use crate::machine::{Preprocessing, Spelling, Unit, threshold_in};
+use crate::{Message, Setting, message};
+use itertools::Itertools;
+
+/// So many rows of nothing but 0 and 1 are states, and not low scores on a scale.
+const FEWEST_ROWS_OF_STATES: usize = 100;
+/// A higher threshold is for grey levels or measurements, which are never all 0 or 1.
+const LONGEST_SCALE: f64 = 16.0;
+
+/// A unit's threshold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Cut {
+    /// Numbers are on at this value and above.
+    pub on: f64,
+    /// Whether it is from the options, and not from the machine's fit.
+    pub is_given: bool,
+    /// Whether it is for this column alone.
+    pub is_named: bool,
+}
+
+impl Cut {
+    /// The state of a number, or of a word such as `>=2`.
+    pub fn state_of(self, seen: &Distinct) -> Option<u8> {
+        match seen.value.number() {
+            Some(number) => Some(u8::from(number >= self.on)),
+            None => Spelling::cut(self.on).state_of(&seen.text),
+        }
+    }
+
+    /// Whether the values are for cutting. Words such as `yes` and `no` are left alone.
+    pub fn applies_to(self, values: &[Distinct]) -> bool {
+        self.is_given && self.is_named
+            || values.iter().any(|seen| !seen.value.is_word())
+            || values.iter().all(|seen| self.state_of(seen).is_some())
+    }
+
+    /// Whether 0 or −1 is off and 1 is on, so that states pass through it.
+    pub fn keeps_states(self) -> bool {
+        0.0 < self.on && self.on <= 1.0
+    }
+}
+
+/// Whether a unit's states are written as plain numbers, which could pass for measurements.
+pub(super) fn is_numeric(unit: &Unit) -> bool {
+    [Spelling::bits(), Spelling::spins()].contains(&unit.spelling)
+}
+
+/// Whether a plain threshold of their fit was for each unit. Named ones say so in their spelling.
+fn were_cut(units: &[Unit]) -> Vec<bool> {
+    let spelled = units.iter().map(|unit| unit.spelling.threshold().is_some()).collect_vec();
+    if spelled.contains(&true) { spelled } else { units.iter().map(is_numeric).collect() }
+}
+
+/// Each unit's threshold, unless one is given for its own column.
+pub(super) fn cuts(units: &[Unit], reader: &TableReader) -> Vec<Option<Cut>> {
+    let given = reader.options.threshold.map(|on| Cut { on, is_given: true, is_named: false });
+    let Some(fit) = reader.remembered() else { return vec![given; units.len()] };
+    let cut = |(unit, was_cut): (&Unit, bool)| match (fit.thresholds.get(&unit.name), fit.threshold)
+    {
+        (Some(&on), _) => Some(Cut { on, is_given: false, is_named: true }),
+        (None, Some(on)) => {
+            given.or(Some(Cut { on, is_given: false, is_named: false })).filter(|_| was_cut)
+        }
+        (None, None) => given,
+    };
+    units.iter().zip(were_cut(units)).map(cut).collect()
+}
+
+/// Records each threshold that [`cuts`] would not find from the plain one.
+pub(super) fn remember(matched: &Matched, is_new: bool, record: &mut Preprocessing) {
+    let Matched { units, rules, .. } = matched;
+    for (unit, rule, was_cut) in itertools::izip!(units, rules, were_cut(units)) {
+        let expected = record.threshold.filter(|_| was_cut);
+        let own = match rule.cut {
+            Some(cut) if cut.is_given => Some(cut.on),
+            // A cut at 1 leaves 0 and 1 as they are.
+            None if is_new => unit.spelling.threshold().or(expected.map(|_| 1.0)),
+            _ => continue,
+        };
+        match own.filter(|_| own != expected) {
+            Some(on) => record.thresholds.insert(unit.name.clone(), on),
+            None => record.thresholds.remove(&unit.name),
+        };
+    }
+}
+
+/// Settles whether numbers that are all 0 or 1 are to be cut as in the fit, or are states already.
+/// They can be states in an array, or for a unit whose states are written so.
+pub(super) fn settle_doubt(
+    matched: &mut Matched,
+    values: &[&[Distinct]],
+    (rows, is_array): (usize, bool),
+    reader: &mut TableReader,
+) -> Result<(), BadColumn> {
+    let numbers =
+        |place: usize| values[place].iter().filter_map(|seen| Some((seen.value.number()?, seen)));
+    let is_remembered = |&(_, cut): &(usize, Cut)| !cut.is_given;
+    let cuts =
+        matched.rules.iter().enumerate().filter_map(|(place, rule)| Some((place, rule.cut?)));
+    let cuts = cuts.filter(is_remembered).collect_vec();
+    let are_all = |off: f64| {
+        let is_state = |seen: &Distinct| seen.value.number().is_some_and(|x| x == off || x == 1.0);
+        cuts.iter().all(|&(place, _)| values[place].iter().all(is_state))
+    };
+    let conflict = |&(place, cut): &(usize, Cut)| {
+        let differs = |&(number, _): &(f64, _)| (number >= cut.on) != (number == 1.0);
+        numbers(place).find(differs).map(|(_, seen)| (place, cut, seen))
+    };
+    let is_image = reader.machine.is_some_and(|machine| machine.origin.image.is_some());
+    let seem_states =
+        |cut: Cut| rows >= FEWEST_ROWS_OF_STATES || cut.on > LONGEST_SCALE || is_image;
+    let can_be_states = |place: usize| is_array || is_numeric(&matched.units[place]);
+    let doubt = cuts.iter().find_map(conflict).filter(|&(place, cut, _)| {
+        (are_all(0.0) || are_all(-1.0)) && (seem_states(cut) || can_be_states(place))
+    });
+    let Some((column, cut, seen)) = doubt else {
+        let used = cuts.iter().filter(|&&(place, _)| numbers(place).next().is_some());
+        match used.map(|(_, cut)| cut.on).dedup().collect_vec()[..] {
+            [] => {}
+            [on] => reader.note(format!("Numbers are on at {on} and above, as in the fit.")),
+            _ => reader.note("Numbers are cut at each column's threshold, as in the fit."),
+        }
+        return Ok(());
+    };
+    if !(seem_states(cut) && can_be_states(column)) {
+        let name = &matched.units[column].name;
+        let at =
+            |on: f64| if cut.is_named { for_column(name, on) } else { Setting::Threshold.with(on) };
+        let cause = message![
+            format!(
+                "holds {}, which could be a state or a number to cut as in the fit; give ",
+                seen.text
+            ),
+            message![at(cut.on), " to cut the numbers, or ", at(1.0), " if they are states"]
+        ];
+        return Err(BadColumn { column, line: seen.line, cause });
+    }
+    for (place, cut) in cuts {
+        matched.rules[place].cut = Some(Cut { on: 1.0, ..cut });
+    }
+    reader.note("The data holds only the machine's states, so it is not cut as in the fit.");
+    Ok(())
+}
+
+/// Whether a header names variables, and does not only number its columns or pixels.
+pub(super) fn are_named(units: &[Unit]) -> bool {
+    let is_pixel = |name: &str| {
+        let name = name.to_lowercase();
+        name.starts_with("pix")
+            || name.starts_with("px")
+            || name.split('x').all(|part| part.parse::<u32>().is_ok())
+    };
+    let names = || units.iter().map(|unit| &*unit.name);
+    !is_numbering(names()) && 2 * names().filter(|name| is_pixel(name)).count() <= units.len()
+}
+
+/// The value to blame, and why, if a cut would turn a column that varies into a constant.
+pub(super) fn flattening<'a>(
+    name: &str,
+    cut: Cut,
+    values: &'a [Distinct],
+) -> Option<(&'a Distinct, Message)> {
+    let state = values.iter().map(|seen| cut.state_of(seen)).all_equal_value().ok()??;
+    let numbers = values.iter().filter_map(|seen| seen.value.number());
+    let (low, high) = numbers.minmax().into_option().filter(|(low, high)| low < high)?;
+    let state = ["off", "on"][usize::from(state)];
+    let cause = message![
+        format!(
+            "runs from {low} to {high}, so a threshold of {} turns all of it {state}; ",
+            cut.on
+        ),
+        message!["give it another with ", for_column(name, "X"), ", or leave it out with "],
+        Setting::Drop.with(as_argument(name))
+    ];
+    Some((&values[0], cause))
+}
+
+/// The same if an uncut column holds both `>=2` and a number that it covers, as `fill` leaves it.
+pub(super) fn overlap<'a>(name: &str, values: &'a [Distinct]) -> Option<(&'a Distinct, Message)> {
+    values.iter().find_map(|word| {
+        let cut = Cut { on: threshold_in(&word.text)?, is_given: true, is_named: true };
+        let covered =
+            |seen: &&Distinct| !seen.value.is_word() && cut.state_of(seen) == cut.state_of(word);
+        let (both, on) = (&values.iter().find(covered)?.text, cut.on);
+        let cause = format!("holds both {} and {both}; cut it with ", quoted(&word.text));
+        Some((
+            word,
+            message![cause, for_column(name, on), ", or all with ", Setting::Threshold.with(on)],
+        ))
+    })
+}
+
+/// A mention of the threshold for one column.
+pub(super) fn for_column(name: &str, on: impl std::fmt::Display) -> Message {
+    Setting::Threshold.with(as_argument(&format!("{name}={on}")))
+}
