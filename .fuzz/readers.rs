@@ -13,6 +13,17 @@ use std::path::PathBuf;
 const EXTENSIONS: [&str; 12] =
     ["txt", "csv", "gset", "sparse", "bqp", "qubo", "coo", "cnf", "wcnf", "json", "npy", "dat"];
 
+/// What takes a file to the readers of SPSS, Parquet, MATLAB and alignments.
+const STARTS: [&[u8]; 6] = [
+    b"$FL2@(#) SPSS DATA FILE",
+    b"$FL3@(#) SPSS DATA FILE",
+    b"PAR1\x15",
+    b"MATLAB 5.0 MAT-file, whose header has 124 bytes of free text before the version and the \
+      byte order; these words fill them in\0\x01IM",
+    b"A multiple sequence alignment\n",
+    b"ACGU\n",
+];
+
 fuzz_target!(|bytes: &[u8]| -> Corpus {
     let [reader, choice, content @ ..] = bytes else { return Corpus::Reject };
     let (choice, text) = (usize::from(*choice), String::from_utf8_lossy(content));
@@ -20,7 +31,8 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
         0..=2 if may_count_millions(&text) => return Corpus::Reject,
         0 | 1 => problem(content, choice),
         2 => model(content),
-        3 | 4 => table(content, choice, None),
+        3 => table(content, choice, None),
+        4 => table(&[STARTS[choice / 8 % STARTS.len()], content].concat(), choice, None),
         5 => table(content, choice, Some(&machine(choice / 8))),
         6 => cells(&text, choice),
         _ => drop(formats::typed_row(&text, &machine(choice))),
@@ -92,6 +104,8 @@ fn options(choice: usize) -> TableOptions {
         4 => TableOptions { focus: Some("a".into()), ..plain },
         5 => TableOptions { categorical: vec!["all".into()], ..plain },
         6 => TableOptions { drop: vec!["1".into()], ..plain },
+        7 if choice > 191 => TableOptions { unit_axes: vec![2], ..plain },
+        7 => TableOptions { alphabet: "01".parse().ok(), ..plain },
         _ => plain,
     }
 }

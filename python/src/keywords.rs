@@ -7,12 +7,12 @@ use heatbath::api::*;
 use heatbath::chains::Order;
 use heatbath::ensembles::Ensemble;
 use heatbath::equilibrium::Schedule;
-use heatbath::formats::{Format, Loaded, ProblemOptions, TableOptions, Vartype};
+use heatbath::formats::{Format, Levels, Loaded, ProblemOptions, TableOptions, Vartype};
 use heatbath::machine::{Alphabet, Coding};
 use heatbath::{Device, Temperature, evaluate, learn, sample};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyList, PyString, PyTuple};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -30,17 +30,20 @@ pub trait FromKeywords: Sized {
 macro_rules! requests {
     ($(
         $request:ident($($required:ident),*)
-        { $($optional:ident $(= $read:expr)?),* } [$($group:ident),*] $(..$rest:expr)?;
+        { $($optional:ident $(= $read:expr)?),* } [$($group:ident),*] $(..$rest:expr)?
+        $(=> $finish:path)?;
     )*) => {$(
         impl FromKeywords for $request {
             fn take(keywords: &Bound<PyDict>) -> PyResult<Self> {
                 let given = |field| Given::take(keywords, keyword(field));
-                Ok(Self {
+                let request = Self {
                     $($required: given(stringify!($required))?.required()?,)*
                     $($optional: given(stringify!($optional))?.or_default(reader!($($read)?))?,)*
                     $($group: FromKeywords::take(keywords)?,)*
                     $(..$rest)?
-                })
+                };
+                $(let request = $finish(request);)?
+                Ok(request)
             }
         }
     )*};
@@ -59,9 +62,13 @@ requests! {
     Compute() { seed, time, threads, device } [];
     ProblemOptions() { format, maximize, instance, vartype } [];
     TableOptions() {
-        drop, columns, transpose, weights, threshold, categorical, sheet, alphabet, focus,
+        drop, columns, transpose, unit_axes, skip, missing, weights, distribution,
+        sampling_weights, thresholds, levels, categorical, sheet, alphabet, focus,
+        header = |given| given.parsed(parse::yes_or_no).map(Some),
+        blank = |given| given.word().map(Some),
+        delimiter = |given| given.parsed(parse::delimiter).map(Some),
         identity = |given| given.parsed(parse::identity).map(Some)
-    } [] ..Default::default();
+    } [] ..Default::default() => parse::with_plain_threshold;
     Architecture() { hidden, order, connect, from, temperature, no_biases } [];
     InferenceOptions() { sparse, select, gamma, bootstrap, block } [];
     TrainingOptions() { rate, rate_decay, epochs, batch, chains, sweeps, updates } [];
@@ -127,6 +134,15 @@ impl<'py> Given<'py> {
         };
         let Ok(items) = list.try_iter() else { return Ok(vec![self.item(list)]) };
         items.map(|item| Ok(self.item(item?))).collect()
+    }
+
+    /// The keys and values of a dictionary or a Series.
+    fn entries(&self) -> PyResult<Vec<(Self, Self)>> {
+        let entry = |pair: PyResult<Bound<'py, PyAny>>| {
+            let (key, value) = pair?.extract()?;
+            Ok((self.item(key), self.item(value)))
+        };
+        self.value.call_method0("items")?.try_iter()?.map(entry).collect()
     }
 
     /// As a name or a state. A whole float loses its fraction, so that 2.0 names the column 2.
@@ -195,9 +211,11 @@ values! {
     String => |given| given.text();
     Vec<String> => |given| given.items()?.iter().map(Given::word).collect();
     Vec<usize> => |given| given.items()?.iter().map(usize::read).collect();
+    Vec<(String, f64)> => thresholds;
+    Vec<Levels> => levels;
     PathBuf => |given| given.value.extract().map_err(|_| given.refusal("give a path"));
-    Coding, Format, Schedule, Vartype => |given| given.parsed(str::parse);
-    Alphabet, Connect, Device, Ensemble, Order, RecallUpdate => variant;
+    Alphabet, Coding, Format, Schedule, Vartype => |given| given.parsed(str::parse);
+    Connect, Device, Ensemble, Order, RecallUpdate => variant;
     evaluate::Method, learn::Method, learn::Selection, sample::Method => variant;
     Input<Loaded> => |given| match given.value.cast::<Machine>() {
         Ok(machine) => Ok(Self::Memory(machine.get().0.clone())),
@@ -234,9 +252,41 @@ fn assignments(given: &Given) -> PyResult<Vec<Assignment>> {
     if !given.value.hasattr("items")? {
         return Ok(Vec::<String>::read(given)?.iter().map(|word| word.as_str().into()).collect());
     }
-    let named = |pair: PyResult<Bound<PyAny>>| {
-        let (unit, state): (Bound<PyAny>, Bound<PyAny>) = pair?.extract()?;
-        Ok(Assignment { unit: Some(unit.to_string()), state: state.to_string() })
+    let named = |(unit, state): (Given, Given)| Assignment {
+        unit: Some(unit.value.to_string()),
+        state: state.value.to_string(),
     };
-    given.value.call_method0("items")?.try_iter()?.map(named).collect()
+    Ok(given.entries()?.into_iter().map(named).collect())
+}
+
+/// A number for all columns, a dictionary of numbers by column, or a list of either.
+fn thresholds(given: &Given) -> PyResult<Vec<(String, f64)>> {
+    if given.value.hasattr("items")? {
+        let named = |(name, on): (Given, Given)| Ok((name.word()?, f64::read(&on)?));
+        given.entries()?.into_iter().map(named).collect()
+    } else if given.value.is_instance_of::<PyList>() || given.value.is_instance_of::<PyTuple>() {
+        Ok(given.items()?.iter().map(thresholds).collect::<PyResult<Vec<_>>>()?.concat())
+    } else {
+        Ok(vec![given.parsed(parse::threshold)?])
+    }
+}
+
+/// Orders of states: a dictionary of lists by column, one list, or several.
+fn levels(given: &Given) -> PyResult<Vec<Levels>> {
+    let order = |column: Option<String>, list: &Given| match Vec::<String>::read(list)? {
+        states if states.len() < 2 => Err(list.refusal("give two or more states in rising order")),
+        states => Ok(Levels { column, states }),
+    };
+    let is_text = |given: &Given| given.value.is_instance_of::<PyString>();
+    if is_text(given) {
+        return Ok(vec![given.parsed(parse::levels)?]);
+    } else if given.value.is_instance_of::<PyDict>() {
+        let named = |(name, list): (Given, Given)| order(Some(name.word()?), &list);
+        return given.entries()?.into_iter().map(named).collect();
+    }
+    let items = given.items()?;
+    match items.iter().all(|item| !is_text(item) && item.value.try_iter().is_ok()) {
+        true => items.iter().map(|list| order(None, list)).collect(),
+        false => Ok(vec![order(None, given)?]),
+    }
 }

@@ -1,6 +1,6 @@
 //! Values that users may type, in every front end.
 
-use crate::formats::Levels;
+use crate::formats::{Levels, TableOptions};
 use std::time::Duration;
 
 /// A value, or what to give instead.
@@ -39,6 +39,13 @@ pub fn threshold(text: &str) -> ParsedValue<(String, f64)> {
     let (name, on) = text.rsplit_once('=').unwrap_or(("", text));
     let on = on.trim().parse().map_err(|_| "give a number, or NAME=X for one column")?;
     Ok((name.into(), on))
+}
+
+/// One option gives both kinds of threshold: the one without a name is for all columns.
+pub fn with_plain_threshold(mut options: TableOptions) -> TableOptions {
+    let plain = options.thresholds.extract_if(.., |(name, _)| name.is_empty());
+    options.threshold = plain.last().map(|(_, on)| on);
+    options
 }
 
 /// `low,high`, or `mood=low,mid,high` for one column. A state with a comma stands in quotes.

@@ -1,7 +1,8 @@
 //! The groups of options that several commands take.
 
 use super::values::{assignments, choice, file, from_one, options};
-use crate::api::{self, Compute, parse};
+use crate::api::parse::{self, with_plain_threshold};
+use crate::api::{self, Compute};
 use crate::chains::Order;
 use crate::equilibrium::Schedule;
 use crate::formats::{Format, Levels, ProblemOptions, TableOptions, Vartype};
@@ -80,8 +81,8 @@ options! {
         /// fullest]
         #[arg(long, value_name = "NAME")]
         sheet: Option<String>,
-        /// An alignment's letters [default: told from them]
-        #[arg(long, ignore_case = true, value_parser = choice::<Alphabet>())]
+        /// An alignment's letters: protein, rna, dna, or a list such as HP [default: told from them]
+        #[arg(long, value_name = "LETTERS", allow_hyphen_values = true)]
         alphabet: Option<Alphabet>,
         /// Keep an alignment's columns where this sequence has a residue, under its numbers
         #[arg(long, value_name = "ID")]
@@ -148,13 +149,6 @@ options! {
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=Compute::MOST_THREADS.into()))]
         threads: Option<u16>,
     } ..Compute::default();
-}
-
-/// One flag gives both kinds of threshold: the one without a name is for all columns.
-fn with_plain_threshold(mut options: TableOptions) -> TableOptions {
-    let plain = options.thresholds.extract_if(.., |(name, _)| name.is_empty());
-    options.threshold = plain.last().map(|(_, on)| on);
-    options
 }
 
 /// [`TableArgs`], for a command that sums over rows.

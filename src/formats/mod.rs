@@ -4,6 +4,7 @@
 //! and compress it when its name ends in `.gz`. `docs/formats.md` describes each format.
 
 mod bounds;
+mod contain;
 mod formula_guard;
 mod input;
 mod machines;

@@ -2,11 +2,11 @@
 
 use super::BUFFER_BYTES;
 use super::bounds::RatioLimited;
+use super::contain::damaged;
 use super::input::{InputFile, Seekable};
-use crate::{Error, Result};
+use crate::{Result, memory};
 use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
 use std::io::{self, BufReader, Read, Seek, Write};
-use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -36,11 +36,22 @@ fn read_header(input: &InputFile, data: &mut dyn Read) -> Result<NpyHeader> {
     NpyHeader::from_reader(&header[..]).map_err(|source| input.failed(source))
 }
 
+fn header_of(input: &InputFile, dtype: &str, shape: &[u64], order: Order) -> Result<NpyHeader> {
+    let dtype = dtype.parse::<TypeStr>().map_err(|error| input.error(error.to_string()))?;
+    let mut header = Vec::new();
+    let options = npyz::WriteOptions::new_header_only().dtype(DType::Plain(dtype)).shape(shape);
+    let written = options.order(order).writer(&mut header).write_header_only();
+    written.map_err(|source| input.failed(source))?;
+    read_header(input, &mut &header[..])
+}
+
 /// An array whose header has been read and whose numbers have not.
 pub(super) struct Array<'a> {
     input: &'a InputFile,
     header: NpyHeader,
     data: BufReader<Box<dyn Read + 'a>>,
+    /// The numbers, in place of `data`, where another format has decoded them.
+    listed: Option<Box<dyn Iterator<Item = f64> + 'a>>,
 }
 
 impl<'a> Array<'a> {
@@ -49,7 +60,7 @@ impl<'a> Array<'a> {
     }
 
     fn new(input: &'a InputFile, header: NpyHeader, data: Box<dyn Read + 'a>) -> Self {
-        Self { input, header, data: BufReader::with_capacity(BUFFER_BYTES, data) }
+        Self { input, header, data: BufReader::with_capacity(BUFFER_BYTES, data), listed: None }
     }
 
     /// Bare numbers in C order, of a type as NumPy writes it, such as `>f4`.
@@ -59,11 +70,27 @@ impl<'a> Array<'a> {
         dtype: &str,
         shape: &[u64],
     ) -> Result<Self> {
-        let dtype = dtype.parse::<TypeStr>().map_err(|error| input.error(error.to_string()))?;
-        let mut header = Vec::new();
-        let options = npyz::WriteOptions::new_header_only().dtype(DType::Plain(dtype)).shape(shape);
-        options.writer(&mut header).write_header_only().map_err(|source| input.failed(source))?;
-        Self::open(input, Box::new(io::Cursor::new(header).chain(data)))
+        Ok(Self::new(input, header_of(input, dtype, shape, Order::C)?, data))
+    }
+
+    /// Numbers that were of the type `dtype`. The first index runs fastest if `fortran`.
+    pub fn listed(
+        input: &'a InputFile,
+        numbers: impl Iterator<Item = f64> + 'a,
+        dtype: &str,
+        shape: &[usize],
+        fortran: bool,
+    ) -> Result<Self> {
+        let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
+        let order = if fortran { Order::Fortran } else { Order::C };
+        let empty =
+            Self::new(input, header_of(input, dtype, &shape, order)?, Box::new(io::empty()));
+        Ok(Self { listed: Some(Box::new(numbers)), ..empty })
+    }
+
+    /// The type of the numbers as NumPy writes it.
+    pub fn dtype(&self) -> String {
+        self.header.dtype().descr().replace('\'', "")
     }
 
     pub fn shape(&self) -> Vec<usize> {
@@ -77,7 +104,8 @@ impl<'a> Array<'a> {
 
     /// Checks that this many bytes follow, before any work is done for a size that a header claims.
     pub fn prefetch(mut self, bytes: usize) -> Result<Self> {
-        let start = io::Cursor::new(self.next_bytes(bytes)?);
+        let start =
+            io::Cursor::new(self.next_bytes(if self.listed.is_some() { 0 } else { bytes })?);
         Ok(Self { data: BufReader::new(Box::new(start.chain(self.data))), ..self })
     }
 
@@ -108,12 +136,34 @@ impl<'a> Array<'a> {
 
     /// The data of an array that [holds bytes](Self::holds_bytes), in stored order.
     pub fn into_bytes(mut self) -> Result<Vec<u8>> {
+        if let Some(numbers) = self.listed.take() {
+            let mut bytes = Vec::new();
+            memory::reserve(&mut bytes, self.count())?;
+            bytes.extend(numbers.map(|number| number as u8));
+            return Ok(bytes);
+        }
         let bytes = self.next_bytes(self.count())?;
         self.finish().map(|()| bytes)
     }
 
+    /// The numbers in stored order.
+    pub fn into_numbers(self) -> Result<Vec<f64>> {
+        let mut numbers = Vec::new();
+        self.for_each(|number| memory::reserve(&mut numbers, 1).map(|()| numbers.push(number)))?;
+        Ok(numbers)
+    }
+
+    /// The ASCII text of an array that holds one short string.
+    pub fn into_text(self) -> Result<String> {
+        let bytes = self.input.drain(self.data.take(LONGEST_HEADER as u64))?;
+        Ok(bytes.into_iter().filter(|&byte| byte != 0).map(char::from).collect())
+    }
+
     /// Visits the numbers in stored order.
-    pub fn for_each(self, mut visit: impl FnMut(f64) -> Result<()>) -> Result<()> {
+    pub fn for_each(mut self, mut visit: impl FnMut(f64) -> Result<()>) -> Result<()> {
+        if let Some(mut numbers) = self.listed.take() {
+            return numbers.try_for_each(visit);
+        }
         match self.element() {
             Some((TypeChar::Bool, 1)) => self.each(|x: bool| visit(x.into())),
             Some((TypeChar::Uint, 1)) => self.each(|x: u8| visit(x.into())),
@@ -168,7 +218,7 @@ impl<'a> Archive<'a> {
     }
 
     pub fn open(input: &'a InputFile) -> Result<Self> {
-        let zip = ZipArchive::new(input.seekable()?).map_err(|error| damaged(input, error))?;
+        let zip = ZipArchive::new(input.seekable()?).map_err(|error| damaged("archive", error))?;
         let files = zip.file_names().flatten();
         let names: Vec<_> =
             files.filter_map(|name| Some(name.strip_suffix(".npy")?.into())).collect();
@@ -184,7 +234,7 @@ impl<'a> Archive<'a> {
 
     pub fn array(&mut self, name: &str) -> Result<Array<'_>> {
         let file = self.zip.by_name(&format!("{name}.npy"));
-        let mut file = file.map_err(|error| damaged(self.input, error))?;
+        let mut file = file.map_err(|error| damaged("archive", error))?;
         let (header, packed) = (read_header(self.input, &mut file)?, file.compressed_size());
         let size = header.dtype().num_bytes().unwrap_or(1).clamp(1, 8);
         Ok(Array::new(
@@ -193,10 +243,6 @@ impl<'a> Archive<'a> {
             Box::new(RatioLimited::numbers(file, packed, size as u64)),
         ))
     }
-}
-
-fn damaged(input: &InputFile, error: ZipError) -> Error {
-    input.error(format!("the archive is truncated or damaged ({error}); copy or export it again"))
 }
 
 /// Adds an array in C order to an archive.

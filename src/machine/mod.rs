@@ -23,7 +23,7 @@ mod training;
 mod unit;
 
 pub(crate) use adjacency::Adjacency;
-pub use alphabet::Alphabet;
+pub use alphabet::{Alphabet, CustomLetters};
 pub use builder::Builder;
 pub use clause::Literal;
 pub use component::Component;

@@ -61,6 +61,7 @@ fn every_format_gives_the_same_table() {
             .into(),
         format!("{stockholm}a AC--U\nb AGAGU\nc UC-GA\n#=GC RF xx.xx\n//").into(),
         b"CLUSTAL W (1.83)\n\na AC 2\nb AG 2\nc UC 2\n   *\n\na -U\nb GU\nc GA\n".into(),
+        b"Kalign (3.3) multiple sequence alignment\n\na AC-U\nb AGGU\nc UCGA\n".into(),
     ] {
         let shown = String::from_utf8_lossy(&file).into_owned();
         let reading = table_in(file).unwrap_or_else(|error| panic!("{shown:?}: {error}"));
@@ -68,6 +69,50 @@ fn every_format_gives_the_same_table() {
         assert_eq!(Alphabet::of(reading.table.columns()), Some(Alphabet::Rna));
         assert_eq!(reading.row_names, ["a", "b", "c"]);
     }
+}
+
+#[test]
+fn long_sequences_need_no_titles_and_no_known_banner() {
+    let [a, b] = ["MKTAYIAKQRQISFVKSHFSRQ", "MKTA-IAKQRQLSFVKNHFSRQ"];
+    let wanted = spelled(&table_in(fasta(&[a, b])).unwrap().table);
+    for text in [
+        format!("{a}\r\n{b}\r\n\r\n"),
+        format!("PROBCONS version 1.12\n\nx  {a}\ny  {b}\n   **** ***\n"),
+        format!("x {a}\ny {b}\n"),
+    ] {
+        assert_eq!(spelled(&table_in(text).unwrap().table), wanted);
+    }
+    assert_refused(table_in(format!("{a}\n{b}\n{}\n", &a[1..])), &["line 3", "21 columns"]);
+    assert_eq!(
+        glance(&table_in("status\nsingle\ncouple\nsingle\n").unwrap().table),
+        "status: 1 0 1"
+    );
+}
+
+#[test]
+fn a_zero_byte_joins_the_hits_for_one_query() {
+    let table = table_in(">q\nACGU\n>a\nAggC-U\n\0>q\nACGU\n>b\nUCGA\n\0").unwrap().table;
+    assert_eq!(spelled(&table), "1,2,3,4: ACGU AC-U ACGU UCGA");
+    assert_refused(table_in(">q\nACGU\n\0>r\nGGCU\n"), &["line 3", "second alignment"]);
+}
+
+#[test]
+fn an_alphabet_of_the_users_own() {
+    let own =
+        |letters: &str| TableOptions { alphabet: letters.parse().ok(), ..TableOptions::default() };
+    for text in [">a\n01-2\n>b\n2?10\n", "01-2\n2?10\n"] {
+        let table = table_with(text, &own("012")).unwrap().table;
+        assert_eq!(spelled(&table), "1,2,3,4: 01-2 2?10");
+        assert_eq!(table.columns()[0].spelling.words(), ["-", "0", "1", "2"]);
+        let again = read_for(text, &TableOptions::default(), &machine_of(&table)).unwrap();
+        assert_eq!(again.table.rows(), table.rows());
+    }
+    assert_refused(table_with(fasta(&["HPPH", "HPCH"]), &own("HP")), &["(C)", "`alphabet`"]);
+    assert_refused(table_in(fasta(&["ABJOABJO", "BAOJBAOJ"])), &["(B, J, O)", "`alphabet`"]);
+    let votes = TableOptions { categorical: strings(&["all"]), ..TableOptions::default() };
+    assert_eq!(table_with("Y,-\nN,Y\n-,N\n".repeat(9), &votes).unwrap().facts().alphabet, None);
+    assert_eq!("-TGCA".parse::<Alphabet>().unwrap(), Alphabet::Dna);
+    assert_refused("protien".parse::<Alphabet>(), &["protein, rna or dna"]);
 }
 
 #[test]

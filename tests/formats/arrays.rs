@@ -69,7 +69,7 @@ fn arrays_that_are_not_tables_of_states() {
         (floats(&[1, 3], &[0.1, 0.5, 0.9]), "`threshold"),
         (idx(&[1, 2, 2], &[7, 2, 1, 0]), "`threshold"),
         (npy("|u1", &[0, 3], &[]), "empty"),
-        (npy("|u1", &[1, 2, 2, 3], &PIXELS), "reshape"),
+        (npy("|u1", &[1, 2, 2, 3], &PIXELS), "unit_axes"),
         (npy("<U1", &[1, 1], b"y\0\0\0"), "save it as"),
         (npy("|u1", &[1, 3], &BITS), "more data"),
         (npy("|u1", &[1 << 40, 1 << 40], &BITS), "memory"),

@@ -28,7 +28,7 @@ fn malformed_text() {
 fn other_encodings_and_kinds_of_file() {
     let mixed = [format!("é,b\n{}", "n,0\n".repeat(40_000)).as_bytes(), b"n\xe9,1\n"].concat();
     assert_refused(table_in(mixed), &["line 40002", "UTF-8"]);
-    assert_refused(table_in(b"MATLAB 5.0\0\0\x01"), &["MATLAB", "writematrix"]);
+    assert_refused(table_in(b"MATLAB 5.0\0\0\x01"), &["MATLAB", "truncated"]);
     assert_refused(table_in(r#"{"units": [], "terms": []}"#), &["machine", "not a table"]);
     assert_refused(table_in(small_model_file(1, 1, 0.0)), &["machine", "not a table"]);
     assert_refused(table_in(npz(&[])), &["unpack it"]);

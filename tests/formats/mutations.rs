@@ -1,8 +1,9 @@
-//! No bytes make a reader of machines panic: sound files are damaged at random, from one seed.
+//! No bytes make a reader panic: sound files are damaged at random, from one seed.
 
 use crate::categorical_machines::wavy;
 use crate::files::*;
-use heatbath::formats::{Format, read_machine, write_problem};
+use crate::{matlab, sparse, typed, workbooks};
+use heatbath::formats::{Format, TableOptions, read_machine, read_table, write_problem};
 use heatbath::machine::{Alphabet, Graph, Spelling, Unit};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -123,5 +124,41 @@ fn a_damaged_file_is_read_or_refused_by_name() {
             }
         }
         assert!(refusals > ROUNDS / 10, "{name} was refused only {refusals} times");
+    }
+}
+
+#[test]
+fn a_damaged_table_is_read_or_refused_by_name() {
+    let bits = || matlab::dense("x", &[2, 3], &[0, 1, 1, 0, 1, 0]);
+    let cell = r#"<table:table-cell table:number-columns-repeated="2" office:value="1"/>"#;
+    let files = [
+        matlab::mat(&[bits()]),
+        matlab::mat(&[matlab::compressed(bits())]),
+        matlab::mat(&[matlab::sparse(0, &doubles(&[1.0; 3]))]),
+        sparse::archive("coo", &[("data", &[1], &[1.0]), ("coords", &[2, 1], &[1.0, 3.0])]),
+        typed::sav(ambers::Compression::Bytecode, [2.0; 4]),
+        typed::sav(ambers::Compression::Zlib, [2.0; 4]),
+        typed::parquet(parquet::basic::Compression::UNCOMPRESSED),
+        typed::parquet(parquet::basic::Compression::SNAPPY),
+        workbooks::ods(&format!("<table:table-row>{cell}</table:table-row>")),
+        b"ACGU-A\nAGGUCA\nUCGACA\n".into(),
+        b"Kalign multiple sequence alignment\n\na AC 2\nb AG 2\n  *\n\na -U\nb GU\n".into(),
+    ];
+    let (folder, mut random) = (Folder::new(), Xoshiro256PlusPlus::seed_from_u64(2));
+    let read = |bytes: &[u8]| read_table(&folder.file("table", bytes), &TableOptions::default());
+    for sound in files {
+        read(&sound).unwrap();
+        let mut refusals = 0;
+        for _ in 0..ROUNDS {
+            let mut bytes = sound.clone();
+            (0..random.random_range(1..4)).for_each(|_| damage(&mut bytes, &mut random));
+            let outcome = read(&bytes);
+            refusals += usize::from(outcome.is_err());
+            outcome
+                .err()
+                .into_iter()
+                .for_each(|error| assert_refused::<()>(Err(error), &["table"]));
+        }
+        assert!(refusals > ROUNDS / 10, "only {refusals} refusals of {}", sound.escape_ascii());
     }
 }

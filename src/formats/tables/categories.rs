@@ -2,7 +2,7 @@
 
 use super::value::{BadColumn, Distinct, RawColumn, folded, is_list, standard_pair};
 use super::{as_argument, codes, give_threshold, listed, quoted, thresholds};
-use crate::machine::{MAX_STATES, Spelling};
+use crate::machine::{Alphabet, MAX_STATES, Spelling};
 use crate::{Message, Setting, message};
 use itertools::Itertools;
 use std::cell::LazyCell;
@@ -112,8 +112,12 @@ pub(super) fn spelling(values: &[Distinct]) -> Spelling {
             .total_cmp(&number(b))
             .then_with(|| (folded(&a.text), &a.text).cmp(&(folded(&b.text), &b.text)))
     };
-    Spelling::categorical(values.iter().sorted_by(order).map(Distinct::word))
-        .expect("the values differ, and were counted")
+    let mut words = values.iter().sorted_by(order).map(Distinct::word).collect_vec();
+    // With its dash first, a table of -, N and Y would pass for aligned sequences.
+    if words[0] == "-" && matches!(words.concat().parse(), Ok(Alphabet::Custom(_))) {
+        words.rotate_left(1);
+    }
+    Spelling::categorical(words).expect("the values differ, and were counted")
 }
 
 /// The values, commonest first.

@@ -5,6 +5,7 @@ mod arrays;
 mod categories;
 mod cells;
 mod codes;
+mod date;
 mod decoder;
 mod detect;
 mod levels;
@@ -18,6 +19,8 @@ mod spelling;
 mod summary;
 mod text;
 mod thresholds;
+mod typed;
+mod unread;
 mod value;
 mod weights;
 mod workbook;
@@ -39,6 +42,7 @@ use super::wording::{as_argument, counted, give_threshold, listed, quoted};
 use crate::{Error, Machine, Message, Result, States, Table};
 
 use cells::{append_cells, check_cells, check_shape, check_width, recode};
+use date::iso_date;
 use detect::DataFormat;
 use reader::TableReader;
 use std::path::Path;
@@ -67,8 +71,8 @@ pub struct Reading {
     template: Option<text::Template>,
 }
 
-/// Reads delimited text, a workbook, an alignment, idx images, `.npy` or `.npz`, finding each
-/// column's spelling.
+/// Reads delimited text, a workbook, an SPSS or Parquet file, an array or an alignment, finding
+/// each column's spelling.
 pub fn read_table(path: &Path, options: &TableOptions) -> Result<Reading> {
     read(path, options, None).map_err(|error| with_path(error, path))
 }
@@ -80,18 +84,22 @@ pub fn read_table_for(path: &Path, options: &TableOptions, machine: &Machine) ->
 }
 
 fn read(path: &Path, options: &TableOptions, machine: Option<&Machine>) -> Result<Reading> {
-    let (mut input, mut reader) = (InputFile::open(path)?, TableReader::new(options, machine));
-    let kind = DataFormat::of(&input)?;
+    let (input, mut reader) = (InputFile::open(path)?, TableReader::new(options, machine));
+    let kind = DataFormat::of(&input, &reader)?;
     kind.check(options)?;
-    if kind == DataFormat::Workbook {
-        input = workbook::as_csv(&input, options.sheet.as_deref(), &mut reader.notes)?;
+    match kind {
+        DataFormat::Text => reader.preprocessed(|own| text::read(&input, LayoutHint::Nothing, own)),
+        DataFormat::Workbook => {
+            let csv = workbook::as_csv(&input, options.sheet.as_deref(), &mut reader.notes)?;
+            reader.preprocessed(|own| text::read(&csv, LayoutHint::Commas, own))
+        }
+        DataFormat::Spss => typed::read_spss(&input, reader),
+        DataFormat::Parquet => typed::read_parquet(&input, reader),
+        DataFormat::Array => reader.preprocessed(|own| arrays::read(&input, own)),
+        DataFormat::Alignment(dialect) => {
+            reader.preprocessed(|own| alignments::read(&input, dialect, own))
+        }
     }
-    reader.preprocessed(|reader| match kind {
-        DataFormat::Text => text::read(&input, LayoutHint::Nothing, reader),
-        DataFormat::Workbook => text::read(&input, LayoutHint::Commas, reader),
-        DataFormat::Array => arrays::read(&input, reader),
-        DataFormat::Alignment(dialect) => alignments::read(&input, dialect, reader),
-    })
 }
 
 /// Writes the table that was read as CSV, taking its missing cells from `filled`, which has the

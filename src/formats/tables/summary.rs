@@ -19,7 +19,7 @@ pub struct Facts {
     pub missing: usize,
     /// The names of the categorical columns, unless they are the sites of sequences.
     pub categorical: Vec<String>,
-    /// `protein`, `RNA` or `DNA`, for sequences.
+    /// `protein`, `RNA`, `DNA` or `custom`, for sequences.
     pub alphabet: Option<&'static str>,
     /// The identity at which the rows were reweighted.
     pub identity: Option<f64>,
@@ -49,7 +49,9 @@ impl Reading {
         let rows = counted(table.rows().len(), row);
         let size = format!("{rows} of {}", counted(table.columns().len(), column));
         let kind = match (alphabet, table.image) {
-            (Some(alphabet), _) => format!(", read as {}", alignments::alphabet_name(alphabet)),
+            (Some(alphabet), _) => {
+                format!(", read as {}", alignments::described_alphabet(alphabet))
+            }
             (None, Some([height, width])) => format!(", images of {height} × {width}"),
             (None, None) => String::new(),
         };

@@ -18,6 +18,11 @@ fn is_inserted(letter: u8) -> bool {
     letter.is_ascii_lowercase() || letter == b'.'
 }
 
+/// The digits of a custom alphabet count as capitals.
+fn is_capital(letter: &u8) -> bool {
+    letter.is_ascii_uppercase() || letter.is_ascii_digit()
+}
+
 fn aligned_length(sequence: &[u8]) -> usize {
     sequence.iter().filter(|&&letter| !is_inserted(letter)).count()
 }
@@ -25,7 +30,7 @@ fn aligned_length(sequence: &[u8]) -> usize {
 impl Inserts {
     pub fn of(records: &Alignment, input: &InputFile, notes: &mut Vec<Message>) -> Result<Self> {
         let has = |case: fn(&u8) -> bool| records.letters.iter().any(case);
-        let two_cases = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+        let two_cases = has(is_capital) && has(u8::is_ascii_lowercase);
         let written = Lengths::of(records.sequences().map(<[u8]>::len));
         let aligned = two_cases.then(|| Lengths::of(records.sequences().map(aligned_length)));
         let by_case = aligned.filter(|aligned| aligned.usual > 0 && aligned.odd <= written.odd);
@@ -106,7 +111,7 @@ fn aligned_columns(records: &Alignment, width: usize, two_cases: bool) -> Vec<bo
     let mut seen = vec![0; width];
     for sequence in records.sequences() {
         for (seen, letter) in seen.iter_mut().zip(sequence) {
-            *seen |= u8::from(letter.is_ascii_uppercase()) * CAPITAL
+            *seen |= u8::from(is_capital(letter)) * CAPITAL
                 + u8::from(two_cases && letter.is_ascii_lowercase()) * SMALL
                 + u8::from(*letter != b'.') * NO_DOT;
         }

@@ -7,12 +7,23 @@ use itertools::Itertools;
 
 /// Amino acids whose letters are not IUPAC codes for nucleotides.
 const ONLY_IN_PROTEINS: &str = "EFILPQ";
+/// What stands for any letter, in an alphabet that lacks it.
+const WILDCARDS: [char; 3] = ['X', 'N', '?'];
 
 pub(in crate::formats::tables) fn name(alphabet: Alphabet) -> &'static str {
     match alphabet {
         Alphabet::Protein => "protein",
         Alphabet::Rna => "RNA",
         Alphabet::Dna => "DNA",
+        Alphabet::Custom(_) => "custom",
+    }
+}
+
+/// Its name in a sentence.
+pub(in crate::formats::tables) fn described(alphabet: Alphabet) -> String {
+    match alphabet {
+        Alphabet::Custom(_) => format!("the alphabet {}", alphabet.letters()),
+        _ => name(alphabet).into(),
     }
 }
 
@@ -20,6 +31,7 @@ pub(in crate::formats::tables) fn name(alphabet: Alphabet) -> &'static str {
 pub(super) fn states(alphabet: Alphabet) -> [u8; 256] {
     std::array::from_fn(|byte| {
         let letter = match ((byte as u8).to_ascii_uppercase(), alphabet) {
+            (b'*', _) if alphabet.letters().contains('*') => b'*',
             (b'.' | b'~' | b'*', _) => b'-',
             (b'T', Alphabet::Rna) => b'U',
             (b'U', Alphabet::Dna) => b'T',
@@ -73,14 +85,21 @@ impl Letters {
             return Ok(());
         }
         let list = unknown.chars().join(", ");
-        let (count, name) = (counted(self.of(&unknown), "letter"), name(alphabet));
+        let (count, name) = (counted(self.of(&unknown), "letter"), described(alphabet));
+        let stray = self.of(&unknown.replace(WILDCARDS, ""));
         let foreign = if alphabet == Alphabet::Protein { "U" } else { ONLY_IN_PROTEINS };
-        if 10 * self.of(foreign) > self.all() {
+        let is_of_another_kind = match alphabet {
+            Alphabet::Custom(_) => stray > 0,
+            _ => 10 * self.of(foreign) > self.all() || stray >= 10 && 10 * stray > self.all(),
+        };
+        if is_of_another_kind {
             let cause = match given {
                 true => format!("the machine is of {name}, but {count} of the alignment are not"),
                 false => format!("{count} are not those of {name}"),
             };
-            let remedy = (!given).then(|| message!["; choose another ", Setting::Alphabet]);
+            let remedy =
+                message!["; give ", Setting::Alphabet, " another name, or all the letters"];
+            let remedy = (!given).then_some(remedy);
             let cause = message![format!("{cause} ({list})"), remedy.unwrap_or_default()];
             return Err(Error::invalid(cause));
         }

@@ -1,13 +1,14 @@
 //! Turns aligned sequences into a table, with a categorical unit for each site.
 
+mod dialect;
 mod inserts;
 mod letters;
 mod records;
 mod sites;
 mod write;
 
-pub(super) use letters::name as alphabet_name;
-pub(super) use records::Dialect;
+pub(super) use dialect::Dialect;
+pub(super) use letters::{described as described_alphabet, name as alphabet_name};
 pub(crate) use write::is_sequence_path;
 pub(super) use write::write_named;
 pub use write::{check_sequence_units, write_sequences};
@@ -32,7 +33,8 @@ pub(super) fn read(
 ) -> Result<Reading> {
     let TableReader { options, machine, .. } = reader;
     let known = machine.map(|machine| alphabet_of(machine, options)).transpose()?;
-    let mut records = Alignment::read(input, dialect, &mut reader.notes)?;
+    let mut records =
+        Alignment::read(input, dialect, known.or(options.alphabet), &mut reader.notes)?;
     let inserts = Inserts::of(&records, input, &mut reader.notes)?;
     let focus = Focus::find(&records, &inserts, &mut reader)?;
     let sites = Sites::choose(inserts.width, focus.as_ref(), &mut reader)?;
@@ -60,12 +62,12 @@ pub(super) fn read(
 fn alphabet_of(machine: &Machine, options: &TableOptions) -> Result<Alphabet> {
     match Alphabet::of(machine.units()) {
         None => Err(Error::invalid(format!(
-            "this is an alignment, but the machine's {} are not the sites of a protein, RNA or \
-             DNA; give a table, or fit a machine to the alignment",
+            "this is an alignment, but the machine's {} are not the sites of sequences; \
+             give a table, or fit a machine to the alignment",
             counted(machine.graph().visible().len(), "visible unit")
         ))),
         Some(own) if options.alphabet.is_some_and(|given| given != own) => {
-            let cause = format!("the machine is of {}", letters::name(own));
+            let cause = format!("the machine is of {}", letters::described(own));
             Err(Error::invalid(leave_out(cause, Setting::Alphabet)))
         }
         Some(own) => Ok(own),

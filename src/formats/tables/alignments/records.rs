@@ -1,58 +1,20 @@
-//! The named sequences of a FASTA, A2M, A3M, Stockholm or Clustal file, as they are written.
+//! The named sequences of a FASTA, A2M, A3M, Stockholm, Clustal or bare file, as they are written.
 
+use super::dialect::{
+    Dialect, LONGER_THAN_WORDS, is_comment, is_letter, is_stockholm, piece, words,
+};
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::InputFile;
 use crate::formats::tables::{append_cells, check_cells, quoted};
-use crate::{Error, Message, Result};
+use crate::machine::Alphabet;
+use crate::{Error, Message, Result, Setting, memory, message};
 use std::collections::HashMap;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 const MAX_SEQUENCES: usize = 5_000_000;
-/// The bytes that are looked at to tell whether a file is an alignment.
-const HEAD_BYTES: u64 = 1 << 16;
+const SECOND_ALIGNMENT: &str = "a second alignment starts here; give each a file of its own";
 /// Records in which HH-suite keeps secondary structure and the like.
 const ANNOTATIONS: [&str; 6] = ["ss_dssp", "ss_pred", "ss_conf", "sa_dssp", "aa_dssp", "aa_pred"];
-
-/// How an alignment is laid out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::formats::tables) enum Dialect {
-    /// A line `>name` above each sequence, as also in A2M and A3M.
-    Fasta,
-    /// A name and a piece of its sequence on each line, as in Stockholm and Clustal.
-    Blocks,
-}
-
-impl Dialect {
-    pub fn of(input: &InputFile) -> Result<Option<Self>> {
-        let head = input.drain(input.text()?.take(HEAD_BYTES))?;
-        let lines = head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-        let mut lines = lines.filter(|line| !line.is_empty()).peekable();
-        if lines.peek().is_some_and(|line| is_banner(line)) {
-            return Ok(Some(Self::Blocks));
-        }
-        let mut lines = lines.filter(|line| !is_comment(line));
-        // A table's first name or cell may start with `>` too.
-        let is_titled = lines.next().is_some_and(|line| line[0] == b'>');
-        let body: Vec<&[u8]> = lines.filter(|line| line[0] != b'>').collect();
-        let is_split = |line: &[u8]| line.iter().any(|byte| b",;|\t".contains(byte));
-        let has_letters =
-            |line: &&[u8]| line[0].is_ascii_alphabetic() || b"-.~?*".contains(&line[0]);
-        let is_fasta = is_titled
-            && body.first().is_none_or(|line| !is_split(line) && body.iter().any(has_letters));
-        Ok(is_fasta.then_some(Self::Fasta))
-    }
-}
-
-fn is_banner(line: &[u8]) -> bool {
-    let stockholm = line.strip_prefix(b"#").map(<[u8]>::trim_ascii_start);
-    stockholm.is_some_and(|rest| rest.to_ascii_uppercase().starts_with(b"STOCKHOLM 1"))
-        || line.starts_with(b"CLUSTAL ")
-        || line.starts_with(b"MUSCLE (")
-}
-
-fn is_comment(line: &[u8]) -> bool {
-    matches!(line, [b'#' | b';', ..])
-}
 
 #[derive(Default)]
 pub(super) struct Alignment {
@@ -64,14 +26,23 @@ pub(super) struct Alignment {
     ends: Vec<usize>,
     /// Stockholm's `#=GC RF`, which has a gap in each insert column.
     pub reference: Vec<u8>,
+    /// The alphabet that the user or the machine gives, which may have more than letters.
+    known: Option<Alphabet>,
 }
 
 impl Alignment {
-    pub fn read(input: &InputFile, dialect: Dialect, notes: &mut Vec<Message>) -> Result<Self> {
-        let records = match dialect {
-            Dialect::Fasta => Self::from_fasta(input, notes)?,
-            Dialect::Blocks => Self::from_blocks(input)?,
-        };
+    pub fn read(
+        input: &InputFile,
+        dialect: Dialect,
+        known: Option<Alphabet>,
+        notes: &mut Vec<Message>,
+    ) -> Result<Self> {
+        let mut records = Self { known, ..Self::default() };
+        match dialect {
+            Dialect::Fasta => records.read_fasta(input, notes)?,
+            Dialect::Blocks => records.read_blocks(input)?,
+            Dialect::Bare => records.read_bare(input)?,
+        }
         match records.letters.is_empty() {
             true => Err(input.error("the alignment has no sequences")),
             false => Ok(records),
@@ -95,6 +66,7 @@ impl Alignment {
             let cause = format!("an alignment may have at most {MAX_SEQUENCES} sequences");
             return Err(Error::invalid(cause));
         }
+        memory::reserve(&mut self.names, 1)?;
         self.names.push(match name {
             [] => (self.names.len() + 1).to_string(),
             name => String::from_utf8_lossy(name).into_owned(),
@@ -103,66 +75,103 @@ impl Alignment {
         Ok(())
     }
 
-    fn from_fasta(input: &InputFile, notes: &mut Vec<Message>) -> Result<Self> {
-        let (mut records, mut annotations, mut skipping) = (Self::default(), Vec::new(), false);
-        let mut start = 0;
+    fn check_letters(
+        &self,
+        input: &InputFile,
+        line: usize,
+        row: usize,
+        piece: &[u8],
+    ) -> Result<()> {
+        let odd = piece.iter().position(|&byte| !is_letter(byte, self.known));
+        let Some(place) = odd else { return Ok(()) };
+        let sign = String::from_utf8_lossy(&piece[place..]).chars().next().unwrap_or_default();
+        let cause = format!(
+            "sequence {} holds {sign:?}, which is neither a letter nor a gap; correct or remove it",
+            quoted(&self.names[row])
+        );
+        let other = message![", or list all the letters with ", Setting::Alphabet];
+        let other = if sign.is_ascii_digit() { other } else { Message::default() };
+        Err(input.error_at(line, message![cause, other]))
+    }
+
+    /// Adds a line's letters to the last sequence.
+    fn extend(&mut self, input: &InputFile, number: usize, line: &[u8]) -> Result<()> {
+        let Some(row) = self.names.len().checked_sub(1) else { return Ok(()) };
+        for piece in words(line) {
+            self.check_letters(input, number, row, piece)?;
+            append_cells(&mut self.letters, piece.iter().copied())?;
+        }
+        self.ends.truncate(row);
+        self.ends.push(self.letters.len());
+        check_length(input, number, &self.names[row], self.span(row).len())
+    }
+
+    fn read_bare(&mut self, input: &InputFile) -> Result<()> {
+        for_each_line(input, |number, line| match words(line).next() {
+            Some(word) if !is_comment(word) => {
+                self.start(b"", number).and_then(|()| self.extend(input, number, line))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    fn read_fasta(&mut self, input: &InputFile, notes: &mut Vec<Message>) -> Result<()> {
+        let (mut annotations, mut skipping) = (Vec::new(), false);
         for_each_line(input, |number, line| {
-            match line.trim_ascii() {
+            // ColabFold joins the hits from several databases, each part after a zero byte.
+            let zeros = line.iter().take_while(|&&byte| byte == 0).count();
+            match line[zeros..].trim_ascii() {
                 [b'>', title @ ..] => {
                     let name = words(title).next().unwrap_or_default();
+                    let query = self.names.first().filter(|_| zeros > 0);
+                    if query.is_some_and(|query| query.as_bytes() != name) {
+                        return Err(input.error_at(number, SECOND_ALIGNMENT));
+                    }
                     let annotation = ANNOTATIONS.iter().find(|known| known.as_bytes() == name);
                     skipping = annotation.is_some();
                     annotations.extend(annotation.filter(|&name| !annotations.contains(name)));
                     if !skipping {
-                        records.start(name, number)?;
-                        start = records.letters.len();
-                        records.ends.push(start);
+                        self.start(name, number)?;
+                        self.ends.push(self.letters.len());
                     }
+                    Ok(())
                 }
-                line if skipping || is_comment(line) => {}
-                line => {
-                    if let Some((end, name)) = records.ends.last_mut().zip(records.names.last()) {
-                        for piece in words(line) {
-                            check_letters(input, number, name, piece)?;
-                            append_cells(&mut records.letters, piece.iter().copied())?;
-                        }
-                        *end = records.letters.len();
-                        check_length(input, number, name, *end - start)?;
-                    }
-                }
+                line if skipping || is_comment(line) => Ok(()),
+                line => self.extend(input, number, line),
             }
-            Ok(())
         })?;
         if !annotations.is_empty() {
             notes.push(
                 format!("Left out {}: annotation, not sequence.", annotations.join(", ")).into(),
             );
         }
-        Ok(records)
+        Ok(())
     }
 
-    fn from_blocks(input: &InputFile) -> Result<Self> {
-        let (mut records, mut sequences) = (Self::default(), Vec::<Vec<u8>>::new());
+    fn read_blocks(&mut self, input: &InputFile) -> Result<()> {
+        let mut sequences = Vec::<Vec<u8>>::new();
         let (mut rows, mut total) = (HashMap::new(), 0);
         let (mut stockholm, mut ended) = (None, false);
         for_each_line(input, |number, line| {
             let cells: Vec<&[u8]> = words(line).take(4).collect();
-            let (name, piece) = match (&cells[..], stockholm) {
-                ([], _) => return Ok(()),
-                (_, None) => {
-                    stockholm = Some(cells[0][0] == b'#');
+            if stockholm.is_none() && is_stockholm(line) {
+                stockholm = Some(true);
+            } else if stockholm.is_none() && cells.first().is_some_and(|word| !is_comment(word)) {
+                stockholm = Some(false);
+                if piece(line, self.known).is_none_or(|piece| piece.len() < LONGER_THAN_WORDS) {
+                    // This is the banner.
                     return Ok(());
                 }
-                _ if ended => {
-                    let cause = "a second alignment starts here; give each a file of its own";
-                    return Err(input.error_at(number, cause));
-                }
+            }
+            let (name, piece) = match (&cells[..], stockholm) {
+                ([], _) | (_, None) => return Ok(()),
+                _ if ended => return Err(input.error_at(number, SECOND_ALIGNMENT)),
                 ([b"//"], _) => {
                     ended = true;
                     return Ok(());
                 }
                 ([b"#=GC", b"RF", marks], _) => {
-                    return append_cells(&mut records.reference, marks.iter().copied());
+                    return append_cells(&mut self.reference, marks.iter().copied());
                 }
                 ([[b'#', ..], ..], _) => return Ok(()),
                 // Clustal marks conserved columns below a block, and may count letters beside it.
@@ -175,11 +184,11 @@ impl Alignment {
             };
             let row = *rows.entry(name.to_vec()).or_insert(sequences.len());
             if row == sequences.len() {
-                records.start(name, number)?;
+                self.start(name, number)?;
                 sequences.push(Vec::new());
             }
-            check_letters(input, number, &records.names[row], piece)?;
-            check_length(input, number, &records.names[row], sequences[row].len() + piece.len())?;
+            self.check_letters(input, number, row, piece)?;
+            check_length(input, number, &self.names[row], sequences[row].len() + piece.len())?;
             total += piece.len();
             check_cells(total)?;
             append_cells(&mut sequences[row], piece.iter().copied())
@@ -189,10 +198,10 @@ impl Alignment {
             return Err(input.error(cause));
         }
         for sequence in sequences {
-            append_cells(&mut records.letters, sequence.into_iter())?;
-            records.ends.push(records.letters.len());
+            append_cells(&mut self.letters, sequence.into_iter())?;
+            self.ends.push(self.letters.len());
         }
-        Ok(records)
+        Ok(())
     }
 }
 
@@ -211,11 +220,6 @@ fn for_each_line(
     Ok(())
 }
 
-/// MMseqs2 ends each of its alignments with a zero byte.
-fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(|&byte| byte.is_ascii_whitespace() || byte == 0).filter(|word| !word.is_empty())
-}
-
 /// A sequence that is wrapped over many lines has the limit of a single line.
 fn check_length(input: &InputFile, line: usize, name: &str, length: usize) -> Result<()> {
     if length > TABLE_LINE.bytes {
@@ -224,15 +228,4 @@ fn check_length(input: &InputFile, line: usize, name: &str, length: usize) -> Re
         return Err(input.error_at(line, cause));
     }
     Ok(())
-}
-
-fn check_letters(input: &InputFile, line: usize, name: &str, piece: &[u8]) -> Result<()> {
-    let is_known = |byte: &u8| byte.is_ascii_alphabetic() || b"-.~*?".contains(byte);
-    let Some(place) = piece.iter().position(|byte| !is_known(byte)) else { return Ok(()) };
-    let sign = String::from_utf8_lossy(&piece[place..]).chars().next().unwrap_or_default();
-    let cause = format!(
-        "sequence {} holds {sign:?}, which is neither a letter nor a gap; correct or remove it",
-        quoted(name)
-    );
-    Err(input.error_at(line, cause))
 }

@@ -1,5 +1,6 @@
 //! Chooses and names an alignment's sites: all its columns, or the residues of a focus sequence.
 
+use super::dialect::MARKS;
 use super::inserts::Inserts;
 use super::records::Alignment;
 use crate::formats::tables::{TableReader, counted, listed, quoted};
@@ -42,7 +43,7 @@ impl Focus {
         let (mut residues, mut column, mut number) = (Vec::new(), 0, first);
         for (place, &letter) in records.sequence(row).iter().enumerate() {
             let is_aligned = inserts.is_aligned(place, letter);
-            if letter.is_ascii_alphabetic() || letter == b'?' {
+            if letter == b'?' || !MARKS.contains(&letter) {
                 residues.extend(is_aligned.then_some((column, number)));
                 number += step;
             }

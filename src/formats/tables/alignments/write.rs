@@ -14,14 +14,12 @@ pub(crate) fn is_sequence_path(path: &Path) -> bool {
 /// The alphabet in which the visible units can be written as FASTA.
 pub fn check_sequence_units(units: &[Unit]) -> Result<Alphabet> {
     Alphabet::of(units).ok_or_else(|| {
-        Error::invalid(
-            "FASTA is for machines of protein, RNA or DNA; end the output's name in .csv",
-        )
+        Error::invalid("FASTA is for machines of aligned sequences; end the output's name in .csv")
     })
 }
 
 /// Writes FASTA, with records named `sample_1`, `sample_2`, …. An [`UNKNOWN`] cell is X in a
-/// protein, and else N.
+/// protein, N in RNA or DNA, and else `?`.
 pub fn write_sequences(path: &Path, units: &[Unit], states: &States) -> Result<()> {
     write_named(path, units, states, &[])
 }
@@ -38,7 +36,11 @@ pub(in crate::formats::tables) fn write_named(
     if states.width() != units.len() || !states.cells().iter().all(is_state) {
         return Err(Error::invalid("each row must hold a state of each unit"));
     }
-    let unknown = if alphabet == Alphabet::Protein { b'X' } else { b'N' };
+    let unknown = match alphabet {
+        Alphabet::Protein => b'X',
+        Alphabet::Rna | Alphabet::Dna => b'N',
+        Alphabet::Custom(_) => b'?',
+    };
     replace(path, |out| {
         for (index, row) in states.rows().enumerate() {
             match names.get(index) {

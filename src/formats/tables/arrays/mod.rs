@@ -1,32 +1,43 @@
-//! Turns an array of numbers, from an idx, `.npy` or `.npz` file, into a table.
+//! Turns an array of numbers, from an idx, NumPy, scipy or MATLAB file, into a table.
 
+mod choice;
 mod columns;
 mod encoded;
 mod idx;
+mod matlab;
 mod shape;
+mod sparse;
 
 use super::selection::ColumnKind;
 use super::weights::{Patterns, RowWeights};
-use super::{Reading, TableReader, listed, recode};
+use super::{Reading, TableReader, give_threshold, recode};
 use crate::formats::input::InputFile;
 use crate::formats::numpy::{ARRAY_MAGIC, Archive, Array};
+use crate::formats::wording::leave_out;
 use crate::table::Cells;
-use crate::{Error, Message, Result, Table};
+use crate::{Error, Result, Setting, Table, message};
+use choice::{Candidate, choose};
 use encoded::{ColumnUse, Encoded};
 use shape::ArrayShape;
 use std::iter::repeat_n;
 
 pub(super) fn is_at(input: &InputFile) -> bool {
-    idx::is_at(input) || Archive::is_at(input) || input.magic().starts_with(ARRAY_MAGIC)
+    let is_numpy = Archive::is_at(input) || input.magic().starts_with(ARRAY_MAGIC);
+    is_numpy || idx::is_at(input) || matlab::is_at(input)
 }
 
 pub(super) fn read(input: &InputFile, mut reader: TableReader) -> Result<Reading> {
     let mut archive = Archive::is_at(input).then(|| Archive::open(input)).transpose()?;
     let array = match &mut archive {
-        Some(archive) => {
-            let name = data_array(archive, &mut reader.notes)?;
+        Some(archive) if !sparse::is_in(archive) => {
+            let name = data_array(archive, &mut reader)?;
             archive.array(&name)?
         }
+        None if matlab::is_at(input) => matlab::open(input, &mut reader)?,
+        _ if reader.options.sheet.is_some() => {
+            return Err(Error::invalid(leave_out("the file holds one array", Setting::Sheet)));
+        }
+        Some(archive) => sparse::open(input, archive)?,
         None if idx::is_at(input) => idx::open(input)?,
         None => Array::open(input, input.bytes()?)?,
     };
@@ -40,7 +51,7 @@ pub(super) fn from_array(
     mut reader: TableReader,
 ) -> Result<Reading> {
     let TableReader { options, machine, .. } = reader;
-    let shape = ArrayShape::of(&array, options.transpose, machine)?;
+    let shape = ArrayShape::of(&array, options, machine)?;
     let array = array.prefetch(shape.width)?;
     let columns = (1..=shape.width).map(|number| (number.to_string(), ColumnKind::Values));
     let mut matched = reader.match_columns(columns, false)?;
@@ -66,6 +77,8 @@ pub(super) fn from_array(
                         column of weights";
             return Err(Error::invalid(rule));
         }
+        let took = "Took the numbers from 0 to 1 as probabilities of being on; for measurements, ";
+        reader.note(message![took, give_threshold(), "."]);
         (Cells::Grey, for_all(encoded.lookup(|level| level as u8)))
     } else if all_alike && cuts[0].is_some() {
         (Cells::States, for_all(encoded.cut(&mut matched, shape.image.is_some(), &mut reader)?))
@@ -100,22 +113,15 @@ pub(super) fn from_array(
     Ok(reader.finish(table, matched.absent))
 }
 
-/// The only array, or the only one with rows and columns.
-fn data_array(archive: &mut Archive, notes: &mut Vec<Message>) -> Result<String> {
-    let names = archive.names.clone();
-    if let [only] = &names[..] {
-        return Ok(only.clone());
-    }
+fn data_array(archive: &mut Archive, reader: &mut TableReader) -> Result<String> {
     if archive.has("visible_bias") {
         return Err(Error::invalid("this archive is a machine, not a table of data"));
     }
-    let is_table = |name: &&String| archive.array(name).is_ok_and(|array| array.shape().len() > 1);
-    let [name] = names.iter().filter(is_table).collect::<Vec<_>>()[..] else {
-        return Err(Error::invalid(format!(
-            "the archive holds the arrays {}; save the one with the data by itself",
-            listed(&names)
-        )));
+    let names = archive.names.clone().into_iter();
+    let candidate = |name: String| Candidate {
+        shape: archive.array(&name).ok().map(|array| array.shape()),
+        name,
     };
-    notes.push(format!("Read the array {name:?}, the only one with rows and columns.").into());
-    Ok(name.clone())
+    let mut arrays: Vec<Candidate> = names.map(candidate).collect();
+    Ok(arrays.swap_remove(choose(&arrays, reader)?).name)
 }

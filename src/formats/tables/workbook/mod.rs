@@ -1,35 +1,39 @@
-//! Turns a sheet of an Excel workbook into CSV, line for row, so that it is read as text is.
+//! Turns a sheet of an Excel or OpenDocument workbook into CSV, line for row, so that it is read as text is.
+
+mod repeats;
 
 use super::text::push_line;
-use super::{append_cells, counted, listed, quoted};
+use super::{append_cells, counted, iso_date, listed, quoted};
 use crate::formats::bounds::FREELY_UNPACKED;
+use crate::formats::contain::contained;
 use crate::formats::input::{InputFile, Seekable};
-use crate::{Error, Message, Result, Setting, message};
-use calamine::{Data, Reader, SheetType, SheetVisible, Xls, XlsOptions, Xlsx};
+use crate::{Error, Message, Result, Setting, memory, message};
+use calamine::{
+    Data, ExcelDateTime, Ods, Range, Reader, SheetType, SheetVisible, Xls, XlsOptions, Xlsx,
+};
 use itertools::Itertools;
 use std::fmt::{Display, Write};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use zip::ZipArchive;
 
 /// The start of an `.xls` file, and of a workbook that has a password.
 const COMPOUND_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
-/// The most cells from a sheet's first value to its last, without empty rows: all that `.xls` has.
+const ODS_CONTENT: &str = "content.xml";
+/// The most cells from a sheet's first value to its last: all that `.xls` has.
 const MOST_CELLS: usize = 1 << 24;
 /// The most text in a sheet's cells.
 const MOST_TEXT: usize = 1 << 28;
+/// The most bytes that Excel lets a cell hold.
+const LONGEST_CELL: usize = 1 << 17;
+/// How many times its size an `.xls` file may take in memory: 6 bytes can become two cells of 40.
+const XLS_GROWTH: f64 = 16.0;
 /// The highest compression ratio of a workbook larger than [`FREELY_UNPACKED`].
 const HIGHEST_RATIO: u64 = 100;
 
-pub(super) fn is_at(input: &InputFile) -> Result<bool> {
-    if !input.magic().starts_with(b"PK\x03\x04") {
-        return Ok(input.magic().starts_with(COMPOUND_MAGIC));
-    }
-    let Ok(zip) = ZipArchive::new(input.seekable()?) else { return Ok(false) };
-    let has = |name| zip.index_for_name(name).is_some();
-    if has("content.xml") || has("xl/workbook.bin") {
-        return Err(input.error("this kind of workbook is not read; save it as .xlsx or CSV"));
-    }
-    Ok(has("[Content_Types].xml"))
+/// `parts` are the names in the file, if it is a zip archive.
+pub(super) fn is_at(input: &InputFile, parts: &[String]) -> bool {
+    input.magic().starts_with(COMPOUND_MAGIC)
+        || parts.iter().any(|part| part == "[Content_Types].xml" || part == ODS_CONTENT)
 }
 
 /// The `wanted` sheet, or else the visible one with the most values.
@@ -38,7 +42,7 @@ pub(super) fn as_csv(
     wanted: Option<&str>,
     notes: &mut Vec<Message>,
 ) -> Result<InputFile> {
-    let mut book = Book::open(input)?;
+    let mut book = contained("workbook", || Book::open(input))?;
     let all = book.sheets();
     let candidates: Vec<&String> = match wanted {
         Some(wanted) => vec![sheet_named(&all, wanted)?],
@@ -46,7 +50,7 @@ pub(super) fn as_csv(
     };
     let (mut best, mut filled) = (None::<(&String, Sheet)>, Vec::new());
     for name in candidates {
-        let sheet = book.read(name)?;
+        let sheet = contained("workbook", || book.read(name))?;
         filled.extend((!sheet.cells.is_empty()).then_some(name));
         if sheet.cells.len() > best.as_ref().map_or(0, |(_, best)| best.cells.len()) {
             best = Some((name, sheet));
@@ -80,6 +84,7 @@ fn sheet_named<'a>(all: &'a [(String, bool)], wanted: &str) -> Result<&'a String
 enum Book {
     Old(Box<Xls<Box<dyn Seekable>>>),
     New(Box<Xlsx<BufReader<Box<dyn Seekable>>>>),
+    Open(Box<Ods<Box<dyn Seekable>>>),
 }
 
 fn unreadable(cause: impl Display) -> Error {
@@ -92,12 +97,21 @@ fn unreadable(cause: impl Display) -> Error {
 impl Book {
     fn open(input: &InputFile) -> Result<Self> {
         if input.magic().starts_with(COMPOUND_MAGIC) {
+            let size = input.seekable()?.seek(SeekFrom::End(0));
+            memory::check_reading(
+                XLS_GROWTH * size.map_err(|source| input.failed(source))? as f64,
+            )?;
             let mut options = XlsOptions::default();
             options.max_cells = MOST_CELLS;
             let book = Xls::new_with_options(input.seekable()?, options).map_err(unreadable)?;
             return Ok(Self::Old(book.into()));
         }
-        check_unpacked_size(input)?;
+        let mut zip = ZipArchive::new(input.seekable()?).map_err(unreadable)?;
+        check_unpacked_size(&mut zip)?;
+        if let Ok(content) = zip.by_name(ODS_CONTENT) {
+            repeats::check(BufReader::new(content))?;
+            return Ok(Self::Open(Ods::new(input.seekable()?).map_err(unreadable)?.into()));
+        }
         Ok(Self::New(Xlsx::new(BufReader::new(input.seekable()?)).map_err(unreadable)?.into()))
     }
 
@@ -106,6 +120,7 @@ impl Book {
         let sheets = match self {
             Self::Old(book) => book.sheets_metadata(),
             Self::New(book) => book.sheets_metadata(),
+            Self::Open(book) => book.sheets_metadata(),
         };
         let sheets = sheets.iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
         sheets.map(|sheet| (sheet.name.clone(), sheet.visible == SheetVisible::Visible)).collect()
@@ -114,13 +129,8 @@ impl Book {
     fn read(&mut self, name: &str) -> Result<Sheet> {
         let mut sheet = Sheet::default();
         match self {
-            Self::Old(book) => {
-                let range = book.worksheet_range(name).map_err(unreadable)?;
-                let (top, left) = range.start().unwrap_or_default();
-                for (row, column, value) in range.used_cells() {
-                    sheet.add((top + row as u32, left + column as u32), value)?;
-                }
-            }
+            Self::Old(book) => sheet.add_all(&book.worksheet_range(name).map_err(unreadable)?)?,
+            Self::Open(book) => sheet.add_all(&book.worksheet_range(name).map_err(unreadable)?)?,
             // Cell by cell, since a range would hold every empty one too.
             Self::New(book) => {
                 let mut cells = book.worksheet_cells_reader(name).map_err(unreadable)?;
@@ -134,12 +144,15 @@ impl Book {
 }
 
 /// Guards against a zip bomb by unpacking every part, since the declared sizes may be false.
-fn check_unpacked_size(input: &InputFile) -> Result<()> {
-    let mut zip = ZipArchive::new(input.seekable()?).map_err(unreadable)?;
+fn check_unpacked_size(zip: &mut ZipArchive<Box<dyn Seekable>>) -> Result<()> {
     let mut room = FREELY_UNPACKED.max(HIGHEST_RATIO * zip.central_directory_start());
     for index in 0..zip.len() {
         let mut part = zip.by_index(index).map_err(unreadable)?.take(room);
-        room -= io::copy(&mut part, &mut io::sink()).map_err(unreadable)?;
+        let size = io::copy(&mut part, &mut io::sink()).map_err(unreadable)?;
+        room -= size;
+        if part.get_ref().name().is_ok_and(|name| name.ends_with("sharedStrings.xml")) {
+            memory::check_reading(4.0 * size as f64)?;
+        }
         if room == 0 {
             return Err(Error::invalid(format!(
                 "the workbook unpacks to over {HIGHEST_RATIO} times its size; save the sheet as CSV"
@@ -147,6 +160,22 @@ fn check_unpacked_size(input: &InputFile) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn too_full() -> Error {
+    Error::invalid("a sheet holds too much to be read; clear any stray cells, or save it as CSV")
+}
+
+/// Excel stores a date as a count of days, and a time of day or a duration as a fraction of one.
+fn date_or_time(moment: &ExcelDateTime) -> String {
+    if moment.is_duration() || moment.as_f64() < 1.0 {
+        let seconds = (moment.as_f64() * 86_400.0).round() as i64;
+        let (sign, seconds) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
+        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    }
+    let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
+    let time = format!("{hour:02}:{minute:02}:{second:02}.{milli:03}");
+    iso_date(&format!("{year:04}-{month:02}-{day:02} {}", time.trim_end_matches(".000")))
 }
 
 /// The cells that hold anything.
@@ -158,19 +187,33 @@ struct Sheet {
 }
 
 impl Sheet {
+    fn add_all(&mut self, range: &Range<Data>) -> Result<()> {
+        let (top, left) = range.start().unwrap_or_default();
+        range.used_cells().try_for_each(|(row, column, value)| {
+            self.add((top + row as u32, left + column as u32), value)
+        })
+    }
+
     fn add(&mut self, (row, column): (u32, u32), value: &Data) -> Result<()> {
+        if self.text.capacity() - self.text.len() < LONGEST_CELL {
+            memory::check_reading(2.0 * self.text.capacity() as f64)?;
+            self.text.reserve(LONGEST_CELL);
+        }
+        memory::reserve(&mut self.cells, 1)?;
         let start = self.text.len();
         let written = match value {
             Data::Bool(true) => self.text.write_str("TRUE"),
             Data::Bool(false) => self.text.write_str("FALSE"),
             Data::Error(_) => self.text.write_str("#N/A"),
+            Data::DateTime(moment) => self.text.write_str(&date_or_time(moment)),
+            Data::DateTimeIso(moment) => self.text.write_str(&iso_date(moment)),
             value => write!(self.text, "{value}"),
         };
         if written.is_ok() && !self.text[start..].trim().is_empty() {
             self.cells.push([row, column, start as u32, self.text.len() as u32]);
         }
         if self.cells.len() > MOST_CELLS || self.text.len() > MOST_TEXT {
-            return Err(Error::invalid("a sheet holds too much to be read; save it as CSV"));
+            return Err(too_full());
         }
         Ok(())
     }
@@ -180,7 +223,9 @@ impl Sheet {
         let columns = self.cells.iter().map(|&[_, column, ..]| column as usize);
         let (left, right) = columns.minmax().into_option().unwrap_or_default();
         let rows = self.cells.chunk_by(|a, b| a[0] == b[0]);
-        let (height, width) = (rows.clone().count(), right - left + 1);
+        let numbers = self.cells.iter().map(|&[row, ..]| row as usize);
+        let (top, bottom) = numbers.minmax().into_option().unwrap_or_default();
+        let (height, width) = (bottom - top + 1, right - left + 1);
         if height.saturating_mul(width) > MOST_CELLS {
             return Err(Error::invalid(format!(
                 "the sheet's values spread over {} and {}, which is more than {MOST_CELLS} cells; \
@@ -189,11 +234,14 @@ impl Sheet {
                 counted(width, "column")
             )));
         }
-        let (mut csv, mut next_row, mut texts) = (Vec::new(), 0, vec![""; width]);
+        // Each cell has a comma, and the CSV doubles as it grows.
+        memory::check_reading(2.0 * (self.text.len() + height * width) as f64)?;
+        let (mut csv, mut next_row, mut texts) = (Vec::new(), top, vec![""; width]);
+        append_cells(&mut csv, std::iter::repeat_n(b'\n', top))?;
         for cells in rows {
             let row = cells[0][0] as usize;
-            append_cells(&mut csv, std::iter::repeat_n(b'\n', row - next_row))?;
             texts.fill("");
+            (next_row..row).for_each(|_| push_line(&mut csv, texts.iter().copied()));
             for &[_, column, start, end] in cells {
                 texts[column as usize - left] = &self.text[start as usize..end as usize];
             }
