@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from heatbath import _data, _native
 from heatbath._arrays import spelled
 from heatbath._cluster import cluster_of
+from heatbath._frames import index_of
 from heatbath._progress import shown
 from heatbath.results import ConvergenceWarning, HeatbathWarning, Result, Rows
 
@@ -32,8 +33,8 @@ class Reply:
         table = self.products.pop("table")
         copies = self.fields.get("imputations")
         rows = (table.reshape(copies, -1, table.shape[1]) if copies else table).view(kind)
-        is_frame = hasattr(source, "iloc") and source.ndim == 2
-        index = source.index if is_frame and len(source) == rows.shape[-2] else None
+        index = index_of(source)
+        index = index if index is not None and len(index) == rows.shape[-2] else None
         vars(rows).update(names=table.names, index=index)
         result: R = self.filling(rows)
         return result
@@ -61,6 +62,7 @@ def call(command: str, arguments: Mapping[str, Any], finish: Callable[[Reply], T
     """Runs a command on a function's arguments, of which `self` is the machine. After Ctrl-C, the
     best result so far is the exception's `result`."""
     given = dict(arguments)
+    given |= given.pop("reading", {})
     progress, client = given.pop("progress", None), given.pop("client", None)
     if "self" in given:
         given["model"] = given.pop("self")._native

@@ -8,6 +8,7 @@ import numpy as np
 from heatbath import _data, _native
 from heatbath._arrays import Floats, values_of
 from heatbath._data import Data
+from heatbath._frames import is_one_row
 from heatbath._terms import Vartype
 
 
@@ -149,7 +150,7 @@ class Contents:
         """The energy of each row of all the units' states, or of one such row or sequence."""
         rows = [states] if isinstance(states, str) else states
         energies = self._native.energies(_data.states(rows, self._native))
-        return float(energies[0]) if len(energies) == 1 and _data.is_one_row(rows) else energies
+        return float(energies[0]) if len(energies) == 1 and is_one_row(rows) else energies
 
     def __eq__(self, other: object) -> bool:
         return self._native == other._native if isinstance(other, Contents) else NotImplemented

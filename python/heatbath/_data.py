@@ -1,5 +1,6 @@
 """Arrays, sparse matrices, data frames and sequences, as cells that are read like a file's."""
 
+import math
 import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from heatbath import _native
 from heatbath._arrays import plain, reals, values_of
+from heatbath._frames import aligned, encoded, index_of, is_one_row, labelled_columns
 from heatbath.results import Rows
 
 Data: TypeAlias = Any
@@ -16,45 +18,38 @@ Data: TypeAlias = Any
 sequences in a list or a dictionary, or the path of a file."""
 
 _TABLES = ("data", "cues", "sequence", "valid")
-_OWN_READING = ("threshold", "categorical")
+_OWN_READING = ("threshold", "categorical", "levels")
+_WEIGHTS = ("weights", "sampling_weights")
 
 
-def is_one_row(data: Any) -> bool:
-    if isinstance(data, Mapping):
-        return all(np.ndim(value) == 0 for value in data.values())
-    if hasattr(data, "ndim"):
-        return bool(data.ndim == 1)
-    return isinstance(data, list | tuple) and all(map(np.isscalar, data[:1]))
+def _columns(labels: Any, columns: Any, machine: _native.Machine | None) -> _native.Cells:
+    names = None if labels is None else [str(label) for label in labels]
+    if names and machine is not None:
+        _check_numbers(names, machine)
+    return _native.Cells.of_columns(names, [encoded(column) for column in columns])
 
 
-def _column(column: Any) -> tuple[list[str], NDArray[np.uint32]]:
-    """A column's different words, of which the first is a gap, and each cell's place among them."""
-    if hasattr(column, "factorize"):
-        codes, values = column.factorize()
-        return ["", *map(str, values.to_numpy())], plain(codes + 1, np.uint32)
-    if np.ndim(column) != 1:
-        raise ValueError("each column of the data must be a list of cells")
-    places = {"": 0}
-    words = ("" if cell is None else str(cell) for cell in column)
-    codes = [places.setdefault(word, len(places)) for word in words]
-    return list(places), plain(codes, np.uint32)
-
-
-def _columns(names: Any, columns: Any, machine: _native.Machine | None) -> _native.Cells:
-    if names is not None:
-        counted = all(not isinstance(name, str) and name == k for k, name in enumerate(names))
-        names = [str(name) for name in names]
-        # A frame that was given no names numbers its columns from 0, and heatbath from 1.
-        if counted and (machine is None or not set(names) <= set(machine.names())):
-            names = None
-    return _native.Cells.of_columns(names, [_column(column) for column in columns])
+def _check_numbers(names: list[str], machine: _native.Machine) -> None:
+    """Labels that are some of the machine's numbers and some others would go by position. That is
+    right only for a frame that was given no labels, and so counts from 0."""
+    hidden = set(machine.hidden())
+    units = {name for place, name in enumerate(machine.names()) if place not in hidden}
+    strays, lacking = set(names) - set(machine.names()), units - set(names)
+    is_unlabelled = names == [str(place) for place in range(len(names))]
+    are_numbers = all(name.isdigit() for name in {*names, *units})
+    if are_numbers and strays and lacking and lacking != units and not is_unlabelled:
+        raise ValueError(
+            f"the data has a column {min(strays)} but none for the machine's unit {min(lacking)}; "
+            "relabel its columns, or give its .to_numpy() to go by position"
+        )
 
 
 def _dense(matrix: Any) -> NDArray[Any]:
-    rows, columns = matrix.shape
-    if rows * columns > _native.MAX_CELLS:
-        raise ValueError(f"{rows} × {columns} cells are more than the {_native.MAX_CELLS} allowed")
-    matrix = matrix.tocoo().tocsr()
+    if math.prod(matrix.shape) > _native.MAX_CELLS:
+        size = " × ".join(map(str, matrix.shape))
+        raise ValueError(f"{size} cells are more than the {_native.MAX_CELLS} allowed")
+    matrix = matrix.tocoo(copy=True)
+    matrix.sum_duplicates()
     small = np.isin(matrix.data, (-1, 0, 1)).all() and matrix.dtype != bool
     dense: NDArray[Any] = (matrix.astype(np.int8) if small else matrix).toarray()
     return dense
@@ -75,7 +70,7 @@ def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _nat
     if np.ma.is_masked(data):
         data = np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)
     try:
-        array = _dense(data) if hasattr(data, "tocoo") and data.ndim == 2 else np.asarray(data)
+        array = _dense(data) if hasattr(data, "tocoo") else np.asarray(data)
     except ValueError as error:
         if "inhomogeneous" not in str(error):
             raise
@@ -101,7 +96,7 @@ def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _nat
 
 
 def _sequences(data: Any, machine: _native.Machine | None) -> list[tuple[str, str]] | None:
-    if not isinstance(data, Mapping | list | tuple) or not data:
+    if not isinstance(data, Mapping | list | tuple) or hasattr(data, "tocoo") or not data:
         return None
     records = list(data.items() if isinstance(data, Mapping) else enumerate(data, 1))
     if not all(isinstance(sequence, str) for _, sequence in records):
@@ -122,18 +117,10 @@ def cells(data: Data, machine: _native.Machine | None, as_written: bool = False)
         numbered = data.names == [str(number + 1) for number in range(data.shape[1])]
         if not numbered and not _are_probabilities(data, machine):
             return _columns(data.names, np.asarray(data).T.tolist(), machine)
-    if hasattr(data, "items"):
-        names, columns = [name for name, _ in data.items()], [part for _, part in data.items()]
-        if is_one_row(data):
-            if machine is None:
-                raise ValueError("the data needs rows and columns, but this is a single list")
-            columns = [[cell] for cell in columns]
-        return _columns(names, columns, machine)
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return _columns(data.dtype.names, [data[name] for name in data.dtype.names], machine)
-    if hasattr(data, "columns"):
-        names = list(getattr(data, "column_names", data.columns))
-        return _columns(names, [np.asarray(data[name]) for name in names], machine)
+    if table := labelled_columns(data):
+        if machine is None and hasattr(data, "items") and is_one_row(data):
+            raise ValueError("the data needs rows and columns, but this is a single list")
+        return _columns(*table, machine)
     return _array(data, machine, as_written)
 
 
@@ -143,17 +130,22 @@ def convert_tables(given: dict[str, Any], machine: _native.Machine | None) -> No
     tables = [keyword for keyword in _TABLES if keyword in given]
     if not tables:
         return
-    as_written = any(given[keyword] is not None for keyword in _OWN_READING)
+    as_written = any(given.get(keyword) is not None for keyword in _OWN_READING)
     as_written |= machine is not None and machine.has_threshold()
-    weights = given.pop("weights") if np.ndim(given["weights"]) > 0 else None
+    weights = {
+        keyword: given.pop(keyword) for keyword in _WEIGHTS if np.ndim(given.get(keyword, 0))
+    }
     for keyword in tables:
-        if not isinstance(given[keyword], str | os.PathLike | None):
-            given[keyword] = cells(given[keyword], machine, as_written)
-            if weights is not None:
-                given[keyword].set_weights(reals(weights, "weights="))
-        elif weights is not None:
-            raise ValueError("a list of weights= needs data in memory; or name a column")
-        weights = None
+        data = given[keyword]
+        if not isinstance(data, str | os.PathLike | None):
+            given[keyword] = cells(data, machine, as_written)
+            index = None if given.get("transpose") else index_of(data)
+            for name, numbers in weights.items():
+                numbers = reals(aligned(numbers, index, f"{name}="), f"{name}=")
+                given[keyword].set_weights(numbers, name == "sampling_weights")
+        elif weights:
+            raise ValueError(f"a list of {min(weights)}= needs data in memory; or name a column")
+        weights = {}
 
 
 def states(rows: Data, machine: _native.Machine, seed: int | None = None) -> NDArray[np.uint8]:

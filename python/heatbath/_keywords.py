@@ -3,7 +3,10 @@
 import functools
 import inspect
 from collections.abc import Callable
+from inspect import Parameter
 from typing import ParamSpec, TypeVar
+
+from heatbath.options import Reading
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,10 +29,19 @@ _HELP = {
     "columns": "Keep only these columns.",
     "transpose": "The data has a row, not a column, for each unit.",
     "weights": "How many times each row counts: a column's name, or a number for each row.",
-    "threshold": "Numbers are on at this value and above; by default the machine's own.",
+    "distribution": "The weights are an exact distribution, though they could be a survey's.",
+    "sampling_weights": "Survey weights: a column's name, or a number for each row.",
+    "missing": "These values are missing, as in [-99, 999].",
+    "blank": "An empty cell has this value, as in tick-box exports.",
+    "skip": "Lines of a file to leave out, counted from 1.",
+    "header": "Whether a file's first row names its columns; by default that is told from it.",
+    "delimiter": "The character between a file's cells; by default it is told from the file.",
+    "levels": 'States in rising order: ["low", "high"], or {"mood": ["low", "mid", "high"]}.',
+    "threshold": 'Numbers are on at this value and above: 2, or {"age": 40} for single columns.',
     "categorical": 'Give each value of these columns, or of "all", a state.',
-    "sheet": "A workbook's sheet, by name or number; by default the fullest.",
-    "alphabet": 'An alignment\'s letters: "protein", "rna" or "dna".',
+    "sheet": "A workbook's sheet, by name or number, or the variable of a .mat or .npz file.",
+    "unit_axes": "The axes of an array, from 1, along which its units lie.",
+    "alphabet": 'An alignment\'s letters: "protein", "rna", "dna", or the letters themselves.',
     "focus": "Keep an alignment's columns where this sequence has a residue.",
     "identity": "Rows that agree in this share of columns count as one; 0.8 to fit an alignment.",
     "maximize": "Maximise the objective.",
@@ -42,6 +54,7 @@ _HELP = {
     "client": "A Dask client, over whose workers the work is spread.",
 }
 _ELSEWHERE_CALLED = {"n": "count", "size": "count", "n_samples": "count", "random_state": "seed"}
+_ELSEWHERE_CALLED |= {"sep": "delimiter", "na_values": "missing", "skiprows": "skip"}
 _OF_FILES = ("format", "instance", "vartype")
 """They say how a machine's file is read, and a method's machine has been read already."""
 
@@ -55,10 +68,25 @@ def _hint(keyword: str, known: tuple[str, ...]) -> str:
     return f"did you mean {near[0]}=?" if near else "help() lists those it has"
 
 
+def _signature(function: Callable[..., object]) -> inspect.Signature:
+    """With `**reading` spelled out, for `help` and for completion in a notebook."""
+    signature = inspect.signature(function)
+    parameters = dict(signature.parameters)
+    if parameters.pop("reading", None):
+        for name, kind in Reading.__annotations__.items():
+            parameters[name] = Parameter(
+                name,
+                Parameter.KEYWORD_ONLY,
+                default=False if kind is bool else None,
+                annotation=kind,
+            )
+    return signature.replace(parameters=list(parameters.values()))
+
+
 def command(function: Callable[P, T]) -> Callable[P, T]:
     """Ends a docstring with the keywords that it does not explain, and refuses unknown ones."""
-    code, text = function.__code__, inspect.getdoc(function) or ""
-    known = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    signature, text = _signature(function), inspect.getdoc(function) or ""
+    known = tuple(signature.parameters)
     shared = [name for name in known if name in _HELP and f"\n    {name}: " not in text]
     heading = [] if "\nArgs:" in text else ["", "Args:"]
     function.__doc__ = "\n".join([text, *heading, *(f"    {k}: {_HELP[k]}" for k in shared)])
@@ -67,7 +95,9 @@ def command(function: Callable[P, T]) -> Callable[P, T]:
     def checked(*operands: P.args, **keywords: P.kwargs) -> T:
         for name in keywords:
             if name not in known:
-                raise TypeError(f"{code.co_name} has no keyword {name!r}; {_hint(name, known)}")
+                hint = _hint(name, known)
+                raise TypeError(f"{function.__name__} has no keyword {name!r}; {hint}")
         return function(*operands, **keywords)
 
+    vars(checked)["__signature__"] = signature
     return checked

@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from heatbath import results
 from heatbath._call import Reply, call, warn
 from heatbath._contents import Contents
 from heatbath._data import Data
+from heatbath._filling import overlaid
 from heatbath._keywords import command
 from heatbath._progress import Progress
-from heatbath.options import Columns, Device, Identity, Path, States, Weights
+from heatbath.options import Device, Identity, Path, Reading, States
 
 
 def _described(reply: Reply) -> results.Description:
     return reply.filling(results.Wells() if "wells" in reply.fields else results.Description())
+
+
+def _filled(reply: Reply, data: Data, keeps_cells: bool) -> results.Filled:
+    gaps, sources = reply.products.pop("gaps"), reply.products.pop("sources")
+    filled = reply.rows(results.Filled, data)
+    return (
+        overlaid(filled, data, gaps.reshape(-1, len(sources)), sources) if keeps_cells else filled
+    )
 
 
 class Commands(Contents):
@@ -94,15 +103,6 @@ class Commands(Contents):
         effort: float = 1.0,
         sweeps: int | None = None,
         chains: int | None = None,
-        drop: Columns | None = None,
-        columns: Columns | None = None,
-        transpose: bool = False,
-        weights: Weights | None = None,
-        threshold: float | None = None,
-        categorical: Columns | None = None,
-        sheet: str | int | None = None,
-        alphabet: str | None = None,
-        focus: str | None = None,
         identity: Identity | None = None,
         maximize: bool = False,
         output: Path | None = None,
@@ -112,6 +112,7 @@ class Commands(Contents):
         device: Device = "cpu",
         progress: Progress = None,
         client: Any = None,
+        **reading: Unpack[Reading],
     ) -> results.Score:
         """Finds log Z and, with data, its log-likelihood.
 
@@ -131,15 +132,6 @@ class Commands(Contents):
         noise: float | None = None,
         probabilities: bool = False,
         imputations: int | None = None,
-        drop: Columns | None = None,
-        columns: Columns | None = None,
-        transpose: bool = False,
-        weights: Weights | None = None,
-        threshold: float | None = None,
-        categorical: Columns | None = None,
-        sheet: str | int | None = None,
-        alphabet: str | None = None,
-        focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
         time: float | None = None,
@@ -148,6 +140,7 @@ class Commands(Contents):
         device: Device = "cpu",
         progress: Progress = None,
         client: Any = None,
+        **reading: Unpack[Reading],
     ) -> results.Filled:
         """Gives each missing cell its likeliest state, which also classifies.
 
@@ -157,22 +150,15 @@ class Commands(Contents):
             probabilities: Give each cell's chance of being on, or of each state.
             imputations: Give so many copies of the table, each with its gaps drawn afresh.
         """
-        return call("fill", locals(), lambda reply: reply.rows(results.Filled, data))
+        given = dict(locals())
+        keeps_cells = not (probabilities or reading.get("transpose")) and noise is None
+        return call("fill", given, lambda reply: _filled(reply, data, keeps_cells))
 
     @command
     def features(
         self,
         data: Data,
         *,
-        drop: Columns | None = None,
-        columns: Columns | None = None,
-        transpose: bool = False,
-        weights: Weights | None = None,
-        threshold: float | None = None,
-        categorical: Columns | None = None,
-        sheet: str | int | None = None,
-        alphabet: str | None = None,
-        focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
         time: float | None = None,
@@ -181,6 +167,7 @@ class Commands(Contents):
         device: Device = "cpu",
         progress: Progress = None,
         client: Any = None,
+        **reading: Unpack[Reading],
     ) -> results.Features:
         """Finds each hidden unit's probability of being on, given each row.
 
@@ -197,15 +184,6 @@ class Commands(Contents):
         update: Literal["asynchronous", "synchronous", "continuous"] = "asynchronous",
         temperature: float | None = None,
         activities: bool = False,
-        drop: Columns | None = None,
-        columns: Columns | None = None,
-        transpose: bool = False,
-        weights: Weights | None = None,
-        threshold: float | None = None,
-        categorical: Columns | None = None,
-        sheet: str | int | None = None,
-        alphabet: str | None = None,
-        focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
         time: float | None = None,
@@ -213,6 +191,7 @@ class Commands(Contents):
         threads: int | None = None,
         progress: Progress = None,
         client: Any = None,
+        **reading: Unpack[Reading],
     ) -> results.Memories:
         """Settles each cue at zero temperature.
 
@@ -288,15 +267,6 @@ class Commands(Contents):
         title: str | None = None,
         count: int | None = None,
         effort: float = 1.0,
-        drop: Columns | None = None,
-        columns: Columns | None = None,
-        transpose: bool = False,
-        weights: Weights | None = None,
-        threshold: float | None = None,
-        categorical: Columns | None = None,
-        sheet: str | int | None = None,
-        alphabet: str | None = None,
-        focus: str | None = None,
         identity: Identity | None = None,
         maximize: bool = False,
         output: Path | None = None,
@@ -306,6 +276,7 @@ class Commands(Contents):
         device: Device = "cpu",
         progress: Progress = None,
         client: Any = None,
+        **reading: Unpack[Reading],
     ) -> results.Description:
         """Describes the machine and, with data, checks it against them.
 
@@ -349,15 +320,6 @@ class Commands(Contents):
         sequence: Data,
         *,
         row: int | None = None,
-        drop: Columns | None = None,
-        columns: Columns | None = None,
-        transpose: bool = False,
-        weights: Weights | None = None,
-        threshold: float | None = None,
-        categorical: Columns | None = None,
-        sheet: str | int | None = None,
-        alphabet: str | None = None,
-        focus: str | None = None,
         maximize: bool = False,
         output: Path | None = None,
         time: float | None = None,
@@ -365,6 +327,7 @@ class Commands(Contents):
         threads: int | None = None,
         progress: Progress = None,
         client: Any = None,
+        **reading: Unpack[Reading],
     ) -> results.Scan:
         """Finds what each single change does to the log probability of a sequence or row.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from heatbath import results
 from heatbath._call import Reply, call
@@ -12,7 +12,7 @@ from heatbath._data import Data
 from heatbath._keywords import command
 from heatbath._progress import Progress
 from heatbath.machine import Fit, Machine
-from heatbath.options import Columns, Device, Identity, Path, Weights
+from heatbath.options import Device, Identity, Path, Reading
 
 
 @command
@@ -79,15 +79,6 @@ def fit(
     from_: Machine | Path | None = None,
     temperature: float | None = None,
     no_biases: bool = False,
-    drop: Columns | None = None,
-    columns: Columns | None = None,
-    transpose: bool = False,
-    weights: Weights | None = None,
-    threshold: float | None = None,
-    categorical: Columns | None = None,
-    sheet: str | int | None = None,
-    alphabet: str | None = None,
-    focus: str | None = None,
     identity: Identity | None = None,
     output: Path | None = None,
     seed: int | None = None,
@@ -95,6 +86,7 @@ def fit(
     device: Device = "cpu",
     progress: Progress = None,
     client: Any = None,
+    **reading: Unpack[Reading],
 ) -> Fit:
     """Learns a machine, which also has the fields of the fit, such as `converged`.
 
@@ -112,7 +104,8 @@ def fit(
         select: How that graph is chosen: by the extended BIC, or by cross-validation.
         gamma: The extended BIC's γ, by default 0.25; a larger one keeps fewer edges.
         bootstrap: Take the errors, and each edge's stability, from so many refits.
-        block: Resample blocks of so many consecutive rows, for a time series.
+        block: Resample blocks of so many consecutive rows. A time series gets its own, and 1 says
+            that rows are independent.
         rate: Plain gradient descent at this step, from small random weights.
         rate_decay: The rate falls as rate / (1 + step / rate_decay).
         epochs: Exactly this many passes over the data.
@@ -136,15 +129,6 @@ def posterior(
     from_: Machine | Path | None = None,
     temperature: float | None = None,
     no_biases: bool = False,
-    drop: Columns | None = None,
-    columns: Columns | None = None,
-    transpose: bool = False,
-    weights: Weights | None = None,
-    threshold: float | None = None,
-    categorical: Columns | None = None,
-    sheet: str | int | None = None,
-    alphabet: str | None = None,
-    focus: str | None = None,
     identity: Identity | None = None,
     output: Path | None = None,
     time: float | None = None,
@@ -152,6 +136,7 @@ def posterior(
     threads: int | None = None,
     progress: Progress = None,
     client: Any = None,
+    **reading: Unpack[Reading],
 ) -> results.Posterior:
     """Draws a small machine's weights from their posterior.
 

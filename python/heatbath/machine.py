@@ -178,6 +178,10 @@ class Fit(Machine, results.Result):
     """In fresh draws, the largest gap of a term's mean, in its standard deviations."""
     l2: float
     penalty: str
+    adaptive_prior: bool
+    time_series: bool
+    independent_rows: float | None
+    training_rows: bool | None = None
     couplings: int
     errors: str | None
     """How the `standard_errors` were found."""

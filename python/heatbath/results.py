@@ -43,13 +43,19 @@ class Rows(np.ndarray[Any, Any], Result):
     names: list[str] | None = None
     index: Any = None
     """The index of the data frame whose rows these answer."""
+    _labels: list[Any] | None = None
+    _dtypes: Mapping[int, Any] = {}
+    """That frame's own labels, and its types by the places of these columns."""
 
     def to_frame(self) -> Any:
         """The same as a pandas data frame."""
         import pandas
 
         def frame(rows: NDArray[Any]) -> Any:
-            return pandas.DataFrame(rows, self.index, self.names).infer_objects()
+            table = pandas.DataFrame(rows, self.index, self._labels or self.names).infer_objects()
+            for place, dtype in self._dtypes.items():
+                table.isetitem(place, _typed(table.iloc[:, place], dtype))
+            return table
 
         if self.ndim == 3:
             copies = enumerate(map(frame, np.asarray(self)), 1)
@@ -69,6 +75,17 @@ class Rows(np.ndarray[Any, Any], Result):
 
     def __repr__(self) -> str:
         return "\n".join(filter(None, [repr(np.asarray(self)), self.summary]))
+
+
+def _typed(column: Any, dtype: Any) -> Any:
+    """A Series in this type, unless that would change a cell."""
+    if hasattr(dtype, "categories") and not column.isin(dtype.categories).all():
+        return column
+    try:
+        typed = column.astype(dtype)
+    except (TypeError, ValueError):
+        return column
+    return typed if (typed.astype(object) == column.astype(object)).all() else column
 
 
 def _restored(kind: type[Rows], array: NDArray[Any], attributes: dict[str, Any]) -> Rows:
@@ -125,6 +142,7 @@ class Score(Result):
     log_likelihood: float | None = None
     log_likelihood_error: float | None = None
     row_error: float | None = None
+    training_rows: bool | None = None
     bound: bool | None = None
     rows: int | None = None
     log_probabilities: Floats | None = None

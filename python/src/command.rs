@@ -29,6 +29,8 @@ enum Product {
     Numbers(Vec<String>, Array<f64>),
     Series(Array<f64>),
     Words(Vec<String>),
+    Flags(Array<bool>),
+    Places(Vec<Option<usize>>),
 }
 
 fn states(StateTable { units, states }: StateTable) -> Product {
@@ -65,7 +67,10 @@ pub fn call(
         "score" => call.answer(api::score, |made| {
             made.likelihood.map(|likelihood| ("log_probabilities", series(likelihood.rows)))
         }),
-        "fill" => call.answer(api::fill, |made| [("table", either(made.table))]),
+        "fill" => call.answer(api::fill, |made| {
+            let (gaps, sources) = (Product::Flags(made.gaps.into()), Product::Places(made.sources));
+            [("table", either(made.table)), ("gaps", gaps), ("sources", sources)]
+        }),
         "features" => call.answer(api::features, |made| [("table", numbers(made.table))]),
         "recall" => call.answer(api::recall, |made| [("table", either(made.table))]),
         "run" => call.answer(api::run, |made| {

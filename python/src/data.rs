@@ -4,13 +4,16 @@ use crate::arrays::Array;
 use crate::machine::Machine;
 use crate::work::whole;
 use heatbath::api::{Dataset, RawCells};
-use heatbath::formats::{Column, TableOptions};
+use heatbath::formats::{Column, Declared, TableOptions};
 use heatbath::machine::{Graph, Unit};
 use heatbath::{States, UNKNOWN};
 use pyo3::prelude::*;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use std::sync::Arc;
+
+/// Its different words, each cell's place among them, and the order of states that it declares.
+type FrameColumn = (Vec<String>, Array<u32>, Vec<String>);
 
 #[pyclass(module = "heatbath._native")]
 pub struct Cells(pub Arc<Dataset>);
@@ -46,11 +49,11 @@ impl Cells {
     }
 
     #[staticmethod]
-    fn of_columns(names: Option<Vec<String>>, columns: Vec<(Vec<String>, Array<u32>)>) -> Self {
-        let columns = columns.into_iter().map(|(words, cells)| Column {
+    fn of_columns(names: Option<Vec<String>>, columns: Vec<FrameColumn>) -> Self {
+        let columns = columns.into_iter().map(|(words, cells, order)| Column {
             words,
             cells: cells.values,
-            ..Column::default()
+            declared: if order.is_empty() { Declared::Nothing } else { Declared::Order(order) },
         });
         RawCells::Frame(names, columns.collect()).into()
     }
@@ -60,8 +63,10 @@ impl Cells {
         RawCells::Sequences(records).into()
     }
 
-    fn set_weights(&mut self, weights: Array<f64>) {
-        Arc::make_mut(&mut self.0).weights = Some(weights.values);
+    fn set_weights(&mut self, weights: Array<f64>, sampling: bool) {
+        let data = Arc::make_mut(&mut self.0);
+        *if sampling { &mut data.sampling_weights } else { &mut data.weights } =
+            Some(weights.values);
     }
 
     /// Rows of all the machine's units, with those that have no column unknown.
@@ -80,6 +85,7 @@ impl Cells {
             columns.origin.preprocessing.clone_from(&origin.preprocessing);
             // These are states, so any other number is a mistake.
             columns.origin.preprocessing.threshold = None;
+            columns.origin.preprocessing.thresholds.clear();
             let table = self.0.read(&TableOptions::default(), Some(&columns))?.table;
             let table = table.drawn(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
             let mut states = States::filled(table.rows().len(), count, UNKNOWN);

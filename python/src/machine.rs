@@ -148,7 +148,8 @@ impl Machine {
     }
 
     fn has_threshold(&self) -> bool {
-        self.0.machine.origin.preprocessing.threshold.is_some()
+        let own = &self.0.machine.origin.preprocessing;
+        own.threshold.is_some() || !own.thresholds.is_empty()
     }
 
     /// The contacts, or else the pairs over 0/1 or ±1 units, as columns.

@@ -20,7 +20,7 @@ def test_sweeps_reach_the_boltzmann_distribution():
 
 
 def test_new_weights_reach_the_means():
-    chains = Machine.from_terms({("a", "b"): 0}).chains(20_000)
+    chains = Machine.from_terms({("a", "b"): 0}).chains(20_000, seed=0)
     chains.set_weights([0, 0, 1])
     chains.sweep(5)
     assert chains.means() == pytest.approx([0, 0, math.tanh(1)], abs=0.025)
@@ -29,7 +29,7 @@ def test_new_weights_reach_the_means():
 
 
 def test_clamps_hold_until_released():
-    chains = Machine.from_rbm([[2], [-1]], [0, 0], [0]).chains(64)
+    chains = Machine.from_rbm([[2], [-1]], [0, 0], [0]).chains(64, seed=0)
     chains.clamp([[1, 0], [0, 1]])
     chains.sweep(3)
     assert chains.states[:, :2].tolist() == [[1, 0], [0, 1]] * 32
@@ -53,7 +53,7 @@ def test_states_can_be_kept_restored_and_selected(glass):
 
 def test_arviz_tells_mixed_chains_from_stuck_ones():
     def r_hat(beta):
-        draws = Machine.from_terms(RING).chains(16).draw(200, spacing=2, beta=beta)
+        draws = Machine.from_terms(RING).chains(16, seed=0).draw(200, spacing=2, beta=beta)
         assert draws["energy"].shape == (16, 200)
         return float(
             arviz_stats.rhat(convert_to_dataset(draws), var_names="0", method="split")["0"]

@@ -46,7 +46,7 @@ def test_reads_draws_and_importance_runs_are_unchanged(client, glass):
 
 @pytest.mark.parametrize("keywords", [{"bootstrap": 8}, {"select": "cv"}])
 def test_refits_and_folds_are_unchanged(client, glass, keywords):
-    rows = np.asarray(glass(6, 2.0).sample(500))
+    rows = np.asarray(glass(6, 2.0).sample(500, seed=0))
 
     def job(by):
         heatbath.fit(rows, client=by, output="fit.json", **keywords)

@@ -81,7 +81,7 @@ def test_sample_score_and_anneal(glass, same):
 
 
 def test_fit_features_and_fill(glass, same):
-    frame = glass(6, names="abcdef").sample(200).to_frame()
+    frame = glass(6, names="abcdef").sample(200, seed=0).to_frame()
     frame.to_csv("rows.csv", index=False)
     machine = heatbath.fit(
         frame, hidden=3, epochs=5, batch=20, seed=4, drop=["f"], valid=frame[:50]
@@ -102,13 +102,15 @@ def test_fit_features_and_fill(glass, same):
     chances = machine.fill(frame, drop="a", probabilities=True)
     line = "fill m.safetensors rows.csv --drop a --probabilities -o out.csv"
     assert np.array_equal(chances, same(chances, line))
-    copies = machine.fill(frame, drop="a", imputations=3)
-    written = same(copies, "fill m.safetensors rows.csv --drop a --imputations 3 -o out.csv")
+    copies = machine.fill(frame, drop="a", imputations=3, seed=0)
+    written = same(
+        copies, "fill m.safetensors rows.csv --drop a --imputations 3 --seed 0 -o out.csv"
+    )
     assert copies.shape == (3, 200, 5) and np.array_equal(copies.to_frame(), written[copies.names])
 
 
 def test_errors_pairs_and_checks(glass, same):
-    frame = glass(4, 2, names="abcd").sample(300).to_frame()
+    frame = glass(4, 2, names="abcd").sample(300, seed=0).to_frame()
     frame.to_csv("rows.csv", index=False)
     machine = heatbath.fit(frame, sparse=True, bootstrap=10, seed=1)
     same(machine, "fit rows.csv --sparse --bootstrap 10 --seed 1 -o m.safetensors")
@@ -142,8 +144,10 @@ def test_the_textbook(same):
     found = machine.equilibrium(runs=50)
     written = same(found, "equilibrium m.safetensors --runs 50 -o out.csv")
     assert np.array_equal(np.hstack([found.listed, found.probabilities]), written)
-    posterior = heatbath.posterior(patterns, count=320)
-    assert np.array_equal(posterior.draws, same(posterior, "posterior rows.csv -n 320 -o out.csv"))
+    posterior = heatbath.posterior(patterns, count=320, seed=0)
+    assert np.array_equal(
+        posterior.draws, same(posterior, "posterior rows.csv -n 320 --seed 0 -o out.csv")
+    )
 
 
 def test_a_name_may_hold_a_comma_or_begin_with_a_dash():

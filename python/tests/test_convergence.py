@@ -32,13 +32,13 @@ def frozen(glass):
 @pytest.mark.parametrize(
     "job",
     [
-        lambda machine: machine.sample(100, effort=0.002),
+        lambda machine: machine.sample(100, effort=0.002, seed=0),
         lambda machine: machine.score(sweeps=3, chains=64),
         lambda machine: machine.show([[-1, 1]], effort=0.002),
         lambda machine: in_time(lambda time: machine.fill([[-1, np.nan]], time=time)),
         lambda machine: in_time(lambda time: machine.features([[-1, 1]], time=time)),
         lambda machine: in_time(lambda time: machine.wells(time=time)),
-        lambda _: heatbath.posterior([[0, 0, 0], [1, 1, 1]] * 200, hidden=1),
+        lambda _: heatbath.posterior([[0, 0, 0], [1, 1, 1]] * 200, hidden=1, seed=0),
     ],
 )
 def test_a_failed_check_is_a_convergence_warning(frozen, job):

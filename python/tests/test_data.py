@@ -21,6 +21,8 @@ def test_every_layout_and_type_gives_the_same_machine(pair_rows):
         2 * pair_rows - 1,
         pandas.DataFrame(pair_rows, columns=["a", "b"]).to_records(index=False),
         scipy.sparse.csr_matrix(pair_rows),
+        scipy.sparse.dok_array(pair_rows),
+        scipy.sparse.lil_matrix(pair_rows),
         scipy.sparse.coo_array(pair_rows.astype(float)),
         pandas.DataFrame(pair_rows),
         pandas.DataFrame(pair_rows, dtype="Int64").astype("category"),
@@ -39,7 +41,7 @@ def test_a_frame_keeps_its_names_spellings_and_index():
     }
     frame = pandas.DataFrame(columns, index=list("uvwxyz"))
     machine = heatbath.fit(frame, l2=1)
-    samples = machine.sample(200).to_frame()
+    samples = machine.sample(200, seed=0).to_frame()
     assert list(samples) == list(frame)
     assert all(set(samples[name]) == set(frame[name].dropna()) for name in frame)
     assert (samples["member"].dtype, samples["seats"].dtype.kind) == (bool, "i")
@@ -76,7 +78,8 @@ def test_fractions_are_probabilities_unless_there_is_a_threshold():
     rows = np.tile([0.2, 0.8], (4000, 1))
     machine = Machine.from_terms({1: 1.0, 2: 0.0}, vartype="binary")
     wanted = 0.2 - math.log(2 + 2 * math.e)
-    assert machine.score(rows).log_likelihood == pytest.approx(wanted, abs=0.03)
+    with pytest.warns(heatbath.HeatbathWarning, match="as probabilities.*threshold=X"):
+        assert machine.score(rows).log_likelihood == pytest.approx(wanted, abs=0.03)
     assert machine.score(rows, threshold=0.1).log_likelihood == pytest.approx(wanted + 0.8)
 
 
@@ -97,7 +100,7 @@ def test_sequences():
 
 
 def test_samples_act_as_a_plain_array(glass):
-    samples = glass(3, names="abc").sample(1000)
+    samples = glass(3, names="abc").sample(1000, seed=0)
     assert np.diag(samples.T @ samples).tolist() == [1000] * 3
     assert type(samples[:5]) is type(samples.mean(axis=0)) is type(samples > 0) is np.ndarray
     assert isinstance(samples.mean(), float)

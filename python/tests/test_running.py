@@ -33,7 +33,7 @@ def test_ctrl_c_keeps_the_best_result_so_far(glass):
     machine = glass(100)
     best = interrupted(lambda: machine.anneal(time=30)).result
     assert best.energy == pytest.approx(machine.energy(best.state)) and best.energy < -60
-    rows = machine.chains(500).states
+    rows = machine.chains(500, seed=0).states
     assert interrupted(lambda: heatbath.fit(rows, hidden=50, epochs=10**6)).result.hidden == 50
 
 
