@@ -8,6 +8,7 @@ mod distributed;
 mod elite;
 mod portfolio;
 mod presolve;
+mod program;
 mod reads;
 mod schedule;
 mod search;

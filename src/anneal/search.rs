@@ -1,6 +1,7 @@
 //! What all parts of one search share: its budget, its target, and the lowest energy so far.
 
-use super::Settings;
+use super::program::Program;
+use super::{Candidate, Settings};
 use crate::machine::Sense;
 use crate::run::Budget;
 use crate::{Device, Machine, Observer, seed};
@@ -21,6 +22,8 @@ pub(super) struct Search<'a> {
     lowest: f64,
     /// The seconds at which each new lowest energy was seen, with its objective.
     pub history: Vec<(f64, f64)>,
+    /// Until a feasible state is found: the fewest hard rows that one broke, and that state.
+    pub nearest: Option<(usize, Vec<u8>)>,
 }
 
 impl<'a> Search<'a> {
@@ -37,6 +40,7 @@ impl<'a> Search<'a> {
             sweeps: 0,
             lowest: f64::INFINITY,
             history: Vec::new(),
+            nearest: None,
         }
     }
 
@@ -46,6 +50,31 @@ impl<'a> Search<'a> {
             self.lowest = energy;
             self.history.push((self.budget.elapsed().as_secs_f64(), self.sense.convert(energy)));
         }
+    }
+
+    /// Evaluates a program's state afresh, and if it is feasible, adds it to `states`, first if it
+    /// is the lowest, and gives its objective.
+    pub fn offer(
+        &mut self,
+        program: &Program,
+        bits: &[u8],
+        states: &mut Vec<Candidate>,
+    ) -> Option<f64> {
+        self.budget.spend(program.members.indices().len() as f64 + 4.0 * program.len() as f64);
+        let (energy, broken) = program.evaluate(bits);
+        if broken > 0 {
+            if self.nearest.as_ref().is_none_or(|(fewest, _)| broken < *fewest) {
+                self.nearest = Some((broken, bits.into()));
+            }
+            return None;
+        }
+        let is_best = states.first().is_none_or(|best| self.is_lower(energy, best.energy));
+        states.insert(
+            if is_best { 0 } else { states.len() },
+            Candidate { state: bits.into(), energy },
+        );
+        self.record(energy);
+        Some(energy)
     }
 
     pub fn is_lower(&self, energy: f64, other: f64) -> bool {

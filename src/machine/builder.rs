@@ -2,7 +2,7 @@
 
 use super::layout::SlotLayout;
 use super::shapes::all_pairs;
-use super::{Block, Graph, Literal, Machine, Unit};
+use super::{Block, Factor, Graph, Integer, Literal, Machine, Unit};
 use crate::Result;
 use crate::states::spin;
 
@@ -29,6 +29,8 @@ pub struct Builder {
     pairs: Vec<([u32; 2], f64)>,
     products: Vec<(Vec<u32>, f64)>,
     clauses: Vec<(Vec<Literal>, f64)>,
+    factors: Vec<Factor>,
+    integers: Vec<Integer>,
 }
 
 impl Builder {
@@ -36,8 +38,8 @@ impl Builder {
     pub fn new(units: Vec<Unit>) -> Self {
         let layout = SlotLayout::new(&units);
         let biases = vec![0.0; layout.start(units.len()) as usize];
-        let (pairs, products, clauses) = Default::default();
-        Self { units, layout, offset: 0.0, biases, pairs, products, clauses }
+        let (pairs, products, clauses, factors, integers) = Default::default();
+        Self { units, layout, offset: 0.0, biases, pairs, products, clauses, factors, integers }
     }
 
     /// The slot of a categorical unit's state, or a binary unit's only one.
@@ -175,6 +177,20 @@ impl Builder {
         }
     }
 
+    /// Adds a constraint, or another factor.
+    pub fn add_factor(&mut self, factor: Factor) -> &mut Self {
+        self.factors.push(factor);
+        self
+    }
+
+    /// Declares that some of the units are an integer's digits, and keeps it within its bounds.
+    /// Integers are added in the order of their units.
+    pub fn add_integer(&mut self, integer: Integer) -> &mut Self {
+        self.factors.extend(integer.bound(self.layout.start(integer.first as usize)));
+        self.integers.push(integer);
+        self
+    }
+
     /// Adds a constant to the energy.
     pub fn add_offset(&mut self, energy: f64) -> &mut Self {
         self.offset += energy;
@@ -195,7 +211,9 @@ impl Builder {
         blocks.push(Block::Products(products));
         let weights = [self.biases, couplings, product_weights].concat();
         Machine::new(Graph::new(self.units, blocks)?, weights, self.offset)?
-            .with_clauses(self.clauses)
+            .with_clauses(self.clauses)?
+            .with_factors(self.factors)?
+            .with_integers(self.integers)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The smaller machine that is left when some units are clamped.
 
-use super::{Block, Component, Graph, Literal, Machine, Origin};
+use super::{Block, Component, Graph, Integer, Literal, Machine, Origin};
 use crate::{Result, UNKNOWN};
 use std::ops::Range;
 
@@ -74,7 +74,24 @@ impl Machine {
             wells: self.wells().map(well).collect(),
             ..Origin::default()
         };
-        machine.with_clauses(clauses)
+        let renumbered = |slot: u32| match is_free(&slot) {
+            true => Ok(places[slot as usize]),
+            false => Err(graph.is_on(slot, row)),
+        };
+        let factors = self.factors().iter().map(|own| own.substituted(renumbered)).collect();
+        // An integer with a clamped digit is left as plain units.
+        let whole = self
+            .integers()
+            .iter()
+            .filter(|own| own.digits().all(|unit| row[unit as usize] == UNKNOWN));
+        let moved = |own: &Integer| Integer {
+            first: free.partition_point(|&unit| unit < own.first as usize) as u32,
+            ..own.clone()
+        };
+        machine
+            .with_clauses(clauses)?
+            .with_factors(factors)?
+            .with_integers(whole.map(moved).collect())
     }
 
     /// The wells that it remembers, unless they are of another graph.

@@ -6,8 +6,11 @@ mod builder;
 mod clause;
 mod component;
 mod conditioning;
+mod constraints;
+mod factor;
 mod fields;
 mod graph;
+mod integer;
 mod layout;
 mod network;
 mod notes;
@@ -28,12 +31,16 @@ pub use builder::Builder;
 pub use clause::Literal;
 pub use component::Component;
 pub(crate) use conditioning::completed;
+pub use factor::{Cost, Factor};
+pub(crate) use factor::{decimal, real};
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
+pub use integer::Integer;
 pub use network::{Coding, Network, Node};
 pub use origin::{Origin, Sense};
 pub(crate) use pair_tables::PairTable;
 pub use preprocessing::{KeptColumns, Preprocessing};
 pub use rbm::Rbm;
+pub use rust_decimal::Decimal;
 pub(crate) use slots::{conditional_means, state_at, state_log_weights};
 pub use temperature::Temperature;
 pub use training::{
@@ -48,13 +55,16 @@ use std::sync::Arc;
 
 /// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
 /// product, a binary unit is ±1, and a categorical unit's state is 1 if the unit is in it and
-/// otherwise 0. Each clause that x breaks adds its cost to the energy.
+/// otherwise 0. Each clause that x breaks adds its cost to the energy, and so does each soft
+/// [`Factor`]. A state that breaks a hard one is not feasible, and has no probability.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Machine {
     graph: Arc<Graph>,
     weights: Vec<f64>,
     clause_costs: Vec<f64>,
     offset: f64,
+    factors: Arc<[Factor]>,
+    integers: Vec<Integer>,
     /// Where it came from.
     pub origin: Origin,
 }
@@ -67,17 +77,20 @@ impl Machine {
             let (given, terms) = (weights.len(), graph.term_count());
             return Err(Error::invalid(format!("{given} weights were given for {terms} terms")));
         }
-        let clause_costs = vec![0.0; graph.clauses().len()];
-        let machine = Self { graph, weights, clause_costs, offset, origin: Origin::default() };
-        machine.checked()
+        Self::unchecked(graph, weights, offset).checked()
     }
 
     /// The graph with every weight zero.
     pub fn blank(graph: impl Into<Arc<Graph>>) -> Self {
         let graph = graph.into();
         let weights = vec![0.0; graph.term_count()];
+        Self::unchecked(graph, weights, 0.0)
+    }
+
+    fn unchecked(graph: Arc<Graph>, weights: Vec<f64>, offset: f64) -> Self {
         let clause_costs = vec![0.0; graph.clauses().len()];
-        Self { graph, weights, clause_costs, offset: 0.0, origin: Origin::default() }
+        let (factors, integers, origin) = Default::default();
+        Self { graph, weights, clause_costs, offset, factors, integers, origin }
     }
 
     /// The same terms, with these clauses and their costs.
@@ -96,7 +109,9 @@ impl Machine {
             origin.forget_fit();
         }
         let machine = Self::new(self.graph.clone(), weights, self.offset)?;
-        Self { clause_costs: self.clause_costs.clone(), origin, ..machine }.checked()
+        let (factors, integers) = (self.factors.clone(), self.integers.clone());
+        Self { clause_costs: self.clause_costs.clone(), factors, integers, origin, ..machine }
+            .checked()
     }
 
     fn checked(self) -> Result<Self> {
@@ -172,8 +187,12 @@ impl Machine {
         2e-15 * self.energy_bound()
     }
 
-    /// The energy of one state of all the units.
+    /// The energy of one state of all the units. It is infinite if the state is not feasible.
     pub fn energy(&self, state: &[u8]) -> f64 {
+        if self.broken(state).next().is_some() { f64::INFINITY } else { self.soft_energy(state) }
+    }
+
+    fn energy_without_factors(&self, state: &[u8]) -> f64 {
         let sum = self.term_sum(&self.graph.known_values(state));
         let clauses = self.graph.clauses().iter().zip(&self.clause_costs);
         clauses
@@ -205,7 +224,8 @@ impl Machine {
         numbers.chain(&mut scaled.origin.hard_cost).for_each(|number| *number *= factor);
         let errors = scaled.origin.errors.iter_mut().flatten();
         errors.filter(|error| error.is_finite()).for_each(|error| *error *= factor.abs());
-        scaled.checked()
+        let factors = self.factors.iter().map(|own| own.scaled(factor));
+        scaled.checked()?.with_factors(factors.collect::<Result<_>>()?)
     }
 
     /// The machine that behaves at T = 1 as this one does at `temperature`, or else at its own.

@@ -64,6 +64,12 @@ impl Graph {
         units.iter().flat_map(|&unit| self.slots(unit)).collect()
     }
 
+    /// Whether a slot's binary unit is on, or its categorical unit is in its state.
+    #[inline]
+    pub(crate) fn is_on(&self, slot: u32, state: &[u8]) -> bool {
+        state[self.unit_of(slot)] == self.state_of(slot).unwrap_or(1)
+    }
+
     /// A term's feature in one state of all the units.
     #[inline]
     pub fn feature(&self, slots: &[u32], state: &[u8]) -> f64 {

@@ -1,0 +1,202 @@
+//! A machine as a 0/1 program, which is the form that the solvers for constraints take.
+//!
+//! Its variables are the machine's slots. The objective is linear and quadratic, and all else is a
+//! row: a factor, a clause, a categorical unit's one-hot group, or a part of a longer product.
+
+use crate::machine::{Adjacency, Cost, Decimal, Factor, Literal, real};
+use crate::{Error, Machine, Result};
+use itertools::Itertools;
+use std::ops::Range;
+
+/// A product of k spins takes 2ᵏ⁻¹ rows.
+const LONGEST_PRODUCT: usize = 12;
+
+/// What a row costs at a distance d outside its bounds, in the units of its whole coefficients.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum RowCost {
+    Hard,
+    Once(f64),
+    Linear(f64),
+    Squared(f64),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    /// A side that has no bound gets the least or the greatest sum.
+    pub lower: i64,
+    pub upper: i64,
+    pub cost: RowCost,
+}
+
+impl Row {
+    #[inline(always)]
+    pub fn distance(&self, sum: i64) -> i64 {
+        (self.lower - sum).max(sum - self.upper).max(0)
+    }
+
+    /// What a sum adds to the objective; nothing if the row is hard.
+    #[inline(always)]
+    pub fn soft_cost(&self, sum: i64) -> f64 {
+        let distance = self.distance(sum) as f64;
+        match self.cost {
+            RowCost::Hard => 0.0,
+            RowCost::Once(weight) => weight * distance.min(1.0),
+            RowCost::Linear(weight) => weight * distance,
+            RowCost::Squared(weight) => weight * distance * distance,
+        }
+    }
+
+    pub fn is_hard(&self) -> bool {
+        self.cost == RowCost::Hard
+    }
+}
+
+/// Minimise `offset + Σ linearᵢxᵢ + Σ pairᵢⱼxᵢxⱼ + the soft rows' costs`, within the hard rows.
+pub(super) struct Program {
+    pub offset: f64,
+    pub linear: Vec<f64>,
+    /// Each variable's partners. A pair is in the lists of both, and no weight is 0.
+    pub pairs: Adjacency<f64>,
+    /// Each can be broken. A soft one's weight may be negative.
+    pub rows: Vec<Row>,
+    /// Each row's variables in rising order, with their coefficients.
+    pub members: Adjacency<i64>,
+    /// Each variable's rows in rising order, with its coefficients.
+    pub occurrences: Adjacency<i64>,
+    /// The runs of variables that are the binary digits of one integer, from the lowest up.
+    pub integers: Vec<Range<usize>>,
+    /// Whether no row's numbers were rounded.
+    pub is_exact: bool,
+}
+
+impl Program {
+    pub fn of(machine: &Machine) -> Result<Self> {
+        let (graph, weights) = (machine.graph(), machine.weights());
+        let (mut offset, mut linear) = (machine.offset(), vec![0.0; graph.slot_count()]);
+        // A slot's value is `slope·x + base`.
+        let line =
+            |slot: u32| if graph.state_of(slot).is_some() { (1.0, 0.0) } else { (2.0, -1.0) };
+        let (mut clauses, mut longest) = (Vec::new(), 0);
+        graph.for_each_term(|term, slots| match (slots, -weights[term]) {
+            (_, 0.0) => {}
+            (&[a], weight) => {
+                linear[a as usize] += weight * line(a).0;
+                offset += weight * line(a).1;
+            }
+            (&[a, b], weight) => {
+                linear[a as usize] += weight * line(a).0 * line(b).1;
+                linear[b as usize] += weight * line(a).1 * line(b).0;
+                offset += weight * line(a).1 * line(b).1;
+            }
+            (_, _) if slots.len() > LONGEST_PRODUCT => longest = slots.len(),
+            (_, weight) => {
+                // The product is its least value, and more in some assignments. Each is a clause.
+                let has_zero = slots.iter().any(|&slot| line(slot).1 == 0.0);
+                let least = if has_zero { 0.0 } else { -weight.abs() };
+                offset += least;
+                for bits in 0..1u32 << slots.len() {
+                    let cells =
+                        || (0..).zip(slots).map(|(at, &slot)| (slot, (bits >> at & 1) as u8));
+                    let value = |(slot, bit)| line(slot).0 * f64::from(bit) + line(slot).1;
+                    let cost = weight * cells().map(value).product::<f64>() - least;
+                    let other = |(unit, bit): (u32, u8)| Literal { unit, state: 1 - bit };
+                    clauses.extend((cost != 0.0).then(|| (cells().map(other).collect_vec(), cost)));
+                }
+            }
+        });
+        if longest > 0 {
+            return Err(Error::invalid(format!(
+                "beside constraints a term may join {LONGEST_PRODUCT} units, and one joins {longest}"
+            )));
+        }
+        let pairs = Adjacency::new(linear.len(), |pairs| {
+            graph.for_each_term(|term, slots| {
+                if let (&[a, b], true) = (slots, weights[term] != 0.0) {
+                    let weight = -weights[term] * line(a).0 * line(b).0;
+                    pairs.push(a as usize, b, weight);
+                    pairs.push(b as usize, a, weight);
+                }
+            })
+        });
+
+        let (mut rows, mut entries, mut is_exact) = (Vec::new(), Vec::new(), true);
+        let mut add = |factor: &Factor, weight: Option<f64>| {
+            let whole = factor.whole();
+            let cost = match factor.cost() {
+                Cost::Hard => weight.map_or(RowCost::Hard, RowCost::Once),
+                Cost::Once(weight) => RowCost::Once(real(weight)),
+                Cost::Linear(weight) => RowCost::Linear(real(weight) * whole.unit),
+                Cost::Squared(weight) => RowCost::Squared(real(weight) * whole.unit * whole.unit),
+            };
+            let [lower, upper] = whole.bounds;
+            let distances = factor.range().map(|sum| factor.distance(sum));
+            if distances != [Decimal::ZERO; 2] {
+                let slots = factor.members().iter().map(|member| member.0);
+                entries.extend(
+                    slots.zip(whole.coefficients).map(|(slot, own)| (rows.len() as u32, slot, own)),
+                );
+                rows.push(Row { lower, upper, cost });
+                is_exact &= whole.is_exact;
+            }
+        };
+        machine.factors().iter().for_each(|factor| add(factor, None));
+        let own = graph.clauses().iter().zip(machine.clause_costs());
+        for (literals, &cost) in own.chain(clauses.iter().map(|(literals, cost)| (literals, cost)))
+        {
+            add(&Factor::clause(literals, Cost::Hard)?, Some(cost));
+        }
+        for unit in
+            (0..machine.units().len()).filter(|&unit| machine.units()[unit].is_categorical())
+        {
+            add(&Factor::one_hot(graph.slots(unit).map(|slot| slot as u32), Cost::Hard)?, None);
+        }
+        let members = Adjacency::new(rows.len(), |members| {
+            entries.iter().for_each(|&(row, slot, own)| members.push(row as usize, slot, own))
+        });
+        let occurrences = Adjacency::new(linear.len(), |occurrences| {
+            entries.iter().for_each(|&(row, slot, own)| occurrences.push(slot as usize, row, own))
+        });
+        let digits = machine.integers().iter().map(|own| own.digits()).filter(|run| run.len() > 1);
+        let integers = digits
+            .map(|run| graph.slots(run.start as usize).start..graph.slots(run.end as usize - 1).end)
+            .collect();
+        Ok(Self { offset, linear, pairs, rows, members, occurrences, integers, is_exact })
+    }
+
+    /// The number of variables.
+    pub fn len(&self) -> usize {
+        self.linear.len()
+    }
+
+    /// The entries of all its lists, which is about the work of evaluating a state.
+    pub fn size(&self) -> usize {
+        self.len() + self.rows.len() + self.pairs.indices().len() + self.members.indices().len()
+    }
+
+    /// Each row's sum.
+    pub fn sums(&self, bits: &[u8]) -> Vec<i64> {
+        let sum =
+            |row| self.members.row(row).map(|(at, own)| own * i64::from(bits[at as usize])).sum();
+        (0..self.rows.len()).map(sum).collect()
+    }
+
+    /// For each variable, what it adds to the linear and quadratic terms by being on.
+    pub fn fields(&self, bits: &[u8]) -> Vec<f64> {
+        let mut fields = self.linear.clone();
+        for on in bits.iter().positions(|&bit| bit == 1) {
+            self.pairs.row(on).for_each(|(other, weight)| fields[other as usize] += weight);
+        }
+        fields
+    }
+
+    /// The objective, and the number of hard rows that are broken.
+    pub fn evaluate(&self, bits: &[u8]) -> (f64, usize) {
+        let (fields, sums) = (self.fields(bits), self.sums(bits));
+        let on = bits.iter().positions(|&bit| bit == 1);
+        let terms: f64 = on.map(|at| 0.5 * (self.linear[at] + fields[at])).sum();
+        let rows = || self.rows.iter().zip(&sums);
+        let soft: f64 = rows().map(|(row, &sum)| row.soft_cost(sum)).sum();
+        let broken = rows().filter(|&(row, &sum)| row.is_hard() && row.distance(sum) > 0).count();
+        (self.offset + terms + soft, broken)
+    }
+}

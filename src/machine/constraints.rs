@@ -1,0 +1,130 @@
+//! A machine's factors: which states are feasible, and what the soft ones cost.
+
+use super::factor::{decimal, real, too_large};
+use super::{Builder, Cost, Factor, Integer, Machine};
+use crate::{Error, Result};
+use rust_decimal::Decimal;
+use std::borrow::Cow;
+
+impl Machine {
+    /// The same terms and clauses, with these factors in place of its own.
+    pub fn with_factors(self, factors: Vec<Factor>) -> Result<Self> {
+        let slots = self.graph.slot_count();
+        if factors.iter().flat_map(Factor::members).any(|member| member.0 as usize >= slots) {
+            return Err(Error::invalid("a constraint must name units that exist"));
+        }
+        let add = |sum: Decimal, factor: &Factor| sum.checked_add(factor.largest_cost()?);
+        factors.iter().try_fold(Decimal::ZERO, add).ok_or_else(too_large)?;
+        Ok(Self { factors: factors.into(), ..self })
+    }
+
+    /// The same machine, some of whose units are read as these integers. Their bounds must be among
+    /// its factors, as [`Builder::add_integer`] sees to.
+    pub fn with_integers(self, integers: Vec<Integer>) -> Result<Self> {
+        let is_binary =
+            |unit: u32| self.units().get(unit as usize).is_some_and(|own| !own.is_categorical());
+        let is_sound = |own: &Integer| {
+            own.lower <= own.upper
+                && own.first as usize <= self.units().len()
+                && own.digits().all(is_binary)
+        };
+        match integers.iter().all(is_sound)
+            && integers.is_sorted_by(|a, b| a.digits().end <= b.first)
+        {
+            true => Ok(Self { integers, ..self }),
+            false => {
+                Err(Error::invalid("each integer needs binary units of its own, in rising order"))
+            }
+        }
+    }
+
+    /// Its constraints and other factors.
+    pub fn factors(&self) -> &[Factor] {
+        &self.factors
+    }
+
+    /// Its integer variables, in the order of their units.
+    pub fn integers(&self) -> &[Integer] {
+        &self.integers
+    }
+
+    /// The numbers of the hard factors that a state breaks.
+    pub fn broken(&self, state: &[u8]) -> impl Iterator<Item = usize> {
+        let is_broken =
+            |own: &Factor| own.is_hard() && !own.distance(own.sum(&self.graph, state)).is_zero();
+        self.factors
+            .iter()
+            .enumerate()
+            .filter_map(move |(number, own)| is_broken(own).then_some(number))
+    }
+
+    /// What the soft factors add to a state's energy.
+    pub fn soft_cost(&self, state: &[u8]) -> Decimal {
+        let soft = self.factors.iter().filter(|own| !own.is_hard());
+        soft.map(|own| own.soft_cost(own.sum(&self.graph, state))).sum()
+    }
+
+    /// A state's energy, as if it broke no hard factor.
+    pub fn soft_energy(&self, state: &[u8]) -> f64 {
+        self.energy_without_factors(state) + real(self.soft_cost(state))
+    }
+
+    /// The same with every digit of the factors' costs, unless it has over 28.
+    pub fn decimal_energy(&self, state: &[u8]) -> Option<Decimal> {
+        Some(
+            decimal(self.energy_without_factors(state))?
+                .checked_add(self.soft_cost(state))?
+                .normalize(),
+        )
+    }
+
+    /// The same energies, with each soft clause among the terms and clauses that vector kernels take.
+    /// Other factors stay.
+    pub(crate) fn lowered(&self) -> Result<Cow<'_, Self>> {
+        self.lowered_at(None)
+    }
+
+    /// The machine without factors in which a hard clause has a [cost](super::Origin::hard_cost)
+    /// that outweighs all soft ones, unless it has factors of other kinds.
+    pub(crate) fn penalised(&self) -> Result<Option<Cow<'_, Self>>> {
+        if !self.factors.iter().all(|own| self.is_lowered(own, true)) {
+            return Ok(None);
+        }
+        let soft = self.factors.iter().filter_map(Factor::largest_cost).map(real).sum::<f64>();
+        self.lowered_at(Some(1.0 + soft + 2.0 * self.energy_bound())).map(Some)
+    }
+
+    /// Whether a factor is a clause of binary units, or is never broken.
+    fn is_lowered(&self, factor: &Factor, hard_too: bool) -> bool {
+        let is_clause = || self.graph.is_binary() && factor.as_clause().is_some();
+        let is_idle = || factor.range().iter().all(|&sum| factor.distance(sum).is_zero());
+        ((hard_too || !factor.is_hard()) && (factor.members().is_empty() || is_clause()))
+            || is_idle()
+    }
+
+    fn lowered_at(&self, hard_cost: Option<f64>) -> Result<Cow<'_, Self>> {
+        let (lowered, kept): (Vec<_>, Vec<_>) =
+            self.factors.iter().partition(|own| self.is_lowered(own, hard_cost.is_some()));
+        if lowered.is_empty() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let (mut builder, mut origin) = (Builder::new(self.units().into()), self.origin.clone());
+        builder.add_offset(self.offset);
+        self.graph.for_each_term(|term, slots| _ = builder.add(slots, self.weights[term]));
+        for (clause, &cost) in self.graph.clauses().iter().zip(&self.clause_costs) {
+            builder.add_clause(clause, cost);
+        }
+        for factor in lowered {
+            let (literals, sum) = factor.as_clause().unwrap_or_default();
+            let is_broken = !factor.distance(sum).is_zero();
+            let cost = match factor.cost() {
+                Cost::Hard if is_broken => *origin.hard_cost.insert(hard_cost.unwrap_or_default()),
+                _ => real(factor.soft_cost(sum)),
+            };
+            builder.add_clause(&literals, cost);
+        }
+        (origin.errors, origin.stability) = (None, None);
+        let machine = builder.build()?.with_factors(kept.into_iter().cloned().collect())?;
+        Ok(Cow::Owned(Self { origin, integers: self.integers.clone(), ..machine }))
+    }
+}

@@ -1,0 +1,278 @@
+//! Factors: functions of one running sum `Σ aᵢxᵢ`, such as constraints and clauses.
+
+use super::{Graph, Literal};
+use crate::{Error, Result};
+use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
+use serde::{Deserialize, Serialize};
+
+/// What a [`Factor`] costs when its sum is a distance d outside its bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cost {
+    /// No such state is feasible.
+    Hard,
+    /// This weight, whatever d is.
+    Once(Decimal),
+    /// This weight times d.
+    Linear(Decimal),
+    /// This weight times d².
+    Squared(Decimal),
+}
+
+/// Bounds on a sum `Σ aᵢxᵢ` over some [slots](Graph::slots), where x is 1 for a binary unit that is
+/// on, or a categorical unit in that state, and otherwise 0. Its numbers are decimals of 28 digits,
+/// so they add up exactly.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Factor {
+    /// What messages call it.
+    pub name: Option<Box<str>>,
+    members: Vec<(u32, Decimal)>,
+    bounds: [Option<Decimal>; 2],
+    cost: Cost,
+}
+
+/// A factor's sum and bounds in whole numbers, for code that updates the sum at every flip.
+#[derive(Clone, Debug)]
+pub(crate) struct WholeSum {
+    /// One for each member. No sum of them overflows, nor does its distance from a bound.
+    pub coefficients: Vec<i64>,
+    /// A bound that the factor lacks is the least or the greatest sum.
+    pub bounds: [i64; 2],
+    /// What 1 stands for.
+    pub unit: f64,
+    /// Whether nothing was rounded.
+    pub is_exact: bool,
+}
+
+impl Factor {
+    /// `lower ≤ Σ aᵢxᵢ ≤ upper`, from slots and their coefficients. Those of one slot add up.
+    ///
+    /// ```
+    /// use heatbath::machine::{Builder, Cost, Factor, Spelling, Unit};
+    /// use heatbath::{Silent, anneal};
+    ///
+    /// // A knapsack: values of 5, 4 and 3, and sizes of 4, 3 and 2 within a capacity of 5.
+    /// let mut knapsack = Builder::new(Unit::numbered(3, &Spelling::bits()));
+    /// knapsack.add_bits(&[0], 5.0).add_bits(&[1], 4.0).add_bits(&[2], 3.0);
+    /// let sizes = [(0, 4.into()), (1, 3.into()), (2, 2.into())];
+    /// knapsack.add_factor(Factor::new(sizes, None, Some(5.into()), Cost::Hard)?);
+    /// let best = anneal::anneal(&knapsack.build()?, &Default::default(), &Silent)?;
+    /// assert_eq!((best.state, best.energy), (vec![0, 1, 1], -7.0));
+    /// # Ok::<(), heatbath::Error>(())
+    /// ```
+    pub fn new(
+        members: impl IntoIterator<Item = (u32, Decimal)>,
+        lower: Option<Decimal>,
+        upper: Option<Decimal>,
+        cost: Cost,
+    ) -> Result<Self> {
+        let members = members.into_iter().collect();
+        let mut factor = Self { name: None, members, bounds: [lower, upper], cost };
+        factor.largest_cost().ok_or_else(too_large)?;
+        factor.members.sort_by_key(|member| member.0);
+        factor.members.dedup_by(|later, first| {
+            let same = later.0 == first.0;
+            if same {
+                first.1 += later.1;
+            }
+            same
+        });
+        factor.members.retain(|member| !member.1.is_zero());
+        Ok(factor)
+    }
+
+    /// At least one of some binary units is in its state.
+    pub fn clause(literals: &[Literal], cost: Cost) -> Result<Self> {
+        let sign = |literal: &Literal| Decimal::from(2 * i32::from(literal.state) - 1);
+        let mut literals = literals.to_vec();
+        literals.sort_unstable();
+        literals.dedup();
+        let negated = literals.iter().filter(|literal| literal.state == 0).count();
+        let members = literals.iter().map(|literal| (literal.unit, sign(literal)));
+        Self::new(members, Some(Decimal::ONE - Decimal::from(negated)), None, cost)
+    }
+
+    /// Exactly one of some slots is 1.
+    pub fn one_hot(slots: impl IntoIterator<Item = u32>, cost: Cost) -> Result<Self> {
+        let members = slots.into_iter().map(|slot| (slot, Decimal::ONE));
+        Self::new(members, Some(Decimal::ONE), Some(Decimal::ONE), cost)
+    }
+
+    /// The same with a name.
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Its slots in rising order, each with a coefficient that is not 0.
+    pub fn members(&self) -> &[(u32, Decimal)] {
+        &self.members
+    }
+
+    /// The lower and the upper bound.
+    pub fn bounds(&self) -> [Option<Decimal>; 2] {
+        self.bounds
+    }
+
+    /// What it costs to break.
+    pub fn cost(&self) -> Cost {
+        self.cost
+    }
+
+    /// Whether it must hold.
+    pub fn is_hard(&self) -> bool {
+        self.cost == Cost::Hard
+    }
+
+    /// Its sum in a state of all the units.
+    pub fn sum(&self, graph: &Graph, state: &[u8]) -> Decimal {
+        let on = self.members.iter().filter(|member| graph.is_on(member.0, state));
+        on.map(|member| member.1).sum()
+    }
+
+    /// How far a sum is outside the bounds.
+    pub fn distance(&self, sum: Decimal) -> Decimal {
+        let [lower, upper] = self.bounds;
+        let misses =
+            lower.map(|lower| lower - sum).into_iter().chain(upper.map(|upper| sum - upper));
+        let miss = misses.fold(Decimal::ZERO, Decimal::max);
+        if miss.is_zero() || miss <= self.tolerance() { Decimal::ZERO } else { miss }
+    }
+
+    /// What a sum adds to the energy; nothing for a hard factor.
+    pub fn soft_cost(&self, sum: Decimal) -> Decimal {
+        let distance = self.distance(sum);
+        match self.cost {
+            Cost::Once(weight) if !distance.is_zero() => weight,
+            Cost::Hard | Cost::Once(_) => Decimal::ZERO,
+            Cost::Linear(weight) => weight * distance,
+            Cost::Squared(weight) => weight * distance * distance,
+        }
+    }
+
+    /// A fraction of ten digits or more was rounded before it came here, as a third is, so a sum
+    /// may miss its bound by a billionth of the largest such number.
+    fn tolerance(&self) -> Decimal {
+        let is_rounded = |own: &Decimal| {
+            own.scale() >= 6
+                && own.normalize().mantissa().abs() >= 1_000_000_000
+                && !own.is_integer()
+        };
+        let largest = self.numbers().filter(is_rounded).map(|own| own.abs()).max();
+        largest.map_or(Decimal::ZERO, |largest| largest * Decimal::new(1, 9))
+    }
+
+    fn numbers(&self) -> impl Iterator<Item = Decimal> {
+        self.members.iter().map(|member| member.1).chain(self.bounds.into_iter().flatten())
+    }
+
+    /// The least and the greatest sum.
+    pub(crate) fn range(&self) -> [Decimal; 2] {
+        let all = || self.members.iter().map(|member| member.1);
+        [
+            all().filter(Decimal::is_sign_negative).sum(),
+            all().filter(Decimal::is_sign_positive).sum(),
+        ]
+    }
+
+    /// A bound on the size of its cost, unless that overflows.
+    pub(super) fn largest_cost(&self) -> Option<Decimal> {
+        let reach =
+            self.numbers().try_fold(Decimal::ZERO, |sum, own| sum.checked_add(own.abs()))?;
+        match self.cost {
+            Cost::Hard => Some(Decimal::ZERO),
+            Cost::Once(weight) => Some(weight.abs()),
+            Cost::Linear(weight) => weight.abs().checked_mul(reach),
+            Cost::Squared(weight) => weight.abs().checked_mul(reach)?.checked_mul(reach),
+        }
+    }
+
+    /// If it is broken by one state of its slots alone: each slot with the value, 1 or 0, that keeps
+    /// it; and its sum in that state.
+    pub(crate) fn as_clause(&self) -> Option<(Vec<Literal>, Decimal)> {
+        let step = self.members.iter().map(|member| member.1.abs()).min()?;
+        let [least, most] = self.range();
+        let holds = |sum| self.distance(sum).is_zero();
+        let rises = match (holds(least), holds(most)) {
+            (false, true) if holds(least + step) => true,
+            (true, false) if holds(most - step) => false,
+            _ => return None,
+        };
+        let literal = |&(unit, own): &(u32, Decimal)| Literal {
+            unit,
+            state: u8::from(own.is_sign_positive() == rises),
+        };
+        Some((self.members.iter().map(literal).collect(), if rises { least } else { most }))
+    }
+
+    /// The factor that is left when each slot gets a new number or else, as an `Err`, a value.
+    pub(crate) fn substituted(&self, slot: impl Fn(u32) -> std::result::Result<u32, bool>) -> Self {
+        let held = self.members.iter().filter(|member| slot(member.0) == Err(true));
+        let shift: Decimal = held.map(|member| member.1).sum();
+        let kept = self.members.iter().filter_map(|&(old, own)| Some((slot(old).ok()?, own)));
+        let bounds = self.bounds.map(|bound| bound.map(|bound| bound - shift));
+        Self { name: self.name.clone(), members: kept.collect(), bounds, cost: self.cost }
+    }
+
+    /// The factor whose costs are so many times these.
+    pub(super) fn scaled(&self, by: f64) -> Result<Self> {
+        let times = |weight: Decimal| {
+            decimal(by).and_then(|by| weight.checked_mul(by)).ok_or_else(too_large)
+        };
+        let cost = match self.cost {
+            Cost::Hard => Cost::Hard,
+            Cost::Once(weight) => Cost::Once(times(weight)?),
+            Cost::Linear(weight) => Cost::Linear(times(weight)?),
+            Cost::Squared(weight) => Cost::Squared(times(weight)?),
+        };
+        Ok(Self { cost, ..self.clone() })
+    }
+
+    pub(crate) fn whole(&self) -> WholeSum {
+        const LARGEST: f64 = (1u64 << 60) as f64;
+        let reach = self.numbers().map(|own| real(own).abs()).sum::<f64>();
+        let places = self.numbers().map(|own| own.normalize().scale() as i32).max().unwrap_or(0);
+        let fitting = (LARGEST / reach.max(1e-28)).log10().floor() as i32;
+        let power = places.min(fitting);
+        let ten_to =
+            |power: i32| Decimal::from_i128_with_scale(10i128.pow(power.unsigned_abs()), 0);
+        let scaled = |own: Decimal| match power {
+            0 => own,
+            1.. => own * ten_to(power),
+            _ => own / ten_to(power),
+        };
+        let whole = |own: Decimal| own.to_i64().expect("it was scaled to fit");
+        let coefficients: Vec<i64> =
+            self.members.iter().map(|own| whole(scaled(own.1).round())).collect();
+        let sum_of = |sign: i64| coefficients.iter().filter(|own| own.signum() == sign).sum();
+        let ([lower, upper], slack) = (self.bounds, self.tolerance());
+        let bounds = [
+            lower.map_or_else(|| sum_of(-1), |own| whole(scaled(own - slack).ceil())),
+            upper.map_or_else(|| sum_of(1), |own| whole(scaled(own + slack).floor())),
+        ];
+        // A lone bound that no sum meets must not be crossed by the one that stands in.
+        let bounds = match self.bounds {
+            [None, _] => [bounds[0].min(bounds[1]), bounds[1]],
+            [_, None] => [bounds[0], bounds[0].max(bounds[1])],
+            _ => bounds,
+        };
+        WholeSum { coefficients, bounds, unit: 10f64.powi(-power), is_exact: power == places }
+    }
+}
+
+pub(super) fn too_large() -> Error {
+    Error::invalid("a constraint's numbers or costs pass 28 digits; scale them down")
+}
+
+/// The nearest float.
+pub(crate) fn real(number: Decimal) -> f64 {
+    // One division of two exact floats rounds once, as parsing does.
+    number.mantissa() as f64 / 10f64.powi(number.scale() as i32)
+}
+
+/// The shortest decimal that reads back as a float, if it has room.
+pub(crate) fn decimal(number: f64) -> Option<Decimal> {
+    match number.fract() == 0.0 {
+        true => Decimal::try_from_i128_with_scale(number as i128, 0).ok(),
+        false => number.to_string().parse().ok(),
+    }
+}
