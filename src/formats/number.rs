@@ -1,11 +1,22 @@
 //! Numbers as people and spreadsheets write them.
 
+use crate::machine::{Decimal, decimal};
+
 /// A finite number. A comma is a decimal point, but `1,234` is a number only where
 /// `decimal_comma` says so.
 pub(super) fn parse(text: &str, decimal_comma: bool) -> Option<f64> {
     let number = text.parse().ok().or_else(|| plain(text, decimal_comma)?.parse().ok());
     // Adding zero turns −0 into 0.
     number.filter(|number: &f64| number.is_finite()).map(|number| number + 0.0)
+}
+
+/// The same number with all its digits, if it has at most 28 before the point.
+pub(super) fn exact(text: &str, decimal_comma: bool) -> Option<Decimal> {
+    let rounded = parse(text, decimal_comma)?;
+    // A float keeps 15 digits.
+    let is_long = text.len() > 15 || rounded.abs() > 1e15;
+    let digits = || text.parse().or_else(|_| Decimal::from_scientific(text)).ok();
+    is_long.then(digits).flatten().or_else(|| decimal(rounded))
 }
 
 /// The text as Rust parses numbers: no groups of thousands, a decimal point, an ASCII minus.

@@ -2,40 +2,38 @@
 
 use super::Format;
 use super::lines::{Lines, whole_number};
+use crate::formats::number;
 use crate::formats::wording::{or_other_format, quoted};
-use crate::machine::{Builder, Literal, MAX_UNITS, Spelling, Unit};
-use crate::{Error, Machine, Result};
-
-/// The largest total weight that adds exactly: a clause of two literals expands into terms of a
-/// quarter of its weight, which takes two of a float's 53 bits.
-const EXACT_TOTAL: f64 = (1u64 << 51) as f64;
+use crate::machine::{Builder, Cost, Decimal, Factor, Graph, Literal, MAX_UNITS, Spelling, Unit};
+use crate::{Machine, Result, memory};
 
 struct DimacsHeader {
     variables: usize,
     clauses: usize,
     /// A clause of this weight or more is hard.
-    top: Option<usize>,
+    top: Option<Decimal>,
 }
 
 struct WeightedClause {
-    /// None if it is hard.
-    weight: Option<f64>,
+    cost: Cost,
     literals: Vec<Literal>,
 }
 
 fn read_header(lines: &Lines, format: Format) -> Result<Option<DimacsHeader>> {
     let weighted = format == Format::Wcnf;
     let counts = match lines.cells[..] {
-        ["p" | "P", kind, ..] if kind.parse().ok() == Some(format) => {
-            let with_top =
-                lines.counts(2).filter(|_| weighted).map(|[n, m, top]| (n, m, Some(top)));
-            with_top.or_else(|| lines.counts(2).map(|[n, m]| (n, m, None)))
-        }
+        ["p" | "P", kind, ..] if kind.parse().ok() == Some(format) => match lines.cells[2..] {
+            [n, m] => whole_number(n).zip(whole_number(m)).map(|counts| (counts, None)),
+            [n, m, top] if weighted => {
+                whole_number(n).zip(whole_number(m)).zip(number::exact(top, false).map(Some))
+            }
+            _ => None,
+        },
         ["p" | "P", ..] => None,
         _ if weighted => return Ok(None),
         _ => None,
     };
-    let Some((variables, clauses, top)) = counts else {
+    let Some(((variables, clauses), top)) = counts else {
         let top = if weighted { " top" } else { "" };
         return Err(lines.error(or_other_format(format!(
             "expected the header `p {format} variables clauses{top}` (a title needs a c before it)"
@@ -45,15 +43,16 @@ fn read_header(lines: &Lines, format: Format) -> Result<Option<DimacsHeader>> {
     Ok(Some(DimacsHeader { variables, clauses, top }))
 }
 
-fn read_weight(lines: &mut Lines, word: &str, top: Option<usize>) -> Result<Option<f64>> {
-    if word == "h" || top.is_some_and(|top| whole_number(word) >= Some(top)) {
-        return Ok(None);
+fn read_cost(lines: &mut Lines, word: &str, top: Option<Decimal>) -> Result<Cost> {
+    if word == "h" {
+        return Ok(Cost::Hard);
     }
-    match lines.weight(word)? {
-        weight if weight < 0.0 => {
+    match lines.decimal(word)? {
+        weight if top.is_some_and(|top| weight >= top) => Ok(Cost::Hard),
+        weight if weight < Decimal::ZERO => {
             Err(lines.error(format!("a clause starts with h or a weight of 0 or more, not {word}")))
         }
-        weight => Ok(Some(weight)),
+        weight => Ok(Cost::Once(weight)),
     }
 }
 
@@ -95,12 +94,14 @@ pub(super) fn read(lines: &mut Lines, format: Format) -> Result<Machine> {
                 return Err(lines.too_many(clauses.len(), "clauses"));
             }
             if open.is_none() && format == Format::Wcnf {
-                let weight = read_weight(lines, word, header.and_then(|header| header.top))?;
-                open = Some(WeightedClause { weight, literals: Vec::new() });
+                let cost = read_cost(lines, word, header.and_then(|header| header.top))?;
+                open = Some(WeightedClause { cost, literals: Vec::new() });
                 continue;
             }
-            let clause =
-                open.get_or_insert(WeightedClause { weight: Some(1.0), literals: Vec::new() });
+            let clause = open.get_or_insert(WeightedClause {
+                cost: Cost::Once(Decimal::ONE),
+                literals: Vec::new(),
+            });
             match read_literal(lines, word, header)? {
                 Some(literal) => clause.literals.push(literal),
                 None => clauses.extend(open.take()),
@@ -118,24 +119,13 @@ pub(super) fn read(lines: &mut Lines, format: Format) -> Result<Machine> {
 }
 
 fn build(declared: usize, clauses: Vec<WeightedClause>) -> Result<Machine> {
-    let soft = || clauses.iter().filter_map(|clause| clause.weight);
-    let hard_cost = 1.0 + soft().sum::<f64>();
-    let hard = clauses.len() - soft().count();
-    // Sums are exact if every weight is a multiple of a power of two that the total can resolve.
-    let grain = (hard_cost * (hard + 1) as f64 / EXACT_TOTAL).log2().ceil().exp2();
-    if grain > 1.0 || soft().any(|weight| weight % grain != 0.0) {
-        return Err(Error::invalid(
-            "these weights cannot be added exactly; scale them to whole numbers whose sum, times \
-             one more than the count of hard clauses, is below 2^51",
-        ));
-    }
     let used = clauses.iter().flat_map(|clause| &clause.literals).map(|literal| literal.unit + 1);
     let variables = declared.max(used.max().unwrap_or(0) as usize);
+    Graph::check_size(variables, 0)?;
+    memory::check_reading(2.0 * (size_of::<Factor>() * clauses.len()) as f64)?;
     let mut builder = Builder::new(Unit::numbered(variables, &Spelling::bits()));
     for clause in clauses {
-        builder.add_clause(&clause.literals, clause.weight.unwrap_or(hard_cost));
+        builder.add_factor(Factor::clause(&clause.literals, clause.cost)?);
     }
-    let mut machine = builder.build()?;
-    machine.origin.hard_cost = (hard > 0).then_some(hard_cost);
-    Ok(machine)
+    builder.build()
 }

@@ -3,7 +3,7 @@
 use crate::formats::input::InputFile;
 use crate::formats::number::{self, ThousandsCheck};
 use crate::formats::wording::{or_other_format, quoted};
-use crate::machine::Graph;
+use crate::machine::{Decimal, Graph};
 use crate::{Error, Message, Result, Setting, message};
 use std::ops::Range;
 
@@ -154,6 +154,13 @@ impl<'a> Lines<'a> {
                 quoted(text)
             ))
         })
+    }
+
+    /// A weight with all its digits.
+    pub fn decimal(&mut self, text: &str) -> Result<Decimal> {
+        self.weight(text)?;
+        number::exact(text, self.semicolons)
+            .ok_or_else(|| self.error(format!("{text} has over 28 digits; scale the numbers down")))
     }
 
     /// The current line as `i j w`, with the labels as they are written.

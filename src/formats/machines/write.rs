@@ -70,10 +70,7 @@ fn write_as(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Messag
         Format::Safetensors => native::write(path, machine).map(|()| Vec::new()),
         Format::Json => json::write(path, machine).map(|()| Vec::new()),
         Format::AdabmDca | Format::BmDca => potts::write(path, machine, format),
-        _ if !machine.graph().is_binary() => Err(Error::invalid(format!(
-            "the {format} format has no place for categorical units; write this machine as \
-             .safetensors or .json"
-        ))),
+        _ if !machine.graph().is_binary() => Err(no_place(format, "categorical units")),
         Format::RbmArrays => rbm_arrays::write(path, machine),
         Format::Gset | Format::Qubo | Format::Coo | Format::Dimod => {
             write_pairs(path, machine, format)
@@ -82,7 +79,14 @@ fn write_as(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Messag
     }
 }
 
+fn no_place(format: Format, what: &str) -> Error {
+    Error::invalid(format!(
+        "the {format} format has no place for {what}; write this machine as .safetensors or .json"
+    ))
+}
+
 fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {
+    let machine = &*machine.penalised()?.ok_or_else(|| no_place(format, "constraints"))?;
     let mut problem = Quadratic::of(machine, format)?;
     let (rounding, count) = (machine.energy_rounding(), problem.names.len());
     let (offset, first) = match format {
