@@ -8,7 +8,6 @@ mod distributed;
 mod elite;
 mod portfolio;
 mod presolve;
-mod program;
 mod reads;
 mod schedule;
 mod search;
@@ -23,6 +22,7 @@ pub use schedule::schedule_for;
 
 use crate::chains::{BATCH, Device};
 use crate::exact::{self, Plan};
+use crate::machine::program;
 use crate::states::MAX_CELLS;
 use crate::{Error, Machine, Observer, Result, States};
 use elite::ElitePool;

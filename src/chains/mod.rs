@@ -186,6 +186,7 @@ pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> 
 
 /// Starts chains from the reference distribution, on the back end that suits the machine.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn Chains>> {
+    let machine = &*machine.penalised_for("plain chains")?;
     let mut chains = if setup.device == Device::Gpu {
         device::start_on_gpu(machine, count, setup)?
     } else if !machine.graph().is_binary() {

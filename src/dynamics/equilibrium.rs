@@ -48,6 +48,7 @@ pub fn equilibrium(
     observer: &dyn Observer,
 ) -> Result<Distributions> {
     machine.graph().check_binary("the activity rule")?;
+    let machine = &*machine.penalised_for("the activity rule")?;
     let clamps = machine.row_with(&settings.clamps)?;
     let is_listed =
         |&unit: &usize| clamps[unit] == UNKNOWN && (with_hidden || !machine.units()[unit].hidden);

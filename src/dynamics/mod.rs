@@ -122,6 +122,7 @@ pub struct Trace {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn trace(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Trace> {
+    let machine = &*machine.penalised_for("the activity rule")?;
     let most = MAX_CELLS / (machine.units().len() + 16);
     if settings.steps > most {
         return Err(Error::invalid(message![

@@ -59,6 +59,7 @@ pub fn wells(
     device: Device,
     observer: &dyn Observer,
 ) -> Result<Landscape> {
+    let machine = &*machine.penalised_for("a descent into wells")?;
     let (scaled, units) = (&*machine.at_temperature(None)?, machine.units());
     let small = units.len() <= MOST_UNITS_DESCENDED && machine.graph().hidden().is_empty();
     let exact =

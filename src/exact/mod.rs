@@ -68,6 +68,9 @@ pub(crate) fn too_large(graph: &Graph) -> Error {
 
 /// Log Z and all means.
 pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
+    if !machine.factors().is_empty() {
+        return Err(machine.refusal("a sum of every term's mean", 0));
+    }
     let free = all_free(machine.graph());
     feasible_plan(machine.graph(), &free)?.means(machine, &free, observer)
 }

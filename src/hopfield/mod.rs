@@ -85,6 +85,7 @@ pub fn recall(
 ) -> Result<Vec<Memory>> {
     cues.check_fits(machine.graph())?;
     machine.graph().check_binary("recall")?;
+    let machine = &*machine.penalised_for("recall")?;
     let (cues, visible) = (cues.drawn(&mut seed::stream(seed, 0)), machine.graph().visible());
     let (count, mut memories) = (cues.rows().len(), Vec::new());
     for first in (0..count).step_by(CUES_AT_ONCE) {

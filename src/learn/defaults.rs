@@ -693,7 +693,8 @@ pub(super) fn augmentation(
     let (graph, training) = (machine.graph(), &machine.origin.training);
     // An exact distribution has one row in all.
     let rows = training.rows.filter(|&rows| rows >= 2.0 && rows.is_finite())?;
-    if !table.has_gaps() || training.method == Some(Method::Hebb) || !graph.clauses().is_empty() {
+    let is_learnable = graph.clauses().is_empty() && machine.factors().is_empty();
+    if !table.has_gaps() || training.method == Some(Method::Hebb) || !is_learnable {
         return None;
     }
     let worth = training.independent_rows.unwrap_or(rows).clamp(2.0, 1e12);

@@ -173,9 +173,11 @@ impl Settings {
                 message![Bootstrap, " needs rows to resample; give weights that are counts"],
             ),
             (
-                from.is_some_and(|machine| !machine.clause_costs().is_empty()),
+                from.is_some_and(|machine| {
+                    !machine.clause_costs().is_empty() || !machine.factors().is_empty()
+                }),
                 message![
-                    "a machine with clauses of three or more literals cannot be learned; start from one without"
+                    "a machine with constraints, or clauses of three or more literals, cannot be learned; start from one without"
                 ],
             ),
             (

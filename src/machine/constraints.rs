@@ -94,6 +94,28 @@ impl Machine {
         self.lowered_at(Some(1.0 + soft + 2.0 * self.energy_bound())).map(Some)
     }
 
+    /// The [penalised](Self::penalised) machine, for a job that takes no other factors than clauses.
+    pub(crate) fn penalised_for(&self, job: &str) -> Result<Cow<'_, Self>> {
+        let other = self.factors.iter().position(|own| !self.is_lowered(own, true));
+        self.penalised()?.ok_or_else(|| self.refusal(job, other.unwrap_or_default()))
+    }
+
+    /// The error of a job that cannot respect a factor.
+    pub(crate) fn refusal(&self, job: &str, factor: usize) -> Error {
+        Error::invalid(format!(
+            "{job} cannot respect {}; `anneal`, `sample`, `score` and `fill` can",
+            self.factor_name(factor)
+        ))
+    }
+
+    /// What a message calls a factor.
+    pub(crate) fn factor_name(&self, factor: usize) -> String {
+        match &self.factors[factor].name {
+            Some(name) => format!("constraint {name:?}"),
+            None => format!("constraint {}", factor + 1),
+        }
+    }
+
     /// Whether a factor is a clause of binary units, or is never broken.
     fn is_lowered(&self, factor: &Factor, hard_too: bool) -> bool {
         let is_clause = || self.graph.is_binary() && factor.as_clause().is_some();

@@ -18,6 +18,7 @@ mod notes;
 mod origin;
 mod pair_tables;
 mod preprocessing;
+pub(crate) mod program;
 mod rbm;
 mod shapes;
 mod slots;
@@ -236,10 +237,11 @@ impl Machine {
         if value == 0.0 {
             return Err(Error::invalid("this needs a temperature above 0"));
         }
+        let lowered = self.penalised_for("this job")?;
         if value == 1.0 && self.origin.temperature.value() == 1.0 {
-            return Ok(Cow::Borrowed(self));
+            return Ok(lowered);
         }
-        let mut scaled = self.scaled(1.0 / value).map_err(|_| {
+        let mut scaled = lowered.scaled(1.0 / value).map_err(|_| {
             Error::invalid(format!("energies overflow at temperature {value:e}; raise it"))
         })?;
         scaled.origin.temperature = Temperature::default();

@@ -23,14 +23,16 @@ pub struct Rbm {
 }
 
 impl Rbm {
-    /// The same energy, if the machine is restricted and binary. Absent links weigh zero.
+    /// The same energy, if the machine is restricted and binary, and has no factors. Absent links
+    /// weigh zero.
     pub fn of(machine: &Machine) -> Option<Self> {
         let graph = machine.graph();
         let (visible, hidden) = (graph.visible(), graph.hidden());
         let order = [&visible[..], &hidden].concat();
         let (visible, hidden) = (visible.len(), hidden.len());
         Graph::check_size(0, visible.saturating_mul(hidden)).ok()?;
-        if visible == 0 || !graph.is_binary() || !graph.is_restricted() {
+        let is_plain = graph.is_binary() && machine.factors().is_empty();
+        if visible == 0 || !is_plain || !graph.is_restricted() {
             return None;
         }
         let mut places = vec![0; order.len()];

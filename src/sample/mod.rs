@@ -56,6 +56,7 @@ impl Default for Settings {
 /// ```
 pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Samples> {
     let Settings { count, method, effort, seed, device, .. } = *settings;
+    let machine = &*machine.penalised_for("sampling")?;
     let clamps = &machine.row_with(&settings.clamps)?;
     let machine = match settings.temperature.unwrap_or(machine.origin.temperature).value() {
         // So cold that only ground states count, yet not so cold that rounding tells them apart.

@@ -1,4 +1,4 @@
-//! A machine as a 0/1 program, which is the form that the solvers for constraints take.
+//! A machine as a 0/1 program, which is the form that solvers, sums and chains with constraints take.
 //!
 //! Its variables are the machine's slots. The objective is linear and quadratic, and all else is a
 //! row: a factor, a clause, a categorical unit's one-hot group, or a part of a longer product.
@@ -13,7 +13,7 @@ const LONGEST_PRODUCT: usize = 12;
 
 /// What a row costs at a distance d outside its bounds, in the units of its whole coefficients.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum RowCost {
+pub(crate) enum RowCost {
     Hard,
     Once(f64),
     Linear(f64),
@@ -21,7 +21,7 @@ pub(super) enum RowCost {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Row {
+pub(crate) struct Row {
     /// A side that has no bound gets the least or the greatest sum.
     pub lower: i64,
     pub upper: i64,
@@ -52,7 +52,7 @@ impl Row {
 }
 
 /// Minimise `offset + Σ linearᵢxᵢ + Σ pairᵢⱼxᵢxⱼ + the soft rows' costs`, within the hard rows.
-pub(super) struct Program {
+pub(crate) struct Program {
     pub offset: f64,
     pub linear: Vec<f64>,
     /// Each variable's partners. A pair is in the lists of both, and no weight is 0.
