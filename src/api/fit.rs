@@ -124,6 +124,10 @@ pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> 
         if !is_finished {
             checkpointer.mark(&mut fit.machine);
         }
+        if let Some(mean) = fit.log_likelihood.as_mut().filter(|_| reading.table.has_gaps()) {
+            let known = (0..reading.table.rows().len()).map(|row| reading.table.known_weight(row));
+            *mean *= reading.table.total_weight() / known.sum::<f64>();
+        }
         let entropy = fit.log_likelihood.and_then(|_| reading.table.entropy());
         if is_finished || checkpointer.keep(&fit.machine, call)? {
             call.write(output, |path| formats::write_machine(path, &fit.machine))?;

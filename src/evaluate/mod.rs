@@ -25,7 +25,7 @@ use crate::hopfield::MeanField;
 use crate::run::Budget;
 use crate::statistics::resample;
 use crate::table::Design;
-use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, UNKNOWN, seed};
+use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -240,20 +240,14 @@ impl Likelihood {
         training_rows: bool,
     ) -> Self {
         let rows: Vec<f64> = sums.iter().map(|sum| sum - log_z).collect();
-        // A row with no known cell has probability 1 under any machine, and would flatter it.
-        let is_empty = |row: usize| {
-            table.has_gaps() && table.rows().row(row).iter().all(|&cell| cell == UNKNOWN)
-        };
-        let weights: Vec<f64> = (0..rows.len())
-            .map(|row| if is_empty(row) { 0.0 } else { table.weight(row) })
-            .collect();
+        let weights: Vec<f64> = (0..rows.len()).map(|row| table.known_weight(row)).collect();
         let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let average = |of: &dyn Fn(f64) -> f64| {
             rows.iter().zip(&weights).map(|(&value, weight)| weight * of(value)).sum::<f64>()
                 / total
         };
         let mean = average(&|value| value);
-        let known = |row: usize| if is_empty(row) { f64::NAN } else { rows[row] };
+        let known = |row: usize| if weights[row] == 0.0 { f64::NAN } else { rows[row] };
         let effect = Design::of(table, None).map_or(1.0, |design| design.effect_of(known));
         let spread = effect * average(&|value| (value - mean).powi(2));
         let row_error =

@@ -29,6 +29,11 @@ pub(super) fn give_threshold() -> Message {
     message!["give ", Setting::Threshold.with("X"), " to turn X and above on"]
 }
 
+/// A mention of the threshold for one column.
+pub(super) fn threshold_for(name: &str, on: impl std::fmt::Display) -> Message {
+    Setting::Threshold.with(as_argument(&format!("{name}={on}")))
+}
+
 /// A cause whose remedy is to omit a setting.
 pub(super) fn leave_out(cause: impl Into<Message>, setting: Setting) -> Message {
     message![cause, "; leave out ", setting]

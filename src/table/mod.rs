@@ -172,6 +172,13 @@ impl Table {
         cells.iter().filter(|&&cell| cell == UNKNOWN).count()
     }
 
+    /// A row's weight, or 0 if it has no known cell. Such a row has probability 1 under any machine,
+    /// and would flatter a mean likelihood.
+    pub(crate) fn known_weight(&self, row: usize) -> f64 {
+        let is_unknown = self.has_gaps && self.rows.row(row).iter().all(|&cell| cell == UNKNOWN);
+        if is_unknown { 0.0 } else { self.weight(row) }
+    }
+
     /// Whether any cell is missing.
     pub fn has_gaps(&self) -> bool {
         self.has_gaps

@@ -24,12 +24,18 @@ fn states_with_signs_can_be_held_and_are_read_back() {
 
 #[test]
 fn an_empty_row_is_returned_but_does_not_count() {
-    let folder = fitted(&[("gaps.csv", &SCORES.replace("\n03", "\n,,\n03"))]);
+    let folder = fitted(&[
+        ("gaps.csv", &SCORES.replace("\n03", "\n,,\n03")),
+        ("unknown.csv", &format!("{SCORES}07,NA,NA\n")),
+    ]);
     let (whole, gaps) =
         (folder.json("score m.json scores.csv"), folder.json("score m.json gaps.csv -o rows.csv"));
     for field in ["log_likelihood", "row_error"] {
         assert_near(&gaps[field], whole[field].as_f64().unwrap(), 1e-12);
     }
+    let fit = folder.json("fit unknown.csv --threshold q=2 -o other.json");
+    let score = folder.json("score other.json scores.csv");
+    assert_near(&fit["log_likelihood"], score["log_likelihood"].as_f64().unwrap(), 1e-9);
     assert_eq!(folder.read("rows.csv").lines().count(), 8);
 }
 

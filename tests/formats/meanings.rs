@@ -147,6 +147,9 @@ fn ticks_need_the_meaning_of_a_blank_and_a_machine_remembers_it() {
         }
         assert_eq!(glance(&read(&text, "blank NA").unwrap()), "a,b,c: 11? 1?1 ??1");
     }
+    let numbered = read("id,a,b\n1,x,\n2,,\n3,x,x\n,,\n,,\n", "blank 0");
+    assert_eq!(glance(&numbered.unwrap()), "a,b: 10 00 11");
+    assert_refused(read(floats(&[2, 2], &[1., f64::NAN, 1., 1.]), ""), &["`blank = 0`"]);
     assert_eq!(glance(&read("a,b\nx,.\n.,x\nx,x\n", "levels .,x").unwrap()), "a,b: 10 01 11");
 }
 
@@ -166,6 +169,8 @@ fn further_header_rows_are_left_out() {
     ] {
         assert_eq!(read(rows(&header, 24, answers), "").unwrap(), clean, "{header}");
     }
+    let boxes = "ID,Which apply?,,\n,Sleep,Tired,Sad\n1,Sleep,,Sad\n2,,Tired,\n3,Sleep,Tired,\n";
+    assert_eq!(glance(&read(boxes, "blank 0").unwrap()), "Which apply?,3,4: 101 010 110");
     let doubtful = rows("a,b,c\nSmokes?,Tired?,3", 24, answers);
     assert_refused(read(&doubtful, ""), &["line 2", "`skip = 2`"]);
     assert_eq!(read(&doubtful, "skip 2").unwrap(), clean);
@@ -369,6 +374,7 @@ fn free_text_is_left_out_but_worded_answers_are_not() {
         with("q9", &sparse(10)),
         with("Comments", &sparse(3)),
         with("q9", &or_none),
+        with("q9", &|row| or_none(row).replace("It began ", "")),
     ] {
         let reading = reading.unwrap();
         assert_eq!(reading.table.columns().len(), 1);

@@ -1,7 +1,7 @@
 //! Decides which columns of three or more values are categorical, and which hold a mistake.
 
 use super::value::{BadColumn, Distinct, RawColumn, folded, is_list, standard_pair};
-use super::{as_argument, codes, give_threshold, listed, quoted, thresholds};
+use super::{as_argument, codes, give_threshold, listed, quoted, threshold_for};
 use crate::machine::{Alphabet, MAX_STATES, Spelling};
 use crate::{Message, Setting, message};
 use itertools::Itertools;
@@ -199,7 +199,7 @@ fn threshold_remedy(column: &RawColumn, all: &[RawColumn]) -> Message {
     let shared = all.iter().filter_map(range).reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)));
     match shared.is_some_and(|(low, high)| low < high) {
         true => give_threshold(),
-        false => message!["turn X and above on with ", thresholds::for_column(column.name, "X")],
+        false => message!["turn X and above on with ", threshold_for(column.name, "X")],
     }
 }
 

@@ -1,9 +1,10 @@
 //! Decides how each column's values become its unit's states, whatever file they came from.
 
+use super::cut::{Cut, is_numeric};
 use super::levels::{self, StateOrder};
 use super::matching::Matched;
-use super::thresholds::{self, Cut};
-use super::value::{BadColumn, Distinct, RawColumn};
+use super::thresholds;
+use super::value::{BadColumn, Distinct, RawColumn, Value};
 use super::{Declared, TableReader, codes, listed, quoted, spelling};
 use crate::machine::{Spelling, Unit};
 use crate::{Error, Message, Result, Setting, message};
@@ -60,7 +61,7 @@ pub(super) fn decoders(
         |(unit, cut, values, spelling, words): (&Unit, Option<Cut>, &[Distinct], _, _)| {
             let holds_states = |cut: Cut| {
                 let is_state = |seen| spelling::own_state(&unit.spelling, seen).is_some();
-                cut.keeps_states() && thresholds::is_numeric(unit) && values.iter().all(is_state)
+                cut.keeps_states() && is_numeric(unit) && values.iter().all(is_state)
             };
             let marks = cut.filter(|&cut| !holds_states(cut)).map(|cut| Spelling::cut(cut.on));
             Decoder { cut, spelling, words: marks.map_or(words, |marks| marks.words().to_vec()) }
@@ -118,8 +119,11 @@ fn check_numbers(
                 "holds {}, which is not a plain number to compare with ",
                 quoted(&seen.text)
             );
-            let cause =
-                message![cause, Setting::Threshold, "; correct it, or ", codes::give_missing(seen)];
+            let remedy = match Value::in_locale(&seen.text, true) {
+                Value::Number(_) => "its comma may group thousands or start a fraction, so save the numbers without it".into(),
+                _ => message!["correct it, or ", codes::give_missing(seen)],
+            };
+            let cause = message![cause, Setting::Threshold, "; ", remedy];
             return Err(BadColumn { column, line: seen.line, cause });
         }
         let is_listed = order.is_some() && matches!(rule.declared, Declared::Order(_));

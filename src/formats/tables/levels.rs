@@ -32,15 +32,6 @@ impl StateOrder {
     }
 }
 
-impl Declared {
-    /// The code that has this label, or else the word itself.
-    pub(super) fn code_of<'a>(&'a self, word: &'a str) -> &'a str {
-        let Self::Labels(labels) = self else { return word };
-        let has_label = |(_, label): &&(_, String)| label.to_lowercase() == word.to_lowercase();
-        labels.iter().find(has_label).map_or(word, |(code, _)| code)
-    }
-}
-
 /// Refuses levels that no unit could have, or that reorder the states of a machine's unit.
 pub(super) fn check(reader: &TableReader) -> Result<()> {
     for Levels { column, states } in &reader.options.levels {

@@ -1,8 +1,9 @@
 //! Pairs units with a file's columns: a machine's by name or by position, or else new ones.
 
+use super::cut::{Cut, cuts};
 use super::selection::{ColumnKind, FileColumns, NameIndex, Role, repeated};
-use super::thresholds::{self, Cut};
 use super::value::is_numbering;
+use super::weights::check_weights;
 use super::{Declared, TableReader, counted, listed, quoted};
 use crate::machine::{Spelling, Unit};
 use crate::{Error, Message, Result, Setting, message};
@@ -54,9 +55,24 @@ pub(super) struct Matched {
     pub unexplained: Vec<usize>,
 }
 
+impl TableReader<'_> {
+    /// Pairs units with a file's columns, whose names are `named` by a header or else numbers.
+    pub fn match_columns(
+        &mut self,
+        columns: impl Iterator<Item = (String, ColumnKind)>,
+        named: bool,
+    ) -> Result<Matched> {
+        // An exact distribution may come as a list, which only the caller has.
+        check_weights(self.options, self.options.distribution, false)?;
+        let matched = Matched::new(&FileColumns::new(columns, named, self.options)?, self)?;
+        self.sources = matched.sources.iter().map(|source| source.place()).collect();
+        Ok(matched)
+    }
+}
+
 impl Matched {
     /// Without a machine, each column of states gets a unit, whose spelling is yet to be found.
-    pub fn new(selection: &FileColumns, reader: &mut TableReader) -> Result<Self> {
+    fn new(selection: &FileColumns, reader: &mut TableReader) -> Result<Self> {
         let (units, sources): (Vec<Unit>, Vec<UnitSource>) = if reader.machine.is_some() {
             let units: Vec<Unit> = reader.units().cloned().collect();
             let sources = sources(selection, &units, &mut reader.notes)?;
@@ -72,9 +88,7 @@ impl Matched {
             .map(|own| own.role != Role::Kept || own.is_described())
             .collect();
         let (mut rules, mut absent) = (Vec::new(), Vec::new());
-        for (unit, source, cut) in
-            itertools::izip!(&units, &sources, thresholds::cuts(&units, reader))
-        {
+        for (unit, source, cut) in itertools::izip!(&units, &sources, cuts(&units, reader)) {
             let heading = source.column().map(|place| &selection.headings[place]);
             let named = heading.and_then(|heading| heading.threshold);
             let asked = heading.is_some_and(|heading| heading.categorical) && named.is_none();

@@ -1,36 +1,13 @@
 //! Reads cells that a program holds in memory, by the rules for files.
 
 use super::alignments::{self, Dialect};
+use super::column::{Column, Declared};
 use super::text::LayoutHint;
 use super::{DataFormat, Reading, TableOptions, TableReader, arrays, check_shape, text};
 use crate::formats::input::{InputFile, without_path};
 use crate::formats::numpy::Array;
 use crate::formats::wording::leave_out;
 use crate::{Error, Machine, Result, Setting, memory};
-
-/// A column of a data frame, or of a file that has types.
-#[derive(Clone, Debug, Default)]
-pub struct Column {
-    /// Its different cells, as text. An empty word is an empty cell, and `NA` a missing one.
-    pub words: Vec<String>,
-    /// Each row's place among the words.
-    pub cells: Vec<u32>,
-    /// What its source says of its states.
-    pub declared: Declared,
-}
-
-/// What a source says of a column's states. The user's own [`Levels`](super::Levels) come first.
-#[derive(Clone, Debug, Default)]
-pub enum Declared {
-    /// Only the cells tell.
-    #[default]
-    Nothing,
-    /// The states in rising order, as an ordered Categorical has them.
-    Order(Vec<String>),
-    /// Codes and their labels, as SPSS has them. The cells hold the codes, which thresholds and
-    /// missing values go by. If every code that occurs has a label, the labels name the states.
-    Labels(Vec<(String, String)>),
-}
 
 /// Reads columns of text cells, by themselves or for a machine.
 ///

@@ -5,6 +5,8 @@ mod arrays;
 mod categories;
 mod cells;
 mod codes;
+mod column;
+mod cut;
 mod date;
 mod decoder;
 mod detect;
@@ -28,9 +30,8 @@ mod workbook;
 pub(crate) use alignments::is_sequence_path;
 pub use alignments::{check_sequence_units, write_sequences};
 pub use cells::MAX_CELLS;
-pub use memory::{
-    Column, Declared, read_array, read_columns, read_frame, read_levels, read_sequences,
-};
+pub use column::{Column, Declared};
+pub use memory::{read_array, read_columns, read_frame, read_levels, read_sequences};
 pub use options::{Levels, TableOptions};
 pub(super) use spelling::is_named_like_a_state;
 pub use summary::Facts;
@@ -38,7 +39,7 @@ pub(crate) use weights::{check_weights, weigh};
 
 use super::input::{InputFile, with_path};
 use super::results::{write_records, write_states};
-use super::wording::{as_argument, counted, give_threshold, listed, quoted};
+use super::wording::{as_argument, counted, give_threshold, listed, quoted, threshold_for};
 use crate::{Error, Machine, Message, Result, States, Table};
 
 use cells::{append_cells, check_cells, check_shape, check_width, recode};

@@ -1,9 +1,7 @@
 //! What the readers of every kind of table share: their request, their notes, and preprocessing.
 
-use super::matching::Matched;
-use super::selection::{ColumnKind, FileColumns};
 use super::value::Value;
-use super::{Declared, Reading, TableOptions, codes, weights};
+use super::{Declared, Reading, TableOptions, codes};
 use crate::machine::{Preprocessing, Unit};
 use crate::{Machine, Message, Result, Table};
 use itertools::Itertools;
@@ -23,7 +21,7 @@ pub(super) struct TableReader<'a> {
     pub declared: Vec<Declared>,
     missing: Vec<Value>,
     /// Each unit's column.
-    sources: Vec<Option<usize>>,
+    pub sources: Vec<Option<usize>>,
 }
 
 impl<'a> TableReader<'a> {
@@ -67,6 +65,11 @@ impl<'a> TableReader<'a> {
         self.preprocessing.missing.iter().any(|word| word == codes::NO_OTHERS)
     }
 
+    /// Whether an empty cell has a value.
+    pub fn fills_blanks(&self) -> bool {
+        self.preprocessing.blank.as_ref().is_some_and(|blank| Value::of(blank) != Value::Missing)
+    }
+
     /// The numbers that stand for a missing value.
     pub fn missing_numbers(&self) -> Vec<f64> {
         self.missing.iter().filter_map(Value::number).collect()
@@ -76,19 +79,6 @@ impl<'a> TableReader<'a> {
     pub fn value_of(&self, text: &str, decimal_comma: bool) -> Value {
         let value = Value::in_locale(text, decimal_comma);
         if self.missing.contains(&value) { Value::Missing } else { value }
-    }
-
-    /// Pairs units with a file's columns, whose names are `named` by a header or else numbers.
-    pub fn match_columns(
-        &mut self,
-        columns: impl Iterator<Item = (String, ColumnKind)>,
-        named: bool,
-    ) -> Result<Matched> {
-        // Whether there are counts in a list is for the caller to check.
-        weights::check_weights(self.options, self.options.distribution, false)?;
-        let matched = Matched::new(&FileColumns::new(columns, named, self.options)?, self)?;
-        self.sources = matched.sources.iter().map(|source| source.place()).collect();
-        Ok(matched)
     }
 
     pub fn finish(self, mut table: Table, absent: Vec<String>) -> Reading {

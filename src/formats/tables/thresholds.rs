@@ -1,9 +1,10 @@
-//! Decides where each unit's numbers are cut, and what a machine must remember of that.
+//! Checks thresholds against the values that they cut, and records them for the machine.
 
+use super::cut::{Cut, is_numeric, were_cut};
 use super::matching::Matched;
 use super::value::{BadColumn, Distinct, is_numbering};
-use super::{TableReader, as_argument, quoted};
-use crate::machine::{Preprocessing, Spelling, Unit, threshold_in};
+use super::{TableReader, as_argument, quoted, threshold_for};
+use crate::machine::{Preprocessing, Unit, threshold_in};
 use crate::{Message, Setting, message};
 use itertools::Itertools;
 
@@ -12,66 +13,7 @@ const FEWEST_ROWS_OF_STATES: usize = 100;
 /// A higher threshold is for grey levels or measurements, which are never all 0 or 1.
 const LONGEST_SCALE: f64 = 16.0;
 
-/// A unit's threshold.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Cut {
-    /// Numbers are on at this value and above.
-    pub on: f64,
-    /// Whether it is from the options, and not from the machine's fit.
-    pub is_given: bool,
-    /// Whether it is for this column alone.
-    pub is_named: bool,
-}
-
-impl Cut {
-    /// The state of a number, or of a word such as `>=2`.
-    pub fn state_of(self, seen: &Distinct) -> Option<u8> {
-        match seen.value.number() {
-            Some(number) => Some(u8::from(number >= self.on)),
-            None => Spelling::cut(self.on).state_of(&seen.text),
-        }
-    }
-
-    /// Whether the values are for cutting. Words such as `yes` and `no` are left alone.
-    pub fn applies_to(self, values: &[Distinct]) -> bool {
-        self.is_given && self.is_named
-            || values.iter().any(|seen| !seen.value.is_word())
-            || values.iter().all(|seen| self.state_of(seen).is_some())
-    }
-
-    /// Whether 0 or −1 is off and 1 is on, so that states pass through it.
-    pub fn keeps_states(self) -> bool {
-        0.0 < self.on && self.on <= 1.0
-    }
-}
-
-/// Whether a unit's states are written as plain numbers, which could pass for measurements.
-pub(super) fn is_numeric(unit: &Unit) -> bool {
-    [Spelling::bits(), Spelling::spins()].contains(&unit.spelling)
-}
-
-/// Whether a plain threshold of their fit was for each unit. Named ones say so in their spelling.
-fn were_cut(units: &[Unit]) -> Vec<bool> {
-    let spelled = units.iter().map(|unit| unit.spelling.threshold().is_some()).collect_vec();
-    if spelled.contains(&true) { spelled } else { units.iter().map(is_numeric).collect() }
-}
-
-/// Each unit's threshold, unless one is given for its own column.
-pub(super) fn cuts(units: &[Unit], reader: &TableReader) -> Vec<Option<Cut>> {
-    let given = reader.options.threshold.map(|on| Cut { on, is_given: true, is_named: false });
-    let Some(fit) = reader.remembered() else { return vec![given; units.len()] };
-    let cut = |(unit, was_cut): (&Unit, bool)| match (fit.thresholds.get(&unit.name), fit.threshold)
-    {
-        (Some(&on), _) => Some(Cut { on, is_given: false, is_named: true }),
-        (None, Some(on)) => {
-            given.or(Some(Cut { on, is_given: false, is_named: false })).filter(|_| was_cut)
-        }
-        (None, None) => given,
-    };
-    units.iter().zip(were_cut(units)).map(cut).collect()
-}
-
-/// Records each threshold that [`cuts`] would not find from the plain one.
+/// Records each threshold that does not follow from the plain one.
 pub(super) fn remember(matched: &Matched, is_new: bool, record: &mut Preprocessing) {
     let Matched { units, rules, .. } = matched;
     for (unit, rule, was_cut) in itertools::izip!(units, rules, were_cut(units)) {
@@ -129,8 +71,9 @@ pub(super) fn settle_doubt(
     };
     if !(seem_states(cut) && can_be_states(column)) {
         let name = &matched.units[column].name;
-        let at =
-            |on: f64| if cut.is_named { for_column(name, on) } else { Setting::Threshold.with(on) };
+        let at = |on: f64| {
+            if cut.is_named { threshold_for(name, on) } else { Setting::Threshold.with(on) }
+        };
         let cause = message![
             format!(
                 "holds {}, which could be a state or a number to cut as in the fit; give ",
@@ -174,7 +117,7 @@ pub(super) fn flattening<'a>(
             "runs from {low} to {high}, so a threshold of {} turns all of it {state}; ",
             cut.on
         ),
-        message!["give it another with ", for_column(name, "X"), ", or leave it out with "],
+        message!["give it another with ", threshold_for(name, "X"), ", or leave it out with "],
         Setting::Drop.with(as_argument(name))
     ];
     Some((&values[0], cause))
@@ -190,12 +133,7 @@ pub(super) fn overlap<'a>(name: &str, values: &'a [Distinct]) -> Option<(&'a Dis
         let cause = format!("holds both {} and {both}; cut it with ", quoted(&word.text));
         Some((
             word,
-            message![cause, for_column(name, on), ", or all with ", Setting::Threshold.with(on)],
+            message![cause, threshold_for(name, on), ", or all with ", Setting::Threshold.with(on)],
         ))
     })
-}
-
-/// A mention of the threshold for one column.
-pub(super) fn for_column(name: &str, on: impl std::fmt::Display) -> Message {
-    Setting::Threshold.with(as_argument(&format!("{name}={on}")))
 }

@@ -178,6 +178,14 @@ impl Encoded {
             if values.is_empty() {
                 return Err(Error::invalid("the array holds nothing but NaN"));
             }
+            if let ([tick], true) = (&values[..], self.has_gaps) {
+                let cause = format!("the array holds only {} and NaN; give ", tick.text);
+                return Err(Error::invalid(message![
+                    cause,
+                    Setting::Blank.with(0),
+                    " if NaN means off"
+                ]));
+            }
             let whole = RawColumn { name: "1", values: &values, categorical: false };
             let inferred = spelling::infer(&[whole], &mut Vec::new()).map_err(failed)?;
             units.iter_mut().for_each(|unit| unit.spelling = inferred[0].clone());

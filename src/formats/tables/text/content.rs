@@ -93,16 +93,23 @@ impl ColumnContent<'_> {
         let filled = rows - self.dictionary.count_missing();
         let (is_sparse, several) = (2 * filled < rows, values.len() > 1);
         let recurs_at_most = |times: usize| filled <= times * values.len();
-        let is_written_once = |seen: &Distinct| seen.count == 1 && seen.is_sentence();
-        let is_long = rows >= FEWEST_ROWS_TO_RECUR;
-        self.is_named_like_comments()
-            && (is_sparse && (several || recurs_at_most(2))
-                || mostly(Distinct::is_sentence) && several)
-            || is_sparse
-                && mostly(Distinct::is_sentence)
-                && (recurs_at_most(2) || several && (recurs_at_most(5) || 10 * filled < rows))
-            || is_long && is_sparse && several && recurs_at_most(2)
-            || is_long && mostly(|seen| seen.count == 1) && values.iter().any(is_written_once)
+        let is_phrase =
+            |seen: &&Distinct| seen.count == 1 && seen.text.split_whitespace().count() > 2;
+        let has_own_words = values.iter().filter(is_phrase).count() > 1
+            || values.iter().any(|seen| seen.count == 1 && seen.is_sentence());
+        let (are_sentences, are_unique) =
+            (mostly(Distinct::is_sentence), mostly(|seen| seen.count == 1));
+        if self.is_named_like_comments() && several && (is_sparse || are_sentences) {
+            return true;
+        }
+        let seldom_recur =
+            recurs_at_most(2) || several && (recurs_at_most(5) || 10 * filled < rows);
+        if is_sparse && seldom_recur && (are_sentences || self.is_named_like_comments()) {
+            return true;
+        }
+        rows >= FEWEST_ROWS_TO_RECUR
+            && (is_sparse && several && (are_unique || recurs_at_most(2))
+                || are_unique && has_own_words)
     }
 
     fn is_named_like_comments(&self) -> bool {

@@ -7,7 +7,7 @@ use crate::formats::tables::matching::Matched;
 use crate::formats::tables::selection::ColumnKind;
 use crate::formats::tables::value::{Distinct, folded, standard_pair};
 use crate::formats::tables::weights::{self, PROBABILITY_NAMES, Patterns, TELLING_REPEATS};
-use crate::formats::tables::{as_argument, thresholds};
+use crate::formats::tables::{as_argument, threshold_for};
 use crate::{Result, Setting, message};
 use itertools::Itertools;
 use std::cell::LazyCell;
@@ -82,7 +82,7 @@ pub(super) fn check(grid: &Grid, matched: &Matched, for_machine: bool) -> Result
                 false => counts,
             };
             let as_unit = match has_fractions || values.len() > MOST_CATEGORIES {
-                true => thresholds::for_column(&name, "X"),
+                true => threshold_for(&name, "X"),
                 false => Setting::Categorical.with(&argument),
             };
             let as_unit = (!for_machine).then(|| message![", make it a unit with ", as_unit]);

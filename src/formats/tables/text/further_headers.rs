@@ -37,7 +37,7 @@ pub(super) fn pass_over(
     }
     let (sample, ids) = sample(input, layout, reader)?;
     let is_header = |row: usize, below: usize, strictly: bool| {
-        let [for_names, for_row] = votes(&sample[row].1, &sample[below..], reader);
+        let [for_names, for_row] = votes(&sample[0].1, &sample[row].1, &sample[below..], reader);
         for_names > 1 && if strictly { for_row == 0 } else { for_names > for_row }
     };
     let count = |strictly: bool| {
@@ -104,13 +104,20 @@ fn import_id(cell: &[u8]) -> Option<String> {
 }
 
 /// How many of a record's cells are unlike the answers below them, and how many are like them.
-fn votes(cells: &[Value], below: &[SampleRow], reader: &TableReader) -> [usize; 2] {
+fn votes(
+    names: &[Value],
+    cells: &[Value],
+    below: &[SampleRow],
+    reader: &TableReader,
+) -> [usize; 2] {
+    let is_below = |cell: &Value| below.iter().any(|(_, row)| row.contains(cell));
+    let has_names = names.iter().any(|name| name.is_prose() && !is_below(name));
     let mut votes = [0; 2];
     for (place, cell) in cells.iter().enumerate().filter(|(_, cell)| **cell != Value::Missing) {
         let is_answer = match cell {
             Value::Word(word) if cell.is_prose() => {
                 threshold_in(word).is_some()
-                    || below.iter().any(|(_, row)| row.contains(cell))
+                    || is_below(cell)
                     || reader
                         .units()
                         .take(SAMPLE_CELLS)
@@ -123,6 +130,11 @@ fn votes(cells: &[Value], below: &[SampleRow], reader: &TableReader) -> [usize; 
             .filter_map(|(_, row)| row.get(place))
             .filter(|&value| *value != Value::Missing);
         let answers = answers.collect_vec();
+        // SurveyMonkey names each box of a question in a second row, by the text of its ticks.
+        if has_names && cell.is_prose() && answers.iter().all(|answer| *answer == cell) {
+            votes[0] += usize::from(names.get(place) == Some(&Value::Missing));
+            continue;
+        }
         let recurs =
             |value: &&Value| answers.iter().filter(|other| *other == value).nth(1).is_some();
         let are_regular = || {

@@ -1,6 +1,6 @@
 //! Reads a whole text table in one pass, as a byte for each cell.
 
-use super::cell::text_of;
+use super::cell::{is_blank, text_of};
 use super::content::ColumnContent;
 use super::dictionary::{CellRules, Dictionary, TEXTS_PER_STATE};
 use super::further_headers::kind_by_id;
@@ -33,6 +33,7 @@ pub(super) struct Grid<'a> {
     pub contents: Vec<ColumnKind>,
     /// The cells' codes, row after row.
     pub codes: Vec<u8>,
+    pub empty_rows: usize,
     /// If transposed, the line that each column came from.
     pub column_lines: Option<Vec<usize>>,
 }
@@ -67,11 +68,15 @@ impl<'a> Grid<'a> {
         let mut columns = vec![Dictionary::default(); width];
         // The first record is encoded last, once the others have shown whether it is a header.
         let mut codes = vec![0; width];
-        let (mut repeat, mut repeats) = (None, 0);
+        let (mut repeat, mut repeats, mut empty_rows) = (None, 0, 0);
         let (mut last_line, mut last_label) = (first_line, Vec::new());
         while let Some(line) = records.next(&mut record)? {
-            last_line = line;
-            record[0].clone_into(&mut last_label);
+            if layout.keeps_empty_rows && is_blank(&record) {
+                empty_rows += 1;
+            } else {
+                last_line = line;
+                record[0].clone_into(&mut last_label);
+            }
             if record.as_slice() == first.as_slice() {
                 (repeat, repeats) = (repeat.or(Some(line)), repeats + 1);
             }
@@ -144,11 +149,7 @@ impl<'a> Grid<'a> {
             {
                 content if content.is_aside() && (is_unit() || is_declared()) => ColumnKind::Values,
                 // Nobody ticked this box.
-                ColumnKind::Gaps
-                    if layout.keeps_empty_rows
-                        && reader.is_learning()
-                        && dictionary.count("") > 0 =>
-                {
+                ColumnKind::Gaps if reader.fills_blanks() && dictionary.count("") > 0 => {
                     ColumnKind::Values
                 }
                 content => content,
@@ -167,7 +168,17 @@ impl<'a> Grid<'a> {
             .zip(&columns)
             .for_each(|(values, column)| values.extend(column.extremes()));
         let column_lines = records.column_lines();
-        let grid = Self { input, layout, header, columns, values, contents, codes, column_lines };
+        let grid = Self {
+            input,
+            layout,
+            header,
+            columns,
+            values,
+            contents,
+            codes,
+            empty_rows,
+            column_lines,
+        };
         grid.check_for_totals(last_line, &text_of(&last_label)).map(|()| grid)
     }
 

@@ -24,9 +24,9 @@ pub(super) use template::Template;
 use super::decoder::Decoder;
 use super::matching::{Matched, UnitSource};
 use super::selection::ColumnKind;
-use super::value::{Value, folded};
+use super::value::folded;
 use super::weights::{PROBABILITY_NAMES, RowWeights};
-use super::{Reading, TableOptions, TableReader, recode};
+use super::{Reading, TableOptions, TableReader, counted, recode};
 use crate::formats::input::InputFile;
 use crate::table::Cells;
 use crate::{Result, Table};
@@ -66,9 +66,8 @@ pub(super) fn read(
     }
     let import_ids = further_headers::pass_over(input, &mut layout, &mut reader)?;
     // An empty row teaches nothing, but a result for each row needs it.
-    let blank =
-        reader.preprocessing.blank.as_ref().filter(|blank| Value::of(blank) != Value::Missing);
-    layout.keeps_empty_rows = !options.transpose && (blank.is_some() || !reader.is_learning());
+    layout.keeps_empty_rows =
+        !options.transpose && (reader.fills_blanks() || !reader.is_learning());
     read_laid_out(input, layout, &import_ids, reader)
 }
 
@@ -85,7 +84,29 @@ fn read_laid_out(
     mut reader: TableReader,
 ) -> Result<Reading> {
     let options = reader.options;
+    let notes = reader.notes.len();
     let mut grid = Grid::read(input, &layout, import_ids, &mut reader)?;
+    if grid.empty_rows > 0 && layout.keeps_empty_rows && reader.is_learning() && !layout.is_exact {
+        // A person who ticked nothing would still have a name or a number.
+        if grid
+            .contents
+            .iter()
+            .any(|kind| matches!(kind, ColumnKind::Labels | ColumnKind::Metadata))
+        {
+            drop(grid);
+            reader.notes.truncate(notes);
+            return read_laid_out(
+                input,
+                TextLayout { keeps_empty_rows: false, ..layout },
+                import_ids,
+                reader,
+            );
+        }
+        reader.note(format!(
+            "Counted {} with nothing but empty cells.",
+            counted(grid.empty_rows, "row")
+        ));
+    }
     let columns = grid.contents.iter().enumerate().map(|(place, &kind)| (grid.name(place), kind));
     let mut matched = reader.match_columns(columns, grid.header.is_some())?;
     let decoders = states::decode(&mut grid, &mut matched, &mut reader)?;

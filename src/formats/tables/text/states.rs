@@ -9,7 +9,7 @@ use crate::formats::tables::decoder::{self, Decoder, UnitValues};
 use crate::formats::tables::matching::{Matched, UnitRule, UnitSource};
 use crate::formats::tables::value::{BadColumn, Distinct, Value, is_list, standard_pair};
 use crate::formats::tables::{
-    Declared, TableReader, as_argument, polarity, quoted, spelling, thresholds,
+    Declared, TableReader, as_argument, polarity, quoted, spelling, threshold_for,
 };
 use crate::machine::Unit;
 use crate::{Result, Setting, message};
@@ -33,6 +33,11 @@ pub(super) fn decode(
             read_marks(grid, place, unit, rule, reader);
             read_blanks(grid, place, rule, reader);
             read_lists(grid, place, rule, reader)?;
+            if rule.cut.is_some() {
+                let mut points = ThousandsCheck::default();
+                grid.values[place].iter().for_each(|seen| points.see(seen.line, &seen.text));
+                grid.check_thousands(place, points)?;
+            }
         }
     }
     let places = matched.sources.iter().map(|source| source.column()).collect_vec();
@@ -56,9 +61,6 @@ pub(super) fn decode(
     {
         let (values, overflowed) = (&grid.values[place], grid.columns[place].overflowed());
         if let Some(cut) = decoder.cut {
-            let mut points = ThousandsCheck::default();
-            values.iter().for_each(|seen| points.see(seen.line, &seen.text));
-            grid.check_thousands(place, points)?;
             uncut.extend(
                 (overflowed && Some(cut.on) != reader.preprocessing.threshold)
                     .then_some((place, cut.on)),
@@ -154,7 +156,7 @@ fn read_lists(grid: &mut Grid, place: usize, rule: &UnitRule, reader: &TableRead
                 message![
                     Setting::Categorical.with(as_argument(&name)),
                     " or ",
-                    thresholds::for_column(&name, cut.on)
+                    threshold_for(&name, cut.on)
                 ]
             ];
             return Err(grid.blame(place, first.line, cause));
