@@ -2,9 +2,11 @@
 //! and `lift` one of its states back to a state of the same energy.
 
 mod contraction;
+mod recovery;
 mod reduction;
 
 pub(super) use contraction::Contraction;
+pub(super) use recovery::Recovery;
 pub(super) use reduction::Reduction;
 
 use crate::machine::Builder;
