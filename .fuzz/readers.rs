@@ -10,8 +10,14 @@ use heatbath::{Machine, States};
 use libfuzzer_sys::{Corpus, fuzz_target};
 use std::path::PathBuf;
 
-const EXTENSIONS: [&str; 12] =
-    ["txt", "csv", "gset", "sparse", "bqp", "qubo", "coo", "cnf", "wcnf", "json", "npy", "dat"];
+const EXTENSIONS: [&str; 19] = [
+    "txt", "csv", "gset", "sparse", "bqp", "qubo", "coo", "cnf", "wcnf", "json", "npy", "dat",
+    "lp", "mps", "opb", "qplib", "mtx", "edgelist", "qh",
+];
+
+/// What takes a file to the readers of DIMACS graphs and of dimod's binary files.
+const PROBLEM_STARTS: [&[u8]; 5] =
+    [b"p edge ", b"DIMODBQM\x02\0", b"DIMODQM\x01\0", b"DIMODCQM\x02\0", b"DIMODDQM\x01\0"];
 
 /// What takes a file to the readers of SPSS, Parquet, MATLAB and alignments.
 const STARTS: [&[u8]; 6] = [
@@ -27,9 +33,10 @@ const STARTS: [&[u8]; 6] = [
 fuzz_target!(|bytes: &[u8]| -> Corpus {
     let [reader, choice, content @ ..] = bytes else { return Corpus::Reject };
     let (choice, text) = (usize::from(*choice), String::from_utf8_lossy(content));
-    match reader % 8 {
-        0..=2 if may_count_millions(&text) => return Corpus::Reject,
+    match reader % 9 {
+        0..=2 | 8 if may_count_millions(&text) => return Corpus::Reject,
         0 | 1 => problem(content, choice),
+        8 => problem(&[PROBLEM_STARTS[choice % PROBLEM_STARTS.len()], content].concat(), 0),
         2 => model(content),
         3 => table(content, choice, None),
         4 => table(&[STARTS[choice / 8 % STARTS.len()], content].concat(), choice, None),
@@ -59,10 +66,10 @@ fn with_file<T>(extension: &str, content: &[u8], read: impl FnOnce(&PathBuf) -> 
 }
 
 fn problem(content: &[u8], choice: usize) {
-    let vartype = [None, Some(Vartype::Spin), Some(Vartype::Binary)][choice / 12 % 3];
+    let vartype = [None, Some(Vartype::Spin), Some(Vartype::Binary)][choice / EXTENSIONS.len() % 3];
     let options = ProblemOptions { vartype, maximize: choice > 200, ..ProblemOptions::default() };
     let read = |path: &PathBuf| formats::read_problem(path, &options);
-    if let Ok(loaded) = with_file(EXTENSIONS[choice % 12], content, read) {
+    if let Ok(loaded) = with_file(EXTENSIONS[choice % EXTENSIONS.len()], content, read) {
         check(&loaded.machine);
     }
 }
@@ -78,9 +85,10 @@ fn model(content: &[u8]) {
 }
 
 fn check(machine: &Machine) {
-    assert!(machine.energy(&vec![0; machine.units().len()]).is_finite());
+    assert!(machine.soft_energy(&vec![0; machine.units().len()]).is_finite());
     let back = formats::machine_from_bytes(&formats::machine_to_bytes(machine).unwrap()).unwrap();
     assert_eq!((back.graph(), back.weights()), (machine.graph(), machine.weights()));
+    assert_eq!((back.factors(), back.integers()), (machine.factors(), machine.integers()));
 }
 
 fn machine(choice: usize) -> Machine {

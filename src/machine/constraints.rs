@@ -136,11 +136,25 @@ impl Machine {
         for (clause, &cost) in self.graph.clauses().iter().zip(&self.clause_costs) {
             builder.add_clause(clause, cost);
         }
+        // A state that breaks a hard clause may gain this much from the rest of the energy.
+        let reward = |own: &Factor| match own.cost() {
+            Cost::Once(weight) | Cost::Linear(weight) | Cost::Squared(weight)
+                if weight < Decimal::ZERO =>
+            {
+                own.largest_cost()
+            }
+            _ => None,
+        };
+        let gain =
+            self.energy_bound() + self.factors.iter().filter_map(reward).map(real).sum::<f64>();
         for factor in lowered {
             let (literals, sum) = factor.as_clause().unwrap_or_default();
             let is_broken = !factor.distance(sum).is_zero();
             let cost = match factor.cost() {
-                Cost::Hard if is_broken => *origin.hard_cost.insert(hard_cost.unwrap_or_default()),
+                Cost::Hard if is_broken => {
+                    origin.hard_cost = hard_cost.map(|cost| cost - gain);
+                    hard_cost.unwrap_or_default()
+                }
                 _ => real(factor.soft_cost(sum)),
             };
             builder.add_clause(&literals, cost);

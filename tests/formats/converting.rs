@@ -8,14 +8,13 @@ const MODEL: &str = r#"{"units": ["b", "a", "h", "lone"], "hidden": ["h"], "offs
     "terms": [[["b"], 0.25], [["a", "b"], -1.5], [["a", "h"], 2]]}"#;
 
 #[test]
-fn energies_sense_and_hard_cost_survive() {
+fn energies_and_sense_survive() {
     let folder = Folder::new();
     for (text, is_graph) in [
         (GRAPH, true),
         ("# vartype=SPIN\n0 5 2\n", true),
         (MODEL, false),
         ("1\n2 2\n1 1 3\n1 2 -5\n", false),
-        ("h 1 2 0\n3 -1 0\n", false),
         (r#"{"units": [], "terms": [], "offset": 3}"#, true),
     ] {
         let machine = machine_in("p", text).unwrap();
@@ -31,6 +30,23 @@ fn energies_sense_and_hard_cost_survive() {
             assert_eq!(again.origin, machine.origin, "{text:?} as {name}");
         }
     }
+}
+
+#[test]
+fn a_hard_clause_gets_a_cost_that_tells_the_feasible_states() {
+    let (folder, packing) = (Folder::new(), "max\n 9.1 a + 9 b\nst\n a + b <= 1\nbin a b\nend");
+    for text in ["h 1 2 0\n3 -1 0\n", packing, &packing.replace("9.1", "9")] {
+        let machine = machine_in("p", text).unwrap();
+        write_machine(&folder.path("m.qubo"), &machine).unwrap();
+        let again = read_machine(&folder.path("m.qubo")).unwrap().machine;
+        for (own, read) in energies(&machine).into_iter().zip(energies(&again)) {
+            let is_feasible = read < again.origin.hard_cost.unwrap() - 1e-9;
+            assert!(if is_feasible { (own - read).abs() < 1e-9 } else { own.is_infinite() });
+            assert_eq!(is_feasible, own.is_finite());
+        }
+    }
+    let vast = machine_in("f.wcnf", "9007199254740993 1 0\n1 -1 0\n").unwrap();
+    assert_refused(write_machine(&folder.path("m.qubo"), &vast), &["exactly"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::categorical_machines::wavy;
 use crate::files::*;
-use crate::{matlab, sparse, typed, workbooks};
+use crate::{constrained, dimod_files, graphs, matlab, sparse, typed, workbooks};
 use heatbath::formats::{Format, TableOptions, read_machine, read_table, write_problem};
 use heatbath::machine::{Alphabet, Graph, Spelling, Unit};
 use rand::seq::IndexedRandom;
@@ -48,11 +48,14 @@ fn sound_files() -> Vec<(&'static str, Vec<u8>)> {
     let sites = wavy(Graph::complete(Unit::numbered(2, &Alphabet::Rna.spelling())).unwrap(), 0.0);
     let formula = "p wcnf 4 3 9\n9 1 -2 3 0\n2 -1 4 0\n1 2 3 -4 0\n";
     let clauses = machine_in("f.wcnf", formula).unwrap();
+    let stated = machine_in("p.lp", constrained::LP).unwrap();
     let folder = Folder::new();
     let written = [
         ("m.safetensors", &mixed, None),
         ("m.safetensors", &pairs, None),
         ("m.safetensors", &clauses, None),
+        ("m.safetensors", &stated, None),
+        ("m.json", &stated, None),
         ("m.json", &mixed, None),
         ("m.json", &clauses, None),
         ("m.npz", &rbm, None),
@@ -75,12 +78,20 @@ fn sound_files() -> Vec<(&'static str, Vec<u8>)> {
         ("o.txt", "2\n2 1\n1 2 5\n2 2\n1 1 1\n1 2 -1\n"),
         ("q.csv", "A title\n,a,b\na,1,-2\nb,0,3\n"),
         ("q.txt", "4\n1 -2 0 1\n0 3 0 0\n0 0 1 1\n0 0 0 -1\n"),
+        ("p.lp", constrained::LP),
+        ("p.mps", constrained::MPS),
+        ("p.opb", constrained::OPB),
+        ("p.qplib", constrained::QPLIB),
+        ("p.json", constrained::JSON),
     ];
+    let typed = typed.into_iter().chain([0, 2, 6, 8].map(|at| graphs::WEIGHTED[at]));
+    let dimod = [dimod_files::bqm(), dimod_files::qm(), dimod_files::cqm(), dimod_files::dqm()];
     let array = ("q.npy", floats(&[2, 2], &[1.0, -2.0, 0.0, 3.0]));
     written
         .into_iter()
         .chain(typed.map(|(name, text)| (name, text.into())))
         .chain([array])
+        .chain(dimod.map(|bytes| ("m.bin", bytes)))
         .collect()
 }
 
@@ -113,7 +124,7 @@ fn a_damaged_file_is_read_or_refused_by_name() {
             let path = folder.file(name, &bytes);
             let outcome = std::panic::catch_unwind(|| {
                 let machine = read_machine(&path).map_err(|error| error.to_string())?.machine;
-                Ok::<_, String>(machine.energy(&vec![0; machine.units().len()]))
+                Ok::<_, String>(machine.soft_energy(&vec![0; machine.units().len()]))
             });
             match outcome.unwrap_or_else(|_| panic!("{name}: \"{}\"", bytes.escape_ascii())) {
                 Ok(energy) => assert!(energy.is_finite()),

@@ -172,7 +172,6 @@ fn malformed_problems() {
         ("q.csv", "1,2,3,4\n1,2,3,4\n1,,3,4\n1,2,3,4\n", &["line 3", "write 0"]),
         ("q.csv", "1,nan\n1,2\n", &["line 1", "finite"]),
         ("q.csv", ",a,b\nb,1,2\na,3,4\n", &["order"]),
-        ("q.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1\n", &["Market"]),
     ] {
         assert_refused(machine_in(name, text), &[&[name], parts].concat());
     }

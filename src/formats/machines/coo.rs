@@ -41,7 +41,7 @@ pub(super) fn read(lines: &mut Lines, vartype: Option<Vartype>) -> Result<Quadra
         if header.is_some_and(|[_, promised]| promised == entries.len()) {
             return Err(lines.too_many(entries.len(), "lines"));
         }
-        entries.push(lines.labelled(&(0..usize::MAX))?);
+        entries.push(lines.labelled(&(0..usize::MAX), false)?);
         more = lines.advance();
     }
     if let Some([_, promised]) = header.filter(|&[_, promised]| promised > entries.len()) {
@@ -50,7 +50,14 @@ pub(super) fn read(lines: &mut Lines, vartype: Option<Vartype>) -> Result<Quadra
     let Some(vartype) = vartype else {
         let [spin, binary] = ["spin", "binary"].map(|name| Setting::Vartype.with(name));
         let cause = "this list of `i j w` does not say whether its units are ±1 or 0/1; add ";
-        let hint = " (a graph to cut needs `n m` as its first line)";
+        let hint = match header {
+            Some(_) => message![" (a graph to cut needs ", Setting::Format.with("gset"), ")"],
+            None => message![
+                " (a graph to cut needs ",
+                Setting::Format.with("edgelist"),
+                ", or `n m` as its first line)"
+            ],
+        };
         return Err(lines.input.error(message![cause, spin, " or ", binary, hint]));
     };
 

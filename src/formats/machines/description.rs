@@ -8,11 +8,20 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
 /// The format's version, which rises only when an older release would misread a file.
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
 
-/// The oldest version that holds all of an origin, so that as many releases as can open its file.
-pub(super) fn version_for(origin: &Origin) -> u64 {
-    if origin.wells.is_empty() { 2 } else { VERSION }
+/// The oldest version that holds all of a machine, so that as many releases as can open its file.
+pub(super) fn version_for(machine: &Machine) -> u64 {
+    match machine.origin.wells[..] {
+        _ if has_factors(machine) => 4,
+        [_, ..] => 3,
+        [] => 2,
+    }
+}
+
+/// Whether it has factors, or integers.
+pub(super) fn has_factors(machine: &Machine) -> bool {
+    !(machine.factors().is_empty() && machine.integers().is_empty())
 }
 
 /// Refuses a newer file before its unknown keys can cause a more confusing error.

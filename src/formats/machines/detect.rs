@@ -1,10 +1,15 @@
 //! Tells a file's format: by what it declares, then by its extension, then by its shape.
 
+use super::constants::Constants;
+use super::constrained::{lp, mps, opb, qplib};
+use super::graphs::edge_list::{self, Evidence};
+use super::graphs::{self, market};
 use super::lines::{Lines, is_name, whole_number};
-use super::{Format, coo, dimod, matrix, potts};
+use super::{Format, Vartype, coo, dimod, matrix, potts};
 use crate::formats::input::{InputFile, extension};
 use crate::formats::numpy::{ARRAY_MAGIC, Archive};
 use crate::{Result, Setting, message};
+use std::collections::HashSet;
 
 /// The format of a file that is not text.
 pub(super) fn binary(input: &InputFile) -> Option<Format> {
@@ -12,43 +17,62 @@ pub(super) fn binary(input: &InputFile) -> Option<Format> {
         _ if Archive::is_at(input) => Some(Format::RbmArrays),
         [_, _, _, _, 0, 0, 0, 0, b'{', ..] => Some(Format::Safetensors),
         magic if magic.starts_with(ARRAY_MAGIC) => Some(Format::Matrix),
+        magic if dimod::binary::is_in(magic) => Some(Format::Dimod),
         _ => None,
     }
 }
 
-pub(super) fn text(input: &InputFile, text: &str) -> Result<Format> {
+pub(super) fn text(input: &InputFile, text: &str, vartype: Option<Vartype>) -> Result<Format> {
     let named = Format::of_extension(input.path());
     match text.trim_start() {
         "" => return Err(input.error("the file is empty, but for blank lines")),
+        _ if named == Some(Format::Opb) => {}
         json if json.starts_with(['{', '[']) || named == Some(Format::Json) => {
             return Ok(if dimod::is_in(text) { Format::Dimod } else { Format::Json });
         }
-        // Its line of sizes would pass for an entry.
-        market if market.starts_with("%%MatrixMarket") => {
-            return Err(input.error(
-                "Matrix Market files are not read; save the matrix as .npy or CSV, or a graph \
-                 as a line `n m` and lines `i j w`",
-            ));
-        }
+        _ if market::banner(text).is_some() => return Ok(Format::MatrixMarket),
         _ => {}
     }
     let mut lines = Lines::new(input, text, true);
     if lines.advance()
         && let ["p" | "P", kind, ..] = lines.cells[..]
-        && let Ok(format @ (Format::Qubo | Format::Cnf | Format::Wcnf)) = kind.parse()
     {
-        return Ok(format);
+        match kind.parse() {
+            Ok(format @ (Format::Qubo | Format::Cnf | Format::Wcnf)) => return Ok(format),
+            _ if graphs::dimacs::KINDS.contains(&&*kind.to_lowercase()) => {
+                return Ok(Format::DimacsGraph);
+            }
+            _ => {}
+        }
     }
-    if let Some(format) = named {
+    // A graph with the header `n m` is a Gset graph under any of its names.
+    if let Some(format) =
+        named.filter(|&own| own != Format::EdgeList || !is_counted_above_triples(input, text))
+    {
         return Ok(format);
     }
     if memchr::memchr(0, text.as_bytes()).is_some() {
         return Err(input.error("this binary file is not a machine or a problem"));
     }
+    for (format, is_in) in [
+        (Format::Lp, lp::is_in as fn(_, _) -> bool),
+        (Format::Mps, |_, text| mps::is_in(text)),
+        (Format::Opb, opb::is_in),
+        (Format::Qplib, qplib::is_in),
+    ] {
+        if is_in(input, text) {
+            return Ok(format);
+        }
+    }
     if potts::is_in(&lines) {
         return Ok(Format::AdabmDca);
     }
-    if coo::declared(input, text)?.is_some() {
+    let (declared, mut start) = (coo::declared(input, text)?, Lines::new(input, text, false));
+    let evidence = start.advance().then(|| edge_list::evidence(&start)).flatten();
+    if evidence == Some(Evidence::Graph) || evidence.is_some() && declared.or(vartype).is_some() {
+        return Ok(Format::EdgeList);
+    }
+    if declared.is_some() {
         return Ok(Format::Coo);
     }
     // Only DIMACS has both comments that start with c and clauses that end with 0.
@@ -57,10 +81,67 @@ pub(super) fn text(input: &InputFile, text: &str) -> Result<Format> {
     if is_clause(&lines) && (text.starts_with("c ") || text.lines().any(is_hard)) {
         return Ok(Format::Wcnf);
     }
-    by_shape(Lines::new(input, text, false))
+    if evidence.is_some() {
+        let [spin, binary] = ["spin", "binary"].map(|name| Setting::Vartype.with(name));
+        let cause = "this list could be a graph to cut or the terms of an energy; add ";
+        let graph = Setting::Format.with(Format::EdgeList);
+        return Err(input.error(message![
+            cause,
+            graph,
+            " for the graph, or else ",
+            spin,
+            " or ",
+            binary
+        ]));
+    }
+    by_shape(Lines::new(input, text, false), text)
 }
 
-fn by_shape(mut lines: Lines) -> Result<Format> {
+fn is_counted_above_triples(input: &InputFile, text: &str) -> bool {
+    let mut lines = Lines::new(input, text, false);
+    lines.advance()
+        && lines.counts::<2>(0).is_some()
+        && !lines.line.contains('{')
+        && lines.advance()
+        && lines.cells.len() == 3
+}
+
+/// Lines of two cells that are no matrix: a graph without weights, or else data.
+fn of_pairs(start: &Lines) -> Result<Format> {
+    let (mut lines, mut pairs, mut largest) = (start.clone(), HashSet::new(), Some(0));
+    let (mut count, mut is_simple, mut are_names) = (0, true, true);
+    while lines.advance() {
+        let (a, b) = (lines.cells[0], lines.cells[lines.cells.len() - 1]);
+        count += 1;
+        // Data of two columns soon repeats a row, and a graph has no reason to.
+        is_simple &= a != b && pairs.insert((a, b));
+        largest =
+            largest.and_then(|most: usize| Some(most.max(whole_number(a)?).max(whole_number(b)?)));
+    }
+    let format = |format: Format| Setting::Format.with(format);
+    match (start.counts(0), largest) {
+        (Some([nodes, edges]), Some(largest)) if largest <= nodes && edges == count => {
+            Ok(Format::Gset)
+        }
+        (Some([nodes, edges]), Some(largest)) if largest <= nodes => {
+            let cause = format!(
+                "as a header this line promises {edges} edges, and {count} follow; correct it or, if it is an edge itself, add "
+            );
+            Err(start.error(message![cause, format(Format::EdgeList)]))
+        }
+        _ if is_simple && count > 2 => Ok(Format::EdgeList),
+        _ => {
+            let cause = "this is not the header `n m`; if each line is an edge, add ";
+            Err(start.error(message![
+                cause,
+                format(Format::EdgeList),
+                ". If this is data, `heatbath fit` learns a machine from it"
+            ]))
+        }
+    }
+}
+
+fn by_shape(mut lines: Lines, text: &str) -> Result<Format> {
     lines.start()?;
     let start = lines.clone();
     // Five rows are enough to rule out a matrix as narrow as a list.
@@ -84,7 +165,11 @@ fn by_shape(mut lines: Lines) -> Result<Format> {
         let remedy = message!["); add ", setting(Format::Matrix), ", or name the other"];
         Err(start.input.error(cause.then(remedy)))
     };
+    let is_pairs =
+        rows.len() > 1 && !square && rows.iter().all(|row| row.len() == 2) && !first[0].is_empty();
     match width {
+        2 if is_pairs => of_pairs(&start),
+        3 if second.len() == 2 && market::fits_sizes(start.clone()) => Ok(Format::MatrixMarket),
         _ if first[0].is_empty() || named && second.first().is_some_and(|cell| is_name(cell)) => {
             Ok(Format::Matrix)
         }
@@ -105,8 +190,17 @@ fn by_shape(mut lines: Lines) -> Result<Format> {
             let ising = message![setting(Format::Coo), " ", Setting::Vartype.with("spin")];
             Err(start.input.error(message![cause, ising, ", or ", setting(Format::Gset)]))
         }
-        2 if start.has_diagonal() => Ok(Format::BiqMac),
+        2 if start.has_diagonal() || Constants::find(text).are_of_qubo() => Ok(Format::BiqMac),
         2 => Ok(Format::Gset),
+        3 if market::fits_sizes(start.clone()) => {
+            let cause = "this could be Matrix Market's line of sizes, or a term; add ";
+            Err(start.error(message![
+                cause,
+                setting(Format::MatrixMarket),
+                " or ",
+                setting(Format::Coo)
+            ]))
+        }
         3 => Ok(Format::Coo),
         _ => Ok(Format::Matrix),
     }

@@ -27,7 +27,7 @@ pub enum Format {
     Qubo,
     /// dimod's coordinate list, with `E = Σ h·x + Σ J·xᵢxⱼ`.
     Coo,
-    /// dimod's JSON, with `E = offset + Σ h·x + Σ J·xᵢxⱼ`.
+    /// dimod's JSON, with `E = offset + Σ h·x + Σ J·xᵢxⱼ`, or its binary file of any model.
     Dimod,
     /// A square matrix as text or `.npy`, with `E = xᵀQx`; over ±1 the diagonal holds biases.
     Matrix,
@@ -39,16 +39,43 @@ pub enum Format {
     AdabmDca,
     /// The same lines as bmDCA has them: states are numbers, and every coupling is listed.
     BmDca,
+    /// An MQLib QUBO, which is listed as Biq Mac's is, with `E = −xᵀQx`.
+    MqLib,
+    /// A Qubist problem: `n m`, then a coordinate list over ±1.
+    Qubist,
+    /// A DIMACS graph, with `E = −cut`.
+    DimacsGraph,
+    /// A Matrix Market file: a graph with `E = −cut` or, given a [`Vartype`], a matrix.
+    MatrixMarket,
+    /// Edges between named nodes: a graph with `E = −cut` or, given a [`Vartype`], a list of terms.
+    EdgeList,
+    /// A constrained problem in CPLEX's LP format.
+    Lp,
+    /// A constrained problem as MPS, free or fixed.
+    Mps,
+    /// A pseudo-Boolean problem as OPB or WBO.
+    Opb,
+    /// A constrained problem in QPLIB's format.
+    Qplib,
 }
 
 /// Each format's names, the usual one first, and the extensions that no other format uses.
-const FORMATS: [(Format, &[&str], &[&str]); 14] = [
+const FORMATS: [(Format, &[&str], &[&str]); 23] = [
+    (Format::Lp, &["lp"], &["lp"]),
+    (Format::Mps, &["mps", "qps"], &["mps", "qps", "fmps"]),
+    (Format::Opb, &["opb", "wbo"], &["opb", "wbo"]),
+    (Format::Qplib, &["qplib"], &["qplib"]),
+    (Format::DimacsGraph, &["dimacs"], &[]),
+    (Format::MatrixMarket, &["mtx", "matrixmarket"], &["mtx"]),
+    (Format::EdgeList, &["edgelist", "edges"], &["edgelist", "edges", "ncol"]),
+    (Format::MqLib, &["mqlib"], &[]),
+    (Format::Qubist, &["qubist", "qh"], &["qh", "qubist"]),
     (Format::Gset, &["gset", "rudy"], &["gset", "rud", "rudy", "mc"]),
     (Format::OrLibrary, &["orlib"], &["bqp"]),
-    (Format::BiqMac, &["biqmac", "sparse"], &["sparse"]),
+    (Format::BiqMac, &["biqmac", "sparse", "qs"], &["sparse", "qs"]),
     (Format::Qubo, &["qubo", "qbsolv"], &["qubo"]),
     (Format::Coo, &["coo"], &["coo"]),
-    (Format::Dimod, &["dimod", "bqm"], &[]),
+    (Format::Dimod, &["dimod", "bqm", "qm", "cqm", "dqm"], &[]),
     (Format::Matrix, &["matrix", "npy"], &["npy"]),
     (Format::Cnf, &["cnf"], &["cnf"]),
     (Format::Wcnf, &["wcnf"], &["wcnf"]),
@@ -137,7 +164,7 @@ impl FromStr for Vartype {
 pub struct Convention {
     /// The kind of file.
     pub kind: Format,
-    /// The values of a problem's variables; a model spells its own.
+    /// The values of a problem's variables; a model spells its own, and a graph may leave them out.
     pub vartype: Option<Vartype>,
     /// Whether the objective is minimised or maximised.
     pub sense: Sense,
@@ -147,11 +174,21 @@ pub struct Convention {
     pub remarked: bool,
     /// Whether a title above the problem was left out.
     pub titled: bool,
+    /// Whether another program's comment gave a constant or a scale.
+    pub commented: bool,
 }
 
 impl Convention {
     pub(super) fn new(kind: Format, vartype: Option<Vartype>, sense: Sense) -> Self {
-        Self { kind, vartype, sense, instance: None, remarked: false, titled: false }
+        Self {
+            kind,
+            vartype,
+            sense,
+            instance: None,
+            remarked: false,
+            titled: false,
+            commented: false,
+        }
     }
 }
 
@@ -159,7 +196,8 @@ impl fmt::Display for Convention {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let maximised = self.sense == Sense::Maximise;
         let verb = if maximised { "maximise" } else { "minimise" };
-        let over = format!("{verb} over {}", self.vartype.map_or("", Vartype::values));
+        let over = self.vartype.map_or(verb.into(), |own| format!("{verb} over {}", own.values()));
+        let cut = || "maximise the cut, sides ±1".into();
         let (title, mut reading) = match self.kind {
             Format::Safetensors => ("heatbath model", "safetensors".into()),
             Format::Json => ("JSON machine", "binary units are ±1".into()),
@@ -167,12 +205,23 @@ impl fmt::Display for Convention {
             Format::AdabmDca => ("adabmDCA parameters", "states as letters".into()),
             Format::BmDca => ("bmDCA parameters", "states as numbers".into()),
             Format::Gset if self.remarked => ("Gset graph", over),
-            Format::Gset => ("Gset graph", "maximise the cut, sides ±1".into()),
+            Format::Gset => ("Gset graph", cut()),
+            Format::DimacsGraph => ("DIMACS graph", cut()),
+            Format::MatrixMarket if self.vartype.is_none() => ("Matrix Market graph", cut()),
+            Format::MatrixMarket => ("Matrix Market matrix", over + ", each entry once"),
+            Format::EdgeList if self.vartype.is_none() => ("edge list", cut()),
+            Format::EdgeList => ("list of terms", over + ", pairs count once"),
+            Format::MqLib => ("MQLib QUBO", over + ", pairs count twice"),
+            Format::Qubist => ("Qubist problem", over + ", pairs count once"),
+            Format::Lp => ("LP model", over),
+            Format::Mps => ("MPS model", over),
+            Format::Opb => ("OPB model", over),
+            Format::Qplib => ("QPLIB model", over),
             Format::OrLibrary => ("OR-Library QUBO", over + ", pairs count twice"),
             Format::BiqMac => ("Biq Mac QUBO", over + ", pairs count twice"),
             Format::Qubo => ("qbsolv QUBO", over + ", pairs count once"),
             Format::Coo => ("dimod COO list", over + ", pairs count once"),
-            Format::Dimod => ("dimod JSON model", over),
+            Format::Dimod => ("dimod model", over),
             Format::Matrix if self.vartype == Some(Vartype::Spin) => {
                 ("square matrix", over + ", each entry once, the diagonal as biases")
             }
@@ -185,6 +234,9 @@ impl fmt::Display for Convention {
         }
         if self.remarked {
             reading += ", by its heatbath remark";
+        }
+        if self.commented {
+            reading += ", with its comments' constants";
         }
         if self.titled {
             reading += ", without its title";

@@ -24,6 +24,8 @@ pub(super) struct Lines<'a> {
     points: ThousandsCheck,
     /// Whether the last comment was a lone `%`, just before this line.
     pub after_percent: bool,
+    /// The current line as it is written.
+    pub line: &'a str,
     /// The cells of the current line, of which there is at least one.
     pub cells: Vec<&'a str>,
 }
@@ -38,6 +40,7 @@ impl<'a> Lines<'a> {
             semicolons: false,
             points: ThousandsCheck::default(),
             after_percent: false,
+            line: "",
             cells: Vec::new(),
         }
     }
@@ -71,6 +74,7 @@ impl<'a> Lines<'a> {
     }
 
     fn split(&mut self, line: &'a str) {
+        self.line = line;
         self.cells.clear();
         self.semicolons = false;
         // A fold without early exit is vectorised, and nearly every line is this plain.
@@ -163,8 +167,10 @@ impl<'a> Lines<'a> {
             .ok_or_else(|| self.error(format!("{text} has over 28 digits; scale the numbers down")))
     }
 
-    /// The current line as `i j w`, with the labels as they are written.
-    pub fn labelled(&mut self, labels: &Range<usize>) -> Result<([usize; 2], f64)> {
+    /// The current line as `i j w`, with the labels as they are written. If it may be `bare`, `i j`
+    /// has a weight of 1.
+    pub fn labelled(&mut self, labels: &Range<usize>, bare: bool) -> Result<([usize; 2], f64)> {
+        self.cells.extend((bare && self.cells.len() == 2).then_some("1"));
         let [i, j, weight] = self.cells[..] else {
             let cause = "expected three numbers, two nodes and a weight; correct the line, put a # \
                          before a remark, or name another format with ";
@@ -188,15 +194,16 @@ impl<'a> Lines<'a> {
         &mut self,
         promised: usize,
         labels: Range<usize>,
+        bare: bool,
         mut check: impl FnMut(&Self, [usize; 2]) -> Result<()>,
     ) -> Result<Vec<Triplet>> {
         let mut entries = Vec::new();
         while entries.len() < promised {
             // A line of two is the next problem's header, unless the file stops there.
-            if !self.advance() || self.cells.len() == 2 && self.is_before_entry() {
+            if !self.advance() || !bare && self.cells.len() == 2 && self.is_before_entry() {
                 return Err(self.too_few(promised, entries.len(), "lines"));
             }
-            let (ends, weight) = self.labelled(&labels)?;
+            let (ends, weight) = self.labelled(&labels, bare)?;
             check(self, ends)?;
             entries.push((ends.map(|end| (end - labels.start) as u32), weight));
         }
@@ -209,10 +216,7 @@ impl<'a> Lines<'a> {
     }
 
     pub fn too_few(&self, promised: usize, found: usize, what: &str) -> Error {
-        self.error(format!(
-            "the header promises {promised} {what}, but only {found} whole ones follow; \
-             the file is truncated, or the header is wrong"
-        ))
+        self.error(too_few(promised, found, what))
     }
 
     pub fn too_many(&self, promised: usize, what: &str) -> Error {
@@ -234,6 +238,13 @@ impl<'a> Lines<'a> {
             None => Ok(()),
         }
     }
+}
+
+pub(super) fn too_few(promised: usize, found: usize, what: &str) -> String {
+    format!(
+        "the header promises {promised} {what}, but only {found} whole ones follow; \
+         the file is truncated, or the header is wrong"
+    )
 }
 
 /// Several times faster than [`str::lines`] on short lines.

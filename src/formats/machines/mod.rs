@@ -1,13 +1,16 @@
 //! Reads a machine or a problem in any format, and writes one.
 
 mod biqmac;
+mod constants;
+mod constrained;
 mod coo;
 mod description;
 mod detect;
 mod dimacs;
 mod dimod;
+mod factor_tensors;
 mod format;
-mod gset;
+mod graphs;
 mod json;
 mod label;
 mod lines;
@@ -30,7 +33,7 @@ pub use write::{Written, check_machine_path, write_machine, write_problem};
 
 use super::input::{InputFile, with_path};
 use super::wording::leave_out;
-use crate::machine::Sense;
+use crate::machine::{Factor, Sense};
 use crate::{Error, Machine, Result, Setting, message};
 use std::path::Path;
 
@@ -43,7 +46,8 @@ pub struct ProblemOptions {
     pub maximize: bool,
     /// Which of an OR-Library file's problems to read, from 1; by default the first.
     pub instance: Option<usize>,
-    /// The values of the variables of a COO list or a matrix.
+    /// The values of the variables of a COO list or a matrix. It makes an edge list or a Matrix
+    /// Market file one of those, in place of a graph to cut.
     pub vartype: Option<Vartype>,
 }
 
@@ -93,6 +97,10 @@ fn read_binary(input: &InputFile, kind: Format, options: &ProblemOptions) -> Res
     Ok(match kind {
         Format::Safetensors => Loaded::new(native::read(input)?, kind, None),
         Format::RbmArrays => Loaded::new(rbm_arrays::read(input)?, kind, None),
+        Format::Dimod => {
+            let (machine, vartype) = dimod::binary::read(input)?;
+            Loaded::new(machine, kind, vartype)
+        }
         _ => Loaded::new(matrix::read_array(input, vartype)?.into_machine()?, kind, Some(vartype)),
     })
 }
@@ -121,6 +129,14 @@ pub fn obey(
             || !machine.graph().clauses().is_empty()
         {
             let cause = "clauses are solved by minimising the unsatisfied ones";
+            return Err(Error::invalid(leave_out(cause, Setting::Maximize)));
+        }
+        // An objective's own factors are nameless clauses, or constants.
+        let is_term = |own: &Factor| {
+            own.name.is_none() && (own.members().is_empty() || own.as_clause().is_some())
+        };
+        if !machine.factors().iter().all(|own| own.is_hard() || is_term(own)) {
+            let cause = "maximising would reward each soft constraint that is broken";
             return Err(Error::invalid(leave_out(cause, Setting::Maximize)));
         }
         machine = machine.scaled(-1.0)?;

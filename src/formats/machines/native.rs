@@ -1,10 +1,11 @@
 //! The native model file: a machine's weights as safetensors, with the rest in its metadata.
 
 use super::description::{Description, check_uncertainty, check_version, check_wells, version_for};
+use super::factor_tensors;
 use super::tensors::{self, Tensor, Tensors, damaged};
 use crate::formats::input::{InputFile, without_path};
 use crate::formats::output::replace;
-use crate::machine::{Block, Component, Graph, Literal, Origin, Unit};
+use crate::machine::{Block, Component, Graph, Integer, Literal, Origin, Unit};
 use crate::{Error, Machine, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -24,6 +25,11 @@ struct ModelMetadata {
     /// How many wells the tensors hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     wells: Option<usize>,
+    /// The numbers and names of the factors, if the tensors hold any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    factors: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    integers: Vec<Integer>,
     machine: Description,
 }
 
@@ -129,16 +135,24 @@ fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
     // The wells go into tensors, which take a third of the room.
     let mut description = Description::of(machine);
     let wells = std::mem::take(&mut description.origin.wells).len();
+    let mut tensors = tensors_of(machine);
+    let factors = (!machine.factors().is_empty()).then(|| {
+        let (texts, own) = factor_tensors::encode(machine.factors());
+        tensors.extend(own);
+        texts
+    });
     let metadata = ModelMetadata {
-        version: version_for(&machine.origin),
+        version: version_for(machine),
         offset: machine.offset() + 0.0,
         blocks: machine.graph().blocks().iter().map(BlockRecord::of).collect(),
         clauses: machine.clause_costs().len(),
         wells: (wells > 0).then_some(wells),
+        factors,
+        integers: machine.integers().into(),
         machine: description,
     };
     let metadata = [(METADATA_KEY.to_owned(), serde_json::to_string(&metadata)?)].into();
-    tensors::write(out, metadata, tensors_of(machine))
+    tensors::write(out, metadata, tensors)
 }
 
 pub(super) fn read(input: &InputFile) -> Result<Machine> {
@@ -165,6 +179,10 @@ pub(super) fn read(input: &InputFile) -> Result<Machine> {
     if metadata.clauses > 0 {
         machine = machine.with_clauses(read_clauses(&mut tensors, metadata.clauses)?)?;
     }
+    if let Some(texts) = &metadata.factors {
+        machine = machine.with_factors(factor_tensors::decode(&mut tensors, texts)?)?;
+    }
+    machine = machine.with_integers(metadata.integers)?;
     let terms = machine.weights().len();
     let mut per_term = |name: &str| {
         tensors.has(name).then(|| tensors.reals(&[(name.into(), vec![terms])])).transpose()

@@ -32,5 +32,5 @@ pub(super) fn read(lines: &mut Lines, instance: usize) -> Result<(Quadratic, usi
         let cause = message![format!("there is no instance {instance}; "), Setting::Instance];
         return Err(lines.input.error(cause.then(format!(" is from 1 to {count}"))));
     };
-    Ok((Quadratic { sense: Sense::Maximise, ..problem.into_problem(-1.0) }, count))
+    Ok((problem.into_problem(Sense::Maximise), count))
 }

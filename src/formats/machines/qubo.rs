@@ -20,7 +20,7 @@ pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
     let promised = nodes.saturating_add(couplers);
     lines.check_size(size, promised)?;
     let header = lines.clone();
-    let entries = lines.entries(promised, 0..size, |_, _| Ok(()))?;
+    let entries = lines.entries(promised, 0..size, false, |_, _| Ok(()))?;
     lines.end(promised, "lines")?;
     let found = entries.iter().filter(|([i, j], _)| i == j).count();
     if found != nodes {

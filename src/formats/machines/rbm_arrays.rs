@@ -127,7 +127,7 @@ pub(super) fn write(path: &Path, machine: &Machine) -> Result<Vec<Message>> {
         well.rates = order.iter().map(|&unit| well.rates[unit]).collect();
     }
     let metadata =
-        RbmMetadata { version: version_for(&origin), machine: Description::new(&units, &origin) };
+        RbmMetadata { version: version_for(machine), machine: Description::new(&units, &origin) };
     replace(path, |out| {
         let json = serde_json::to_vec(&metadata)?;
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));

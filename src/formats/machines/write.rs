@@ -1,9 +1,10 @@
 //! Chooses the format in which a machine is written, and says what that format does not keep.
 
-use super::description::{check_uncertainty, check_wells};
+use super::description::{check_uncertainty, check_wells, has_factors};
+use super::graphs::gset;
 use super::quadratic::{Quadratic, numbered};
 use super::remark::Remark;
-use super::{Format, coo, dimod, gset, json, native, potts, qubo, rbm_arrays};
+use super::{Format, coo, dimod, json, native, potts, qubo, rbm_arrays};
 use crate::formats::input::{extension, with_path};
 use crate::formats::output::{is_standard_output, replace};
 use crate::machine::Sense;
@@ -69,6 +70,9 @@ fn write_as(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Messag
     match format {
         Format::Safetensors => native::write(path, machine).map(|()| Vec::new()),
         Format::Json => json::write(path, machine).map(|()| Vec::new()),
+        Format::AdabmDca | Format::BmDca | Format::RbmArrays if has_factors(machine) => {
+            Err(no_place(format, "constraints, clauses or integers"))
+        }
         Format::AdabmDca | Format::BmDca => potts::write(path, machine, format),
         _ if !machine.graph().is_binary() => Err(no_place(format, "categorical units")),
         Format::RbmArrays => rbm_arrays::write(path, machine),
@@ -86,7 +90,12 @@ fn no_place(format: Format, what: &str) -> Error {
 }
 
 fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {
+    let is_exact = !machine.factors().is_empty();
     let machine = &*machine.penalised()?.ok_or_else(|| no_place(format, "constraints"))?;
+    // That is a total of 2⁵¹, past which floats lose whole numbers.
+    if is_exact && machine.energy_rounding() > 4.5 {
+        return Err(no_place(format, "weights too large to add exactly"));
+    }
     let mut problem = Quadratic::of(machine, format)?;
     let (rounding, count) = (machine.energy_rounding(), problem.names.len());
     let (offset, first) = match format {
@@ -114,6 +123,9 @@ fn write_pairs(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Mes
     }
     if machine.units().iter().any(|unit| unit.hidden) {
         notes.push("hidden units are written like the others, and will be read as visible".into());
+    }
+    if !machine.integers().is_empty() {
+        notes.push("integers are written as their binary digits".into());
     }
     replace(path, |out| match format {
         Format::Gset => gset::write(out, &problem, remark),

@@ -1,7 +1,6 @@
 //! Finds each variable's least and greatest value, by bound propagation where it must.
 
 use super::{Constraint, Domain, Variable, VariableId};
-use crate::machine::Cost;
 use crate::{Error, Result};
 use itertools::Itertools;
 use rust_decimal::Decimal;
@@ -15,6 +14,15 @@ const UNBOUNDED: i64 = (1 << 53) - 1;
 /// The range of each variable, unless one is continuous, unbounded or without a value.
 pub(super) fn ranges(all: &[Variable], constraints: &[Constraint]) -> Result<Vec<[Decimal; 2]>> {
     let mut bounds: Vec<Interval> = all.iter().map(stated).try_collect()?;
+    for (id, value) in constraints.iter().filter_map(fixed) {
+        let (own, [lower, upper]) = (&all[id.place()], bounds[id.place()]);
+        if own.domain == Domain::Continuous
+            && lower.is_none_or(|own| own <= value)
+            && upper.is_none_or(|own| own >= value)
+        {
+            bounds[id.place()] = [Some(value); 2];
+        }
+    }
     let is_fixed = |[lower, upper]: Interval| lower.is_some() && lower == upper;
     let continuous = all.iter().zip(&bounds);
     let continuous =
@@ -32,6 +40,14 @@ pub(super) fn ranges(all: &[Variable], constraints: &[Constraint]) -> Result<Vec
         "give each integer a lower and an upper bound",
     )?;
     Ok(bounds.into_iter().map(|own| own.map(Option::unwrap_or_default)).collect())
+}
+
+/// The variable that a constraint such as `x = 1` fixes, which is how Pyomo has written constants.
+fn fixed(own: &Constraint) -> Option<(VariableId, Decimal)> {
+    let (&[id], coefficient) = own.sum.terms().exactly_one().ok()? else { return None };
+    let value =
+        own.bounds[0].filter(|_| own.bounds[0] == own.bounds[1])?.checked_div(coefficient)?;
+    (own.always_holds() && !id.is_negated()).then_some((id, value))
 }
 
 fn refuse<'a>(
@@ -88,7 +104,7 @@ fn propagate(all: &[Variable], constraints: &[Constraint], bounds: &mut [Interva
     let (mut waiting, mut queue) = (vec![Vec::new(); all.len()], VecDeque::new());
     let mut is_queued = vec![false; constraints.len()];
     for (number, own) in constraints.iter().enumerate() {
-        if own.cost == Cost::Hard && own.condition.is_none() {
+        if own.always_holds() {
             for id in own.sum.variables.iter().filter(|id| is_wide[id.place()]) {
                 waiting[id.place()].push(number);
                 is_queued[number] = true;

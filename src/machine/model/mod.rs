@@ -102,6 +102,10 @@ impl Constraint {
     pub fn new(name: impl Into<String>, sum: Polynomial, bounds: [Option<Decimal>; 2]) -> Self {
         Self { name: name.into(), sum, bounds, cost: Cost::Hard, condition: None }
     }
+
+    fn always_holds(&self) -> bool {
+        self.cost == Cost::Hard && self.condition.is_none()
+    }
 }
 
 /// An optimisation problem, from which [`build`](Self::build) makes a machine.

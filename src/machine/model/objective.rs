@@ -14,6 +14,8 @@ const EXACT_TOTAL: f64 = (1u64 << 51) as f64;
 const GRAIN: f64 = 1.0 / 16.0;
 /// A factor takes ten times the memory of a term, so more decimal fractions than this stay floats.
 const MOST_DECIMALS: usize = 100_000;
+/// A product of k spins is 2ᵏ products of bits, so the weight of a longer one stays a float.
+const MOST_SPINS: usize = 3;
 
 pub(super) fn add(
     builder: &mut Builder,
@@ -55,7 +57,9 @@ pub(super) fn add(
     for (product, weight) in objective.terms() {
         let weight = sense.convert(weight);
         let needs_factor = is_exact && (!is_round(weight) || is_too_large(product, weight));
-        if let Some(spins) = encoding.spins(product).filter(|own| !needs_factor || own.len() > 2) {
+        if let Some(spins) =
+            encoding.spins(product).filter(|own| !needs_factor || own.len() > MOST_SPINS)
+        {
             builder.add(&spins, -weight);
             continue;
         }

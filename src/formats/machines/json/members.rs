@@ -41,7 +41,7 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn slot(&self, member: &Member) -> Result<u32, String> {
+    pub fn slot(&self, member: &Member) -> Result<u32, String> {
         match member {
             Member::Pair(name, state) => self.state(name, state),
             Member::Text(text) => self.named(text),

@@ -1,5 +1,6 @@
 //! The machine that people write by hand: ±1 units, and `E(x) = offset − Σ weight · Π x`.
 
+mod constraints;
 mod errors;
 mod members;
 mod write;
@@ -13,11 +14,12 @@ use crate::formats::input::InputFile;
 use crate::formats::wording::quoted;
 use crate::machine::{Builder, Graph, Literal, Origin};
 use crate::{Error, Machine, Message, Result, Setting, message};
+use constraints::Integers;
 use members::Members;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 const TERM_FORM: &str = r#"a term is a list of units and a weight, as in [["a", "b"], 0.5]"#;
 const CLAUSE_FORM: &str = r#"a clause looks like {"on": ["a", "b"], "off": ["c"], "cost": 1}"#;
@@ -45,6 +47,10 @@ struct JsonMachine<'a> {
     terms: Option<Vec<&'a RawValue>>,
     #[serde(borrow, default)]
     clauses: Vec<&'a RawValue>,
+    #[serde(borrow, default)]
+    constraints: Vec<&'a RawValue>,
+    #[serde(borrow, default)]
+    integers: Vec<&'a RawValue>,
     #[serde(default)]
     offset: f64,
     states: Option<Vec<Label>>,
@@ -113,19 +119,23 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
         let missing = || input.error(format!("the list {key:?} is missing; add it"));
         list.or(only_offset.then(Vec::new)).ok_or_else(missing)
     };
-    let terms = document.terms.or((!document.clauses.is_empty()).then(Vec::new));
+    let has_others = !(document.clauses.is_empty() && document.constraints.is_empty());
+    let terms = document.terms.or(has_others.then(Vec::new));
     let (listed, terms) = (required(document.units, "units")?, required(terms, "terms")?);
     Graph::check_size(listed.len(), terms.len())?;
 
-    let (mut names, mut numbers) = (Vec::new(), HashMap::new());
+    let (mut names, mut seen) = (Vec::new(), HashSet::new());
     for item in listed {
         let name = source.name(item)?;
-        if numbers.insert(name.clone(), names.len() as u32).is_some() {
+        if !seen.insert(name.clone()) {
             let cause = format!("two units are named {}; rename one", quoted(&name));
             return Err(source.blame(item, cause));
         }
         names.push(name);
     }
+    drop(seen);
+    let integers = Integers::read(&source, &document.integers, &mut names)?;
+    let numbers: HashMap<String, u32> = names.iter().cloned().zip(0..).collect();
     let number = |item: &RawValue, name: &str| {
         let unknown = || members::unknown(name);
         numbers.get(name).copied().ok_or_else(|| source.blame(item, unknown()))
@@ -141,7 +151,10 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
     let categorical = document.categorical.into_iter().map(|label| label.0).collect();
     let units = Names::Listed(names);
     let description = Description { units, hidden, states, unit_states, categorical, origin };
-    let (units, origin) = description.into_parts()?;
+    let (mut units, origin) = description.into_parts()?;
+    for integer in integers.named() {
+        integer.digits().zip(integer.units()).for_each(|(at, digit)| units[at as usize] = digit);
+    }
 
     let bare = Graph::new(units, Vec::new())?;
     let members = Members::new(&bare);
@@ -156,9 +169,12 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
     let mut builder = Builder::new(bare.units().to_vec());
     builder.add_offset(offset);
     for (place, item) in terms.into_iter().enumerate() {
-        let (named, weight): (Vec<Member>, f64) = source.parse(item, TERM_FORM)?;
+        let (mut named, weight): (Vec<Member>, f64) = source.parse(item, TERM_FORM)?;
+        let whole: Vec<_> = named.iter().filter_map(|member| integers.get(member)).collect();
+        named.retain(|member| integers.get(member).is_none());
         let term = members.term(&named).map_err(|cause| source.blame(item, cause))?;
-        builder.add(&term, weight);
+        constraints::add_term(&mut builder, &term, &whole, weight)
+            .map_err(|cause| source.blame(item, cause))?;
         if places.as_mut().is_some_and(|places| places.insert(term, place).is_some()) {
             return Err(source.blame(item, "a term with an error is listed twice; merge the two"));
         }
@@ -173,7 +189,11 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
             named.map(|(name, state)| Ok(Literal { unit: number(item, &name.0)?, state }));
         builder.add_clause(&literals.collect::<Result<Vec<_>>>()?, cost);
     }
-    let mut machine = builder.build()?;
+    for item in document.constraints {
+        let factor = constraints::read(&source, item, &members, &integers, &builder)?;
+        builder.add_factor(factor);
+    }
+    let mut machine = integers.build(builder)?;
     let mut listed = Vec::new();
     if let Some(places) = places {
         machine.graph().for_each_term(|_, slots| listed.push(places.get(slots).copied()));

@@ -1,5 +1,6 @@
 //! Writes a machine as JSON, with a line for each term.
 
+use super::constraints::{self, write_list};
 use super::members::{Members, json_text};
 use crate::formats::machines::description::{Description, OriginRecord, version_for};
 use crate::formats::output::replace;
@@ -26,13 +27,10 @@ pub(in crate::formats::machines) fn write(path: &Path, machine: &Machine) -> Res
         write_key(out, "errors", machine.origin.errors.as_ref())?;
         write_key(out, "stability", machine.origin.stability.as_ref())?;
         write_clauses(out, machine, &names)?;
+        constraints::write(out, machine)?;
         write_key(out, "offset", Some(machine.offset()))?;
-        // Without wells, every release reads all of the file.
-        write_key(
-            out,
-            "version",
-            (!origin.wells.is_empty()).then(|| version_for(&machine.origin)),
-        )?;
+        // Every release reads all of a file of version 2.
+        write_key(out, "version", Some(version_for(machine)).filter(|&version| version > 2))?;
         write_key(out, "origin", Some(origin).filter(|origin| *origin != OriginRecord::default()))?;
         writeln!(out, "\n}}")
     })
@@ -61,17 +59,12 @@ fn write_terms(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
 }
 
 fn write_clauses(out: &mut dyn Write, machine: &Machine, names: &[String]) -> io::Result<()> {
-    if machine.clause_costs().is_empty() {
-        return Ok(());
-    }
-    let mut before = ",\n  \"clauses\": [";
-    for (clause, cost) in machine.graph().clauses().iter().zip(machine.clause_costs()) {
+    let clauses = machine.graph().clauses().iter().zip(machine.clause_costs());
+    write_list(out, "clauses", clauses, |(clause, cost)| {
         let [off, on] = [0, 1].map(|state| {
             let literals = clause.iter().filter(|literal| literal.state == state);
             literals.map(|literal| &names[literal.unit as usize]).join(", ")
         });
-        write!(out, "{before}\n    {{\"on\": [{on}], \"off\": [{off}], \"cost\": {cost:?}}}")?;
-        before = ",";
-    }
-    write!(out, "\n  ]")
+        format!("\"on\": [{on}], \"off\": [{off}], \"cost\": {cost:?}")
+    })
 }

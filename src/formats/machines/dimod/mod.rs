@@ -1,5 +1,8 @@
 //! dimod's `BinaryQuadraticModel.to_serializable()`, with `E = offset + Σ h·x + Σ J·xᵢxⱼ`.
 
+pub(super) mod binary;
+mod bytes;
+
 use super::json::explain;
 use super::lines::Triplet;
 use super::quadratic::Quadratic;

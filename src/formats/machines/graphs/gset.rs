@@ -1,18 +1,19 @@
-//! Gset (rudy) graphs: `n m`, then `i j w` for each edge, with `E = −cut = Σ w·(xᵢxⱼ − 1)/2`.
+//! Gset (rudy) graphs: `n m`, then `i j w` for each edge, or `i j` for all.
 
-use super::Vartype;
-use super::lines::Lines;
-use super::quadratic::{Quadratic, numbered};
-use super::remark::Remark;
-use crate::machine::Sense;
+use super::{cut, undirected};
+use crate::formats::machines::lines::Lines;
+use crate::formats::machines::quadratic::{Quadratic, numbered};
+use crate::formats::machines::remark::Remark;
 use crate::{Error, Result, Setting, message};
 use std::io::{self, Write};
 
-pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
+pub(in crate::formats::machines) fn read(lines: &mut Lines) -> Result<Quadratic> {
     lines.start()?;
-    let [nodes, promised] = lines.header()?;
-    let mut edges = lines.entries(promised, 1..nodes + 1, |lines, [i, j]| {
-        if i != j {
+    let ([nodes, promised], mut ahead) = (lines.header()?, lines.clone());
+    let is_unweighted =
+        std::iter::from_fn(|| ahead.advance().then_some(ahead.cells.len())).all(|width| width == 2);
+    let edges = lines.entries(promised, 1..nodes + 1, is_unweighted, |lines, [i, j]| {
+        if i != j || is_unweighted {
             return Ok(());
         }
         let cause = format!(
@@ -23,14 +24,11 @@ pub(super) fn read(lines: &mut Lines) -> Result<Quadratic> {
         Err(lines.error(message![cause, biqmac, " or ", coo]))
     })?;
     lines.end(promised, "edges")?;
-    edges.iter_mut().for_each(|(_, weight)| *weight /= 2.0);
-    let offset = -edges.iter().map(|(_, weight)| weight).sum::<f64>();
-    let graph = Quadratic::new(numbered(1..nodes + 1), Vartype::Spin, edges);
-    Ok(Quadratic { offset, sense: Sense::Maximise, ..graph })
+    Ok(cut(numbered(1..nodes + 1), if is_unweighted { undirected(edges, false) } else { edges }))
 }
 
 /// The constant `E + cut`. With biases there is none, and the graph is refused.
-pub(super) fn excess(graph: &Quadratic, rounding: f64) -> Result<f64> {
+pub(in crate::formats::machines) fn excess(graph: &Quadratic, rounding: f64) -> Result<f64> {
     let (biases, edges) = graph.parts();
     if biases.iter().any(|(_, bias)| bias.abs() > rounding) {
         return Err(Error::invalid(
@@ -40,7 +38,11 @@ pub(super) fn excess(graph: &Quadratic, rounding: f64) -> Result<f64> {
     Ok(graph.offset + edges.iter().map(|(_, weight)| weight).sum::<f64>())
 }
 
-pub(super) fn write(out: &mut dyn Write, graph: &Quadratic, remark: Remark) -> io::Result<()> {
+pub(in crate::formats::machines) fn write(
+    out: &mut dyn Write,
+    graph: &Quadratic,
+    remark: Remark,
+) -> io::Result<()> {
     let (_, edges) = graph.parts();
     writeln!(out, "{} {}", graph.names.len(), edges.len())?;
     for ([i, j], weight) in edges {
