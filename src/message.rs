@@ -91,6 +91,7 @@ pub enum Setting {
     Count,
     Matrix,
     Noise,
+    Reads,
     Size,
 }
 

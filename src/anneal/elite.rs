@@ -22,9 +22,14 @@ impl ElitePool {
     }
 
     /// Keeps the best of the old states and these; of equals, the newer.
-    pub fn add(&mut self, mut states: Vec<Candidate>, search: &Search) {
+    pub fn add(&mut self, states: Vec<Candidate>, search: &Search) {
+        self.add_by(states, |found| search.rank(found.energy));
+    }
+
+    /// The same, by another measure of energy.
+    pub fn add_by<K: Ord>(&mut self, mut states: Vec<Candidate>, key: impl Fn(&Candidate) -> K) {
         states.append(&mut self.states);
-        states.sort_by_key(|found| search.rank(found.energy));
+        states.sort_by_cached_key(key);
         let mut seen = HashSet::new();
         let distinct = states.iter().filter(|found| seen.insert(&found.state));
         self.states = distinct.take(self.capacity).cloned().collect();

@@ -1,14 +1,19 @@
 //! The search for low energy.
 //!
-//! Presolve eliminates the units that can be decided exactly, and what is left is enumerated if it
-//! is tiny. Otherwise population annealing is restarted with ever longer runs, and recombination and
-//! tabu search improve on each run's best states. [`Reads`] is plain simulated annealing.
+//! Presolve eliminates the units that can be decided exactly, and finds the constraints that a QUBO
+//! holds as penalties. What is tiny is enumerated. A machine with constraints or clauses goes to a
+//! portfolio of solvers whose moves keep them. For any other, population annealing is restarted with
+//! ever longer runs, and recombination and tabu search improve on each run's best states. [`Reads`]
+//! is plain simulated annealing.
 
+mod constrained;
 mod distributed;
 mod elite;
 mod portfolio;
 mod presolve;
+mod propagation;
 mod reads;
+mod restarts;
 mod schedule;
 mod search;
 mod solvers;
@@ -22,11 +27,13 @@ pub use schedule::schedule_for;
 
 use crate::chains::{BATCH, Device};
 use crate::exact::{self, Plan};
+use crate::machine::Block;
 use crate::machine::program;
 use crate::states::MAX_CELLS;
-use crate::{Error, Machine, Observer, Result, States};
+use crate::{Error, Machine, Observer, Result, Setting, States, message};
 use elite::ElitePool;
-use presolve::{Contraction, Reduction};
+use presolve::{Contraction, Recovery, Reduction};
+
 use schedule::BetaRange;
 use search::Search;
 use solvers::{GreedyDescent, Population};
@@ -35,6 +42,8 @@ use std::time::Duration;
 
 /// Plain reads are held this many cells at a time, so that memory does not grow with their number.
 const CELLS_AT_ONCE: usize = 200_000_000;
+/// The most work that goes into finding constraints, without a time limit.
+const RECOVERY_WORK: f64 = 1e10;
 
 /// How to search. With nothing set, the effort follows from the problem's size.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -98,13 +107,13 @@ pub struct Solution {
     pub energy: f64,
     /// Its value in the user's own terms.
     pub objective: f64,
-    /// Whether it keeps every hard clause. If not, it is no solution.
+    /// Whether it keeps every hard constraint. If not, it is no solution, but the nearest to one.
     pub feasible: bool,
-    /// Whether it is proved to be the lowest.
+    /// Whether it is proved to be the lowest or, if it is not feasible, that no state is.
     pub exact: bool,
     /// Whether it meets the target, if there was one.
     pub reached_target: Option<bool>,
-    /// The next best distinct states that were seen, and that keep every hard clause.
+    /// The next best distinct states that were seen, and that are feasible.
     pub others: Vec<Candidate>,
     /// The energy that each independent run, or plain read, reached by itself.
     pub run_energies: Vec<f64>,
@@ -114,6 +123,8 @@ pub struct Solution {
     pub history: Vec<(f64, f64)>,
     /// Sweeps, summed over all chains.
     pub sweeps: u64,
+    /// The constraints that presolve found among the penalties, in words.
+    pub structure: Vec<String>,
 }
 
 /// Searches for the lowest energy. If the observer stops it, the best state so far is returned.
@@ -154,6 +165,11 @@ pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         (!settings.start.is_empty()).then(|| machine.row_with(&settings.start)).transpose()?;
     let (mut elite, exact) = if settings.clamps.is_empty() {
         solve(machine, start, settings, search)?
+    } else if !machine.factors().is_empty() {
+        let clamps = machine.row_with(&settings.clamps)?;
+        constrained::with_clamps(&clamps, start, |start| {
+            solve(&machine.conditioned(&clamps)?, start, settings, search)
+        })?
     } else {
         let clamped = Contraction::clamping(&machine.row_with(&settings.clamps)?);
         let start = start.map(|start| clamped.project(&start));
@@ -166,7 +182,9 @@ pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
     let Candidate { state, energy } = elite.states.remove(0);
     search.record(energy);
     let margin = 2.0 * machine.energy_rounding().min(0.1);
-    let is_feasible = |energy| machine.origin.hard_cost.is_none_or(|cost| energy < cost - margin);
+    let is_feasible = |energy: f64| {
+        energy.is_finite() && machine.origin.hard_cost.is_none_or(|cost| energy < cost - margin)
+    };
     elite.states.retain(|found| is_feasible(found.energy));
     Ok(Solution {
         state,
@@ -180,6 +198,7 @@ pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -
         hits,
         history: std::mem::take(&mut search.history),
         sweeps: search.sweeps,
+        structure: std::mem::take(&mut search.structure),
     })
 }
 
@@ -191,7 +210,32 @@ fn solve(
     search: &mut Search,
 ) -> Result<(ElitePool, bool)> {
     if settings.is_plain() {
-        return Ok((plain_reads(machine, start.as_deref(), settings, search)?, false));
+        let Some(machine) = machine.penalised()? else {
+            let both = message![Setting::Sweeps, " and ", Setting::Reads];
+            return Err(Error::invalid(message![
+                "plain anneals cannot keep constraints; leave out ",
+                both
+            ]));
+        };
+        return Ok((plain_reads(&machine, start.as_deref(), settings, search)?, false));
+    }
+    let graph = machine.graph();
+    if !machine.factors().is_empty() {
+        return constrained::solve(machine, start, settings, search);
+    }
+    let limit = if settings.is_open_ended() { 4e6 } else { exact::CHEAP / 64.0 };
+    let has_time = !GreedyDescent::is_needed(machine, search);
+    if has_time && Plan::enumerating_all(graph, &exact::all_free(graph), limit).is_none() {
+        if !graph.clauses().is_empty()
+            && !graph.blocks().iter().any(|own| matches!(own, Block::Products(_)))
+        {
+            return constrained::solve(machine, start, settings, search);
+        }
+        let work = search.budget.work_in_time().map_or(RECOVERY_WORK, |all| 0.3 * all);
+        if let Some(recovery) = Recovery::of(machine, work)? {
+            search.structure.clone_from(&recovery.found);
+            return constrained::solve_recovered(machine, &recovery, start, settings, search);
+        }
     }
     // A reduction keeps the best state, but not the next best.
     let (keep, reduction_work) = (settings.kept(), 200.0 * machine.weights().len() as f64);
@@ -201,22 +245,36 @@ fn solve(
         Some(reduction) => (&reduction.core, start.map(|start| reduction.project(&start))),
         None => (machine, start),
     };
-    let free = exact::all_free(core.graph());
-    let limit = if settings.is_open_ended() { 4e6 } else { exact::CHEAP / 64.0 };
+    let (free, mut elite) = (exact::all_free(core.graph()), ElitePool::new(keep));
     let has_time = !GreedyDescent::is_needed(core, search);
-    let plan = has_time.then(|| Plan::enumerating_all(core.graph(), &free, limit)).flatten();
-    let mut elite = ElitePool::new(keep);
+    let mut plan = has_time.then(|| Plan::enumerating_all(core.graph(), &free, limit)).flatten();
+    if plan.is_none() {
+        // A time limit may hold an enumeration too. A search goes first, which may meet the target.
+        let affordable = search
+            .budget
+            .work_in_time()
+            .filter(|_| has_time && keep == 1)
+            .map(|all| (0.4 * all).min(4.0 * exact::CHEAP));
+        plan = affordable.and_then(|work| Plan::enumerating_all(core.graph(), &free, work));
+        let allowance = match &plan {
+            Some(plan) => 0.1 * plan.work(),
+            None if settings.time.is_some() => f64::INFINITY,
+            None => restarts::allowance(core, settings),
+        };
+        search.budget.set_allowance(allowance);
+        restarts::run(core, start.as_deref(), settings, &mut elite, search)?;
+        elite.add_neighbours(core, search);
+        search.budget.set_allowance(f64::INFINITY);
+        plan = plan.filter(|_| !search.must_stop());
+    }
     if let Some(plan) = &plan {
         let lowest = plan.lowest_states(core, &free, keep);
         elite.states = lowest.into_iter().map(|state| Candidate::of(core, state)).collect();
-    } else {
-        portfolio::run(core, start.as_deref(), settings, &mut elite, search)?;
-        elite.add_neighbours(core, search);
     }
     if let Some(reduction) = &reduction {
         elite.states.iter_mut().for_each(|found| found.state = reduction.lift(&found.state));
     }
-    Ok((elite, plan.is_some()))
+    Ok((elite, plan.is_some() && machine.resolves_energies()))
 }
 
 /// Independent anneals of a given length, and no other solver.

@@ -1,150 +1,173 @@
-//! The loop that shares the budget among the solvers: restarts of growing length.
+//! The loop that shares the budget among the solvers of a program, by what each gains.
 //!
-//! One solver opens each run. The others then take turns on the run's best states, and on the
-//! winners of all runs, each with a share of work that follows what it has gained so far.
+//! In each round, several solvers take a turn at once. With a time limit there are as many as there
+//! are threads, and the clock says what each has had. Without one their number is fixed and their
+//! work is counted, so that a seed gives one result on any number of threads.
 
-use super::elite::ElitePool;
+use super::Candidate;
 use super::search::Search;
-use super::solvers::{self, GreedyDescent, Improver, MAX_PARENTS};
-use super::solvers::{PopulationAnnealing, Quota, Solver};
-use super::{Candidate, Settings};
-use crate::{Machine, Result, chains};
+use super::solvers::{Entrant, Quota, Solver};
+use crate::Result;
+use itertools::Itertools;
+use rayon::prelude::*;
+use std::time::Instant;
 
-/// The most work that a search gets without a time or a target.
-const USUAL_WORK: f64 = 4e9;
-/// A target is worth this many times that, but one that cannot be reached must not run for ever.
-const PATIENCE_FOR_TARGET: f64 = 30.0;
-/// Without a time or a target, the search ends once so many runs have reached its best.
-const ENOUGH_HITS: usize = 20;
+/// The turns in a round, without a time limit.
+const TURNS: usize = 8;
+/// A round takes this share of the work so far, and a turn's work lies within these bounds.
+const ROUND_SHARE: f64 = 0.06;
+const TURN_WORK: [f64; 2] = [2e5, 1e8];
+/// The solver that set the record has a share of 1. Another's falls by this factor with each turn
+/// that sets none, down to the first floor for the runner-up, and the second for the rest.
+const DECAY: f64 = 0.8;
+const FLOORS: [f64; 2] = [0.25, 0.04];
 
-const FIRST_SWEEPS: f64 = 20.0;
-/// A run's size over the last one's: usually, and after a run that ties the record, when more runs
-/// are worth more than longer ones.
-const GROWTH: f64 = 1.5;
-const SLOW_GROWTH: f64 = 1.05;
-/// A run of b batches has at least b times this many sweeps.
-const SWEEPS_PER_BATCH: usize = 50;
-const MAX_BATCHES: usize = 4;
-/// Past this many units, a longer run is worth more than a wider one.
-const MAX_UNITS_FOR_WIDTH: usize = 10_000;
-
-/// Which states the improvers work on; it indexes [`Improver::shares`].
-#[derive(Clone, Copy, PartialEq)]
-enum Scope {
-    Run,
-    Winners,
+struct Contestant<'a> {
+    entrant: Entrant<'a>,
+    /// Each copy, with the lowest energy that it has reached.
+    copies: Vec<(Box<dyn Solver + 'a>, f64)>,
+    share: f64,
+    spent: f64,
+    /// Whether the record keeps the hard rows of its own program.
+    accepts_record: bool,
 }
 
-/// Fills the pool until the budget ends, the target is met, or the runs agree. `start` may have
-/// unknown cells.
-pub(super) fn run(
-    machine: &Machine,
-    start: Option<&[u8]>,
-    settings: &Settings,
-    elite: &mut ElitePool,
-    search: &mut Search,
-) -> Result<()> {
-    if settings.time.is_none() {
-        search.budget.set_allowance(allowance(machine, settings));
-    }
-    // The improvers are set up when they are first needed: a short search may never get so far.
-    let mut improvers = None;
-    let mut opener: Box<dyn Solver> = if GreedyDescent::is_needed(machine, search) {
-        improvers = Some(Vec::new());
-        Box::new(GreedyDescent::new(machine, start))
-    } else {
-        let annealing = PopulationAnnealing::new(machine, settings.kept(), search)?;
-        if let Some(start) = start {
-            elite.add(vec![annealing.origin.quench(start, search)?], search);
-        }
-        Box::new(annealing)
-    };
-    // The best state of each run, from the best down.
-    let mut winners = elite.states.clone();
-    // A run's sweeps times its batches.
-    let mut size = FIRST_SWEEPS;
-    loop {
-        let (spent_before, fraction_before) = (search.budget.spent(), search.budget.fraction());
-        let (record, mut quota, mut states) = (lowest(&elite.states), shape(machine, size), vec![]);
-        opener.solve(&mut states, quota, search)?;
-        quota.work = search.budget.spent() - spent_before;
-        let mut reached = states[0].energy;
-        if !search.must_stop() {
-            let improvers = improvers.get_or_insert_with(|| solvers::improvers(machine));
-            let mut improved = states.clone();
-            take_turns(improvers, Scope::Run, lowest(&winners), &mut improved, quota, search)?;
-            let winner = improved.swap_remove(0);
-            reached = winner.energy;
-            winners.insert(0, winner.clone());
-            winners.sort_by_key(|found| search.rank(found.energy));
-            winners.truncate(MAX_PARENTS);
-            take_turns(improvers, Scope::Winners, lowest(&winners), &mut winners, quota, search)?;
-            states.extend([winners[0].clone(), winner]);
-        }
-        elite.run_energies.push(reached);
-        elite.add(states, search);
-        if search.must_stop() || (!settings.is_open_ended() && elite.hits(search) >= ENOUGH_HITS) {
-            return Ok(());
-        }
-        let tied = !search.is_lower(reached, record) && !search.is_lower(record, reached);
-        let next = size * if tied { SLOW_GROWTH } else { GROWTH };
-        // The last run takes what is left, less a margin.
-        let fraction = search.budget.fraction();
-        let affordable = 0.93 * size * (1.0 - fraction) / (fraction - fraction_before).max(1e-12);
-        size = if affordable < 2.0 * next { affordable.max(FIRST_SWEEPS) } else { next };
+impl Contestant<'_> {
+    fn lowest(&self) -> f64 {
+        self.copies.iter().map(|copy| copy.1).fold(f64::INFINITY, f64::min)
     }
 }
 
-/// Gives each improver its share of the quota's work. The share doubles when it improves the first
-/// state as far as the `record`, and halves when it gains nothing.
-fn take_turns(
-    improvers: &mut [Improver],
-    scope: Scope,
-    record: f64,
-    states: &mut Vec<Candidate>,
-    quota: Quota,
-    search: &mut Search,
-) -> Result<()> {
-    // Gains among the winners are rare, but each is a new record.
-    let least_share = if scope == Scope::Winners { 0.1 } else { 0.0 };
-    for Improver { solver, shares } in improvers {
-        let (share, before) = (&mut shares[scope as usize], states[0].energy);
-        if *share == 0.0 {
-            continue;
-        }
-        solver.solve(
-            states,
-            Quota { work: share.max(least_share) * quota.work, ..quota },
-            search,
-        )?;
-        let after = states[0].energy;
-        let factor = match (search.is_lower(after, before), search.is_lower(record, after)) {
-            (true, false) => 2.0,
-            (true, true) => 0.9,
-            (false, _) => 0.5,
+pub(super) struct Portfolio<'a> {
+    contestants: Vec<Contestant<'a>>,
+    record: Option<Candidate>,
+    holder: Option<usize>,
+}
+
+impl<'a> Portfolio<'a> {
+    /// The entrants come from the likeliest to win.
+    pub fn new(entrants: Vec<Entrant<'a>>) -> Self {
+        let enter = |(rank, entrant): (i32, Entrant<'a>)| Contestant {
+            copies: Vec::new(),
+            share: DECAY.powi(2 * rank),
+            spent: entrant.setup,
+            accepts_record: false,
+            entrant,
         };
-        *share = (factor * *share).clamp(0.03, 3.0);
+        Self { contestants: (0..).zip(entrants).map(enter).collect(), record: None, holder: None }
     }
-    Ok(())
-}
 
-/// The work of a search that has no time limit: 100 sweeps for each unit, within bounds.
-fn allowance(machine: &Machine, settings: &Settings) -> f64 {
-    let (units, sweep_work) = (machine.units().len() as f64, chains::sweep_work(machine.graph()));
-    let usual = (100.0 * units * sweep_work).min(USUAL_WORK).max(500.0 * sweep_work);
-    match settings.target {
-        Some(_) => PATIENCE_FOR_TARGET * usual.max(USUAL_WORK / 10.0),
-        None => usual,
+    /// Takes the best feasible state so far.
+    pub fn set_record(&mut self, record: &Candidate) {
+        if self.record.as_ref().is_none_or(|old| old.state != record.state) {
+            let mut last = None;
+            for own in &mut self.contestants {
+                let program = own.entrant.program;
+                let known = last.filter(|&(known, _)| std::ptr::eq(known, program));
+                own.accepts_record =
+                    known.map_or_else(|| program.evaluate(&record.state).1 == 0, |known| known.1);
+                last = Some((program, own.accepts_record));
+            }
+            self.record = Some(record.clone());
+        }
     }
-}
 
-/// Splits a run's size into its width, which is a power of two, and its length.
-fn shape(machine: &Machine, size: f64) -> Quota {
-    let widest = if machine.units().len() > MAX_UNITS_FOR_WIDTH { 1 } else { MAX_BATCHES };
-    let batches = 1 << (size as usize / SWEEPS_PER_BATCH).isqrt().clamp(1, widest).ilog2();
-    Quota { batches, sweeps: size as usize / batches, work: 0.0 }
-}
+    /// The lowest energy of each copy of each solver that found a feasible state.
+    pub fn run_energies(&self) -> Vec<f64> {
+        self.contestants
+            .iter()
+            .flat_map(|own| &own.copies)
+            .map(|copy| copy.1)
+            .filter(|own| own.is_finite())
+            .collect()
+    }
 
-fn lowest(sorted: &[Candidate]) -> f64 {
-    sorted.first().map_or(f64::INFINITY, |best| best.energy)
+    /// Gives the feasible states that one round found.
+    pub fn round(&mut self, search: &mut Search) -> Result<Vec<Candidate>> {
+        let is_timed = search.budget.time_left().is_some();
+        let turns = if is_timed { rayon::current_num_threads() } else { TURNS };
+        let so_far = if is_timed {
+            1e9 * search.budget.elapsed().as_secs_f64()
+        } else {
+            search.budget.spent() / TURNS as f64
+        };
+        let size = self.contestants[0].entrant.program.size() as f64;
+        let work = (ROUND_SHARE * so_far).clamp(TURN_WORK[0], TURN_WORK[1]).max(2.0 * size);
+        let counts = self.allot(turns, work);
+
+        let mut tasks = Vec::new();
+        for (number, (own, count)) in self.contestants.iter_mut().zip(counts).enumerate() {
+            while own.copies.len() < count {
+                own.copies.push(((own.entrant.make)(), f64::INFINITY));
+            }
+            let record = self.record.as_ref().filter(|_| own.accepts_record);
+            tasks.extend(
+                own.copies[..count].iter_mut().map(|copy| (number, copy, record, search.fork())),
+            );
+        }
+        let take_turn = |(number, (solver, lowest), record, mut fork): (
+            usize,
+            &mut (Box<dyn Solver + 'a>, f64),
+            Option<&Candidate>,
+            _,
+        )| {
+            let (started, mut states) = (Instant::now(), Vec::from_iter(record.cloned()));
+            solver.solve(&mut states, Quota { work, ..Quota::default() }, &mut fork)?;
+            // The record that it was given is no finding of its own.
+            states.retain(|found| Some(found) != record);
+            *lowest = states.iter().map(|found| found.energy).fold(*lowest, f64::min);
+            Ok((number, states, fork, 1e9 * started.elapsed().as_secs_f64()))
+        };
+        let outcomes: Vec<_> =
+            tasks.into_par_iter().with_max_len(1).map(take_turn).collect::<Result<_>>()?;
+
+        let (mut found, before) = (Vec::new(), search.budget.spent());
+        let mut bar = self.record.as_ref().map_or(f64::INFINITY, |record| record.energy);
+        for (number, mut states, fork, nanoseconds) in outcomes {
+            let counted = fork.budget.spent() - before;
+            self.contestants[number].spent +=
+                if is_timed { nanoseconds } else { counted.max(work) };
+            search.join(fork.findings(), counted.max(work));
+            let lowest = states.iter().map(|found| found.energy).fold(f64::INFINITY, f64::min);
+            let sets_record = search.is_lower(lowest, bar);
+            if sets_record {
+                (bar, self.holder) = (lowest, Some(number));
+            }
+            self.judge(number, sets_record);
+            found.append(&mut states);
+        }
+        Ok(found)
+    }
+
+    /// How many turns each solver gets: each goes to the one that is furthest behind its share.
+    fn allot(&self, turns: usize, work: f64) -> Vec<usize> {
+        let mut counts = vec![0; self.contestants.len()];
+        for _ in 0..turns {
+            let ahead =
+                |(own, &count): (&Contestant, &usize)| match own.entrant.is_single && count > 0 {
+                    true => f64::INFINITY,
+                    false => (own.spent + (count as f64 + 0.5) * work) / own.share,
+                };
+            let next =
+                self.contestants.iter().zip(&counts).map(ahead).position_min_by(f64::total_cmp);
+            next.into_iter().for_each(|next| counts[next] += 1);
+        }
+        counts
+    }
+
+    fn judge(&mut self, number: usize, sets_record: bool) {
+        let own = self.contestants[number].lowest();
+        let rivals =
+            self.contestants.iter().enumerate().filter(|&(other, _)| Some(other) != self.holder);
+        let is_runner_up =
+            own.is_finite() && rivals.into_iter().all(|(_, other)| other.lowest() >= own);
+        let contestant = &mut self.contestants[number];
+        contestant.share = match self.holder {
+            _ if sets_record => 1.0,
+            Some(holder) if holder == number => 1.0,
+            // Until a state is feasible, there is nothing to tell the heuristics apart by.
+            None if !contestant.entrant.is_single => contestant.share,
+            _ => (DECAY * contestant.share).max(FLOORS[usize::from(!is_runner_up)]),
+        };
+    }
 }

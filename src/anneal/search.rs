@@ -5,6 +5,8 @@ use super::{Candidate, Settings};
 use crate::machine::Sense;
 use crate::run::Budget;
 use crate::{Device, Machine, Observer, seed};
+use itertools::Itertools;
+use rand::RngExt;
 
 /// A search under way. Presolve keeps energies as they are, so a solver can report one from any
 /// smaller machine that stands in for the user's.
@@ -14,7 +16,12 @@ pub(super) struct Search<'a> {
     pub random: seed::Random,
     pub device: Device,
     sense: Sense,
+    /// The energy at or below which the target is met, with its slack.
     target_energy: Option<f64>,
+    /// An energy at or below which no state can be better.
+    pub floor: Option<f64>,
+    /// Whether every state has been accounted for.
+    pub is_exhausted: bool,
     /// Energies closer than this are equal.
     pub tolerance: f64,
     /// Summed over all chains, on machines of any size.
@@ -24,23 +31,40 @@ pub(super) struct Search<'a> {
     pub history: Vec<(f64, f64)>,
     /// Until a feasible state is found: the fewest hard rows that one broke, and that state.
     pub nearest: Option<(usize, Vec<u8>)>,
+    /// The constraints that presolve found, in words.
+    pub structure: Vec<String>,
+}
+
+pub(super) struct Findings {
+    history: Vec<(f64, f64)>,
+    nearest: Option<(usize, Vec<u8>)>,
+    is_exhausted: bool,
+    sweeps: u64,
 }
 
 impl<'a> Search<'a> {
     pub fn new(machine: &Machine, settings: &Settings, observer: &'a dyn Observer) -> Self {
-        let sense = machine.origin.sense;
+        let (sense, tolerance) = (machine.origin.sense, 16.0 * machine.energy_rounding());
+        // A target that is not whole was typed with fewer digits than an energy has.
+        let slack = |target: f64| match target.fract() == 0.0 {
+            true => tolerance.min(0.1),
+            false => tolerance + (1e-8 * target.abs()).min(5e-7),
+        };
         Self {
             observer,
             budget: Budget::new(f64::INFINITY, settings.time),
             random: seed::stream(settings.seed, 0),
             device: settings.device,
             sense,
-            target_energy: settings.target.map(|target| sense.convert(target)),
-            tolerance: 16.0 * machine.energy_rounding(),
+            target_energy: settings.target.map(|target| sense.convert(target) + slack(target)),
+            floor: None,
+            is_exhausted: false,
+            tolerance,
             sweeps: 0,
             lowest: f64::INFINITY,
             history: Vec::new(),
             nearest: None,
+            structure: Vec::new(),
         }
     }
 
@@ -87,11 +111,64 @@ impl<'a> Search<'a> {
     }
 
     pub fn meets_target(&self, energy: f64) -> bool {
-        self.target_energy.is_some_and(|target| {
-            // A target that is not whole was typed with fewer digits than an energy has.
-            let slack = if target.fract() == 0.0 { 0.0 } else { (1e-8 * target.abs()).min(5e-7) };
-            energy <= target + self.tolerance + slack
-        })
+        self.target_energy.is_some_and(|target| energy <= target)
+    }
+
+    /// Whether no state can be better than the lowest so far.
+    pub fn is_proved(&self) -> bool {
+        self.is_exhausted || self.floor.is_some_and(|floor| self.lowest <= floor)
+    }
+
+    /// The same search for another thread, with random numbers of its own.
+    pub fn fork(&mut self) -> Self {
+        let (random, budget) = (seed::stream(self.random.random(), 0), self.budget.clone());
+        Self {
+            random,
+            budget,
+            sweeps: 0,
+            history: Vec::new(),
+            nearest: None,
+            structure: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// A fork for another machine, whose energies say nothing of this search's end.
+    pub fn aside(&mut self, machine: &Machine) -> Self {
+        let tolerance = 16.0 * machine.energy_rounding();
+        Self { tolerance, target_energy: None, floor: None, lowest: f64::INFINITY, ..self.fork() }
+    }
+
+    /// The same search under another observer.
+    pub fn watched_by(self, observer: &'a dyn Observer) -> Self {
+        Self { observer, ..self }
+    }
+
+    /// What is left of a fork when it is over.
+    pub fn findings(self) -> Findings {
+        let Self { history, nearest, is_exhausted, sweeps, .. } = self;
+        Findings { history, nearest, is_exhausted, sweeps }
+    }
+
+    pub fn has_met_target(&self) -> bool {
+        self.meets_target(self.lowest)
+    }
+
+    /// Takes what a fork has found, for so much work.
+    pub fn join(&mut self, fork: Findings, work: f64) {
+        let since = fork.history.first().map_or(f64::INFINITY, |first| first.0);
+        let later = self.history.split_off(self.history.partition_point(|own| own.0 <= since));
+        self.lowest = self.history.last().map_or(f64::INFINITY, |last| self.sense.convert(last.1));
+        for &(seconds, objective) in later.iter().merge_by(&fork.history, |a, b| a.0 <= b.0) {
+            if self.sense.convert(objective) < self.lowest {
+                self.lowest = self.sense.convert(objective);
+                self.history.push((seconds, objective));
+            }
+        }
+        self.nearest = self.nearest.take().into_iter().chain(fork.nearest).min_by_key(|own| own.0);
+        self.is_exhausted |= fork.is_exhausted;
+        self.sweeps += fork.sweeps;
+        self.budget.spend(work);
     }
 
     /// Whether so much work would take more than a share of the time limit.
@@ -104,6 +181,7 @@ impl<'a> Search<'a> {
         let best = self.lowest.is_finite().then(|| ("best", self.sense.convert(self.lowest)));
         self.budget.report(self.observer, "annealing", best)
             || self.budget.fraction() >= 1.0
-            || self.meets_target(self.lowest)
+            || self.has_met_target()
+            || self.is_proved()
     }
 }

@@ -113,6 +113,23 @@ impl Adjacency {
     }
 }
 
+impl<T: Copy + Default + std::iter::Sum> Adjacency<T> {
+    /// The same with each row in rising order, and its entries of one index added up.
+    pub fn merged(self) -> Self {
+        if (0..self.row_count()).all(|row| self.neighbours(row).is_sorted_by(|a, b| a < b)) {
+            return self;
+        }
+        Self::new(self.row_count(), |entries| {
+            for row in 0..self.row_count() {
+                let sorted = self.row(row).sorted_by_key(|entry| entry.0).collect_vec();
+                for run in sorted.chunk_by(|a, b| a.0 == b.0) {
+                    entries.push(row, run[0].0, run.iter().map(|entry| entry.1).sum());
+                }
+            }
+        })
+    }
+}
+
 impl<T> Adjacency<T> {
     pub fn row_count(&self) -> usize {
         self.starts.len().saturating_sub(1)

@@ -56,6 +56,9 @@ use crate::{Error, Result, UNKNOWN};
 use std::borrow::Cow;
 use std::sync::Arc;
 
+/// Rounding of less than this decides nothing that a user could see.
+pub(crate) const NEGLIGIBLE_ENERGY: f64 = 1e-6;
+
 /// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
 /// product, a binary unit is ±1, and a categorical unit's state is 1 if the unit is in it and
 /// otherwise 0. Each clause that x breaks adds its cost to the energy, and so does each soft
@@ -188,6 +191,17 @@ impl Machine {
     /// Energies closer than this differ only by rounding.
     pub(crate) fn energy_rounding(&self) -> f64 {
         2e-15 * self.energy_bound()
+    }
+
+    /// Whether rounding cannot decide which of two states is the lower: it is negligible, or the
+    /// weights are quarters, as those of whole QUBOs are, and their sums exact.
+    pub(crate) fn resolves_energies(&self) -> bool {
+        let numbers = self.weights.iter().chain(&self.clause_costs).chain([&self.offset]);
+        let bound = self.energy_bound();
+        let is_exact = |grain: f64| {
+            bound <= grain * 2f64.powi(53) && numbers.clone().all(|own| own % grain == 0.0)
+        };
+        self.energy_rounding() < NEGLIGIBLE_ENERGY || [0.25, 0.5, 1.0].into_iter().any(is_exact)
     }
 
     /// The energy of one state of all the units. It is infinite if the state is not feasible.

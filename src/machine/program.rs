@@ -7,6 +7,7 @@ use crate::machine::{Adjacency, Cost, Decimal, Factor, Literal, real};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A product of k spins takes 2ᵏ⁻¹ rows.
 const LONGEST_PRODUCT: usize = 12;
@@ -52,11 +53,12 @@ impl Row {
 }
 
 /// Minimise `offset + Σ linearᵢxᵢ + Σ pairᵢⱼxᵢxⱼ + the soft rows' costs`, within the hard rows.
+#[derive(Clone)]
 pub(crate) struct Program {
     pub offset: f64,
     pub linear: Vec<f64>,
-    /// Each variable's partners. A pair is in the lists of both, and no weight is 0.
-    pub pairs: Adjacency<f64>,
+    /// Each variable's partners in rising order. A pair is in the lists of both.
+    pub pairs: Arc<Adjacency<f64>>,
     /// Each can be broken. A soft one's weight may be negative.
     pub rows: Vec<Row>,
     /// Each row's variables in rising order, with their coefficients.
@@ -130,7 +132,9 @@ impl Program {
             };
             let [lower, upper] = whole.bounds;
             let distances = factor.range().map(|sum| factor.distance(sum));
-            if distances != [Decimal::ZERO; 2] {
+            if factor.members().is_empty() && cost != RowCost::Hard {
+                offset += Row { lower, upper, cost }.soft_cost(0);
+            } else if distances != [Decimal::ZERO; 2] || lower > upper {
                 let slots = factor.members().iter().map(|member| member.0);
                 entries.extend(
                     slots.zip(whole.coefficients).map(|(slot, own)| (rows.len() as u32, slot, own)),
@@ -160,7 +164,16 @@ impl Program {
         let integers = digits
             .map(|run| graph.slots(run.start as usize).start..graph.slots(run.end as usize - 1).end)
             .collect();
-        Ok(Self { offset, linear, pairs, rows, members, occurrences, integers, is_exact })
+        Ok(Self {
+            offset,
+            linear,
+            pairs: pairs.merged().into(),
+            rows,
+            members,
+            occurrences,
+            integers,
+            is_exact,
+        })
     }
 
     /// The number of variables.
@@ -171,6 +184,56 @@ impl Program {
     /// The entries of all its lists, which is about the work of evaluating a state.
     pub fn size(&self) -> usize {
         self.len() + self.rows.len() + self.pairs.indices().len() + self.members.indices().len()
+    }
+
+    /// The same program with its squared penalties as hard rows, if it has any.
+    pub fn hardened(&self) -> Option<Self> {
+        let is_penalty = |row: &Row| matches!(row.cost, RowCost::Squared(weight) if weight > 0.0);
+        let harden =
+            |&row: &Row| if is_penalty(&row) { Row { cost: RowCost::Hard, ..row } } else { row };
+        self.rows
+            .iter()
+            .any(is_penalty)
+            .then(|| Self { rows: self.rows.iter().map(harden).collect(), ..self.clone() })
+    }
+
+    /// How far rounding can move a good state's objective, and whether that is too little to matter.
+    /// Such a state is near the bounds of its squared rows.
+    pub fn rounding(&self) -> (f64, bool) {
+        let of_row = |(number, row): (usize, &Row)| match row.cost {
+            RowCost::Squared(weight) if weight > 0.0 => weight,
+            _ => self
+                .reach(number)
+                .map(|sum| row.soft_cost(sum).abs())
+                .into_iter()
+                .fold(0.0, f64::max),
+        };
+        let numbers = self.linear.iter().chain(self.pairs.values()).chain([&self.offset]).copied();
+        let (mut total, mut are_whole) = (0.0, true);
+        for number in numbers.chain(self.rows.iter().enumerate().map(of_row)) {
+            (total, are_whole) =
+                (total + number.abs(), are_whole && number == (number as i64) as f64);
+        }
+        let rounding = (4e-15 * total).max(f64::MIN_POSITIVE);
+        match are_whole && total < 2f64.powi(52) {
+            true => (rounding.min(0.01), true),
+            false => (rounding, rounding < crate::machine::NEGLIGIBLE_ENERGY),
+        }
+    }
+
+    /// Whether the objective is a sum of rows' costs, none of which is negative.
+    pub fn is_sum_of_costs(&self) -> bool {
+        let has_terms = self.linear.iter().chain(self.pairs.values()).any(|&own| own != 0.0);
+        !has_terms
+            && self.offset == 0.0
+            && self.rows.iter().all(|row| row.soft_cost(row.upper + 1) >= 0.0)
+    }
+
+    /// The least and the greatest sum of a row.
+    pub fn reach(&self, row: usize) -> [i64; 2] {
+        self.members
+            .row(row)
+            .fold([0, 0], |[least, most], (_, own)| [least + own.min(0), most + own.max(0)])
     }
 
     /// Each row's sum.

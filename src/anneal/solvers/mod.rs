@@ -1,26 +1,50 @@
-//! The solvers, behind one trait. A new one is a file here, and a line in [`improvers`].
+//! The solvers, behind one trait. Those that flip single units of a machine are listed in
+//! [`improvers`], and those that take a [`Program`] in [`entrants`].
 
+mod assignment;
+mod branch_and_bound;
+mod colouring;
 mod greedy_descent;
+mod groups;
+mod kronecker;
+mod multilevel;
 mod population_annealing;
 mod recombination;
+mod swap_annealing;
 mod tabu_search;
+#[cfg(test)]
+mod tests;
+mod thermostat;
+mod tour;
 
+pub(super) use branch_and_bound::BranchAndBound;
 pub(super) use greedy_descent::GreedyDescent;
 pub(super) use population_annealing::{Population, PopulationAnnealing};
 
 use super::Candidate;
+use super::program::Program;
 use super::search::Search;
 use crate::{Machine, Result};
+use assignment::AssignmentTabu;
+use colouring::ColouringTabu;
+use groups::{Grid, Groups};
+use kronecker::Kronecker;
+use multilevel::Multilevel;
 use recombination::Recombination;
+use std::sync::Arc;
+use swap_annealing::SwapAnnealing;
 use tabu_search::TabuSearch;
+use tour::TourAnnealing;
 
 /// The most states that are passed on as parents. Recombination has a bit of a `u64` for each.
 pub(super) const MAX_PARENTS: usize = 64;
 
 /// A heuristic for low energy, set up for one machine.
-pub(super) trait Solver {
+pub(super) trait Solver: Send {
     /// Leaves first in `states` a state no worse than the one that was there. It may use the others
     /// as parents, and add to them. The solver that opens a run gets none, and must give one.
+    /// One for a program gets the best feasible state if there is any, and [offers](Search::offer)
+    /// its own.
     ///
     /// It counts its work in the search's budget, records its best energy there, and returns soon
     /// after [`Search::must_stop`].
@@ -61,4 +85,48 @@ pub(super) fn improvers(machine: &Machine) -> Vec<Improver<'_>> {
         with(TabuSearch::new(machine), [0.25, 0.0]),
     ];
     all.into_iter().flatten().collect()
+}
+
+/// A kind of solver for a program, of which the portfolio makes a copy for each thread.
+pub(super) struct Entrant<'a> {
+    pub program: &'a Program,
+    pub make: Box<dyn Fn() -> Box<dyn Solver + 'a> + Sync + 'a>,
+    /// The work that its first turn takes however small the quota.
+    pub setup: f64,
+    /// Whether a second copy would only repeat the first.
+    pub is_single: bool,
+}
+
+impl<'a> Entrant<'a> {
+    pub fn new(program: &'a Program, make: impl Fn() -> Box<dyn Solver + 'a> + Sync + 'a) -> Self {
+        Self { program, make: Box::new(make), setup: 0.0, is_single: false }
+    }
+
+    pub fn copying(program: &'a Program, solver: impl Solver + Clone + Sync + 'a) -> Self {
+        Self::new(program, move || Box::new(solver.clone()))
+    }
+}
+
+/// The solvers that suit a program, from the likeliest to win.
+pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
+    let (groups, mut all) = (Groups::of(program), Vec::new());
+    match Grid::of(program, &groups).and_then(|grid| Kronecker::of(program, grid)).map(Arc::new) {
+        Some(model) => {
+            let is_full = !model.grid.allowed.contains(&false);
+            all.push(match TourAnnealing::new(program, &model) {
+                Some(tour) => Entrant::copying(program, tour),
+                None => Entrant::copying(program, AssignmentTabu::new(program, model)),
+            });
+            // Nothing general comes near these, so it would only take their time.
+            if is_full {
+                return all;
+            }
+        }
+        None => all
+            .extend(ColouringTabu::new(program, &groups).map(|own| Entrant::copying(program, own))),
+    }
+    all.extend(Multilevel::new(program).map(|own| Entrant::copying(program, own)));
+    //WEIGHTING
+    all.push(Entrant::copying(program, SwapAnnealing::new(program)));
+    all
 }

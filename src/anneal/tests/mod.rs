@@ -1,5 +1,7 @@
 //! Searches against enumeration and planted optima.
 
+mod factors;
+
 use super::solvers::{Quota, Solver};
 use super::*;
 use crate::machine::{Builder, Graph, Literal};

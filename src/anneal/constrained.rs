@@ -1,0 +1,234 @@
+//! The search of a machine with factors: its own, or those that presolve found in its penalties.
+
+use super::elite::ElitePool;
+use super::portfolio::Portfolio;
+use super::presolve::Recovery;
+use super::program::Program;
+use super::restarts::Restarts;
+use super::search::Search;
+use super::solvers::{self, BranchAndBound, Entrant, Quota, Solver};
+use super::{Candidate, Settings, propagation};
+use crate::machine::completed;
+use crate::{Machine, Result, States, UNKNOWN};
+use itertools::Itertools;
+
+/// Without a time, a search gets this work for each pair of variables, within bounds.
+const WORK_PER_PAIR: f64 = 5e4;
+const USUAL_WORK: [f64; 2] = [1e8, 8e9];
+/// It gets so many times that while no state is feasible, or for a target.
+const PATIENCE: [f64; 2] = [4.0, 15.0];
+/// What chains cost to set up, for each term.
+const SETUP_WORK: f64 = 200.0;
+
+/// The best states, and whether they are proved to be so. If none is feasible, the pool has the
+/// nearest one, and the proof is that there is none.
+pub(super) fn solve(
+    machine: &Machine,
+    start: Option<Vec<u8>>,
+    settings: &Settings,
+    search: &mut Search,
+) -> Result<(ElitePool, bool)> {
+    let program = program_of(machine)?;
+    let forced = propagation::forced(&program);
+    if !machine.graph().is_binary() || forced.iter().all(|&cell| cell == UNKNOWN) {
+        return run(machine, &program, None, start, settings, search);
+    }
+    let (core, is_exact) = (machine.conditioned(&forced)?, program.is_exact);
+    let (elite, exact) = with_clamps(&forced, start, |start| {
+        run(&core, &program_of(&core)?, None, start, settings, search)
+    })?;
+    Ok((elite, exact && is_exact))
+}
+
+/// A formula keeps its short clauses as rows. In any other machine they are parts of the objective.
+fn program_of(machine: &Machine) -> Result<Program> {
+    match machine.factors().iter().all(|own| own.members().is_empty() || own.as_clause().is_some())
+    {
+        true => Program::of(machine),
+        false => Program::of(&*machine.lowered()?),
+    }
+}
+
+/// Hands `solve` the cells of a start that are not clamped, and completes the states that it finds.
+pub(super) fn with_clamps(
+    clamps: &[u8],
+    start: Option<Vec<u8>>,
+    solve: impl FnOnce(Option<Vec<u8>>) -> Result<(ElitePool, bool)>,
+) -> Result<(ElitePool, bool)> {
+    let free = |row: Vec<u8>| {
+        row.into_iter().zip(clamps).filter(|own| *own.1 == UNKNOWN).map(|own| own.0).collect()
+    };
+    let (mut elite, exact) = solve(start.map(free))?;
+    for found in &mut elite.states {
+        found.state =
+            completed(clamps, &States::from_rows(found.state.len(), [&found.state])).row(0).into();
+    }
+    Ok((elite, exact))
+}
+
+/// Like [`solve`] for a penalty QUBO, whose own states are given.
+pub(super) fn solve_recovered(
+    machine: &Machine,
+    recovery: &Recovery,
+    start: Option<Vec<u8>>,
+    settings: &Settings,
+    search: &mut Search,
+) -> Result<(ElitePool, bool)> {
+    let (core, start) = (&recovery.core, start.map(|start| recovery.project(&start)));
+    let (mut elite, exact) =
+        run(core, &Program::of(core)?, Some((machine, recovery)), start, settings, search)?;
+    elite
+        .states
+        .iter_mut()
+        .for_each(|found| *found = Candidate::of(machine, recovery.lift(&found.state)));
+    // Next best states may differ in their slack bits alone.
+    elite.add_neighbours(machine, search);
+    let is_whole = core.units().len() == machine.units().len();
+    Ok((elite, exact && is_whole && settings.kept() == 1 && machine.resolves_energies()))
+}
+
+fn run(
+    machine: &Machine,
+    program: &Program,
+    original: Option<(&Machine, &Recovery)>,
+    start: Option<Vec<u8>>,
+    settings: &Settings,
+    search: &mut Search,
+) -> Result<(ElitePool, bool)> {
+    let (keep, (rounding, is_resolved)) = (settings.kept(), program.rounding());
+    search.tolerance = rounding;
+    let proof = BranchAndBound::root(
+        program,
+        keep,
+        if is_resolved { 2.0 * rounding } else { -2.0 * rounding },
+    );
+    search.is_exhausted = proof.floor().is_none();
+    // A floor of exactly 0 is reached only where every cost is 0, whatever the others' rounding.
+    let floor = proof
+        .floor()
+        .filter(|&floor| keep == 1 && (is_resolved || (floor == 0.0 && program.is_sum_of_costs())));
+    search.floor = floor.map(|floor| if is_resolved { floor + rounding } else { floor });
+
+    let (hardened, penalised) =
+        (program.hardened(), if original.is_some() { None } else { machine.penalised()? });
+    let mut entrants = if program.len() > 0 {
+        solvers::entrants(hardened.as_ref().unwrap_or(program))
+    } else {
+        Vec::new()
+    };
+    if hardened.is_some() && original.is_none() {
+        entrants = entrants.into_iter().interleave(solvers::entrants(program)).collect();
+    }
+    let flips = original
+        .map(|own| own.0)
+        .or(penalised.as_deref())
+        .filter(|own| own.graph().is_binary() && program.len() > 0);
+    if let Some(machine) = flips {
+        let recovery = original.map(|own| own.1);
+        let make = move || {
+            Box::new(Flips { program, machine, recovery, restarts: None }) as Box<dyn Solver>
+        };
+        entrants.push(Entrant {
+            setup: SETUP_WORK * machine.graph().size() as f64,
+            ..Entrant::new(program, make)
+        });
+    }
+    if proof.is_small() {
+        entrants.push(Entrant { is_single: true, ..Entrant::copying(program, proof) });
+    }
+
+    let (mut portfolio, mut elite, mut found) =
+        (Portfolio::new(entrants), ElitePool::new(keep), Vec::new());
+    let graph = machine.graph();
+    let first = start.unwrap_or_else(|| vec![0; graph.units().len()]);
+    search.offer(
+        program,
+        &(0..program.len() as u32).map(|slot| graph.is_on(slot, &first).into()).collect_vec(),
+        &mut found,
+    );
+    let state_of = |bits: &[u8]| {
+        let cell = |unit| match &bits[graph.slots(unit)] {
+            &[bit] => bit,
+            slots => slots.iter().position(|&bit| bit == 1).unwrap_or(0) as u8,
+        };
+        (0..graph.units().len()).map(cell).collect_vec()
+    };
+    let usual =
+        (WORK_PER_PAIR * (program.len() as f64).powi(2)).clamp(USUAL_WORK[0], USUAL_WORK[1]);
+    loop {
+        found.retain(|own| {
+            program.is_exact || machine.broken(&state_of(&own.state)).next().is_none()
+        });
+        match is_resolved {
+            true => elite.add(found, search),
+            false => elite.add_by(found, |own| machine.decimal_energy(&state_of(&own.state))),
+        }
+        elite.states.first().into_iter().for_each(|best| portfolio.set_record(best));
+        if settings.time.is_none() {
+            let patience = if settings.target.is_some() {
+                PATIENCE[1]
+            } else if elite.states.is_empty() {
+                PATIENCE[0]
+            } else {
+                1.0
+            };
+            search.budget.set_allowance(patience * usual);
+        }
+        if search.must_stop() {
+            break;
+        }
+        found = portfolio.round(search)?;
+    }
+    let is_proved =
+        program.is_exact && search.is_proved() && (is_resolved || machine.resolves_energies());
+    elite.run_energies = portfolio.run_energies();
+    if elite.states.is_empty() {
+        let nearest =
+            search.nearest.take().map_or_else(|| vec![0; program.len()], |nearest| nearest.1);
+        elite.states.push(Candidate { state: nearest, energy: f64::INFINITY });
+    }
+    elite.states.iter_mut().for_each(|found| found.state = state_of(&found.state));
+    Ok((elite, is_proved))
+}
+
+/// The search over single flips, on a machine that has penalties in place of the program's rows.
+struct Flips<'a> {
+    program: &'a Program,
+    machine: &'a Machine,
+    /// How its states become the program's, unless they are the same.
+    recovery: Option<&'a Recovery>,
+    restarts: Option<Restarts<'a>>,
+}
+
+impl Solver for Flips<'_> {
+    fn solve(
+        &mut self,
+        states: &mut Vec<Candidate>,
+        quota: Quota,
+        search: &mut Search,
+    ) -> Result<()> {
+        // Its energies may hold penalties, so they must not be taken for the program's.
+        let (mut aside, mut found, before) =
+            (search.aside(self.machine), Vec::new(), search.budget.spent());
+        let restarts = match &mut self.restarts {
+            Some(restarts) => restarts,
+            unset => unset.insert(Restarts::new(self.machine, None, 1, &mut aside)?),
+        };
+        while found.is_empty() || (aside.budget.spent() < before + quota.work && !aside.must_stop())
+        {
+            restarts.solve(&mut found, Quota { work: 2.0 * quota.work, ..quota }, &mut aside)?;
+        }
+        search.budget.spend(aside.budget.spent() - before);
+        search.sweeps += aside.sweeps;
+        if let Some(Candidate { state, .. }) =
+            found.into_iter().min_by(|a, b| a.energy.total_cmp(&b.energy))
+        {
+            search.offer(
+                self.program,
+                &self.recovery.map(|own| own.project(&state)).unwrap_or(state),
+                states,
+            );
+        }
+        Ok(())
+    }
+}
