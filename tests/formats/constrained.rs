@@ -121,10 +121,14 @@ fn every_format_and_dialect_states_the_same_problem() {
         .replace("QUADOBJ\n", "QMATRIX\n y x -4\n")
         .replace("RHS       ", "")
         .replace("BND ", "");
+    let slack = LP
+        .replace("0 <= x + n <= 3", "x + n - Rgrange = 1")
+        .replace("Bounds", "Bounds\n -1 <= Rgrange <= 2");
     let spaced = MPS.replace("range", "a b c").replace("OBJSENSE\n    MAX", "*SENSE:Maximize");
     for (text, format) in [
         (LP, Format::Lp),
         (by_hand, Format::Lp),
+        (&slack, Format::Lp),
         (&pyomo.replace("n free", "-1 <= n"), Format::Lp),
         (MPS, Format::Mps),
         (&full, Format::Mps),

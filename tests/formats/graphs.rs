@@ -52,6 +52,7 @@ fn a_graph_is_cut_however_it_is_saved() {
         ("g.col", "p edge 4 8\ne 1 2\ne 1 3\ne 2 3\ne 3 4\n"),
         ("g.col", "p col 4 6\ne 1 2\ne 2 1\ne 1 3\ne 2 3\ne 3 4\ne 4 4\n"),
         ("g.txt", "4 4\n1 2\n1 3\n2 3\n3 4\n"),
+        ("g.edges", "4 4\n1 2\n1 3\n2 3\n3 4\n"),
         (
             "g",
             "%MatrixMarket matrix coordinate pattern symmetric\n4 4 5\n1 1\n2 1\n3 1\n3 2\n4 3\n",

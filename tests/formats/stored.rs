@@ -1,12 +1,13 @@
 //! Model files that users already hold must open in every later release. Add to these; never
-//! change them. The files in `stored/` were written by version 0.1.0, and the figures for them are
-//! those that it printed.
+//! change them. The files in `stored/` were written by the release that brought their format, and
+//! the figures for them are those that it printed.
 
+use crate::constrained::solutions;
 use crate::files::*;
 use heatbath::formats::{TableOptions, read_machine, read_table, read_table_for, write_machine};
 use heatbath::machine::{
-    Block, Checkpoint, Component, Graph, KeptColumns, Loss, Method, Origin, Penalty, Preprocessing,
-    Sense, Spelling, Training, Uncertainty, Unit,
+    Block, Checkpoint, Component, Decimal, Graph, KeptColumns, Loss, Method, Origin, Penalty,
+    Preprocessing, Sense, Spelling, Training, Uncertainty, Unit,
 };
 use heatbath::{Machine, Silent, learn};
 use itertools::Itertools;
@@ -291,6 +292,21 @@ fn clauses_keep_their_hard_cost() {
         let soft = [(3, !b), (5, !c), (2, d), (1, !a || b || !d)];
         let broken = hard.into_iter().chain(soft).filter(|&(_, holds)| !holds);
         assert_eq!(machine.energy(&state), broken.map(|(cost, _)| f64::from(cost)).sum::<f64>());
+    }
+}
+
+#[test]
+fn version_4_keeps_constraints_and_integers() {
+    let all = itertools::iproduct!(0..2, 0..2, -1..2).filter(|(x, y, n)| 4 * x + 3 * y + n <= 6);
+    let solution = |(x, y, n): (i64, i64, i64)| {
+        let tenths = 20 * n - (n + y).pow(2) - 30 * (1 - n);
+        (vec![x, y, n], Decimal::new(tenths, 1) - Decimal::from(i64::MAX * (1 - x)))
+    };
+    let wanted = all.map(solution).collect_vec();
+    for name in ["constraints.safetensors", "constraints.json"] {
+        let machine = read_machine(&stored_path(name)).unwrap().machine;
+        assert_eq!(solutions(&machine, &["x", "y", "n"]), wanted);
+        assert_eq!(machine.factors()[0].name.as_deref(), Some("load"));
     }
 }
 

@@ -50,9 +50,9 @@ pub(super) fn read(lines: &mut Lines, vartype: Option<Vartype>) -> Result<Quadra
     let Some(vartype) = vartype else {
         let [spin, binary] = ["spin", "binary"].map(|name| Setting::Vartype.with(name));
         let cause = "this list of `i j w` does not say whether its units are ±1 or 0/1; add ";
-        let hint = match header {
-            Some(_) => message![" (a graph to cut needs ", Setting::Format.with("gset"), ")"],
-            None => message![
+        let hint = match header.is_some() || entries.iter().any(|([i, j], _)| i == j) {
+            true => "".into(),
+            false => message![
                 " (a graph to cut needs ",
                 Setting::Format.with("edgelist"),
                 ", or `n m` as its first line)"

@@ -46,9 +46,7 @@ pub(super) fn text(input: &InputFile, text: &str, vartype: Option<Vartype>) -> R
         }
     }
     // A graph with the header `n m` is a Gset graph under any of its names.
-    if let Some(format) =
-        named.filter(|&own| own != Format::EdgeList || !is_counted_above_triples(input, text))
-    {
+    if let Some(format) = named.filter(|&own| own != Format::EdgeList || !has_counts(input, text)) {
         return Ok(format);
     }
     if memchr::memchr(0, text.as_bytes()).is_some() {
@@ -97,13 +95,12 @@ pub(super) fn text(input: &InputFile, text: &str, vartype: Option<Vartype>) -> R
     by_shape(Lines::new(input, text, false), text)
 }
 
-fn is_counted_above_triples(input: &InputFile, text: &str) -> bool {
+fn has_counts(input: &InputFile, text: &str) -> bool {
     let mut lines = Lines::new(input, text, false);
     lines.advance()
         && lines.counts::<2>(0).is_some()
-        && !lines.line.contains('{')
-        && lines.advance()
-        && lines.cells.len() == 3
+        && (matches!(of_pairs(&lines), Ok(Format::Gset))
+            || lines.advance() && lines.cells.len() == 3)
 }
 
 /// Lines of two cells that are no matrix: a graph without weights, or else data.
@@ -115,6 +112,7 @@ fn of_pairs(start: &Lines) -> Result<Format> {
         count += 1;
         // Data of two columns soon repeats a row, and a graph has no reason to.
         is_simple &= a != b && pairs.insert((a, b));
+        are_names &= is_name(a) && is_name(b);
         largest =
             largest.and_then(|most: usize| Some(most.max(whole_number(a)?).max(whole_number(b)?)));
     }
@@ -129,7 +127,7 @@ fn of_pairs(start: &Lines) -> Result<Format> {
             );
             Err(start.error(message![cause, format(Format::EdgeList)]))
         }
-        _ if is_simple && count > 2 => Ok(Format::EdgeList),
+        _ if is_simple && count > 2 && (are_names || largest.is_some()) => Ok(Format::EdgeList),
         _ => {
             let cause = "this is not the header `n m`; if each line is an edge, add ";
             Err(start.error(message![

@@ -40,9 +40,11 @@ impl Encoding {
                 units.push(Unit::visible(name, Spelling::spins()));
             } else if [base, top] == [Decimal::ZERO, Decimal::ONE] {
                 units.push(Unit::visible(name, Spelling::bits()));
-            } else if let (Some(lower), Some(upper), true) =
-                (base.to_i64(), top.to_i64(), base.is_integer())
-            {
+            } else if let (Some(lower), Some(upper), true) = (
+                base.to_i64(),
+                top.to_i64(),
+                base.is_integer() && !(base == top && name.is_empty()),
+            ) {
                 let integer = Integer { name, lower, upper, first };
                 memory::reserve(&mut units, integer.digits().len())?;
                 units.extend(integer.units());

@@ -5,7 +5,7 @@ use super::{NamedModel, Number, Relation, add_objective, add_term};
 use crate::Result;
 use crate::formats::input::InputFile;
 use crate::formats::wording::quoted;
-use crate::machine::{Constraint, Domain, Model, Polynomial, Sense, VariableId};
+use crate::machine::{Constraint, Decimal, Domain, Model, Polynomial, Sense, Variable, VariableId};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Section {
@@ -80,7 +80,37 @@ pub(in crate::formats::machines) fn read(input: &InputFile, text: &str) -> Resul
             (None, Section::End) => {}
         }
     }
-    Ok(reader.named.model)
+    let mut model = reader.named.model;
+    let constraints = std::mem::take(&mut model.constraints).into_iter();
+    model.constraints = constraints.map(|own| without_slack(own, &mut model)).collect();
+    Ok(model)
+}
+
+/// CPLEX and Gurobi write a range as an equation with a slack named `Rg` and the constraint's name,
+/// and GLPK with one named `~r_` and a number.
+fn without_slack(own: Constraint, model: &mut Model) -> Constraint {
+    let is_slack = |id: VariableId| {
+        let Variable { name, domain, .. } = &model[id];
+        *domain == Domain::Continuous
+            && (name.starts_with("~r_") || name.strip_prefix("Rg") == Some(&own.name))
+    };
+    let (Some((&[id], sign)), [Some(side), upper]) =
+        (own.sum.terms().find(|term| matches!(term.0, &[id] if is_slack(id))), own.bounds)
+    else {
+        return own;
+    };
+    if upper != Some(side) || sign.abs() != Decimal::ONE {
+        return own;
+    }
+    // A constant of 0 without a name leaves no trace in the machine.
+    let zero = Variable {
+        name: String::new(),
+        domain: Domain::Continuous,
+        bounds: [Some(Decimal::ZERO); 2],
+    };
+    let [least, most] = std::mem::replace(&mut model[id], zero).bounds;
+    let ends = if sign.is_sign_negative() { [least, most] } else { [most, least] };
+    Constraint { bounds: ends.map(|end| side.checked_sub(sign * end?)), ..own }
 }
 
 struct LpReader<'a> {

@@ -37,7 +37,7 @@ pub(in crate::formats::machines) fn read(input: &InputFile) -> Result<(Machine, 
         }
         (b"QM", 1) => quadratic(&mut bytes)?.build()?,
         (b"CQM", 2) => constrained(input, &content, &bytes.header)?.build()?,
-        (b"DQM", 1) => discrete(input, &mut bytes)?,
+        (b"DQM", 1) => discrete(input, &content, &mut bytes)?,
         _ => {
             return Err(input.error(format!(
                 "version {version} of dimod's {} file is not read; load it and save it again with dimod 0.12",
@@ -206,8 +206,10 @@ fn constrained(input: &InputFile, content: &[u8], header: &Header) -> Result<Mod
 }
 
 /// A variable is a categorical unit if its cases fit one, and otherwise a one-hot group.
-fn discrete(input: &InputFile, bytes: &mut Bytes) -> Result<Machine> {
-    let inner = input.rewritten(bytes.section(b"BIAS")?.rest.into());
+fn discrete(input: &InputFile, content: &[u8], bytes: &mut Bytes) -> Result<Machine> {
+    // The section is an archive whose offsets count from the start of the file.
+    bytes.section(b"BIAS")?;
+    let inner = input.rewritten(content[..content.len() - bytes.rest.len()].into());
     let mut archive = Archive::open(&inner)?;
     let offset = if archive.has("offset") {
         archive.array("offset")?.into_numbers()?.iter().sum()
