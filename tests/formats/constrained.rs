@@ -231,6 +231,7 @@ fn malformed_and_unsuitable_problems() {
         ("p.mps", MPS, " L  load\n", "", &["line 11", "\"load\"", "ROWS"]),
         ("p.mps", MPS, " UP", " SC", &["line 27", "\"n\" is semi-continuous"]),
         ("p.mps", MPS, "INTORG", "INTEND", &["\"x\", \"n\" are continuous"]),
+        ("p.opb", OPB, "* a comment", "a comment", &["line 2", "\"a\""]),
         ("p.opb", OPB, "t= 2", "t= 3", &["promises 3", "only 2"]),
         ("p.opb", OPB, "+0 ;", "+0", &["line 6", "truncated"]),
         ("p.qplib", QPLIB, "2 1 -8", "4 1 -8", &["line 7", "1 to 3"]),

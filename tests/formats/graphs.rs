@@ -60,6 +60,8 @@ fn a_graph_is_cut_however_it_is_saved() {
         ("g", "4 4 4\n2 1\n3 1\n3 2\n4 3\n"),
         ("g.txt", "# Nodes: 4\n0\t1\n0\t2\n1\t2\n2\t3\n1\t0\n"),
         ("g.txt", "ann bob\nann cy\nbob cy\ncy di\n"),
+        ("g.csv", "A title,\nsource,target\nC#,R&amp;D\nC#,c\nR&amp;D,c\nc,d\n"),
+        ("g.txt", "\"from\" \"to\"\n\"1\" é b\n\"2\" e\u{301} c\n\"3\" b c\n\"4\" c \"d e\"\n"),
         ("g.csv", "first,second\n1,2\n1,3\n2,3\n3,4\n"),
         ("g.csv", "source,target,kind\na,b,x\na,c,y\nb,c,x\nc,d,x\n"),
     ];
@@ -117,6 +119,8 @@ fn doubtful_and_malformed_graphs() {
         ("g.csv", "boss,clerk\na,b\nb,c\nc,a\n", &["line 1", "header or an edge"]),
         ("g.csv", "source,target,age,miles\na,b,1,2\n", &["line 1", "name one of them weight"]),
         ("g.csv", "source,target,weight\na,b,1\nb,c,\n", &["line 3", "weight"]),
+        ("g.edgelist", "a b knows\nb c likes\n", &["line 1", "header or an edge"]),
+        ("g.txt", "source target\nNew York Rome\n", &["line 2", "quotes"]),
         ("g.edgelist", "a b 1\nb c\n", &["line 2", "two nodes"]),
         ("g", "p edge 3 3\ne 1 2\ne 2 3\n", &["promises 3", "only 2"]),
         ("g", "p edge 3 1\ne 1 4\n", &["line 2", "1 to 3"]),

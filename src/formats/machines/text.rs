@@ -100,8 +100,10 @@ fn parse_below_title(input: &InputFile, text: &str, options: &ProblemOptions) ->
         .find_map(Result::ok)?;
     // A graph with a header in words would pass for a COO list once that line is dropped.
     let named = options.format.or(Format::of_extension(input.path()));
-    let is_sure =
-        ![Format::Coo, Format::EdgeList].contains(&format.kind) || named == Some(format.kind);
+    let mut start = Lines::new(input, &text, false);
+    let is_sure = ![Format::Coo, Format::EdgeList].contains(&format.kind)
+        || named == Some(format.kind)
+        || start.advance() && edge_list::evidence(&start) == Some(edge_list::Evidence::Graph);
     is_sure.then_some((content, Convention { titled: true, ..format }))
 }
 

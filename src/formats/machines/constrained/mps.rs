@@ -229,11 +229,16 @@ impl<'a> MpsReader<'a> {
                 }
             }
             (Section::Unread, _) => {
-                return Err("special ordered sets and general or piecewise constraints are not read; state them with linear constraints".into());
+                return Err(
+                    "special ordered sets and general or piecewise constraints are not read; \
+                     state them with linear constraints"
+                        .into(),
+                );
             }
             _ => {
                 return Err(format!(
-                    "{} is no MPS heading, nor an entry of its section; correct it, or put a * before a remark",
+                    "{} is no MPS heading, nor an entry of its section; correct it, \
+                     or put a * before a remark",
                     quoted(&cells.join(" "))
                 ));
             }
@@ -294,7 +299,8 @@ impl<'a> MpsReader<'a> {
             "BV" => variable.domain = Domain::Binary,
             "SC" | "SI" => {
                 return Err(format!(
-                    "variable {} is semi-continuous; state it with a binary variable and a bounded integer",
+                    "variable {} is semi-continuous; state it with a binary variable \
+                     and a bounded integer",
                     quoted(cells[0])
                 ));
             }

@@ -72,7 +72,10 @@ impl OpbReader<'_> {
     fn sum(&mut self) -> Result<Polynomial<Number>> {
         let (mut sum, mut product) = (Polynomial::default(), Vec::new());
         loop {
-            let (sign, number) = (self.scanner.sign(), self.scanner.number()?);
+            let sign = self.scanner.sign();
+            let Some(number) = self.scanner.number()? else {
+                return sign.map_or(Ok(sum), |_| Err(self.scanner.expected("a number")));
+            };
             product.clear();
             while let Some(literal) = self.scanner.name() {
                 let name = literal.trim_start_matches('~');
@@ -90,10 +93,7 @@ impl OpbReader<'_> {
                 let id = self.named.variable(name, Domain::Binary);
                 product.push(if (literal.len() - name.len()) % 2 == 0 { id } else { !id });
             }
-            if number.is_none() && product.is_empty() {
-                return sign.map_or(Ok(sum), |_| Err(self.scanner.expected("a number")));
-            }
-            sum.add(&product, number.unwrap_or(Number::ONE).times(sign.unwrap_or(1.0)));
+            sum.add(&product, number.times(sign.unwrap_or(1.0)));
         }
     }
 
@@ -112,8 +112,10 @@ impl OpbReader<'_> {
         for (product, number) in self.sum()?.terms() {
             start.placed(add_term(&mut constraint.sum, product, number))?;
         }
-        let relation =
-            self.scanner.relation().ok_or_else(|| self.scanner.expected("a term, >=, <= or ="))?;
+        let relation = self
+            .scanner
+            .relation()
+            .ok_or_else(|| self.scanner.expected("a term such as +1 x1, or a relation"))?;
         let bound = Some(start.placed(self.scanner.signed_number()?.decimal())?);
         constraint.bounds = [Relation::AtMost, Relation::AtLeast]
             .map(|unless| bound.filter(|_| relation != unless));

@@ -12,6 +12,8 @@ use crate::machine::Graph;
 use crate::{Result, Setting, message};
 use itertools::Itertools;
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use unicode_normalization::UnicodeNormalization;
 
 /// What the columns of an edge's ends are called, in letters and digits alone.
 const GRAPH_ENDS: [[&str; 2]; 8] = [
@@ -41,26 +43,34 @@ fn find_ends(header: &[&str], known: &[[&str; 2]]) -> Option<[usize; 2]> {
 }
 
 /// The cells of the current line, and networkx's dictionary after them. A tuple is one cell, and so
-/// are the words between two tabs.
-fn split<'a>(lines: &Lines<'a>) -> (Vec<&'a str>, Option<&'a str>) {
+/// are the words between two tabs, or between two of the `mark` that a header has set.
+fn split_at<'a>(lines: &Lines<'a>, mark: Option<char>) -> (Vec<&'a str>, Option<&'a str>) {
     let line = lines.line;
+    let mark = mark.or(line.trim().contains('\t').then_some('\t'));
     let is_dictionary = |&at: &usize| line[at + 1..].starts_with(['}', '\'']);
     let (line, dictionary) = match line.find('{').filter(is_dictionary) {
         Some(at) => (line[..at].trim_end_matches([' ', '\t', ',', ';', '"']), Some(&line[at..])),
-        None if line.contains('\t') || line.starts_with('(') => {
-            (line.split(" #").next().unwrap_or(line), None)
-        }
+        None if mark.is_some() || line.starts_with('(') => (line, None),
         None => return (lines.cells.clone(), None),
     };
-    let (has_tabs, mut depth) = (line.trim().contains('\t'), 0);
+    let (mut depth, mut is_quoted) = (0, false);
     let cells = line.split(|letter: char| {
         depth += i32::from(letter == '(') - i32::from(letter == ')');
-        if has_tabs { letter == '\t' } else { depth <= 0 && " \t,;".contains(letter) }
+        is_quoted ^= letter == '"';
+        !is_quoted && mark.map_or(depth <= 0 && " ,;".contains(letter), |mark| letter == mark)
     });
     let cells = cells.map(|cell| cell.trim().trim_matches('"'));
-    let mut cells = cells.filter(|cell| has_tabs || !cell.is_empty()).collect_vec();
+    let mut cells = cells.filter(|cell| mark.is_some() || !cell.is_empty()).collect_vec();
     while cells.pop_if(|cell| cell.is_empty()).is_some() {}
     (cells, dictionary)
+}
+
+fn split<'a>(lines: &Lines<'a>) -> (Vec<&'a str>, Option<&'a str>) {
+    split_at(lines, None)
+}
+
+fn is_number(cell: &&str) -> bool {
+    number::parse(cell, true).is_some()
 }
 
 /// What the first lines of a file say that it is.
@@ -75,7 +85,6 @@ pub(in crate::formats::machines) fn evidence(first: &Lines) -> Option<Evidence> 
     let mut next = first.clone();
     let ((header, dictionary), has_more) = (split(first), next.advance());
     let (second, _) = split(&next);
-    let is_number = |cell: &&str| number::parse(cell, true).is_some();
     let is_term = |row: &[&str]| {
         row.len() == 3 && row[..2].iter().all(|cell| is_name(cell)) && is_number(&row[2])
     };
@@ -96,48 +105,59 @@ pub(in crate::formats::machines) fn evidence(first: &Lines) -> Option<Evidence> 
 struct Columns {
     ends: [usize; 2],
     weight: Option<usize>,
+    /// How many cells a line may have.
+    widths: RangeInclusive<usize>,
+    mark: Option<char>,
+}
+
+/// Whether a line of words that name no known columns is a header, and not an edge.
+fn is_header(lines: &Lines, words: &[&str]) -> Result<bool> {
+    let (mut ahead, mut has_numbers) = (lines.clone(), None);
+    while ahead.advance() {
+        let (cells, _) = split(&ahead);
+        if words.len() == 2 && cells.iter().any(|cell| words.contains(cell)) {
+            return Ok(false);
+        }
+        has_numbers = Some(has_numbers.unwrap_or(true) && cells.iter().any(is_number));
+    }
+    let is_sheet = ["csv", "tsv"].contains(&&*extension(lines.input.path()));
+    match has_numbers == Some(true) {
+        false if is_sheet || words.len() > 2 => Err(lines.error(
+            "this could be a header or an edge; start the file with a header whose first columns \
+             are source and target",
+        )),
+        is_header => Ok(is_header),
+    }
 }
 
 /// The columns that the current line names, if it is a header.
 fn header(lines: &Lines) -> Result<Option<Columns>> {
-    let ((first, dictionary), mut ahead) = (split(lines), lines.clone());
-    let second = if ahead.advance() { split(&ahead).0 } else { Vec::new() };
-    let is_number = |cell: &&str| number::parse(cell, true).is_some();
-    if dictionary.is_some() || first.iter().any(is_number) || first.len() < 2 {
+    let (mut words, dictionary) = split(lines);
+    if dictionary.is_some()
+        || words.iter().any(is_number)
+        || words.len() < 2
+        || find_ends(&words, &GRAPH_ENDS).is_none() && !is_header(lines, &words)?
+    {
         return Ok(None);
     }
-    let is_sheet = ["csv", "tsv"].contains(&&*extension(lines.input.path()));
-    let known = find_ends(&first, &GRAPH_ENDS);
-    if known.is_none() && first.len() == 2 {
-        // Two words are an edge if either is a node of another, and a header above numbers.
-        let (mut ahead, mut recurs, mut are_numbers) = (lines.clone(), false, !second.is_empty());
-        while !recurs && ahead.advance() {
-            let (cells, _) = split(&ahead);
-            recurs = cells.iter().any(|cell| first.contains(cell));
-            are_numbers &= cells.iter().all(is_number);
-        }
-        if recurs || !are_numbers && !is_sheet {
-            return Ok(None);
-        }
-        if !are_numbers && find_ends(&first, &OTHER_ENDS).is_none() {
-            return Err(lines.error(
-                "this could be a header or an edge; start the file with the header source,target",
-            ));
-        }
+    let mark = ['\t', ';', ','].into_iter().find(|&mark| lines.line.trim().contains(mark));
+    let mut ahead = lines.clone();
+    let second = if ahead.advance() { split_at(&ahead, mark).0 } else { Vec::new() };
+    // R numbers its rows, and gives that column no name.
+    if second.len() == words.len() + 1 && second[0] == "1" && lines.line.starts_with('"') {
+        words.insert(0, "");
     }
-    let skipped = usize::from(first[0].is_empty() && first.len() > 2);
-    let ends = known.or(find_ends(&first, &OTHER_ENDS)).unwrap_or([skipped, skipped + 1]);
-    let others =
-        || (0..first.len()).filter(|at| !ends.contains(at) && !KEYS.contains(&&*plain(first[*at])));
-    let named = WEIGHTS.iter().find_map(|name| others().find(|&at| plain(first[at]) == *name));
-    match (named, &others().filter(|&at| second.get(at).is_some_and(is_number)).collect_vec()[..]) {
-        (Some(_), _) | (_, []) => Ok(Some(Columns { ends, weight: named })),
-        (_, &[only]) => Ok(Some(Columns { ends, weight: Some(only) })),
-        _ => {
-            Err(lines
-                .error("several columns hold numbers; name one of them weight, or remove them"))
-        }
-    }
+    let skipped = usize::from(words[0].is_empty() && words.len() > 2);
+    let known = find_ends(&words, &GRAPH_ENDS).or(find_ends(&words, &OTHER_ENDS));
+    let ends = known.unwrap_or([skipped, skipped + 1]);
+    let is_other = |at: &usize| !ends.contains(at) && !KEYS.contains(&&*plain(words[*at]));
+    let others = || (0..words.len()).filter(is_other);
+    let named = WEIGHTS.iter().find_map(|name| others().find(|&at| plain(words[at]) == *name));
+    let of_numbers = || others().filter(|&at| second.get(at).is_some_and(is_number)).at_most_one();
+    let doubt = "several columns hold numbers; name one of them weight, or remove them";
+    let weight =
+        named.map_or_else(of_numbers, |at| Ok(Some(at))).map_err(|_| lines.error(doubt))?;
+    Ok(Some(Columns { ends, weight, widths: 2..=words.len(), mark }))
 }
 
 /// The weight in a dictionary such as `{'weight': np.float64(2.5), 'colour': 'red'}`.
@@ -152,20 +172,26 @@ pub(in crate::formats::machines) fn read(
 ) -> Result<Quadratic> {
     lines.start()?;
     let header = header(lines)?;
+    let mut more = header.is_none() || lines.advance();
+    let (first, attributes) = split(lines);
+    let Columns { ends, weight, widths, mark } = header.unwrap_or(Columns {
+        ends: [0, 1],
+        weight: (first.len() > 2).then_some(2),
+        widths: first.len()..=first.len().min(3),
+        mark: None,
+    });
     let (mut places, mut names, mut edges) = (HashMap::new(), Vec::new(), Vec::new());
-    let (mut more, mut is_weighted) = (header.is_none() || lines.advance(), false);
-    let (width, has_dictionary) = (split(lines).0.len(), split(lines).1.is_some());
+    let mut is_weighted = false;
     while more {
-        let (cells, dictionary) = split(lines);
-        let bare = Columns { ends: [0, 1], weight: (width > 2).then_some(2) };
-        let Columns { ends, weight } = header.as_ref().unwrap_or(&bare);
+        let (cells, dictionary) = split_at(lines, mark);
         let cell = |at: usize| cells.get(at).copied().filter(|cell| !cell.is_empty());
-        let is_whole = header.is_some()
-            || cells.len() == width
-                && width <= 3
-                && dictionary.map(|own| own.contains('}')) == has_dictionary.then_some(true);
+        let is_whole = widths.contains(&cells.len())
+            && dictionary.map(|own| own.contains('}')) == attributes.map(|_| true);
         let ([Some(a), Some(b)], true) = (ends.map(cell), is_whole) else {
-            return Err(lines.error("expected two nodes, and a weight if other edges have one; correct the line, put a # before a remark, or put a tab between names that hold spaces"));
+            return Err(lines.error(
+                "expected two nodes, and a weight if other edges have one; correct the line, put \
+                 a # before a remark, or put quotes around a name that holds a separator",
+            ));
         };
         let weight =
             weight.map(|at| cell(at).unwrap_or_default()).or(dictionary.and_then(weight_in));
@@ -173,7 +199,7 @@ pub(in crate::formats::machines) fn read(
             // A table of floats spells node 1 as 1.0.
             let key = whole_number(name)
                 .filter(|_| name.contains('.'))
-                .map_or(name.into(), |own| own.to_string());
+                .map_or_else(|| name.nfc().collect(), |own| own.to_string());
             *places.entry(key).or_insert_with_key(|key: &String| {
                 names.push(key.clone());
                 names.len() as u32 - 1
@@ -182,7 +208,8 @@ pub(in crate::formats::machines) fn read(
         if ends[0] == ends[1] && weight.is_some() && vartype.is_none() {
             let [binary, spin] = ["binary", "spin"].map(|name| Setting::Vartype.with(name));
             let cause = format!(
-                "node {} is joined to itself, as in an energy's terms; remove the line to cut the graph, or add ",
+                "node {} is joined to itself, as in an energy's terms; remove the line to cut \
+                 the graph, or add ",
                 quoted(a)
             );
             return Err(lines.error(message![cause, binary, " or ", spin]));
