@@ -25,6 +25,10 @@ WITH_PEAK = (
 Runner = Callable[..., dict[str, Any]]
 
 
+class CommandError(SystemExit):
+    """The command line, and what it said."""
+
+
 @dataclass(frozen=True)
 class Bench:
     data: Path | None
@@ -55,7 +59,7 @@ def heatbath(*words: object, threads: int | None = 2, build: Path = RELEASE) -> 
     watched = [sys.executable, "-S", "-c", WITH_PEAK, *line]
     done = subprocess.run(watched, capture_output=True, text=True, check=False)
     if done.returncode not in (0, UNCONVERGED):
-        raise SystemExit(f"{' '.join(line)}\n{done.stderr}")
+        raise CommandError(f"{' '.join(line)}\n{done.stderr}")
     result, peak = done.stdout.splitlines()
     unit = 1 if sys.platform == "darwin" else 1024
     return {**json.loads(result), "megabytes": int(peak) * unit / 1e6}

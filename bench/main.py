@@ -10,6 +10,7 @@ import annealing
 import card
 import cluster
 import clustered
+import constrained
 import errors
 import fitting
 import inference
@@ -57,6 +58,7 @@ LONG: dict[str, Section] = {
     "cluster": cluster.scaling,
     "races": races.races,
     "records": records.records,
+    "constrained": constrained.section,
     "widths": widths.compare,
 }
 
