@@ -1,13 +1,17 @@
 //! The search for the lowest energy.
 
 use super::footprint::Footprint;
-use super::{Assignment, Compute, Host, InitialState, Input, Outcome, Summarise, Summary};
+use super::objective::Objective;
+use super::{
+    Assignment, Compute, Host, InitialState, Input, Outcome, StateTable, Summarise, Summary,
+};
 use super::{output, states};
 use crate::anneal::{Settings, Solution};
 use crate::formats::{self, Format, Loaded, ProblemOptions};
 use crate::machine::Sense;
+use crate::report::counted_constraints;
 use crate::report::words::{counted, needs_time, number};
-use crate::{Error, Result, Setting, States, statistics};
+use crate::{Error, Machine, Message, Result, Setting, States, message, statistics};
 use itertools::Itertools;
 use serde_json::json;
 use std::path::PathBuf;
@@ -34,6 +38,8 @@ pub struct AnnealRequest {
     pub sweeps: Option<usize>,
     /// The number of plain anneals.
     pub reads: Option<usize>,
+    /// Where no feasible state is found, give the nearest one, and not an error.
+    pub or_nearest: bool,
     /// How the problem is read.
     pub problem: ProblemOptions,
     /// The seed, time, threads and device.
@@ -45,15 +51,17 @@ pub struct AnnealRequest {
 pub struct AnnealResult {
     /// The problem, as it was read.
     pub model: Arc<Loaded>,
-    /// The best states, which keep every hard clause.
+    /// The best states, of all the units.
     pub solution: Solution,
-    /// The mean objective of plain anneals, if those were asked for.
+    /// The variables in those states, from the best down.
+    pub table: StateTable,
+    /// The mean objective of the plain anneals that ended feasible, if such were asked for.
     pub mean_objective: Option<f64>,
     /// Whether a list of the best states was asked for.
     pub listed: bool,
 }
 
-/// Solves a QUBO, Ising, max-cut or MaxSAT problem. It is an error if no feasible state is found.
+/// Solves a QUBO, Ising, max-cut, MaxSAT or constrained problem. It is an error if no feasible state is found.
 pub fn anneal(request: &AnnealRequest, host: &dyn Host) -> Result<Outcome<AnnealResult>> {
     let AnnealRequest { target, sweeps, reads, best: keep, compute, .. } = *request;
     let (Compute { time, device, .. }, seed) = (compute, compute.fixed_seed());
@@ -71,35 +79,74 @@ pub fn anneal(request: &AnnealRequest, host: &dyn Host) -> Result<Outcome<Anneal
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
         let settings = Settings { time, target, sweeps, reads, keep, start, clamps, seed, device };
         let solution = call.self_timed(|| crate::anneal::anneal(machine, &settings, host))?;
-        if !solution.feasible {
-            let unfound = "no state was found that keeps all the hard clauses";
-            return Err(match solution.exact {
-                _ if host.interrupted() => Error::Interrupted,
-                true => request.model.fault("no state keeps all the hard clauses"),
-                false => request.model.fault(needs_time(unfound)),
+        if !solution.feasible && !request.or_nearest {
+            return Err(match !solution.exact && host.interrupted() {
+                true => Error::Interrupted,
+                false => request.model.fault(infeasibility(machine, &settings, &solution)),
             });
         }
-        call.write(output, |path| {
-            let others = solution.others.iter().map(|other| &other.state);
-            let rows = std::iter::once(&solution.state).chain(others);
-            let rows = States::from_rows(solution.state.len(), rows);
-            formats::write_states(path, machine.units(), &rows)
-        })?;
-        let mean = |_| machine.origin.sense.convert(statistics::mean(&solution.run_energies));
+        let others = solution.others.iter().map(|other| &other.state);
+        let rows = std::iter::once(&solution.state).chain(others);
+        let table =
+            StateTable::of_variables(machine, States::from_rows(solution.state.len(), rows));
+        call.write(output, |path| table.write(path))?;
+        let mean = |_| machine.origin.sense.convert(statistics::mean(&feasible_runs(&solution)));
         let mean_objective = sweeps.or(reads).map(mean);
-        Ok(AnnealResult { model, solution, mean_objective, listed: keep.is_some() })
+        Ok(AnnealResult { model, solution, table, mean_objective, listed: keep.is_some() })
     })
+}
+
+fn feasible_runs(solution: &Solution) -> Vec<f64> {
+    solution.run_energies.iter().copied().filter(|energy| energy.is_finite()).collect()
+}
+
+/// What is known where no state is feasible, and what may help.
+fn infeasibility(machine: &Machine, settings: &Settings, nearest: &Solution) -> Message {
+    let breaks = format!("the nearest one found breaks {}", broken(machine, &nearest.state));
+    let unfound = format!("no feasible state was found; {breaks}");
+    match (nearest.exact, settings.sweeps.or(settings.reads)) {
+        (true, _) if settings.clamps.is_empty() => {
+            format!("no feasible state exists; {breaks}").into()
+        }
+        (true, _) => message!["no feasible state agrees with ", Setting::Clamp, "; ", breaks],
+        (false, None) => needs_time(unfound),
+        (false, Some(_)) => {
+            let both = message![Setting::Sweeps, " and ", Setting::Reads];
+            message![unfound, "; leave out ", both, " for the full search"]
+        }
+    }
+}
+
+/// The names of the constraints that a state breaks, or the numbers of its hard clauses.
+fn broken(machine: &Machine, state: &[u8]) -> String {
+    let mut state = state.to_vec();
+    machine.set_products(&mut state);
+    let numbers = machine.broken(&state).collect_vec();
+    let name = |&number: &usize| machine.factors()[number].name.as_deref();
+    let is_clause = |&number: &usize| machine.factors()[number].as_clause().is_some();
+    let are_clauses = numbers.iter().all(|own| name(own).is_none() && is_clause(own));
+    let label = |own: &usize| name(own).map_or_else(|| (own + 1).to_string(), Into::into);
+    let labels = numbers.iter().map(label).dedup().collect_vec();
+    let kind = if are_clauses { "hard clauses" } else { "constraints" };
+    match labels.len() {
+        0 => format!("some of the {kind}"),
+        count => format!("{count} of the {kind}: {}", formats::listed(labels)),
+    }
 }
 
 impl Summarise for AnnealResult {
     fn summarise(&self, summary: &mut Summary) {
-        let (Loaded { machine, format }, best) = (&*self.model, &self.solution);
-        let (sense, units) = (machine.origin.sense, machine.units());
+        let (Loaded { machine, format }, best, table) = (&*self.model, &self.solution, &self.table);
+        let (sense, rounding) = (machine.origin.sense, machine.energy_rounding());
         let (runs, hits) = (best.run_energies.len(), best.hits);
+        let energy = Objective::energy(machine, &best.state, best.energy, rounding);
+        let objective = energy.converted(sense);
+        summary.exact_field("objective", objective);
+        summary.exact_field("energy", energy);
         summary.extend(json!({
-            "objective": best.objective,
-            "energy": best.energy,
-            "state": states::as_json(units, &best.state),
+            "state": states::as_json(table, 0),
+            "names": table.names().collect_vec(),
+            "feasible": best.feasible,
             "exact": best.exact,
             "runs": runs,
             "hits": hits,
@@ -107,37 +154,49 @@ impl Summarise for AnnealResult {
             "history": best.history,
             "format": format.to_string(),
         }));
-        let size = counted(best.state.len(), "unit");
+        let constraints = counted_constraints(machine);
+        let is_objective = sense == Sense::Maximise || constraints.is_some();
         // The native format has one reading, and also stands for a machine in memory.
-        let is_native = format.kind == Format::Safetensors;
-        summary.line("problem", if is_native { size } else { format!("{format}, {size}") });
-        let label = if sense == Sense::Maximise { "objective" } else { "energy" };
-        let standing = if best.exact { "the optimum, proved" } else { "the best found" };
-        summary.line(label, format!("{} ({standing})", number(best.objective)));
+        let reading = (format.kind != Format::Safetensors).then(|| format.to_string());
+        let parts = [reading, Some(table.width()), constraints];
+        summary.line("problem", parts.into_iter().flatten().join(", "));
+        let standing = match (best.feasible, best.exact) {
+            (false, _) => format!("NOT feasible: it breaks {}", broken(machine, &best.state)),
+            (true, true) => "the optimum, proved".into(),
+            (true, false) => "the best found".into(),
+        };
+        let label = if is_objective { "objective" } else { "energy" };
+        summary.line(label, format!("{} ({standing})", objective.text()));
         if let Some(mean) = self.mean_objective {
             summary.field("mean_objective", mean);
+            let whose = match feasible_runs(best).len() {
+                feasible if feasible < runs => format!("the mean of the {feasible} feasible ones"),
+                _ => "their mean".into(),
+            };
             let mean = number(mean);
-            summary.line("reads", format!("{hits} of {runs} reached it; their mean is {mean}"));
-        } else if !best.exact {
+            summary.line("reads", format!("{hits} of {runs} reached it; {whose} is {mean}"));
+        } else if !best.exact && runs > 0 {
             summary.line("runs", format!("{hits} of {runs} reached it by themselves"));
         }
         if let Some(reached) = best.reached_target {
             summary.field("reached_target", reached);
             summary.line("target", if reached { "reached" } else { "not reached" });
         }
-        states::tell(summary, units, &best.state);
+        states::tell(summary, table, 0);
         if self.listed {
-            let others = best.others.iter().map(|one| (sense.convert(one.energy), &one.state));
-            let all = std::iter::once((best.objective, &best.state)).chain(others.clone());
-            let all = all.map(|(objective, state)| {
-                json!({"objective": objective, "state": states::as_json(units, state)})
+            let others = best.others.iter().map(|other| {
+                Objective::energy(machine, &other.state, other.energy, rounding).converted(sense)
             });
-            summary.field("best", all.collect_vec());
-            for (objective, state) in others.take(OTHERS_SHOWN) {
-                let state = states::as_text(units, state).map(|state| format!(" with {state}"));
-                summary.line("next", number(objective) + &state.unwrap_or_default());
+            let all = std::iter::once(objective).chain(others).enumerate().collect_vec();
+            let fields = all.iter().map(|&(row, objective)| {
+                json!({"objective": objective.json(), "state": states::as_json(table, row)})
+            });
+            summary.field("best", fields.collect_vec());
+            for &(row, objective) in all[1..].iter().take(OTHERS_SHOWN) {
+                let state = states::as_text(table, row).map(|state| format!(" with {state}"));
+                summary.line("next", objective.text() + &state.unwrap_or_default());
             }
-            summary.line("kept", counted(1 + best.others.len(), "distinct state"));
+            summary.line("kept", counted(all.len(), "distinct state"));
         }
     }
 }

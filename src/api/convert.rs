@@ -4,6 +4,7 @@ use super::footprint::Footprint;
 use super::{Compute, Host, Input, Outcome, Summarise, Summary, output};
 use crate::Result;
 use crate::formats::{self, Format, Loaded, ProblemOptions, Written};
+use crate::report::counted_constraints;
 use crate::report::words::counted;
 use serde_json::json;
 use std::path::PathBuf;
@@ -47,6 +48,7 @@ pub fn convert(request: &ConvertRequest, host: &dyn Host) -> Result<Outcome<Conv
 impl Summarise for ConvertResult {
     fn summarise(&self, summary: &mut Summary) {
         let Loaded { machine, format } = &*self.model;
+        let machine = &*machine.with_plain_terms();
         let (units, couplings) = (machine.units().len(), machine.couplings().len());
         let (clauses, format) = (machine.clause_costs().len(), format.to_string());
         summary.extend(
@@ -54,6 +56,8 @@ impl Summarise for ConvertResult {
         );
         let mut counts = vec![counted(units, "unit"), counted(couplings, "coupling")];
         counts.extend((clauses > 0).then(|| counted(clauses, "long clause")));
+        counts.extend(counted_constraints(machine));
+        summary.field("constraints", machine.constraint_numbers().count());
         summary.line("read", format!("{format}: {}", counts.join(", ")));
         if let Some((written, path)) = self.written.as_ref().zip(summary.written.pop()) {
             summary.line("wrote", format!("{path} ({})", written.format));

@@ -55,7 +55,7 @@ pub fn data(request: &DataRequest, host: &dyn Host) -> Result<Outcome<DataResult
             Some(count) => name.draw(size, count, call.draw_seed(seed))?,
             None => name.whole(size)?,
         };
-        let rows = StateTable { units: table.columns().to_vec(), states: table.rows().clone() };
+        let rows = StateTable::plain(table.columns().to_vec(), table.rows().clone());
         call.write(output, |path| match table.image.filter(|_| output::is_sheet(path)) {
             Some(shape) => formats::write_sheet(path, shape, &rows.units, &rows.states),
             None => output::check_csv(output, &[]).and_then(|()| rows.write(path)),

@@ -7,7 +7,7 @@ use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, St
 use super::{RowVerdict, Summarise, Summary, output};
 use crate::formats::{self, Loaded, ProblemOptions, Reading, TableOptions};
 use crate::report::words::counted;
-use crate::{Machine, Result, Setting, States, UNKNOWN, evaluate, learn};
+use crate::{Machine, Result, Setting, States, UNKNOWN, evaluate, learn, message};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -68,6 +68,11 @@ pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult
         let check = if as_fasta { output::check } else { output::check_csv };
         check(output, &[request.model.path(), request.data.path()])?;
         let machine = &request.model.load(&request.problem)?.machine;
+        if let Some(integer) = machine.integers().first() {
+            let cause = format!("gaps cannot be filled beside the integer {:?}; ", integer.name);
+            let remedy = message!["draw with `sample`, giving the known cells as ", Setting::Clamp];
+            return Err(request.model.fault(message![cause, remedy]));
+        }
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let reading = request.data.read(&request.table, Some(machine), host)?;
         let (rows, filled) = (reading.table.rows().len(), reading.table.gap_count());
@@ -114,10 +119,7 @@ impl FillRequest {
         let table = if self.probabilities {
             ResultTable::Numbers(NumberTable { header: chances.names(), values: chances.rounded() })
         } else {
-            ResultTable::States(StateTable {
-                units: chances.units.clone(),
-                states: chances.likeliest(),
-            })
+            ResultTable::States(StateTable::plain(chances.units.clone(), chances.likeliest()))
         };
         call.write(output, |path| match &table {
             // Where only the gaps change, the file keeps the form of the data's own.
@@ -143,7 +145,7 @@ impl FillRequest {
             call.timed(|observer| learn::impute(machine, data, count, seed, device, observer))?;
         copies.warning.iter().for_each(|warning| call.warn(warning.clone()));
         let states = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
-        let stacked = StateTable { units, states };
+        let stacked = StateTable::plain(units, states);
         call.write(self.output.as_deref(), |path| {
             formats::write_imputations(path, reading, &stacked.states)
         })?;

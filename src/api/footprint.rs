@@ -1,6 +1,11 @@
 //! The memory that each kind of job takes, by which a command refuses it before it starts.
 
+use crate::machine::Factor;
 use crate::{Machine, Result, Table, memory};
+
+/// The bytes of a factor with a short name, and of each of its members.
+const PER_FACTOR: f64 = 150.0;
+const PER_MEMBER: f64 = 20.0;
 
 /// A job's peak in bytes, beside the machine and the data. Each figure is a little above what was
 /// measured on dense, layered, sparse and clause machines of some millions of terms.
@@ -8,14 +13,16 @@ use crate::{Machine, Result, Table, memory};
 pub(super) struct Footprint {
     per_term: f64,
     per_slot: f64,
+    /// In multiples of the memory that the machine's own factors take.
+    factor_copies: f64,
 }
 
 impl Footprint {
     /// Describing or rewriting a machine, or following one chain.
-    pub const LISTING: Self = Self { per_term: 50.0, per_slot: 260.0 };
-    pub const SEARCH: Self = Self { per_term: 80.0, per_slot: 700.0 };
+    pub const LISTING: Self = Self { per_term: 50.0, per_slot: 260.0, factor_copies: 3.0 };
+    pub const SEARCH: Self = Self { per_term: 80.0, per_slot: 700.0, factor_copies: 5.0 };
     /// Hundreds of chains, with their check of mixing.
-    pub const EQUILIBRIUM: Self = Self { per_term: 120.0, per_slot: 3000.0 };
+    pub const EQUILIBRIUM: Self = Self { per_term: 120.0, per_slot: 3000.0, factor_copies: 5.0 };
 
     pub fn check(self, machine: &Machine) -> Result<()> {
         self.check_with_rows(machine, 0, 0.0)
@@ -24,8 +31,10 @@ impl Footprint {
     /// The same for a job that also holds so many bytes for each of some rows.
     pub fn check_with_rows(self, machine: &Machine, rows: usize, per_row: f64) -> Result<()> {
         let graph = machine.graph();
-        let of_machine =
-            self.per_term * graph.size() as f64 + self.per_slot * graph.slot_count() as f64;
+        let of_factor = |own: &Factor| PER_FACTOR + PER_MEMBER * own.members().len() as f64;
+        let of_machine = self.per_term * graph.size() as f64
+            + self.per_slot * graph.slot_count() as f64
+            + self.factor_copies * machine.factors().iter().map(of_factor).sum::<f64>();
         let of_rows = rows as f64 * per_row;
         let remedy = match of_rows > of_machine {
             true => "take fewer rows at a time",

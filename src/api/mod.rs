@@ -39,6 +39,7 @@ mod footprint;
 mod identity;
 mod input;
 mod invocation;
+mod objective;
 mod outcome;
 mod output;
 pub mod parse;

@@ -1,5 +1,7 @@
 //! What a command gives back, and the same as JSON fields and as text.
 
+use super::objective::Objective;
+use crate::machine::Decimal;
 use crate::{Message, Setting};
 use itertools::Itertools;
 use serde_json::{Map, Value};
@@ -38,8 +40,8 @@ impl<T: Summarise> Outcome<T> {
     /// The outcome for programs and for people, with settings as `spell` writes them.
     pub fn summary(&self, spell: Spell) -> Summary {
         let written = self.written.iter().map(|path| path.display().to_string()).collect();
-        let (fields, lines) = Default::default();
-        let mut summary = Summary { fields, lines, written, spell };
+        let (fields, digits, lines) = Default::default();
+        let mut summary = Summary { fields, digits, lines, written, spell };
         self.result.summarise(&mut summary);
         if let Some(seed) = self.seed {
             summary.field("seed", seed);
@@ -58,6 +60,8 @@ impl<T: Summarise> Outcome<T> {
 pub struct Summary {
     /// The fields, by name.
     pub fields: Map<String, Value>,
+    /// Every digit of those fields that a float cannot hold.
+    pub digits: Vec<(&'static str, Decimal)>,
     lines: Vec<(String, String)>,
     /// The files, which the text ends with.
     pub(super) written: Vec<String>,
@@ -71,6 +75,21 @@ impl Summary {
         let lines = own.chain(self.written.iter().map(|path| ("wrote", path)));
         let width = lines.clone().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         printable(&lines.map(|(label, text)| format!("{label:width$}  {text}")).join("\n"))
+    }
+
+    /// The fields as a JSON object, with every digit.
+    pub fn json(&self) -> String {
+        let field = |(name, value): (&String, &Value)| {
+            let digits = self.digits.iter().find(|own| own.0 == name);
+            let value = digits.map_or_else(|| value.to_string(), |own| own.1.to_string());
+            format!("{}:{value}", Value::from(name.as_str()))
+        };
+        format!("{{{}}}", self.fields.iter().map(field).join(","))
+    }
+
+    pub(super) fn exact_field(&mut self, name: &'static str, value: Objective) {
+        self.field(name, value.json());
+        self.digits.extend(value.beyond_floats().map(|digits| (name, digits)));
     }
 
     pub(super) fn field(&mut self, name: &str, value: impl Into<Value>) {

@@ -1,7 +1,8 @@
 //! The tables that commands make, and checks before long work that a file can be written.
 
-use crate::machine::Unit;
+use crate::machine::{Integer, Unit, VariableUnits};
 use crate::{Error, Machine, Result, States, formats};
+use std::borrow::Cow;
 use std::path::Path;
 
 /// Rows of some units' states.
@@ -11,6 +12,8 @@ pub struct StateTable {
     pub units: Vec<Unit>,
     /// Each cell's place in its unit's spelling.
     pub states: States,
+    /// The integer variables that some of these units are the digits of. Each is shown as one column.
+    pub integers: Vec<Integer>,
 }
 
 /// Rows of numbers.
@@ -32,25 +35,62 @@ pub enum ResultTable {
 }
 
 impl StateTable {
-    /// States of these of the machine's units.
-    pub(super) fn of(machine: &Machine, units: &[usize], states: States) -> Self {
-        Self { units: units.iter().map(|&unit| machine.units()[unit].clone()).collect(), states }
+    /// States of units that are no integer's digits.
+    pub(super) fn plain(units: Vec<Unit>, states: States) -> Self {
+        Self { units, states, integers: Vec::new() }
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = String> {
-        self.units.iter().map(|unit| unit.name.clone())
+    /// States of these of the machine's units.
+    pub(super) fn of(machine: &Machine, units: &[usize], states: States) -> Self {
+        let integers = machine.integers_among(units);
+        let units = units.iter().map(|&unit| machine.units()[unit].clone()).collect();
+        Self { units, states, integers }
+    }
+
+    /// The [variables](Machine::variables) in states of all the units.
+    pub(super) fn of_variables(machine: &Machine, states: States) -> Self {
+        let units = machine.variable_units();
+        let is_whole = units.len() == states.width();
+        Self::of(machine, &units, if is_whole { states } else { states.columns(&units) })
+    }
+
+    /// The columns that are shown.
+    pub fn variables(&self) -> impl Iterator<Item = VariableUnits<'_>> {
+        VariableUnits::all(self.units.len(), &self.integers)
+    }
+
+    /// Their names.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.variables().map(|own| own.name(&self.units).into())
+    }
+
+    /// Their number, with its noun.
+    pub(super) fn width(&self) -> String {
+        let noun = if self.integers.is_empty() { "unit" } else { "variable" };
+        formats::counted(self.variables().count(), noun)
+    }
+
+    pub(super) fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'_, str>> {
+        let state = self.states.row(row);
+        self.variables().map(|own| match own {
+            VariableUnits::Single(unit) => self.units[unit].spelling.word(state[unit]).into(),
+            VariableUnits::Digits(integer) => integer.value(state).to_string().into(),
+        })
     }
 
     pub(super) fn words(&self, row: usize) -> impl Iterator<Item = String> {
-        let cells = self.units.iter().zip(self.states.row(row));
-        cells.map(|(unit, &cell)| unit.spelling.word(cell).to_owned())
+        self.cells(row).map(Cow::into_owned)
     }
 
     /// Writes sequences if the name asks for them, and otherwise CSV.
     pub(super) fn write(&self, path: &Path) -> Result<()> {
-        match formats::is_sequence_path(path) {
-            true => formats::write_sequences(path, &self.units, &self.states),
-            false => formats::write_states(path, &self.units, &self.states),
+        if formats::is_sequence_path(path) {
+            formats::write_sequences(path, &self.units, &self.states)
+        } else if self.integers.is_empty() {
+            formats::write_states(path, &self.units, &self.states)
+        } else {
+            let records = (0..self.states.len()).map(|row| self.words(row).collect());
+            formats::write_records(path, self.names().collect(), records)
         }
     }
 }

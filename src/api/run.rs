@@ -51,7 +51,7 @@ pub fn run(request: &RunRequest, host: &dyn Host) -> Result<Outcome<RunResult>> 
         let dynamics::Trace { states, energies, temperatures } =
             call.timed(|observer| dynamics::trace(machine, &settings, observer))?;
         call.count_made(temperatures.len(), asked, "steps");
-        let trace = StateTable { units: machine.units().to_vec(), states };
+        let trace = StateTable::of_variables(machine, states);
         call.write(output, |path| {
             let header = ["step", "temperature", "energy"].map(String::from);
             let record = |step: usize| {
@@ -70,17 +70,16 @@ pub fn run(request: &RunRequest, host: &dyn Host) -> Result<Outcome<RunResult>> 
 impl Summarise for RunResult {
     fn summarise(&self, summary: &mut Summary) {
         let (steps, energies) = (self.temperatures.len(), &self.energies);
-        let (units, state) = (&self.trace.units, self.trace.states.row(steps));
         let lowest = energies.iter().copied().fold(f64::INFINITY, f64::min);
         summary.extend(json!({
             "steps": steps,
             "energy": energies[steps],
             "lowest_energy": lowest,
-            "state": states::as_json(units, state),
+            "state": states::as_json(&self.trace, steps),
         }));
         summary.line("ran", counted(steps, "step"));
         let [first, last, lowest] = [energies[0], energies[steps], lowest].map(number);
         summary.line("energy", format!("from {first} to {last}; the lowest was {lowest}"));
-        states::tell(summary, units, state);
+        states::tell(summary, &self.trace, steps);
     }
 }

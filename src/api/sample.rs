@@ -61,7 +61,8 @@ pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<Sample
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let shape = as_sheet.then(|| image_shape(machine, visible.len())).transpose()?;
         let asked = count.unwrap_or(if as_sheet { 100 } else { 1000 });
-        let count = call.reserve(asked, CellCost::State.of_row(machine.units().len(), output));
+        let cost = if machine.integers().is_empty() { CellCost::State } else { CellCost::Word };
+        let count = call.reserve(asked, cost.of_row(machine.units().len(), output));
         Footprint::EQUILIBRIUM.check_with_rows(
             machine,
             count,
@@ -110,7 +111,7 @@ fn image_shape(machine: &Machine, pixels: usize) -> Result<[usize; 2]> {
 impl Summarise for SampleResult {
     fn summarise(&self, summary: &mut Summary) {
         let Samples { method, converged, r_hat, effective, spacing, ref moves, .. } = self.samples;
-        let (rows, units) = (self.table.states.len(), self.table.units.len());
+        let rows = self.table.states.len();
         summary.extend(json!({
             "rows": rows,
             "method": method,
@@ -120,7 +121,7 @@ impl Summarise for SampleResult {
             "effective": effective,
             "spacing": spacing,
         }));
-        summary.line("drew", format!("{} of {}", counted(rows, "sample"), counted(units, "unit")));
+        summary.line("drew", format!("{} of {}", counted(rows, "sample"), self.table.width()));
         if method == Method::Exact {
             return summary.line("method", "exact, independent draws");
         }

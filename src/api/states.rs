@@ -1,10 +1,11 @@
 //! States as users give them, and as they are shown.
 
-use super::Summary;
-use crate::machine::Unit;
+use super::{StateTable, Summary};
+use crate::machine::{Unit, VariableUnits};
 use crate::{Error, Machine, Result, Setting, UNKNOWN, formats, message};
 use itertools::Itertools;
 use serde_json::Value;
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -91,6 +92,8 @@ pub(super) fn resolve(
     setting: Setting,
     given: &[Assignment],
 ) -> Result<Vec<(usize, u8)>> {
+    let blame = |cause: String| Error::invalid(message![setting, ": ", cause]);
+    let given = &*with_digits(machine, given).map_err(blame)?;
     let (units, visible) = (machine.units(), machine.graph().visible());
     let places: HashMap<&str, usize> = match given.iter().any(|one| one.unit.is_some()) {
         true => units.iter().map(|unit| unit.name.as_str()).zip(0..).collect(),
@@ -117,20 +120,62 @@ pub(super) fn resolve(
         let is_word =
             |&unit: &usize| !state.contains('=') || units[unit].spelling.state_of(state).is_some();
         let unit = unit.or(in_turn.filter(is_word)).ok_or_else(|| match state.split_once('=') {
-            Some((name, _)) => no_such_unit(units, name),
-            None => format!("write UNIT=STATE, or a state for each of the {} units", units.len()),
+            Some((name, _)) => no_such_unit(machine, name),
+            None => {
+                let count = machine.variables().count();
+                format!("write UNIT=STATE, or a state for each of the {count} units")
+            }
         })?;
         let number = units[unit].spelling.typed_state(state);
         Ok((unit, number.ok_or_else(|| no_such_state(&units[unit], state))?))
     };
     let resolved: std::result::Result<_, String> =
         named.iter().enumerate().map(resolve_one).collect();
-    resolved.map_err(|cause| Error::invalid(message![setting, ": ", cause]))
+    resolved.map_err(blame)
 }
 
-fn no_such_unit(units: &[Unit], name: &str) -> String {
-    let names = units.iter().take(NAMES_LISTED).map(|unit| &unit.name).join(", ");
-    let more = if units.len() > NAMES_LISTED { ", …" } else { "" };
+/// The same states, with an integer's value given to its digits.
+fn with_digits<'a>(
+    machine: &Machine,
+    given: &'a [Assignment],
+) -> std::result::Result<Cow<'a, [Assignment]>, String> {
+    let (units, integers) = (machine.units(), machine.integers());
+    if integers.is_empty() {
+        return Ok(given.into());
+    }
+    let variables = machine.variables().collect_vec();
+    let in_order = given.len() == variables.len() && given.iter().all(|one| one.unit.is_none());
+    let by_name: HashMap<_, _> = integers.iter().map(|own| (own.name.as_str(), own)).collect();
+    let set = |unit: usize, state: &str| Assignment {
+        unit: Some(units[unit].name.clone()),
+        state: state.into(),
+    };
+    let mut all = Vec::new();
+    for (place, one) in given.iter().enumerate() {
+        let named = one.unit.as_ref().and_then(|name| by_name.get(name.trim()).copied());
+        match in_order.then(|| variables[place]).or(named.map(VariableUnits::Digits)) {
+            Some(VariableUnits::Digits(integer)) => {
+                let digits = integer.digits().zip(integer.digit_words(&one.state)?);
+                all.extend(digits.map(|(unit, word)| set(unit as usize, word)));
+            }
+            Some(VariableUnits::Single(unit)) => all.push(set(unit, &one.state)),
+            // A list of another length must not be taken for the digits.
+            None if one.unit.is_none() => {
+                let count = variables.len();
+                return Err(format!(
+                    "write NAME=VALUE, or a value for each of the {count} variables"
+                ));
+            }
+            None => all.push(one.clone()),
+        }
+    }
+    Ok(all.into())
+}
+
+fn no_such_unit(machine: &Machine, name: &str) -> String {
+    let mut all = machine.variables().map(|own| own.name(machine.units()));
+    let names = all.by_ref().take(NAMES_LISTED).join(", ");
+    let more = if all.next().is_some() { ", …" } else { "" };
     format!("the machine has no unit {name:?}; its units are {names}{more}")
 }
 
@@ -142,21 +187,25 @@ fn no_such_state(unit: &Unit, word: &str) -> String {
     format!("unit {:?} has no state {word:?}, only {states}", unit.name)
 }
 
-/// A state, with numbers as numbers.
-pub(super) fn as_json(units: &[Unit], state: &[u8]) -> Value {
-    let words = units.iter().zip(state).map(|(unit, &cell)| unit.spelling.word(cell));
-    words.map(|word| word.parse().map_or_else(|_| word.into(), Value::Number)).collect()
+/// A row, with numbers as numbers.
+pub(super) fn as_json(table: &StateTable, row: usize) -> Value {
+    table.cells(row).map(|word| word.parse().map_or_else(|_| word.into(), Value::Number)).collect()
 }
 
-/// A state as text, if it is short enough to read.
-pub(super) fn as_text(units: &[Unit], state: &[u8]) -> Option<String> {
-    let named = |(unit, &cell): (&Unit, &u8)| format!("{}={}", unit.name, unit.spelling.word(cell));
-    (state.len() <= STATES_SHOWN).then(|| units.iter().zip(state).map(named).join(" "))
+/// A row as text, if it is short enough to read, or becomes so without its zeros.
+pub(super) fn as_text(table: &StateTable, row: usize) -> Option<String> {
+    let is_long = table.variables().nth(STATES_SHOWN).is_some();
+    let cells = table.variables().zip(table.cells(row)).filter(|own| !is_long || own.1 != "0");
+    let named = cells.map(|(own, word)| format!("{}={word}", own.name(&table.units)));
+    let named = named.take(STATES_SHOWN + 1).collect_vec();
+    let rest = if named.is_empty() { "all are 0" } else { "(the others are 0)" };
+    let words = named.iter().map(String::as_str).chain(is_long.then_some(rest));
+    (named.len() <= STATES_SHOWN).then(|| words.collect_vec().join(" "))
 }
 
 /// Gives the state a line, or says where it is to be had.
-pub(super) fn tell(summary: &mut Summary, units: &[Unit], state: &[u8]) {
-    if let Some(text) = as_text(units, state) {
+pub(super) fn tell(summary: &mut Summary, table: &StateTable, row: usize) {
+    if let Some(text) = as_text(table, row) {
         summary.line("state", text);
     } else if summary.written.is_empty() {
         let (file, json) = (Setting::Output.with("FILE.csv"), Setting::Json);

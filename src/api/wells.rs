@@ -41,19 +41,21 @@ impl Wells {
             let doubt = "the chains did not mix, so wells may be missing and their shares wrong";
             call.fail_check(needs_time(doubt));
         }
-        let mut units = machine.units().to_vec();
+        let states = States::from_rows(machine.units().len(), wells.iter().map(|well| &well.state));
+        let mut states = StateTable::of_variables(machine, states);
         for figure in FIGURES {
-            let Some(place) = units.iter().position(|unit| unit.name == figure) else { continue };
             let mut name = String::from(figure);
-            while units.iter().any(|unit| unit.name == name) {
+            while states.names().contains(&name) {
                 name.push('_');
             }
+            let of_integers = states.integers.iter_mut().map(|own| &mut own.name);
+            let mut names = states.units.iter_mut().map(|own| &mut own.name).chain(of_integers);
+            let Some(taken) = names.find(|own| *own == figure) else { continue };
             call.host.note(&format!("the column of the unit {figure:?} is named {name:?}").into());
-            units[place].name = name;
+            *taken = name;
         }
-        let states = States::from_rows(units.len(), wells.iter().map(|well| &well.state));
         let (shares, energies) = wells.iter().map(|well| (well.share, well.energy)).unzip();
-        Ok(Self { shares, energies, states: StateTable { units, states }, exact, converged })
+        Ok(Self { shares, energies, states, exact, converged })
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<()> {
@@ -67,11 +69,13 @@ impl Wells {
 
     /// `machine` has the units under their own names.
     pub(super) fn summarise(&self, machine: &Machine, summary: &mut Summary) {
-        let (units, count) = (machine.units(), self.shares.len());
-        let shown = itertools::izip!(&self.shares, &self.energies, self.states.states.rows());
+        let (count, states) = (self.shares.len(), &self.states.states);
+        let first = States::from_rows(states.width(), states.rows().take(WELLS_SHOWN));
+        let table = &StateTable::of(machine, &machine.variable_units(), first);
+        let shown = itertools::izip!(&self.shares, &self.energies, 0..);
         let shown = shown.take(WELLS_SHOWN).collect_vec();
-        let as_json = shown.iter().map(|&(share, energy, state)| {
-            json!({"share": share, "energy": energy, "state": states::as_json(units, state)})
+        let as_json = shown.iter().map(|&(share, energy, row)| {
+            json!({"share": share, "energy": energy, "state": states::as_json(table, row)})
         });
         summary.extend(
             json!({"wells": as_json.collect_vec(), "well_count": count, "exact": self.exact}),
@@ -82,8 +86,8 @@ impl Wells {
             (_, false) => "with the shares of draws that have NOT converged",
         };
         summary.line("wells", format!("{}: {how}", counted(count, "well")));
-        for (rank, (share, &energy, state)) in (1..).zip(shown) {
-            let state = states::as_text(units, state).map(|state| format!(": {state}"));
+        for (rank, (share, &energy, row)) in (1..).zip(shown) {
+            let state = states::as_text(table, row).map(|state| format!(": {state}"));
             let figures = format!("share {share:.4}, energy {}", number(energy));
             summary.line(&format!("well {rank}"), figures + &state.unwrap_or_default());
         }

@@ -125,7 +125,7 @@ options! {
 
     #[command(mut_arg("time", |time| time.help("Search this long [default: from the problem's size]")))]
     AnnealArgs => api::AnnealRequest {
-        /// A square matrix, lines of `i j w`, a Gset, QUBO or DIMACS file, or any machine
+        /// An LP, MPS, OPB, QUBO, Gset or DIMACS file, a matrix, lines of `i j w`, or any machine
         #[arg(id = "problem", value_name = "PROBLEM")]
         model: PathBuf,
         /// Write the best states as CSV, one to a row
@@ -153,7 +153,7 @@ options! {
         problem: ProblemArgs,
         #[command(flatten)]
         compute: DeviceArgs,
-    }
+    } ..Default::default();
 
     #[command(mut_group("TableArgs", |columns| columns.requires("data")))]
     ScoreArgs => api::ScoreRequest {

@@ -8,6 +8,7 @@ fit family.fasta --method pseudolikelihood -o family.safetensors
 sample survey.safetensors -n 1000 --clamp cycles=yes -o draws.csv
 anneal torus.txt
 anneal torus.txt --time 0.5 --best 5 -o best.csv
+anneal knapsack.lp -o packed.csv
 score rbm.safetensors bars.csv
 score torus.txt --temperature 2
 fill survey.safetensors survey.csv -o filled.csv

@@ -35,7 +35,7 @@ enum Command {
     Fit(Box<FitArgs>),
     /// Draw states of the visible units
     Sample(SampleArgs),
-    /// Solve a QUBO, Ising, max-cut or MaxSAT problem: search for the lowest energy
+    /// Solve a QUBO, Ising, max-cut, MaxSAT or constrained problem: search for the lowest energy
     #[command(alias = "solve")]
     Anneal(AnnealArgs),
     /// Find log Z and, with data, its log-likelihood

@@ -5,7 +5,6 @@ use crate::formats::is_standard_output;
 use crate::report::words::number;
 use crate::{Error, Message, Observer, Progress, Result, Setting};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::Value;
 use std::io::{ErrorKind, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -52,7 +51,7 @@ pub(super) fn say(kind: &str, message: &Message) {
 pub(super) fn print(outcome: Outcome<impl Summarise>, json: bool) -> Result<u8> {
     outcome.warnings.iter().for_each(|warning| say("warning", warning));
     let summary = outcome.summary(flag);
-    let text = if json { Value::Object(summary.fields).to_string() } else { summary.text() };
+    let text = if json { summary.json() } else { summary.text() };
     let printed = match outcome.written.iter().any(|path| is_standard_output(path)) {
         true => writeln!(std::io::stderr(), "{text}"),
         false => writeln!(std::io::stdout(), "{text}"),

@@ -38,6 +38,6 @@ pub use tables::{
 };
 pub(crate) use tables::{check_weights, is_sequence_path, weigh, write_imputations};
 pub use typed_row::typed_row;
-pub(crate) use wording::counted;
+pub(crate) use wording::{counted, listed};
 
 const BUFFER_BYTES: usize = 1 << 16;

@@ -3,7 +3,7 @@
 use crate::{Message, Setting, message};
 
 /// The first few of some names or values, quoted for a message.
-pub(super) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut items = items.into_iter();
     let shown: Vec<String> = items.by_ref().take(8).map(|item| quoted(item.as_ref())).collect();
     match items.count() {

@@ -270,7 +270,7 @@ pub(crate) fn real(number: Decimal) -> f64 {
 }
 
 /// The shortest decimal that reads back as a float, if it has room.
-pub(crate) fn decimal(number: f64) -> Option<Decimal> {
+pub fn decimal(number: f64) -> Option<Decimal> {
     match number.fract() == 0.0 {
         true => Decimal::try_from_i128_with_scale(number as i128, 0).ok(),
         false => number.to_string().parse().ok(),

@@ -22,10 +22,12 @@ pub(crate) mod program;
 mod rbm;
 mod shapes;
 mod slots;
+mod statement;
 mod temperature;
 mod texts;
 mod training;
 mod unit;
+mod variables;
 
 pub(crate) use adjacency::Adjacency;
 pub use alphabet::{Alphabet, CustomLetters};
@@ -33,8 +35,8 @@ pub use builder::Builder;
 pub use clause::Literal;
 pub use component::Component;
 pub(crate) use conditioning::completed;
-pub use factor::{Cost, Factor};
-pub(crate) use factor::{decimal, real};
+pub(crate) use factor::real;
+pub use factor::{Cost, Factor, decimal};
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use integer::Integer;
 pub use model::{Constraint, Domain, Model, Polynomial, Variable, VariableId};
@@ -45,12 +47,14 @@ pub use preprocessing::{KeptColumns, Preprocessing};
 pub use rbm::Rbm;
 pub use rust_decimal::Decimal;
 pub(crate) use slots::{conditional_means, state_at, state_log_weights};
+pub use statement::LinearConstraint;
 pub use temperature::Temperature;
 pub use training::{
     Checkpoint, FitIdentity, Loss, Method, Penalty, Selection, Training, Uncertainty,
 };
 pub(crate) use unit::threshold_in;
 pub use unit::{MAX_STATES, Spelling, Unit};
+pub use variables::VariableUnits;
 
 use crate::{Error, Result, UNKNOWN};
 use std::borrow::Cow;

@@ -14,12 +14,14 @@
 //! ```
 
 mod checks;
+mod constraints;
 mod method;
 mod page;
 mod summary;
 pub(crate) mod words;
 
 pub use checks::{check_summary, check_warnings};
+pub(crate) use constraints::counted_constraints;
 pub use page::page;
 pub use summary::{facts, shape, summary};
 
@@ -98,6 +100,7 @@ pub fn write(
         formats::write_text(path, &page(machine, checks, options, observer)?)?;
         return Ok(Vec::new());
     }
+    let machine = &*machine.with_plain_terms();
     let ranked = options.links == Links::Usual && Alphabet::of(machine.units()).is_some();
     let network = match options.links {
         _ if ranked => evaluate::contacts(machine)?,
@@ -118,6 +121,8 @@ pub fn write(
         let terms = counted(longer, "term");
         notes.push(format!("the file leaves out {terms} of three or more units").into());
     }
+    let constraints = counted_constraints(machine);
+    notes.extend(constraints.map(|count| format!("the file leaves out {count}").into()));
     if ranked && !machine.graph().hidden().is_empty() {
         let note = "the scores are of the couplings that the hidden units induce, to second order";
         notes.push(note.into());

@@ -1,15 +1,17 @@
 //! A machine in a few labelled lines.
 
+use super::constraints::{self, constraint_lines, counted_constraints, integer_lines};
 use super::words::{counted, number, rounded, with_error};
 use crate::Machine;
 use crate::evaluate;
-use crate::machine::{Alphabet, Graph, Network, Unit};
+use crate::machine::{Alphabet, Graph, Integer, Network, Unit};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 const NAMES_SHOWN: usize = 12;
 const COUPLINGS_SHOWN: usize = 8;
+const CONSTRAINTS_SHOWN: usize = 8;
 /// Sites this near in sequence are in contact whatever the fold, so rankings leave them out.
 pub(super) const NEIGHBOURS: u64 = 4;
 
@@ -78,6 +80,9 @@ pub(super) fn distant(contacts: &Network) -> impl Iterator<Item = usize> {
 
 /// The same as the [`summary`], for programs.
 pub fn facts(machine: &Machine) -> Value {
+    let [hard, soft] = constraints::counts(machine);
+    let range = |own: &Integer| json!({"name": own.name, "lower": own.lower, "upper": own.upper});
+    let machine = &*machine.with_plain_terms();
     let (units, hidden) = (machine.units(), machine.graph().hidden().len());
     json!({
         "units": units.len(),
@@ -86,6 +91,9 @@ pub fn facts(machine: &Machine) -> Value {
         "categorical": units.iter().filter(|unit| unit.is_categorical()).count(),
         "couplings": machine.couplings().len(),
         "clauses": machine.clause_costs().len(),
+        "constraints": hard + soft,
+        "soft_constraints": soft,
+        "integers": machine.integers().iter().map(range).collect_vec(),
         "offset": machine.offset(),
         "names": units.iter().map(|unit| &unit.name).collect_vec(),
         "strongest": strongest(machine, 2, COUPLINGS_SHOWN),
@@ -94,13 +102,17 @@ pub fn facts(machine: &Machine) -> Value {
 }
 
 /// A label and a text for each line; the label is empty where the line above goes on.
-pub fn summary(machine: &Machine) -> Vec<Line> {
-    let mut lines = vec![("machine", shape(machine.graph()))];
+pub fn summary(stated: &Machine) -> Vec<Line> {
+    let machine = &*stated.with_plain_terms();
+    let size = [shape(machine.graph())].into_iter().chain(counted_constraints(stated)).join(", ");
+    let mut lines = vec![("machine", size)];
     let (hidden, visible): (Vec<&Unit>, Vec<&Unit>) =
         machine.units().iter().partition(|unit| unit.hidden);
     for (label, units) in [("visible", &visible), ("hidden", &hidden)] {
         lines.extend((!units.is_empty()).then(|| (label, listing(units))));
     }
+    lines.extend(under("integers", integer_lines(stated, CONSTRAINTS_SHOWN)));
+    lines.extend(under("constraints", constraint_lines(stated, CONSTRAINTS_SHOWN)));
     for (label, weights) in [("biases", machine.biases()), ("couplings", machine.couplings())] {
         if let Some((&least, &most)) = weights.iter().minmax().into_option() {
             let (least, most) = (rounded(least, 4), rounded(most, 4));

@@ -12,6 +12,7 @@ mod interrupts;
 #[cfg(target_os = "linux")]
 mod memory;
 mod options;
+mod problems;
 mod showing;
 mod tables;
 mod textbook;

@@ -14,6 +14,7 @@ mod raster;
 
 use super::Options;
 use super::checks::{check_warnings, figure};
+use super::constraints::{constraint_lines, counted_constraints, integer_lines};
 use super::method::method;
 use super::summary::shape;
 use super::words::{counted, grouped};
@@ -21,11 +22,14 @@ use crate::evaluate::{self, Checks, LEVEL};
 use crate::formats::Markup;
 use crate::machine::{Alphabet, Network};
 use crate::{Machine, Message, Observer, Result, States, sample};
+use itertools::Itertools;
 
 /// Standard errors on each side of a 95% interval.
 const Z_95: f64 = 1.96;
 /// A picture needs no perfect mixing, and should not keep its reader waiting.
 const SAMPLING_EFFORT: f64 = 0.05;
+
+const CONSTRAINTS_SHOWN: usize = 50;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -42,6 +46,7 @@ pub fn page(
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<String> {
+    let (stated, machine) = (machine, &*machine.with_plain_terms());
     let (graph, origin) = (machine.graph(), &machine.origin);
     let contacts = Alphabet::of(machine.units()).and_then(|_| evaluate::contacts(machine).ok());
     let pairs =
@@ -62,8 +67,9 @@ pub fn page(
     html.tag("main").with(|html| {
         html.tag("h1").text(title);
         let clauses = Some(graph.clauses().len()).filter(|&count| count > 0);
-        let clauses = clauses.map(|count| format!(", {}", counted(count, "long clause")));
-        let lead = format!("Boltzmann machine: {}{}", shape(graph), clauses.unwrap_or_default());
+        let clauses = clauses.map(|count| counted(count, "long clause"));
+        let parts = [Some(shape(graph)), clauses, counted_constraints(stated)];
+        let lead = format!("Boltzmann machine: {}", parts.into_iter().flatten().join(", "));
         html.tag("p").set("class", "lead").text(lead);
         headline(html, &pairs, checks);
         let spelled = |warning: Message| match options.spell {
@@ -80,6 +86,8 @@ pub fn page(
                 images::draw_samples(html, states, converged, shape);
             });
         }
+        list(html, "Integer variables", integer_lines(stated, CONSTRAINTS_SHOWN));
+        list(html, "Constraints", constraint_lines(stated, CONSTRAINTS_SHOWN));
         let with_network = origin.image.and(image).is_none();
         match &contacts {
             Some(contacts) => couplings::draw_contacts(html, contacts),
@@ -132,6 +140,14 @@ fn section(
         html.tag("p").set("class", "introduction").text(introduction);
     }
     html.tag("div").set("class", "figures").with(figures);
+}
+
+/// Lines under a heading, if there are any.
+fn list(html: &mut Markup, heading: &str, lines: Vec<String>) {
+    if !lines.is_empty() {
+        html.tag("h2").text(heading);
+        html.tag("ul").with(|html| lines.iter().for_each(|line| html.tag("li").text(line)));
+    }
 }
 
 /// The few figures that a reader wants first.

@@ -7,6 +7,7 @@ mod dictionary;
 mod further_headers;
 mod grid;
 mod header;
+mod integers;
 mod layout;
 mod lists;
 mod patterns;
@@ -50,6 +51,14 @@ pub(super) fn read(
         known => known,
     };
     let mut layout = TextLayout::of(input, known, &mut reader)?;
+    if let Some(machine) = reader.machine.filter(|own| !own.integers().is_empty())
+        && let Some((input, layout)) = integers::expand(input, &layout, machine, &reader)?
+    {
+        let options = &TableOptions { transpose: false, ..options.clone() };
+        let mut reader: TableReader<'_> = reader;
+        reader.options = options;
+        return read_laid_out(&input, TextLayout { keeps_empty_rows: true, ..layout }, &[], reader);
+    }
     if let Some((input, width, name)) = patterns::expand(input, &layout, &mut reader)? {
         let column = Some(width.to_string());
         let options = &TableOptions {
