@@ -5,6 +5,7 @@ Keywords are the options of the `heatbath` command, and results carry its JSON f
 """
 
 from heatbath import _native, options, results
+from heatbath._constraints import Constraint
 from heatbath.chains import Chains
 from heatbath.commands import data, fit, load, posterior
 from heatbath.machine import Fit, Machine
@@ -13,6 +14,7 @@ from heatbath.results import ConvergenceWarning, HeatbathWarning
 __version__ = _native.VERSION
 __all__ = [
     "Chains",
+    "Constraint",
     "ConvergenceWarning",
     "Fit",
     "HeatbathWarning",

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from heatbath import _data, _native
-from heatbath._arrays import spelled
+from heatbath._arrays import Codes, Spellings, spelled
 from heatbath._cluster import cluster_of
 from heatbath._frames import index_of
 from heatbath._progress import shown
@@ -48,12 +51,21 @@ def warn(message: str, unconverged: bool = False) -> None:
     warnings.warn(message, ConvergenceWarning if unconverged else HeatbathWarning, stacklevel=level)
 
 
+def _values(codes: Codes, spellings: Spellings, integers: list[tuple[int, Any]]) -> NDArray[Any]:
+    values = spelled(codes, spellings)
+    if not integers:
+        return values
+    gaps = [place - before for before, (place, _) in enumerate(integers)]
+    wide = values.astype(np.result_type(values, np.int64) if values.dtype.kind in "if" else object)
+    return np.insert(wide, gaps, np.column_stack([column for _, column in integers]), axis=1)
+
+
 def _product(made: Any) -> Any:
-    """A table comes as its names and cells, with its spellings if the cells are states."""
+    """A table comes as its names and cells and, if those are states, its spellings and integers."""
     if not isinstance(made, tuple):
         return made
-    names, cells, *spellings = made
-    rows = (spelled(cells, *spellings) if spellings else cells.reshape(-1, len(names))).view(Rows)
+    names, cells, *coding = made
+    rows = (_values(cells, *coding) if coding else cells.reshape(-1, len(names))).view(Rows)
     rows.names = names
     return rows
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from heatbath import _data, _native
 from heatbath._arrays import Floats, values_of
+from heatbath._constraints import Constraint, listed
 from heatbath._data import Data
 from heatbath._frames import is_one_row
 from heatbath._terms import Vartype
@@ -49,9 +50,24 @@ class Contents:
         return dict(zip(self.names, states, strict=True))
 
     @property
+    def integers(self) -> dict[str, tuple[int, int]]:
+        """Each integer variable's least and greatest value. Its binary digits are units."""
+        return dict(self._native.integers())
+
+    @property
+    def constraints(self) -> list[Constraint]:
+        """Its constraints, over the names of its variables."""
+        return listed(self._native)
+
+    @property
+    def _plain(self) -> _native.Machine:
+        """With the exact terms of a problem's objective among the others."""
+        return self._native.with_plain_terms()
+
+    @property
     def terms(self) -> list[tuple[str, ...]]:
         """What each weight multiplies: units, and `"unit=state"` for a categorical one."""
-        orders, members = self._native.terms()
+        orders, members = self._plain.terms()
         named = np.array(self._native.slot_names(), object)[members].tolist()
         ends = orders.cumsum().tolist()
         return [tuple(named[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
@@ -59,7 +75,7 @@ class Contents:
     @property
     def weights(self) -> Floats:
         """One for each term, biases first. It is read-only; see `with_weights`."""
-        weights = self._native.weights()
+        weights = self._plain.weights()
         weights.flags.writeable = False
         return weights
 
@@ -71,7 +87,7 @@ class Contents:
     @property
     def offset(self) -> float:
         """The constant in the energy."""
-        return self._native.offset()
+        return self._plain.offset()
 
     @property
     def standard_errors(self) -> Floats | None:
@@ -94,8 +110,11 @@ class Contents:
         return self._native.notes()
 
     def _pairs(self) -> tuple[Any, Any, Floats]:
-        _, slots, terms, clauses = self._native.sizes()
-        members = self._native.terms()[1][slots:]
+        if self._native.constraint_count() or self.integers:
+            raise ValueError("couplings alone would leave out the constraints; see .pairs()")
+        plain = self._plain
+        _, slots, terms, clauses = plain.sizes()
+        members = plain.terms()[1][slots:]
         if clauses or len(members) != 2 * (terms - slots):
             raise ValueError("this machine joins more than two units at a time; see its .terms")
         return members[::2], members[1::2], self.weights[slots:]
@@ -132,7 +151,7 @@ class Contents:
         0/1 units. A data frame can be made from them."""
         if coding not in ("spin", "binary"):
             raise ValueError(f"coding= is 'spin' or 'binary', not {coding!r}")
-        return _columns(self._native.network(False, coding == "binary"), "a", "b")
+        return _columns(self._plain.network(False, coding == "binary"), "a", "b")
 
     def contacts(self) -> dict[str, Any]:
         """The columns `i`, `j` and `score` of a machine of sequences, from the likeliest down."""
@@ -147,9 +166,12 @@ class Contents:
         return weights.reshape(visible, -1), biases[:visible], biases[visible:]
 
     def energy(self, states: Data) -> Any:
-        """The energy of each row of all the units' states, or of one such row or sequence."""
+        """The energy of each row of all the variables' values, or of one such row or sequence.
+        It is infinite where they are not feasible."""
         rows = [states] if isinstance(states, str) else states
-        energies = self._native.energies(_data.states(rows, self._native))
+        bounded, outside = _data.within_bounds(rows, self._native)
+        energies = self._native.energies(_data.states(bounded, self._native))
+        energies[outside] = np.inf
         return float(energies[0]) if len(energies) == 1 and is_one_row(rows) else energies
 
     def __eq__(self, other: object) -> bool:

@@ -79,7 +79,7 @@ def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _nat
         array = array[None]
     if array.ndim < 2:
         raise ValueError(f"the data needs rows and columns, but its shape is {array.shape}")
-    if array.dtype.kind in "OUST" and array.ndim == 2:
+    if array.ndim == 2 and (array.dtype.kind in "OUST" or (machine and machine.integers())):
         return _columns(None, (array.astype(str) if array.dtype.kind == "S" else array).T, machine)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"cells of the type {array.dtype} are neither states nor probabilities")
@@ -146,6 +146,26 @@ def convert_tables(given: dict[str, Any], machine: _native.Machine | None) -> No
         elif weights:
             raise ValueError(f"a list of {min(weights)}= needs data in memory; or name a column")
         weights = {}
+
+
+def within_bounds(rows: Data, machine: _native.Machine) -> tuple[Data, Any]:
+    """The rows with each integer moved into its bounds, and which of them that changed."""
+    bounds = dict(machine.integers())
+    if not bounds:
+        return rows, False
+    labels, columns = labelled_columns(rows) or (
+        getattr(rows, "names", None) or machine.visible_variables(),
+        list(np.atleast_2d(np.asarray(rows, object)).T),
+    )
+    if len(labels) != len(columns):
+        return rows, False
+    table, outside = dict(zip(labels, columns, strict=True)), np.False_
+    for label in labels:
+        if str(label) in bounds:
+            given = np.asarray(table[label])
+            table[label] = np.clip(given, *bounds[str(label)])
+            outside = outside | (table[label] != given)
+    return table, outside
 
 
 def states(rows: Data, machine: _native.Machine, seed: int | None = None) -> NDArray[np.uint8]:

@@ -76,7 +76,7 @@ class Commands(Contents):
         progress: Progress = None,
         client: Any = None,
     ) -> results.Solution:
-        """Searches for the lowest energy.
+        """Searches for the lowest energy. It is a `ValueError` if no feasible state is found.
 
         Args:
             best: Give so many distinct states, from the best down.
@@ -88,10 +88,13 @@ class Commands(Contents):
         return call("anneal", locals(), self._solution)
 
     def _solution(self, reply: Reply) -> results.Solution:
-        solution = results.Solution()
-        solution.names = self.names
-        solution.labels = list(self._labels or solution.names)
-        return reply.filling(solution)
+        solution = reply.filling(results.Solution())
+        labels = self._labels or []
+        if len(labels) != len(solution.names):
+            by_name = {str(label): label for label in labels}
+            labels = [by_name.get(name, name) for name in solution.names]
+        solution.labels = list(labels)
+        return solution
 
     @command
     def score(

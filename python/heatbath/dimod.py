@@ -18,7 +18,9 @@ except ModuleNotFoundError as error:
 
 from heatbath import _native
 from heatbath._arrays import plain, reals, whole
+from heatbath._call import call
 from heatbath._cluster import cluster_of
+from heatbath._dimod_models import names_of, of_cqm, of_dqm
 from heatbath._dimod_problem import Problem
 from heatbath._progress import Progress, shown
 from heatbath.machine import Machine
@@ -30,7 +32,12 @@ USUAL_SWEEPS = 1000
 
 
 def to_machine(model: Any) -> Machine:
-    """The machine with the energies of a `BinaryQuadraticModel` or `BinaryPolynomial`."""
+    """The machine with the energies of a binary quadratic model or polynomial, or of a
+    constrained or discrete quadratic model. Each case of a discrete one is a 0/1 unit."""
+    if isinstance(model, dimod.ConstrainedQuadraticModel):
+        return Machine(of_cqm(model), list(model.variables))
+    if isinstance(model, dimod.DiscreteQuadraticModel):
+        return Machine(of_dqm(model)[0])
     problem = Problem(model, named=True)
     return Machine(problem.machine, problem.labels)
 
@@ -103,6 +110,32 @@ def _read(
             if last is not None:
                 break
     return np.concatenate(parts)
+
+
+def _check_time(limit: float | None) -> None:
+    if limit is not None and not 0 < limit < 1e9:
+        raise ValueError(f"time_limit= must be a number of seconds above 0, not {limit}")
+
+
+def _search(
+    machine: _native.Machine, began: float, given: dict[str, Any]
+) -> tuple[list[dict[str, int]], dict[str, Any]]:
+    """The full search's best states, feasible or not, and what a SampleSet's `info` says of it."""
+    limit, count = given["time_limit"], given["num_reads"]
+    _check_time(limit)
+    keywords = dict(
+        model=machine,
+        or_nearest=True,
+        time=limit and max(began + limit - time.perf_counter(), limit / 10),
+        best=None if count is None else whole(count, "num_reads=", 1),
+        seed=_seed(given["seed"]),
+    ) | {name: given[name] for name in ("progress", "client")}
+    found = call("anneal", keywords, lambda reply: reply.fields)
+    states = [
+        dict(zip(found["names"], own["state"], strict=True)) for own in found.get("best", [found])
+    ]
+    info = {name: found[name] for name in ("exact", "seconds")}
+    return states, info | ({} if given["label"] is None else {"problem_label": given["label"]})
 
 
 class _Sampler(dimod.Sampler, dimod.PolySampler):  # type: ignore[misc]
@@ -183,8 +216,7 @@ class AnnealingSampler(_Sampler):
         self.remove_unknown_kwargs(**unknown)
         if interrupt_function is not None and not callable(interrupt_function):
             raise TypeError("interrupt_function= must be a function")
-        if time_limit is not None and not 0 < time_limit < 1e9:
-            raise ValueError(f"time_limit= must be a number of seconds above 0, not {time_limit}")
+        _check_time(time_limit)
         rule = str(proposal_acceptance_criteria).lower()
         if rule not in ("metropolis", "gibbs"):
             raise ValueError("proposal_acceptance_criteria= is 'Metropolis' or 'Gibbs'")
@@ -228,6 +260,63 @@ class AnnealingSampler(_Sampler):
             "postprocessing_ns": time.perf_counter_ns() - sampled,
         }
         return samples
+
+    def sample_cqm(
+        self,
+        cqm: Any,
+        time_limit: float | None = None,
+        *,
+        num_reads: int | None = None,
+        seed: int | None = None,
+        label: str | None = None,
+        progress: Progress = None,
+        client: Any = None,
+    ) -> Any:
+        """Searches a `ConstrainedQuadraticModel` of binary, spin and bounded integer variables.
+
+        The `SampleSet` has dimod's `is_feasible` and `is_satisfied`. If no feasible state is found,
+        it holds the nearest one. `info["exact"]` says whether the optimum, or that no state is
+        feasible, was proved.
+
+        Args:
+            time_limit: Seconds; by default the length of the search follows from the size.
+            num_reads: Give up to so many distinct states, from the best down; by default one.
+            seed: By default a fresh one.
+            label: Kept as `info["problem_label"]`.
+            progress: Whether to show a bar; by default, in a terminal or notebook.
+            client: A Dask client, over whose workers the work is spread.
+        """
+        given, began = dict(locals()), time.perf_counter()
+        states, info = _search(of_cqm(cqm), began, given)
+        # A real variable that equal bounds make a fraction has no column.
+        named = list(zip(names_of(cqm), map(cqm.lower_bound, cqm.variables), strict=True))
+        values = np.array([[state.get(name, fixed) for name, fixed in named] for state in states])
+        samples = (values, list(cqm.variables))
+        return dimod.SampleSet.from_samples_cqm(samples, cqm, info=info, sort_labels=False)
+
+    def sample_dqm(
+        self,
+        dqm: Any,
+        time_limit: float | None = None,
+        *,
+        num_reads: int | None = None,
+        seed: int | None = None,
+        label: str | None = None,
+        progress: Progress = None,
+        client: Any = None,
+    ) -> Any:
+        """Searches a `DiscreteQuadraticModel`. The keywords are those of `sample_cqm`."""
+        given, began = dict(locals()), time.perf_counter()
+        machine, groups = of_dqm(dqm)
+        states, info = _search(machine, began, given)
+        on = np.array([list(state.values()) for state in states])
+        cases = np.array(
+            [[row[own.start : own.stop].argmax() for own in groups] for row in on], int
+        )
+        samples = (cases, list(dqm.variables))
+        return dimod.SampleSet.from_samples(
+            samples, "DISCRETE", dqm.energies(samples), info, sort_labels=False
+        )
 
 
 class BoltzmannSampler(_Sampler):

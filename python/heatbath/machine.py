@@ -8,6 +8,7 @@ from typing import Any
 
 from heatbath import results
 from heatbath._arrays import shaped
+from heatbath._constraints import Bounds, Constraint, constrained, model
 from heatbath._methods import Commands
 from heatbath._terms import Names, Square, States, Terms, Vartype, edge, items, native_rbm, pairs
 from heatbath.chains import Chains
@@ -133,6 +134,24 @@ class Machine(Commands):
         return Machine(terms.machine(offset, costs=True, maximize=maximize), terms.labels)
 
     @staticmethod
+    def from_model(
+        objective: Mapping[Any, float],
+        constraints: Constraint | Iterable[Constraint] = (),
+        *,
+        integers: Mapping[Any, Bounds] | None = None,
+        names: Names | None = None,
+        offset: float = 0.0,
+        maximize: bool = False,
+    ) -> Machine:
+        """The objective `offset + Σ weight · Π x`, from `{"a": 5, ("a", "n"): -1}`, under some
+        constraints.
+
+        Variables are 0/1, but `integers={"n": (0, 10)}` gives some their own bounds. A tuple is a
+        product, in a constraint too, unless `names` or `integers` has it as a variable's label.
+        """
+        return Machine(*model(objective, constraints, names, integers or {}, offset, maximize))
+
+    @staticmethod
     def from_rbm(
         weights: Any, visible_bias: Any, hidden_bias: Any, *, names: Names | None = None
     ) -> Machine:
@@ -146,10 +165,19 @@ class Machine(Commands):
         return Machine(rbm.machine(words, None))
 
     def with_weights(self, weights: Any) -> Machine:
-        """The same machine with other weights, in the order of `terms`. Its clauses, temperature
-        and threshold stay; the old weights' errors do not."""
-        terms = self._native.sizes()[2]
-        return Machine(self._native.with_weights(shaped(weights, "weights", terms)), self._labels)
+        """The same machine with other weights, in the order of `terms`. Its clauses,
+        constraints, temperature and threshold stay; the old weights' errors do not."""
+        plain = self._plain
+        weights = shaped(weights, "weights", plain.sizes()[2])
+        return Machine(plain.with_weights(weights), self._labels)
+
+    def with_constraints(self, constraints: Constraint | Iterable[Constraint]) -> Machine:
+        """The same machine with some more linear constraints.
+
+        An integer or a ±1 unit counts as its value. Any other unit is 1 if it is on, as
+        `"colour=red"` is if a categorical one is in that state.
+        """
+        return Machine(constrained(self._native, constraints), self._labels)
 
     def chains(self, count: int = 64, *, seed: int | None = None) -> Chains[Machine]:
         """Markov chains from random states, to step by hand."""

@@ -110,11 +110,14 @@ class Solution(Result):
     """The best state that annealing found."""
 
     objective: float
+    """An `int` where it is whole and too large for a float's digits."""
     energy: float
     state: list[Any]
+    """Each variable's value, in the order of `names`."""
     names: list[str]
     labels: list[Any]
     """The units as the machine was given them, such as numbers or tuples; else the names."""
+    feasible: bool
     exact: bool
     runs: int
     hits: int
@@ -126,7 +129,7 @@ class Solution(Result):
     reached_target: bool | None = None
 
     def to_dict(self) -> dict[Any, Any]:
-        """Each unit's state, by its label."""
+        """Each variable's value, by its label."""
         return dict(zip(self.labels, self.state, strict=True))
 
 
@@ -236,6 +239,9 @@ class Description(Result):
     hidden: int
     couplings: int
     clauses: int
+    constraints: int
+    soft_constraints: int
+    integers: list[dict[str, Any]]
     offset: float
     names: list[str]
     categorical: int

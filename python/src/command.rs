@@ -1,11 +1,13 @@
 //! The commands, called with keywords or run on a command line.
 
-use crate::arrays::{Array, Spellings, names, spellings};
+use crate::arrays::{Array, Spellings, spellings};
 use crate::keywords::FromKeywords;
 use crate::machine::Machine;
+use crate::model::Number;
 use crate::spelling::spell;
 use crate::work::{Display, lock, stoppable};
 use heatbath::api::{self, DataResult, Host, NumberTable, Outcome, ResultTable, StateTable};
+use heatbath::machine::VariableUnits;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -25,7 +27,8 @@ pub fn run(py: Python, words: Vec<OsString>) -> u8 {
 #[derive(IntoPyObject)]
 enum Product {
     Machine(Machine),
-    States(Vec<String>, Array<u8>, Spellings),
+    /// Every column's name; the states of those that are units; the places and values of the integers.
+    States(Vec<String>, Array<u8>, Spellings, Vec<(usize, Array<i64>)>),
     Numbers(Vec<String>, Array<f64>),
     Series(Array<f64>),
     Words(Vec<String>),
@@ -33,8 +36,20 @@ enum Product {
     Places(Vec<Option<usize>>),
 }
 
-fn states(StateTable { units, states }: StateTable) -> Product {
-    Product::States(names(&units), states.into(), spellings(&units))
+fn states(table: StateTable) -> Product {
+    let (names, mut singles, mut integers) = (table.names().collect(), Vec::new(), Vec::new());
+    for (place, variable) in table.variables().enumerate() {
+        match variable {
+            VariableUnits::Single(unit) => singles.push(unit),
+            VariableUnits::Digits(integer) => {
+                let values: Vec<_> = table.states.rows().map(|row| integer.value(row)).collect();
+                integers.push((place, values.into()));
+            }
+        }
+    }
+    let units: Vec<_> = singles.iter().map(|&unit| table.units[unit].clone()).collect();
+    let states = if integers.is_empty() { table.states } else { table.states.columns(&singles) };
+    Product::States(names, states.into(), spellings(&units), integers)
 }
 
 fn numbers(NumberTable { header, values }: NumberTable) -> Product {
@@ -138,6 +153,9 @@ impl Call<'_> {
                 Ok((summary, notes, Vec::from_iter(failed), products(outcome.result)))
             })?;
         let fields = pythonize::pythonize(py, &summary.fields)?;
+        for &(name, digits) in &summary.digits {
+            fields.set_item(name, Number::from(digits))?;
+        }
         let (products, stop) = (Vec::from_iter(products), stop.map(|stop| stop.into_value(py)));
         (fields, summary.text(), notes, failed, products, stop).into_py_any(py)
     }

@@ -81,7 +81,8 @@ impl Cells {
             };
             let columns =
                 shown.iter().map(|&unit| Unit { hidden: false, ..graph.units()[unit].clone() });
-            let mut columns = heatbath::Machine::blank(Graph::new(columns.collect(), Vec::new())?);
+            let mut columns = heatbath::Machine::blank(Graph::new(columns.collect(), Vec::new())?)
+                .with_integers(machine.0.machine.integers_among(&shown))?;
             columns.origin.preprocessing.clone_from(&origin.preprocessing);
             // These are states, so any other number is a mistake.
             columns.origin.preprocessing.threshold = None;

@@ -78,8 +78,9 @@ requests! {
         [architecture, inference, training, table, compute];
     SampleRequest(model) { count, output, temperature, clamp = assignments, method, effort }
         [problem, compute];
-    AnnealRequest(model) { output, best, start, clamp = assignments, target, sweeps, reads }
-        [problem, compute];
+    AnnealRequest(model) {
+        output, best, start, clamp = assignments, target, sweeps, reads, or_nearest
+    } [problem, compute];
     ScoreRequest(model) { data, output, method, temperature, effort, sweeps, chains }
         [table, problem, compute];
     FillRequest(model, data) { output, noise, probabilities, imputations }

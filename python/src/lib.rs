@@ -6,6 +6,7 @@ mod command;
 mod data;
 mod keywords;
 mod machine;
+mod model;
 mod rbm;
 mod reads;
 mod spelling;
@@ -21,6 +22,8 @@ mod _native {
     use super::data::Cells;
     #[pymodule_export]
     use super::machine::Machine;
+    #[pymodule_export]
+    use super::model::model;
     #[pymodule_export]
     use super::rbm::{Learner, Rbm, fit_rbm};
     #[pymodule_export]

@@ -1,6 +1,7 @@
 //! A machine: made from terms, and read back as arrays.
 
 use crate::arrays::{self, Array, Spellings};
+use crate::model::{self, Listed};
 use crate::work::{guarded, whole};
 use heatbath::api::Host;
 use heatbath::formats::{self, Loaded};
@@ -9,6 +10,7 @@ use heatbath::{Error, UNKNOWN, evaluate, report};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use rayon::prelude::*;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -87,6 +89,35 @@ impl Machine {
 
     fn names(&self) -> Vec<String> {
         arrays::names(self.0.machine.units())
+    }
+
+    /// The names of the variables that data shows.
+    fn visible_variables(&self) -> Vec<&str> {
+        self.0.machine.visible_variables().map(|own| own.name(self.0.machine.units())).collect()
+    }
+
+    fn integers(&self) -> Vec<(&str, (i64, i64))> {
+        self.0.machine.integers().iter().map(|own| (&*own.name, (own.lower, own.upper))).collect()
+    }
+
+    fn constraint_count(&self) -> usize {
+        self.0.machine.constraint_numbers().count()
+    }
+
+    fn constraints(&self) -> Vec<Listed> {
+        self.0.machine.constraints().map(model::listed).collect()
+    }
+
+    fn with_constraints(&self, py: Python, added: Vec<Listed>) -> PyResult<Self> {
+        let added: Vec<_> = added.into_iter().map(model::stated).collect::<PyResult<_>>()?;
+        guarded(py, || self.0.machine.with_constraints(&added).map(Self::from))
+    }
+
+    fn with_plain_terms(&self) -> Self {
+        match self.0.machine.with_plain_terms() {
+            Cow::Borrowed(_) => Self(self.0.clone()),
+            Cow::Owned(machine) => machine.into(),
+        }
     }
 
     fn hidden(&self) -> Vec<usize> {
@@ -195,7 +226,10 @@ impl Machine {
     fn energies(&self, py: Python, states: Array<u8>) -> PyResult<Array<f64>> {
         let machine = &self.0.machine;
         whole(py, &None, |watch| {
-            let states = states.into_states(machine.units())?;
+            let mut states = states.into_states(machine.units())?;
+            if states.cells().contains(&UNKNOWN) {
+                (0..states.len()).for_each(|row| machine.set_products(states.row_mut(row)));
+            }
             if states.cells().contains(&UNKNOWN) {
                 return Err(Error::invalid(
                     "an energy needs a state of every unit, hidden ones too",
