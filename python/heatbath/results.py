@@ -119,6 +119,8 @@ class Solution(Result):
     """The units as the machine was given them, such as numbers or tuples; else the names."""
     feasible: bool
     exact: bool
+    structure: list[str]
+    """What the search recognised in the problem, such as a permutation."""
     runs: int
     hits: int
     sweeps: int

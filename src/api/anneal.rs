@@ -148,6 +148,7 @@ impl Summarise for AnnealResult {
             "names": table.names().collect_vec(),
             "feasible": best.feasible,
             "exact": best.exact,
+            "structure": best.structure,
             "runs": runs,
             "hits": hits,
             "sweeps": best.sweeps,
@@ -160,6 +161,9 @@ impl Summarise for AnnealResult {
         let reading = (format.kind != Format::Safetensors).then(|| format.to_string());
         let parts = [reading, Some(table.width()), constraints];
         summary.line("problem", parts.into_iter().flatten().join(", "));
+        if !best.structure.is_empty() {
+            summary.line("structure", best.structure.join("; "));
+        }
         let standing = match (best.feasible, best.exact) {
             (false, _) => format!("NOT feasible: it breaks {}", broken(machine, &best.state)),
             (true, true) => "the optimum, proved".into(),
