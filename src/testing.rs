@@ -1,6 +1,6 @@
 //! Random machines, and the plainest possible enumeration, for tests.
 
-use crate::machine::{Builder, Graph, Literal, Spelling, Unit};
+use crate::machine::{Builder, Cost, Decimal, Factor, Graph, Literal, Spelling, Unit};
 use crate::{Machine, States, UNKNOWN, seed};
 use itertools::Itertools;
 use rand::RngExt;
@@ -134,6 +134,38 @@ pub fn with_random_clauses(machine: &Machine, count: usize, longest: usize, seed
         builder.add_clause(&literals, 2.0 * f64::from(random.random_range(1..4)));
     }
     builder.build().unwrap()
+}
+
+/// The machine with factors on random slots: of each soft kind in turn, and of the hard kind too if
+/// `hard`. One random state keeps them all.
+pub fn with_random_factors(machine: Machine, count: usize, hard: bool, seed: u64) -> Machine {
+    let (graph, mut random) = (machine.graph().clone(), seed::stream(seed, 2));
+    let cell = |unit: &Unit| random.random_range(0..unit.state_count()) as u8;
+    let (state, slots) = (graph.units().iter().map(cell).collect_vec(), graph.slot_count());
+    let factor = |number: usize| {
+        let tenths = |count: i64| Decimal::new(count, 1);
+        let members = rand::seq::index::sample(&mut random, slots, (slots / 2).max(4));
+        let member =
+            |slot: usize| (slot as u32, tenths([10, 10, -10, 25][random.random_range(0..4)]));
+        let members = members.into_iter().map(member).collect_vec();
+        let sum = members.iter().filter(|own| graph.is_on(own.0, &state)).map(|own| own.1).sum();
+        let soft = [
+            Cost::Once(tenths(9)),
+            Cost::Linear(tenths(5)),
+            Cost::Squared(tenths(2)),
+            Cost::Once(tenths(-4)),
+        ];
+        let cost = if hard && number.is_multiple_of(2) {
+            Cost::Hard
+        } else {
+            soft[number / (1 + usize::from(hard)) % 4]
+        };
+        let (lower, upper) =
+            [(Some(sum), Some(sum + tenths(10))), (Some(sum), Some(sum)), (None, Some(sum))]
+                [number % 3];
+        Factor::new(members, lower, upper, cost).unwrap()
+    };
+    machine.with_factors((0..count).map(factor).collect()).unwrap()
 }
 
 /// Independent series of bits, each of which changes with its chance from one row to the next.

@@ -117,7 +117,7 @@ impl Summarise for ScoreResult {
         if self.ais.is_some() || self.likelihood.as_ref().is_some_and(|own| own.sum_error > 0.0) {
             summary.line("estimate", if self.converged() { "converged" } else { "NOT converged" });
         }
-        let Some(Likelihood { mean, row_error, sum_error, bound, training_rows, ref rows }) =
+        let Some(Likelihood { mean, row_error, sum_error, bound, training_rows, ref rows, .. }) =
             self.likelihood
         else {
             return;

@@ -55,6 +55,17 @@ fn subjects() -> Vec<Subject> {
         add(format!("reference, {kind}"), machines, 1.0, 1e-6, start);
     }
 
+    let with_factors = [
+        [5, 30].map(|count| with_random_factors(tangle(spins(count), 1, real(0.6)), 4, false, 1)),
+        [triples.clone(), tangle(mixed(&[3, 1, 5, 4, 1, 1]), 2, real(0.6))]
+            .map(|machine| with_random_factors(machine, 4, false, 2)),
+    ];
+    for machines in with_factors {
+        let start: Start =
+            Box::new(|machine, count, setup| running_sums::start(machine, count, setup).unwrap());
+        add("running sums".into(), machines, 1.0, 1e-6, start);
+    }
+
     let complete =
         weighted(Graph::complete(mixed(&[21, 1, 1, 5, 40, 21, 9, 2, 30])).unwrap(), 0.5, 4);
     let deep = weighted(Graph::layered(mixed(&[4, 1, 20, 7, 7]), &[40, 3]).unwrap(), 0.3, 6);
@@ -408,7 +419,13 @@ fn term_sums_of_free_chains_are_unbiased() {
         chains.sweep(Rule::HeatBath, Betas::unit(20));
         let mut means = vec![0.0; machine.weights().len()];
         chains.add_term_sums(&vec![1.0 / 16384.0; 1 << 14], &mut means).unwrap();
-        let exact = crate::exact::means(&machine, &crate::Silent).unwrap().terms(&machine);
+        let (row, mut exact) = (all_free(machine.graph()), vec![0.0; means.len()]);
+        let states = completions_in(machine.units(), &row);
+        for (state, chance) in states.rows().zip(boltzmann(&machine, &row, 1.0).1) {
+            machine.graph().for_each_term(|term, slots| {
+                exact[term] += chance * machine.graph().feature(slots, state)
+            });
+        }
         assert_close(&means, &singles(&exact), 0.035, &name);
     }
 }

@@ -36,6 +36,7 @@ mod reference;
 mod reference_distribution;
 mod rng;
 mod rule;
+mod running_sums;
 mod single;
 
 pub use device::Device;
@@ -46,8 +47,8 @@ pub use reference_distribution::ReferenceDistribution;
 pub use rule::Rule;
 pub(crate) use single::SingleReplicaModel;
 
-use crate::machine::Graph;
-use crate::{Error, Machine, Result, States, seed};
+use crate::machine::{Factor, Graph};
+use crate::{Error, Machine, Result, Setting, States, message, seed};
 use fearless_simd::Level;
 use std::ops::Range;
 
@@ -185,9 +186,30 @@ pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> 
 }
 
 /// Starts chains from the reference distribution, on the back end that suits the machine.
+///
+/// They respect soft factors. Where all factors are clauses, a hard one is a cost that outweighs all
+/// soft ones, so chains can be in states that are not feasible. Other hard factors are refused.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn Chains>> {
-    let machine = &*machine.penalised_for("plain chains")?;
-    let mut chains = if setup.device == Device::Gpu {
+    let mut chains = if !machine.factors().is_empty() {
+        let hard = machine.factors().iter().position(Factor::is_hard);
+        match (machine.with_factors_as_clauses(machine.outweighing_cost())?, hard) {
+            (Ok(penalised), _) => return start(&penalised, count, setup),
+            (Err(other), _) if setup.device == Device::Gpu => {
+                return Err(Error::invalid(message![
+                    format!(
+                        "a GPU takes no other constraints than clauses, and {} is none; leave out ",
+                        machine.factor_name(other)
+                    ),
+                    Setting::Device
+                ]));
+            }
+            (Err(other), Some(hard)) => {
+                let named = if machine.factors()[other].is_hard() { other } else { hard };
+                return Err(machine.refusal("plain chains", named));
+            }
+            (Err(_), None) => running_sums::start(machine, count, setup)?,
+        }
+    } else if setup.device == Device::Gpu {
         device::start_on_gpu(machine, count, setup)?
     } else if !machine.graph().is_binary() {
         potts::start(machine, count, setup, Level::new())
@@ -226,5 +248,13 @@ pub fn sweep_work(graph: &Graph) -> f64 {
         layered::sweep_work(graph)
     } else {
         multispin::sweep_work(graph)
+    }
+}
+
+/// The same for a [lowered](Machine::lowered) machine, which may have factors.
+pub(crate) fn sweep_work_of(machine: &Machine) -> f64 {
+    match machine.factors() {
+        [] => sweep_work(machine.graph()),
+        _ => running_sums::sweep_work(machine),
     }
 }

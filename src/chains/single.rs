@@ -80,7 +80,7 @@ impl SingleReplica<'_> {
 
 /// Whether a flip is accepted whose `cost` is `β·ΔE`.
 #[inline(always)]
-fn accepts(rule: Rule, cost: f64, random: &mut seed::Random) -> bool {
+pub(super) fn accepts(rule: Rule, cost: f64, random: &mut seed::Random) -> bool {
     let draw: f64 = random.random();
     // A lower bound on exp(cost), from its Taylor series, rejects most flips.
     let refused = draw * (1.0 + cost * (1.0 + cost * (0.5 + cost * (1.0 / 6.0)))) >= 1.0;

@@ -45,6 +45,9 @@ pub(crate) struct LogZDemand<'a> {
 
 /// Estimates log Z with ever larger runs, until the error is small for the work spent.
 pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observer) -> Result<Ais> {
+    if machine.has_hard_factors() {
+        return super::constrained::log_z(machine, demand, observer);
+    }
     let LogZDemand { rows, steps, chains, mut budget, seed, device } = demand;
     let graph = machine.graph();
     let settings = ais::Settings { steps, chains, seed, device };
@@ -58,7 +61,7 @@ pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observ
     }
 
     let (sweep_work, exploring) =
-        (chains::sweep_work(graph), budget.part(EXPLORING.0).at_most(EXPLORING.1));
+        (chains::sweep_work_of(machine), budget.part(EXPLORING.0).at_most(EXPLORING.1));
     let is_small = sweep_work <= SMALL_SWEEP;
     let patience = if is_small { exploring.work_left(0.1) } else { PATIENCE * sweep_work };
     let mut explored =

@@ -5,6 +5,7 @@
 mod adaptation;
 pub(crate) mod ais;
 pub(crate) mod clamped;
+mod constrained;
 mod drawing;
 mod log_z;
 mod mixing;

@@ -67,7 +67,7 @@ impl<'a> Sampler<'a> {
             moves: Moves::new(machine, &*chains, seed::derive(seed, 1))?,
             ladder: Tempering::plain(chains, seed::derive(seed, 2)),
             kernel: Kernel { moves: Vec::new(), sweeps: 1, move_work: 0.0, reference, device },
-            sweep_work: chains::sweep_work(machine.graph()),
+            sweep_work: chains::sweep_work_of(machine),
             steps: 0,
         })
     }

@@ -1,8 +1,8 @@
 //! Draws of a machine, free or clamped, with a verdict.
 
 use super::adaptation::Adaptation;
-use super::drawing;
 use super::moves::Move;
+use super::{constrained, drawing};
 use crate::chains::ReferenceDistribution;
 use crate::exact::{self, Plan};
 use crate::machine::{Component, completed};
@@ -65,6 +65,7 @@ pub struct Samples {
 }
 
 /// Which draws are wanted.
+#[derive(Clone)]
 pub(crate) struct Demand<'a> {
     /// A cell for each unit: the state that it is held in, or [`UNKNOWN`](crate::UNKNOWN).
     pub clamps: &'a [u8],
@@ -79,7 +80,7 @@ pub(crate) struct Demand<'a> {
 
 /// Draws states: exactly where that is cheap, and otherwise from chains that are checked.
 pub(crate) fn draw(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Result<Samples> {
-    let Demand { clamps, count, .. } = demand;
+    let count = demand.count;
     let units = machine.units().len();
     if count.saturating_mul(units.max(8)) > MAX_CELLS {
         return Err(Error::invalid(format!(
@@ -88,42 +89,81 @@ pub(crate) fn draw(machine: &Machine, demand: Demand, observer: &dyn Observer) -
         )));
     }
     demand.device.check()?;
-    let plan = match demand.method {
-        None => Plan::new(machine.graph(), clamps, exact::CHEAP.min(demand.budget.work_left(0.25))),
-        Some(Method::Exact) => Some(exact::feasible_plan(machine.graph(), clamps)?),
-        Some(_) => None,
-    };
-    if let Some(plan) = plan
-        .or_else(|| Plan::new(machine.graph(), clamps, 0.0).filter(|_| !clamps.contains(&UNKNOWN)))
-    {
-        return Ok(Samples {
-            states: plan.draw(machine, clamps, count, demand.seed, observer)?,
-            method: Method::Exact,
-            moves: Vec::new(),
-            converged: true,
-            r_hat: 1.0,
-            effective: count as f64,
-            spacing: 0,
-            wells: Vec::new(),
-            work: plan.work(),
-        });
-    }
-    if clamps.iter().all(|&cell| cell == UNKNOWN) {
+    let Some((states, work)) = exactly(machine, &demand, observer)? else {
         return by_chains(machine, demand, observer);
-    }
-    let samples = by_chains(&machine.conditioned(clamps)?, demand, observer)?;
-    Ok(Samples { states: completed(clamps, &samples.states), ..samples })
+    };
+    Ok(Samples {
+        effective: states.len() as f64,
+        states,
+        method: Method::Exact,
+        moves: Vec::new(),
+        converged: true,
+        r_hat: 1.0,
+        spacing: 0,
+        wells: Vec::new(),
+        work,
+    })
 }
 
-fn by_chains(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Result<Samples> {
-    let Demand { count, fewest, method, budget, seed, device, .. } = demand;
+/// Exact draws and their work, if they are cheap or were asked for.
+fn exactly(
+    machine: &Machine,
+    demand: &Demand,
+    observer: &dyn Observer,
+) -> Result<Option<(States, f64)>> {
+    let Demand { clamps, count, method, seed, .. } = *demand;
+    let (asked, limit) =
+        (method == Some(Method::Exact), exact::CHEAP.min(demand.budget.work_left(0.25)));
+    if method.is_some() && !asked && clamps.contains(&UNKNOWN) {
+        return Ok(None);
+    }
+    if !machine.factors().is_empty() {
+        let Some(sum) = exact::feasible_sum(machine, clamps, (asked, limit), observer)? else {
+            return Ok(None);
+        };
+        return Ok(Some((sum.draw(count, seed, observer)?, sum.work())));
+    }
+    let plan = match asked {
+        true => Some(exact::feasible_plan(machine.graph(), clamps)?),
+        false => Plan::new(machine.graph(), clamps, limit),
+    };
+    plan.map(|plan| Ok((plan.draw(machine, clamps, count, seed, observer)?, plan.work())))
+        .transpose()
+}
+
+/// Draws from chains on the machine that the clamps leave.
+pub(super) fn by_chains(
+    machine: &Machine,
+    demand: Demand,
+    observer: &dyn Observer,
+) -> Result<Samples> {
+    let clamps = demand.clamps;
+    if clamps.iter().any(|&cell| cell != UNKNOWN) {
+        let smaller = machine.conditioned(clamps)?;
+        let free = Demand { clamps: &exact::all_free(smaller.graph()), ..demand };
+        let samples = by_chains(&*smaller.lowered()?, free, observer)?;
+        return Ok(Samples { states: completed(clamps, &samples.states), ..samples });
+    }
+    match machine.has_hard_factors() {
+        true => constrained::draw(machine, demand, observer),
+        false => collected(&mut adapted(machine, demand.clone(), observer)?, demand, observer),
+    }
+}
+
+/// Chains that have been given what they need in order to mix, as far as the budget goes.
+pub(super) fn adapted<'a>(
+    machine: &'a Machine,
+    demand: Demand,
+    observer: &'a dyn Observer,
+) -> Result<Adaptation<'a>> {
+    let Demand { count, method, budget, seed, device, .. } = demand;
     let mut chains = Adaptation::new(machine, count, budget, (device, seed), observer)?;
     match method {
         Some(Method::Sweeps) => chains.by_sweeps(SHARES[1])?,
         Some(_) => {}
         None => chains.by_moves(chains.budget.work_left(0.25), SHARES[1])?,
     }
-    let wells = chains.sampler.moves.wells().to_vec();
+    chains.wells = chains.sampler.moves.wells().to_vec();
     // Tempering toward the data's base rates keeps a large machine's ladder short, but hides a well
     // that is far from them. So if that or the uniform distribution fails, the other is tried.
     let mut references = vec![None];
@@ -138,7 +178,16 @@ fn by_chains(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Resu
             chains.by_tempering(reference, share)?;
         }
     }
+    Ok(chains)
+}
 
+/// The draws of such chains.
+pub(super) fn collected(
+    chains: &mut Adaptation,
+    demand: Demand,
+    observer: &dyn Observer,
+) -> Result<Samples> {
+    let Demand { count, fewest, seed, .. } = demand;
     let width = chains.sampler.ladder.width();
     let draw_work = chains.round.spacing as f64 * chains.sampler.step_work() / width as f64;
     let affordable = (chains.budget.work_left(1.25) / draw_work) as usize;
@@ -146,10 +195,10 @@ fn by_chains(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Resu
     if !chains.round.converged && count > chains.round.draws.len() {
         chains.thin_for(count)?;
     }
-    let Adaptation { mut sampler, round, budget, .. } = chains;
-    let mut states = States::from_rows(machine.units().len(), round.draws.rows().take(count));
+    let Adaptation { sampler, round, budget, wells, .. } = chains;
+    let mut states = States::from_rows(round.draws.width(), round.draws.rows().take(count));
     let extra = (count - states.len()) as f64 * draw_work;
-    drawing::extend_in_parts(&mut states, &mut sampler, round.spacing, count, seed, observer)?;
+    drawing::extend_in_parts(&mut states, sampler, round.spacing, count, seed, observer)?;
     let of_each_chain = states.len().div_ceil(width).max(1) as f64;
     let lag =
         if round.converged { round.mixing.of_draws.min(of_each_chain) } else { of_each_chain };
@@ -161,7 +210,7 @@ fn by_chains(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Resu
         effective: states.len() as f64 / lag,
         spacing: round.spacing * sampler.sweeps(),
         states,
-        wells,
+        wells: std::mem::take(wells),
         work: budget.spent() + extra,
     })
 }

@@ -59,6 +59,8 @@ pub fn contacts(machine: &Machine) -> Result<Network> {
 /// gauge, which for two binary units is their coupling. Where every unit has two states, or states
 /// that are numbers, it is negative if high states of one go with low states of the other.
 pub fn strengths(machine: &Machine) -> Network {
+    let lowered = machine.lowered();
+    let machine = lowered.as_deref().unwrap_or(machine);
     let (units, signed) = (machine.units(), are_ordered(machine.units()));
     let strength = |PairTable { units: [i, j], gains: mut table }| {
         centre(&mut table, units[j].state_count());

@@ -1,7 +1,7 @@
 //! What a machine makes of each row: its missing cells, its true cells under noise, its features.
 //! All are at the temperature that it was fitted at.
 
-use crate::equilibrium::clamped::{Assurance, Inference};
+use crate::equilibrium::clamped::{Assurance, Inference, Marginals};
 use crate::machine::{Builder, Unit};
 use crate::{Device, Error, Machine, Message, Observer, Result, States, Table};
 
@@ -17,6 +17,8 @@ pub struct Chances {
     pub exact: bool,
     /// The number of rows whose chains did not converge.
     pub unconverged: usize,
+    /// The likeliest states, where a row's cells cannot be chosen one by one.
+    joint: Option<States>,
 }
 
 impl Chances {
@@ -29,7 +31,7 @@ impl Chances {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let machine = &*machine.at_temperature(None)?;
-        let (values, Assurance { exact, unconverged }) =
+        let Marginals { chances: values, likeliest, assurance: Assurance { exact, unconverged } } =
             Inference::new(machine, table, seed, device)?
                 .marginals(&machine.graph().slots_of(units), observer)?;
         Ok(Self {
@@ -37,6 +39,7 @@ impl Chances {
             values,
             exact,
             unconverged,
+            joint: likeliest.map(|states| states.columns(units)),
         })
     }
 
@@ -59,17 +62,21 @@ impl Chances {
     /// Each cell's likeliest state, with its chance.
     fn best(&self) -> impl Iterator<Item = (u8, f32)> {
         let mut rest = &self.values[..];
+        let mut joint = self.joint.iter().flat_map(States::cells);
         self.units.iter().cycle().map_while(move |unit| {
-            Some(match *rest.split_off(..unit.slot_count())? {
-                [on] => (u8::from(on > 0.5), on.max(1.0 - on)),
-                ref chances => (0..)
+            Some(match (rest.split_off(..unit.slot_count())?, joint.next()) {
+                (&[on], Some(&state)) => (state, if state == 1 { on } else { 1.0 - on }),
+                (chances, Some(&state)) => (state, chances[usize::from(state)]),
+                (&[on], None) => (u8::from(on > 0.5), on.max(1.0 - on)),
+                (chances, None) => (0..)
                     .zip(chances.iter().copied())
                     .fold((0, 0.0), |best, own| if own.1 > best.1 { own } else { best }),
             })
         })
     }
 
-    /// Each cell's likeliest state.
+    /// Each cell's likeliest state. For a machine with constraints or integers, it is each row's
+    /// likeliest feasible completion; where chains were needed, the likeliest that they saw.
     pub fn likeliest(&self) -> States {
         let cells: Vec<u8> = self.best().map(|(state, _)| state).collect();
         States::new(cells.len() / self.units.len(), self.units.len(), cells)
@@ -175,7 +182,11 @@ pub fn denoise(
     for (copy, &unit) in (count as u32..).zip(&visible) {
         noisy.add(&[unit as u32, copy], (1.0 - 2.0 * noise).atanh());
     }
-    let chances = Chances::of(&noisy.build()?, &visible, table, seed, device, observer)?;
+    let noisy = noisy
+        .build()?
+        .with_factors(machine.factors().into())?
+        .with_integers(machine.integers().into())?;
+    let chances = Chances::of(&noisy, &visible, table, seed, device, observer)?;
     Ok(Chances {
         units: visible.iter().map(|&unit| machine.units()[unit].clone()).collect(),
         ..chances

@@ -25,7 +25,9 @@ use crate::hopfield::MeanField;
 use crate::run::Budget;
 use crate::statistics::resample;
 use crate::table::Design;
-use crate::{Device, Error, Machine, Observer, Result, Table, Temperature, seed};
+use crate::{Device, Error, Machine, Message, Observer, Result, Setting, Table, Temperature};
+use crate::{message, seed};
+use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -89,7 +91,7 @@ impl Default for Settings {
 /// Log Z and, with data, its likelihood.
 #[derive(Clone, Debug)]
 pub struct Score {
-    /// The log of the sum of `exp(−E/T)`.
+    /// The log of the sum of `exp(−E/T)` over the feasible states.
     pub log_z: f64,
     /// The details, if log Z is an estimate.
     pub ais: Option<Ais>,
@@ -127,6 +129,9 @@ pub struct Likelihood {
     pub bound: bool,
     /// Whether the machine was fitted to these rows, which flatters it.
     pub training_rows: bool,
+    /// The rows, from 0, that no feasible state agrees with, each with the constraint that it breaks.
+    /// Their log probability is −∞, and so is the mean, unless they have no weight.
+    pub infeasible: Vec<(usize, Message)>,
 }
 
 /// Scores a machine. The table needs a column for each visible unit, in order.
@@ -178,6 +183,11 @@ fn score_within(
             ));
         }
         machine.graph().check_binary("the mean-field bound")?;
+        if !machine.factors().is_empty() {
+            let factor = machine.factor_name(0);
+            let cause = format!("the mean-field bound cannot respect {factor}; leave out ");
+            return Err(Error::invalid(message![cause, Setting::Method]));
+        }
         let rest = MeanField::best(machine, settings.seed);
         return Ok(Score {
             log_z: -rest.free_energy,
@@ -190,24 +200,27 @@ fn score_within(
     let rows = rows.transpose()?;
     let data = data.zip(rows.as_ref());
     let free = exact::all_free(machine.graph());
-    let plan = match settings.method {
-        Some(Method::Exact) => Some(exact::feasible_plan(machine.graph(), &free)?),
-        None if settings.sweeps.or(settings.chains).is_none() => {
-            Plan::new(machine.graph(), &free, exact::CHEAP.min(budget.work_left(0.5)))
-        }
-        _ => None,
+    let asked = settings.method == Some(Method::Exact);
+    let is_open = settings.method.is_none() && settings.sweeps.or(settings.chains).is_none();
+    let limit = exact::CHEAP.min(budget.work_left(0.5));
+    let (plan, sum) = match (asked, machine.factors()) {
+        (false, _) if !is_open => (None, None),
+        (true, []) => (Some(exact::feasible_plan(machine.graph(), &free)?), None),
+        (false, []) => (Plan::new(machine.graph(), &free, limit), None),
+        _ => (
+            None,
+            exact::feasible_sum(machine, &free, (asked, limit), observer)?.map(|sum| sum.log_z),
+        ),
     };
-    let row_work = if settings.method == Some(Method::Exact) {
-        exact::FEASIBLE
-    } else {
-        exact::CHEAP.min(budget.work_left(1.0) / 20.0)
-    };
+    let row_work =
+        if asked { exact::FEASIBLE } else { exact::CHEAP.min(budget.work_left(1.0) / 20.0) };
     let for_rows = budget.part(if observer.time_left().is_some() { 0.4 } else { 0.05 });
     let sums = data.map(|(_, rows)| rows.log_sums(row_work, for_rows, observer)).transpose()?;
     budget = budget.part(1.0);
-    let (log_z, ais) = match plan {
-        Some(plan) => (plan.log_z(machine, &free, observer)?, None),
-        None => {
+    let (log_z, ais) = match (plan, sum) {
+        (Some(plan), _) => (plan.log_z(machine, &free, observer)?, None),
+        (_, Some(log_z)) => (log_z, None),
+        _ => {
             let starts =
                 data.map(|(table, rows)| rows.full_rows(&typical_rows(table, settings.seed)));
             let Settings { sweeps: steps, chains, device, .. } = *settings;
@@ -217,8 +230,14 @@ fn score_within(
             (ais.log_z, Some(ais))
         }
     };
-    let likelihood = data.zip(sums).map(|((table, _), sums)| {
-        Likelihood::new(table, sums, log_z, table.is_training_of(machine))
+    let likelihood = data.zip(sums).map(|((table, rows), sums)| {
+        let infeasible = sums.sums.iter().positions(|&sum| sum == f64::NEG_INFINITY);
+        let fault = |row| (row, machine.fault_of(rows.full_rows(&[row]).row(0)).into());
+        let infeasible = infeasible.map(fault).collect();
+        Likelihood {
+            infeasible,
+            ..Likelihood::new(table, sums, log_z, table.is_training_of(machine))
+        }
     });
     Ok(Score { log_z, ais, mean_field: None, likelihood })
 }
@@ -243,15 +262,26 @@ impl Likelihood {
         let weights: Vec<f64> = (0..rows.len()).map(|row| table.known_weight(row)).collect();
         let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         let average = |of: &dyn Fn(f64) -> f64| {
-            rows.iter().zip(&weights).map(|(&value, weight)| weight * of(value)).sum::<f64>()
-                / total
+            let counted = rows.iter().zip(&weights).filter(|(_, weight)| **weight > 0.0);
+            counted.map(|(&value, weight)| weight * of(value)).sum::<f64>() / total
         };
         let mean = average(&|value| value);
         let known = |row: usize| if weights[row] == 0.0 { f64::NAN } else { rows[row] };
         let effect = Design::of(table, None).map_or(1.0, |design| design.effect_of(known));
         let spread = effect * average(&|value| (value - mean).powi(2));
-        let row_error =
-            if table.is_distribution() { 0.0 } else { (spread / (total - 1.0).max(1.0)).sqrt() };
-        Self { rows, mean, row_error, sum_error: error, bound, training_rows }
+        let row_error = if table.is_distribution() || mean.is_infinite() {
+            0.0
+        } else {
+            (spread / (total - 1.0).max(1.0)).sqrt()
+        };
+        Self {
+            rows,
+            mean,
+            row_error,
+            sum_error: error,
+            bound,
+            training_rows,
+            infeasible: Vec::new(),
+        }
     }
 }

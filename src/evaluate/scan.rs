@@ -1,6 +1,7 @@
 //! What each change of one unit does to a row's probability.
 
-use crate::machine::{Adjacency, conditional_means, state_log_weights};
+use crate::exact::FeasibleSum;
+use crate::machine::{Adjacency, Factor, conditional_means, real, state_log_weights};
 use crate::table::Cells;
 use crate::{Error, Machine, Observer, Result, States, Table, UNKNOWN, exact};
 use itertools::Itertools;
@@ -17,7 +18,7 @@ pub struct Mutation {
     pub from: u8,
     /// Its state in the mutant.
     pub to: u8,
-    /// The mutant's log probability less the row's, in nats.
+    /// The mutant's log probability less the row's, in nats; −∞ if it is not feasible.
     pub change: f64,
 }
 
@@ -37,8 +38,14 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
         let others = (0..machine.units()[unit].state_count() as u8).filter(|&to| to != from);
         mutations.extend(others.map(|to| Mutation { unit, from, to, change: 0.0 }));
     }
+    let infeasible =
+        || Error::invalid(format!("the row {}; give a feasible one", machine.fault_of(&state)));
     if let Some(links) = links_to_free_units(machine, &state) {
+        if machine.broken(&state).next().is_some() {
+            return Err(infeasible());
+        }
         by_fields(machine, &state, &links, &mut mutations);
+        add_factors(machine, &state, &mut mutations);
         return Ok(mutations);
     }
 
@@ -53,15 +60,21 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
     }
     let count = mutations.len() as f64;
     let limit = exact::CHEAP * 8.0 / (count + 1.0);
-    let plan = exact::Plan::new(graph, &state, limit).ok_or_else(too_linked)?;
-    let own = plan.log_z(machine, &state, observer)?;
+    let plan = machine.factors().is_empty().then(|| exact::Plan::new(graph, &state, limit));
+    let plan = plan.map(|plan| plan.ok_or_else(too_linked)).transpose()?;
+    let log_sum = |row: &[u8], observer: &dyn Observer| match &plan {
+        Some(plan) => plan.log_z(machine, row, observer),
+        None => Ok(FeasibleSum::new(machine, row, limit, observer)?.ok_or_else(too_linked)?.log_z),
+    };
+    let own =
+        Some(log_sum(&state, observer)?).filter(|own| own.is_finite()).ok_or_else(infeasible)?;
     for (place, mutation) in mutations.iter_mut().enumerate() {
         if observer.stops("summing mutants", place as f64 / count, None) {
             return Err(Error::Interrupted);
         }
         let mut mutant = state.clone();
         mutant[mutation.unit] = mutation.to;
-        mutation.change = plan.log_z(machine, &mutant, &crate::Silent)? - own;
+        mutation.change = log_sum(&mutant, &crate::Silent)? - own;
     }
     Ok(mutations)
 }
@@ -72,6 +85,7 @@ fn links_to_free_units(machine: &Machine, state: &[u8]) -> Option<Adjacency<f64>
     let graph = machine.graph();
     let is_free = |slot: u32| state[graph.unit_of(slot)] == UNKNOWN;
     let mut apart = !graph.clauses().iter().flatten().any(|literal| is_free(literal.unit));
+    apart &= !machine.factors().iter().flat_map(Factor::members).any(|member| is_free(member.0));
     graph.for_each_term(|_, slots| {
         let free = slots.iter().filter(|&&slot| is_free(slot)).count();
         apart &= free == 0 || (free == 1 && slots.len() <= 2);
@@ -109,6 +123,29 @@ fn by_fields(machine: &Machine, state: &[u8], links: &Adjacency<f64>, mutations:
         for free in touched.into_iter().sorted().dedup() {
             *change += conditional_means(&mut moved[graph.slots(free)]) - log_sums[free];
             moved[graph.slots(free)].copy_from_slice(&fields[graph.slots(free)]);
+        }
+    }
+}
+
+/// Adds what each mutation changes in the factors, which have no free unit.
+fn add_factors(machine: &Machine, state: &[u8], mutations: &mut [Mutation]) {
+    let graph = machine.graph();
+    for factor in machine.factors() {
+        let sum = factor.sum(graph, state);
+        for members in factor.members().chunk_by(|a, b| graph.unit_of(a.0) == graph.unit_of(b.0)) {
+            let part = |cell: u8| {
+                let on = members.iter().find(|own| graph.state_of(own.0).unwrap_or(1) == cell);
+                on.map(|own| own.1).unwrap_or_default()
+            };
+            let unit = graph.unit_of(members[0].0);
+            let first = mutations.partition_point(|own| own.unit < unit);
+            for own in mutations[first..].iter_mut().take_while(|own| own.unit == unit) {
+                let moved = sum - part(own.from) + part(own.to);
+                own.change -= match factor.is_hard() && !factor.distance(moved).is_zero() {
+                    true => f64::INFINITY,
+                    false => real(factor.soft_cost(moved) - factor.soft_cost(sum)),
+                };
+            }
         }
     }
 }

@@ -59,8 +59,9 @@ pub fn wells(
     device: Device,
     observer: &dyn Observer,
 ) -> Result<Landscape> {
-    let machine = &*machine.penalised_for("a descent into wells")?;
     let (scaled, units) = (&*machine.at_temperature(None)?, machine.units());
+    // A descent from a feasible state does not climb a penalty, and so stays feasible.
+    let machine = &*machine.penalised_for("a descent into wells")?;
     let small = units.len() <= MOST_UNITS_DESCENDED && machine.graph().hidden().is_empty();
     let exact =
         small && units.iter().map(|unit| unit.state_count() as f64).product::<f64>() <= MOST_LISTED;
@@ -69,7 +70,11 @@ pub fn wells(
             .iter()
             .map(|unit| 0..unit.state_count() as u8)
             .multi_cartesian_product()
+            .filter(|state| scaled.broken(state).next().is_none())
             .collect_vec();
+        if states.is_empty() {
+            return Err(exact::infeasible(scaled, &exact::all_free(scaled.graph())));
+        }
         let logs = states.iter().map(|state| -scaled.energy(state)).collect_vec();
         (states.into_iter().zip(crate::statistics::relative_weights(&logs)).collect(), true)
     } else {
@@ -86,7 +91,8 @@ pub fn wells(
             device,
         };
         let samples = equilibrium::draw(scaled, demand, observer)?;
-        let starts = match small {
+        // A mean-field state need not be feasible.
+        let starts = match small || scaled.has_hard_factors() {
             true => samples
                 .states
                 .rows()

@@ -20,9 +20,11 @@
 
 mod categorical;
 mod curvature;
+mod diagram;
 mod elimination;
 mod enumeration;
 mod expansion;
+mod feasible;
 mod plan;
 mod rows;
 mod states;
@@ -31,6 +33,7 @@ mod sums;
 mod tests;
 mod walsh;
 
+pub(crate) use feasible::{FeasibleSum, infeasible};
 pub(crate) use plan::Plan;
 pub(crate) use rows::{GapGroups, full_row};
 pub use sums::Means;
@@ -66,13 +69,38 @@ pub(crate) fn too_large(graph: &Graph) -> Error {
     ))
 }
 
-/// Log Z and all means.
-pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
-    if !machine.factors().is_empty() {
-        return Err(machine.refusal("a sum of every term's mean", 0));
+/// The sum over a row's feasible completions: if it is within the `limit`, or at any cost that can be
+/// met if it was `asked` for. It is an error that there are none.
+pub(crate) fn feasible_sum<'a>(
+    machine: &'a Machine,
+    row: &'a [u8],
+    (asked, limit): (bool, f64),
+    observer: &dyn Observer,
+) -> Result<Option<FeasibleSum<'a>>> {
+    match FeasibleSum::new(machine, row, if asked { FEASIBLE } else { limit }, observer)? {
+        Some(sum) if sum.is_empty() => Err(infeasible(machine, row)),
+        None if asked => Err(Error::invalid(
+            "this machine has too many feasible states to sum; leave the method to be chosen automatically",
+        )),
+        sum => Ok(sum),
     }
+}
+
+/// Log Z and all means. Factors that are not clauses are refused.
+pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
     let free = all_free(machine.graph());
-    feasible_plan(machine.graph(), &free)?.means(machine, &free, observer)
+    if machine.factors().is_empty() {
+        return feasible_plan(machine.graph(), &free)?.means(machine, &free, observer);
+    }
+    let penalised = machine.with_factors_as_clauses(feasible::prohibitive_cost(machine))?;
+    let penalised =
+        penalised.map_err(|other| machine.refusal("a sum of every term's mean", other))?;
+    let found = means(&penalised, observer)?;
+    if feasible::has_feasible(machine, found.log_z) {
+        Ok(found)
+    } else {
+        Err(infeasible(machine, &free))
+    }
 }
 
 impl Enumeration {

@@ -29,7 +29,12 @@ fn entropy(mean: f64) -> f64 {
 
 impl MeanField {
     /// Follows `dm/dt = tanh(a) − m` from some activities, in steps that never raise the free energy.
+    ///
+    /// With factors other than soft clauses it takes no step, and gives an infinite free energy.
     pub fn settle(machine: &Machine, mut means: Vec<f64>) -> Self {
+        let Some(machine) = machine.lowered().ok().filter(|own| own.factors().is_empty()) else {
+            return Self { means, free_energy: f64::INFINITY, settled: false, steps: 0 };
+        };
         let at = |means: &[f64]| {
             let (energy, fields) = machine.mean_fields(means);
             (energy - means.iter().map(|&mean| entropy(mean)).sum::<f64>(), fields)

@@ -71,6 +71,7 @@ use train::{Learner, LineSearch};
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn fit(table: &Table, settings: &Settings, observer: &dyn Observer) -> Result<Fit> {
+    let settings = &*settings.lowered()?;
     settings.check(table)?;
     settings.device.check()?;
     settings.check_memory(&*settings.graph(table)?, table)?;

@@ -34,6 +34,7 @@ impl Online {
     /// Begins with the machine, pace and seed that the settings give, as if `steps` had been taken.
     /// The first batch sets the biases of a new machine, but is not yet learned from.
     pub fn new(first: &Table, settings: &Settings, steps: usize) -> Result<Self> {
+        let settings = &*settings.lowered()?;
         settings.check(first)?;
         settings.device.check()?;
         if first.columns().iter().any(|unit| unit.is_categorical()) {

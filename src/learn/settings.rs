@@ -2,6 +2,7 @@
 
 use crate::machine::{Checkpoint, Graph, Method, Selection};
 use crate::{Device, Error, Machine, Result, Table, Temperature};
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -87,6 +88,14 @@ impl Settings {
             Some(Checkpoint { in_last_stage: false, spent: 0.0 }) => self,
             _ => Self { from: Some(checkpoint), resume: true, ..self },
         }
+    }
+
+    /// The same with the short soft clauses of the machine to start from as terms, which are learned.
+    pub(super) fn lowered(&self) -> Result<Cow<'_, Self>> {
+        Ok(match self.from.as_ref().map(Machine::lowered).transpose()? {
+            Some(Cow::Owned(from)) => Cow::Owned(Self { from: Some(from), ..self.clone() }),
+            _ => Cow::Borrowed(self),
+        })
     }
 
     /// Roughly the bytes that learning a large graph takes, beside the data.

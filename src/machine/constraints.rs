@@ -1,8 +1,8 @@
 //! A machine's factors: which states are feasible, and what the soft ones cost.
 
 use super::factor::{decimal, real, too_large};
-use super::{Builder, Cost, Factor, Integer, Machine};
-use crate::{Error, Result};
+use super::{Builder, Cost, Factor, Integer, Literal, Machine};
+use crate::{Error, Result, UNKNOWN};
 use rust_decimal::Decimal;
 use std::borrow::Cow;
 
@@ -87,11 +87,63 @@ impl Machine {
     /// The machine without factors in which a hard clause has a [cost](super::Origin::hard_cost)
     /// that outweighs all soft ones, unless it has factors of other kinds.
     pub(crate) fn penalised(&self) -> Result<Option<Cow<'_, Self>>> {
-        if !self.factors.iter().all(|own| self.is_lowered(own, true)) {
-            return Ok(None);
+        self.penalised_at(self.outweighing_cost())
+    }
+
+    /// The same, with this cost for a hard clause.
+    pub(crate) fn penalised_at(&self, hard_cost: f64) -> Result<Option<Cow<'_, Self>>> {
+        let all_clauses = self.factors.iter().all(|own| self.is_lowered(own, true));
+        all_clauses.then(|| self.lowered_at(Some(hard_cost))).transpose()
+    }
+
+    pub(crate) fn outweighing_cost(&self) -> f64 {
+        1.0 + self.soft_energy_bound() + self.energy_bound()
+    }
+
+    /// No feasible state's energy is further from zero than this.
+    pub(crate) fn soft_energy_bound(&self) -> f64 {
+        self.energy_bound()
+            + self.factors.iter().filter_map(Factor::largest_cost).map(real).sum::<f64>()
+    }
+
+    pub(crate) fn has_hard_factors(&self) -> bool {
+        self.factors.iter().any(Factor::is_hard)
+    }
+
+    /// The same terms, for a caller that goes by their numbers, with every factor as one of the
+    /// graph's clauses. A factor that is no clause is an `Err`, by its number.
+    pub(crate) fn with_factors_as_clauses(
+        &self,
+        hard_cost: f64,
+    ) -> Result<std::result::Result<Self, usize>> {
+        if let Some(other) = self.factors.iter().position(|own| !self.is_lowered(own, true)) {
+            return Ok(Err(other));
         }
-        let soft = self.factors.iter().filter_map(Factor::largest_cost).map(real).sum::<f64>();
-        self.lowered_at(Some(1.0 + soft + 2.0 * self.energy_bound())).map(Some)
+        let added = self.factors.iter().map(|own| clause_of(own, hard_cost));
+        let (constant, added): (Vec<_>, Vec<_>) =
+            added.partition(|own| own.0.is_empty() || own.1 == 0.0);
+        let own = self.graph.clauses().iter().cloned().zip(self.clause_costs.iter().copied());
+        let offset = self.offset + constant.iter().map(|own| own.1).sum::<f64>();
+        let machine = Self { offset, factors: Default::default(), ..self.clone() };
+        machine.with_clauses(own.chain(added).collect()).map(Ok)
+    }
+
+    /// Why a row, whose cells may be [`UNKNOWN`], has no feasible completion.
+    pub(crate) fn fault_of(&self, row: &[u8]) -> String {
+        let is_doomed = |own: &Factor| {
+            let known = |slot: u32| match row[self.graph.unit_of(slot)] {
+                UNKNOWN => Ok(slot),
+                _ => Err(self.graph.is_on(slot, row)),
+            };
+            let rest = own.substituted(known);
+            let ([least, most], [lower, upper]) = (rest.range(), rest.bounds());
+            let nearest = lower.or(upper).unwrap_or(least).clamp(least, most);
+            own.is_hard() && !own.distance(nearest + own.sum(&self.graph, row)).is_zero()
+        };
+        match self.factors.iter().position(is_doomed) {
+            Some(factor) => format!("breaks {}", self.factor_name(factor)),
+            None => "leaves no way to keep all the constraints".into(),
+        }
     }
 
     /// The [penalised](Self::penalised) machine, for a job that takes no other factors than clauses.
@@ -148,19 +200,21 @@ impl Machine {
         let gain =
             self.energy_bound() + self.factors.iter().filter_map(reward).map(real).sum::<f64>();
         for factor in lowered {
-            let (literals, sum) = factor.as_clause().unwrap_or_default();
-            let is_broken = !factor.distance(sum).is_zero();
-            let cost = match factor.cost() {
-                Cost::Hard if is_broken => {
-                    origin.hard_cost = hard_cost.map(|cost| cost - gain);
-                    hard_cost.unwrap_or_default()
-                }
-                _ => real(factor.soft_cost(sum)),
-            };
+            let (literals, cost) = clause_of(factor, hard_cost.unwrap_or_default());
+            if factor.is_hard() && cost != 0.0 {
+                origin.hard_cost = Some(cost - gain);
+            }
             builder.add_clause(&literals, cost);
         }
         (origin.errors, origin.stability) = (None, None);
         let machine = builder.build()?.with_factors(kept.into_iter().cloned().collect())?;
         Ok(Cow::Owned(Self { origin, integers: self.integers.clone(), ..machine }))
     }
+}
+
+/// The literals and the cost of a factor that is a clause, or is always or never broken.
+fn clause_of(factor: &Factor, hard_cost: f64) -> (Vec<Literal>, f64) {
+    let (literals, sum) = factor.as_clause().unwrap_or_default();
+    let is_forbidden = factor.is_hard() && !factor.distance(sum).is_zero();
+    (literals, if is_forbidden { hard_cost } else { real(factor.soft_cost(sum)) })
 }

@@ -103,6 +103,11 @@ impl Factor {
         Self { name: Some(name.into()), ..self }
     }
 
+    /// The same at another cost.
+    pub(crate) fn costing(self, cost: Cost) -> Self {
+        Self { cost, ..self }
+    }
+
     /// Its slots in rising order, each with a coefficient that is not 0.
     pub fn members(&self) -> &[(u32, Decimal)] {
         &self.members

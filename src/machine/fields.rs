@@ -1,6 +1,6 @@
 //! Local fields, and mean-field energies and features, in which the units are independent.
 
-use super::{Block, Graph, Literal, Machine};
+use super::{Block, Cost, Graph, Literal, Machine, real};
 use crate::states::spin;
 use crate::vector::{add_multiple, dot, widest};
 use std::ops::Range;
@@ -43,7 +43,27 @@ impl Machine {
                 (cost / scale / 2.0).powi(2) * 0.5f64.powi(clause.len().min(20) as i32 - 1);
             clause.iter().for_each(|literal| squares[literal.unit as usize] += square);
         }
-        squares.iter().map(|square| scale * square.sqrt()).collect()
+        let mut fields: Vec<f64> = squares.iter().map(|square| scale * square.sqrt()).collect();
+        self.for_each_factor_field(|slot, field| fields[slot] = fields[slot].hypot(field));
+        fields
+    }
+
+    /// Visits each member of each soft factor, with the largest field that the factor can give it.
+    fn for_each_factor_field(&self, mut visit: impl FnMut(usize, f64)) {
+        for factor in self.factors().iter().filter(|own| !own.is_hard()) {
+            let [below, above] = factor.range().map(|sum| real(factor.distance(sum)));
+            for &(slot, coefficient) in factor.members() {
+                let change = match factor.cost() {
+                    Cost::Hard => 0.0,
+                    Cost::Once(weight) => real(weight),
+                    Cost::Linear(weight) => real(weight) * real(coefficient),
+                    Cost::Squared(weight) => {
+                        2.0 * real(weight) * real(coefficient) * below.max(above)
+                    }
+                };
+                visit(slot as usize, change.abs() / 2.0);
+            }
+        }
     }
 
     /// The largest local field: a bound, from the sum of each slot's absolute weights and costs.
@@ -55,11 +75,12 @@ impl Machine {
         for (clause, cost) in self.graph.clauses().iter().zip(&self.clause_costs) {
             clause.iter().for_each(|literal| bounds[literal.unit as usize] += cost.abs());
         }
+        self.for_each_factor_field(|slot, field| bounds[slot] += field);
         bounds.into_iter().fold(0.0, f64::max)
     }
 
     /// The mean energy and each slot's mean field, for independent units with these slot means. A
-    /// mean of 0 leaves out every term of that slot, except from its own field.
+    /// mean of 0 leaves out every term of that slot, except from its own field. Factors are left out.
     pub(crate) fn mean_fields(&self, means: &[f64]) -> (f64, Vec<f64>) {
         let (mut energy, mut fields) = self.term_fields(means);
         let mut later = Vec::new();

@@ -46,7 +46,7 @@ pub(crate) use pair_tables::PairTable;
 pub use preprocessing::{KeptColumns, Preprocessing};
 pub use rbm::Rbm;
 pub use rust_decimal::Decimal;
-pub(crate) use slots::{conditional_means, state_at, state_log_weights};
+pub(crate) use slots::{conditional_means, state_at, state_in, state_log_weights};
 pub use statement::LinearConstraint;
 pub use temperature::Temperature;
 pub use training::{
@@ -249,13 +249,14 @@ impl Machine {
         scaled.checked()?.with_factors(factors.collect::<Result<_>>()?)
     }
 
-    /// The machine that behaves at T = 1 as this one does at `temperature`, or else at its own.
+    /// The machine that behaves at T = 1 as this one does at `temperature`, or else at its own. It
+    /// is [lowered](Self::lowered), and may still have factors.
     pub(crate) fn at_temperature(&self, temperature: Option<Temperature>) -> Result<Cow<'_, Self>> {
         let value = temperature.unwrap_or(self.origin.temperature).value();
         if value == 0.0 {
             return Err(Error::invalid("this needs a temperature above 0"));
         }
-        let lowered = self.penalised_for("this job")?;
+        let lowered = self.lowered()?;
         if value == 1.0 && self.origin.temperature.value() == 1.0 {
             return Ok(lowered);
         }

@@ -69,8 +69,11 @@ impl Network {
     /// A node for each slot, and a link for each pair with a weight.
     ///
     /// In 0/1 coding, longer terms add to the pairs and biases within them. The error of such a sum
-    /// would need covariances, so it is unknown. Clauses are left out.
+    /// would need covariances, so it is unknown. Constraints, and soft factors that are not
+    /// clauses of one or two literals, are no links and are left out.
     pub fn of(machine: &Machine, coding: Coding) -> Self {
+        let lowered = machine.lowered();
+        let machine = lowered.as_deref().unwrap_or(machine);
         let (graph, origin) = (machine.graph(), &machine.origin);
         let error = |term: usize| machine.error(term).unwrap_or(f64::INFINITY);
         let recoded = |slot: u32| coding == Coding::Binary && graph.state_of(slot).is_none();

@@ -255,11 +255,16 @@ impl Program {
     /// The objective, and the number of hard rows that are broken.
     pub fn evaluate(&self, bits: &[u8]) -> (f64, usize) {
         let (fields, sums) = (self.fields(bits), self.sums(bits));
+        let rows = self.rows.iter().zip(&sums);
+        let broken = rows.filter(|&(row, &sum)| row.is_hard() && row.distance(sum) > 0).count();
+        (self.objective(bits, &fields, &sums), broken)
+    }
+
+    /// The objective, from a state's [`fields`](Self::fields) and [`sums`](Self::sums).
+    pub fn objective(&self, bits: &[u8], fields: &[f64], sums: &[i64]) -> f64 {
         let on = bits.iter().positions(|&bit| bit == 1);
         let terms: f64 = on.map(|at| 0.5 * (self.linear[at] + fields[at])).sum();
-        let rows = || self.rows.iter().zip(&sums);
-        let soft: f64 = rows().map(|(row, &sum)| row.soft_cost(sum)).sum();
-        let broken = rows().filter(|&(row, &sum)| row.is_hard() && row.distance(sum) > 0).count();
-        (self.offset + terms + soft, broken)
+        let soft: f64 = self.rows.iter().zip(sums).map(|(row, &sum)| row.soft_cost(sum)).sum();
+        self.offset + terms + soft
     }
 }

@@ -26,6 +26,7 @@ impl Rbm {
     /// The same energy, if the machine is restricted and binary, and has no factors. Absent links
     /// weigh zero.
     pub fn of(machine: &Machine) -> Option<Self> {
+        let machine = &*machine.lowered().ok()?;
         let graph = machine.graph();
         let (visible, hidden) = (graph.visible(), graph.hidden());
         let order = [&visible[..], &hidden].concat();

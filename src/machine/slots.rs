@@ -124,6 +124,14 @@ impl Graph {
     }
 }
 
+/// A unit's state, from the 0 or 1 of each of its slots.
+pub(crate) fn state_in(bits: &[u8]) -> u8 {
+    match *bits {
+        [bit] => bit,
+        _ => bits.iter().position(|&bit| bit == 1).unwrap_or(0) as u8,
+    }
+}
+
 /// `−E` of each state of a unit, up to a constant, given its slots' local fields.
 pub(crate) fn state_log_weights(fields: &[f64]) -> Vec<f64> {
     match *fields {

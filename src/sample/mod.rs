@@ -2,6 +2,7 @@
 //!
 //! A machine that is small, or nearly a tree, is drawn exactly. Otherwise chains start in every well
 //! that a search finds, and get cluster moves, jumps between wells or tempering as they need them.
+//! Every draw keeps the machine's hard factors.
 
 mod reconstruct;
 #[cfg(test)]
@@ -14,6 +15,9 @@ use crate::equilibrium::{self, Demand};
 use crate::run::Budget;
 use crate::{Device, Error, Machine, Observer, Result, Temperature};
 use std::borrow::Cow;
+
+/// At zero temperature energies are scaled up to this size, where rounding is 10⁻⁴ at most.
+const COLDEST: f64 = 5e10;
 
 /// What to draw.
 #[derive(Clone, Debug)]
@@ -56,11 +60,13 @@ impl Default for Settings {
 /// ```
 pub fn sample(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Samples> {
     let Settings { count, method, effort, seed, device, .. } = *settings;
-    let machine = &*machine.penalised_for("sampling")?;
     let clamps = &machine.row_with(&settings.clamps)?;
     let machine = match settings.temperature.unwrap_or(machine.origin.temperature).value() {
         // So cold that only ground states count, yet not so cold that rounding tells them apart.
-        0.0 => Cow::Owned(machine.scaled((1e-4 / machine.energy_rounding()).min(1e300))?),
+        0.0 => {
+            let lowered = machine.lowered()?;
+            Cow::Owned(lowered.scaled((COLDEST / lowered.soft_energy_bound()).min(1e300))?)
+        }
         _ => machine.at_temperature(settings.temperature)?,
     };
     if effort.is_nan() || effort <= 0.0 {

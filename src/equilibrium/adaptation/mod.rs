@@ -12,6 +12,7 @@ use super::observables::Observables;
 use super::sampler::Sampler;
 use super::wells::dispersed_starts;
 use crate::chains::{self, BATCH, ReferenceDistribution};
+use crate::machine::Component;
 use crate::run::Budget;
 use crate::statistics::largest;
 use crate::{Device, Machine, Observer, Result, States, seed};
@@ -43,6 +44,8 @@ pub(super) struct Adaptation<'a> {
     pub round: Round,
     /// The largest estimate of log Z by a survey, which is a stochastic lower bound.
     pub least_log_z: f64,
+    /// The wells that the chains knew before they were tempered.
+    pub wells: Vec<Component>,
     observer: &'a dyn Observer,
     observables: Observables<'a>,
     /// How many of a round's draws are kept.
@@ -67,7 +70,7 @@ impl<'a> Adaptation<'a> {
     ) -> Result<Self> {
         let mut random = seed::stream(seed, 0);
         // A large machine has fewer chains, since each says more and costs more.
-        let by_work = (4e6 / chains::sweep_work(machine.graph())).ceil() as usize;
+        let by_work = (4e6 / chains::sweep_work_of(machine)).ceil() as usize;
         let batches = (8192 / machine.units().len().max(1)).min(by_work).clamp(1, 4);
         let mut sampler = Sampler::new(machine, batches * BATCH, None, device, random.next_u64())?;
         let starts = dispersed_starts(machine, &*sampler.ladder.chains, &mut budget, &mut random)?;
@@ -81,6 +84,7 @@ impl<'a> Adaptation<'a> {
             observables: Observables::new(machine.graph(), &mut random),
             round: Round { draws, mixing: Mixing::UNSEEN, converged: false, spacing: 2 },
             least_log_z: f64::NEG_INFINITY,
+            wells: Vec::new(),
             thinning: 1,
             rests_on_wells: false,
             survey_due: 0.0,
@@ -168,7 +172,7 @@ impl<'a> Adaptation<'a> {
     /// Whether tempering is worth a try.
     pub fn may_temper(&self, share: f64) -> bool {
         // A first round of some twenty rungs, and a few more.
-        let work = 4000.0 * chains::sweep_work(self.sampler.machine.graph());
+        let work = 4000.0 * chains::sweep_work_of(self.sampler.machine);
         !self.round.converged
             && !self.budget.is_interrupted()
             && self.sampler.machine.biases().len() <= MOST_SLOTS

@@ -44,6 +44,15 @@ pub struct Ais {
     pub chains: usize,
 }
 
+impl Ais {
+    /// The estimate of Z times a number, whose log is known with this error.
+    pub(super) fn times(self, log: f64, error: f64) -> Self {
+        let [log_z, forward, reverse] =
+            [self.log_z, self.forward, self.reverse].map(|own| own + log);
+        Self { log_z, forward, reverse, error: self.error.hypot(error), ..self }
+    }
+}
+
 /// The steps and the runs are chosen as the estimate goes on, unless they are given.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
@@ -67,7 +76,7 @@ pub(super) fn estimate(
     observer: &dyn Observer,
 ) -> Result<Ais> {
     let runs = AisRuns::new(machine, route, settings.device);
-    let step_work = 1.4 * chains::sweep_work(machine.graph()) + 500.0;
+    let step_work = 1.4 * chains::sweep_work_of(machine) + 500.0;
     let mut random = seed::stream(settings.seed, 1);
     let mut path = path::first(settings.steps.unwrap_or(96), largest(&machine.typical_fields()));
     // Runs that cost little are made many, since few would misjudge their own spread.
@@ -77,13 +86,7 @@ pub(super) fn estimate(
     // From a well's part of Z to the whole.
     let (log_share, share_error) =
         route.region.as_ref().map_or((0.0, 0.0), |own| (own.share.ln(), own.error));
-    let whole = |ais: Ais| Ais {
-        log_z: ais.log_z - log_share,
-        forward: ais.forward - log_share,
-        reverse: ais.reverse - log_share,
-        error: ais.error.hypot(share_error),
-        ..ais
-    };
+    let whole = |ais: Ais| ais.times(-log_share, share_error);
     let mut pooled = LogWeights::default();
     loop {
         match runs.along(&path, count, settings.steps.is_none(), &mut random, observer) {

@@ -3,6 +3,7 @@
 
 mod chains;
 mod estimates;
+mod feasible;
 mod replicas;
 
 pub(crate) use chains::{ClampedChains, Start};
@@ -31,13 +32,23 @@ pub(crate) struct Assurance {
     pub unconverged: usize,
 }
 
-/// For each row, the log of the sum of `exp(−E)` over its free units.
+/// For each row, the log of the sum of `exp(−E)` over its free units; −∞ if it has no feasible
+/// completion.
 pub(crate) struct LogSums {
     pub sums: Vec<f64>,
     /// The largest of their standard errors.
     pub error: f64,
     /// Whether some are only lower bounds, with no error.
     pub bound: bool,
+}
+
+/// What is inferred of each row's cells.
+pub(crate) struct Marginals {
+    /// Row after row, the chance that each of some slots is 1.
+    pub chances: Vec<f32>,
+    /// Each row's likeliest completion, of all units, where its cells cannot be chosen one by one.
+    pub likeliest: Option<States>,
+    pub assurance: Assurance,
 }
 
 /// The distinct rows of a table, with grey levels drawn once.
@@ -79,6 +90,9 @@ impl<'a> Inference<'a> {
     /// Exact sums share about `work`. A few other rows each get AIS, and many only a bound.
     pub fn log_sums(&self, work: f64, budget: Budget, observer: &dyn Observer) -> Result<LogSums> {
         let Self { machine, seed, device, .. } = *self;
+        if !machine.factors().is_empty() {
+            return self.feasible_sums(work, budget, observer);
+        }
         let exactly =
             |plan: &Plan, row: &[u8]| Ok((plan.log_z(machine, row, &crate::Silent)?, 0.0));
         let mut bound = false;
@@ -102,20 +116,20 @@ impl<'a> Inference<'a> {
             };
             (0..rows.len()).into_par_iter().map(of_row).collect()
         })?;
+        Ok(self.sums_of_rows(&found, bound))
+    }
+
+    /// From each distinct row's sum and its error.
+    fn sums_of_rows(&self, found: &[(f64, f64)], bound: bool) -> LogSums {
         let error = found.iter().map(|&(_, error)| error).fold(0.0, f64::max);
-        Ok(LogSums {
-            sums: self.places.iter().map(|&place| found[place].0).collect(),
-            error,
-            bound,
-        })
+        LogSums { sums: self.places.iter().map(|&place| found[place].0).collect(), error, bound }
     }
 
     /// For each row, the chance that each of `slots` is 1.
-    pub fn marginals(
-        &self,
-        slots: &[usize],
-        observer: &dyn Observer,
-    ) -> Result<(Vec<f32>, Assurance)> {
+    pub fn marginals(&self, slots: &[usize], observer: &dyn Observer) -> Result<Marginals> {
+        if !self.machine.factors().is_empty() || !self.machine.integers().is_empty() {
+            return self.feasible_marginals(slots, observer);
+        }
         let exactly = |plan: &Plan, row: &[u8]| {
             let means = plan.means(self.machine, row, &crate::Silent)?.slots;
             let chance = |&slot: &usize| self.machine.graph().chance(slot, means[slot]) as f32;
@@ -128,12 +142,19 @@ impl<'a> Inference<'a> {
                     self.estimator(slots, 0, budget.part(1.0), observer).estimate(rows)?;
                 Ok(estimates.into_iter().map(|own| (own.marginals, Some(own.converged))).collect())
             })?;
-        let rates = self.places.iter().flat_map(|&place| &found[place].0).copied().collect();
-        Ok((rates, self.assurance(|place| found[place].1)))
+        let chances = self.places.iter().flat_map(|&place| &found[place].0).copied().collect();
+        Ok(Marginals {
+            chances,
+            likeliest: None,
+            assurance: self.assurance(|place| found[place].1),
+        })
     }
 
     /// So many tables of the visible units, each with every gap drawn afresh.
     pub fn draws(&self, count: usize, observer: &dyn Observer) -> Result<(Vec<States>, Assurance)> {
+        if !self.machine.factors().is_empty() {
+            return self.feasible_draws(count, observer);
+        }
         let (visible, mut repeats) =
             (self.machine.graph().visible(), vec![0usize; self.distinct.len()]);
         self.places.iter().for_each(|&place| repeats[place] += 1);

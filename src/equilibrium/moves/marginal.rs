@@ -28,6 +28,11 @@ impl Marginal {
         Ok(Self { chains, graph: graph.clone(), kept: kept.collect(), summed })
     }
 
+    /// Sums nothing out, for a machine whose factors may tie the units of a layer to each other.
+    pub fn keep_all(&mut self) {
+        (self.summed, self.kept) = (Vec::new(), (0..self.graph.units().len()).collect());
+    }
+
     pub fn graph(&self) -> &Graph {
         &self.graph
     }

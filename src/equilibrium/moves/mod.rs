@@ -46,7 +46,10 @@ pub(super) struct Moves<'a> {
 
 impl<'a> Moves<'a> {
     pub fn new(machine: &'a Machine, prototype: &dyn Chains, seed: u64) -> Result<Self> {
-        let marginal = Marginal::new(machine.graph(), prototype, seed)?;
+        let mut marginal = Marginal::new(machine.graph(), prototype, seed)?;
+        if !machine.factors().is_empty() {
+            marginal.keep_all();
+        }
         Ok(Self { machine, marginal, clusters: None, mixture: None, random: seed::stream(seed, 1) })
     }
 
@@ -62,9 +65,10 @@ impl<'a> Moves<'a> {
 
     /// The work of one move of one chain; infinite if the machine cannot have it.
     pub fn work(&self, kind: Move) -> f64 {
-        let sweep = chains::sweep_work(self.machine.graph()) / BATCH as f64;
+        let sweep = chains::sweep_work_of(self.machine) / BATCH as f64;
         let weighing = 2.0 * self.marginal.sweeps() * sweep;
         match kind {
+            Move::Clusters if !self.machine.factors().is_empty() => f64::INFINITY,
             Move::Clusters => Clusters::work(self.machine).unwrap_or(f64::INFINITY),
             Move::Symmetry => weighing + 3.0 * self.machine.units().len() as f64,
             Move::Jumps => weighing + 2.0 * self.mixture.as_ref().map_or(0.0, Mixture::work),

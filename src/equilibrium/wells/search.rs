@@ -32,7 +32,7 @@ pub(crate) fn dispersed_starts(
     let tries = if units.len() <= 4096 { 4 * count } else { count };
     let deepest = quench(prototype, tries, count.div_ceil(4), random.next_u64())?;
     let mut annealed = prototype.sibling(count.div_ceil(2), random.next_u64())?;
-    let work = |chains: usize| chains::sweep_work(machine.graph()) * chains.div_ceil(BATCH) as f64;
+    let work = |chains: usize| chains::sweep_work_of(machine) * chains.div_ceil(BATCH) as f64;
     let sweeps = (budget.work_left(1.0) / 8.0 / work(annealed.count()))
         .clamp(ANNEALING_SWEEPS.0, ANNEALING_SWEEPS.1);
     budget.spend(sweeps * work(annealed.count()) + (QUENCH.len() + 2) as f64 * work(tries));

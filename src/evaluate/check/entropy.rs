@@ -46,7 +46,11 @@ pub(super) fn of(
     observer: &dyn Observer,
 ) -> Result<Estimate> {
     let (graph, exact) = (machine.graph(), score.ais.is_none());
-    if exact && graph.hidden().is_empty() && graph.clauses().is_empty() {
+    if exact
+        && graph.hidden().is_empty()
+        && graph.clauses().is_empty()
+        && machine.factors().is_empty()
+    {
         let terms = exact::means(machine, observer)?.terms(machine);
         let value = score.log_z + machine.offset() - dot(machine.weights(), &terms);
         return Ok(Estimate { value, error: 0.0, bound: false });
@@ -72,7 +76,8 @@ pub(super) fn of(
         )?;
     let surprisals = sums.iter().map(|sum| score.log_z - sum).collect_vec();
     if listed {
-        let value = surprisals.iter().map(|surprisal| surprisal * (-surprisal).exp()).sum();
+        let possible = surprisals.iter().filter(|surprisal| surprisal.is_finite());
+        let value = possible.map(|surprisal| surprisal * (-surprisal).exp()).sum();
         return Ok(Estimate { value, error: 0.0, bound });
     }
     let independent = (surprisals.len() as f64).min(worth * samples.total_weight());

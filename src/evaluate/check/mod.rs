@@ -147,6 +147,16 @@ pub fn check(
     let budget = Budget::of_job(scoring.effort * ais::FULL_EFFORT / 0.7, observer).part(0.7);
     let score = super::score_within(machine, Some(data), &scoring, budget, observer)?;
     let likelihood = score.likelihood.as_ref().expect("data was given");
+    if let Some((row, fault)) =
+        likelihood.infeasible.first().filter(|_| likelihood.mean.is_infinite())
+    {
+        let advice = ", so the machine cannot have made it; `score` lists all such rows";
+        return Err(Error::invalid(crate::message![
+            format!("row {} of the data ", row + 1),
+            fault.clone(),
+            advice
+        ]));
+    }
     let counts = data.counts();
     let (independent_log_likelihood, independent_entropy) =
         entropy::independent(&counts, data.total_weight());

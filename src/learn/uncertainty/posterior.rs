@@ -69,6 +69,7 @@ pub fn posterior(
     count: usize,
     observer: &dyn Observer,
 ) -> Result<Posterior> {
+    let settings = &*settings.lowered()?;
     settings.check(table)?;
     if !(1e-6..1e6).contains(&prior) || table.is_distribution() || table.cells() == Cells::Grey {
         return Err(Error::invalid(
