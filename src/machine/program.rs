@@ -67,7 +67,7 @@ pub(crate) struct Program {
     pub occurrences: Adjacency<i64>,
     /// The runs of variables that are the binary digits of one integer, from the lowest up.
     pub integers: Vec<Range<usize>>,
-    /// Whether no row's numbers were rounded.
+    /// Whether its rows are the machine's own: none was rounded or hardened.
     pub is_exact: bool,
 }
 
@@ -191,10 +191,11 @@ impl Program {
         let is_penalty = |row: &Row| matches!(row.cost, RowCost::Squared(weight) if weight > 0.0);
         let harden =
             |&row: &Row| if is_penalty(&row) { Row { cost: RowCost::Hard, ..row } } else { row };
-        self.rows
-            .iter()
-            .any(is_penalty)
-            .then(|| Self { rows: self.rows.iter().map(harden).collect(), ..self.clone() })
+        self.rows.iter().any(is_penalty).then(|| Self {
+            rows: self.rows.iter().map(harden).collect(),
+            is_exact: false,
+            ..self.clone()
+        })
     }
 
     /// How far rounding can move a good state's objective, and whether that is too little to matter.

@@ -16,6 +16,7 @@ mod tabu_search;
 mod tests;
 mod thermostat;
 mod tour;
+mod weighting;
 
 pub(super) use branch_and_bound::BranchAndBound;
 pub(super) use greedy_descent::GreedyDescent;
@@ -126,7 +127,7 @@ pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
             .extend(ColouringTabu::new(program, &groups).map(|own| Entrant::copying(program, own))),
     }
     all.extend(Multilevel::new(program).map(|own| Entrant::copying(program, own)));
-    //WEIGHTING
+    all.extend(weighting::entrants(program));
     all.push(Entrant::copying(program, SwapAnnealing::new(program)));
     all
 }
