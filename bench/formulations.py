@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from numpy.typing import NDArray
 from programs import Program, Whole
 
 # For each job, the machine and the duration of each of its operations.
@@ -115,7 +116,7 @@ def job_shop(jobs: Jobs, makespan: int, pairwise: bool = False) -> Program:
                 program.require([after[1:], before[1:]], ">=", 0, [delays[1:], -delays[1:]])
         head = 0
         for starts, (machine, duration) in zip(x, job, strict=True):
-            for delay, moment in itertools.product(delays, range(duration)):
+            for delay, moment in np.ndindex(len(delays), duration):
                 busy.setdefault((machine, head + delay + moment), []).append(starts[delay])
             head += duration
     for running in busy.values():
@@ -135,13 +136,13 @@ def generalised_assignment(costs: Whole, sizes: Whole, capacities: Whole) -> Pro
     return program
 
 
-def set_cover(costs: Whole, members: Whole, exactly: bool = False) -> Program:
+def set_cover(costs: Whole, members: NDArray[np.bool_], exactly: bool = False) -> Program:
     """Each row of `members` marks the sets that hold one element."""
     program = Program()
     x = program.variables("x", len(costs))
     program.add(costs, x)
     for row in members:
-        program.require(x[row > 0], "=" if exactly else ">=", 1)
+        program.require(x[row], "=" if exactly else ">=", 1)
     return program
 
 
@@ -151,8 +152,8 @@ def facility_location(opening: Whole, serving: Whole) -> Program:
     program.add(opening, opened)
     program.add(serving, x)
     program.one_of_each(x)
-    for (_, site), serves in np.ndenumerate(x):
-        program.require([serves, opened[site]], "<=", 0, [1, -1])
+    for client, site in np.ndindex(x.shape):
+        program.require([x[client, site], opened[site]], "<=", 0, [1, -1])
     return program
 
 

@@ -16,7 +16,7 @@ class Result(NamedTuple):
     proved: bool
 
 
-class Clock(cp_model.CpSolverSolutionCallback):
+class Clock(cp_model.CpSolverSolutionCallback):  # type: ignore[misc]
     seconds = 0.0
 
     def on_solution_callback(self) -> None:
@@ -84,7 +84,7 @@ def optimum(model: cp_model.CpModel) -> int:
     solver = one_worker()
     if solver.solve(model) != cp_model.OPTIMAL:
         raise SystemExit("CP-SAT did not prove an optimum")
-    return round(solver.objective_value)
+    return int(round(solver.objective_value))
 
 
 def shortest_tour(distances: Whole) -> int:

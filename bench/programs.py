@@ -129,7 +129,7 @@ class Program:
     def penalised(self, penalty: int) -> "Program":
         """The textbook QUBO of a binary program, to be minimised, with its slack bits last."""
         qubo = Program(False, self.sign * self.offset, [*self.names], [*self.bounds])
-        qubo.blocks = [block * [[1], [1], [self.sign]] for block in self.blocks]
+        qubo.blocks = [np.vstack([block[:2], self.sign * block[2]]) for block in self.blocks]
         conflicts = []
         for k, (which, sizes, relation, bound) in enumerate(self.constraints):
             if (relation, bound, set(sizes)) == ("<=", 1, {1}):

@@ -187,7 +187,7 @@ class Machine(Commands):
         return self.show().summary
 
     def _repr_html_(self) -> str | None:
-        if sum(self._native.sizes()) > _LARGEST_DRAWN:
+        if sum(self._plain.sizes()) > _LARGEST_DRAWN:
             return None
         # In a frame, the report's styles and the notebook's leave each other alone.
         return (

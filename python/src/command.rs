@@ -1,9 +1,9 @@
 //! The commands, called with keywords or run on a command line.
 
 use crate::arrays::{Array, Spellings, spellings};
+use crate::constraints::Number;
 use crate::keywords::FromKeywords;
 use crate::machine::Machine;
-use crate::model::Number;
 use crate::spelling::spell;
 use crate::work::{Display, lock, stoppable};
 use heatbath::api::{self, DataResult, Host, NumberTable, Outcome, ResultTable, StateTable};

@@ -3,6 +3,7 @@
 mod arrays;
 mod chains;
 mod command;
+mod constraints;
 mod data;
 mod keywords;
 mod machine;

@@ -1,7 +1,7 @@
 //! A machine: made from terms, and read back as arrays.
 
 use crate::arrays::{self, Array, Spellings};
-use crate::model::{self, Listed};
+use crate::constraints::{self, Listed};
 use crate::work::{guarded, whole};
 use heatbath::api::Host;
 use heatbath::formats::{self, Loaded};
@@ -105,11 +105,11 @@ impl Machine {
     }
 
     fn constraints(&self) -> Vec<Listed> {
-        self.0.machine.constraints().map(model::listed).collect()
+        self.0.machine.constraints().map(constraints::listed).collect()
     }
 
     fn with_constraints(&self, py: Python, added: Vec<Listed>) -> PyResult<Self> {
-        let added: Vec<_> = added.into_iter().map(model::stated).collect::<PyResult<_>>()?;
+        let added: Vec<_> = added.into_iter().map(constraints::stated).collect::<PyResult<_>>()?;
         guarded(py, || self.0.machine.with_constraints(&added).map(Self::from))
     }
 
