@@ -33,6 +33,7 @@ pub(super) fn method(machine: &Machine, coding: Coding) -> String {
 fn model(machine: &Machine, coding: Coding) -> String {
     let (graph, hidden) = (machine.graph(), machine.graph().hidden().len());
     let kind = match (hidden, graph.is_pairwise(), graph.is_binary()) {
+        _ if !machine.factors().is_empty() => "a Boltzmann machine with constraints",
         _ if graph.is_restricted() => "a restricted Boltzmann machine",
         (0, true, _) if machine.couplings().is_empty() => "one of independent units",
         (0, true, true) => "a fully visible pairwise Boltzmann machine (an Ising model)",
@@ -49,9 +50,15 @@ fn model(machine: &Machine, coding: Coding) -> String {
     if !graph.clauses().is_empty() {
         terms += ", less the cost of each clause that x breaks";
     }
+    if machine.factors().iter().any(|factor| !factor.is_hard()) {
+        terms += ", less the cost of each soft constraint that x breaks";
+    }
     if machine.origin.temperature.value() != 1.0 {
         terms +=
             &format!(", over the temperature {}", rounded(machine.origin.temperature.value(), 3));
+    }
+    if machine.factors().iter().any(|factor| factor.is_hard()) {
+        terms += "; a state that breaks a hard constraint has no probability";
     }
     if graph.units().iter().any(|unit| !unit.is_categorical()) {
         terms += &format!("; binary units are coded {}", coding.values());
