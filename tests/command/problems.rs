@@ -86,6 +86,8 @@ fn samples_and_scored_rows_have_an_integer_in_one_column() {
     let folder = Folder::with(&[
         ("m.lp", model),
         ("named.csv", "id;a;n\nfirst;1;-2\nsecond;0;2.0\nthird;1;\n"),
+        ("loose.csv", "A;N\n1;-2\n0;2,0\n1;\n"),
+        ("pandas.csv", ",0,1\n0,-2,1\n1,2,0\n2,,1\n"),
         ("bare.csv", "-2,1\n2,0\n?,1\n"),
         ("beyond.csv", "n,a\n0,0\n\n3,1\n"),
     ]);
@@ -98,7 +100,7 @@ fn samples_and_scored_rows_have_an_integer_in_one_column() {
     let sum =
         |energies: &[i32]| energies.iter().map(|&own| f64::from(-own).exp()).sum::<f64>().ln();
     let log_z = sum(&[-2, -1, 0, 1, 2, 0, 1, 2, 3]);
-    for file in ["named.csv", "bare.csv"] {
+    for file in ["named.csv", "loose.csv", "pandas.csv", "bare.csv"] {
         let mean = (sum(&[0]) + sum(&[2]) + sum(&[0, 1, 2, 3])) / 3.0 - log_z;
         assert_near(&folder.json(&format!("score m.lp {file}"))["log_likelihood"], mean, 1e-6);
     }

@@ -4,16 +4,15 @@ use super::cell::{push_line, text_of};
 use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::input::InputFile;
-use crate::formats::tables::value::Value;
+use crate::formats::tables::selection::NameIndex;
+use crate::formats::tables::value::{Value, is_numbering};
 use crate::formats::tables::{TableReader, append_cells};
-use crate::machine::VariableUnits::{Digits, Single};
+use crate::machine::VariableUnits::{self, Digits, Single};
 use crate::{Machine, Result};
 use csv::ByteRecord;
 use itertools::Itertools;
-use std::collections::HashMap;
 
-/// The rows as CSV, and its layout. Nothing unless the columns have the names of some variables, or
-/// are as many as the visible ones.
+/// The rows as CSV, and its layout. Nothing if no column is a variable's.
 pub(super) fn expand(
     input: &InputFile,
     layout: &TextLayout,
@@ -23,23 +22,16 @@ pub(super) fn expand(
     let (units, mut record) = (machine.units(), ByteRecord::new());
     let mut records = Records::open(input, layout, reader.options.transpose)?;
     let mut next = records.next(&mut record)?;
-    let variables = machine.visible_variables().collect_vec();
-    let by_name: HashMap<_, _> = variables.iter().map(|&own| (own.name(units), own)).collect();
-    let named = record.iter().map(|cell| by_name.get(&*text_of(cell)).copied()).collect_vec();
-    let is_word = |cell| Value::of(&text_of(cell)).is_word();
-    let has_header = layout.given_header.unwrap_or_else(|| {
-        let names_one = record.iter().zip(&named).any(|(cell, own)| own.is_some() && is_word(cell));
-        names_one || variables.iter().map(|own| own.name(units)).eq(record.iter().map(text_of))
-    });
-    let columns = match has_header {
-        true if named.iter().any(Option::is_some) => named,
-        _ if record.len() == variables.len() => variables.into_iter().map(Some).collect(),
-        _ => return Ok(None),
-    };
+    let first = record.iter().map(text_of).collect_vec();
+    let first = first.iter().map(|cell| &**cell).collect_vec();
+    let Some((columns, has_header)) = columns(&first, layout, machine) else { return Ok(None) };
     let (mut csv, mut lines, mut width) = (Vec::new(), 0, 0);
     while let Some(line) = next {
         let mut cells = Vec::new();
         for (text, column) in record.iter().map(text_of).zip(&columns) {
+            let is_number = || Value::in_locale(&text, true).number().is_some();
+            let has_comma = layout.has_decimal_comma() && is_number();
+            let text = if has_comma { text.replace(',', ".").into() } else { text };
             match *column {
                 Some(Digits(integer)) if has_header && lines == 0 => {
                     cells.extend(integer.digits().map(|unit| (&units[unit as usize].name).into()));
@@ -64,4 +56,39 @@ pub(super) fn expand(
         next = records.next(&mut record)?;
     }
     Ok(Some((input.rewritten(csv), TextLayout::csv(width, has_header))))
+}
+
+/// Each column's variable, by name or else by position, and whether the `first` record is a header.
+fn columns<'a>(
+    first: &[&str],
+    layout: &TextLayout,
+    machine: &'a Machine,
+) -> Option<(Vec<Option<VariableUnits<'a>>>, bool)> {
+    let (units, variables) = (machine.units(), machine.visible_variables().collect_vec());
+    let names = variables.iter().map(|own| own.name(units)).collect_vec();
+    let (in_file, in_machine) = (NameIndex::new(first), NameIndex::new(&names));
+    let named = |(place, name): (usize, &&str)| match *in_machine.find(name) {
+        [own] if in_file.find(names[own]).contains(&place) => Some(variables[own]),
+        _ => None,
+    };
+    let named = first.iter().enumerate().map(named).collect_vec();
+
+    // pandas numbers its columns, and leaves a corner empty above its index.
+    let written = &first[..layout.least_width.min(first.len())];
+    let has_index = written.len() == names.len() + 1 && written[0].is_empty();
+    let cells = &written[usize::from(has_index)..];
+    let is_stray = |(cell, own): (&&str, &VariableUnits)| match *own {
+        Single(unit) => units[unit].spelling.state_of(cell).is_none(),
+        Digits(integer) => integer.digit_words(cell).is_err(),
+    };
+    let is_numbered = is_numbering(cells.iter().copied())
+        && (has_index || cells.iter().zip(&variables).any(is_stray));
+    let is_name = |(cell, own): (&&str, &Option<_>)| own.is_some() && Value::of(cell).is_word();
+    let is_named = first.iter().zip(&named).any(is_name) || cells == names;
+    let has_header = layout.given_header.unwrap_or(is_named || is_numbered);
+    if has_header && named.iter().any(Option::is_some) && (is_named || !is_numbered) {
+        return Some((named, true));
+    }
+    let in_order = has_index.then_some(None).into_iter().chain(variables.into_iter().map(Some));
+    (cells.len() == names.len()).then(|| (in_order.collect(), has_header))
 }
