@@ -150,6 +150,8 @@ class Score(Result):
     training_rows: bool | None = None
     bound: bool | None = None
     rows: int | None = None
+    infeasible_rows: list[int] | None = None
+    """Those, from 1, that no feasible state agrees with. They leave no `log_likelihood`."""
     log_probabilities: Floats | None = None
     """One for each row."""
 

@@ -45,7 +45,8 @@ def test_energies_are_the_objective_and_infinite_where_infeasible(mixed):
     draws = mixed.sample(200, seed=1)
     assert draws.names == ["a", "n", "b"] and np.isfinite(mixed.energy(draws)).all()
     log_z = np.logaddexp.reduce(np.negative(wanted))
-    scored = mixed.score(np.asarray(draws)).log_probabilities
+    with pytest.warns(heatbath.HeatbathWarning, match="by position"):
+        scored = mixed.score(np.asarray(draws)).log_probabilities
     assert scored == pytest.approx(-mixed.energy(draws) - log_z)
 
 

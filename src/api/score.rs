@@ -69,7 +69,13 @@ pub fn score(request: &ScoreRequest, host: &dyn Host) -> Result<Outcome<ScoreRes
         if !score.converged() {
             call.fail_check(doubt(&score, sweeps.is_some()));
         }
-        if let Some(Likelihood { rows, .. }) = &score.likelihood {
+        if let Some(Likelihood { rows, infeasible, .. }) = &score.likelihood {
+            if let Some((row, cause)) = infeasible.first() {
+                let count = format!("{} of {}", infeasible.len(), counted(rows.len(), "row"));
+                let fault =
+                    format!("the machine gives no probability to {count}; row {} ", row + 1);
+                call.warn(message![fault, cause.clone()]);
+            }
             let header = ["log_probability".into()];
             call.write(output, |path| formats::write_numbers(path, &header, rows))?;
         }
@@ -117,12 +123,10 @@ impl Summarise for ScoreResult {
         if self.ais.is_some() || self.likelihood.as_ref().is_some_and(|own| own.sum_error > 0.0) {
             summary.line("estimate", if self.converged() { "converged" } else { "NOT converged" });
         }
-        let Some(Likelihood { mean, row_error, sum_error, bound, training_rows, ref rows, .. }) =
-            self.likelihood
-        else {
-            return;
-        };
-        let (rows, error) = (rows.len(), error.hypot(sum_error));
+        let Some(likelihood) = &self.likelihood else { return };
+        let Likelihood { mean, row_error, sum_error, bound, training_rows, .. } = *likelihood;
+        let infeasible: Vec<_> = likelihood.infeasible.iter().map(|(row, _)| row + 1).collect();
+        let (rows, error) = (likelihood.rows.len(), error.hypot(sum_error));
         summary.extend(json!({
             "log_likelihood": mean,
             "log_likelihood_error": error,
@@ -130,7 +134,12 @@ impl Summarise for ScoreResult {
             "bound": bound,
             "rows": rows,
             "training_rows": training_rows,
+            "infeasible_rows": infeasible,
         }));
+        if mean == f64::NEG_INFINITY {
+            summary.line("log-likelihood", "-inf");
+            return summary.line("rows", format!("{rows}, {} NOT feasible", infeasible.len()));
+        }
         let doubt = " (a lower bound: the hidden and missing units are too many to sum)";
         let doubt = if bound { doubt } else { "" };
         summary.line(

@@ -89,6 +89,7 @@ fn samples_and_scored_rows_have_an_integer_in_one_column() {
         ("loose.csv", "A;N\n1;-2\n0;2,0\n1;\n"),
         ("pandas.csv", ",0,1\n0,-2,1\n1,2,0\n2,,1\n"),
         ("bare.csv", "-2,1\n2,0\n?,1\n"),
+        ("broken.csv", "n,a\n0,0\n2,1\n"),
         ("beyond.csv", "n,a\n0,0\n\n3,1\n"),
     ]);
     folder.json("sample m.lp -n 2000 -o draws.csv");
@@ -104,6 +105,10 @@ fn samples_and_scored_rows_have_an_integer_in_one_column() {
         let mean = (sum(&[0]) + sum(&[2]) + sum(&[0, 1, 2, 3])) / 3.0 - log_z;
         assert_near(&folder.json(&format!("score m.lp {file}"))["log_likelihood"], mean, 1e-6);
     }
+    let broken = folder.json("score m.lp broken.csv -o rows.csv");
+    assert!(broken["log_likelihood"].is_null() && folder.read("rows.csv").ends_with("\n-inf\n"));
+    assert_eq!(broken["infeasible_rows"], json!([2]));
+    assert!(broken["warnings"][0].as_str().unwrap().ends_with("row 2 breaks constraint \"c\""));
     let message = refusal(&folder, "score m.lp beyond.csv");
     assert!(message.contains("line 4") && message.contains("from -2 to 2"), "{message}");
     assert!(refusal(&folder, "fill m.lp named.csv -o out.csv").contains("the integer \"n\""));
