@@ -10,9 +10,9 @@ use heatbath::{Machine, States};
 use libfuzzer_sys::{Corpus, fuzz_target};
 use std::path::PathBuf;
 
-const EXTENSIONS: [&str; 19] = [
+const EXTENSIONS: [&str; 20] = [
     "txt", "csv", "gset", "sparse", "bqp", "qubo", "coo", "cnf", "wcnf", "json", "npy", "dat",
-    "lp", "mps", "opb", "qplib", "mtx", "edgelist", "qh",
+    "lp", "mps", "opb", "qplib", "mtx", "edgelist", "qh", "graph",
 ];
 
 /// What takes a file to the readers of DIMACS graphs and of dimod's binary files.

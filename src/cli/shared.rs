@@ -14,7 +14,7 @@ use std::time::Duration;
 options! {
     #[command(next_help_heading = "Reading a problem")]
     ProblemArgs => ProblemOptions {
-        /// The file's format, where it cannot be told: lp, mps, opb, qplib, dimacs, mtx, edgelist, gset,
+        /// The file's format, where it cannot be told: lp, mps, opb, qplib, dimacs, metis, mtx, edgelist, gset,
         /// orlib, biqmac, mqlib, qubist, qubo, coo, dimod, matrix, cnf, wcnf, adabmdca or bmdca
         #[arg(long, value_name = "NAME")]
         format: Option<Format>,

@@ -129,6 +129,7 @@ fn every_format_and_dialect_states_the_same_problem() {
         (LP, Format::Lp),
         (by_hand, Format::Lp),
         (&slack, Format::Lp),
+        (&LP.replace("x * y", "x y").replace("Bounds", " idle: = +0\nBounds"), Format::Lp),
         (&pyomo.replace("n free", "-1 <= n"), Format::Lp),
         (MPS, Format::Mps),
         (&full, Format::Mps),

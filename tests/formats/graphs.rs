@@ -49,6 +49,9 @@ pub const WEIGHTED: [(&str, &str); 12] = [
 #[test]
 fn a_graph_is_cut_however_it_is_saved() {
     let unweighted = [
+        ("g.graph", "% METIS\n4 4\n2 3\n1 3\n1 2 4\n3\n"),
+        ("g.graph", "4 4 011\n9 2 1 3 1\n9 1 1 3 1\n9 1 1 2 1 4 1\n9 3 1\n"),
+        ("g.graph", "4 4\n1 2 1\n1 3 1\n2 3 1\n3 4 1\n"),
         ("g.col", "p edge 4 8\ne 1 2\ne 1 3\ne 2 3\ne 3 4\n"),
         ("g.col", "p col 4 6\ne 1 2\ne 2 1\ne 1 3\ne 2 3\ne 3 4\ne 4 4\n"),
         ("g.txt", "4 4\n1 2\n1 3\n2 3\n3 4\n"),
@@ -80,6 +83,14 @@ fn a_graph_is_cut_however_it_is_saved() {
         names(&machine_in("g", WEIGHTED[10].1).unwrap()),
         ["New York", "Rome", "Oslo", "Los Angeles"]
     );
+}
+
+#[test]
+fn a_metis_ring_is_no_list_of_edges_and_a_blank_line_is_a_node() {
+    let ring = machine_in("g.txt", "4 4\n1 2\n2 3\n3 4\n4 1\n").unwrap();
+    assert_eq!(machine_in("g.graph", "4 4\n2 4\n1 3\n2 4\n1 3\n").unwrap(), ring);
+    let lone = machine_in("g.gset", "3 1\n1 3\n").unwrap();
+    assert_eq!(machine_in("g.graph", "3 1\n3\n\n1\n").unwrap(), lone);
 }
 
 #[test]
@@ -124,6 +135,8 @@ fn doubtful_and_malformed_graphs() {
         ("g.edgelist", "a b 1\nb c\n", &["line 2", "two nodes"]),
         ("g", "p edge 3 3\ne 1 2\ne 2 3\n", &["promises 3", "only 2"]),
         ("g", "p edge 3 1\ne 1 4\n", &["line 2", "1 to 3"]),
+        ("g.graph", "4 4\n2 3\n1 3\n1 2 4\n", &["promises 4", "only 3"]),
+        ("g.graph", "3 2\n2\n1 4\n2\n", &["line 3", "1 to 3"]),
         ("g.mtx", "2 3 1\n1 2 1\n", &["line 1", "square"]),
         ("g", "%%MatrixMarket matrix coordinate complex general\n1 1 0\n", &["line 1", "complex"]),
     ] {

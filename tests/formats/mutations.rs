@@ -78,6 +78,7 @@ fn sound_files() -> Vec<(&'static str, Vec<u8>)> {
         ("o.txt", "2\n2 1\n1 2 5\n2 2\n1 1 1\n1 2 -1\n"),
         ("q.csv", "A title\n,a,b\na,1,-2\nb,0,3\n"),
         ("q.txt", "4\n1 -2 0 1\n0 3 0 0\n0 0 1 1\n0 0 0 -1\n"),
+        ("g.graph", "3 2 1\n2 5\n1 5 3 1\n2 1\n"),
         ("p.lp", constrained::LP),
         ("p.mps", constrained::MPS),
         ("p.opb", constrained::OPB),

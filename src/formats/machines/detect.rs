@@ -57,6 +57,7 @@ pub(super) fn text(input: &InputFile, text: &str, vartype: Option<Vartype>) -> R
         (Format::Mps, |_, text| mps::is_in(text)),
         (Format::Opb, opb::is_in),
         (Format::Qplib, qplib::is_in),
+        (Format::Metis, graphs::metis::is_in),
     ] {
         if is_in(input, text) {
             return Ok(format);
@@ -65,36 +66,31 @@ pub(super) fn text(input: &InputFile, text: &str, vartype: Option<Vartype>) -> R
     if potts::is_in(&lines) {
         return Ok(Format::AdabmDca);
     }
-    let (declared, mut start) = (coo::declared(input, text)?, Lines::new(input, text, false));
-    let evidence = start.advance().then(|| edge_list::evidence(&start)).flatten();
-    if evidence == Some(Evidence::Graph) || evidence.is_some() && declared.or(vartype).is_some() {
-        return Ok(Format::EdgeList);
-    }
-    if declared.is_some() {
-        return Ok(Format::Coo);
-    }
+    let declared = coo::declared(input, text)?;
     // Only DIMACS has both comments that start with c and clauses that end with 0.
     let is_clause = |lines: &Lines| lines.cells.len() > 2 && lines.cells.last() == Some(&"0");
     let is_hard = |line: &str| line.starts_with("h ") && line.trim_end().ends_with(" 0");
-    if is_clause(&lines) && (text.starts_with("c ") || text.lines().any(is_hard)) {
+    if declared.is_none()
+        && is_clause(&lines)
+        && (text.starts_with("c ") || text.lines().any(is_hard))
+    {
         return Ok(Format::Wcnf);
     }
-    if evidence.is_some() {
-        let [spin, binary] = ["spin", "binary"].map(|name| Setting::Vartype.with(name));
-        let cause = "this list could be a graph to cut or the terms of an energy; add ";
-        let graph = Setting::Format.with(Format::EdgeList);
-        return Err(input.error(message![
-            cause,
-            graph,
-            " for the graph, or else ",
-            spin,
-            " or ",
-            binary
-        ]));
+    let mut start = Lines::new(input, text, false);
+    match (start.advance().then(|| edge_list::evidence(&start)).flatten(), declared.or(vartype)) {
+        (Some(Evidence::List), None) => {
+            let [spin, binary] = ["spin", "binary"].map(|name| Setting::Vartype.with(name));
+            let cause = "this list could be a graph to cut or the terms of an energy; add ";
+            let graph = message![Setting::Format.with(Format::EdgeList), " for the graph"];
+            Err(input.error(message![cause, graph, ", or else ", spin, " or ", binary]))
+        }
+        (Some(_), _) => Ok(Format::EdgeList),
+        _ if declared.is_some() => Ok(Format::Coo),
+        _ => by_shape(Lines::new(input, text, false), text),
     }
-    by_shape(Lines::new(input, text, false), text)
 }
 
+/// Whether the first line is `n m`, and no edge.
 fn has_counts(input: &InputFile, text: &str) -> bool {
     let mut lines = Lines::new(input, text, false);
     lines.advance()
@@ -123,7 +119,8 @@ fn of_pairs(start: &Lines) -> Result<Format> {
         }
         (Some([nodes, edges]), Some(largest)) if largest <= nodes => {
             let cause = format!(
-                "as a header this line promises {edges} edges, and {count} follow; correct it or, if it is an edge itself, add "
+                "as a header this line promises {edges} edges, and {count} follow; correct it \
+                 or, if it is an edge itself, add "
             );
             Err(start.error(message![cause, format(Format::EdgeList)]))
         }

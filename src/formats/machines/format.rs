@@ -45,6 +45,8 @@ pub enum Format {
     Qubist,
     /// A DIMACS graph, with `E = −cut`.
     DimacsGraph,
+    /// A METIS graph, with `E = −cut`.
+    Metis,
     /// A Matrix Market file: a graph with `E = −cut` or, given a [`Vartype`], a matrix.
     MatrixMarket,
     /// Edges between named nodes: a graph with `E = −cut` or, given a [`Vartype`], a list of terms.
@@ -60,12 +62,13 @@ pub enum Format {
 }
 
 /// Each format's names, the usual one first, and the extensions that no other format uses.
-const FORMATS: [(Format, &[&str], &[&str]); 23] = [
+const FORMATS: [(Format, &[&str], &[&str]); 24] = [
     (Format::Lp, &["lp"], &["lp"]),
     (Format::Mps, &["mps", "qps"], &["mps", "qps", "fmps"]),
     (Format::Opb, &["opb", "wbo"], &["opb", "wbo"]),
     (Format::Qplib, &["qplib"], &["qplib"]),
     (Format::DimacsGraph, &["dimacs"], &[]),
+    (Format::Metis, &["metis"], &["metis"]),
     (Format::MatrixMarket, &["mtx", "matrixmarket"], &["mtx"]),
     (Format::EdgeList, &["edgelist", "edges"], &["edgelist", "edges", "ncol"]),
     (Format::MqLib, &["mqlib"], &[]),
@@ -207,6 +210,7 @@ impl fmt::Display for Convention {
             Format::Gset if self.remarked => ("Gset graph", over),
             Format::Gset => ("Gset graph", cut()),
             Format::DimacsGraph => ("DIMACS graph", cut()),
+            Format::Metis => ("METIS graph", cut()),
             Format::MatrixMarket if self.vartype.is_none() => ("Matrix Market graph", cut()),
             Format::MatrixMarket => ("Matrix Market matrix", over + ", each entry once"),
             Format::EdgeList if self.vartype.is_none() => ("edge list", cut()),

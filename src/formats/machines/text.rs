@@ -139,6 +139,7 @@ fn parse(input: &InputFile, text: &str, options: &ProblemOptions) -> Result<Pars
         Format::Qplib => return qplib::read(input, text).map(stated),
         Format::Gset => gset::read(&mut lines)?,
         Format::DimacsGraph => graphs::dimacs::read(&mut lines)?,
+        Format::Metis => graphs::metis::read(&mut lines, text)?,
         Format::MatrixMarket => market::read(&mut lines, text, options.vartype)?,
         Format::EdgeList => edge_list::read(&mut lines, declared()?)?,
         Format::BiqMac => biqmac::read(&mut lines, Sense::Minimise)?,

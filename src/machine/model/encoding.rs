@@ -92,7 +92,7 @@ impl Encoding {
         product.iter().map(unit).collect()
     }
 
-    /// Visits the products of literals that add up to a product of variables, with their multipliers.
+    /// Visits the products of literals that add up to a product of variables, and their multipliers.
     pub fn expand(
         &self,
         product: &[VariableId],

@@ -180,8 +180,8 @@ impl Model {
     ///
     /// Its units follow the variables in order. One with the values 0 and 1, or −1 and 1, is a unit
     /// of that name. Any other is an [`Integer`](super::Integer), whose bounds are narrowed to what
-    /// the constraints allow; a constant has no digits, and is left out unless it is whole and named. Last come
-    /// hidden units for the products inside constraints.
+    /// the constraints allow; a constant has no digits, and is left out unless it is whole and
+    /// named. Last come hidden units for the products inside constraints.
     ///
     /// # Panics
     /// If a variable belongs to another model.

@@ -119,7 +119,7 @@ struct LpReader<'a> {
 }
 
 impl<'a> LpReader<'a> {
-    /// The heading that is next, and where it ends. A variable or a constraint may be named like one.
+    /// The heading that is next, and where it ends. A variable or a row may be named like one.
     fn peek_heading(&self) -> Option<(Section, Scanner<'a>)> {
         let mut ahead = self.scanner.clone();
         if ahead.rest.is_empty() {
@@ -181,7 +181,7 @@ impl<'a> LpReader<'a> {
         self.heading().ok_or_else(|| self.scanner.expected("+, - or Subject To"))
     }
 
-    /// Terms with signs between them, which stop at the end of their line unless they may `wrap`.
+    /// Terms with signs between them, which stop at the end of their line unless the sum `wraps`.
     fn sum(&mut self, wraps: bool) -> Result<Polynomial<Number>> {
         let (mut sum, mut product) = (Polynomial::default(), Vec::new());
         let (mut next, mut bracket) = (self.scanner.sign().or(Some(1.0)), None);
@@ -191,7 +191,7 @@ impl<'a> LpReader<'a> {
                 sign = self.scanner.sign().unwrap_or(1.0);
             }
             if bracket.is_none() || !self.scanner.rest.starts_with(']') {
-                let number = self.term(&mut product, wraps)?.times(sign);
+                let number = self.term(&mut product, wraps, bracket.is_some())?.times(sign);
                 bracket.as_mut().map_or(&mut sum, |own| &mut own.1).add(&product, number);
             }
             if let Some((sign, inside)) = bracket.take_if(|_| self.scanner.eat("]")) {
@@ -207,7 +207,12 @@ impl<'a> LpReader<'a> {
     }
 
     /// A number, a product of powers of variables, or both.
-    fn term(&mut self, product: &mut Vec<VariableId>, wraps: bool) -> Result<Number> {
+    fn term(
+        &mut self,
+        product: &mut Vec<VariableId>,
+        wraps: bool,
+        is_bracketed: bool,
+    ) -> Result<Number> {
         product.clear();
         let number = self.scanner.number()?;
         let mut is_variable_next = number.is_none() || self.scanner.eat("*") || {
@@ -227,7 +232,9 @@ impl<'a> LpReader<'a> {
                 )));
             }
             product.extend(std::iter::repeat_n(id, power as usize));
-            is_variable_next = self.scanner.eat("*");
+            // Within brackets, SCIP lets a space stand for the `*`.
+            is_variable_next = self.scanner.eat("*")
+                || is_bracketed && !self.scanner.starts_line && self.scanner.peek_name().is_some();
         }
         Ok(number.unwrap_or(Number::ONE))
     }
@@ -260,7 +267,9 @@ impl<'a> LpReader<'a> {
     /// `sum ≤ sum`, or `number ≤ sum ≤ number`.
     fn comparison(&mut self, name: String) -> Result<Constraint> {
         let (start, mut bounds) = (self.scanner.clone(), [None; 2]);
-        let (mut left, mut relation) = (self.sum(true)?, self.relation()?);
+        let is_empty = self.scanner.clone().relation().is_some();
+        let mut left = if is_empty { Polynomial::default() } else { self.sum(true)? };
+        let mut relation = self.relation()?;
         let mut ahead = self.scanner.clone();
         // A constraint without variables is followed by no second relation.
         let is_idle = ahead.signed_number().is_ok() && ahead.starts_line;

@@ -40,7 +40,8 @@ pub(in crate::formats::machines) fn read(input: &InputFile) -> Result<(Machine, 
         (b"DQM", 1) => discrete(input, &content, &mut bytes)?,
         _ => {
             return Err(input.error(format!(
-                "version {version} of dimod's {} file is not read; load it and save it again with dimod 0.12",
+                "version {version} of dimod's {} file is not read; load it and save it again \
+                 with dimod 0.12",
                 kind.escape_ascii()
             )));
         }

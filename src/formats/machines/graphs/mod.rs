@@ -4,6 +4,7 @@ pub(super) mod dimacs;
 pub(super) mod edge_list;
 pub(super) mod gset;
 pub(super) mod market;
+pub(super) mod metis;
 
 use super::Vartype;
 use super::lines::Triplet;
