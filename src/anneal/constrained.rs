@@ -112,12 +112,15 @@ fn run(
     let (hardened, penalised) =
         (program.hardened(), if original.is_some() { None } else { machine.penalised()? });
     let mut entrants = if program.len() > 0 {
-        solvers::entrants(hardened.as_ref().unwrap_or(program))
+        solvers::entrants(
+            hardened.as_ref().unwrap_or(program),
+            hardened.is_none() && keep == 1 && is_resolved,
+        )
     } else {
         Vec::new()
     };
     if hardened.is_some() && original.is_none() {
-        entrants = entrants.into_iter().interleave(solvers::entrants(program)).collect();
+        entrants = entrants.into_iter().interleave(solvers::entrants(program, false)).collect();
     }
     let flips = original
         .map(|own| own.0)

@@ -224,8 +224,7 @@ fn solve(
         return constrained::solve(machine, start, settings, search);
     }
     let limit = if settings.is_open_ended() { 4e6 } else { exact::CHEAP / 64.0 };
-    let has_time = !GreedyDescent::is_needed(machine, search);
-    if has_time && Plan::enumerating_all(graph, &exact::all_free(graph), limit).is_none() {
+    if Plan::enumerating_all(graph, &exact::all_free(graph), limit).is_none() {
         if !graph.clauses().is_empty()
             && !graph.blocks().iter().any(|own| matches!(own, Block::Products(_)))
         {

@@ -4,6 +4,7 @@
 //! differences, so a step is one pass of vectors over a small matrix.
 
 use super::kronecker::Kronecker;
+use super::thermostat::log_uniform;
 use super::{Quota, Solver};
 use crate::anneal::Candidate;
 use crate::anneal::program::Program;
@@ -131,7 +132,10 @@ impl<'a> AssignmentTabu<'a> {
             }
         }
         (0..self.places.len()).for_each(|group| self.refresh_swaps(group));
-        self.tabu.cells.fill(0.0);
+        // Swaps of two idle groups change nothing, and would take every step.
+        let (busy, idle) = self.tabu.cells.split_at_mut(self.model.grid.busy * self.fields.width);
+        busy.fill(0.0);
+        idle.fill(f32::INFINITY);
     }
 
     #[inline(always)]
@@ -218,9 +222,8 @@ impl<'a> AssignmentTabu<'a> {
     #[inline(always)]
     fn round<S: Simd>(&mut self, simd: S, most_steps: usize, random: &mut seed::Random) -> usize {
         let size = self.places.len();
-        let [steps, tenure, kicks] = [STEPS, TENURES, KICKS].map(|[low, high]| {
-            2 + (size as f64 * low * (high / low).powf(random.random())) as usize
-        });
+        let [steps, tenure, kicks] = [STEPS, TENURES, KICKS]
+            .map(|range| 2 + (size as f64 * log_uniform(range, random)) as usize);
         match &self.base {
             Some((_, base)) => self.places.clone_from(base),
             None => self.places.shuffle(random),

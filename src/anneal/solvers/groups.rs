@@ -72,6 +72,8 @@ impl Groups {
 /// taken twice. Where there are more places, idle groups take the rest.
 pub(super) struct Grid {
     pub size: usize,
+    /// The groups that are not idle, which come first.
+    pub busy: usize,
     /// For each group and then each place, its variable or [`NONE`].
     pub cells: Vec<u32>,
     /// Each variable's group and place.
@@ -120,7 +122,7 @@ impl Grid {
         }
         let allowed = (0..size * size)
             .map(|at| if at / size < busy { cells[at] != NONE } else { !must_be_taken[at % size] });
-        Some(Self { size, allowed: allowed.collect(), cells, positions })
+        Some(Self { size, busy, allowed: allowed.collect(), cells, positions })
     }
 
     /// The state in which these cells, each a group and a place, are taken.

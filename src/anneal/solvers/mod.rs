@@ -6,6 +6,7 @@ mod branch_and_bound;
 mod colouring;
 mod greedy_descent;
 mod groups;
+mod hungarian;
 mod kronecker;
 mod multilevel;
 mod population_annealing;
@@ -29,6 +30,7 @@ use crate::{Machine, Result};
 use assignment::AssignmentTabu;
 use colouring::ColouringTabu;
 use groups::{Grid, Groups};
+use hungarian::Hungarian;
 use kronecker::Kronecker;
 use multilevel::Multilevel;
 use recombination::Recombination;
@@ -108,11 +110,16 @@ impl<'a> Entrant<'a> {
     }
 }
 
-/// The solvers that suit a program, from the likeliest to win.
-pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
+/// The solvers that suit a program, from the likeliest to win. If it `proves`, an exact one ends the
+/// search.
+pub(super) fn entrants(program: &Program, proves: bool) -> Vec<Entrant<'_>> {
     let (groups, mut all) = (Groups::of(program), Vec::new());
     match Grid::of(program, &groups).and_then(|grid| Kronecker::of(program, grid)).map(Arc::new) {
         Some(model) => {
+            if model.products.is_empty() {
+                let exact = Hungarian { program, model: model.clone(), proves };
+                all.push(Entrant { is_single: true, ..Entrant::copying(program, exact) });
+            }
             let is_full = !model.grid.allowed.contains(&false);
             all.push(match TourAnnealing::new(program, &model) {
                 Some(tour) => Entrant::copying(program, tour),

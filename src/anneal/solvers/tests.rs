@@ -93,6 +93,18 @@ fn assignments_of_any_symmetry_and_shape_reach_the_enumerated_optimum() {
 }
 
 #[test]
+fn a_linear_assignment_is_solved_exactly() {
+    let random = &mut seed::stream(5, 0);
+    for groups in [4, 7, 8, 8] {
+        let (none, linear) = (vec![vec![0.0; 8]; 8], matrix(8, false, random));
+        let (machine, lowest) = assignment(groups, [&none, &none, &linear], random);
+        let program = &Program::of(&machine).unwrap();
+        let exact = Hungarian { program, model: kronecker(program), proves: true };
+        assert_eq!(reached(&machine, exact, f64::MIN), lowest);
+    }
+}
+
+#[test]
 fn tours_and_paths_in_either_direction_reach_the_enumerated_optimum() {
     let random = &mut seed::stream(2, 0);
     for (is_closed, is_symmetric) in iproduct!([true, false], [true, false]) {

@@ -88,11 +88,15 @@ impl Thermostat {
 
     /// Begins a longer run, which either melts the state or warms it gently.
     pub fn restart(&mut self, melts: bool, random: &mut seed::Random) {
-        let [low, high] = HOT_RATES;
-        self.hot_rate = low * (high / low).powf(random.random());
+        self.hot_rate = log_uniform(HOT_RATES, random);
         (self.length, self.proposed) = (GROWTH * self.length, 0.0);
         if melts {
             self.temperature = self.hottest;
         }
     }
+}
+
+/// A parameter from a range in which every order of magnitude is as likely to suit.
+pub(super) fn log_uniform([low, high]: [f64; 2], random: &mut seed::Random) -> f64 {
+    low * (high / low).powf(random.random())
 }

@@ -6,7 +6,7 @@
 
 mod neighbourhood;
 
-use super::thermostat::Thermostat;
+use super::thermostat::{Thermostat, log_uniform};
 use super::{Quota, Solver};
 use crate::anneal::Candidate;
 use crate::anneal::program::Program;
@@ -20,8 +20,8 @@ use std::sync::Arc;
 
 /// Pairs are also held as a matrix if at least one entry in so many is filled.
 const DENSE_FROM: usize = 12;
-/// The factor by which a price changes after a block of proposals, and the least of those.
-const PRICE_STEP: f64 = 1.05;
+/// Each run draws from this range the share by which a price changes after a block of proposals.
+const PRICE_STEPS: [f64; 2] = [0.001, 0.05];
 const LEAST_BLOCK: usize = 64;
 /// A price stays within this factor of its first value.
 const PRICE_RANGE: f64 = 1e4;
@@ -46,6 +46,7 @@ pub(super) struct SwapAnnealing<'a> {
     fields: Vec<f64>,
     sums: Vec<i64>,
     prices: Vec<f64>,
+    price_step: f64,
     /// The objective, the hard rows that are broken, and what they cost at their prices.
     objective: f64,
     broken: i64,
@@ -113,6 +114,7 @@ impl<'a> SwapAnnealing<'a> {
             fields,
             sums,
             prices,
+            price_step: PRICE_STEPS[1],
             objective: 0.0,
             broken: 0,
             penalty: 0.0,
@@ -140,9 +142,9 @@ impl<'a> SwapAnnealing<'a> {
             rows.zip(self.prices.iter_mut().zip(&self.tables.first_prices))
         {
             if self.broken == 0 {
-                *price = (*price / PRICE_STEP).max(first / PRICE_RANGE);
+                *price = (*price / (1.0 + self.price_step)).max(first / PRICE_RANGE);
             } else if row.distance(sum) > 0 {
-                *price = (*price * PRICE_STEP).min(first * PRICE_RANGE);
+                *price = (*price * (1.0 + self.price_step)).min(first * PRICE_RANGE);
                 self.penalty += *price * row.distance(sum) as f64;
             }
         }
@@ -305,6 +307,7 @@ impl Solver for SwapAnnealing<'_> {
                 let incumbent = states.first().filter(|_| search.random.random());
                 let bits = incumbent.map_or(&self.state.bits, |own| &own.state).clone();
                 self.thermostat.restart(incumbent.is_none(), &mut search.random);
+                self.price_step = log_uniform(PRICE_STEPS, &mut search.random);
                 self.begin_at(&bits, &mut search.random);
                 best = self.best_so_far();
             }

@@ -186,10 +186,10 @@ impl<'a> Neighbourhood<'a> {
             };
             flips.extend([old, new].into_iter().filter(|_| old != new));
         } else if integer != NONE {
-            // A step of the digit's size, or half of the time of 1, up or down, with its carries.
+            // A step of the digit's size, or half of the time of 1, in the direction of its flip.
             let digits = &self.program.integers[integer as usize];
             let from = if random.random() { digits.start } else { variable as usize };
-            let ending = u8::from(random.random::<bool>());
+            let ending = state.bits[variable as usize];
             if let Some(last) = (from..digits.end).find(|&digit| state.bits[digit] == ending) {
                 flips.extend(from as u32..=last as u32);
             }
