@@ -109,18 +109,17 @@ fn run(
         .filter(|&floor| keep == 1 && (is_resolved || (floor == 0.0 && program.is_sum_of_costs())));
     search.floor = floor.map(|floor| if is_resolved { floor + rounding } else { floor });
 
-    let (hardened, penalised) =
-        (program.hardened(), if original.is_some() { None } else { machine.penalised()? });
-    let mut entrants = if program.len() > 0 {
-        solvers::entrants(
-            hardened.as_ref().unwrap_or(program),
-            hardened.is_none() && keep == 1 && is_resolved,
-        )
-    } else {
-        Vec::new()
-    };
+    let penalised = if original.is_some() { None } else { machine.penalised()? };
+    let hardened = program.hardened();
+    let restricted = hardened.as_ref().unwrap_or(program);
+    let (conflict_free, mut entrants) = (restricted.without_conflicts(), Vec::new());
+    if program.len() > 0 {
+        let more = conflict_free.iter().flat_map(solvers::weighting_entrants);
+        entrants.extend(solvers::entrants(restricted).into_iter().interleave(more));
+    }
+    // Where presolve found the penalties, single flips of the original are what may break them.
     if hardened.is_some() && original.is_none() {
-        entrants = entrants.into_iter().interleave(solvers::entrants(program, false)).collect();
+        entrants = entrants.into_iter().interleave(solvers::entrants(program)).collect();
     }
     let flips = original
         .map(|own| own.0)

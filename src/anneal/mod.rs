@@ -14,6 +14,7 @@ mod presolve;
 mod propagation;
 mod reads;
 mod restarts;
+mod restriction;
 mod schedule;
 mod search;
 mod solvers;

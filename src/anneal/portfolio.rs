@@ -125,8 +125,10 @@ impl<'a> Portfolio<'a> {
         let mut bar = self.record.as_ref().map_or(f64::INFINITY, |record| record.energy);
         for (number, mut states, fork, nanoseconds) in outcomes {
             let counted = fork.budget.spent() - before;
+            // A solver that has nothing left to do pays for its whole turn, or it would get them all.
+            let is_idle = counted < 0.5 * work;
             self.contestants[number].spent +=
-                if is_timed { nanoseconds } else { counted.max(work) };
+                if is_timed && !is_idle { nanoseconds } else { counted.max(work) };
             search.join(fork.findings(), counted.max(work));
             let lowest = states.iter().map(|found| found.energy).fold(f64::INFINITY, f64::min);
             let sets_record = search.is_lower(lowest, bar);
@@ -167,7 +169,9 @@ impl<'a> Portfolio<'a> {
             Some(holder) if holder == number => 1.0,
             // Until a state is feasible, there is nothing to tell the heuristics apart by.
             None if !contestant.entrant.is_single => contestant.share,
-            _ => (DECAY * contestant.share).max(FLOORS[usize::from(!is_runner_up)]),
+            _ => (DECAY * contestant.share)
+                .max(FLOORS[usize::from(!is_runner_up)])
+                .max(contestant.entrant.least_share),
         };
     }
 }

@@ -119,6 +119,12 @@ impl<'a> Search<'a> {
         self.is_exhausted || self.floor.is_some_and(|floor| self.lowest <= floor)
     }
 
+    /// Takes a solver's proof that a program has no better state. That ends the search, unless the
+    /// program is a restriction, or the search has no floor because it needs more than the best f64.
+    pub fn conclude(&mut self, program: &Program) {
+        self.is_exhausted |= self.floor.is_some() && program.is_exact;
+    }
+
     /// The same search for another thread, with random numbers of its own.
     pub fn fork(&mut self) -> Self {
         let (random, budget) = (seed::stream(self.random.random(), 0), self.budget.clone());

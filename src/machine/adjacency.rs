@@ -114,6 +114,16 @@ impl Adjacency {
 }
 
 impl<T: Copy + Default + std::iter::Sum> Adjacency<T> {
+    /// For each of so many indices, the rows that have it, in rising order.
+    pub fn transposed(&self, indices: usize) -> Self {
+        Self::new(indices, |entries| {
+            for row in 0..self.row_count() {
+                self.row(row)
+                    .for_each(|(index, value)| entries.push(index as usize, row as u32, value));
+            }
+        })
+    }
+
     /// The same with each row in rising order, and its entries of one index added up.
     pub fn merged(self) -> Self {
         if (0..self.row_count()).all(|row| self.neighbours(row).is_sorted_by(|a, b| a < b)) {

@@ -157,9 +157,7 @@ impl Program {
         let members = Adjacency::new(rows.len(), |members| {
             entries.iter().for_each(|&(row, slot, own)| members.push(row as usize, slot, own))
         });
-        let occurrences = Adjacency::new(linear.len(), |occurrences| {
-            entries.iter().for_each(|&(row, slot, own)| occurrences.push(slot as usize, row, own))
-        });
+        let occurrences = members.transposed(linear.len());
         let digits = machine.integers().iter().map(|own| own.digits()).filter(|run| run.len() > 1);
         let integers = digits
             .map(|run| graph.slots(run.start as usize).start..graph.slots(run.end as usize - 1).end)
@@ -184,18 +182,6 @@ impl Program {
     /// The entries of all its lists, which is about the work of evaluating a state.
     pub fn size(&self) -> usize {
         self.len() + self.rows.len() + self.pairs.indices().len() + self.members.indices().len()
-    }
-
-    /// The same program with its squared penalties as hard rows, if it has any.
-    pub fn hardened(&self) -> Option<Self> {
-        let is_penalty = |row: &Row| matches!(row.cost, RowCost::Squared(weight) if weight > 0.0);
-        let harden =
-            |&row: &Row| if is_penalty(&row) { Row { cost: RowCost::Hard, ..row } } else { row };
-        self.rows.iter().any(is_penalty).then(|| Self {
-            rows: self.rows.iter().map(harden).collect(),
-            is_exact: false,
-            ..self.clone()
-        })
     }
 
     /// How far rounding can move a good state's objective, and whether that is too little to matter.

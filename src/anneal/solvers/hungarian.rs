@@ -13,8 +13,6 @@ use std::sync::Arc;
 pub(super) struct Hungarian<'a> {
     pub program: &'a Program,
     pub model: Arc<Kronecker>,
-    /// Whether the program's optimum settles the search.
-    pub proves: bool,
 }
 
 impl Hungarian<'_> {
@@ -70,7 +68,9 @@ impl Hungarian<'_> {
 impl Solver for Hungarian<'_> {
     fn solve(&mut self, states: &mut Vec<Candidate>, _: Quota, search: &mut Search) -> Result<()> {
         let owners = self.assign(search);
-        search.is_exhausted |= self.proves && (owners.is_some() || !search.must_stop());
+        if owners.is_some() || !search.must_stop() {
+            search.conclude(self.program);
+        }
         if let Some(owners) = owners {
             let taken = owners.into_iter().enumerate().map(|(place, group)| [group, place]);
             search.offer(self.program, &self.model.grid.bits(taken), states);

@@ -22,6 +22,7 @@ mod weighting;
 pub(super) use branch_and_bound::BranchAndBound;
 pub(super) use greedy_descent::GreedyDescent;
 pub(super) use population_annealing::{Population, PopulationAnnealing};
+pub(super) use weighting::entrants as weighting_entrants;
 
 use super::Candidate;
 use super::program::Program;
@@ -98,11 +99,13 @@ pub(super) struct Entrant<'a> {
     pub setup: f64,
     /// Whether a second copy would only repeat the first.
     pub is_single: bool,
+    /// The share that it keeps although it gains nothing, if it shows nothing until it is done.
+    pub least_share: f64,
 }
 
 impl<'a> Entrant<'a> {
     pub fn new(program: &'a Program, make: impl Fn() -> Box<dyn Solver + 'a> + Sync + 'a) -> Self {
-        Self { program, make: Box::new(make), setup: 0.0, is_single: false }
+        Self { program, make: Box::new(make), setup: 0.0, is_single: false, least_share: 0.0 }
     }
 
     pub fn copying(program: &'a Program, solver: impl Solver + Clone + Sync + 'a) -> Self {
@@ -110,14 +113,13 @@ impl<'a> Entrant<'a> {
     }
 }
 
-/// The solvers that suit a program, from the likeliest to win. If it `proves`, an exact one ends the
-/// search.
-pub(super) fn entrants(program: &Program, proves: bool) -> Vec<Entrant<'_>> {
+/// The solvers that suit a program, from the likeliest to win.
+pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
     let (groups, mut all) = (Groups::of(program), Vec::new());
     match Grid::of(program, &groups).and_then(|grid| Kronecker::of(program, grid)).map(Arc::new) {
         Some(model) => {
             if model.products.is_empty() {
-                let exact = Hungarian { program, model: model.clone(), proves };
+                let exact = Hungarian { program, model: model.clone() };
                 all.push(Entrant { is_single: true, ..Entrant::copying(program, exact) });
             }
             let is_full = !model.grid.allowed.contains(&false);

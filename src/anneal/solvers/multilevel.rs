@@ -136,11 +136,7 @@ fn merged(program: &Program, blocks: &[u32], count: usize) -> Program {
         }
     })
     .merged();
-    let occurrences = Adjacency::new(count, |occurrences| {
-        for row in 0..program.rows.len() {
-            members.row(row).for_each(|(at, own)| occurrences.push(at as usize, row as u32, own));
-        }
-    });
+    let occurrences = members.transposed(count);
     let widen = |(number, row): (usize, &Row)| {
         let largest = members.row(number).map(|(_, own)| own.abs()).max().unwrap_or(0);
         let room = (largest - (row.upper - row.lower)).max(0) / 2;

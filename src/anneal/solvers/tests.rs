@@ -99,7 +99,7 @@ fn a_linear_assignment_is_solved_exactly() {
         let (none, linear) = (vec![vec![0.0; 8]; 8], matrix(8, false, random));
         let (machine, lowest) = assignment(groups, [&none, &none, &linear], random);
         let program = &Program::of(&machine).unwrap();
-        let exact = Hungarian { program, model: kronecker(program), proves: true };
+        let exact = Hungarian { program, model: kronecker(program) };
         assert_eq!(reached(&machine, exact, f64::MIN), lowest);
     }
 }

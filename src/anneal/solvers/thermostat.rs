@@ -5,11 +5,11 @@ use crate::seed;
 use rand::RngExt;
 use rand_distr::Exp1;
 
-/// A run's first rate of acceptance is drawn from this range, and falls by the factor.
-const HOT_RATES: [f64; 2] = [0.01, 0.3];
-const FALL: f64 = 300.0;
-/// A gentle run begins at this share of the hottest temperature.
-const GENTLE: f64 = 0.02;
+/// Each run draws its first rate of acceptance from this range, and the factor by which that falls.
+const HOT_RATES: [f64; 2] = [0.003, 0.3];
+const FALLS: [f64; 2] = [20.0, 300.0];
+/// A gentle run begins at this share of the hottest temperature, and at this rate.
+const GENTLE: [f64; 2] = [0.02, 0.01];
 /// The last share of a run only goes downhill.
 const QUENCH: f64 = 0.02;
 /// Each run is so much longer than the last.
@@ -23,6 +23,7 @@ pub(super) struct Thermostat {
     /// A temperature at which nearly every move is accepted.
     hottest: f64,
     hot_rate: f64,
+    fall: f64,
     /// The moves that this run proposes, and has proposed.
     length: f64,
     proposed: f64,
@@ -39,6 +40,7 @@ impl Thermostat {
             temperature: hottest,
             hottest,
             hot_rate: HOT_RATES[1],
+            fall: FALLS[1],
             length,
             proposed: 0.0,
             uphill: 0,
@@ -50,7 +52,7 @@ impl Thermostat {
     pub fn plan(&mut self, length: usize, is_gentle: bool) {
         self.length = length as f64;
         if is_gentle {
-            (self.temperature, self.hot_rate) = (GENTLE * self.hottest, HOT_RATES[0]);
+            (self.temperature, self.hot_rate) = (GENTLE[0] * self.hottest, GENTLE[1]);
         }
     }
 
@@ -75,7 +77,7 @@ impl Thermostat {
 
     /// Moves on by so many proposals, and says whether the run is over.
     pub fn adjust(&mut self, proposals: usize) -> bool {
-        let rate = self.hot_rate * FALL.powf(-self.proposed / self.length);
+        let rate = self.hot_rate * self.fall.powf(-self.proposed / self.length);
         let gain = (RESPONSE / (rate * self.length)).min(0.2);
         let error = rate * f64::from(self.uphill) - f64::from(self.climbed);
         if self.temperature() > 0.0 {
@@ -88,7 +90,7 @@ impl Thermostat {
 
     /// Begins a longer run, which either melts the state or warms it gently.
     pub fn restart(&mut self, melts: bool, random: &mut seed::Random) {
-        self.hot_rate = log_uniform(HOT_RATES, random);
+        [self.hot_rate, self.fall] = [HOT_RATES, FALLS].map(|range| log_uniform(range, random));
         (self.length, self.proposed) = (GROWTH * self.length, 0.0);
         if melts {
             self.temperature = self.hottest;

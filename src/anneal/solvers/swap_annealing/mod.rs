@@ -21,7 +21,8 @@ use std::sync::Arc;
 /// Pairs are also held as a matrix if at least one entry in so many is filled.
 const DENSE_FROM: usize = 12;
 /// Each run draws from this range the share by which a price changes after a block of proposals.
-const PRICE_STEPS: [f64; 2] = [0.001, 0.05];
+const PRICE_STEPS: [f64; 2] = [0.0001, 0.05];
+/// A block has at least so many.
 const LEAST_BLOCK: usize = 64;
 /// A price stays within this factor of its first value.
 const PRICE_RANGE: f64 = 1e4;

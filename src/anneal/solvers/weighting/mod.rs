@@ -20,13 +20,16 @@ use turns::{Turns, Walk};
 
 /// The work of a first state, for each entry of the program.
 const SETUP_WORK: f64 = 20.0;
+/// Clause learning has nothing to show for a formula until it has solved it.
+const LEARNING_SHARE: f64 = 0.2;
 
 /// The solvers that suit a program, from the likeliest to win.
-pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
+pub(in crate::anneal) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
     if program.rows.is_empty() {
         return Vec::new();
     }
-    let learning = entrant(program, move || Learning::new(program));
+    let learning =
+        Entrant { least_share: LEARNING_SHARE, ..entrant(program, move || Learning::new(program)) };
     let formula = Formula::of(program).map(Arc::new);
     let dynamic = |scheme| {
         let formula = formula.clone()?;

@@ -109,8 +109,9 @@ impl<W: Walk> Solver for Turns<'_, W> {
         if record.score != Record::NONE {
             search.offer(self.program, &record.bits, states);
         }
-        // A search that has no floor wants the next best states too.
-        search.is_exhausted |= search.floor.is_some() && self.walk.has_proof();
+        if self.walk.has_proof() {
+            search.conclude(self.program);
+        }
         Ok(())
     }
 }
