@@ -11,6 +11,7 @@ use super::{Candidate, Settings, propagation};
 use crate::machine::completed;
 use crate::{Machine, Result, States, UNKNOWN};
 use itertools::Itertools;
+use std::cell::OnceCell;
 
 /// Without a time, a search gets this work for each pair of variables, within bounds.
 const WORK_PER_PAIR: f64 = 5e4;
@@ -111,15 +112,14 @@ fn run(
 
     let penalised = if original.is_some() { None } else { machine.penalised()? };
     let hardened = program.hardened();
-    let restricted = hardened.as_ref().unwrap_or(program);
-    let (conflict_free, mut entrants) = (restricted.without_conflicts(), Vec::new());
+    let (conflict_free, mut entrants) = ([OnceCell::new(), OnceCell::new()], Vec::new());
     if program.len() > 0 {
-        let more = conflict_free.iter().flat_map(solvers::weighting_entrants);
-        entrants.extend(solvers::entrants(restricted).into_iter().interleave(more));
+        entrants = solvers::entrants(hardened.as_ref().unwrap_or(program), &conflict_free[0]);
     }
     // Where presolve found the penalties, single flips of the original are what may break them.
     if hardened.is_some() && original.is_none() {
-        entrants = entrants.into_iter().interleave(solvers::entrants(program)).collect();
+        let soft = solvers::entrants(program, &conflict_free[1]);
+        entrants = entrants.into_iter().interleave(soft).collect();
     }
     let flips = original
         .map(|own| own.0)

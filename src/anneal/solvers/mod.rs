@@ -22,7 +22,6 @@ mod weighting;
 pub(super) use branch_and_bound::BranchAndBound;
 pub(super) use greedy_descent::GreedyDescent;
 pub(super) use population_annealing::{Population, PopulationAnnealing};
-pub(super) use weighting::entrants as weighting_entrants;
 
 use super::Candidate;
 use super::program::Program;
@@ -32,9 +31,11 @@ use assignment::AssignmentTabu;
 use colouring::ColouringTabu;
 use groups::{Grid, Groups};
 use hungarian::Hungarian;
+use itertools::Itertools;
 use kronecker::Kronecker;
 use multilevel::Multilevel;
 use recombination::Recombination;
+use std::cell::OnceCell;
 use std::sync::Arc;
 use swap_annealing::SwapAnnealing;
 use tabu_search::TabuSearch;
@@ -113,8 +114,12 @@ impl<'a> Entrant<'a> {
     }
 }
 
-/// The solvers that suit a program, from the likeliest to win.
-pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
+/// The solvers that suit a program, from the likeliest to win. Some may take the program
+/// without its conflicts, which is then put in `conflict_free`.
+pub(super) fn entrants<'a>(
+    program: &'a Program,
+    conflict_free: &'a OnceCell<Option<Program>>,
+) -> Vec<Entrant<'a>> {
     let (groups, mut all) = (Groups::of(program), Vec::new());
     match Grid::of(program, &groups).and_then(|grid| Kronecker::of(program, grid)).map(Arc::new) {
         Some(model) => {
@@ -136,7 +141,10 @@ pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
             .extend(ColouringTabu::new(program, &groups).map(|own| Entrant::copying(program, own))),
     }
     all.extend(Multilevel::new(program).map(|own| Entrant::copying(program, own)));
-    all.extend(weighting::entrants(program));
+    let restricted = conflict_free.get_or_init(|| program.without_conflicts());
+    all.extend(
+        restricted.iter().flat_map(weighting::entrants).interleave(weighting::entrants(program)),
+    );
     all.push(Entrant::copying(program, SwapAnnealing::new(program)));
     all
 }

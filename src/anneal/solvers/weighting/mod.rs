@@ -24,7 +24,7 @@ const SETUP_WORK: f64 = 20.0;
 const LEARNING_SHARE: f64 = 0.2;
 
 /// The solvers that suit a program, from the likeliest to win.
-pub(in crate::anneal) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
+pub(super) fn entrants(program: &Program) -> Vec<Entrant<'_>> {
     if program.rows.is_empty() {
         return Vec::new();
     }
