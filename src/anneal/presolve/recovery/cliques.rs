@@ -1,9 +1,12 @@
-//! Finds groups: cliques of equal couplings 2P, each of which lowers its members' linear terms by P.
+//! Finds groups: cliques of equal couplings 2P, each of which lowers its members' linear terms by
+//! P.
 //!
-//! Conflicts make such cliques too, but have no such reward. So the cliques at one level of coupling
-//! are taken only all together: if they use up its links and the rewards pay for them, as in a
-//! permutation or a Sudoku; or else if they are an exact cover of its units, as in a colouring.
+//! Conflicts make such cliques too, but have no such reward. So the cliques at one level of
+//! coupling are taken only all together: if they use up its links and the rewards pay for them, as
+//! in a permutation or a Sudoku; or else if they are an exact cover of its units, as in a
+//! colouring.
 
+use super::clusters;
 use super::estimates::{is_same, median, spread, tally, written};
 use super::qubo::{Qubo, Square};
 use itertools::Itertools;
@@ -60,26 +63,31 @@ fn next_groups(qubo: &Qubo, first_group: usize) -> Option<Vec<Square>> {
     let linked = spread(qubo.len()).filter(|&unit| !qubo.rows[unit].units.is_empty()).collect_vec();
     let order = linked.iter().copied().sorted_by_key(|&unit| qubo.rows[unit].units.len());
     let order = order.collect_vec();
-    let mut is_grouped = vec![false; qubo.len()];
-    qubo.squares[first_group..]
-        .iter()
-        .flat_map(Square::units)
-        .for_each(|unit| is_grouped[unit] = true);
-    let (exact, rough) = levels(qubo, &linked[..linked.len().min(SAMPLES)]);
-    let are_sizeable = |groups: &Vec<Square>| {
-        2 * groups.iter().map(|own| own.members.len()).sum::<usize>() > 5 * groups.len()
+    let counts = qubo.memberships(&qubo.squares[first_group..]);
+    // Only a second layer of groups is worth seeking without a reward.
+    let is_one_layer = counts.iter().max() == Some(&1);
+    let is_grouped = counts.iter().map(|&count| is_one_layer && count == 1).collect_vec();
+    let (mut exact, mut rough) = levels(qubo, &linked[..linked.len().min(SAMPLES)]);
+    let least = 2.0 * qubo.faint_penalty();
+    [&mut exact, &mut rough].into_iter().for_each(|levels| levels.retain(|&own| own > least));
+    // Any graph falls into cliques, but they are mostly pairs, or more than its units.
+    let are_likely = |groups: &Vec<Square>| {
+        let members = || groups.iter().flat_map(Square::units);
+        2 * members().count() > 5 * groups.len() && members().unique().count() >= groups.len()
     };
-    let decomposition = |level| Links::new(qubo, level)?.decomposition(&order).filter(are_sizeable);
-    let cover = |level| {
+    let decomposition = |level| Links::new(qubo, level)?.decomposition(&order).filter(are_likely);
+    let cover = |level, is_grouped: &[bool]| {
         let mut links = Links::new(qubo, level)?;
         (0..COVER_ATTEMPTS)
-            .find_map(|attempt| links.cover(&order, &is_grouped, attempt))
-            .filter(are_sizeable)
+            .find_map(|attempt| links.cover(&order, is_grouped, attempt))
+            .filter(are_likely)
     };
-    let mut rough = rough.into_iter().map(Level::AboutOrOver);
+    let (mut rough, none) = (rough.into_iter().map(Level::AboutOrOver), vec![false; qubo.len()]);
+    let is_first = qubo.squares.len() == first_group;
     (exact.iter().find_map(|&value| decomposition(Level::MultipleOf(value))))
-        .or_else(|| exact.iter().rev().find_map(|&value| cover(Level::Exactly(value))))
-        .or_else(|| rough.find_map(|level| decomposition(level).or_else(|| cover(level))))
+        .or_else(|| exact.iter().rev().find_map(|&value| cover(Level::Exactly(value), &is_grouped)))
+        .or_else(|| rough.find_map(|level| decomposition(level).or_else(|| cover(level, &none))))
+        .or_else(|| is_first.then(|| clusters::groups(qubo))?.filter(are_likely))
 }
 
 /// The couplings that may be 2P: those that repeat exactly, in rising order; and those about which
@@ -89,10 +97,11 @@ fn levels(qubo: &Qubo, units: &[usize]) -> (Vec<f64>, Vec<f64>) {
     let all = units.iter().flat_map(|&unit| positive(unit)).collect_vec();
     qubo.spend(10 * (all.len() + qubo.len()));
     let promise = |&(value, count): &(f64, usize)| {
-        let is_reward = |&unit: &usize| {
+        let is_reward = |&&unit: &&usize| {
             [1.0, 2.0].iter().any(|groups| is_same(groups * value, -2.0 * qubo.linear[unit]))
         };
-        value * count as f64 * if units.iter().any(is_reward) { 100.0 } else { 1.0 }
+        let share = units.iter().filter(is_reward).count() as f64 / units.len() as f64;
+        value * count as f64 * (1.0 + 100.0 * share * share)
     };
     let repeated = tally(all.clone()).into_iter().filter(|own| own.1 > 2);
     let best =
@@ -109,8 +118,8 @@ fn levels(qubo: &Qubo, units: &[usize]) -> (Vec<f64>, Vec<f64>) {
     (exact, [median(&mut strongest), least].into_iter().map(about).dedup().collect())
 }
 
-/// The graph of the couplings at one level. A unit's list is made when it is first needed, so that a
-/// wrong level costs little.
+/// The graph of the couplings at one level. A unit's list is made when it is first needed, so that
+/// a wrong level costs little.
 struct Links<'a> {
     qubo: &'a Qubo,
     level: Level,
@@ -165,25 +174,35 @@ impl<'a> Links<'a> {
                 }
                 groups.push(group);
             }
+            if groups.len() > order.len() {
+                return None;
+            }
         }
         Some(groups)
     }
 
     /// Disjoint maximal cliques that hold every linked unit with a reward. Each needs a reward too,
-    /// unless they cover just the units that are in groups already: then they may be implied, as the
-    /// columns of a square assignment are by its rows.
+    /// unless they cover just the units that are in groups already: then they may be implied, as
+    /// the columns of a square assignment are by its rows.
     fn cover(
         &mut self,
         order: &[usize],
         is_grouped: &[bool],
         attempt: usize,
     ) -> Option<Vec<Square>> {
-        let linear = &self.qubo.linear;
-        let (mut is_covered, mut groups) = (vec![false; linear.len()], Vec::new());
+        let qubo = self.qubo;
+        // An implication `P·x(1 − y)`, as of a customer to an open facility, hides the reward of x.
+        let reward = |unit: usize| {
+            let row = &qubo.rows[unit].weights;
+            qubo.spend(row.len());
+            -qubo.cost(unit)
+                - row.iter().fold(0.0, |least, &own| if own < least { own } else { least })
+        };
+        let (mut is_covered, mut groups) = (vec![false; qubo.len()], Vec::new());
         let mut are_rewarded = true;
         for &seed in order {
-            let is_wanted = linear[seed] < 0.0 || is_grouped[seed];
-            if is_covered[seed] || !is_wanted || self.row(seed).is_empty() {
+            let is_wanted = || is_grouped[seed] || reward(seed) > 0.0;
+            if is_covered[seed] || !is_wanted() || self.row(seed).is_empty() {
                 continue;
             }
             let rank = if groups.is_empty() { attempt } else { 0 };
@@ -195,7 +214,7 @@ impl<'a> Links<'a> {
                 return None;
             }
             let group = self.group(&clique)?;
-            let is_rewarded = group.units().any(|unit| -3.0 * linear[unit] > group.penalty);
+            let is_rewarded = group.units().any(|unit| 3.0 * reward(unit) > group.penalty);
             if !is_rewarded && !group.units().all(|unit| is_grouped[unit]) {
                 return None;
             }
@@ -223,13 +242,12 @@ impl<'a> Links<'a> {
             false if (median(&mut weights) / level - 1.0).abs() > 0.15 => written(weights),
             _ => level,
         };
-        let members = clique.iter().map(|&unit| (unit, 1)).collect();
-        Some(Square { members, penalty: 0.5 * twice, target: 1, has_slack: false })
+        Some(Square::one_hot(clique.iter().copied(), 0.5 * twice))
     }
 
-    /// The largest clique through a unit that greedy growth finds among the free units, or the one of
-    /// a later rank. Of equal ones it prefers that whose members have equally many neighbours, as the
-    /// colours of one vertex have.
+    /// The largest clique through a unit that greedy growth finds among the free units, or the one
+    /// of a later rank. Of equal ones it prefers that whose members have equally many neighbours,
+    /// as the colours of one vertex have.
     fn largest_clique(
         &mut self,
         seed: usize,

@@ -9,15 +9,13 @@ pub(super) fn is_same(a: f64, b: f64) -> bool {
     (a - b).abs() <= ROUNDING * a.abs()
 }
 
+pub(super) fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
 /// The numbers below `count`, each once, in an order whose every start is spread over all of them.
 pub(super) fn spread(count: usize) -> impl Iterator<Item = usize> + Clone {
-    let is_coprime = |&step: &usize| {
-        let (mut a, mut b) = (step, count);
-        while b > 0 {
-            (a, b) = (b, a % b);
-        }
-        a == 1
-    };
+    let is_coprime = |&step: &usize| gcd(step as u64, count as u64) == 1;
     let step = ((0.618 * count as f64) as usize..count).find(is_coprime).unwrap_or(1);
     (0..count).map(move |place| place * step % count)
 }
@@ -58,9 +56,6 @@ pub(super) fn written(mut values: Vec<f64>) -> f64 {
 /// The number of fewest digits within `reach` of a value, or within its rounding.
 pub(super) fn roundest(value: f64, reach: f64) -> f64 {
     let reach = reach.max(4.0 * f64::EPSILON * value.abs());
-    if reach < 0.5 && value.fract() == 0.0 && value.abs() < 10.0 {
-        return value;
-    }
     let mut rounded = (0..16).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
     rounded.find(|own: &f64| (own - value).abs() <= reach).unwrap_or(value)
 }

@@ -6,22 +6,27 @@
 
 mod blocks;
 mod cliques;
+mod clusters;
 mod estimates;
+mod evidence;
 mod qubo;
 mod screen;
 mod slack;
 mod targets;
+#[cfg(test)]
+mod tests;
+mod twins;
 
 use crate::machine::{Builder, Cost, Factor, Spelling, Unit, decimal, real};
-use crate::{Machine, Result, UNKNOWN};
+use crate::{Machine, Result, UNKNOWN, memory};
 use itertools::Itertools;
 use qubo::{Qubo, Square};
 use slack::Constraint;
 
 /// Nanoseconds for each term, to make the lists of neighbours and then the core.
 const COPY_WORK: f64 = 40.0;
-/// A constraint of so many members is no coincidence. Smaller ones must hold a third of the units.
-const CONVINCING_SIZE: usize = 8;
+/// Those lists, a level's links among them, and the core as it is built.
+const BYTES_PER_TERM: f64 = 64.0;
 
 pub(in crate::anneal) struct Recovery {
     /// The objective in its terms, and each constraint as a factor with a squared cost. A state has
@@ -30,6 +35,9 @@ pub(in crate::anneal) struct Recovery {
     pub core: Machine,
     /// What was recovered, in short phrases.
     pub found: Vec<String>,
+    /// Whether each state of the core has the least energy of all that project to it, with no cost
+    /// moved off the slack, no one-hot slack, and no residue of rounding dropped.
+    pub is_exact: bool,
     /// The units that the core keeps, which are all but the slack bits.
     kept: Vec<usize>,
     unit_count: usize,
@@ -48,22 +56,25 @@ impl Recovery {
             return Ok(None);
         }
         let is_symmetric = screen::is_symmetric(machine);
-        if !screen::may_hold_penalties(machine, is_symmetric) {
+        if !screen::may_hold_penalties(machine, is_symmetric)
+            || !memory::fits(BYTES_PER_TERM * graph.term_count() as f64)
+        {
             return Ok(None);
         }
         let mut qubo = Qubo::of(machine, work);
         if is_symmetric {
             blocks::take_without_slack(&mut qubo);
         } else {
-            blocks::take_with_slack(&mut qubo);
+            twins::take_with_slack(&mut qubo);
             qubo.prefer_few_on();
             blocks::take_without_slack(&mut qubo);
             if cliques::take_groups(&mut qubo) {
                 blocks::take_without_slack(&mut qubo);
             }
         }
+        evidence::drop_coincidences(&mut qubo);
         targets::settle(&mut qubo, is_symmetric);
-        if !is_convincing(&qubo, is_symmetric) {
+        if !evidence::is_convincing(&qubo, is_symmetric) {
             return Ok(None);
         }
         let constraints = slack::eliminate(&mut qubo);
@@ -81,7 +92,20 @@ impl Recovery {
         let core = factors.and_then(|factors| objective.with_factors(factors).ok());
         let (unit_count, is_flipped) = (qubo.len(), qubo.is_flipped);
         let found = describe(&constraints);
-        Ok(core.map(|core| Self { core, found, kept, unit_count, is_flipped, constraints }))
+        let is_intact =
+            |unit: usize| qubo.linear[unit] == if is_kept[unit] { qubo.cost(unit) } else { 0.0 };
+        let is_exact = !qubo.has_dropped
+            && (0..unit_count).all(is_intact)
+            && !constraints.iter().any(Constraint::has_one_hot_slack);
+        Ok(core.map(|core| Self {
+            core,
+            found,
+            is_exact,
+            kept,
+            unit_count,
+            is_flipped,
+            constraints,
+        }))
     }
 
     pub fn project(&self, row: &[u8]) -> Vec<u8> {
@@ -99,18 +123,6 @@ impl Recovery {
     fn flipped(&self, cell: u8) -> u8 {
         if cell == UNKNOWN { cell } else { cell ^ u8::from(self.is_flipped) }
     }
-}
-
-/// Whether the squares are more than chance, and more than a lone sum to be brought near its target,
-/// as in number partitioning.
-fn is_convincing(qubo: &Qubo, is_symmetric: bool) -> bool {
-    let has_objective = (0..qubo.len())
-        .any(|unit| !qubo.rows[unit].units.is_empty() || (!is_symmetric && qubo.cost(unit) != 0.0));
-    let has_structure = qubo.squares.iter().any(|own| own.has_slack || own.is_count());
-    let held = qubo.memberships().iter().filter(|&&count| count > 0).count();
-    let is_large = |square: &Square| square.members.len() >= CONVINCING_SIZE;
-    (has_objective || has_structure)
-        && (3 * held >= qubo.len().max(1) || qubo.squares.iter().any(is_large))
 }
 
 fn factor(constraint: &Constraint, places: &[u32]) -> Option<Factor> {
@@ -134,17 +146,20 @@ fn describe(constraints: &[Constraint]) -> Vec<String> {
     let is_permutation = side > 1
         && groups.iter().all(|own| 2 * own.members.len() == groups.len())
         && groups.iter().flat_map(|own| own.units()).counts().values().all(|&count| count == 2);
-    let bits = counted(ranges.iter().flat_map(|own| own.slack_bits()).count(), "bit", "bits");
+    let article =
+        if side.to_string().starts_with('8') || [11, 18].contains(&side) { "an" } else { "a" };
+    let bits =
+        counted(ranges.iter().flat_map(|own| own.slack_bits()).count(), "slack bit", "slack bits");
     let phrases = [
         match is_permutation {
-            true => Some(format!("a {side} × {side} permutation")),
+            true => Some(format!("{article} {side} × {side} permutation")),
             false => counted(groups.len(), "one-hot group", "one-hot groups"),
         },
         counted(counts.len(), "cardinality constraint", "cardinality constraints"),
         counted(sums.len(), "equality", "equalities"),
         counted(ranges.len(), "inequality", "inequalities")
             .zip(bits)
-            .map(|(ranges, bits)| format!("{ranges} with {}", bits.replace(' ', " slack "))),
+            .map(|(ranges, bits)| format!("{ranges} with {bits}")),
     ];
     phrases.into_iter().flatten().collect()
 }

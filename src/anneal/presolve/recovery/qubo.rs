@@ -5,6 +5,9 @@ use crate::machine::Builder;
 use itertools::Itertools;
 use std::cell::Cell;
 
+/// Sums of coefficients stay far from overflow.
+pub(super) const LARGEST_COEFFICIENT: f64 = 1e11;
+
 /// The penalty `P(Σ aᵢxᵢ − b)²`.
 pub(super) struct Square {
     /// The units in rising order, with their coefficients.
@@ -16,6 +19,25 @@ pub(super) struct Square {
 }
 
 impl Square {
+    /// The group of some units in rising order.
+    pub fn one_hot(units: impl Iterator<Item = u32>, penalty: f64) -> Self {
+        Self {
+            members: units.map(|unit| (unit, 1)).collect(),
+            penalty,
+            target: 1,
+            has_slack: false,
+        }
+    }
+
+    /// The same square, with the sign that makes most coefficients positive.
+    pub fn upright(mut self) -> Self {
+        if self.members.iter().map(|member| member.1.signum()).sum::<i64>() < 0 {
+            self.members.iter_mut().for_each(|member| member.1 = -member.1);
+            self.target = -self.target;
+        }
+        self
+    }
+
     pub fn units(&self) -> impl Iterator<Item = usize> + Clone {
         self.members.iter().map(|member| member.0 as usize)
     }
@@ -65,6 +87,8 @@ pub(super) struct Qubo {
     pub squares: Vec<Square>,
     /// Whether its 1 is the machine's 0.
     pub is_flipped: bool,
+    /// Whether a coupling was dropped as a residue of rounding.
+    pub has_dropped: bool,
     /// For each unit, the most that rounding leaves of a coupling, and of its linear term.
     residues: Vec<[f64; 2]>,
     work_left: Cell<f64>,
@@ -110,7 +134,16 @@ impl Qubo {
                 .push([1e-14 * largest, f64::EPSILON * roundings * size].map(|own| own.min(cap)));
         }
         let (squares, work_left) = (Vec::new(), Cell::new(work));
-        Self { offset, linear, rows, squares, is_flipped: false, residues, work_left }
+        Self {
+            offset,
+            linear,
+            rows,
+            squares,
+            is_flipped: false,
+            has_dropped: false,
+            residues,
+            work_left,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -133,10 +166,15 @@ impl Qubo {
         if self.linear[unit].abs() > self.residue(unit) { self.linear[unit] } else { 0.0 }
     }
 
-    /// The number of squares that each unit is in.
-    pub fn memberships(&self) -> Vec<usize> {
+    /// A penalty under this is so much weaker than another that it is taken for objective.
+    pub fn faint_penalty(&self) -> f64 {
+        1e-3 * self.squares.iter().map(|own| own.penalty).fold(0.0, f64::max)
+    }
+
+    /// The number of some squares that each unit is in.
+    pub fn memberships<'a>(&self, squares: impl IntoIterator<Item = &'a Square>) -> Vec<usize> {
         let mut counts = vec![0; self.len()];
-        self.squares.iter().flat_map(Square::units).for_each(|unit| counts[unit] += 1);
+        squares.into_iter().flat_map(Square::units).for_each(|unit| counts[unit] += 1);
         counts
     }
 
@@ -185,6 +223,8 @@ impl Qubo {
                 }
                 if sum.abs() > residue || sum.abs() > self.residues[other as usize][0] {
                     merged.push(other, sum);
+                } else {
+                    self.has_dropped |= sum != 0.0;
                 }
             }
             merged.units.extend(&row.units[next..]);

@@ -1,8 +1,8 @@
 //! Turns away, in one pass over the terms, most machines that hold no penalty.
 
 use super::estimates::spread;
-use crate::Machine;
 use crate::machine::Block;
+use crate::{Machine, seed};
 use itertools::Itertools;
 
 /// So many units are looked at, each with so many of its strongest links.
@@ -18,17 +18,31 @@ pub(super) fn is_symmetric(machine: &Machine) -> bool {
     machine.biases().iter().all(|bias| bias.abs() <= 1e-11 * scale)
 }
 
-/// Each triangle within a square has the positive product `8P³(aᵢaⱼaₖ)²`, while those of a glass
-/// have either sign. The one penalty that is sought in a symmetric machine is a balance of most of
-/// its units, which makes it dense.
+/// False for nearly all cuts, glasses and random QUBOs.
 pub(super) fn may_hold_penalties(machine: &Machine, is_symmetric: bool) -> bool {
-    let (units, pairs) = (machine.units().len(), machine.couplings().len());
-    if is_symmetric && 3 * pairs < units * units {
-        return false;
+    match is_symmetric {
+        true => has_balance(machine),
+        false => machine.couplings().len() < FEW_PAIRS || has_positive_triangles(machine),
     }
-    if pairs < FEW_PAIRS {
-        return true;
-    }
+}
+
+/// The one penalty that is sought in a symmetric machine is a balance of all its units. Then most
+/// sets of four have `q₁₂q₃₄ = q₁₃q₂₄`, and positive triangles.
+fn has_balance(machine: &Machine) -> bool {
+    let (units, random) = (machine.units().len(), &mut seed::stream(0, 0));
+    let has_rank_one = |_: &usize| {
+        let four = rand::seq::index::sample(random, units, 4).into_vec();
+        let pair = |a: usize, b: usize| -coupling(machine, four[a] as u32, four[b] as u32);
+        let ratio = pair(0, 1) * pair(2, 3) / (pair(0, 2) * pair(1, 3));
+        (ratio - 1.0).abs() < 0.25 && pair(0, 1) * pair(1, 2) * pair(0, 2) > 0.0
+    };
+    units >= 4 && 5 * (0..4 * SAMPLES).filter(has_rank_one).count() > 8 * SAMPLES
+}
+
+/// Each triangle within a square has the positive product `8P³(aᵢaⱼaₖ)²`, while those of a glass
+/// have either sign.
+fn has_positive_triangles(machine: &Machine) -> bool {
+    let units = machine.units().len();
     let (mut places, mut rows) = (vec![u8::MAX; units], vec![Vec::new(); SAMPLES]);
     (0..).zip(spread(units).take(SAMPLES)).for_each(|(place, unit)| places[unit] = place);
     machine.graph().for_each_term(

@@ -39,6 +39,10 @@ impl Constraint {
         self.slack.bits().iter().map(|bit| bit.0 as usize)
     }
 
+    pub fn has_one_hot_slack(&self) -> bool {
+        matches!(self.slack, Slack::OneHot(_))
+    }
+
     /// The bounds on the members' sum, without one that an inequality cannot pass.
     pub fn bounds(&self) -> [Option<i64>; 2] {
         let [upper, lower] = self.slack.range().map(|slack| self.square.target - slack);
@@ -71,10 +75,10 @@ impl Constraint {
     }
 }
 
-/// The squares as constraints. A slack's cost c moves to the other members, as `c(b − Σ aᵢxᵢ)`, which
-/// is the same wherever the constraint holds.
+/// The squares as constraints. A slack's cost c moves to the other members, as `c(b − Σ aᵢxᵢ)`,
+/// which is the same wherever the constraint holds.
 pub(super) fn eliminate(qubo: &mut Qubo) -> Vec<Constraint> {
-    let memberships = qubo.memberships();
+    let memberships = qubo.memberships(&qubo.squares);
     let squares = std::mem::take(&mut qubo.squares);
     // The one-hot group of each unit that is in one other square and in no term.
     let mut groups = vec![None; qubo.len()];
@@ -117,7 +121,8 @@ fn one_hot(square: &Square, groups: &[Option<(usize, usize)>]) -> Option<(usize,
     (is_run && bits.len() == size && size < square.members.len()).then_some((group, bits))
 }
 
-/// The members that are in nothing else and whose sums leave no gap, and the cost of a unit of them.
+/// The members that are in nothing else and whose sums leave no gap, and the cost of a unit of
+/// them.
 fn digits(qubo: &Qubo, square: &Square, memberships: &[usize]) -> (Slack, f64) {
     let is_free = |unit: usize| memberships[unit] == 1 && qubo.rows[unit].units.is_empty();
     let free = square.members.iter().copied().filter(|member| is_free(member.0 as usize));

@@ -14,12 +14,15 @@ pub(super) fn settle(qubo: &mut Qubo, is_symmetric: bool) {
         if open.is_empty() {
             return;
         }
-        let system = System { qubo, squares: open.iter().map(|&at| &qubo.squares[at]).collect() };
+        let squares = open.iter().map(|&at| &qubo.squares[at]).collect_vec();
+        let system =
+            System { qubo, memberships: qubo.memberships(squares.iter().copied()), squares };
         match system.targets(is_symmetric) {
             Ok(targets) => {
                 open.iter().zip(targets).for_each(|(&at, target)| qubo.set_target(at, target));
                 break;
             }
+            Err(_) if !qubo.spend(0) => qubo.put_back(|number| open.binary_search(&number).is_ok()),
             Err(doubtful) => {
                 qubo.put_back(|number| open.binary_search(&number).is_ok_and(|at| doubtful[at]))
             }
@@ -36,6 +39,7 @@ pub(super) fn settle(qubo: &mut Qubo, is_symmetric: bool) {
 struct System<'a> {
     qubo: &'a Qubo,
     squares: Vec<&'a Square>,
+    memberships: Vec<usize>,
 }
 
 impl System<'_> {
@@ -52,9 +56,17 @@ impl System<'_> {
             all().map(round).collect_vec()
         };
         let targets = rounded(1.0);
+        // Counts whose estimates are about a half have no reward, and say only that at most one is
+        // on.
+        let kind = |square: &Square| (square.members.len(), square.penalty.to_bits());
+        let counts = all().filter(|(square, _)| square.is_count());
+        let excess =
+            counts.map(|(square, own)| (kind(square), own - 0.52)).into_grouping_map().sum();
         let is_idle = |(square, &target): (&&Square, &i64)| {
             let [least, most] = square.range();
-            target <= least || target >= most
+            let overlaps = square.units().any(|unit| self.memberships[unit] > 1);
+            let is_unrewarded = square.is_count() && overlaps && excess[&kind(square)] < 0.0;
+            target <= least || target >= most || is_unrewarded
         };
         let idle = self.squares.iter().zip(&targets).map(is_idle).collect_vec();
         if idle.contains(&true) {
@@ -77,33 +89,60 @@ impl System<'_> {
         Err((0..clashes.len()).map(|at| clashes[at] && Some(trust(at)) == least).collect())
     }
 
-    /// The targets b that leave the least of the linear terms. Where several do, as for the rows and
-    /// columns of a table, the least `Σ P·b²` picks those that some x can meet.
+    /// The targets b that leave the least of the linear terms. Where several do, as for the rows
+    /// and columns of a table, the least `Σ P·b²` picks those that some x can meet.
     fn estimates(&self, is_symmetric: bool) -> Vec<f64> {
         let roots = self.squares.iter().map(|own| own.penalty.sqrt()).collect_vec();
         let rooted = |values: &[f64]| values.iter().zip(&roots).map(|(a, b)| a * b).collect_vec();
         let guesses = self.squares.iter().map(|own| own.penalty * own.target as f64).collect_vec();
         let taken = self.columns(&guesses);
-        let mut is_member = vec![false; self.qubo.len()];
-        self.squares.iter().flat_map(|own| own.units()).for_each(|unit| is_member[unit] = true);
+        let steps = self.steps();
         // An objective such as a cut has no linear terms over spins, and large ones over bits.
         let [in_bits, in_spins] = [0.0, 0.5].map(|others| {
             let pull = |unit: usize| {
                 let field = others * self.qubo.rows[unit].weights.iter().sum::<f64>();
                 let pull = taken[unit] - 0.5 * (self.qubo.linear[unit] + field);
-                if is_member[unit] { pull } else { 0.0 }
+                match steps[unit] {
+                    _ if self.memberships[unit] == 0 => 0.0,
+                    Some(step) => (pull / step).round() * step,
+                    None => pull,
+                }
             };
             let pulls = (0..self.qubo.len()).map(pull).collect_vec();
-            let floor = 1e-20 * norm(&pulls);
             let fit = least_squares(
                 pulls,
                 |own| self.columns(&rooted(own)),
                 |own| rooted(&self.sums(own)),
             );
-            (fit.solution, norm(&fit.residual) + floor)
+            (fit.solution, norm(&fit.residual))
         });
-        let best = if is_symmetric || 4.0 * in_spins.1 < in_bits.1 { in_spins } else { in_bits };
+        let rounding = 1e-20 * norm(&taken).max(norm(&self.qubo.linear));
+        let best = if is_symmetric || 4.0 * in_spins.1 + rounding < in_bits.1 {
+            in_spins
+        } else {
+            in_bits
+        };
         best.0.iter().zip(&roots).map(|(own, root)| own / root).collect()
+    }
+
+    /// For each unit that is in a square of both signs and has one `|P·a|` in all its squares, that
+    /// number. Whole targets pull on it by a multiple of that, and the rest is its cost. Were it
+    /// left in, the costs along the paths of a network would add up to false supplies.
+    fn steps(&self) -> Vec<Option<f64>> {
+        let mut steps = vec![None; self.qubo.len()];
+        let step = |square: &Square, own: i64| square.penalty * own.abs() as f64;
+        for square in self.squares.iter().filter(|own| own.range()[0] < 0) {
+            square
+                .members
+                .iter()
+                .for_each(|&(unit, own)| steps[unit as usize] = Some(step(square, own)));
+        }
+        for square in &self.squares {
+            for &(unit, own) in &square.members {
+                steps[unit as usize].take_if(|known| *known != step(square, own));
+            }
+        }
+        steps
     }
 
     /// Which squares miss their targets, if not even real values of x can meet them all.
@@ -124,6 +163,7 @@ impl System<'_> {
     fn columns(&self, y: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.qubo.len()];
         for (square, weight) in self.squares.iter().zip(y) {
+            self.qubo.spend(2 * square.members.len());
             square
                 .members
                 .iter()
