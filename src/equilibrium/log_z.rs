@@ -44,10 +44,11 @@ pub(crate) struct LogZDemand<'a> {
 }
 
 /// Estimates log Z with ever larger runs, until the error is small for the work spent.
-pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observer) -> Result<Ais> {
-    if machine.has_hard_factors() {
-        return super::constrained::log_z(machine, demand, observer);
-    }
+pub(super) fn unconstrained_log_z(
+    machine: &Machine,
+    demand: LogZDemand,
+    observer: &dyn Observer,
+) -> Result<Ais> {
     let LogZDemand { rows, steps, chains, mut budget, seed, device } = demand;
     let graph = machine.graph();
     let settings = ais::Settings { steps, chains, seed, device };

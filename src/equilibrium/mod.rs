@@ -4,6 +4,7 @@
 
 mod adaptation;
 pub(crate) mod ais;
+mod chain_draws;
 pub(crate) mod clamped;
 mod constrained;
 mod drawing;
@@ -12,6 +13,7 @@ mod mixing;
 pub(crate) mod moves;
 mod observables;
 mod sampler;
+mod samples;
 mod schedule;
 mod service;
 mod spacing;
@@ -22,9 +24,10 @@ pub(crate) mod wells;
 
 pub(crate) use drawing::Drawing;
 pub use log_z::LARGEST_LOG_Z_ERROR;
-pub(crate) use log_z::{LogZDemand, log_z};
+pub(crate) use log_z::LogZDemand;
 pub use moves::Move;
+pub(crate) use samples::{Demand, FULL_EFFORT};
+pub use samples::{Method, Samples};
 pub use schedule::Schedule;
-pub(crate) use service::{Demand, FULL_EFFORT, draw};
-pub use service::{Method, Samples};
+pub(crate) use service::{draw, log_z};
 pub(crate) use tempering::Tempering;

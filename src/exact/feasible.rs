@@ -10,6 +10,10 @@ use itertools::Itertools;
 /// Penalised states together hold this many nats less than any feasible one: less than rounding.
 const MARGIN: f64 = 40.0;
 
+/// A formula of more variables that is too tangled for elimination seldom has a small diagram, so
+/// the search for one gets only this share of the work.
+const LARGE_FORMULA: (usize, f64) = (64, 0.05);
+
 /// The feasible completions of one row, at temperature 1.
 pub(crate) struct FeasibleSum<'a> {
     graph: &'a Graph,
@@ -21,7 +25,8 @@ pub(crate) struct FeasibleSum<'a> {
 
 /// How the free units are summed.
 enum Method {
-    NoneFree,
+    /// There is one completion at most.
+    Trivial,
     /// All factors are clauses, which enumeration and elimination take with a penalty.
     Penalised(Box<Machine>, Plan),
     Diagram(Diagram),
@@ -57,17 +62,23 @@ impl<'a> FeasibleSum<'a> {
     ) -> Result<Option<Self>> {
         let sum = |method, log_z| Self { graph: machine.graph(), row, method, log_z };
         if !row.contains(&UNKNOWN) {
-            return Ok(Some(sum(Method::NoneFree, -machine.energy(row))));
+            return Ok(Some(sum(Method::Trivial, -machine.energy(row))));
+        }
+        if machine.broken_by_known_cells(row).is_some() {
+            return Ok(Some(sum(Method::Trivial, f64::NEG_INFINITY)));
         }
         let smaller = machine.conditioned(row)?;
         let free = all_free(smaller.graph());
-        if let Some(penalised) = smaller.penalised_at(prohibitive_cost(&smaller))?
+        let penalised = smaller.penalised_at(prohibitive_cost(&smaller))?;
+        let is_large_formula = penalised.is_some() && free.len() > LARGE_FORMULA.0;
+        if let Some(penalised) = penalised
             && let Some(plan) = Plan::new(penalised.graph(), &free, limit)
         {
             let log_z = plan.log_z(&penalised, &free, observer)?;
             let log_z = if has_feasible(&smaller, log_z) { log_z } else { f64::NEG_INFINITY };
             return Ok(Some(sum(Method::Penalised(penalised.into_owned().into(), plan), log_z)));
         }
+        let limit = if is_large_formula { limit * LARGE_FORMULA.1 } else { limit };
         // Fractions that were rounded have a tolerance far above that rounding; whole numbers have none.
         let rounds_whole_numbers = smaller.factors().iter().any(|own| own.whole().unit > 1.0);
         let program = Program::of(&*smaller.lowered()?).ok().filter(|_| !rounds_whole_numbers);
@@ -84,7 +95,7 @@ impl<'a> FeasibleSum<'a> {
 
     pub fn work(&self) -> f64 {
         match &self.method {
-            Method::NoneFree => 0.0,
+            Method::Trivial => 0.0,
             Method::Penalised(_, plan) => plan.work(),
             Method::Diagram(diagram) => diagram.work,
         }
@@ -94,7 +105,7 @@ impl<'a> FeasibleSum<'a> {
     pub fn draw(&self, count: usize, seed: u64, observer: &dyn Observer) -> Result<States> {
         let width = self.row.len();
         Ok(match &self.method {
-            Method::NoneFree => States::new(count, width, self.row.repeat(count)),
+            Method::Trivial => States::new(count, width, self.row.repeat(count)),
             Method::Penalised(machine, plan) => {
                 let free = plan.draw(machine, &all_free(machine.graph()), count, seed, observer)?;
                 completed(self.row, &free)
@@ -114,7 +125,7 @@ impl<'a> FeasibleSum<'a> {
     /// A completion of the lowest energy.
     pub fn likeliest(&self) -> Vec<u8> {
         match &self.method {
-            Method::NoneFree => self.row.into(),
+            Method::Trivial => self.row.into(),
             Method::Penalised(machine, plan) => {
                 let free = plan.ground_state(machine, &all_free(machine.graph()));
                 completed(self.row, &States::from_rows(free.len(), [free])).cells().into()
@@ -126,7 +137,7 @@ impl<'a> FeasibleSum<'a> {
     /// Each slot's chance of being 1.
     pub fn chances(&self, observer: &dyn Observer) -> Result<Vec<f64>> {
         let of_free = match &self.method {
-            Method::NoneFree => Vec::new(),
+            Method::Trivial => Vec::new(),
             Method::Penalised(machine, plan) => {
                 let means = plan.means(machine, &all_free(machine.graph()), observer)?.slots;
                 (0..).zip(means).map(|(slot, mean)| machine.graph().chance(slot, mean)).collect()

@@ -130,6 +130,14 @@ impl Machine {
 
     /// Why a row, whose cells may be [`UNKNOWN`], has no feasible completion.
     pub(crate) fn fault_of(&self, row: &[u8]) -> String {
+        match self.broken_by_known_cells(row) {
+            Some(factor) => format!("breaks {}", self.factor_name(factor)),
+            None => "leaves no way to keep all the constraints".into(),
+        }
+    }
+
+    /// The first hard factor whose bounds are out of reach, whatever a row's [`UNKNOWN`] cells are.
+    pub(crate) fn broken_by_known_cells(&self, row: &[u8]) -> Option<usize> {
         let is_doomed = |own: &Factor| {
             let known = |slot: u32| match row[self.graph.unit_of(slot)] {
                 UNKNOWN => Ok(slot),
@@ -140,10 +148,7 @@ impl Machine {
             let nearest = lower.or(upper).unwrap_or(least).clamp(least, most);
             own.is_hard() && !own.distance(nearest + own.sum(&self.graph, row)).is_zero()
         };
-        match self.factors.iter().position(is_doomed) {
-            Some(factor) => format!("breaks {}", self.factor_name(factor)),
-            None => "leaves no way to keep all the constraints".into(),
-        }
+        self.factors.iter().position(is_doomed)
     }
 
     /// The [penalised](Self::penalised) machine, for a job that takes no other factors than clauses.
@@ -163,6 +168,7 @@ impl Machine {
     /// What a message calls a factor.
     pub(crate) fn factor_name(&self, factor: usize) -> String {
         match &self.factors[factor].name {
+            Some(name) if name.parse::<usize>().is_ok() => format!("constraint {name}"),
             Some(name) => format!("constraint {name:?}"),
             None => format!("constraint {}", factor + 1),
         }
@@ -178,7 +184,7 @@ impl Machine {
 
     fn lowered_at(&self, hard_cost: Option<f64>) -> Result<Cow<'_, Self>> {
         let (lowered, kept): (Vec<_>, Vec<_>) =
-            self.factors.iter().partition(|own| self.is_lowered(own, hard_cost.is_some()));
+            (1..).zip(&*self.factors).partition(|own| self.is_lowered(own.1, hard_cost.is_some()));
         if lowered.is_empty() {
             return Ok(Cow::Borrowed(self));
         }
@@ -199,7 +205,7 @@ impl Machine {
         };
         let gain =
             self.energy_bound() + self.factors.iter().filter_map(reward).map(real).sum::<f64>();
-        for factor in lowered {
+        for (_, factor) in lowered {
             let (literals, cost) = clause_of(factor, hard_cost.unwrap_or_default());
             if factor.is_hard() && cost != 0.0 {
                 origin.hard_cost = Some(cost - gain);
@@ -207,7 +213,12 @@ impl Machine {
             builder.add_clause(&literals, cost);
         }
         (origin.errors, origin.stability) = (None, None);
-        let machine = builder.build()?.with_factors(kept.into_iter().cloned().collect())?;
+        // Messages go on calling a factor by the number that it had.
+        let numbered = |(number, own): (usize, &Factor)| match own.name {
+            Some(_) => own.clone(),
+            None => own.clone().named(&number.to_string()),
+        };
+        let machine = builder.build()?.with_factors(kept.into_iter().map(numbered).collect())?;
         Ok(Cow::Owned(Self { origin, integers: self.integers.clone(), ..machine }))
     }
 }

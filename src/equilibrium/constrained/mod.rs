@@ -9,7 +9,8 @@ mod relaxation;
 mod tests;
 
 use super::ais::Ais;
-use super::service::{adapted, collected};
+use super::chain_draws::{adapted, collected};
+use super::log_z::unconstrained_log_z;
 use super::{Demand, FULL_EFFORT, LARGEST_LOG_Z_ERROR, LogZDemand, Samples, drawing};
 use crate::{Error, Machine, Observer, Result, States, exact, seed};
 use relaxation::Relaxation;
@@ -52,7 +53,7 @@ pub(super) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observ
     let demand = LogZDemand { rows: Some(&starts), budget: budget.part(1.0), ..demand };
     // A share from chains that did not mix could be anything.
     let error = if samples.converged { error } else { error.max(4.0 * LARGEST_LOG_Z_ERROR) };
-    Ok(super::log_z(&relaxed, demand, observer)?.times(share.ln(), error))
+    Ok(unconstrained_log_z(&relaxed, demand, observer)?.times(share.ln(), error))
 }
 
 fn feasible_draws(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Result<Feasible> {
