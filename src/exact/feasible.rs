@@ -28,7 +28,7 @@ enum Method {
     /// There is one completion at most.
     Trivial,
     /// All factors are clauses, which enumeration and elimination take with a penalty.
-    Penalised(Box<Machine>, Plan),
+    Penalised(Box<Machine>, Box<Plan>),
     Diagram(Diagram),
 }
 
@@ -76,7 +76,10 @@ impl<'a> FeasibleSum<'a> {
         {
             let log_z = plan.log_z(&penalised, &free, observer)?;
             let log_z = if has_feasible(&smaller, log_z) { log_z } else { f64::NEG_INFINITY };
-            return Ok(Some(sum(Method::Penalised(penalised.into_owned().into(), plan), log_z)));
+            return Ok(Some(sum(
+                Method::Penalised(penalised.into_owned().into(), plan.into()),
+                log_z,
+            )));
         }
         let limit = if is_large_formula { limit * LARGE_FORMULA.1 } else { limit };
         // Fractions that were rounded have a tolerance far above that rounding; whole numbers have none.

@@ -8,6 +8,7 @@ mod relaxation;
 #[cfg(test)]
 mod tests;
 
+use super::adaptation::Adaptation;
 use super::ais::Ais;
 use super::chain_draws::{adapted, collected};
 use super::log_z::unconstrained_log_z;
@@ -15,17 +16,17 @@ use super::{Demand, FULL_EFFORT, LARGEST_LOG_Z_ERROR, LogZDemand, Samples, drawi
 use crate::{Error, Machine, Observer, Result, States, exact, seed};
 use relaxation::Relaxation;
 
-/// With a smaller share of feasible draws, the check of mixing says too little about those.
+/// Below this share of feasible draws the penalties rise. Below half of it, the check of mixing says
+/// too little about those draws.
 const LEAST_SHARE: f64 = 0.1;
 /// Penalties that prove too weak at equilibrium are multiplied by this, at most so many times.
-const RETRIES: (f64, usize) = (3.0, 8);
+const RETRIES: (f64, u64) = (3.0, 8);
 /// The fewest and the most draws that count the feasible share.
 const DRAWS: (usize, usize) = (1024, 32_768);
 
-/// Feasible draws from chains, and where they came from.
+/// Feasible draws from chains.
 struct Feasible {
     samples: Samples,
-    relaxed: Machine,
     /// Their share of the relaxation's draws, and the standard error of its log.
     share: f64,
     error: f64,
@@ -33,7 +34,7 @@ struct Feasible {
 
 /// Draws by chains, with no unit clamped.
 pub(super) fn draw(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Result<Samples> {
-    Ok(feasible_draws(machine, demand, observer)?.samples)
+    Ok(feasible_draws(machine, demand, observer)?.0.samples)
 }
 
 pub(super) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observer) -> Result<Ais> {
@@ -47,7 +48,8 @@ pub(super) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observ
         seed: seed::derive(seed, 8),
         device,
     };
-    let Feasible { samples, relaxed, share, error } = feasible_draws(machine, for_share, observer)?;
+    let (Feasible { samples, share, error }, relaxed) =
+        feasible_draws(machine, for_share, observer)?;
     budget.spend(samples.work);
     let starts = States::from_rows(samples.states.width(), samples.states.rows().take(DRAWS.0));
     let demand = LogZDemand { rows: Some(&starts), budget: budget.part(1.0), ..demand };
@@ -56,17 +58,25 @@ pub(super) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observ
     Ok(unconstrained_log_z(&relaxed, demand, observer)?.times(share.ln(), error))
 }
 
-fn feasible_draws(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Result<Feasible> {
-    let Demand { count, fewest, device, mut budget, .. } = demand.clone();
+/// The draws, and the relaxation that they came from.
+fn feasible_draws(
+    machine: &Machine,
+    demand: Demand,
+    observer: &dyn Observer,
+) -> Result<(Feasible, Machine)> {
+    let Demand { count, device, mut budget, .. } = demand.clone();
     let mut relaxation = Relaxation::tuned(machine, &mut budget, device, demand.seed, observer)?;
-    for attempt in 1.. {
-        let (relaxed, seed) = (relaxation.machine()?, seed::derive(demand.seed, attempt as u64));
-        let demand = Demand { budget: budget.part(1.0), seed, ..demand.clone() };
-        let mut chains =
-            adapted(&relaxed, Demand { count: count.max(DRAWS.0), ..demand.clone() }, observer)?;
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        let (relaxed, seed) = (relaxation.machine()?, seed::derive(demand.seed, attempt));
+        let demand =
+            Demand { count: count.max(DRAWS.0), budget: budget.part(1.0), seed, ..demand.clone() };
+        let mut chains = adapted(&relaxed, demand.clone(), observer)?;
         let violations = relaxation.violations(&chains.round.draws);
+        let is_interrupted = chains.budget.is_interrupted();
         let may_retry = attempt < RETRIES.1
-            && !chains.budget.is_interrupted()
+            && !is_interrupted
             && chains.budget.work_left(1.0) > chains.budget.spent();
         if violations.feasible_share < LEAST_SHARE
             && may_retry
@@ -75,55 +85,65 @@ fn feasible_draws(machine: &Machine, demand: Demand, observer: &dyn Observer) ->
             budget.spend(chains.budget.spent());
             continue;
         }
-        if violations.feasible_share == 0.0 {
-            return Err(match chains.budget.is_interrupted() {
-                true => Error::Interrupted,
-                false => none_found(machine, violations.most_broken()),
-            });
-        }
-
-        let drawn =
-            collected(&mut chains, Demand { count: count.max(DRAWS.0), ..demand }, observer)?;
-        let (wanted, width) = (drawn.states.len().min(count), drawn.states.width());
-        let (mut states, mut tried) = (States::filled(0, width, 0), 0);
-        let (mut more, mut is_stopped) = (drawn.states.clone(), drawn.states.len() < fewest);
-        let share = loop {
-            tried += more.len();
-            relaxation.keep_feasible(&more, &mut states);
-            let share = states.len() as f64 / tried as f64;
-            if states.len() >= wanted || share < LEAST_SHARE / 2.0 || is_stopped {
-                break share;
-            }
-            let asked =
-                ((1.1 * (wanted - states.len()) as f64 / share) as usize).min(wanted) + DRAWS.0 / 4;
-            more = States::filled(0, width, 0);
-            let seed = seed::derive(seed, tried as u64);
-            drawing::extend_in_parts(
-                &mut more,
-                &mut chains.sampler,
-                chains.round.spacing,
-                asked,
-                seed,
-                observer,
-            )?;
-            is_stopped = more.len() < asked;
+        let found = match violations.feasible_share > 0.0 {
+            true => filtered(&mut chains, &relaxation, demand, count, observer)?,
+            false => None,
         };
-        if states.is_empty() {
-            return Err(none_found(machine, violations.most_broken()));
-        }
-        let converged = drawn.converged && share >= LEAST_SHARE / 2.0;
-        let worth = drawn.effective / drawn.states.len() as f64;
-        let error = ((1.0 - share + 1.0 / tried as f64) / (worth * states.len() as f64)).sqrt();
-        let effective = worth * states.len().min(wanted) as f64;
-        // Chains that have not converged repeat the few states that they found, as stuck ones do.
-        let given = if is_stopped { states.len().min(wanted) } else { wanted };
-        let states = States::from_rows(width, states.cycled_from(0).take(given));
-        let work = budget.spent() + drawn.work * tried as f64 / drawn.states.len() as f64;
-        let samples = Samples { states, converged, effective, work, ..drawn };
+        let Some(mut found) = found else {
+            return Err(if is_interrupted {
+                Error::Interrupted
+            } else {
+                none_found(machine, violations.most_broken())
+            });
+        };
+        found.samples.work += budget.spent();
         drop(chains);
-        return Ok(Feasible { samples, relaxed, share, error });
+        return Ok((found, relaxed));
     }
-    unreachable!("the last attempt returns")
+}
+
+/// Draws from the relaxation until `count` draws are feasible, or as many as the budget affords.
+fn filtered(
+    chains: &mut Adaptation,
+    relaxation: &Relaxation,
+    demand: Demand,
+    count: usize,
+    observer: &dyn Observer,
+) -> Result<Option<Feasible>> {
+    let Demand { fewest, seed, .. } = demand;
+    let drawn = collected(chains, demand, observer)?;
+    let (wanted, width) = (drawn.states.len().min(count), drawn.states.width());
+    let (mut states, mut tried) = (States::filled(0, width, 0), 0);
+    let (mut more, mut is_stopped) = (drawn.states.clone(), drawn.states.len() < fewest);
+    let share = loop {
+        tried += more.len();
+        relaxation.keep_feasible(&more, &mut states);
+        let share = states.len() as f64 / tried as f64;
+        if states.len() >= wanted || share < LEAST_SHARE / 2.0 || is_stopped {
+            break share;
+        }
+        let asked =
+            ((1.1 * (wanted - states.len()) as f64 / share) as usize).min(wanted) + DRAWS.0 / 4;
+        let (spacing, seed) = (chains.round.spacing, seed::derive(seed, tried as u64));
+        more = States::filled(0, width, 0);
+        drawing::extend_in_parts(&mut more, &mut chains.sampler, spacing, asked, seed, observer)?;
+        is_stopped = more.len() < asked;
+    };
+    if states.is_empty() {
+        return Ok(None);
+    }
+    let (worth, found) = (drawn.effective / drawn.states.len() as f64, states.len().min(wanted));
+    let error = ((1.0 - share + 1.0 / tried as f64) / (worth * states.len() as f64)).sqrt();
+    // Chains that have not converged repeat the few states that they found, as stuck ones do.
+    let given = states.cycled_from(0).take(if is_stopped { found } else { wanted });
+    let samples = Samples {
+        states: States::from_rows(width, given),
+        converged: drawn.converged && share >= LEAST_SHARE / 2.0,
+        effective: worth * found as f64,
+        work: drawn.work * tried as f64 / drawn.states.len() as f64,
+        ..drawn
+    };
+    Ok(Some(Feasible { samples, share, error }))
 }
 
 fn none_found(machine: &Machine, factor: usize) -> Error {
