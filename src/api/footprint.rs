@@ -8,7 +8,8 @@ const PER_FACTOR: f64 = 150.0;
 const PER_MEMBER: f64 = 20.0;
 
 /// A job's peak in bytes, beside the machine and the data. Each figure is a little above what was
-/// measured on dense, layered, sparse and clause machines of some millions of terms.
+/// measured on dense, layered, sparse and clause machines of some millions of terms, and for
+/// factors on 40,000 constraints of two members and 1,000 of two hundred.
 #[derive(Clone, Copy)]
 pub(super) struct Footprint {
     per_term: f64,
@@ -20,9 +21,9 @@ pub(super) struct Footprint {
 impl Footprint {
     /// Describing or rewriting a machine, or following one chain.
     pub const LISTING: Self = Self { per_term: 50.0, per_slot: 260.0, factor_copies: 3.0 };
-    pub const SEARCH: Self = Self { per_term: 80.0, per_slot: 700.0, factor_copies: 5.0 };
+    pub const SEARCH: Self = Self { per_term: 80.0, per_slot: 700.0, factor_copies: 6.0 };
     /// Hundreds of chains, with their check of mixing.
-    pub const EQUILIBRIUM: Self = Self { per_term: 120.0, per_slot: 3000.0, factor_copies: 5.0 };
+    pub const EQUILIBRIUM: Self = Self { per_term: 120.0, per_slot: 3000.0, factor_copies: 4.0 };
 
     pub fn check(self, machine: &Machine) -> Result<()> {
         self.check_with_rows(machine, 0, 0.0)
