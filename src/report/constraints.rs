@@ -50,7 +50,7 @@ fn formula(LinearConstraint { name, terms, bounds, cost }: LinearConstraint) -> 
     let shown = terms.iter().take(TERMS_SHOWN).enumerate().map(term).join(" ");
     let sum = match terms.len() {
         0 => "0".into(),
-        ..=TERMS_SHOWN => shown,
+        1..=TERMS_SHOWN => shown,
         count => format!("{shown} + … ({count} terms)"),
     };
     let bounded = match bounds {
