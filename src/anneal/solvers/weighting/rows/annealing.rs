@@ -13,13 +13,18 @@ use crate::anneal::program::Program;
 use rand::RngExt;
 use std::sync::Arc;
 
-/// The runs take turns with these shares of the columns. The first keeps no trace of the incumbent
-/// in every other round.
+/// The runs take turns with cores of these shares of the columns. They start from the incumbent,
+/// except that every other run over all columns starts afresh.
 const SHARES: [f64; 4] = [1.0, 0.25, 0.5, 0.125];
 /// The steps of the shortest run, and those for each column.
 const LENGTH: [usize; 2] = [1000, 2];
-/// The first and the last temperature, over the lowest decile of the losses.
-const HEAT: [f64; 2] = [2.0, 0.2];
+/// The first temperature, over the lowest decile of the losses. It falls to 0 as a parabola.
+const HEAT: f64 = 1.5;
+/// After so many infeasible steps on end, all weights grow: a large program has too many rows to
+/// wait for each.
+const LONG_STRAY: usize = 200;
+/// The steps that the rows' prices take between two runs.
+const PRICING: usize = 200;
 /// A chain's moves at a loss.
 const LOSSES: usize = 3;
 /// A broken row's weight grows by this share at each step. At a feasible step all shrink by the
@@ -32,7 +37,7 @@ pub(in super::super) struct ChainAnnealing<'a> {
     program: &'a Program,
     columns: Arc<Columns>,
     lagrangian: Option<Lagrangian>,
-    /// Its steps that are due before the next run.
+    /// The steps of that which are due before the next run.
     pricing: usize,
     runs: usize,
     run: Option<Run>,
@@ -45,9 +50,9 @@ struct Run {
     raised: Set,
     /// A running estimate of the lowest decile of the costs of chains that lose.
     decile: f64,
-    /// The temperature over that, and its factor at each step.
-    heat: f64,
-    cooling: f64,
+    /// The steps since the last feasible state.
+    stray: usize,
+    steps: usize,
     steps_left: usize,
 }
 
@@ -85,14 +90,13 @@ impl<'a> ChainAnnealing<'a> {
         }
         let steps =
             luby(self.runs / SHARES.len()) * (LENGTH[0] + LENGTH[1] * columns.movable.len());
-        (self.runs, self.pricing) = (self.runs + 1, 200);
+        (self.runs, self.pricing) = (self.runs + 1, PRICING);
         let raised = Set::new(point.lines.len());
         let prices = Prices { penalty: 1.0, objective: 1.0, goal: f64::NEG_INFINITY };
-        let (heat, cooling) = (HEAT[0], libm::pow(HEAT[1] / HEAT[0], 1.0 / steps as f64));
         let mut chain = Chain::new(point, prices);
         chain.tolls = tolls;
         let decile = self.run.take().map_or(0.1 * mean, |run| run.decile);
-        Run { columns, chain, raised, decile, heat, cooling, steps_left: steps }
+        Run { columns, chain, raised, decile, stray: 0, steps, steps_left: steps }
     }
 }
 
@@ -128,7 +132,8 @@ impl Run {
     fn step(&mut self, columns: &Columns, leg: &mut Leg) {
         let (first, was_feasible) = (self.kick(columns, leg), self.chain.point.broken.is_empty());
         if let Some(first) = first {
-            let limit = -self.heat * self.decile * libm::log(1.0 - leg.random.random::<f64>());
+            let heat = HEAT * (self.steps_left as f64 / self.steps as f64).powi(2);
+            let limit = -heat * self.decile * libm::log(1.0 - leg.random.random::<f64>());
             let cost = self.chain.run(columns, first, LOSSES, limit, leg);
             // While rows stay broken their weights grow without end, and the heat must not follow.
             if was_feasible && cost > 1e-6 * self.decile {
@@ -146,7 +151,10 @@ impl Run {
             let factor = 1.0 + RATES[1] / (1 + self.raised.len()) as f64;
             prices.penalty = (prices.penalty / factor).max(1e-100);
         }
-        self.heat *= self.cooling;
+        self.stray = if point.broken.is_empty() { 0 } else { self.stray + 1 };
+        if self.stray > LONG_STRAY {
+            prices.penalty = (prices.penalty * 1.002).min(1e50);
+        }
         self.steps_left -= 1;
     }
 
