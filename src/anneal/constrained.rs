@@ -1,25 +1,22 @@
 //! The search of a machine with factors: its own, or those that presolve found in its penalties.
 
 use super::elite::ElitePool;
+use super::forms::Forms;
 use super::portfolio::Portfolio;
 use super::presolve::Recovery;
 use super::program::Program;
-use super::restarts::Restarts;
 use super::search::Search;
-use super::solvers::{self, BranchAndBound, Entrant, Quota, Solver};
+use super::solvers::{BranchAndBound, Entrant};
 use super::{Candidate, Settings, propagation};
 use crate::machine::completed;
 use crate::{Machine, Result, States, UNKNOWN};
 use itertools::Itertools;
-use std::cell::OnceCell;
 
 /// Without a time, a search gets this work for each pair of variables, within bounds.
 const WORK_PER_PAIR: f64 = 5e4;
 const USUAL_WORK: [f64; 2] = [1e8, 8e9];
 /// It gets so many times that while no state is feasible, or for a target.
 const PATIENCE: [f64; 2] = [4.0, 15.0];
-/// What chains cost to set up, for each term.
-const SETUP_WORK: f64 = 200.0;
 
 /// The best states, and whether they are proved to be so. If none is feasible, the pool has the
 /// nearest one, and the proof is that there is none.
@@ -110,31 +107,8 @@ fn run(
         .filter(|&floor| keep == 1 && (is_resolved || (floor == 0.0 && program.is_sum_of_costs())));
     search.floor = floor.map(|floor| if is_resolved { floor + rounding } else { floor });
 
-    let penalised = if original.is_some() { None } else { machine.penalised()? };
-    let hardened = program.hardened();
-    let (conflict_free, mut entrants) = ([OnceCell::new(), OnceCell::new()], Vec::new());
-    if program.len() > 0 {
-        entrants = solvers::entrants(hardened.as_ref().unwrap_or(program), &conflict_free[0]);
-    }
-    // Where presolve found the penalties, single flips of the original are what may break them.
-    if hardened.is_some() && original.is_none() {
-        let soft = solvers::entrants(program, &conflict_free[1]);
-        entrants = entrants.into_iter().interleave(soft).collect();
-    }
-    let flips = original
-        .map(|own| own.0)
-        .or(penalised.as_deref())
-        .filter(|own| own.graph().is_binary() && program.len() > 0);
-    if let Some(machine) = flips {
-        let recovery = original.map(|own| own.1);
-        let make = move || {
-            Box::new(Flips { program, machine, recovery, restarts: None }) as Box<dyn Solver>
-        };
-        entrants.push(Entrant {
-            setup: SETUP_WORK * machine.graph().size() as f64,
-            ..Entrant::new(program, make)
-        });
-    }
+    let forms = Forms::new(machine, program, original)?;
+    let mut entrants = if program.len() > 0 { forms.entrants() } else { Vec::new() };
     if proof.is_small() {
         entrants.push(Entrant { is_single: true, ..Entrant::copying(program, proof) });
     }
@@ -191,46 +165,4 @@ fn run(
     }
     elite.states.iter_mut().for_each(|found| found.state = state_of(&found.state));
     Ok((elite, is_proved))
-}
-
-/// The search over single flips, on a machine that has penalties in place of the program's rows.
-struct Flips<'a> {
-    program: &'a Program,
-    machine: &'a Machine,
-    /// How its states become the program's, unless they are the same.
-    recovery: Option<&'a Recovery>,
-    restarts: Option<Restarts<'a>>,
-}
-
-impl Solver for Flips<'_> {
-    fn solve(
-        &mut self,
-        states: &mut Vec<Candidate>,
-        quota: Quota,
-        search: &mut Search,
-    ) -> Result<()> {
-        // Its energies may hold penalties, so they must not be taken for the program's.
-        let (mut aside, mut found, before) =
-            (search.aside(self.machine), Vec::new(), search.budget.spent());
-        let restarts = match &mut self.restarts {
-            Some(restarts) => restarts,
-            unset => unset.insert(Restarts::new(self.machine, None, 1, &mut aside)?),
-        };
-        while found.is_empty() || (aside.budget.spent() < before + quota.work && !aside.must_stop())
-        {
-            restarts.solve(&mut found, Quota { work: 2.0 * quota.work, ..quota }, &mut aside)?;
-        }
-        search.budget.spend(aside.budget.spent() - before);
-        search.sweeps += aside.sweeps;
-        if let Some(Candidate { state, .. }) =
-            found.into_iter().min_by(|a, b| a.energy.total_cmp(&b.energy))
-        {
-            search.offer(
-                self.program,
-                &self.recovery.map(|own| own.project(&state)).unwrap_or(state),
-                states,
-            );
-        }
-        Ok(())
-    }
 }

@@ -9,6 +9,7 @@
 mod constrained;
 mod distributed;
 mod elite;
+mod forms;
 mod portfolio;
 mod presolve;
 mod propagation;

@@ -125,8 +125,8 @@ fn a_planted_colouring_is_found_through_hard_rows() {
     for vertex in 0..150 {
         builder.add_factor(hard((0..5).map(|colour| (5 * vertex + colour, 1)), Some(1), 1));
     }
-    for (a, b) in
-        (0..150).tuple_combinations().filter(|(a, b)| a % 5 != b % 5 && random.random_bool(0.15))
+    for [a, b] in
+        (0..150).array_combinations().filter(|[a, b]| a % 5 != b % 5 && random.random_bool(0.15))
     {
         (0..5).for_each(|own| {
             _ = builder.add_factor(hard([(5 * a + own, 1), (5 * b + own, 1)], None, 1))

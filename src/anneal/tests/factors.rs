@@ -87,7 +87,7 @@ fn nothing_is_proved_where_rounding_could_decide() {
     for (largest, is_proved) in [(1u64 << 10, true), (1 << 26, false)] {
         let numbers = [(); 16].map(|()| random.random_range(largest / 2..largest) as f64);
         let mut partition = Builder::new(spins(16));
-        for (a, b) in (0..16).tuple_combinations() {
+        for [a, b] in (0..16).array_combinations() {
             partition.add(&[a, b], -2.0 * numbers[a as usize] * numbers[b as usize]);
         }
         assert_eq!(solved(&partition.build().unwrap(), &Settings::default()).exact, is_proved);

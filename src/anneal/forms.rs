@@ -1,0 +1,107 @@
+//! The forms in which solvers take one program: as it is, restricted, and with penalties for its rows.
+
+use super::Candidate;
+use super::presolve::Recovery;
+use super::program::Program;
+use super::restarts::Restarts;
+use super::search::Search;
+use super::solvers::{self, Entrant, Quota, Solver};
+use crate::{Machine, Result};
+use itertools::Itertools;
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+/// What chains cost to set up, for each term.
+const SETUP_WORK: f64 = 200.0;
+
+pub(super) struct Forms<'a> {
+    program: &'a Program,
+    hardened: Option<Program>,
+    /// Of the hardened program, and of the program itself.
+    conflict_free: [OnceCell<Option<Program>>; 2],
+    penalised: Option<Cow<'a, Machine>>,
+    recovery: Option<&'a Recovery>,
+}
+
+impl<'a> Forms<'a> {
+    /// The program is the machine's, which may have been recovered from an `original` QUBO.
+    pub fn new(
+        machine: &'a Machine,
+        program: &'a Program,
+        original: Option<(&'a Machine, &'a Recovery)>,
+    ) -> Result<Self> {
+        let penalised = match original {
+            Some((qubo, _)) => Some(Cow::Borrowed(qubo)),
+            None if machine.graph().is_binary() => machine.penalised()?,
+            None => None,
+        };
+        let (hardened, recovery) = (program.hardened(), original.map(|own| own.1));
+        Ok(Self { program, hardened, conflict_free: Default::default(), penalised, recovery })
+    }
+
+    /// The solvers of all forms, from the likeliest to win.
+    pub fn entrants(&self) -> Vec<Entrant<'_>> {
+        let Self { program, recovery, .. } = *self;
+        let mut all =
+            solvers::entrants(self.hardened.as_ref().unwrap_or(program), &self.conflict_free[0]);
+        // Penalties that presolve found are broken, if that pays, by single flips of the original.
+        if self.hardened.is_some() && recovery.is_none() {
+            all = all
+                .into_iter()
+                .interleave(solvers::entrants(program, &self.conflict_free[1]))
+                .collect();
+        }
+        if let Some(machine) = self.penalised.as_deref() {
+            let make = move || {
+                Box::new(Flips { program, machine, recovery, restarts: None }) as Box<dyn Solver>
+            };
+            all.push(Entrant {
+                setup: SETUP_WORK * machine.graph().size() as f64,
+                ..Entrant::new(program, make)
+            });
+        }
+        all
+    }
+}
+
+/// The search over single flips, on a machine that has penalties in place of the program's rows.
+struct Flips<'a> {
+    program: &'a Program,
+    machine: &'a Machine,
+    /// How its states become the program's, unless they are the same.
+    recovery: Option<&'a Recovery>,
+    restarts: Option<Restarts<'a>>,
+}
+
+impl Solver for Flips<'_> {
+    fn solve(
+        &mut self,
+        states: &mut Vec<Candidate>,
+        quota: Quota,
+        search: &mut Search,
+    ) -> Result<()> {
+        // Its energies may hold penalties, so they must not be taken for the program's.
+        let (mut aside, mut found, before) =
+            (search.aside(self.machine), Vec::new(), search.budget.spent());
+        let restarts = match &mut self.restarts {
+            Some(restarts) => restarts,
+            unset => unset.insert(Restarts::new(self.machine, None, 1, &mut aside)?),
+        };
+        while found.is_empty() || (aside.budget.spent() < before + quota.work && !aside.must_stop())
+        {
+            restarts.solve(&mut found, Quota { work: 2.0 * quota.work, ..quota }, &mut aside)?;
+        }
+        search.budget.spend(aside.budget.spent() - before);
+        search.sweeps += aside.sweeps;
+        if let Some(Candidate { state, .. }) =
+            found.into_iter().min_by(|a, b| a.energy.total_cmp(&b.energy))
+        {
+            search.offer(
+                self.program,
+                &self.recovery.map(|own| own.project(&state)).unwrap_or(state),
+                states,
+            );
+        }
+        Ok(())
+    }
+}
