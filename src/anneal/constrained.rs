@@ -81,8 +81,7 @@ pub(super) fn solve_recovered(
         .for_each(|found| *found = Candidate::of(machine, recovery.lift(&found.state)));
     // Next best states may differ in their slack bits alone.
     elite.add_neighbours(machine, search);
-    let is_whole = core.units().len() == machine.units().len();
-    Ok((elite, exact && is_whole && settings.kept() == 1 && machine.resolves_energies()))
+    Ok((elite, exact && recovery.is_exact && settings.kept() == 1 && machine.resolves_energies()))
 }
 
 fn run(
