@@ -8,7 +8,7 @@ use super::program::Program;
 use super::search::Search;
 use super::solvers::{BranchAndBound, Entrant};
 use super::{Candidate, Settings, propagation};
-use crate::machine::completed;
+use crate::machine::{Factor, completed};
 use crate::{Machine, Result, States, UNKNOWN};
 use itertools::Itertools;
 
@@ -40,8 +40,7 @@ pub(super) fn solve(
 
 /// A formula keeps its short clauses as rows. In any other machine they are parts of the objective.
 fn program_of(machine: &Machine) -> Result<Program> {
-    match machine.factors().iter().all(|own| own.members().is_empty() || own.as_clause().is_some())
-    {
+    match machine.factors().iter().all(Factor::is_of_formula) {
         true => Program::of(machine),
         false => Program::of(&*machine.lowered()?),
     }

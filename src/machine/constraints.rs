@@ -177,9 +177,8 @@ impl Machine {
     /// Whether a factor is a clause of binary units, or is never broken.
     fn is_lowered(&self, factor: &Factor, hard_too: bool) -> bool {
         let is_clause = || self.graph.is_binary() && factor.as_clause().is_some();
-        let is_idle = || factor.range().iter().all(|&sum| factor.distance(sum).is_zero());
         ((hard_too || !factor.is_hard()) && (factor.members().is_empty() || is_clause()))
-            || is_idle()
+            || factor.is_idle()
     }
 
     fn lowered_at(&self, hard_cost: Option<f64>) -> Result<Cow<'_, Self>> {

@@ -191,6 +191,16 @@ impl Factor {
         }
     }
 
+    /// Whether no state breaks it.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.range().iter().all(|&sum| self.distance(sum).is_zero())
+    }
+
+    /// Whether a formula could have it: a clause, even one that is empty or always holds.
+    pub(crate) fn is_of_formula(&self) -> bool {
+        self.members.is_empty() || self.as_clause().is_some() || self.is_idle()
+    }
+
     /// If it is broken by one state of its slots alone: each slot with the value, 1 or 0, that keeps
     /// it; and its sum in that state.
     pub(crate) fn as_clause(&self) -> Option<(Vec<Literal>, Decimal)> {

@@ -3,7 +3,7 @@
 //! Its variables are the machine's slots. The objective is linear and quadratic, and all else is a
 //! row: a factor, a clause, a categorical unit's one-hot group, or a part of a longer product.
 
-use crate::machine::{Adjacency, Cost, Decimal, Factor, Literal, real};
+use crate::machine::{Adjacency, Cost, Factor, Literal, real};
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
 use std::ops::Range;
@@ -131,10 +131,9 @@ impl Program {
                 Cost::Squared(weight) => RowCost::Squared(real(weight) * whole.unit * whole.unit),
             };
             let [lower, upper] = whole.bounds;
-            let distances = factor.range().map(|sum| factor.distance(sum));
             if factor.members().is_empty() && cost != RowCost::Hard {
                 offset += Row { lower, upper, cost }.soft_cost(0);
-            } else if distances != [Decimal::ZERO; 2] || lower > upper {
+            } else if !factor.is_idle() || lower > upper {
                 let slots = factor.members().iter().map(|member| member.0);
                 entries.extend(
                     slots.zip(whole.coefficients).map(|(slot, own)| (rows.len() as u32, slot, own)),

@@ -40,7 +40,7 @@ impl Encoded {
 
 /// A soft clause without a name is a term of the objective, which is a factor to keep it exact.
 fn is_term(factor: &Factor) -> bool {
-    let is_clause = || factor.members().is_empty() || factor.as_clause().is_some();
+    let is_clause = || factor.is_of_formula();
     factor.name.is_none() && matches!(factor.cost(), Cost::Once(_)) && is_clause()
 }
 

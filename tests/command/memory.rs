@@ -17,7 +17,7 @@ fn is_refused(folder: &Folder, line: &str, megabytes: usize) -> bool {
 
 #[test]
 fn a_job_beyond_the_limit_is_refused_and_one_within_it_runs() {
-    let wide = ["0,1,".repeat(800) + "0\n", "1,0,".repeat(800) + "1\n"].concat().repeat(3);
+    let wide = ["0,1,".repeat(800) + "0\n", "1,0,".repeat(800) + "1\n"].concat().repeat(100);
     let files = [("pair.json", PAIR), ("wide.csv", &wide), ("ring.txt", &ring_graph(400_000))];
     let folder = Folder::with(&files);
     for line in [

@@ -406,6 +406,12 @@ fn legacy_encodings_are_decoded() {
             "курит;здоровье\nнет;плохое\nда;хорошее\n".to_owned(),
             "плохое",
         ),
+        (encoding_rs::WINDOWS_1252, "title,b\nseñor,1\ndama,0\n".to_owned(), "señor"),
+        (
+            encoding_rs::WINDOWS_1250,
+            "płeć;źródło\nmężczyzna;książka\nkobieta;sąsiad\n".to_owned(),
+            "książka",
+        ),
         (encoding_rs::WINDOWS_1252, format!("{long}très âgé,1\n"), "très âgé"),
     ] {
         let table = read(encoding.encode(&text).0, "").unwrap();

@@ -106,7 +106,7 @@ fn a_satisfied_formula_is_proved_and_ends_the_search() {
         literals[0].state = (literals[0].unit % 2) as u8;
         builder.add_factor(Factor::clause(&literals, Cost::Once(Decimal::ONE)).unwrap());
     }
-    let found = solved(&builder.build().unwrap(), &timed(Duration::from_secs(3600)));
+    let found = solved(&builder.build().unwrap(), &timed(Duration::from_secs(60)));
     assert!(found.exact && found.energy == 0.0);
 }
 

@@ -132,9 +132,7 @@ pub fn obey(
             return Err(Error::invalid(leave_out(cause, Setting::Maximize)));
         }
         // An objective's own factors are nameless clauses, or constants.
-        let is_term = |own: &Factor| {
-            own.name.is_none() && (own.members().is_empty() || own.as_clause().is_some())
-        };
+        let is_term = |own: &Factor| own.name.is_none() && own.is_of_formula();
         if !machine.factors().iter().all(|own| own.is_hard() || is_term(own)) {
             let cause = "maximising would reward each soft constraint that is broken";
             return Err(Error::invalid(leave_out(cause, Setting::Maximize)));
