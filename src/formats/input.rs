@@ -238,8 +238,7 @@ impl Read for Decoded {
         let encoding = (!is_utf8).then(|| {
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&sample, is_all);
-            // A Western domain tips a text with few accents to Windows-1252, the commonest.
-            detector.guess(Some(b"uk"), Utf8Detection::Deny)
+            detector.guess(None, Utf8Detection::Deny)
         });
         let text =
             Cursor::new(sample).chain(std::mem::replace(&mut self.text, Box::new(io::empty())));

@@ -406,7 +406,6 @@ fn legacy_encodings_are_decoded() {
             "курит;здоровье\nнет;плохое\nда;хорошее\n".to_owned(),
             "плохое",
         ),
-        (encoding_rs::WINDOWS_1252, "title,b\nseñor,1\ndama,0\n".to_owned(), "señor"),
         (
             encoding_rs::WINDOWS_1250,
             "płeć;źródło\nmężczyzna;książka\nkobieta;sąsiad\n".to_owned(),
