@@ -15,8 +15,11 @@ use itertools::Itertools;
 /// Without a time, a search gets this work for each pair of variables, within bounds.
 const WORK_PER_PAIR: f64 = 5e4;
 const USUAL_WORK: [f64; 2] = [1e8, 8e9];
-/// It gets so many times that while no state is feasible, or for a target.
+/// It ends sooner after so many times the work that found its best, but gets at least that part.
+const STAGNATION: f64 = 8.0;
+/// It gets so many times the usual work while no state is feasible, or for a target.
 const PATIENCE: [f64; 2] = [4.0, 15.0];
+const LAST_FLIPS: usize = 8;
 
 /// The best states, and whether they are proved to be so. If none is feasible, the pool has the
 /// nearest one, and the proof is that there is none.
@@ -74,13 +77,26 @@ pub(super) fn solve_recovered(
     let (core, start) = (&recovery.core, start.map(|start| recovery.project(&start)));
     let (mut elite, exact) =
         run(core, &Program::of(core)?, Some((machine, recovery)), start, settings, search)?;
-    elite
-        .states
-        .iter_mut()
-        .for_each(|found| *found = Candidate::of(machine, recovery.lift(&found.state)));
+    for found in &mut elite.states {
+        *found = Candidate::of(machine, recovery.lift(&found.state));
+    }
+    // A search that stopped at its target may have left a penalty that one flip removes.
+    descend(machine, &mut elite.states[0]);
     // Next best states may differ in their slack bits alone.
     elite.add_neighbours(machine, search);
     Ok((elite, exact && recovery.is_exact && settings.kept() == 1 && machine.resolves_energies()))
+}
+
+/// Makes the best flip while that lowers the energy, but only a few, since each takes a whole pass.
+fn descend(machine: &Machine, best: &mut Candidate) {
+    for _ in 0..LAST_FLIPS {
+        let flips = machine.moves_from(&best.state).into_iter();
+        let downhill = flips.filter(|flip| flip.0 < -machine.energy_rounding());
+        let Some((change, unit, cell)) = downhill.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+            return;
+        };
+        (best.state[unit], best.energy) = (cell, best.energy + change);
+    }
 }
 
 fn run(
@@ -105,7 +121,7 @@ fn run(
         .filter(|&floor| keep == 1 && (is_resolved || (floor == 0.0 && program.is_sum_of_costs())));
     search.floor = floor.map(|floor| if is_resolved { floor + rounding } else { floor });
 
-    let forms = Forms::new(machine, program, original)?;
+    let forms = Forms::new(machine, program, original);
     let mut entrants = if program.len() > 0 { forms.entrants() } else { Vec::new() };
     if proof.is_small() {
         entrants.push(Entrant { is_single: true, ..Entrant::copying(program, proof) });
@@ -129,7 +145,8 @@ fn run(
     };
     let usual =
         (WORK_PER_PAIR * (program.len() as f64).powi(2)).clamp(USUAL_WORK[0], USUAL_WORK[1]);
-    loop {
+    let mut spent_at_record = 0.0;
+    for round in 0.. {
         found.retain(|own| {
             program.is_exact || machine.broken(&state_of(&own.state)).next().is_none()
         });
@@ -137,18 +154,17 @@ fn run(
             true => elite.add(found, search),
             false => elite.add_by(found, |own| machine.decimal_energy(&state_of(&own.state))),
         }
-        elite.states.first().into_iter().for_each(|best| portfolio.set_record(best));
-        if settings.time.is_none() {
-            let patience = if settings.target.is_some() {
-                PATIENCE[1]
-            } else if elite.states.is_empty() {
-                PATIENCE[0]
-            } else {
-                1.0
-            };
-            search.budget.set_allowance(patience * usual);
+        if elite.states.first().is_some_and(|best| portfolio.set_record(best)) {
+            spent_at_record = search.budget.spent();
         }
-        if search.must_stop() {
+        search.budget.set_allowance(match settings {
+            Settings { time: Some(_), .. } => f64::INFINITY,
+            Settings { target: Some(_), .. } => PATIENCE[1] * usual,
+            _ if elite.states.is_empty() => PATIENCE[0] * usual,
+            _ => (STAGNATION * spent_at_record).clamp(usual / STAGNATION, usual),
+        });
+        // However short the time, a first round makes a state that is better than none.
+        if search.must_stop() && (round > 0 || search.is_proved() || search.has_met_target()) {
             break;
         }
         found = portfolio.round(search)?;

@@ -6,10 +6,12 @@ use super::program::Program;
 use super::restarts::Restarts;
 use super::search::Search;
 use super::solvers::{self, Entrant, Quota, Solver};
+use crate::machine::Factor;
 use crate::{Machine, Result};
 use itertools::Itertools;
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 /// What chains cost to set up, for each term.
 const SETUP_WORK: f64 = 200.0;
@@ -19,7 +21,10 @@ pub(super) struct Forms<'a> {
     hardened: Option<Program>,
     /// Of the hardened program, and of the program itself.
     conflict_free: [OnceCell<Option<Program>>; 2],
-    penalised: Option<Cow<'a, Machine>>,
+    /// What single flips search, unless it has constraints that no penalty here stands for.
+    flipped: Option<&'a Machine>,
+    /// That machine without factors, once a solver has needed it.
+    penalised: OnceLock<Option<Cow<'a, Machine>>>,
     recovery: Option<&'a Recovery>,
 }
 
@@ -29,14 +34,19 @@ impl<'a> Forms<'a> {
         machine: &'a Machine,
         program: &'a Program,
         original: Option<(&'a Machine, &'a Recovery)>,
-    ) -> Result<Self> {
-        let penalised = match original {
-            Some((qubo, _)) => Some(Cow::Borrowed(qubo)),
-            None if machine.graph().is_binary() => machine.penalised()?,
-            None => None,
-        };
+    ) -> Self {
+        let is_formula =
+            || machine.graph().is_binary() && machine.factors().iter().all(Factor::is_of_formula);
+        let flipped = original.map(|own| own.0).or_else(|| is_formula().then_some(machine));
         let (hardened, recovery) = (program.hardened(), original.map(|own| own.1));
-        Ok(Self { program, hardened, conflict_free: Default::default(), penalised, recovery })
+        Self {
+            program,
+            hardened,
+            conflict_free: Default::default(),
+            flipped,
+            penalised: OnceLock::new(),
+            recovery,
+        }
     }
 
     /// The solvers of all forms, from the likeliest to win.
@@ -51,14 +61,15 @@ impl<'a> Forms<'a> {
                 .interleave(solvers::entrants(program, &self.conflict_free[1]))
                 .collect();
         }
-        if let Some(machine) = self.penalised.as_deref() {
+        if let Some(machine) = self.flipped {
+            let penalised = &self.penalised;
             let make = move || {
-                Box::new(Flips { program, machine, recovery, restarts: None }) as Box<dyn Solver>
+                let own = penalised.get_or_init(|| machine.penalised().ok().flatten());
+                Box::new(Flips { program, machine: own.as_deref(), recovery, restarts: None })
+                    as Box<dyn Solver>
             };
-            all.push(Entrant {
-                setup: SETUP_WORK * machine.graph().size() as f64,
-                ..Entrant::new(program, make)
-            });
+            let setup = SETUP_WORK * machine.graph().size().max(program.size()) as f64;
+            all.push(Entrant { setup, ..Entrant::new(program, make) });
         }
         all
     }
@@ -67,7 +78,8 @@ impl<'a> Forms<'a> {
 /// The search over single flips, on a machine that has penalties in place of the program's rows.
 struct Flips<'a> {
     program: &'a Program,
-    machine: &'a Machine,
+    /// None if its penalties would overflow.
+    machine: Option<&'a Machine>,
     /// How its states become the program's, unless they are the same.
     recovery: Option<&'a Recovery>,
     restarts: Option<Restarts<'a>>,
@@ -80,12 +92,13 @@ impl Solver for Flips<'_> {
         quota: Quota,
         search: &mut Search,
     ) -> Result<()> {
+        let Some(machine) = self.machine else { return Ok(()) };
         // Its energies may hold penalties, so they must not be taken for the program's.
         let (mut aside, mut found, before) =
-            (search.aside(self.machine), Vec::new(), search.budget.spent());
+            (search.aside(machine), Vec::new(), search.budget.spent());
         let restarts = match &mut self.restarts {
             Some(restarts) => restarts,
-            unset => unset.insert(Restarts::new(self.machine, None, 1, &mut aside)?),
+            unset => unset.insert(Restarts::new(machine, None, 1, &mut aside)?),
         };
         while found.is_empty() || (aside.budget.spent() < before + quota.work && !aside.must_stop())
         {

@@ -57,8 +57,9 @@ impl<'a> Portfolio<'a> {
         Self { contestants: (0..).zip(entrants).map(enter).collect(), record: None, holder: None }
     }
 
-    /// Takes the best feasible state so far.
-    pub fn set_record(&mut self, record: &Candidate) {
+    /// Takes the best feasible state so far, and says whether it is lower than the last.
+    pub fn set_record(&mut self, record: &Candidate) -> bool {
+        let is_lower = self.record.as_ref().is_none_or(|old| record.energy < old.energy);
         if self.record.as_ref().is_none_or(|old| old.state != record.state) {
             let mut last = None;
             for own in &mut self.contestants {
@@ -70,6 +71,7 @@ impl<'a> Portfolio<'a> {
             }
             self.record = Some(record.clone());
         }
+        is_lower
     }
 
     /// The lowest energy of each copy of each solver that found a feasible state.

@@ -193,7 +193,29 @@ impl Factor {
 
     /// Whether no state breaks it.
     pub(crate) fn is_idle(&self) -> bool {
-        self.range().iter().all(|&sum| self.distance(sum).is_zero())
+        match self.small_numbers() {
+            Some([least, most, lower, upper]) => lower <= least && most <= upper,
+            None => self.range().iter().all(|&sum| self.distance(sum).is_zero()),
+        }
+    }
+
+    /// The least and the greatest sum, and the bounds, if all numbers are small and whole. Most
+    /// factors' are, and decimal arithmetic would take most of the time of setting them up.
+    fn small_numbers(&self) -> Option<[i64; 4]> {
+        let small = |own: Decimal| {
+            i32::try_from(own.mantissa()).ok().filter(|_| own.scale() == 0).map(i64::from)
+        };
+        let add = |[least, most]: [i64; 2], member: &(u32, Decimal)| {
+            small(member.1).map(|own| [least + own.min(0), most + own.max(0)])
+        };
+        let [least, most] = self.members.iter().try_fold([0, 0], add)?;
+        let [lower, upper] = self.bounds;
+        Some([
+            least,
+            most,
+            lower.map_or(Some(i64::MIN), small)?,
+            upper.map_or(Some(i64::MAX), small)?,
+        ])
     }
 
     /// Whether a formula could have it: a clause, even one that is empty or always holds.
@@ -205,11 +227,26 @@ impl Factor {
     /// it; and its sum in that state.
     pub(crate) fn as_clause(&self) -> Option<(Vec<Literal>, Decimal)> {
         let step = self.members.iter().map(|member| member.1.abs()).min()?;
-        let [least, most] = self.range();
-        let holds = |sum| self.distance(sum).is_zero();
-        let rises = match (holds(least), holds(most)) {
-            (false, true) if holds(least + step) => true,
-            (true, false) if holds(most - step) => false,
+        let (holds, [least, most]) = match self.small_numbers() {
+            Some([least, most, lower, upper]) => {
+                let (step, bounds) = (step.mantissa() as i64, lower..=upper);
+                (
+                    [least, least + step, most - step, most].map(|sum| bounds.contains(&sum)),
+                    [least, most].map(Decimal::from),
+                )
+            }
+            None => {
+                let [least, most] = self.range();
+                (
+                    [least, least + step, most - step, most]
+                        .map(|sum| self.distance(sum).is_zero()),
+                    [least, most],
+                )
+            }
+        };
+        let rises = match holds {
+            [false, true, _, true] => true,
+            [true, _, true, false] => false,
             _ => return None,
         };
         let literal = |&(unit, own): &(u32, Decimal)| Literal {
@@ -242,8 +279,21 @@ impl Factor {
         Ok(Self { cost, ..self.clone() })
     }
 
+    /// Replaces a bound that it lacks by the furthest sum, as far as the other bound allows.
+    fn with_both_bounds(&self, [lower, upper]: [i64; 2], [least, most]: [i64; 2]) -> [i64; 2] {
+        [
+            self.bounds[0].map_or(least.min(upper), |_| lower),
+            self.bounds[1].map_or(most.max(lower), |_| upper),
+        ]
+    }
+
     pub(crate) fn whole(&self) -> WholeSum {
         const LARGEST: f64 = (1u64 << 60) as f64;
+        if let Some([least, most, lower, upper]) = self.small_numbers() {
+            let coefficients = self.members.iter().map(|own| own.1.mantissa() as i64).collect();
+            let bounds = self.with_both_bounds([lower, upper], [least, most]);
+            return WholeSum { coefficients, bounds, unit: 1.0, is_exact: true };
+        }
         let reach = self.numbers().map(|own| real(own).abs()).sum::<f64>();
         let places = self.numbers().map(|own| own.normalize().scale() as i32).max().unwrap_or(0);
         let fitting = (LARGEST / reach.max(1e-28)).log10().floor() as i32;
@@ -260,16 +310,9 @@ impl Factor {
             self.members.iter().map(|own| whole(scaled(own.1).round())).collect();
         let sum_of = |sign: i64| coefficients.iter().filter(|own| own.signum() == sign).sum();
         let ([lower, upper], slack) = (self.bounds, self.tolerance());
-        let bounds = [
-            lower.map_or_else(|| sum_of(-1), |own| whole(scaled(own - slack).ceil())),
-            upper.map_or_else(|| sum_of(1), |own| whole(scaled(own + slack).floor())),
-        ];
-        // A lone bound that no sum meets must not be crossed by the one that stands in.
-        let bounds = match self.bounds {
-            [None, _] => [bounds[0].min(bounds[1]), bounds[1]],
-            [_, None] => [bounds[0], bounds[0].max(bounds[1])],
-            _ => bounds,
-        };
+        let lower = lower.map_or(i64::MIN, |own| whole(scaled(own - slack).ceil()));
+        let upper = upper.map_or(i64::MAX, |own| whole(scaled(own + slack).floor()));
+        let bounds = self.with_both_bounds([lower, upper], [sum_of(-1), sum_of(1)]);
         WholeSum { coefficients, bounds, unit: 10f64.powi(-power), is_exact: power == places }
     }
 }

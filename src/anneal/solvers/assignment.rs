@@ -266,7 +266,7 @@ impl Solver for AssignmentTabu<'_> {
             8.0 * size as f64 + 0.1 * (self.fields.cells.len() * (1 + self.products.len())) as f64;
         // A round of a large problem must not outlast the time.
         let most_steps = (2e7 / step_work) as usize + size;
-        while search.budget.spent() < end && !search.must_stop() {
+        while self.base.is_none() || (search.budget.spent() < end && !search.must_stop()) {
             let steps =
                 dispatch!(Level::new(), simd => self.round(simd, most_steps, &mut search.random));
             search.budget.spend((steps + size) as f64 * step_work);

@@ -36,7 +36,7 @@ use kronecker::Kronecker;
 use multilevel::Multilevel;
 use recombination::Recombination;
 use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use swap_annealing::SwapAnnealing;
 use tabu_search::TabuSearch;
 use tour::TourAnnealing;
@@ -145,6 +145,10 @@ pub(super) fn entrants<'a>(
     all.extend(
         restricted.iter().flat_map(weighting::entrants).interleave(weighting::entrants(program)),
     );
-    all.push(Entrant::copying(program, SwapAnnealing::new(program)));
+    // Its tables are made for its first turn, which a short search of a large program never reaches.
+    let swaps = OnceLock::new();
+    all.push(Entrant::new(program, move || {
+        Box::new(swaps.get_or_init(|| SwapAnnealing::new(program)).clone())
+    }));
     all
 }
