@@ -89,9 +89,10 @@ pub(super) fn solve_recovered(
 
 /// Makes the best flip while that lowers the energy, but only a few, since each takes a whole pass.
 fn descend(machine: &Machine, best: &mut Candidate) {
+    let rounding = machine.energy_rounding();
     for _ in 0..LAST_FLIPS {
         let flips = machine.moves_from(&best.state).into_iter();
-        let downhill = flips.filter(|flip| flip.0 < -machine.energy_rounding());
+        let downhill = flips.filter(|flip| flip.0 < -rounding);
         let Some((change, unit, cell)) = downhill.min_by(|a, b| a.0.total_cmp(&b.0)) else {
             return;
         };
