@@ -146,7 +146,8 @@ fn run(
     };
     let usual =
         (WORK_PER_PAIR * (program.len() as f64).powi(2)).clamp(USUAL_WORK[0], USUAL_WORK[1]);
-    let mut spent_at_record = 0.0;
+    // A small program keeps the work that its proof may need.
+    let (least, mut spent_at_record) = ((usual / STAGNATION).max(USUAL_WORK[0]), 0.0);
     for round in 0.. {
         found.retain(|own| {
             program.is_exact || machine.broken(&state_of(&own.state)).next().is_none()
@@ -162,7 +163,7 @@ fn run(
             Settings { time: Some(_), .. } => f64::INFINITY,
             Settings { target: Some(_), .. } => PATIENCE[1] * usual,
             _ if elite.states.is_empty() => PATIENCE[0] * usual,
-            _ => (STAGNATION * spent_at_record).clamp(usual / STAGNATION, usual),
+            _ => (STAGNATION * spent_at_record).clamp(least, usual),
         });
         // However short the time, a first round makes a state that is better than none.
         if search.must_stop() && (round > 0 || search.is_proved() || search.has_met_target()) {
