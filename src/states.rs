@@ -1,4 +1,4 @@
-//! Many states of the same units, a byte to a unit.
+//! Many states of the same units: a byte to a unit, and beside it a number if the unit is numeric.
 
 /// The cell of a unit whose state is not given: a missing value, or a unit left unclamped.
 pub const UNKNOWN: u8 = u8::MAX;
@@ -7,11 +7,17 @@ pub const UNKNOWN: u8 = u8::MAX;
 pub(crate) const MAX_CELLS: usize = 4_000_000_000;
 
 /// Rows of state numbers. For a binary unit 0 stands for −1 and 1 for +1.
+///
+/// In a [numeric](crate::machine::Kind::is_numeric) column the byte is 0 or [`UNKNOWN`], and
+/// [`number`](Self::number) gives the value. Methods that take or give bytes alone leave it out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct States {
     rows: usize,
     width: usize,
     cells: Vec<u8>,
+    /// The numeric columns, in rising order, and the bits of their values, row after row.
+    numeric: Vec<usize>,
+    numbers: Vec<u64>,
 }
 
 impl States {
@@ -21,7 +27,93 @@ impl States {
     /// If the number of cells is not `rows × width`.
     pub fn new(rows: usize, width: usize, cells: Vec<u8>) -> Self {
         assert_eq!(cells.len(), rows * width, "cells must fill the rows");
-        Self { rows, width, cells }
+        Self { rows, width, cells, ..Self::default() }
+    }
+
+    /// Rows with a number in each cell, and NaN for one that is unknown. Unless its column
+    /// `is_numeric`, that is the number of a state.
+    ///
+    /// # Panics
+    /// If a row has another width.
+    pub fn from_numbers<R: AsRef<[f64]>>(
+        is_numeric: impl IntoIterator<Item = bool>,
+        rows: impl IntoIterator<Item = R>,
+    ) -> Self {
+        let is_numeric: Vec<bool> = is_numeric.into_iter().collect();
+        let numeric = (0..is_numeric.len()).filter(|&column| is_numeric[column]).collect();
+        let mut states = Self { width: is_numeric.len(), numeric, ..Self::default() };
+        for row in rows {
+            assert_eq!(row.as_ref().len(), states.width, "rows must have one width");
+            for (&number, &is_numeric) in row.as_ref().iter().zip(&is_numeric) {
+                let known = if is_numeric { 0 } else { number as u8 };
+                states.cells.push(if number.is_nan() { UNKNOWN } else { known });
+                let bits = if number.is_nan() { 0 } else { number.to_bits() };
+                states.numbers.extend(is_numeric.then_some(bits));
+            }
+            states.rows += 1;
+        }
+        states
+    }
+
+    /// Whether any column is numeric.
+    pub fn has_numbers(&self) -> bool {
+        !self.numeric.is_empty()
+    }
+
+    /// The numeric columns, in rising order.
+    pub fn numeric_columns(&self) -> &[usize] {
+        &self.numeric
+    }
+
+    /// One cell as a number: its value or its state, and NaN if it is unknown.
+    pub fn number(&self, row: usize, column: usize) -> f64 {
+        match (self.row(row)[column], self.numeric.binary_search(&column)) {
+            (UNKNOWN, _) => f64::NAN,
+            (_, Ok(place)) => f64::from_bits(self.numbers[row * self.numeric.len() + place]),
+            (state, Err(_)) => state.into(),
+        }
+    }
+
+    /// One row likewise.
+    pub fn numbers(&self, row: usize) -> Vec<f64> {
+        (0..self.width).map(|column| self.number(row, column)).collect()
+    }
+
+    /// Sets one cell likewise.
+    pub fn set_number(&mut self, row: usize, column: usize, number: f64) {
+        let mut known = number as u8;
+        if let Ok(place) = self.numeric.binary_search(&column) {
+            let bits = if number.is_nan() { 0 } else { number.to_bits() };
+            (self.numbers[row * self.numeric.len() + place], known) = (bits, 0);
+        }
+        self.row_mut(row)[column] = if number.is_nan() { UNKNOWN } else { known };
+    }
+
+    /// The given rows, with their numbers.
+    pub fn picked(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let (numeric, count) = (self.numeric.clone(), self.numeric.len());
+        let mut picked = Self { width: self.width, numeric, ..Self::default() };
+        for row in rows {
+            picked.cells.extend_from_slice(self.row(row));
+            picked.numbers.extend_from_slice(&self.numbers[row * count..][..count]);
+            picked.rows += 1;
+        }
+        picked
+    }
+
+    /// Adds the rows of another, with their numbers. One that has no rows takes its columns.
+    ///
+    /// # Panics
+    /// If the columns differ.
+    pub fn append(&mut self, other: &Self) {
+        if self.is_empty() {
+            return self.clone_from(other);
+        }
+        let is_alike = self.width == other.width && self.numeric == other.numeric;
+        assert!(is_alike || other.is_empty(), "rows must have the same columns");
+        self.cells.extend_from_slice(&other.cells);
+        self.numbers.extend_from_slice(&other.numbers);
+        self.rows += other.rows;
     }
 
     /// Rows with `cell` everywhere.
@@ -39,8 +131,9 @@ impl States {
     /// Adds a row.
     ///
     /// # Panics
-    /// If the row has another width.
+    /// If the row has another width, or a column is numeric.
     pub fn push(&mut self, row: &[u8]) {
+        assert!(!self.has_numbers(), "bytes cannot fill numeric columns");
         assert_eq!(row.len(), self.width, "rows must have one width");
         self.cells.extend_from_slice(row);
         self.rows += 1;
@@ -91,8 +184,13 @@ impl States {
         &mut self.cells
     }
 
-    /// The given columns of every row.
+    /// The given columns of every row, with their numbers.
     pub fn columns(&self, columns: &[usize]) -> Self {
+        if self.has_numbers() {
+            let is_numeric = columns.iter().map(|own| self.numeric.binary_search(own).is_ok());
+            let row = |row| columns.iter().map(|&own| self.number(row, own)).collect::<Vec<_>>();
+            return Self::from_numbers(is_numeric, (0..self.rows).map(row));
+        }
         let cells = self.rows().flat_map(|row| columns.iter().map(|&column| row[column]));
         Self::new(self.rows, columns.len(), cells.collect())
     }

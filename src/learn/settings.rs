@@ -1,6 +1,6 @@
 //! What to learn, and how.
 
-use crate::machine::{Checkpoint, Graph, Method, Selection};
+use crate::machine::{Checkpoint, Graph, Kind, Method, Selection};
 use crate::{Device, Error, Machine, Result, Table, Temperature};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,6 +11,10 @@ use std::time::Duration;
 pub struct Settings {
     /// The sizes of hidden layers: one makes a restricted machine, and more a deep one.
     pub hidden: Vec<usize>,
+    /// The kind of the hidden units; by default binary.
+    pub hidden_units: Option<Kind>,
+    /// Adds a weight for each number of units that are on (Tkačik et al. 2014).
+    pub population: bool,
     /// All terms of up to this many units; past 2, of hidden units too.
     pub order: Option<usize>,
     /// Also link visible to visible and hidden to hidden.

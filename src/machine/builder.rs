@@ -2,7 +2,7 @@
 
 use super::layout::SlotLayout;
 use super::shapes::all_pairs;
-use super::{Block, Factor, Graph, Integer, Literal, Machine, Unit};
+use super::{Block, Factor, Graph, Integer, Literal, Machine, Potential, Unit};
 use crate::Result;
 use crate::states::spin;
 
@@ -31,6 +31,7 @@ pub struct Builder {
     clauses: Vec<(Vec<Literal>, f64)>,
     factors: Vec<Factor>,
     integers: Vec<Integer>,
+    potentials: Vec<Potential>,
 }
 
 impl Builder {
@@ -38,8 +39,19 @@ impl Builder {
     pub fn new(units: Vec<Unit>) -> Self {
         let layout = SlotLayout::new(&units);
         let biases = vec![0.0; layout.start(units.len()) as usize];
-        let (pairs, products, clauses, factors, integers) = Default::default();
-        Self { units, layout, offset: 0.0, biases, pairs, products, clauses, factors, integers }
+        let (offset, pairs, products, clauses, factors, integers, potentials) = Default::default();
+        Self {
+            units,
+            layout,
+            offset,
+            biases,
+            pairs,
+            products,
+            clauses,
+            factors,
+            integers,
+            potentials,
+        }
     }
 
     /// The slot of a categorical unit's state, or a binary unit's only one.
@@ -52,7 +64,7 @@ impl Builder {
     /// states of one unit never hold together; and no slots at all make a constant.
     ///
     /// # Panics
-    /// If a slot does not exist.
+    /// If a slot does not exist, or a numeric unit is named twice.
     pub fn add(&mut self, slots: &[u32], weight: f64) -> &mut Self {
         assert!(slots.iter().all(|&slot| (slot as usize) < self.biases.len()), "no such unit");
         let same_unit = |a: u32, b: u32| self.layout.unit_of(a) == self.layout.unit_of(b);
@@ -63,6 +75,9 @@ impl Builder {
             _ => {
                 let mut sorted = slots.to_vec();
                 sorted.sort_unstable();
+                let is_numeric = |slot| self.units[self.layout.unit_of(slot)].kind().is_numeric();
+                let is_square = |pair: &[u32]| pair[0] == pair[1] && is_numeric(pair[0]);
+                assert!(!sorted.windows(2).any(is_square), "a square belongs in the potential");
                 let stays = |run: &&[u32]| run.len() % 2 == 1 || self.layout.is_indicator(run[0]);
                 let left: Vec<u32> =
                     sorted.chunk_by(|a, b| a == b).filter(stays).map(|run| run[0]).collect();
@@ -191,6 +206,16 @@ impl Builder {
         self
     }
 
+    /// Gives a continuous unit a potential, in place of that of a standard normal.
+    ///
+    /// # Panics
+    /// If the unit does not exist.
+    pub fn set_potential(&mut self, unit: usize, potential: Potential) -> &mut Self {
+        self.potentials.resize(self.units.len(), Potential::default());
+        self.potentials[unit] = potential;
+        self
+    }
+
     /// Adds a constant to the energy.
     pub fn add_offset(&mut self, energy: f64) -> &mut Self {
         self.offset += energy;
@@ -210,7 +235,8 @@ impl Builder {
             .unwrap_or(vec![Block::Edges(edges)]);
         blocks.push(Block::Products(products));
         let weights = [self.biases, couplings, product_weights].concat();
-        Machine::new(Graph::new(self.units, blocks)?, weights, self.offset)?
+        let graph = Graph::new(self.units, blocks)?;
+        Machine::with_potentials(graph, weights, self.offset, self.potentials)?
             .with_clauses(self.clauses)?
             .with_factors(self.factors)?
             .with_integers(self.integers)

@@ -9,6 +9,9 @@ use std::borrow::Cow;
 impl Machine {
     /// The same terms and clauses, with these factors in place of its own.
     pub fn with_factors(self, factors: Vec<Factor>) -> Result<Self> {
+        if !factors.is_empty() {
+            self.graph.check_discrete("a machine with constraints or other factors")?;
+        }
         let slots = self.graph.slot_count();
         if factors.iter().flat_map(Factor::members).any(|member| member.0 as usize >= slots) {
             return Err(Error::invalid("a constraint must name units that exist"));

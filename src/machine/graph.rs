@@ -111,6 +111,9 @@ impl Graph {
         }
         let graph = Self { units, layout, blocks, clauses: Vec::new() };
         Self::check_size(graph.units.len(), graph.term_count())?;
+        if !graph.is_pairwise() {
+            graph.check_discrete("a machine with terms of three or more units")?;
+        }
         // Names in strictly rising order, as numbered ones are, need no hashing to prove them
         // unique.
         if graph.units.is_sorted_by(|a, b| (a.name.len(), &a.name) < (b.name.len(), &b.name)) {
@@ -156,6 +159,7 @@ impl Graph {
 
     pub(super) fn set_clauses(&mut self, clauses: Vec<Vec<Literal>>) -> Result<()> {
         if !clauses.is_empty() && !self.is_binary() {
+            self.check_discrete("a machine with clauses")?;
             return Err(Error::invalid("a machine with categorical units cannot have clauses"));
         }
         let sound =

@@ -1,6 +1,6 @@
 //! The numbering of slots: unit after unit.
 
-use super::Unit;
+use super::{Kind, Unit};
 
 /// Which slots belong to which unit. Both lists are empty where all units are binary.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -8,12 +8,15 @@ pub(super) struct SlotLayout {
     /// Each unit's first slot, and last the number of slots.
     starts: Vec<u32>,
     owners: Vec<u32>,
+    /// The first numeric unit.
+    pub numeric: Option<usize>,
 }
 
 impl SlotLayout {
     pub fn new(units: &[Unit]) -> Self {
         let mut layout = Self::default();
-        if units.iter().any(Unit::is_categorical) {
+        if units.iter().any(|unit| unit.kind() != Kind::Binary) {
+            layout.numeric = units.iter().position(|unit| unit.kind().is_numeric());
             for (number, unit) in (0..).zip(units) {
                 layout.starts.push(layout.owners.len() as u32);
                 layout.owners.extend(std::iter::repeat_n(number, unit.slot_count()));

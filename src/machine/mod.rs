@@ -5,18 +5,22 @@ mod alphabet;
 mod builder;
 mod clause;
 mod component;
+mod conditional;
 mod conditioning;
 mod constraints;
+mod edges;
 mod factor;
 mod fields;
 mod graph;
 mod integer;
+mod kind;
 mod layout;
 mod model;
 mod network;
 mod notes;
 mod origin;
 mod pair_tables;
+mod potential;
 mod preprocessing;
 pub(crate) mod program;
 mod rbm;
@@ -34,15 +38,19 @@ pub use alphabet::{Alphabet, CustomLetters};
 pub use builder::Builder;
 pub use clause::Literal;
 pub use component::Component;
+pub use conditional::Conditional;
 pub(crate) use conditioning::completed;
+pub use edges::{Edge, NetworkErrors, PairError};
 pub(crate) use factor::real;
 pub use factor::{Cost, Factor, decimal};
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use integer::Integer;
+pub use kind::Kind;
 pub use model::{Constraint, Domain, Model, Polynomial, Variable, VariableId};
 pub use network::{Coding, Network, Node};
 pub use origin::{Origin, Sense};
 pub(crate) use pair_tables::PairTable;
+pub use potential::Potential;
 pub use preprocessing::{KeptColumns, Preprocessing};
 pub use rbm::Rbm;
 pub use rust_decimal::Decimal;
@@ -66,13 +74,15 @@ pub(crate) const NEGLIGIBLE_ENERGY: f64 = 1e-6;
 /// A Boltzmann machine: `E(x) = offset − Σ weight · Π x` and `P(x) = exp(−E(x)/T) / Z`. In a
 /// product, a binary unit is ±1, and a categorical unit's state is 1 if the unit is in it and
 /// otherwise 0. Each clause that x breaks adds its cost to the energy, and so does each soft
-/// [`Factor`]. A state that breaks a hard one is not feasible, and has no probability.
+/// [`Factor`]. A state that breaks a hard one is not feasible, and has no probability. A continuous
+/// unit adds its [`Potential`], and in a product it is its distance from the centre of that.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Machine {
     graph: Arc<Graph>,
     weights: Vec<f64>,
     clause_costs: Vec<f64>,
     offset: f64,
+    potentials: Vec<Potential>,
     factors: Arc<[Factor]>,
     integers: Vec<Integer>,
     /// Where it came from.
@@ -82,12 +92,7 @@ pub struct Machine {
 impl Machine {
     /// A machine with one finite weight for each term of the graph, biases first.
     pub fn new(graph: impl Into<Arc<Graph>>, weights: Vec<f64>, offset: f64) -> Result<Self> {
-        let graph = graph.into();
-        if weights.len() != graph.term_count() {
-            let (given, terms) = (weights.len(), graph.term_count());
-            return Err(Error::invalid(format!("{given} weights were given for {terms} terms")));
-        }
-        Self::unchecked(graph, weights, offset).checked()
+        Self::with_potentials(graph, weights, offset, Vec::new())
     }
 
     /// The graph with every weight zero.
@@ -100,7 +105,9 @@ impl Machine {
     fn unchecked(graph: Arc<Graph>, weights: Vec<f64>, offset: f64) -> Self {
         let clause_costs = vec![0.0; graph.clauses().len()];
         let (factors, integers, origin) = Default::default();
-        Self { graph, weights, clause_costs, offset, factors, integers, origin }
+        let count = if graph.is_discrete() { 0 } else { graph.units().len() };
+        let potentials = vec![Potential::default(); count];
+        Self { graph, weights, clause_costs, offset, potentials, factors, integers, origin }
     }
 
     /// The same terms, with these clauses and their costs.
@@ -118,7 +125,8 @@ impl Machine {
         if weights != self.weights {
             origin.forget_fit();
         }
-        let machine = Self::new(self.graph.clone(), weights, self.offset)?;
+        let (graph, potentials) = (self.graph.clone(), self.potentials.clone());
+        let machine = Self::with_potentials(graph, weights, self.offset, potentials)?;
         let (factors, integers) = (self.factors.clone(), self.integers.clone());
         Self { clause_costs: self.clause_costs.clone(), factors, integers, origin, ..machine }
             .checked()
@@ -126,7 +134,7 @@ impl Machine {
 
     fn checked(self) -> Result<Self> {
         match (4.0 * self.energy_bound()).is_finite() {
-            true => Ok(self),
+            true => self.check_normalisable().map(|()| self),
             false => Err(Error::invalid(
                 "a weight or the offset is NaN, infinite, or so large that energies overflow",
             )),
@@ -208,7 +216,8 @@ impl Machine {
         self.energy_rounding() < NEGLIGIBLE_ENERGY || [0.25, 0.5, 1.0].into_iter().any(is_exact)
     }
 
-    /// The energy of one state of all the units. It is infinite if the state is not feasible.
+    /// The energy of one state of all the units. It is infinite if the state is not feasible. Numeric
+    /// units need [`energy_at`](Self::energy_at).
     pub fn energy(&self, state: &[u8]) -> f64 {
         if self.broken(state).next().is_some() { f64::INFINITY } else { self.soft_energy(state) }
     }
@@ -245,6 +254,10 @@ impl Machine {
         numbers.chain(&mut scaled.origin.hard_cost).for_each(|number| *number *= factor);
         let errors = scaled.origin.errors.iter_mut().flatten();
         errors.filter(|error| error.is_finite()).for_each(|error| *error *= factor.abs());
+        for (own, unit) in scaled.potentials.iter_mut().zip(self.units()) {
+            own.precision *= if unit.kind().is_continuous() { factor } else { 1.0 };
+        }
+        scaled.origin.network.iter_mut().for_each(|network| network.scale(factor.abs()));
         let factors = self.factors.iter().map(|own| own.scaled(factor));
         scaled.checked()?.with_factors(factors.collect::<Result<_>>()?)
     }

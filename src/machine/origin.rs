@@ -1,6 +1,8 @@
 //! What a machine remembers of where it came from.
 
-use super::{Checkpoint, Component, FitIdentity, Preprocessing, Temperature, Training};
+use super::{
+    Checkpoint, Component, FitIdentity, NetworkErrors, Preprocessing, Temperature, Training,
+};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -36,14 +38,19 @@ pub struct Origin {
     pub temperature: Temperature,
     /// What was done to its data, which readers do to later data too.
     pub preprocessing: Preprocessing,
-    /// How often each slot was 1 in the data that the machine learned from.
+    /// How often each slot was 1 in the data that the machine learned from; ½ for a numeric
+    /// unit.
     pub base_rates: Option<Vec<f64>>,
+    /// Each unit's standard deviation there, if any is numeric; 1 for a discrete unit.
+    pub spreads: Vec<f64>,
     /// The wells that its fit found, as a mixture of independent units. Chains start in each.
     pub wells: Vec<Component>,
     /// The height and width of the image that the visible units form.
     pub image: Option<[usize; 2]>,
     /// One standard error for each weight, biases first; infinite where the data gives none.
     pub errors: Option<Vec<f64>>,
+    /// The errors of its [edges](super::Machine::edges), and of the measures of its nodes.
+    pub network: Option<NetworkErrors>,
     /// For each weight, the share of bootstrap refits that gave it the same sign, and not zero.
     pub stability: Option<Vec<f64>>,
     /// The learning curve: the [loss](Training::loss) after so many steps.
@@ -61,7 +68,7 @@ pub struct Origin {
 impl Origin {
     /// Forgets what held only for the old weights.
     pub(crate) fn forget_fit(&mut self) {
-        (self.errors, self.stability, self.curve) = Default::default();
+        (self.errors, self.network, self.stability, self.curve) = Default::default();
         (self.training, self.checkpoint, self.unfinished_fit) = Default::default();
     }
 }

@@ -1,5 +1,6 @@
 //! Slots, which terms multiply: a binary unit has one, which is −1 or +1, and a categorical unit
-//! has one for each state, which is 1 in that state and otherwise 0.
+//! has one for each state, which is 1 in that state and otherwise 0. A numeric unit has one,
+//! which is its number.
 //!
 //! Slots are numbered unit after unit, so where all units are binary, slots are units.
 
@@ -15,13 +16,32 @@ impl Graph {
         self.layout.is_binary()
     }
 
-    /// Refuses categorical units, for a job that has no meaning with them.
+    /// Whether no unit is [numeric](super::Kind::is_numeric), so that a byte holds each one's state.
+    #[inline]
+    pub fn is_discrete(&self) -> bool {
+        self.layout.numeric.is_none()
+    }
+
+    /// Refuses numeric units, for a job that has no meaning with them.
+    pub(crate) fn check_discrete(&self, job: impl Into<Message>) -> Result<()> {
+        let Some(unit) = self.layout.numeric.map(|unit| &self.units()[unit]) else { return Ok(()) };
+        let (name, kind) = (&unit.name, unit.kind());
+        let cause = format!(" takes binary, ordered and categorical units, and {name:?} is {kind}");
+        Err(Error::invalid(message![job, cause]))
+    }
+
+    /// Refuses all but binary units likewise.
     pub(crate) fn check_binary(&self, job: impl Into<Message>) -> Result<()> {
+        if let Some(unit) = self.layout.numeric.map(|unit| &self.units()[unit]) {
+            let (name, kind) = (&unit.name, unit.kind());
+            let cause = format!(" needs units of two states, and {name:?} is {kind}");
+            return Err(Error::invalid(message![job, cause]));
+        }
         match self.units().iter().find(|unit| unit.is_categorical()) {
             None => Ok(()),
             Some(unit) => Err(Error::invalid(message![
                 job,
-                format!(" needs units of two states, and {:?} is categorical; ", unit.name),
+                format!(" needs units of two states, and {:?} is {}; ", unit.name, unit.kind()),
                 "leave such columns out, or give ",
                 Setting::Threshold,
             ])),
@@ -118,8 +138,9 @@ impl Graph {
 
     /// The chance that each slot is 1 under the uniform distribution.
     pub(crate) fn even_chances(&self) -> Vec<f64> {
-        let of_unit =
-            |unit: &Unit| std::iter::repeat_n(1.0 / unit.state_count() as f64, unit.slot_count());
+        let of_unit = |unit: &Unit| {
+            std::iter::repeat_n(1.0 / unit.state_count().max(2) as f64, unit.slot_count())
+        };
         self.units().iter().flat_map(of_unit).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Units, and how users spell their states.
 
+use super::Kind;
 use crate::{Error, Result};
 use itertools::Itertools;
 use std::sync::{Arc, LazyLock};
@@ -14,29 +15,94 @@ pub struct Spelling(Arc<StateWords>);
 #[derive(Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 struct StateWords {
     words: Vec<String>,
-    categorical: bool,
+    kind: Kind,
 }
 
 impl Spelling {
     /// The words for −1 and +1.
     pub fn binary(off: impl Into<String>, on: impl Into<String>) -> Self {
-        Self(Arc::new(StateWords { words: vec![off.into(), on.into()], categorical: false }))
+        Self(Arc::new(StateWords { words: vec![off.into(), on.into()], kind: Kind::Binary }))
     }
 
     /// The words for a categorical unit's states: from 2 to [`MAX_STATES`] different ones.
     pub fn categorical(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
-        let words: Vec<String> = words.into_iter().map(Into::into).collect();
+        Self::one_hot(words.into_iter().map(Into::into).collect(), Kind::Categorical)
+    }
+
+    /// The same for an ordered unit, from its lowest state to its highest.
+    pub fn ordered(words: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        Self::one_hot(words.into_iter().map(Into::into).collect(), Kind::Ordered)
+    }
+
+    fn one_hot(words: Vec<String>, kind: Kind) -> Result<Self> {
         match (2..=MAX_STATES).contains(&words.len()) && words.iter().all_unique() {
-            true => Ok(Self(Arc::new(StateWords { words, categorical: true }))),
+            true => Ok(Self(Arc::new(StateWords { words, kind }))),
             false => Err(Error::invalid(format!(
-                "a categorical unit needs from 2 to {MAX_STATES} different states"
+                "each {kind} unit needs from 2 to {MAX_STATES} different states"
             ))),
         }
     }
 
-    /// Whether each state has weights of its own (one-hot coding), instead of a sign (±1).
+    /// That of a Gaussian unit.
+    pub fn real() -> Self {
+        Self::numeric(Kind::Real)
+    }
+
+    /// That of a rectified unit.
+    pub fn rectified() -> Self {
+        Self::numeric(Kind::Rectified)
+    }
+
+    /// That of a count of so many trials.
+    pub fn binomial(trials: usize) -> Result<Self> {
+        Kind::binomial(trials).map(Self::numeric)
+    }
+
+    /// That of any kind whose states need no words; a binary unit's are ±1.
+    pub fn of_kind(kind: Kind) -> Result<Self> {
+        match kind {
+            Kind::Binary => Ok(Self::spins()),
+            Kind::Binomial(trials) => Self::binomial(trials.into()),
+            Kind::Real | Kind::Rectified => Ok(Self::numeric(kind)),
+            Kind::Categorical | Kind::Ordered => {
+                Err(Error::invalid(format!("each {kind} unit needs words for its states")))
+            }
+        }
+    }
+
+    /// Its one state says only that the number is known.
+    fn numeric(kind: Kind) -> Self {
+        Self(Arc::new(StateWords { words: vec!["a number".into()], kind }))
+    }
+
+    /// The unit's kind.
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    /// Whether each state has weights of its own (one-hot coding), as an ordered unit's have too.
     pub fn is_categorical(&self) -> bool {
-        self.0.categorical
+        self.0.kind.is_one_hot()
+    }
+
+    /// An ordered unit's score in each state: its words if they are numbers that rise, and otherwise
+    /// 0, 1, 2, ….
+    pub fn scores(&self) -> Option<Vec<f64>> {
+        (self.kind() == Kind::Ordered).then(|| {
+            let number = |word: &String| word.parse().ok().filter(|own: &f64| own.abs() < 1e100);
+            let numbers: Option<Vec<f64>> = self.words().iter().map(number).collect();
+            (numbers.filter(|numbers| numbers.is_sorted_by(|a, b| a < b)))
+                .unwrap_or_else(|| (0..self.words().len()).map(|rank| rank as f64).collect())
+        })
+    }
+
+    /// The same with a mean of 0 and a variance of 1, where the states have these shares.
+    pub(crate) fn standard_scores(&self, shares: &[f64]) -> Option<Vec<f64>> {
+        let scores = self.scores()?;
+        let mean = crate::vector::dot(&scores, shares) / shares.iter().sum::<f64>();
+        let squares = scores.iter().zip(shares).map(|(score, own)| own * (score - mean).powi(2));
+        let deviation = squares.sum::<f64>().sqrt().max(f64::MIN_POSITIVE);
+        Some(scores.iter().map(|score| (score - mean) / deviation).collect())
     }
 
     /// `-1` and `1`.
@@ -73,6 +139,9 @@ impl Spelling {
 
     /// The state that `text` names, in any letter case; `1`, `+1` and `1.0` are one number.
     pub fn state_of(&self, text: &str) -> Option<u8> {
+        if self.kind().is_numeric() {
+            return None;
+        }
         let text = text.trim();
         let number = text.parse::<f64>().ok();
         let alike = |word: &String| {
@@ -126,12 +195,17 @@ impl Unit {
         Self { name: name.into(), hidden: true, spelling: Spelling::spins() }
     }
 
+    /// Its kind.
+    pub fn kind(&self) -> Kind {
+        self.spelling.kind()
+    }
+
     /// Whether it has a slot for each state.
     pub fn is_categorical(&self) -> bool {
         self.spelling.is_categorical()
     }
 
-    /// The number of its states.
+    /// The number of its states; 1 for a [numeric](Kind::is_numeric) unit.
     pub fn state_count(&self) -> usize {
         self.spelling.words().len()
     }

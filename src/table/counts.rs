@@ -2,7 +2,7 @@
 
 use super::{Cells, Table};
 use crate::UNKNOWN;
-use crate::machine::Unit;
+use crate::machine::Kind;
 use crate::vector::widest;
 use itertools::izip;
 
@@ -10,9 +10,10 @@ use itertools::izip;
 const ROWS_AT_ONCE: usize = 256;
 
 impl Table {
-    /// The weight of the rows in which each column is in each of its states.
+    /// The weight of the rows in which each column is in each of its states; for a numeric column, in
+    /// which it is known.
     pub fn counts(&self) -> Vec<Vec<f64>> {
-        if self.columns.iter().any(Unit::is_categorical) {
+        if self.columns.iter().any(|unit| unit.kind() != Kind::Binary) {
             return self.categorical_counts();
         }
         let (width, full) =
@@ -44,6 +45,22 @@ impl Table {
         off.into_iter().zip(on).map(|(off, on)| vec![off, on]).collect()
     }
 
+    /// The weighted mean and standard deviation of the [numbers](crate::States::number) that a column
+    /// shows.
+    pub fn moments(&self, column: usize) -> [f64; 2] {
+        let cells =
+            (0..self.rows.len()).map(|row| (self.rows.number(row, column), self.weight(row)));
+        let (mut total, mut mean, mut squares) = (0.0, 0.0, 0.0);
+        // West's (1979) update loses no digits to a large mean.
+        for (number, weight) in cells.filter(|&(number, weight)| !number.is_nan() && weight > 0.0) {
+            let step = number - mean;
+            total += weight;
+            mean += step * (weight / total);
+            squares += weight * step * (number - mean);
+        }
+        [mean, (squares / total.max(f64::MIN_POSITIVE)).sqrt()]
+    }
+
     fn categorical_counts(&self) -> Vec<Vec<f64>> {
         let mut counts: Vec<_> =
             self.columns.iter().map(|unit| vec![0.0; unit.state_count()]).collect();
@@ -59,7 +76,7 @@ impl Table {
 mod tests {
     use super::*;
     use crate::States;
-    use crate::machine::Spelling;
+    use crate::machine::{Spelling, Unit};
     use crate::testing::assert_close;
 
     #[test]

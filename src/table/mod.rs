@@ -7,7 +7,7 @@ mod reweighting;
 
 pub(crate) use design::Design;
 
-use crate::machine::{Graph, Spelling, Unit};
+use crate::machine::{Graph, Kind, Spelling, Unit};
 use crate::{Error, Machine, Result, States, UNKNOWN};
 use rand::{Rng, RngExt};
 use std::collections::BTreeMap;
@@ -81,8 +81,18 @@ impl Table {
         };
         let sound = match cells {
             Cells::States => rows.rows().all(is_sound),
-            Cells::Grey => !columns.iter().any(Unit::is_categorical),
+            Cells::Grey => columns.iter().all(|unit| unit.kind() == Kind::Binary),
         };
+        let numeric = (0..columns.len()).filter(|&column| columns[column].kind().is_numeric());
+        if !numeric.eq(rows.numeric_columns().iter().copied()) {
+            return Err(Error::invalid("the numeric columns, and no others, must hold numbers"));
+        }
+        for &column in rows.numeric_columns() {
+            if (0..rows.len()).any(|row| rows.number(row, column).is_infinite()) {
+                let name = &columns[column].name;
+                return Err(Error::invalid(format!("column {name:?} holds an infinite number")));
+            }
+        }
         if !sound {
             return Err(Error::invalid("a cell must be UNKNOWN or a state of its column"));
         }
@@ -101,6 +111,15 @@ impl Table {
     /// Rows of 0, 1 and [`UNKNOWN`], under columns named 1, 2, ….
     pub fn from_bits(rows: States) -> Result<Self> {
         Self::new(Unit::numbered(rows.width(), &Spelling::bits()), rows, Cells::States)
+    }
+
+    /// Rows with a [number](States::from_numbers) in each cell, and NaN in each gap.
+    pub fn from_numbers<R: AsRef<[f64]>>(
+        columns: Vec<Unit>,
+        rows: impl IntoIterator<Item = R>,
+    ) -> Result<Self> {
+        let rows = States::from_numbers(columns.iter().map(|unit| unit.kind().is_numeric()), rows);
+        Self::new(columns, rows, Cells::States)
     }
 
     /// Counts each row so many times. Weights that sum to 1 are an exact distribution.
@@ -185,9 +204,9 @@ impl Table {
     }
 
     /// The entropy of the rows' own distribution in nats, which is the lowest loss that any machine
-    /// can have on them. Gaps and grey levels leave it undefined.
+    /// can have on them. Gaps, grey levels and real columns leave it undefined.
     pub fn entropy(&self) -> Option<f64> {
-        if self.cells == Cells::Grey || self.has_gaps() {
+        if self.cells == Cells::Grey || self.has_gaps() || self.rows.has_numbers() {
             return None;
         }
         let (mut shares, total) = (BTreeMap::new(), self.total_weight());
@@ -208,7 +227,13 @@ impl Table {
             return false;
         };
         let (mut squares, mut states) = (0.0, 0.0);
-        for (unit, counts) in graph.visible().into_iter().zip(self.counts()) {
+        for (column, (unit, counts)) in graph.visible().into_iter().zip(self.counts()).enumerate() {
+            if graph.units()[unit].kind().is_numeric() {
+                let [mean, deviation] = self.moments(column);
+                let shift = (mean - machine.potential(unit).centre) / deviation;
+                (squares, states) = (squares + counts[0] * shift * shift, states + 1.0);
+                continue;
+            }
             let rates = match &rates[graph.slots(unit)] {
                 &[on] => vec![1.0 - on, on],
                 rates => rates.to_vec(),
@@ -259,6 +284,13 @@ impl Table {
         let mut pairs = self.columns.iter().zip(graph.units().iter().filter(|unit| !unit.hidden));
         let unlike = pairs.find(|(column, unit)| column.state_count() != unit.state_count());
         let Some((column, unit)) = unlike else { return Ok(()) };
+        if column.kind().is_numeric() || unit.kind().is_numeric() {
+            let [found, wanted] = [column, unit].map(Unit::kind);
+            return Err(Error::invalid(format!(
+                "column {:?} is {found}, but the machine's unit {:?} is {wanted}",
+                column.name, unit.name
+            )));
+        }
         let (found, wanted) = (column.state_count(), unit.state_count());
         Err(Error::invalid(format!(
             "column {:?} has {found} states, but the machine's unit {:?} has {wanted}",
