@@ -74,6 +74,8 @@ def fit(
     sweeps: int | None = None,
     updates: int | None = None,
     hidden: int | Iterable[int] | None = None,
+    hidden_units: str | None = None,
+    population: bool = False,
     order: int | None = None,
     connect: Literal["all"] | None = None,
     from_: Machine | Path | None = None,
@@ -113,6 +115,8 @@ def fit(
         chains: Free chains, or independent runs.
         sweeps: Sweeps of the free chains in a step.
         updates: Single-unit updates in each independent run.
+        hidden_units: The kind of hidden unit: "binary", "relu", "gaussian" or "binomial:N".
+        population: Also learn a weight for each number of units that are on.
     """
     return call("fit", _with_start(locals()), _fitted)
 

@@ -39,6 +39,7 @@ class Reading(TypedDict, total=False):
     levels: Levels | None
     threshold: Threshold | None
     categorical: Columns | None
+    real: Columns | None
     sheet: str | int | None
     unit_axes: int | Iterable[int] | None
     alphabet: str | None

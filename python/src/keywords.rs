@@ -74,8 +74,10 @@ requests! {
     TrainingOptions() { rate, rate_decay, epochs, batch, chains, sweeps, updates } [];
     ActivityRule() { update, steps, updates, temperature, cooling, start, clamp = assignments } [];
 
-    FitRequest(data) { output, method, l2, l1, valid, resume, curve }
-        [architecture, inference, training, table, compute];
+    FitRequest(data) {
+        output, method, l2, l1, valid, resume, curve, population,
+        hidden_units = |given| given.parsed(parse::hidden_kind).map(Some)
+    } [architecture, inference, training, table, compute];
     SampleRequest(model) { count, output, temperature, clamp = assignments, method, effort }
         [problem, compute];
     AnnealRequest(model) {

@@ -6,7 +6,7 @@ use super::{Architecture, Compute, Dataset, Host, Input, Outcome, Summarise, Sum
 use super::{identity, output};
 use crate::formats::{self, Reading, TableOptions};
 use crate::learn::{self, Fit, Method, Penalty, Selection};
-use crate::machine::Graph;
+use crate::machine::{Graph, Kind};
 use crate::report::words::{counted, grouped, number, on_rows, with_error};
 use crate::{Error, Machine, Result, Setting, Table, message, report};
 use serde_json::json;
@@ -33,6 +33,10 @@ pub struct FitRequest {
     pub curve: Option<PathBuf>,
     /// The machine to learn.
     pub architecture: Architecture,
+    /// The kind of its hidden units; by default binary.
+    pub hidden_units: Option<Kind>,
+    /// Also learn a weight for each number of units that are on.
+    pub population: bool,
     /// Sparse graphs and standard errors.
     pub inference: InferenceOptions,
     /// The optimiser's settings.
@@ -152,11 +156,14 @@ impl FitRequest {
             super::input::check_orientation(&reading, &self.table, is_chosen, host)?;
         }
         let valid = self.valid.as_ref().map(|valid| self.read_valid(valid, &reading.table, host));
-        let Self { method, l2, l1, compute: Compute { time, device, .. }, .. } = *self;
+        let Self { method, l2, l1, hidden_units, population, compute, .. } = *self;
+        let Compute { time, device, .. } = compute;
         let InferenceOptions { sparse, select, gamma, bootstrap, block } = self.inference;
         let TrainingOptions { rate, rate_decay, epochs, batch, chains, sweeps, updates } =
             self.training;
         let settings = learn::Settings {
+            hidden_units,
+            population,
             method,
             l2,
             l1,
@@ -217,11 +224,13 @@ impl Summarise for FitResult {
     fn summarise(&self, summary: &mut Summary) {
         let Self { fit, reading, kl } = self;
         let (machine, training) = (&fit.machine, &fit.machine.origin.training);
+        let hidden = machine.units().iter().find(|unit| unit.hidden);
         summary.extend(json!({
             "method": fit.method,
             "rows": reading.table.rows().len(),
             "units": machine.units().len(),
             "hidden": machine.graph().hidden().len(),
+            "hidden_units": hidden.map(|unit| unit.kind().to_string()),
             "converged": fit.converged,
             "misfit": fit.misfit,
             "l2": fit.l2,

@@ -1,6 +1,6 @@
 //! Tells whether a checkpoint belongs to a fit.
 
-use crate::machine::FitIdentity;
+use crate::machine::{FitIdentity, Kind};
 use crate::{Message, Setting, Table, learn, message};
 use flate2::Crc;
 use itertools::Itertools;
@@ -15,6 +15,8 @@ pub(super) fn of(table: &Table, settings: &learn::Settings) -> FitIdentity {
     let weights = from.iter().flat_map(|from| from.weights()).map(|weight| weight.to_le_bytes());
     let named = [
         (Setting::Hidden, (!hidden.is_empty()).then(|| hidden.iter().join(","))),
+        (Setting::HiddenUnits, text(settings.hidden_units.filter(|&kind| kind != Kind::Binary))),
+        (Setting::Population, settings.population.then(String::new)),
         (Setting::Order, text(settings.order)),
         (Setting::Connect, settings.connect_all.then(|| "all".into())),
         (Setting::From, text(from.as_ref().map(|_| checksum(weights)))),
@@ -68,10 +70,16 @@ pub(super) fn label(own: &FitIdentity) -> String {
 }
 
 fn of_table(table: &Table) -> u32 {
-    let units = table.columns().iter();
-    let words = units.flat_map(|unit| unit.spelling.words().iter().chain([&unit.name]));
-    let weights = (0..table.rows().len()).map(|row| table.weight(row).to_le_bytes());
-    let parts = [checksum(words), checksum([table.rows().cells()]), checksum(weights)];
+    let (units, rows) = (table.columns(), table.rows());
+    let words = units.iter().flat_map(|unit| {
+        let order = (unit.kind() == Kind::Ordered).then_some("<");
+        unit.spelling.words().iter().chain([&unit.name]).map(String::as_str).chain(order)
+    });
+    let figures = (0..rows.len()).flat_map(|row| {
+        let numbers = rows.numeric_columns().iter().map(move |&column| rows.number(row, column));
+        numbers.chain([table.weight(row)]).map(f64::to_le_bytes)
+    });
+    let parts = [checksum(words), checksum([rows.cells()]), checksum(figures)];
     checksum(parts.map(u32::to_le_bytes))
 }
 
@@ -79,4 +87,27 @@ fn checksum(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u32 {
     let mut crc = Crc::new();
     parts.into_iter().for_each(|part| crc.update(part.as_ref()));
     crc.sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::{Spelling, Unit};
+
+    #[test]
+    fn a_number_an_order_and_a_kind_of_hidden_unit_each_make_another_fit() {
+        let fit = |spelling: Spelling, age: f64, settings: &learn::Settings| {
+            let units = vec![Unit::visible("x", spelling), Unit::visible("age", Spelling::real())];
+            of(&Table::from_numbers(units, [[0.0, 40.0], [2.0, age]]).unwrap(), settings)
+        };
+        let (words, plain) = (["1", "2", "3"], learn::Settings::default());
+        let ordered = || Spelling::ordered(words).unwrap();
+        let from_first = |other| difference(&fit(ordered(), 41.0, &plain), &other);
+        assert_eq!(from_first(fit(ordered(), 41.0, &plain)), None);
+        assert!(from_first(fit(ordered(), 41.5, &plain)).is_some());
+        assert!(from_first(fit(Spelling::categorical(words).unwrap(), 41.0, &plain)).is_some());
+        let counts = learn::Settings { hidden_units: Some(Kind::Binomial(4)), ..plain.clone() };
+        let how = from_first(fit(ordered(), 41.0, &counts));
+        assert_eq!(how, Some(message!["with ", Setting::HiddenUnits.with("binomial:4")]));
+    }
 }

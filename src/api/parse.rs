@@ -1,6 +1,7 @@
 //! Values that users may type, in every front end.
 
 use crate::formats::{Levels, TableOptions};
+use crate::machine::Kind;
 use std::time::Duration;
 
 /// A value, or what to give instead.
@@ -59,6 +60,12 @@ pub fn levels(text: &str) -> ParsedValue<Levels> {
     let states = states.ok_or("give two or more states in rising order, such as low,high")?;
     let states = states.iter().map(Into::into).collect();
     Ok(Levels { column: end.map(|end| text[..end].into()), states })
+}
+
+/// `binary`, `relu`, `gaussian` or `binomial:N`.
+pub fn hidden_kind(text: &str) -> ParsedValue<Kind> {
+    let kind = text.parse().ok().filter(|kind: &Kind| !kind.is_one_hot());
+    kind.ok_or("give binary, relu, gaussian, or binomial:N for a count of N trials, from 1 to 63")
 }
 
 /// One character, `tab` or `space`.

@@ -9,7 +9,7 @@ use crate::api::{self, RecallUpdate, parse};
 use crate::ensembles::Ensemble;
 use crate::formats::Format;
 use crate::learn::{self, Selection};
-use crate::machine::Coding;
+use crate::machine::{Coding, Kind};
 use crate::{Temperature, evaluate, sample};
 use std::path::PathBuf;
 
@@ -41,6 +41,13 @@ options! {
         curve: Option<PathBuf>,
         #[command(flatten)]
         architecture: ArchitectureArgs,
+        /// The kind of hidden unit: binary, relu, gaussian, or binomial:N for a count of N trials
+        /// [default: binary]
+        #[arg(long, value_name = "KIND", help_heading = "The machine", value_parser = parse::hidden_kind)]
+        hidden_units: Option<Kind>,
+        /// Also learn a weight for each number of units that are on
+        #[arg(long, help_heading = "The machine")]
+        population: bool,
         #[command(flatten)]
         inference: InferenceArgs,
         #[command(flatten)]
@@ -108,7 +115,7 @@ options! {
         /// The temperature; at 0, only ground states are drawn [default: that of the fit, or 1]
         #[arg(long, value_name = "T")]
         temperature: Option<Temperature>,
-        /// Hold units in these states
+        /// Hold units in these states, or real ones at these numbers
         #[arg(long, value_name = "A=1,B=-1", value_delimiter = ',')]
         clamp: Vec<String> => assignments,
         /// Overrides the automatic choice
@@ -198,7 +205,8 @@ options! {
         /// Also correct the known cells, each of which was flipped with this probability
         #[arg(long, value_name = "P")]
         noise: Option<f64>,
-        /// Write each cell's chance of being on, or of each state, in place of the likeliest state
+        /// Write each cell's chance of being on, or of each state, in place of the likeliest state; a
+        /// real cell has its mean
         #[arg(long)]
         probabilities: bool,
         /// Write so many copies of the table, each with its gaps drawn afresh
@@ -217,7 +225,7 @@ options! {
         model: PathBuf,
         /// Rows of its visible units
         data: PathBuf,
-        /// Each hidden unit's chance of being on in each row, as CSV
+        /// Each hidden unit's chance of being on in each row, or its mean if it is not binary, as CSV
         #[arg(short, long, value_name = "FILE", required = true)]
         output: Option<PathBuf>,
         #[command(flatten)]

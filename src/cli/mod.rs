@@ -40,7 +40,7 @@ enum Command {
     Anneal(AnnealArgs),
     /// Find log Z and, with data, its log-likelihood
     Score(ScoreArgs),
-    /// Give each missing cell its likeliest state
+    /// Give each missing cell its likeliest state, or a real one its conditional mean
     Fill(FillArgs),
     /// Write each row's hidden activations
     Features(FeaturesArgs),
