@@ -30,7 +30,7 @@ pub struct FeaturesRequest {
 /// What [`features()`] found.
 #[derive(Clone, Debug)]
 pub struct FeaturesResult {
-    /// Each hidden unit's probability of being on, given each row.
+    /// Each hidden unit's probability of being on, or a numeric one's mean, given each row.
     pub table: NumberTable,
     /// Whether they are exact, or from chains that converged.
     pub verdict: RowVerdict,

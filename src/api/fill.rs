@@ -1,6 +1,6 @@
 //! Imputation and denoising.
 
-use super::footprint::Footprint;
+use super::footprint::{Footprint, row_bytes};
 use super::invocation::{Invocation, exclude};
 use super::output::CellCost;
 use super::{Compute, Dataset, Host, Input, NumberTable, Outcome, ResultTable, StateTable};
@@ -43,6 +43,8 @@ pub struct FillResult {
     pub rows: usize,
     /// Its missing cells.
     pub filled: usize,
+    /// Those of them that are in real columns.
+    pub filled_real: usize,
     /// Whether each cell of the data was missing, row after row.
     pub gaps: Vec<bool>,
     /// Each unit's column in the data, from 0.
@@ -55,7 +57,8 @@ pub struct FillResult {
     pub verdict: RowVerdict,
 }
 
-/// Gives each missing cell its likeliest state, its probabilities, or several draws.
+/// Gives each missing cell its likeliest state, its probabilities, or several draws. In place of the
+/// first two, a real cell gets its conditional mean.
 pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult>> {
     let FillRequest { noise, probabilities, imputations, .. } = *request;
     let others = [(Setting::Probabilities, probabilities), (Setting::Noise, noise.is_some())];
@@ -76,14 +79,15 @@ pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let reading = request.data.read(&request.table, Some(machine), host)?;
         let (rows, filled) = (reading.table.rows().len(), reading.table.gap_count());
-        let row_cost = CellCost::Word.of_row(reading.table.columns().len(), output);
+        let cost = if machine.graph().is_discrete() { CellCost::Word } else { CellCost::Number };
+        let row_cost = cost.of_row(reading.table.columns().len(), output);
         let imputations = imputations.map(|asked| {
             let count = call.reserve(asked, rows as f64 * row_cost);
             call.count_made(count, asked, "imputations");
             count
         });
-        let numbers = imputations
-            .map_or(machine.biases().len(), |count| count * (4 + machine.units().len() / 4));
+        let per_copy = 4 + row_bytes(machine.units()) as usize / 4;
+        let numbers = imputations.map_or(machine.biases().len(), |count| count * per_copy);
         Footprint::EQUILIBRIUM.check_with_table(machine, &reading.table, numbers)?;
         let (table, expected_wrong, verdict) = match imputations {
             Some(count) => request.impute(machine, &reading, count, call)?,
@@ -91,9 +95,20 @@ pub fn fill(request: &FillRequest, host: &dyn Host) -> Result<Outcome<FillResult
         };
         verdict.check(rows, call);
         let is_gap = |&cell: &u8| filled > 0 && cell == UNKNOWN;
-        let (gaps, sources) =
-            (reading.table.rows().cells().iter().map(is_gap).collect(), reading.sources);
-        Ok(FillResult { table, rows, filled, gaps, sources, expected_wrong, imputations, verdict })
+        let data = reading.table.rows();
+        let real_cells =
+            data.rows().flat_map(|row| data.numeric_columns().iter().map(|&at| &row[at]));
+        Ok(FillResult {
+            table,
+            rows,
+            filled,
+            filled_real: real_cells.filter(|cell| is_gap(cell)).count(),
+            gaps: data.cells().iter().map(is_gap).collect(),
+            sources: reading.sources,
+            expected_wrong,
+            imputations,
+            verdict,
+        })
     })
 }
 
@@ -107,7 +122,7 @@ impl FillRequest {
         let cost = match self.probabilities {
             true => CellCost::Number
                 .of_row(machine.graph().slots_of(&machine.graph().visible()).len(), output),
-            false => CellCost::State.of_row(reading.table.columns().len(), output),
+            false => CellCost::of_states(machine).of_row(reading.table.columns().len(), output),
         };
         call.reserve(reading.table.rows().len(), cost);
         let chances = call.timed(|observer| match self.noise {
@@ -144,7 +159,8 @@ impl FillRequest {
         let copies =
             call.timed(|observer| learn::impute(machine, data, count, seed, device, observer))?;
         copies.warning.iter().for_each(|warning| call.warn(warning.clone()));
-        let states = States::from_rows(units.len(), copies.tables.iter().flat_map(States::rows));
+        let mut states = States::filled(0, units.len(), UNKNOWN);
+        copies.tables.iter().for_each(|copy| states.append(copy));
         let stacked = StateTable::plain(units, states);
         call.write(self.output.as_deref(), |path| {
             formats::write_imputations(path, reading, &stacked.states)
@@ -156,15 +172,21 @@ impl FillRequest {
 
 impl Summarise for FillResult {
     fn summarise(&self, summary: &mut Summary) {
-        let Self { rows, filled, verdict, .. } = *self;
-        summary.extend(json!({"rows": rows, "filled": filled}));
+        let Self { rows, filled, filled_real, verdict, .. } = *self;
+        summary.extend(json!({"rows": rows, "filled": filled, "filled_real": filled_real}));
         let cells = format!("{} in {}", counted(filled, "cell"), counted(rows, "row"));
         if let Some(count) = self.imputations {
             summary.field("imputations", count);
             summary.line("drew", format!("{cells}, {}", counted(count, "time")));
         } else if let Some(wrong) = self.expected_wrong {
             summary.field("expected_wrong", wrong);
-            summary.line("filled", format!("{cells}; the machine expects {wrong:.1} to be wrong"));
+            let doubt = format!("the machine expects {wrong:.1} to be wrong");
+            let how = match filled_real {
+                0 => doubt,
+                all if all == filled && wrong == 0.0 => "each has its conditional mean".into(),
+                some => format!("{some} by their conditional mean, and of the others {doubt}"),
+            };
+            summary.line("filled", format!("{cells}; {how}"));
         }
         verdict.summarise(summary);
     }

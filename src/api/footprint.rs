@@ -1,6 +1,6 @@
 //! The memory that each kind of job takes, by which a command refuses it before it starts.
 
-use crate::machine::Factor;
+use crate::machine::{Factor, Unit};
 use crate::{Machine, Result, Table, memory};
 
 /// The bytes of a factor with a short name, and of each of its members.
@@ -46,7 +46,13 @@ impl Footprint {
 
     /// The same for a job on a table, whose result has so many numbers for each row.
     pub fn check_with_table(self, machine: &Machine, table: &Table, numbers: usize) -> Result<()> {
-        let per_row = 200 + 5 * table.columns().len() + 20 * numbers;
-        self.check_with_rows(machine, table.rows().len(), per_row as f64)
+        let per_row = 5.0 * row_bytes(table.columns()) + (200 + 20 * numbers) as f64;
+        self.check_with_rows(machine, table.rows().len(), per_row)
     }
+}
+
+/// The bytes that one state of these units takes.
+pub(super) fn row_bytes(units: &[Unit]) -> f64 {
+    let numeric = units.iter().filter(|unit| unit.kind().is_numeric()).count();
+    (units.len() + size_of::<f64>() * numeric) as f64
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 pub struct StateTable {
     /// The unit of each column.
     pub units: Vec<Unit>,
-    /// Each cell's place in its unit's spelling.
+    /// Each cell's place in its unit's spelling, or a numeric unit's [number](States::number).
     pub states: States,
     /// The integer variables that some of these units are the digits of. Each is shown as one column.
     pub integers: Vec<Integer>,
@@ -72,7 +72,10 @@ impl StateTable {
 
     pub(super) fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'_, str>> {
         let state = self.states.row(row);
-        self.variables().map(|own| match own {
+        self.variables().map(move |own| match own {
+            VariableUnits::Single(unit) if self.units[unit].kind().is_numeric() => {
+                self.states.number(row, unit).to_string().into()
+            }
             VariableUnits::Single(unit) => self.units[unit].spelling.word(state[unit]).into(),
             VariableUnits::Digits(integer) => integer.value(state).to_string().into(),
         })
@@ -121,6 +124,15 @@ pub(super) enum CellCost {
 }
 
 impl CellCost {
+    /// That of a machine's states.
+    pub fn of_states(machine: &Machine) -> Self {
+        match (machine.graph().is_discrete(), machine.integers().is_empty()) {
+            (false, _) => Self::Number,
+            (_, false) => Self::Word,
+            _ => Self::State,
+        }
+    }
+
     /// Roughly the seconds that a row takes to gather and, if there is a file, to write.
     pub fn of_row(self, cells: usize, output: Option<&Path>) -> f64 {
         // For each cell, a little above what was measured on one core.

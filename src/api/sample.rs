@@ -1,6 +1,6 @@
 //! Draws from a machine.
 
-use super::footprint::Footprint;
+use super::footprint::{Footprint, row_bytes};
 use super::invocation::{effort, refuse};
 use super::output::CellCost;
 use super::{Assignment, Compute, Host, Input, Outcome, StateTable, Summarise, Summary};
@@ -61,13 +61,9 @@ pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<Sample
         as_fasta.then(|| formats::check_sequence_units(machine.units())).transpose()?;
         let shape = as_sheet.then(|| image_shape(machine, visible.len())).transpose()?;
         let asked = count.unwrap_or(if as_sheet { 100 } else { 1000 });
-        let cost = if machine.integers().is_empty() { CellCost::State } else { CellCost::Word };
+        let cost = CellCost::of_states(machine);
         let count = call.reserve(asked, cost.of_row(machine.units().len(), output));
-        Footprint::EQUILIBRIUM.check_with_rows(
-            machine,
-            count,
-            3.0 * machine.units().len() as f64,
-        )?;
+        Footprint::EQUILIBRIUM.check_with_rows(machine, count, 3.0 * row_bytes(machine.units()))?;
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
         let seed = call.draw_seed(compute.seed);
         let settings = Settings { count, temperature, clamps, method, effort, seed, device };
