@@ -3,10 +3,11 @@
 //! The whole likelihood holds at least this information about the unit's weights, so their variances
 //! are at most these; the lowest over a term's units is close, and no matrix over all terms is formed.
 
-use super::variances::{Terms, Variances, add_squares, invert};
+use super::network::NetworkVariances;
+use super::variances::{Covariance, Terms, Variances, add_squares, invert};
 use crate::learn::Problem;
 use crate::learn::imputation::{Copies, Imputation};
-use crate::machine::Graph;
+use crate::machine::{Graph, Scores};
 use crate::vector::{dot_singles, widest};
 use crate::{Error, Machine, Observer, Result};
 use faer::Mat;
@@ -58,13 +59,14 @@ struct RowPage<'a> {
     chances: &'a [f32],
 }
 
-/// Looks at every `stride`th unit.
+/// Looks at every `stride`th unit, and with `scores` at its edges too.
 pub(super) fn variances(
     problem: &Problem,
     machine: &Machine,
     imputation: &Imputation,
     precision: f64,
     stride: usize,
+    scores: Option<&Scores>,
     observer: &dyn Observer,
 ) -> Result<Variances> {
     let (graph, counts) = (problem.graph(), term_counts(problem));
@@ -85,9 +87,20 @@ pub(super) fn variances(
             nodes.par_iter_mut().for_each(|node| node.add(graph, &page));
             Ok(())
         })?;
-        let found: Vec<_> =
-            nodes.par_iter_mut().map(|node| node.variances(problem, total, precision)).collect();
-        nodes.iter().zip(found).for_each(|(node, found)| variances.improve(&node.terms, found));
+        let look = |node: &mut UnitInformation| {
+            let covariance = node.covariance(problem, total, precision)?;
+            let units = node.unit..node.unit + 1;
+            let network = scores.map(|scores| {
+                NetworkVariances::of(machine, scores, &node.terms, &covariance, units)
+            });
+            Some((covariance.diagonal(), network))
+        };
+        let found: Vec<_> = nodes.par_iter_mut().map(look).collect();
+        for (node, found) in nodes.iter().zip(found) {
+            let Some((diagonal, network)) = found else { continue };
+            variances.improve(&node.terms, diagonal);
+            network.into_iter().for_each(|network| variances.network.improve(network));
+        }
     }
     Ok(variances)
 }
@@ -178,7 +191,7 @@ impl UnitInformation {
     }
 
     /// Drawn cells tell nothing, so a term's information counts only as often as its units were known.
-    fn variances(&mut self, problem: &Problem, total: f64, precision: f64) -> Vec<[f64; 2]> {
+    fn covariance(&mut self, problem: &Problem, total: f64, precision: f64) -> Option<Covariance> {
         if self.known.iter().any(|&known| known > 0.0) {
             for (i, j) in itertools::iproduct!(0..self.terms.len(), 0..self.terms.len()) {
                 self.information[(i, j)] *= (self.known[i] * self.known[j]).sqrt() / total;

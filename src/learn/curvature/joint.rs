@@ -1,11 +1,13 @@
 //! The curvature of a machine's whole likelihood: the terms' covariance, less their covariance
 //! over each row's missing cells (Louis 1982).
 
+use super::network::NetworkVariances;
 use super::variances::{Terms, Variances, add_squares, invert};
 use crate::exact::Plan;
 use crate::learn::Problem;
 use crate::learn::imputation::{Copies, Imputation};
 use crate::learn::prior::Prior;
+use crate::machine::Scores;
 use crate::{Machine, Observer, Result, States};
 use faer::Mat;
 
@@ -18,13 +20,14 @@ const MOST_FREE_TERMS: usize = 1000;
 const DRAWS_PER_TERM: usize = 20;
 const LEAST_DRAWS: usize = 8192;
 
-/// Exactly, for a small machine.
+/// Exactly, for a small machine. With `scores`, those of its network too.
 pub(super) fn variances(
     problem: &Problem,
     plan: &Plan,
     machine: &Machine,
     imputation: &Imputation,
     precision: f64,
+    scores: Option<&Scores>,
     observer: &dyn Observer,
 ) -> Result<Variances> {
     let (graph, mut terms) = (problem.graph(), Terms::new());
@@ -37,7 +40,13 @@ pub(super) fn variances(
         Mat::from_fn(terms.len(), terms.len(), |i, j| total * covariance[(terms[i].0, terms[j].0)]);
     take_out_gaps(problem, &terms, imputation, &mut information);
     let mut variances = Variances::unknown(graph.term_count());
-    variances.improve(&terms, invert(problem, &terms, &information, precision));
+    if let Some(covariance) = invert(problem, &terms, &information, precision) {
+        variances.improve(&terms, covariance.diagonal());
+        if let Some(scores) = scores {
+            let units = 0..graph.units().len();
+            variances.network = NetworkVariances::of(machine, scores, &terms, &covariance, units);
+        }
+    }
     Ok(variances)
 }
 
@@ -73,7 +82,9 @@ pub(super) fn sharpen(
         (Mat::zeros(terms.len(), terms.len()), imputation.weights.iter().sum::<f64>());
     add_squares(&mut information, total / count as f64, features.as_ref());
     take_out_gaps(problem, &terms, imputation, &mut information);
-    variances.improve(&terms, invert(problem, &terms, &information, precision));
+    if let Some(covariance) = invert(problem, &terms, &information, precision) {
+        variances.improve(&terms, covariance.diagonal());
+    }
 }
 
 fn take_out_gaps(

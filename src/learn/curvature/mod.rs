@@ -3,16 +3,18 @@
 mod conditional;
 mod effects;
 mod joint;
+mod network;
 mod variances;
 
 pub(super) use effects::design_effects;
+pub(super) use network::TermNoise;
 pub(super) use variances::Variances;
 
 use super::imputation::Imputation;
 use super::prior::Shape;
 use super::{Data, Problem};
 use crate::exact::{self, Plan};
-use crate::machine::Uncertainty;
+use crate::machine::{Scores, Uncertainty};
 use crate::{Machine, Observer, Result, States};
 
 /// What it takes to find variances.
@@ -28,6 +30,8 @@ pub(super) struct Curvature<'a> {
     problem: &'a Problem,
     imputation: Imputation,
     plan: Option<Plan>,
+    /// If the variances of edges and nodes are wanted too.
+    scores: Option<Scores<'a>>,
 }
 
 impl<'a> Curvature<'a> {
@@ -41,12 +45,18 @@ impl<'a> Curvature<'a> {
             ),
             _ => (None, conditional::COPIES),
         };
-        Self { problem, imputation: Imputation::new(graph, data, copies, problem.seed), plan }
+        Self { plan, ..Self::on(problem, Imputation::new(graph, data, copies, problem.seed)) }
+    }
+
+    /// The same, which also gives the variances of the network's edges and nodes.
+    pub fn with_network(self) -> Self {
+        let scores = Scores::new(self.problem.graph(), Some(&self.problem.base_rates()));
+        Self { scores: Some(scores), ..self }
     }
 
     /// The conditionals' curvature on rows that are already complete.
     pub fn on(problem: &'a Problem, imputation: Imputation) -> Self {
-        Self { problem, imputation, plan: None }
+        Self { problem, imputation, plan: None, scores: None }
     }
 
     pub fn work(&self) -> CurvatureWork {
@@ -68,18 +78,14 @@ impl<'a> Curvature<'a> {
     ) -> Result<Variances> {
         self.imputation.draw(machine)?;
         let stride = (self.work().all_units / work).ceil().max(1.0) as usize;
+        let (problem, rows, scores) = (self.problem, &self.imputation, self.scores.as_ref());
         match &self.plan {
             Some(plan) => {
-                joint::variances(self.problem, plan, machine, &self.imputation, precision, observer)
+                joint::variances(problem, plan, machine, rows, precision, scores, observer)
             }
-            None => conditional::variances(
-                self.problem,
-                machine,
-                &self.imputation,
-                precision,
-                stride,
-                observer,
-            ),
+            None => {
+                conditional::variances(problem, machine, rows, precision, stride, scores, observer)
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! From the information that data gives about some weights to their variances.
 
+use super::network::NetworkVariances;
 use crate::learn::Problem;
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::solvers::DenseSolveCore;
@@ -14,11 +15,30 @@ pub(in crate::learn) struct Variances {
     pub of_weights: Vec<f64>,
     /// For each weight that was looked at, the share of it that the data determines, and not the prior.
     pub determined: Vec<f64>,
+    /// Those of the edges and nodes, if they were asked for.
+    pub network: NetworkVariances,
+}
+
+/// The inverse of the curvature of the penalised loss in some terms.
+pub(super) struct Covariance {
+    pub matrix: Mat<f64>,
+    /// The precision of each term's prior.
+    pub precisions: Vec<f64>,
+    /// The share of each term that the data determines.
+    determined: Vec<f64>,
+}
+
+impl Covariance {
+    /// Each term's variance and determined share.
+    pub fn diagonal(&self) -> Vec<[f64; 2]> {
+        self.determined.iter().enumerate().map(|(i, &share)| [self.matrix[(i, i)], share]).collect()
+    }
 }
 
 impl Variances {
     pub(super) fn unknown(terms: usize) -> Self {
-        Self { of_weights: vec![f64::INFINITY; terms], determined: vec![0.0; terms] }
+        let network = NetworkVariances::default();
+        Self { of_weights: vec![f64::INFINITY; terms], determined: vec![0.0; terms], network }
     }
 
     /// Takes each term's variance and share where the variance is the lower.
@@ -52,14 +72,14 @@ pub(super) fn add_squares(sums: &mut Mat<f64>, factor: f64, rows: MatRef<f32>) {
     }
 }
 
-/// Each term's variance and determined share, given the lower triangle of the information; none if
-/// it is not positive definite.
+/// The terms' covariance, given the lower triangle of the information; none if it is not positive
+/// definite.
 pub(super) fn invert(
     problem: &Problem,
     terms: &Terms,
     information: &Mat<f64>,
     precision: f64,
-) -> Vec<[f64; 2]> {
+) -> Option<Covariance> {
     let size = terms.len();
     let largest = (0..size).fold(1e-9, |top: f64, i| top.max(information[(i, i)]));
     let mut curvature = information.clone();
@@ -68,9 +88,12 @@ pub(super) fn invert(
             .for_each(|(&i, &j)| curvature[(i, j)] += 1e3 * largest);
     }
     let ratios = problem.l2_ratios();
-    for (i, (term, _)) in terms.iter().enumerate().filter(|(_, (_, slots))| slots.len() > 1) {
-        curvature[(i, i)] += precision * ratios.of(*term);
-    }
+    let of_term = |(term, slots): &(usize, Vec<u32>)| match slots.len() {
+        1 => 0.0,
+        _ => precision * ratios.of(*term),
+    };
+    let precisions: Vec<f64> = terms.iter().map(of_term).collect();
+    (0..size).for_each(|i| curvature[(i, i)] += precisions[i]);
     // Rounding can leave a flat direction a little below zero.
     for ridge in [1e-12, 1e-8, 1e-6] {
         (0..size).for_each(|i| curvature[(i, i)] += ridge * largest);
@@ -79,10 +102,11 @@ pub(super) fn invert(
             let determined = |i: usize| {
                 (0..size).map(|j| inverse[(j, i)] * information[(i.max(j), i.min(j))]).sum()
             };
-            return (0..size).map(|i| [inverse[(i, i)], determined(i)]).collect();
+            let determined = (0..size).map(determined).collect();
+            return Some(Covariance { matrix: inverse, precisions, determined });
         }
     }
-    Vec::new()
+    None
 }
 
 /// The groups of terms that differ only in the state of one unit, and have all its states. Raising

@@ -1,5 +1,6 @@
 //! Errors from refits to resampled rows (Efron 1979), in blocks for a time series (Künsch 1989).
 
+use super::refit_network::{self, RefitNetwork};
 use crate::learn::prior::Prior;
 use crate::learn::{Fit, Settings};
 use crate::run::Budget;
@@ -28,11 +29,18 @@ pub(crate) struct Refits<'a> {
     prior: Option<Arc<Prior>>,
 }
 
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refit {
+    /// One for each term of the fitted machine.
+    weights: Vec<f64>,
+    network: RefitNetwork,
+    has_failed: bool,
+}
+
 impl Job for Refits<'_> {
     const NAME: &'static str = "refits";
     type Task = usize;
-    /// The refit's weight for each term of the fitted machine, and whether it failed to finish.
-    type Outcome = (Vec<f64>, bool);
+    type Outcome = Refit;
 
     fn perform(&self, &number: &usize, observer: &dyn Observer) -> Result<Self::Outcome> {
         let watcher =
@@ -46,7 +54,7 @@ fn refit(
     Refits { table, fitted, settings, design, prior }: &Refits,
     number: usize,
     observer: &dyn Observer,
-) -> Result<(Vec<f64>, bool)> {
+) -> Result<Refit> {
     let seed = seed::derive(seed::derive(settings.seed, 7), number as u64);
     let weights = resampled(table, settings.block, &mut seed::stream(seed, 0));
     let settings = match settings.sparse {
@@ -68,18 +76,20 @@ fn refit(
         observer,
     )?;
     let has_failed = failed_check.is_some() || is_cut_short;
+    let network = RefitNetwork::of(&machine);
     if machine.graph() == fitted.graph() {
-        return Ok((machine.weights().to_vec(), has_failed));
+        return Ok(Refit { weights: machine.weights().to_vec(), network, has_failed });
     }
     let (mut found, mut weights) = (HashMap::new(), Vec::new());
     machine
         .graph()
         .for_each_term(|term, slots| _ = found.insert(slots.to_vec(), machine.weights()[term]));
     fitted.graph().for_each_term(|_, slots| weights.push(found.get(slots).copied().unwrap_or(0.0)));
-    Ok((weights, has_failed))
+    Ok(Refit { weights, network, has_failed })
 }
 
-/// Gives the machine the spread of each weight over refits, and its stability. A time limit
+/// Gives the machine the spread of each weight, edge and node over refits, and each weight's
+/// stability. A time limit
 /// leaves fewer refits, since ones that were cut short would spread too little.
 ///
 /// Refits share the fit's prior if each error's ratio to their spread is known, which adds what that
@@ -124,7 +134,7 @@ pub(in crate::learn) fn attach(
         let more = 0.5 * count as f64 * (1.0 / clock.fraction() - 1.0);
         count += (more as usize).min(wanted.saturating_sub(count));
     }
-    refits.retain(|&(_, has_failed)| !has_failed || time.is_none());
+    refits.retain(|refit| !refit.has_failed || time.is_none());
     let count = refits.len();
     if count < wanted.min(LEAST_REFITS) {
         let cause = format!("only {count} of {wanted} refits finished, too few to give errors");
@@ -136,7 +146,7 @@ pub(in crate::learn) fn attach(
         fit.warnings.push(message![cause, Setting::Time]);
     }
     let summary = |(term, weight): (usize, &f64)| {
-        let values: Vec<f64> = refits.iter().map(|(weights, _)| weights[term]).collect();
+        let values: Vec<f64> = refits.iter().map(|refit| refit.weights[term]).collect();
         let alike = values.iter().filter(|&value| value * weight > 0.0).count();
         let error = (variance(&values) * count as f64 / (count - 1) as f64).sqrt();
         (
@@ -145,11 +155,14 @@ pub(in crate::learn) fn attach(
         )
     };
     let (errors, stability) = fit.machine.weights().iter().enumerate().map(summary).unzip();
+    let networks: Vec<_> = refits.iter().map(|refit| &refit.network).collect();
+    let network = refit_network::errors(&fit.machine, &networks, over_spread.as_deref());
     let origin = &mut fit.machine.origin;
+    origin.network = Some(network);
     (origin.errors, origin.stability) = (Some(errors), Some(stability));
     origin.training.errors = Some(crate::machine::Uncertainty::Bootstrap);
     (origin.training.bootstrap, origin.training.block) = (Some(count), block);
-    let failed = refits.iter().filter(|(_, has_failed)| *has_failed).count();
+    let failed = refits.iter().filter(|refit| refit.has_failed).count();
     if 10 * failed > count {
         let cause =
             format!("{failed} of {count} refits did not converge, so the errors may be off");

@@ -4,8 +4,9 @@
 pub(super) mod augmentation;
 pub(super) mod bootstrap;
 pub(super) mod posterior;
+mod refit_network;
 
-use super::curvature::{Curvature, design_effects};
+use super::curvature::{Curvature, TermNoise, design_effects};
 use super::gradient::pseudolikelihood::l2_per_precision;
 use super::prior::Shrinkage;
 use super::{Data, Fit, Problem, Settings, defaults};
@@ -65,7 +66,8 @@ fn by_curvature(
     work: f64,
     observer: &dyn Observer,
 ) -> Result<Option<Vec<f64>>> {
-    let (mut curvature, temperature) = (Curvature::new(problem, data, kind), problem.temperature);
+    let (mut curvature, temperature) =
+        (Curvature::new(problem, data, kind).with_network(), problem.temperature);
     if curvature.work().all_units > work {
         return Ok(None);
     }
@@ -79,12 +81,15 @@ fn by_curvature(
     };
     // Sampling noise costs half a nat a weight over all rows; the chains' noise adds in proportion.
     let of_chains = 2.0 * fit.excess_loss * data.total() / problem.free_weights();
+    let noise = |term: usize| TermNoise {
+        effect: effects.of(term),
+        shrinkage: prior.map(|prior| prior.shrinkage[term]).unwrap_or_default(),
+    };
     let of_term = |(term, variance): (usize, &f64)| {
-        let Shrinkage { kept, widening, bias } =
-            prior.map(|prior| prior.shrinkage[term]).unwrap_or_default();
-        let own = variance * (effects.of(term) * f64::from(widening) + of_chains);
+        let TermNoise { effect, shrinkage: Shrinkage { kept, widening, bias } } = noise(term);
+        let own = variance * (effect * f64::from(widening) + of_chains);
         let error = own.sqrt().hypot(bias.into());
-        let spread = (variance * (effects.of(term) * f64::from(kept) + of_chains)).sqrt();
+        let spread = (variance * (effect * f64::from(kept) + of_chains)).sqrt();
         (temperature * error, if error.is_finite() { error / spread } else { 1.0 })
     };
     let (errors, over_spread) = variances.of_weights.iter().enumerate().map(of_term).unzip();
@@ -94,5 +99,6 @@ fn by_curvature(
     origin.errors = Some(errors);
     origin.training.errors = Some(kind);
     origin.training.independent_rows = problem.design.is_some().then_some(worth);
+    variances.network.attach(&mut fit.machine, &variances.of_weights, of_chains, noise);
     Ok(Some(over_spread))
 }

@@ -1,0 +1,64 @@
+//! The errors of a network's edges and nodes, from their spread over refits.
+
+use crate::Machine;
+use crate::machine::{NetworkErrors, PairError, Scores, node_sums};
+use crate::statistics::variance;
+use crate::vector::dot;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// One refit's network, standardised by its own rows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct RefitNetwork {
+    /// The [coordinates](Scores::coordinates) of each pair that has several terms.
+    tables: BTreeMap<[u32; 2], Vec<f64>>,
+    nodes: Vec<[f64; 2]>,
+}
+
+impl RefitNetwork {
+    pub fn of(machine: &Machine) -> Self {
+        let scores = Scores::of(machine);
+        let tables = machine.coupling_tables(&scores).into_iter();
+        Self {
+            tables: tables.map(|(pair, table)| (pair, scores.coordinates(pair, table))).collect(),
+            nodes: node_sums(machine.units().len(), machine.edges()),
+        }
+    }
+}
+
+/// `over_spread` has each term's error over its spread, which adds what the prior may have cost it.
+pub(super) fn errors(
+    fitted: &Machine,
+    refits: &[&RefitNetwork],
+    over_spread: Option<&[f64]>,
+) -> NetworkErrors {
+    let (scores, count) = (Scores::of(fitted), refits.len() as f64);
+    let variance_of = |of: &dyn Fn(&RefitNetwork) -> f64| {
+        variance(&refits.iter().map(|refit| of(refit)).collect_vec()) * count / (count - 1.0)
+    };
+    let mut ratios = BTreeMap::<_, Vec<f64>>::new();
+    fitted.graph().for_each_term(|term, slots| {
+        if let &[a, b] = slots
+            && let (pair, _, 2..) = scores.place([a, b])
+        {
+            ratios.entry(pair).or_default().push(over_spread.map_or(1.0, |all| all[term]));
+        }
+    });
+    let of_pair = |(units, own): ([u32; 2], Vec<f64>)| {
+        // A refit that chose its own graph may lack the pair.
+        let spread = |of: &dyn Fn(&[f64]) -> f64| {
+            variance_of(&|refit| refit.tables.get(&units).map_or(0.0, |table| of(table)))
+        };
+        let direction = scores.direction(units, &own);
+        let error = spread(&|table| dot(table, &direction)).sqrt();
+        let floor = (0..own.len()).map(|cell| spread(&|table| table[cell])).sum();
+        PairError { units, error: error * crate::statistics::mean(&ratios[&units]), floor }
+    };
+    let of_unit =
+        |unit: usize| [0, 1].map(|measure| variance_of(&|refit| refit.nodes[unit][measure]).sqrt());
+    NetworkErrors {
+        pairs: RefitNetwork::of(fitted).tables.into_iter().map(of_pair).collect(),
+        nodes: (0..fitted.units().len()).map(of_unit).collect(),
+    }
+}
