@@ -76,7 +76,36 @@ impl States {
 
     /// One row likewise.
     pub fn numbers(&self, row: usize) -> Vec<f64> {
-        (0..self.width).map(|column| self.number(row, column)).collect()
+        let mut numbers = vec![0.0; self.width];
+        for (&column, &bits) in self.numeric.iter().zip(self.number_bits(row)) {
+            numbers[column] = f64::from_bits(bits);
+        }
+        for (number, &cell) in numbers.iter_mut().zip(self.row(row)) {
+            *number = if cell == UNKNOWN { f64::NAN } else { *number + f64::from(cell) };
+        }
+        numbers
+    }
+
+    /// The bits of a row's values in the numeric columns.
+    pub(crate) fn number_bits(&self, row: usize) -> &[u64] {
+        &self.numbers[row * self.numeric.len()..][..self.numeric.len()]
+    }
+
+    /// These rows as some `columns`, in rising order, of wider ones whose other cells are unknown. Of
+    /// those, the `numeric` ones hold numbers.
+    pub(crate) fn widened(&self, columns: &[usize], width: usize, numeric: Vec<usize>) -> Self {
+        let place = |&own: &usize| numeric.partition_point(|&other| other < columns[own]);
+        let (places, count): (Vec<_>, _) =
+            (self.numeric.iter().map(place).collect(), numeric.len());
+        let numbers = vec![0; self.rows * count];
+        let mut wide = Self { numeric, numbers, ..Self::filled(self.rows, width, UNKNOWN) };
+        for row in 0..self.rows {
+            let (cells, numbers) =
+                (&mut wide.cells[row * width..], &mut wide.numbers[row * count..]);
+            columns.iter().zip(self.row(row)).for_each(|(&column, &cell)| cells[column] = cell);
+            places.iter().zip(self.number_bits(row)).for_each(|(&at, &bits)| numbers[at] = bits);
+        }
+        wide
     }
 
     /// Sets one cell likewise.

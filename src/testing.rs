@@ -1,5 +1,7 @@
 //! Random machines, and the plainest possible enumeration, for tests.
 
+pub mod numeric;
+
 use crate::machine::{Builder, Cost, Decimal, Factor, Graph, Literal, Spelling, Unit};
 use crate::{Machine, States, UNKNOWN, seed};
 use itertools::Itertools;

@@ -1,5 +1,7 @@
 //! One suite for every back end, word and vector width. A new back end is one line in `subjects`.
 
+mod numeric;
+
 use super::multispin::Multispin;
 use super::reference::ReferenceChains;
 use super::*;

@@ -16,10 +16,12 @@
 //! # Precision
 //! A draw uses 31 or 32 random bits, and its log odds are right to about 10⁻⁷ of the sum of the
 //! unit's absolute weights. At β ≤ 1 they are never worse than 10⁻⁴, while that sum is below 10¹⁰.
-//! Any other [`Precision`] gives that up.
+//! Any other [`Precision`] gives that up. Machines with numeric units run in `f32`, with each
+//! continuous unit measured from its centre in its own standard deviations.
 
 #[cfg(test)]
 mod conformance;
+mod continuous;
 mod device;
 mod energies;
 mod fixed;
@@ -136,7 +138,7 @@ pub trait Chains: Send {
     /// More chains that share these weights: new weights handed to either reach both.
     fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>>;
 
-    /// Takes a new weight for each term.
+    /// Takes a new weight for each term. A precision for each real visible unit may follow.
     fn set_weights(&mut self, weights: &[f32]);
 
     /// The states of some chains.
@@ -156,6 +158,12 @@ pub trait Chains: Send {
     /// Updates every free unit once in each sweep, in a fixed order.
     fn sweep(&mut self, rule: Rule, betas: Betas);
 
+    /// Heat-bath sweeps at β = 1 that draw each unit given all the others, as contrastive divergence
+    /// does. A back end's usual sweeps may integrate real units out.
+    fn sweep_plainly(&mut self, sweeps: usize) {
+        self.sweep(Rule::HeatBath, Betas::unit(sweeps));
+    }
+
     /// Each chain's energy.
     fn energies(&mut self) -> Result<Vec<f64>>;
 
@@ -167,12 +175,13 @@ pub trait Chains: Send {
     fn log_weights(&mut self, betas: &[f64]) -> Result<Vec<f64>>;
 
     /// For each chain and then each slot, the probability at β = 1 that it is 1, given the
-    /// other units. It is 0 or 1 for a clamped unit.
+    /// other units. It is 0 or 1 for a clamped unit. For a numeric unit it is the slot's mean.
     fn conditionals(&mut self) -> Result<Vec<f32>>;
 
     /// Adds `Σ weights[c] · feature(chain c)` for every term; chains past the end of `weights` are
     /// left out. A back end may replace a unit's state by its conditional mean at β = 1
-    /// (Rao–Blackwellisation).
+    /// (Rao–Blackwellisation). Any sums after the terms' are for the precisions, whose feature is
+    /// minus half of the slot's square.
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()>;
 }
 
@@ -209,6 +218,11 @@ pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn C
             }
             (Err(_), None) => running_sums::start(machine, count, setup)?,
         }
+    } else if !machine.graph().is_discrete() {
+        if setup.device == Device::Gpu {
+            machine.graph().check_discrete(Setting::Device.with("gpu"))?;
+        }
+        return Ok(continuous::start(machine, count, setup, Level::new()));
     } else if setup.device == Device::Gpu {
         device::start_on_gpu(machine, count, setup)?
     } else if !machine.graph().is_binary() {
@@ -242,7 +256,9 @@ pub fn check_count(count: usize, units: usize) -> Result<()> {
 /// What one sweep of one batch costs, in units of roughly a nanosecond. Stopping rules count
 /// this, and never the clock, so that a seed gives one result everywhere.
 pub fn sweep_work(graph: &Graph) -> f64 {
-    if !graph.is_binary() {
+    if !graph.is_discrete() {
+        continuous::sweep_work(graph)
+    } else if !graph.is_binary() {
         potts::sweep_work(graph)
     } else if layered::suits(graph) {
         layered::sweep_work(graph)

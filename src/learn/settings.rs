@@ -78,7 +78,8 @@ impl Settings {
         if self.hidden.contains(&0) {
             return Err(Error::invalid("a hidden layer needs at least one unit"));
         }
-        let layered = Graph::layered(table.columns().to_vec(), &self.hidden)?;
+        let kind = self.hidden_units.unwrap_or(Kind::Binary);
+        let layered = Graph::layered_of(table.columns().to_vec(), &self.hidden, kind)?;
         Ok(Arc::new(match self.order.unwrap_or(2) {
             2 if !self.hidden.is_empty() && !self.connect_all => layered,
             order => Graph::up_to_order(layered.units().to_vec(), order)?,

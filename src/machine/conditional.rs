@@ -13,7 +13,7 @@ const FAR_TAIL: f64 = 6.0;
 ///
 /// A unit's *number* is its value if it is [numeric](Kind::is_numeric), and otherwise the number of
 /// its state. NaN stands for one that is unknown.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Conditional {
     kind: Kind,
     potential: Potential,
@@ -27,6 +27,11 @@ impl Conditional {
             kind,
             potential: if kind.is_continuous() { potential } else { Potential::default() },
         }
+    }
+
+    /// The unit's kind.
+    pub fn kind(&self) -> Kind {
+        self.kind
     }
 
     /// Writes the slots' values, which are 0 for an unknown number.

@@ -1,11 +1,11 @@
 //! The usual graphs: complete, of higher order, and layered.
 
 use super::layout::SlotLayout;
-use super::{Block, Graph, MAX_TERMS, Unit};
-use crate::{Error, Result};
+use super::{Block, Graph, Kind, MAX_TERMS, Spelling, Unit};
+use crate::{Error, Result, States};
 use itertools::Itertools;
 use std::collections::HashSet;
-use std::ops::Range;
+use std::ops::{Mul, Range};
 
 /// The most slots, summed over terms of order 3 and more, that [`Graph::up_to_order`] makes.
 const MAX_MEMBERS: usize = 60_000_000;
@@ -69,7 +69,14 @@ impl Graph {
 
     /// Hidden layers of the given sizes above the visible units, each linked to all of the
     /// layer below. One layer makes a restricted machine; more make a deep one.
-    pub fn layered(mut units: Vec<Unit>, layers: &[usize]) -> Result<Self> {
+    pub fn layered(units: Vec<Unit>, layers: &[usize]) -> Result<Self> {
+        Self::layered_of(units, layers, Kind::Binary)
+    }
+
+    /// The same with hidden units of a binary or numeric kind.
+    pub fn layered_of(mut units: Vec<Unit>, layers: &[usize], kind: Kind) -> Result<Self> {
+        let spelling = Spelling::of_kind(kind)?;
+        let hidden = |name| Unit { name, hidden: true, spelling: spelling.clone() };
         let total = layers.iter().fold(units.len(), |sum, &size| sum.saturating_add(size));
         Self::check_size(total, 0)?;
         let taken: HashSet<String> = units.iter().map(|unit| unit.name.clone()).collect();
@@ -78,7 +85,7 @@ impl Graph {
         let mut below = 0..units.iter().map(Unit::slot_count).sum::<usize>() as u32;
         let mut blocks = Vec::new();
         for &size in layers {
-            units.extend(names.by_ref().take(size).map(Unit::hidden));
+            units.extend(names.by_ref().take(size).map(hidden));
             let layer = below.end..below.end + size as u32;
             blocks.push(Block::Between(below, layer.clone()));
             below = layer;
@@ -145,6 +152,62 @@ impl Graph {
                 }),
             }
         }
+    }
+
+    /// Visits the pair terms in runs: a slot, the consecutive slots that it is coupled to, and the
+    /// numbers of those terms.
+    #[inline(always)]
+    pub(crate) fn for_each_run(&self, mut visit: impl FnMut(usize, Range<usize>, Range<usize>)) {
+        for (block, terms) in self.numbered_blocks() {
+            let mut first = terms.start;
+            let mut run = |slot: u32, others: Range<u32>| {
+                let terms = first..first + others.len();
+                first = terms.end;
+                visit(slot as usize, others.start as usize..others.end as usize, terms);
+            };
+            match block {
+                Block::Within(slots) => slots.clone().for_each(|own| run(own, own + 1..slots.end)),
+                Block::Between(rows, columns) => {
+                    rows.clone().for_each(|own| run(own, columns.clone()))
+                }
+                Block::Edges(edges) => edges.iter().for_each(|&[a, b]| run(a, b..b + 1)),
+                Block::Products(_) => {}
+            }
+        }
+    }
+
+    /// Multiplies a number for each bias and pair by the factors of that term's slots.
+    pub(crate) fn scale_terms<T: Copy + Mul<Output = T>>(&self, factors: &[T], terms: &mut [T]) {
+        let scale = |terms: &mut [T], factors: &[T], own: T| {
+            crate::vector::widest(
+                #[inline(always)]
+                || {
+                    terms
+                        .iter_mut()
+                        .zip(factors)
+                        .for_each(|(term, &other)| *term = *term * own * other)
+                },
+            )
+        };
+        terms.iter_mut().zip(factors).for_each(|(bias, &factor)| *bias = *bias * factor);
+        self.for_each_run(|slot, others, run| {
+            scale(&mut terms[run], &factors[others], factors[slot])
+        });
+    }
+
+    /// The numbers of the [numeric](Kind::is_numeric) units.
+    pub(crate) fn numeric(&self) -> impl Iterator<Item = usize> {
+        self.units().iter().positions(|unit| unit.kind().is_numeric())
+    }
+
+    /// The numbers of the real visible units, whose precisions are learned.
+    pub(crate) fn real_visible(&self) -> impl Iterator<Item = usize> {
+        self.units().iter().positions(|unit| unit.kind() == Kind::Real && !unit.hidden)
+    }
+
+    /// Rows of the visible units as rows of all, in which the hidden ones are unknown.
+    pub(crate) fn with_hidden_unknown(&self, rows: &States) -> States {
+        rows.widened(&self.visible(), self.units().len(), self.numeric().collect())
     }
 
     /// The units of a dense block's run of slots.
