@@ -63,7 +63,7 @@ requests! {
     ProblemOptions() { format, maximize, instance, vartype } [];
     TableOptions() {
         drop, columns, transpose, unit_axes, skip, missing, weights, distribution,
-        sampling_weights, thresholds, levels, categorical, sheet, alphabet, focus,
+        sampling_weights, thresholds, levels, categorical, real, sheet, alphabet, focus,
         header = |given| given.parsed(parse::yes_or_no).map(Some),
         blank = |given| given.word().map(Some),
         delimiter = |given| given.parsed(parse::delimiter).map(Some),

@@ -74,9 +74,13 @@ options! {
         /// States in rising order, for every column that holds them or for one; may be repeated
         #[arg(long, value_name = "[NAME=]LOW,HIGH", allow_hyphen_values = true, value_parser = parse::levels)]
         levels: Vec<Levels>,
-        /// Give each value of these columns, or of all, a state [default: those with 3 to 20 values]
+        /// Give each value of these columns, or of all, an unordered state [default: 3 to 20 words that
+        /// are no scale]
         #[arg(long, value_name = "A,B", value_delimiter = ',')]
         categorical: Vec<String>,
+        /// These columns, or all that hold numbers, are measurements: Gaussian units in their own scale
+        #[arg(long, value_name = "A,B", value_delimiter = ',')]
+        real: Vec<String>,
         /// A workbook's sheet, by name or number, or the variable of a .mat or .npz file [default: the
         /// fullest]
         #[arg(long, value_name = "NAME")]

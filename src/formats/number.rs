@@ -10,7 +10,14 @@ pub(super) fn parse(text: &str, decimal_comma: bool) -> Option<f64> {
     number.filter(|number: &f64| number.is_finite()).map(|number| number + 0.0)
 }
 
-/// The same number with all its digits, if it has at most 28 before the point.
+/// A number in the digits that read back exactly. A whole one has no point.
+pub(super) fn text(number: f64) -> String {
+    let mut text = format!("{:?}", number + 0.0);
+    text.truncate(text.strip_suffix(".0").unwrap_or(&text).len());
+    text
+}
+
+/// A number with all its digits, if it has at most 28 before the point.
 pub(super) fn exact(text: &str, decimal_comma: bool) -> Option<Decimal> {
     let rounded = parse(text, decimal_comma)?;
     // A float keeps 15 digits.
@@ -35,9 +42,50 @@ fn plain(text: &str, decimal_comma: bool) -> Option<String> {
 
 /// Whether `mark` could be grouping thousands, as in `1,234`.
 fn may_be_thousands(text: &str, mark: char) -> bool {
-    text.trim_start_matches(['-', '+']).split_once(mark).is_some_and(|(before, after)| {
-        (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
+    text.trim_start_matches(['-', '−', '+']).split_once(mark).is_some_and(|(before, after)| {
+        (1..=3).contains(&before.len())
+            && !before.starts_with('0')
+            && after.len() == 3
+            && before.bytes().chain(after.bytes()).all(|byte| byte.is_ascii_digit())
     })
+}
+
+/// What starts a fraction. The other mark may group thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum DecimalMark {
+    Point,
+    Comma,
+}
+
+/// What a point or a comma does in a number.
+pub(super) enum MarkUse {
+    Decimal,
+    Grouping,
+    /// As in `1.234`.
+    Either,
+}
+
+impl DecimalMark {
+    pub const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+
+    fn sign(self) -> char {
+        ['.', ','][self as usize]
+    }
+
+    /// A number's [`text`] with this mark.
+    pub fn write(self, number: f64) -> String {
+        text(number).replace('.', &self.sign().to_string())
+    }
+
+    pub fn use_in(self, number: &str) -> Option<MarkUse> {
+        let (_, after) = number.split_once(self.sign())?;
+        Some(match after.contains(['.', ',']) {
+            true => MarkUse::Grouping,
+            false if may_be_thousands(number, self.sign()) => MarkUse::Either,
+            false => MarkUse::Decimal,
+        })
+    }
 }
 
 /// Finds numbers such as `1.234`, which is 1234 where the decimal mark is a comma. Any other

@@ -6,6 +6,7 @@ use crate::{Error, Machine, Result, UNKNOWN};
 /// Reads states between commas, or a letter for each unit. `?` is unknown, as are a protein's `X`
 /// and a nucleotide's `N`.
 pub fn typed_row(text: &str, machine: &Machine) -> Result<Vec<u8>> {
+    machine.graph().check_discrete("a typed row")?;
     let units: Vec<&Unit> = machine.units().iter().filter(|unit| !unit.hidden).collect();
     let cells: Vec<String> = match text.contains(',') || units.len() == 1 {
         true => text.split(',').map(|cell| cell.trim().into()).collect(),

@@ -29,6 +29,11 @@ pub(super) fn give_threshold() -> Message {
     message!["give ", Setting::Threshold.with("X"), " to turn X and above on"]
 }
 
+/// The remedy for measurements in some columns, or in `all`.
+pub(super) fn give_real(columns: &str) -> Message {
+    message!["keep them as measurements with ", Setting::Real.with(columns)]
+}
+
 /// A mention of the threshold for one column.
 pub(super) fn threshold_for(name: &str, on: impl std::fmt::Display) -> Message {
     Setting::Threshold.with(as_argument(&format!("{name}={on}")))

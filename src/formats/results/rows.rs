@@ -1,11 +1,13 @@
 //! States and numbers as CSV.
 
 use crate::formats::formula_guard::guard;
+use crate::formats::number;
 use crate::formats::output::replace;
 use crate::formats::tables::is_named_like_a_state;
 use crate::machine::Unit;
 use crate::{Error, Result, States, UNKNOWN};
 use csv::QuoteStyle;
+use itertools::Itertools;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -24,10 +26,11 @@ pub(super) fn cell(text: &str) -> io::Result<Vec<u8>> {
     Ok(cell)
 }
 
-/// Writes states under a header of the units' names, in their spelling. An [`UNKNOWN`] cell is
-/// empty, or `?` where that would leave an empty row.
+/// Writes states under a header of the units' names, in their spelling, and numbers in the digits that
+/// read back exactly. An [`UNKNOWN`] cell is empty, or `?` where that would leave an empty row.
 pub fn write_states(path: &Path, units: &[Unit], states: &States) -> Result<()> {
-    if states.width() != units.len() {
+    let numeric = units.iter().positions(|unit| unit.kind().is_numeric());
+    if states.width() != units.len() || !numeric.eq(states.numeric_columns().iter().copied()) {
         let (width, count) = (states.width(), units.len());
         return Err(Error::invalid(format!("rows of {width} cells do not fit {count} units")));
     }
@@ -45,21 +48,26 @@ pub fn write_states(path: &Path, units: &[Unit], states: &States) -> Result<()> 
 
 fn write_rows(out: &mut dyn Write, units: &[Unit], states: &States) -> io::Result<()> {
     let runs = units.chunk_by(|a, b| a.spelling == b.spelling).map(|run| {
-        let words = run[0].spelling.words().iter().map(|word| cell(word));
+        // A numeric unit has no words.
+        let words = run[0].spelling.words().iter().filter(|_| !run[0].kind().is_numeric());
+        let words = words.map(|word| cell(word));
         Ok((run.len(), words.collect::<io::Result<Vec<_>>>()?))
     });
     let runs = runs.collect::<io::Result<Vec<_>>>()?;
     let columns: Vec<_> =
         runs.iter().flat_map(|(count, words)| std::iter::repeat_n(&words[..], *count)).collect();
     let mut text = Vec::new();
-    for row in states.rows() {
+    for (index, row) in states.rows().enumerate() {
         text.clear();
-        for (&state, words) in row.iter().zip(&columns) {
+        for (column, (&state, words)) in row.iter().zip(&columns).enumerate() {
             match words.get(usize::from(state)).map(Vec::as_slice) {
                 // A copy of known length is several times faster.
                 Some(&[letter, comma]) => text.extend_from_slice(&[letter, comma]),
                 Some(word) => text.extend_from_slice(word),
                 None if state == UNKNOWN => text.push(b','),
+                None if words.is_empty() => {
+                    write!(text, "{},", number::text(states.number(index, column)))?
+                }
                 None => {
                     let error = Error::invalid(format!("no unit has a state {state}"));
                     return Err(io::Error::other(error));

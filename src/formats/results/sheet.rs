@@ -2,7 +2,7 @@
 
 use crate::formats::output::replace;
 use crate::machine::Unit;
-use crate::{Error, Result, States};
+use crate::{Error, Result, States, UNKNOWN};
 use std::path::Path;
 
 /// Mid-grey, which stands apart from off and on.
@@ -47,8 +47,8 @@ impl TileGrid {
 
 /// Writes each row of `states` as an image of `shape` (height, width), in a near-square grid.
 ///
-/// A unit's states are evenly spaced greys, from black for its first to white for its last. An
-/// [`UNKNOWN`](crate::UNKNOWN) cell is mid-grey.
+/// A unit's states are evenly spaced greys, from black for its first to white for its last. Numbers
+/// run from black for the lowest to white for the highest. An [`UNKNOWN`] cell is mid-grey.
 pub fn write_sheet(path: &Path, shape: [usize; 2], units: &[Unit], states: &States) -> Result<()> {
     let ([height, width], count, area) = (shape, states.len(), states.width());
     if states.cells().is_empty() || height.saturating_mul(width) != area || units.len() != area {
@@ -64,7 +64,17 @@ pub fn write_sheet(path: &Path, shape: [usize; 2], units: &[Unit], states: &Stat
     let room = SHEET_SIDE / (across * width).max(down * height);
     let scale = (TILE_SIDE / height.max(width)).min(room).max(1);
 
-    let images = states.rows().map(|row| row.iter().zip(units).map(grey).collect());
+    let numeric = states.numeric_columns();
+    let numbers =
+        (0..count).flat_map(|row| numeric.iter().map(move |&own| states.number(row, own)));
+    let (low, high) = (numbers.clone().fold(f64::NAN, f64::min), numbers.fold(f64::NAN, f64::max));
+    let images = states.rows().enumerate().map(|(row, cells)| {
+        let mut image: Vec<u8> = cells.iter().zip(units).map(grey).collect();
+        for &own in numeric.iter().filter(|&&own| cells[own] != UNKNOWN) {
+            image[own] = (255.0 * (states.number(row, own) - low) / (high - low)).round() as u8;
+        }
+        image
+    });
     let grid = TileGrid { shape, across, scale, gutter: scale.min(2) };
     let (sheet, size) = grid.draw(images, GUTTER_LEVEL);
     let [Ok(png_width), Ok(png_height)] = size.map(u32::try_from) else {

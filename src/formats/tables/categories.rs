@@ -1,7 +1,7 @@
-//! Decides which columns of three or more values are categorical, and which hold a mistake.
+//! Decides which columns of three or more values have a state for each, and which hold a mistake.
 
 use super::value::{BadColumn, Distinct, RawColumn, folded, is_list, standard_pair};
-use super::{as_argument, codes, give_threshold, listed, quoted, threshold_for};
+use super::{as_argument, codes, give_real, give_threshold, listed, quoted, threshold_for};
 use crate::machine::{Alphabet, MAX_STATES, Spelling};
 use crate::{Message, Setting, message};
 use itertools::Itertools;
@@ -9,12 +9,14 @@ use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-/// A column with more values is categorical only if the user says so.
+/// A column with more values has a state for each only if the user says so.
 pub(super) const MOST_CATEGORIES: usize = 20;
 /// A value in fewer than one cell in this many may be a typo.
 const RARE_ONE_IN: usize = 50;
 /// This many values without a repeat are identifiers or measurements.
 const FEWEST_IDENTIFIERS: usize = 6;
+/// A remedy lists no more columns.
+pub(super) const MOST_NAMED: usize = 200;
 
 /// Refuses the first column that seems to hold a mistake rather than categories, and notes rare
 /// values that were taken as states.
@@ -97,7 +99,8 @@ fn check_short_columns(columns: &[RawColumn]) -> Result<(), BadColumn> {
         return Ok(());
     };
     let cause = format!("holds real numbers, such as {}; ", quoted(&seen.text));
-    Err(BadColumn { column, line: seen.line, cause: message![cause, give_threshold()] })
+    let cause = message![cause, real_remedy(columns), ", or ", give_threshold()];
+    Err(BadColumn { column, line: seen.line, cause })
 }
 
 fn is_real(seen: &Distinct) -> bool {
@@ -151,7 +154,7 @@ fn fault<'a>(column: &RawColumn<'a>, all: &[RawColumn]) -> Option<(&'a Distinct,
     let minority = if words.len() < numbers.len() { &words } else { &numbers };
     let (seen, cause) = if let Some(real) = values.iter().find(|seen| is_real(seen)) {
         (real, format!("holds real numbers, such as {}; ", quoted(&real.text)))
-    } else if values.len() >= FEWEST_IDENTIFIERS && values.iter().all(|seen| seen.count == 1) {
+    } else if never_repeats(values) {
         (&values[0], format!("seems to hold identifiers or measurements, such as {examples}; "))
     } else if let Some(seen) = values.get(MOST_CATEGORIES) {
         (seen, format!("has more than {MOST_CATEGORIES} different values, such as {examples}; "))
@@ -164,7 +167,8 @@ fn fault<'a>(column: &RawColumn<'a>, all: &[RawColumn]) -> Option<(&'a Distinct,
     } else {
         return None;
     };
-    let cut = (numbers.len() > 2).then(|| threshold_remedy(column, all).then(", "));
+    let cut = (numbers.len() > 2)
+        .then(|| message![real_remedy(all), ", ", threshold_remedy(column, all), ", "]);
     // Of a column with very many values, only the first are known.
     let states = (values.len() <= 3 * MOST_CATEGORIES)
         .then(|| message!["make each value a state with ", as_categorical(column), ", "]);
@@ -188,6 +192,26 @@ fn blame_outlier<'a>(column: &RawColumn<'a>, odd: &'a Distinct) -> (&'a Distinct
         message!["correct it, ", codes::give_missing(odd), ", or make it a state with ", as_state]
     ];
     (odd, cause)
+}
+
+fn never_repeats(values: &[Distinct]) -> bool {
+    values.len() >= FEWEST_IDENTIFIERS && values.iter().all(|seen| seen.count == 1)
+}
+
+/// Names every column that seems to hold measurements, so that one more run reads them all.
+fn real_remedy(all: &[RawColumn]) -> Message {
+    let open = all.iter().filter(|column| !column.categorical && !column.values.is_empty());
+    let of_numbers = open.filter(|column| column.values.iter().any(|seen| !seen.value.is_word()));
+    let (measured, others): (Vec<&RawColumn>, Vec<_>) = of_numbers.partition(|column| {
+        let values = column.values;
+        values.len() > MOST_CATEGORIES || never_repeats(values) || values.iter().any(is_real)
+    });
+    // Columns that are declared or cut have no values here.
+    let are_all = others.is_empty() && all.iter().all(|column| !column.values.is_empty());
+    match measured.len() {
+        count if count > 1 && are_all || count > MOST_NAMED => give_real("all"),
+        _ => give_real(&measured.iter().map(|column| as_argument(column.name)).join(",")),
+    }
 }
 
 /// A threshold for all columns if one could cut every one of them, and else for this one.

@@ -17,6 +17,11 @@ pub(super) fn is_code(number: f64) -> bool {
     is_long_code(number.abs()) || (-9.0..=-1.0).contains(&number) && number.fract() == 0.0
 }
 
+/// Whether a number could be a state, a point of a scale or a code for missing.
+pub(super) fn is_telling(number: f64) -> bool {
+    f64::from(number as i32) == number && (number.abs() <= 9.0 || is_code(number))
+}
+
 fn is_long_code(number: f64) -> bool {
     let is_among = |ones: f64| {
         [6.0, 7.0, 8.0].iter().any(|digit| number == digit * ones)
@@ -110,8 +115,7 @@ pub(super) fn doubtful_word(values: &[Distinct]) -> Option<&Distinct> {
     if values.iter().any(|seen| seen.value.number().is_some()) {
         let is_alone = words.clone().count() == 1;
         let is_pair = values.len() == 2 && values.iter().all(|seen| seen.value.meaning().is_some());
-        let evades =
-            |seen: &Distinct| EVASIONS.iter().any(|part| seen.text.to_lowercase().contains(part));
+
         return words.find(|seen| is_dash(seen) || !is_pair && (is_alone || evades(seen)));
     }
     let is_pythons_none = |seen: &Distinct| {
@@ -121,6 +125,12 @@ pub(super) fn doubtful_word(values: &[Distinct]) -> Option<&Distinct> {
     words.find(|seen| {
         values.len() > 2 && (is_dash(seen) || is(seen, "missing") || is_pythons_none(seen))
     })
+}
+
+/// Whether an answer is like `refused` or `don't know`.
+pub(super) fn evades(seen: &Distinct) -> bool {
+    let text = seen.text.to_lowercase();
+    EVASIONS.iter().any(|part| text.contains(part))
 }
 
 /// The remedy for a value that may stand for a missing one.

@@ -39,14 +39,14 @@ impl Cut {
 }
 
 /// Whether a unit's states are written as plain numbers, which could pass for measurements.
-pub(super) fn is_numeric(unit: &Unit) -> bool {
+pub(super) fn has_plain_states(unit: &Unit) -> bool {
     [Spelling::bits(), Spelling::spins()].contains(&unit.spelling)
 }
 
 /// Whether a plain threshold of their fit was for each unit. Named ones say so in their spelling.
 pub(super) fn were_cut(units: &[Unit]) -> Vec<bool> {
     let spelled = units.iter().map(|unit| unit.spelling.threshold().is_some()).collect_vec();
-    if spelled.contains(&true) { spelled } else { units.iter().map(is_numeric).collect() }
+    if spelled.contains(&true) { spelled } else { units.iter().map(has_plain_states).collect() }
 }
 
 /// Each unit's threshold, unless one is given for its own column.

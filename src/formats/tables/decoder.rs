@@ -1,12 +1,12 @@
 //! Decides how each column's values become its unit's states, whatever file they came from.
 
-use super::cut::{Cut, is_numeric};
+use super::cut::{Cut, has_plain_states};
 use super::levels::{self, StateOrder};
 use super::matching::Matched;
 use super::thresholds;
 use super::value::{BadColumn, Distinct, RawColumn, Value};
-use super::{Declared, TableReader, codes, listed, quoted, spelling};
-use crate::machine::{Spelling, Unit};
+use super::{Declared, TableReader, codes, listed, quoted, spelling, threshold_for};
+use crate::machine::{MAX_STATES, Spelling, Unit};
 use crate::{Error, Message, Result, Setting, message};
 use itertools::{Itertools, izip};
 
@@ -25,7 +25,7 @@ impl Decoder {
     }
 }
 
-/// The columns that are to be read, one for each unit.
+/// The columns that are to be read, one for each unit. A numeric unit's has no values here.
 pub(super) struct UnitValues<'a> {
     pub values: &'a [&'a [Distinct]],
     pub rows: usize,
@@ -61,7 +61,7 @@ pub(super) fn decoders(
         |(unit, cut, values, spelling, words): (&Unit, Option<Cut>, &[Distinct], _, _)| {
             let holds_states = |cut: Cut| {
                 let is_state = |seen| spelling::own_state(&unit.spelling, seen).is_some();
-                cut.keeps_states() && is_numeric(unit) && values.iter().all(is_state)
+                cut.keeps_states() && has_plain_states(unit) && values.iter().all(is_state)
             };
             let marks = cut.filter(|&cut| !holds_states(cut)).map(|cut| Spelling::cut(cut.on));
             Decoder { cut, spelling, words: marks.map_or(words, |marks| marks.words().to_vec()) }
@@ -81,6 +81,10 @@ fn orders(
     for (column, (unit, rule, values)) in
         izip!(&matched.units, &mut matched.rules, columns.values).enumerate()
     {
+        if unit.kind().is_numeric() {
+            orders.push(None);
+            continue;
+        }
         let unit = reader.machine.and(Some(unit));
         let given = levels::given(rule, unit, values, &shared)
             .map_err(|(line, cause)| (columns.blame)(BadColumn { column, line, cause }))?;
@@ -126,7 +130,7 @@ fn check_numbers(
             let cause = message![cause, Setting::Threshold, "; ", remedy];
             return Err(BadColumn { column, line: seen.line, cause });
         }
-        let is_listed = order.is_some() && matches!(rule.declared, Declared::Order(_));
+        let is_listed = order.is_some() && rule.declared.states().is_some();
         let is_known =
             rule.cut.is_none() && (is_listed || rule.categorical || reader.machine.is_some());
         // A few rows for a machine show no range, but its threshold lies in it.
@@ -153,6 +157,10 @@ fn spell(
         let fault: Option<(&Distinct, Message)> = match rule.cut {
             Some(cut) if named => thresholds::flattening(&unit.name, cut, values),
             None if is_open && !rule.categorical => thresholds::overlap(&unit.name, values),
+            None if is_open && reader.by == Some(column) => values.get(MAX_STATES).map(|seen| {
+                let remedy = message!["; cut it in two with ", threshold_for(&unit.name, "X")];
+                (seen, message!["has too many values to name groups for ", Setting::By, remedy])
+            }),
             _ => None,
         };
         if let Some((seen, cause)) = fault {
@@ -163,6 +171,9 @@ fn spell(
     }
     let inferred = spelling::infer(&open, &mut reader.notes)?;
     for (unit, rule, order, inferred) in izip!(units, rules, orders, inferred) {
+        if unit.kind().is_numeric() {
+            continue;
+        }
         let cut = rule.cut.filter(|_| named).map(|cut| Spelling::cut(cut.on));
         unit.spelling = order.as_ref().map(|order| order.names.clone()).or(cut).unwrap_or(inferred);
     }

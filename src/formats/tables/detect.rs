@@ -66,6 +66,8 @@ impl DataFormat {
             (Setting::Weights, options.weights.is_some(), for_columns),
             (Setting::SamplingWeights, options.sampling_weights.is_some(), for_columns),
             (Setting::Threshold, has_threshold, for_columns),
+            (Setting::Real, !options.real.is_empty(), for_columns),
+            (Setting::By, options.by.is_some(), for_columns),
             (Setting::Levels, !options.levels.is_empty(), for_columns),
             (Setting::Missing, !options.missing.is_empty(), for_columns),
             (Setting::Blank, options.blank.is_some(), for_columns),

@@ -3,7 +3,7 @@
 use super::matching::UnitRule;
 use super::spelling::own_state;
 use super::value::{Distinct, Value};
-use super::{Declared, Levels, TableReader, codes, listed, polarity, quoted};
+use super::{Declared, Levels, TableReader, codes, listed, polarity, quoted, scales};
 use crate::machine::{MAX_STATES, Spelling, Unit};
 use crate::{Error, Message, Result, Setting, message};
 use itertools::Itertools;
@@ -17,10 +17,11 @@ pub(super) struct StateOrder {
 }
 
 impl StateOrder {
-    /// None unless the names can be a unit's.
-    fn new(names: &[String], rule: &UnitRule) -> Option<Self> {
+    /// None unless the names can be a unit's. They are `ranked` if they rise in size.
+    fn new(names: &[String], ranked: bool, rule: &UnitRule) -> Option<Self> {
         let spelled = |words: &[String]| match words {
             [off, on] if off != on && !rule.categorical => Some(Spelling::binary(off, on)),
+            _ if ranked && !rule.categorical => Spelling::ordered(words).ok(),
             _ => Spelling::categorical(words).ok(),
         };
         let cells = names.iter().map(|name| rule.declared.code_of(name).into()).collect_vec();
@@ -81,7 +82,8 @@ pub(super) fn given(
     let fits = |order: &StateOrder| {
         unit.is_none_or(|unit| unit.state_count() == order.cells.words().len())
     };
-    if let Some(order) = rule.levels.as_ref().and_then(|levels| StateOrder::new(levels, rule)) {
+    if let Some(order) = rule.levels.as_ref().and_then(|levels| StateOrder::new(levels, true, rule))
+    {
         let levels = listed(order.names.words());
         return match order.lacks(values) {
             Some(seen) => {
@@ -107,7 +109,7 @@ pub(super) fn given(
     if values.is_empty() || rule.cut.is_some_and(|cut| cut.is_named || !cut.is_given) {
         return Ok(None);
     }
-    let mut orders = shared.iter().filter_map(|states| StateOrder::new(states, rule));
+    let mut orders = shared.iter().filter_map(|states| StateOrder::new(states, true, rule));
     Ok(orders.find(|order| fits(order) && order.lacks(values).is_none()))
 }
 
@@ -117,9 +119,9 @@ pub(super) fn declared(
     unit: Option<&Unit>,
     values: &[Distinct],
 ) -> Option<StateOrder> {
-    let names = match (&rule.declared, unit) {
-        (Declared::Labels(_), Some(unit)) => unit.spelling.words().to_vec(),
-        (Declared::Labels(labels), None) => {
+    let names = match (rule.declared.labels(), unit) {
+        (Some(_), Some(unit)) => unit.spelling.words().to_vec(),
+        (Some(labels), None) => {
             let labels = labels.iter().map(|(code, label)| (Value::of(code), label));
             let used = labels.filter(|(code, _)| values.iter().any(|seen| seen.value == *code));
             let by_code = |a: &(Value, _), b: &(Value, _)| {
@@ -132,8 +134,21 @@ pub(super) fn declared(
             }
             names
         }
-        (Declared::Order(states), None) => states.clone(),
-        _ => return None,
+        (None, None) => rule.declared.states()?.to_vec(),
+        (None, Some(_)) => return None,
     };
-    StateOrder::new(&names, rule).filter(|order| order.lacks(values).is_none())
+    let ranked = matches!(rule.declared, Declared::Order(_) | Declared::RankedLabels(_))
+        || is_along_a_scale(&names);
+    StateOrder::new(&names, ranked, rule).filter(|order| order.lacks(values).is_none())
+}
+
+/// Whether the names are the words of a usual scale, in its order or the reverse.
+fn is_along_a_scale(names: &[String]) -> bool {
+    let seen =
+        |(place, name): (usize, &String)| Distinct::once(Value::of(name), name.clone(), place);
+    let values = names.iter().take(MAX_STATES).enumerate().map(seen).collect_vec();
+    scales::order(&values.iter().collect_vec()).is_some_and(|order| {
+        let places = order.iter().map(|seen| seen.line);
+        places.clone().is_sorted() || places.rev().is_sorted()
+    })
 }

@@ -1,11 +1,11 @@
 //! Pairs units with a file's columns: a machine's by name or by position, or else new ones.
 
 use super::cut::{Cut, cuts};
-use super::selection::{ColumnKind, FileColumns, NameIndex, Role, repeated};
+use super::selection::{ColumnKind, FileColumns, Heading, NameIndex, Role, repeated};
 use super::value::is_numbering;
 use super::weights::check_weights;
 use super::{Declared, TableReader, counted, listed, quoted};
-use crate::machine::{Spelling, Unit};
+use crate::machine::{Kind, Spelling, Unit};
 use crate::{Error, Message, Result, Setting, message};
 
 /// Where a unit's cells come from.
@@ -61,10 +61,21 @@ impl TableReader<'_> {
         &mut self,
         columns: impl Iterator<Item = (String, ColumnKind)>,
         named: bool,
+        is_measurable: impl Fn(usize) -> bool,
     ) -> Result<Matched> {
         // An exact distribution may come as a list, which only the caller has.
         check_weights(self.options, self.options.distribution, false)?;
-        let matched = Matched::new(&FileColumns::new(columns, named, self.options)?, self)?;
+        // With a machine, `all` can only repeat what its fit was told.
+        let is_new = self.machine.is_none();
+        let is_measurable = |place| is_new && is_measurable(place);
+        let selection = FileColumns::new(columns, named, is_measurable, self.options)?;
+        let matched = Matched::new(&selection, self)?;
+        if let Some(place) = selection.by {
+            let unit = matched.sources.iter().position(|own| own.column() == Some(place));
+            let cause =
+                format!(" names {}, which has no values", quoted(&selection.headings[place].name));
+            self.by = Some(unit.ok_or_else(|| Error::invalid(message![Setting::By, cause]))?);
+        }
         self.sources = matched.sources.iter().map(|source| source.place()).collect();
         Ok(matched)
     }
@@ -79,7 +90,9 @@ impl Matched {
             (units, sources)
         } else {
             let places = selection.unit_columns(&mut reader.notes)?;
-            let units = selection.names(&places).map(|name| Unit::visible(name, Spelling::bits()));
+            let units = places.iter().map(|&place| &selection.headings[place]).map(|own| {
+                Unit::visible(&own.name, if own.real { Spelling::real() } else { Spelling::bits() })
+            });
             (units.collect(), places.iter().copied().map(UnitSource::Column).collect())
         };
         let mut is_explained: Vec<bool> = selection
@@ -93,7 +106,7 @@ impl Matched {
             let named = heading.and_then(|heading| heading.threshold);
             let asked = heading.is_some_and(|heading| heading.categorical) && named.is_none();
             if reader.machine.is_some() {
-                check_kind(unit, asked, named.is_some())?;
+                heading.map(|own| check_kind(unit, own, reader.is_learning())).transpose()?;
                 source.column().inspect(|&place| is_explained[place] = true);
             }
             let categorical = asked || unit.is_categorical();
@@ -101,7 +114,7 @@ impl Matched {
             let declared = source.place().and_then(|place| reader.declared.get(place));
             rules.push(UnitRule {
                 categorical,
-                cut: named.or(cut).filter(|_| !categorical),
+                cut: named.or(cut).filter(|_| !categorical && !unit.kind().is_numeric()),
                 levels: heading.and_then(|heading| heading.levels.clone()),
                 declared: declared.cloned().unwrap_or_default(),
             });
@@ -115,14 +128,18 @@ impl Matched {
 }
 
 /// Refuses an option that asks for another kind of unit than the machine has.
-fn check_kind(unit: &Unit, as_categorical: bool, as_cut: bool) -> Result<()> {
-    let (setting, kind) = match unit.is_categorical() {
-        false if as_categorical => (Setting::Categorical, "binary"),
-        true if as_cut => (Setting::Threshold, "categorical"),
+fn check_kind(unit: &Unit, heading: &Heading, is_learning: bool) -> Result<()> {
+    let kind = unit.kind();
+    let is_unordered = kind == Kind::Categorical || kind == Kind::Ordered && !is_learning;
+    let setting = match heading.threshold {
+        Some(_) if kind != Kind::Binary => Setting::Threshold,
+        None if heading.categorical && !is_unordered => Setting::Categorical,
+        _ if heading.real && !kind.is_numeric() => Setting::Real,
+        _ if heading.levels.is_some() && kind.is_numeric() => Setting::Levels,
         _ => return Ok(()),
     };
-    let cause = format!(" names {}, which the machine has as a {kind} unit", quoted(&unit.name));
-    Err(Error::invalid(message![setting, cause]))
+    let cause = format!(" names {}, whose unit in the machine is {kind}", quoted(&unit.name));
+    Err(Error::invalid(message![setting, cause, "; leave it out"]))
 }
 
 /// Where each of a machine's units is in the file.

@@ -13,9 +13,12 @@ mod detect;
 mod levels;
 mod matching;
 mod memory;
+mod numbers;
 mod options;
+mod ordering;
 mod polarity;
 mod reader;
+mod scales;
 mod selection;
 mod spelling;
 mod summary;
@@ -38,8 +41,11 @@ pub use summary::Facts;
 pub(crate) use weights::{check_weights, weigh};
 
 use super::input::{InputFile, with_path};
+use super::number;
 use super::results::{write_records, write_states};
-use super::wording::{as_argument, counted, give_threshold, listed, quoted, threshold_for};
+use super::wording::{
+    as_argument, counted, give_real, give_threshold, listed, quoted, threshold_for,
+};
 use crate::{Error, Machine, Message, Result, States, Table};
 
 use cells::{append_cells, check_cells, check_shape, check_width, recode};
@@ -62,6 +68,8 @@ pub struct Reading {
     pub absent: Vec<String>,
     /// Each unit's column in the data, from 0, even if it was left out.
     pub sources: Vec<Option<usize>>,
+    /// The place among the table's columns of the one that [`TableOptions::by`] names.
+    pub by: Option<usize>,
     /// The name of each sequence of an alignment; empty for other data.
     pub row_names: Vec<String>,
     /// The row of an alignment's focus sequence.
@@ -115,7 +123,8 @@ pub fn write_filled(path: &Path, reading: &Reading, filled: &States) -> Result<(
         row.iter().zip(units).all(|(&state, unit)| usize::from(state) < unit.state_count())
     };
     let complete = filled.rows().all(is_whole);
-    if (filled.len(), filled.width()) != (rows.len(), rows.width()) || !complete {
+    let is_alike = filled.numeric_columns() == rows.numeric_columns();
+    if (filled.len(), filled.width()) != (rows.len(), rows.width()) || !complete || !is_alike {
         return Err(Error::invalid("the filled states must have the table's shape and no gaps"));
     }
     match &reading.template {
@@ -135,13 +144,16 @@ pub(crate) fn write_imputations(path: &Path, reading: &Reading, copies: &States)
         return template.write_imputations(path, &reading.table, copies);
     }
     let header = IMPUTATION_COLUMNS.into_iter().chain(units.iter().map(|unit| &*unit.name));
-    let record = |(at, row): (usize, &[u8])| {
-        let words = units.iter().zip(row).map(|(unit, &state)| unit.spelling.word(state).into());
+    let record = |at: usize| {
+        let words = units.iter().enumerate().map(|(column, unit)| match unit.kind().is_numeric() {
+            true => number::text(copies.number(at, column)),
+            false => unit.spelling.word(copies.row(at)[column]).into(),
+        });
         [at / rows, at % rows]
             .map(|number| (number + 1).to_string())
             .into_iter()
             .chain(words)
             .collect()
     };
-    write_records(path, header.map(String::from).collect(), copies.rows().enumerate().map(record))
+    write_records(path, header.map(String::from).collect(), (0..copies.len()).map(record))
 }

@@ -35,8 +35,13 @@ pub struct TableOptions {
     pub thresholds: Vec<(String, f64)>,
     /// Orders of states.
     pub levels: Vec<Levels>,
-    /// Columns that are categorical whatever their values; `all` stands for every one.
+    /// Columns that have unordered states whatever their values; `all` stands for every one.
     pub categorical: Vec<String>,
+    /// Columns of measurements, which become Gaussian units; `all` stands for every column of numbers
+    /// that has no option of its own.
+    pub real: Vec<String>,
+    /// The column that sorts the rows into groups. It is always kept, with a state for each value.
+    pub by: Option<String>,
     /// A workbook's sheet, by name or by number from 1, in place of the fullest.
     pub sheet: Option<String>,
     /// An alignment's alphabet, in place of the one that its letters suggest.

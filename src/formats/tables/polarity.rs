@@ -60,7 +60,7 @@ pub(super) fn sign(text: &str) -> i8 {
     }
 }
 
-fn words(text: &str) -> Vec<String> {
+pub(super) fn words(text: &str) -> Vec<String> {
     let text = folded(text);
     text.split(|sign: char| !sign.is_alphabetic())
         .filter(|word| !word.is_empty())
@@ -71,9 +71,13 @@ fn words(text: &str) -> Vec<String> {
 /// Whether a word of `low` is the negation or the lesser opposite of one of `high`.
 fn is_lesser(low: &[String], high: &[String]) -> bool {
     low.iter().cartesian_product(high).any(|(low, high)| {
-        low.strip_suffix(high).is_some_and(|prefix| NEGATING_PREFIXES.contains(&prefix))
+        is_negation(low, high)
             || OPPOSITES.split(' ').any(|pair| pair.split_once('/') == Some((low, high)))
     })
+}
+
+pub(super) fn is_negation(low: &str, high: &str) -> bool {
+    low.strip_suffix(high).is_some_and(|prefix| NEGATING_PREFIXES.contains(&prefix))
 }
 
 /// For ranges such as `5-9` and `10+`.

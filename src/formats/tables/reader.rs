@@ -22,6 +22,8 @@ pub(super) struct TableReader<'a> {
     missing: Vec<Value>,
     /// Each unit's column.
     pub sources: Vec<Option<usize>>,
+    /// The unit that sorts the rows into groups.
+    pub by: Option<usize>,
 }
 
 impl<'a> TableReader<'a> {
@@ -37,7 +39,7 @@ impl<'a> TableReader<'a> {
         };
         let missing = preprocessing.missing.iter().map(|text| Value::of(text)).collect();
         let (notes, declared, sources) = Default::default();
-        Self { options, machine, notes, preprocessing, declared, missing, sources }
+        Self { options, machine, notes, preprocessing, declared, missing, sources, by: None }
     }
 
     pub fn note(&mut self, note: impl Into<Message>) {
@@ -54,10 +56,18 @@ impl<'a> TableReader<'a> {
         self.machine.map(|machine| &machine.origin.preprocessing)
     }
 
-    /// Whether any column is to be cut at a threshold.
-    pub fn has_threshold(&self) -> bool {
+    /// Whether any column is to be kept as numbers.
+    pub fn has_numeric(&self) -> bool {
+        !self.options.real.is_empty() || self.units().any(|unit| unit.kind().is_numeric())
+    }
+
+    /// Whether any column is to be kept as numbers, or cut at a threshold.
+    pub fn has_measurements(&self) -> bool {
         let Preprocessing { threshold, thresholds, .. } = &self.preprocessing;
-        threshold.is_some() || !thresholds.is_empty() || !self.options.thresholds.is_empty()
+        threshold.is_some()
+            || !thresholds.is_empty()
+            || !self.options.thresholds.is_empty()
+            || self.has_numeric()
     }
 
     /// Whether the user has said that no further number stands for a missing value.
@@ -75,6 +85,13 @@ impl<'a> TableReader<'a> {
         self.missing.iter().filter_map(Value::number).collect()
     }
 
+    /// The codes whose labels the user has called missing.
+    pub fn missing_codes(&self, declared: &Declared) -> Vec<Value> {
+        let labels =
+            self.preprocessing.missing.iter().filter(|word| declared.code_of(word) != *word);
+        labels.map(|label| Value::of(declared.code_of(label))).collect()
+    }
+
     /// A cell's value, which is missing if the user says so.
     pub fn value_of(&self, text: &str, decimal_comma: bool) -> Value {
         let value = Value::in_locale(text, decimal_comma);
@@ -82,7 +99,7 @@ impl<'a> TableReader<'a> {
     }
 
     pub fn finish(self, mut table: Table, absent: Vec<String>) -> Reading {
-        let Self { notes, sources, preprocessing, .. } = self;
+        let Self { notes, sources, by, preprocessing, .. } = self;
         let Preprocessing { focus, columns, .. } = table.preprocessing;
         table.preprocessing = Preprocessing { focus, columns, ..preprocessing };
         let row_names = Vec::new();
@@ -91,6 +108,7 @@ impl<'a> TableReader<'a> {
             notes,
             absent,
             sources,
+            by,
             row_names,
             focus: None,
             identity: None,

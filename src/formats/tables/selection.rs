@@ -42,6 +42,8 @@ pub(super) struct Heading {
     pub role: Role,
     /// Whether the user asked for a categorical unit.
     pub categorical: bool,
+    /// Whether the user asked for a real unit.
+    pub real: bool,
     /// The user's threshold for this column.
     pub threshold: Option<f64>,
     /// The user's states for this column.
@@ -51,7 +53,23 @@ pub(super) struct Heading {
 impl Heading {
     /// Whether the user has said what kind of unit it is.
     pub fn is_described(&self) -> bool {
-        self.categorical || self.threshold.is_some() || self.levels.is_some()
+        self.categorical || self.real || self.threshold.is_some() || self.levels.is_some()
+    }
+
+    /// Refuses two options that contradict each other. `is_by` says that it sorts rows into groups.
+    fn check(&self, is_by: bool) -> Result<()> {
+        let (cut, levels) = (self.threshold.is_some(), self.levels.is_some());
+        let (one, other) = match self.real {
+            _ if cut && levels => (Setting::Threshold, Setting::Levels),
+            true if cut => (Setting::Real, Setting::Threshold),
+            true if levels => (Setting::Real, Setting::Levels),
+            true if self.categorical => (Setting::Real, Setting::Categorical),
+            true if is_by => (Setting::Real, Setting::By),
+            _ if is_by && self.role == Role::Weights => (Setting::Weights, Setting::By),
+            _ => return Ok(()),
+        };
+        let cause = format!("column {} has both ", quoted(&self.name));
+        Err(Error::invalid(message![cause, one, " and ", other, "; give one"]))
     }
 }
 
@@ -62,12 +80,16 @@ pub(super) struct FileColumns {
     pub named: bool,
     /// Whether the user listed the only columns to keep.
     pub exclusive: bool,
+    /// The column that sorts the rows into groups.
+    pub by: Option<usize>,
 }
 
 impl FileColumns {
+    /// `is_measurable` says which columns `all` can make real.
     pub fn new(
         columns: impl Iterator<Item = (String, ColumnKind)>,
         named: bool,
+        is_measurable: impl Fn(usize) -> bool,
         options: &TableOptions,
     ) -> Result<Self> {
         let exclusive = !options.columns.is_empty();
@@ -78,6 +100,7 @@ impl FileColumns {
                 content,
                 role,
                 categorical: false,
+                real: false,
                 threshold: None,
                 levels: None,
             })
@@ -102,15 +125,26 @@ impl FileColumns {
                 }
             }
         }
-        let (mut categorical, mut thresholds, mut levels) = (Vec::new(), Vec::new(), Vec::new());
-        for name in &options.categorical {
-            match find(Setting::Categorical, name) {
-                Err(_) if name == "all" => categorical.extend(
-                    (0..names.len()).filter(|&place| headings[place].content == ColumnKind::Values),
-                ),
-                places => categorical.extend(places?),
+        // The columns that a setting names, and whether it says `all`.
+        let listed_or_all = |setting: Setting, wanted: &[String]| {
+            let (mut places, mut all) = (Vec::new(), false);
+            for name in wanted {
+                match find(setting, name) {
+                    Err(_) if name.trim().eq_ignore_ascii_case("all") => all = true,
+                    found => places.extend(found?),
+                }
             }
-        }
+            Ok::<_, Error>((places, all))
+        };
+        let (categorical, all_categorical) =
+            listed_or_all(Setting::Categorical, &options.categorical)?;
+        let (real, all_real) = listed_or_all(Setting::Real, &options.real)?;
+        let by = options.by.as_ref().map(|name| match find(Setting::By, name)?[..] {
+            [place] => Ok(place),
+            _ => Err(repeated(name)),
+        });
+        let by = by.transpose()?;
+        let (mut thresholds, mut levels) = (Vec::new(), Vec::new());
         for (name, on) in &options.thresholds {
             thresholds
                 .extend(find(Setting::Threshold, name)?.into_iter().map(|place| (place, *on)));
@@ -120,16 +154,16 @@ impl FileColumns {
             levels.extend(places.into_iter().flatten().map(|place| (place, states)));
         }
         categorical.into_iter().for_each(|place| headings[place].categorical = true);
+        real.into_iter().for_each(|place| headings[place].real = true);
         thresholds.into_iter().for_each(|(place, on)| headings[place].threshold = Some(on));
         levels
             .into_iter()
             .for_each(|(place, states)| headings[place].levels = Some(states.clone()));
         changes.into_iter().for_each(|(place, role)| headings[place].role = role);
-        for heading in &mut headings {
-            if heading.threshold.is_some() && heading.levels.is_some() {
-                let cause = format!("column {} has both ", quoted(&heading.name));
-                let both = message![Setting::Threshold, " and ", Setting::Levels, "; give one"];
-                return Err(Error::invalid(message![cause, both]));
+        for (place, heading) in headings.iter_mut().enumerate() {
+            heading.check(by == Some(place))?;
+            if by == Some(place) {
+                (heading.role, heading.categorical) = (Role::Kept, true);
             }
             // A column that the user asks for is never left out.
             if heading.content.is_aside()
@@ -137,8 +171,12 @@ impl FileColumns {
             {
                 heading.content = ColumnKind::Values;
             }
+            if heading.content == ColumnKind::Values {
+                heading.real |= all_real && !heading.is_described() && is_measurable(place);
+                heading.categorical |= all_categorical && !heading.real;
+            }
         }
-        Ok(Self { headings, named, exclusive })
+        Ok(Self { headings, named, exclusive, by })
     }
 
     pub fn weights(&self) -> Option<usize> {

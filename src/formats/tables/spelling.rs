@@ -1,7 +1,7 @@
 //! Finds the spelling of a column's values, and reads them by that of a unit.
 
 use super::value::{BadColumn, Distinct, RawColumn, Value, standard_pair};
-use super::{categories, codes, give_threshold, listed, polarity, quoted};
+use super::{categories, codes, give_threshold, listed, ordering, polarity, quoted, scales};
 use crate::machine::{Spelling, Unit, threshold_in};
 use crate::{Message, message};
 use std::collections::HashMap;
@@ -28,7 +28,7 @@ pub(super) fn state_of(spelling: &Spelling, seen: &Distinct) -> Option<u8> {
 /// Whether a unit's name could pass for one of its cells.
 pub(in crate::formats) fn is_named_like_a_state(unit: &Unit) -> bool {
     let name = Distinct::once(Value::of(&unit.name), unit.name.clone(), 0);
-    state_of(&unit.spelling, &name).is_some()
+    state_of(&unit.spelling, &name).is_some() || unit.kind().is_numeric() && !name.value.is_word()
 }
 
 /// The spelling that each column's values suggest.
@@ -47,31 +47,35 @@ pub(super) fn infer(
                     format!("holds {}, which mean the same; use one", listed([&a.text, &b.text]));
                 return Err(BadColumn { column: place, line: b.line, cause: cause.into() });
             }
-            [a, b] => Some(ordered(a, b)),
+            [a, b] => Some(pair_of(a, b)),
             _ => None,
         });
     }
     let usual = usual_spellings(columns, &pairs);
     let sharing = by_word(&usual);
-    let spelling = |(pair, column): (Option<Spelling>, &RawColumn)| {
+    let spelling = |(pair, column, ordered): (Option<Spelling>, &RawColumn, Option<Spelling>)| {
         let pair = match (pair, column.values) {
             (Some(pair), _) => pair,
             (None, []) => Spelling::bits(),
             (None, [only]) => completed(only, &sharing),
-            (None, values) => return categories::spelling(values),
+            (None, values) => return ordered.unwrap_or_else(|| categories::spelling(values)),
         };
         let categorical = column.categorical.then(|| Spelling::categorical(pair.words()).ok());
         categorical.flatten().unwrap_or(pair)
     };
-    Ok(pairs.into_iter().zip(columns).map(spelling).collect())
+    Ok(itertools::izip!(pairs, columns, ordering::spellings(columns, notes))
+        .map(spelling)
+        .collect())
 }
 
 fn mean_the_same(a: &Distinct, b: &Distinct) -> bool {
     a.value.meaning().is_some() && a.value.meaning() == b.value.meaning()
 }
 
-fn ordered(a: &Distinct, b: &Distinct) -> Spelling {
-    let (off, on) = if polarity::compare(a, b).is_lt() { (a, b) } else { (b, a) };
+fn pair_of(a: &Distinct, b: &Distinct) -> Spelling {
+    let by_scale = scales::order(&[a, b]).map(|order| std::ptr::eq(order[0], a));
+    let is_rising = by_scale.unwrap_or_else(|| polarity::compare(a, b).is_lt());
+    let (off, on) = if is_rising { (a, b) } else { (b, a) };
     Spelling::binary(off.word(), on.word())
 }
 
@@ -92,7 +96,7 @@ fn usual_spellings(columns: &[RawColumn], pairs: &[Option<Spelling>]) -> Vec<Spe
             || b.value.meaning().is_none())
         && a.value.is_word() == b.value.is_word()
     {
-        usual.push(ordered(a, b));
+        usual.push(pair_of(a, b));
     }
     usual
 }

@@ -2,7 +2,7 @@
 
 use super::{Reading, alignments, counted, listed};
 use crate::UNKNOWN;
-use crate::machine::{Alphabet, Spelling, Unit};
+use crate::machine::{Alphabet, Kind, Spelling, Unit};
 use crate::table::Cells;
 use itertools::Itertools;
 use serde::Serialize;
@@ -17,8 +17,12 @@ pub struct Facts {
     pub effective_rows: f64,
     /// The number of missing cells.
     pub missing: usize,
-    /// The names of the categorical columns, unless they are the sites of sequences.
+    /// The names of the columns of unordered states, unless they are the sites of sequences.
     pub categorical: Vec<String>,
+    /// The names of the ordered columns.
+    pub ordered: Vec<String>,
+    /// The names of the real columns.
+    pub real: Vec<String>,
     /// `protein`, `RNA`, `DNA` or `custom`, for sequences.
     pub alphabet: Option<&'static str>,
     /// The identity at which the rows were reweighted.
@@ -29,12 +33,17 @@ impl Reading {
     /// How the file was read, for programs.
     pub fn facts(&self) -> Facts {
         let (table, alphabet) = (&self.table, Alphabet::of(self.table.columns()));
-        let categorical =
-            table.columns().iter().filter(|unit| unit.is_categorical() && alphabet.is_none());
+        let names = |kind: Kind| {
+            let units =
+                table.columns().iter().filter(|unit| unit.kind() == kind && alphabet.is_none());
+            units.map(|unit| unit.name.clone()).collect()
+        };
         Facts {
             effective_rows: table.total_weight(),
             missing: self.gaps_by_row().sum(),
-            categorical: categorical.map(|unit| unit.name.clone()).collect(),
+            categorical: names(Kind::Categorical),
+            ordered: names(Kind::Ordered),
+            real: names(Kind::Real),
             alphabet: alphabet.map(alignments::alphabet_name),
             identity: self.identity,
         }
@@ -96,21 +105,31 @@ fn spellings(units: &[Unit]) -> Vec<(&'static str, String)> {
             _ if users.len() == 1 && units.len() > 1 => "every column".into(),
             names => listed(names),
         };
-        match spelling.words() {
-            words if spelling.is_categorical() => {
-                ("categorical", format!("{} states ({}) in {columns}", words.len(), listed(words)))
-            }
-            words => {
+        let words = spelling.words();
+        match spelling.kind() {
+            Kind::Binary => {
                 let [off, on] = [&words[0], &words[1]].map(|word| listed([word]));
-                ("states", format!("{off} is −1 and {on} is +1 in {columns}"))
+                format!("{off} is −1 and {on} is +1 in {columns}")
             }
+            Kind::Categorical => format!("{} states ({}) in {columns}", words.len(), listed(words)),
+            Kind::Ordered => format!("{} levels ({}) in {columns}", words.len(), listed(words)),
+            Kind::Binomial(trials) => format!("counts from 0 to {trials} in {columns}"),
+            Kind::Real | Kind::Rectified => format!("numbers in {columns}"),
         }
     };
+    let label_of = |spelling: &Spelling| match spelling.kind() {
+        Kind::Binary => "states",
+        Kind::Categorical => "categorical",
+        Kind::Ordered => "ordered",
+        Kind::Real => "real",
+        Kind::Rectified => "rectified",
+        Kind::Binomial(_) => "binomial",
+    };
     let mut lines = Vec::new();
-    for (label, categorical) in [("states", false), ("categorical", true)] {
+    for label in ["states", "categorical", "ordered", "real", "rectified", "binomial"] {
         let all = units.iter().map(|unit| &unit.spelling);
-        let mut kind = all.filter(|spelling| spelling.is_categorical() == categorical).unique();
-        lines.extend(kind.by_ref().take(SHOWN_SPELLINGS).map(line));
+        let mut kind = all.filter(|spelling| label_of(spelling) == label).unique();
+        lines.extend(kind.by_ref().take(SHOWN_SPELLINGS).map(|own| (label, line(own))));
         let others: Vec<&str> = kind.flat_map(|spelling| users[spelling].clone()).collect();
         lines
             .extend((!others.is_empty()).then(|| (label, format!("others in {}", listed(others)))));

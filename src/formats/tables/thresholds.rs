@@ -1,6 +1,6 @@
 //! Checks thresholds against the values that they cut, and records them for the machine.
 
-use super::cut::{Cut, is_numeric, were_cut};
+use super::cut::{Cut, has_plain_states, were_cut};
 use super::matching::Matched;
 use super::value::{BadColumn, Distinct, is_numbering};
 use super::{TableReader, as_argument, quoted, threshold_for};
@@ -56,7 +56,7 @@ pub(super) fn settle_doubt(
     let is_image = reader.machine.is_some_and(|machine| machine.origin.image.is_some());
     let seem_states =
         |cut: Cut| rows >= FEWEST_ROWS_OF_STATES || cut.on > LONGEST_SCALE || is_image;
-    let can_be_states = |place: usize| is_array || is_numeric(&matched.units[place]);
+    let can_be_states = |place: usize| is_array || has_plain_states(&matched.units[place]);
     let doubt = cuts.iter().find_map(conflict).filter(|&(place, cut, _)| {
         (are_all(0.0) || are_all(-1.0)) && (seem_states(cut) || can_be_states(place))
     });

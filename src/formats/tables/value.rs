@@ -75,6 +75,10 @@ impl Value {
         }
     }
 
+    pub fn is_whole(&self) -> bool {
+        self.number().is_some_and(|number| number.fract() == 0.0)
+    }
+
     pub fn is_word(&self) -> bool {
         matches!(self, Self::Word(_))
     }

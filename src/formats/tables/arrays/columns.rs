@@ -3,8 +3,9 @@
 use super::encoded::Encoded;
 use crate::formats::tables::TableReader;
 use crate::formats::tables::decoder::{self, Decoder, UnitValues};
-use crate::formats::tables::matching::Matched;
+use crate::formats::tables::matching::{Matched, UnitSource};
 use crate::formats::tables::value::{BadColumn, Distinct};
+use crate::machine::Unit;
 use crate::{Error, Result, UNKNOWN, message};
 use itertools::Itertools;
 
@@ -14,14 +15,13 @@ pub(super) fn decoded(
     matched: &mut Matched,
     reader: &mut TableReader,
 ) -> Result<Vec<(usize, [u8; 256])>> {
-    let places = matched.sources.iter().map(|source| source.column()).collect_vec();
-    let values =
-        places.iter().map(|place| place.map_or(Vec::new(), |place| values(encoded, place)));
-    let values = values.collect_vec();
-    let blame = |BadColumn { column, line, cause }| {
-        let column = places[column].unwrap_or_default() + 1;
-        Error::invalid(message![format!("row {line}: column \"{column}\" "), cause])
+    let sources = matched.sources.clone();
+    let of_unit = |(unit, source): (&Unit, &UnitSource)| {
+        let place = source.column().filter(|_| !unit.kind().is_numeric());
+        place.map_or(Vec::new(), |place| values(encoded, place))
     };
+    let values = matched.units.iter().zip(&sources).map(of_unit).collect_vec();
+    let blame = |bad| blame(&sources, bad);
     let values = &values.iter().map(Vec::as_slice).collect_vec();
     let columns = UnitValues {
         values,
@@ -40,6 +40,12 @@ pub(super) fn decoded(
         (1, encoded.lookup(|level| state(level).unwrap_or(UNKNOWN)))
     };
     Ok(decoder::decoders(matched, &columns, reader)?.into_iter().zip(values).map(lookup).collect())
+}
+
+/// Names the row and the column.
+pub(super) fn blame(sources: &[UnitSource], BadColumn { column, line, cause }: BadColumn) -> Error {
+    let column = sources[column].column().unwrap_or_default() + 1;
+    Error::invalid(message![format!("row {line}: column \"{column}\" "), cause])
 }
 
 /// A column's different numbers, in the order of its rows.

@@ -4,11 +4,12 @@ use super::shape::ArrayShape;
 use crate::formats::numpy::Array;
 use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::matching::Matched;
+use crate::formats::tables::numbers::Numbers;
 use crate::formats::tables::value::{BadColumn, Distinct, RawColumn, Value};
-use crate::formats::tables::{TableReader, append_cells, give_threshold};
+use crate::formats::tables::{TableReader, append_cells, give_real, give_threshold};
 use crate::formats::tables::{codes, spelling, thresholds};
 use crate::machine::{MAX_STATES, Unit};
-use crate::{Error, Result, Setting, UNKNOWN, message};
+use crate::{Error, Result, Setting, UNKNOWN, memory, message};
 use itertools::Itertools;
 
 /// If no value is above this, they are counts or classes, not grey levels.
@@ -21,6 +22,8 @@ pub(super) enum ColumnUse {
     Values,
     /// On at this number and above.
     Cut(f64),
+    /// Its numbers are kept, as this column of the [`Numbers`].
+    Numbers(usize),
 }
 
 pub(super) struct Encoded {
@@ -42,6 +45,7 @@ impl Encoded {
         shape: &ArrayShape,
         uses: &[ColumnUse],
         weight_column: Option<usize>,
+        numbers: &mut Numbers,
         reader: &TableReader,
     ) -> Result<Self> {
         let (mut weights, mut range) = (Vec::new(), [f64::INFINITY, f64::NEG_INFINITY]);
@@ -55,20 +59,29 @@ impl Encoded {
             _ if missing.contains(&number) => f64::NAN,
             _ => number + 0.0,
         };
-        let (stored, levels) = if array.holds_bytes() && weight_column.is_none() {
+        let numeric = numbers.units.len();
+        let count = array.count() / shape.width * numeric;
+        memory::reserve(&mut numbers.cells, count)?;
+        numbers.cells.resize(count, f64::NAN);
+        let (stored, levels) = if array.holds_bytes() && weight_column.is_none() && numeric == 0 {
             (array.into_bytes()?, (0..=255).map(f64::from).map(meaning).collect())
         } else {
-            let uniform = weight_column.is_none() && uses.iter().all_equal();
+            let uniform = weight_column.is_none() && numeric == 0 && uses.iter().all_equal();
             let (mut stored, mut levels) = (Vec::new(), Codebook::default());
             array.for_each(|number| {
-                let column = if uniform { 0 } else { shape.place(stored.len()) % shape.width };
+                let place = if uniform { 0 } else { shape.place(stored.len()) };
+                let column = if uniform { 0 } else { place % shape.width };
                 if Some(column) == weight_column {
                     weights.push(number);
                 }
                 let number = meaning(number);
                 let level = match uses[column] {
                     ColumnUse::None => return append_cells(&mut stored, std::iter::once(0)),
-                    ColumnUse::Cut(on) if !number.is_nan() && !is_telling(number) => {
+                    ColumnUse::Numbers(own) => {
+                        numbers.cells[place / shape.width * numeric + own] = number;
+                        return append_cells(&mut stored, std::iter::once(0));
+                    }
+                    ColumnUse::Cut(on) if !number.is_nan() && !codes::is_telling(number) => {
                         range = [range[0].min(number), range[1].max(number)];
                         if number >= rounded(on) { f64::INFINITY } else { f64::NEG_INFINITY }
                     }
@@ -79,7 +92,13 @@ impl Encoded {
                     Error::invalid(message![
                         "the array holds too many different numbers, ",
                         format!("such as {number} in column {column}; "),
-                        message![give_threshold(), ", or use ", Setting::Drop]
+                        message![
+                            give_real("all"),
+                            " or a list of columns, ",
+                            give_threshold(),
+                            ", or use ",
+                            Setting::Drop
+                        ]
                     ])
                 })?;
                 append_cells(&mut stored, std::iter::once(code))
@@ -87,7 +106,10 @@ impl Encoded {
             (stored, levels.numbers)
         };
         let codes = shape.by_rows(stored);
-        let used: Vec<usize> = uses.iter().positions(|&used| used != ColumnUse::None).collect();
+        let used: Vec<usize> = uses
+            .iter()
+            .positions(|used| matches!(used, ColumnUse::Values | ColumnUse::Cut(_)))
+            .collect();
         let mut present = [false; 256];
         for row in codes.chunks(shape.width) {
             used.iter().for_each(|&column| present[usize::from(row[column])] = true);
@@ -161,7 +183,7 @@ impl Encoded {
         } else {
             return Ok(());
         };
-        Err(Error::invalid(message![cause, give_threshold()]))
+        Err(Error::invalid(message![cause, give_real("all"), ", or ", give_threshold()]))
     }
 
     pub fn lookup(&self, cell: impl Fn(f64) -> u8) -> [u8; 256] {
@@ -212,11 +234,6 @@ fn blank(reader: &TableReader) -> Result<f64> {
             Error::invalid(message![Setting::Blank, " must be a number for an array"])
         }),
     }
-}
-
-/// Whether a number could be a state, a point of a scale or a code for missing. It is kept uncut.
-fn is_telling(number: f64) -> bool {
-    f64::from(number as i32) == number && (number.abs() <= 9.0 || codes::is_code(number))
 }
 
 /// Gives each different number a code, in order of first appearance.

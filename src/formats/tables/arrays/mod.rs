@@ -8,9 +8,11 @@ mod matlab;
 mod shape;
 mod sparse;
 
+use super::numbers::Numbers;
 use super::selection::ColumnKind;
+use super::value::BadColumn;
 use super::weights::{Patterns, RowWeights};
-use super::{Reading, TableReader, give_threshold, recode};
+use super::{Reading, TableReader, give_real, give_threshold, recode};
 use crate::formats::input::InputFile;
 use crate::formats::numpy::{ARRAY_MAGIC, Archive, Array};
 use crate::formats::wording::leave_out;
@@ -54,7 +56,7 @@ pub(super) fn from_array(
     let shape = ArrayShape::of(&array, options, machine)?;
     let array = array.prefetch(shape.width)?;
     let columns = (1..=shape.width).map(|number| (number.to_string(), ColumnKind::Values));
-    let mut matched = reader.match_columns(columns, false)?;
+    let mut matched = reader.match_columns(columns, false, |_| true)?;
     let sources: Vec<Option<usize>> =
         matched.sources.iter().map(|source| source.column()).collect();
     let cuts: Vec<Option<f64>> = matched.rules.iter().map(|rule| Some(rule.cut?.on)).collect();
@@ -64,10 +66,18 @@ pub(super) fn from_array(
             .iter()
             .for_each(|&place| uses[place] = cut.map_or(ColumnUse::Values, ColumnUse::Cut));
     }
+    let mut numbers = Numbers::new(&matched.units);
+    for (own, &unit) in numbers.units.iter().enumerate() {
+        sources[unit].inspect(|&place| uses[place] = ColumnUse::Numbers(own));
+    }
     let (may_be_grey, weights) = (array.holds_bytes() || shape.image.is_some(), matched.weights);
-    let mut encoded = Encoded::read(array, &shape, &uses, weights, &reader)?;
+    let mut encoded = Encoded::read(array, &shape, &uses, weights, &mut numbers, &reader)?;
+    numbers
+        .check(&matched.units, shape.image.is_some(), &reader)
+        .map_err(|bad| columns::blame(&matched.sources, BadColumn { line: bad.line + 1, ..bad }))?;
 
-    let all_binary = !matched.rules.iter().any(|rule| rule.categorical);
+    let has_tables = matched.rules.iter().any(|rule| rule.categorical);
+    let all_binary = !has_tables && numbers.units.is_empty();
     let all_alike =
         all_binary && options.levels.is_empty() && cuts.iter().all(|cut| *cut == cuts[0]);
     let for_all = |lookup| vec![(cuts.len(), lookup)];
@@ -77,8 +87,8 @@ pub(super) fn from_array(
                         column of weights";
             return Err(Error::invalid(rule));
         }
-        let took = "Took the numbers from 0 to 1 as probabilities of being on; for measurements, ";
-        reader.note(message![took, give_threshold(), "."]);
+        let took = "Took the numbers from 0 to 1 as probabilities of being on; if they are not, ";
+        reader.note(message![took, give_real("all"), ", or ", give_threshold(), "."]);
         (Cells::Grey, for_all(encoded.lookup(|level| level as u8)))
     } else if all_alike && cuts[0].is_some() {
         (Cells::States, for_all(encoded.cut(&mut matched, shape.image.is_some(), &mut reader)?))
@@ -105,8 +115,8 @@ pub(super) fn from_array(
     let states = lookups.iter().flat_map(|(count, states)| repeat_n(&states[..], *count));
     let lookups = sources.iter().zip(states).map(|(&source, states)| Some((source?, states)));
     let rows = recode(encoded.codes, shape.width, &lookups.collect::<Vec<_>>())?;
-    let mut table = Table::new(matched.units, rows, cells)?;
-    table.image = shape.image.filter(|_| sources.len() == shape.width && all_binary);
+    let mut table = Table::new(matched.units, numbers.beside(rows)?, cells)?;
+    table.image = shape.image.filter(|_| sources.len() == shape.width && !has_tables);
     if let Some(weights) = weights {
         table = weights.apply(table)?;
     }

@@ -32,7 +32,7 @@ pub(super) struct ColumnContent<'a> {
     pub name: Option<&'a str>,
     pub is_first: bool,
     pub rows: usize,
-    /// Whether numbers are to be cut at a threshold.
+    /// Whether all columns of numbers are to be real, or cut at a threshold.
     pub is_measured: bool,
 }
 

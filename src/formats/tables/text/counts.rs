@@ -82,7 +82,7 @@ pub(super) fn check(grid: &Grid, matched: &Matched, for_machine: bool) -> Result
                 false => counts,
             };
             let as_unit = match has_fractions || values.len() > MOST_CATEGORIES {
-                true => threshold_for(&name, "X"),
+                true => message![Setting::Real.with(&argument), " or ", threshold_for(&name, "X")],
                 false => Setting::Categorical.with(&argument),
             };
             let as_unit = (!for_machine).then(|| message![", make it a unit with ", as_unit]);

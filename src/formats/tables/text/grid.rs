@@ -49,6 +49,7 @@ impl<'a> Grid<'a> {
         let mut units = reader.machine.into_iter().flat_map(|machine| machine.units());
         let has_many_states = units.any(|unit| unit.state_count() > MOST_CATEGORIES)
             || !options.categorical.is_empty()
+            || options.by.is_some()
             || options.levels.iter().any(|levels| levels.states.len() > MOST_CATEGORIES)
             || reader.declared.iter().any(|declared| !matches!(declared, Declared::Nothing));
         let most_states = if has_many_states { MAX_STATES } else { MOST_CATEGORIES };
@@ -126,22 +127,24 @@ impl<'a> Grid<'a> {
         let rows = codes.len() / width;
         let units: Vec<&Unit> = reader.units().collect();
         let by_name: HashMap<&str, &Unit> = units.iter().map(|&unit| (&*unit.name, unit)).collect();
+        let is_measured = reader.preprocessing.threshold.is_some()
+            || options.real.iter().any(|name| name == "all");
         let content = |place: usize| {
             let (name, values) = (header.as_ref().map(|names| &*names[place]), &values[place]);
             let is_unit = || match name {
-                Some(name) => {
-                    by_name.get(name).is_some_and(|unit| values.len() <= unit.state_count())
-                }
+                Some(name) => by_name.get(name).is_some_and(|unit| {
+                    unit.kind().is_numeric() || values.len() <= unit.state_count()
+                }),
                 None => units.get(place).is_some_and(|unit| {
                     let is_state = |seen| spelling::state_of(&unit.spelling, seen).is_some();
                     unit.is_categorical() && values.iter().all(is_state)
+                        || unit.kind().is_numeric() && units.len() == width
                 }),
             };
-            let (dictionary, is_measured) =
-                (&columns[place], reader.preprocessing.threshold.is_some());
+            let dictionary = &columns[place];
             let column =
                 ColumnContent { dictionary, values, name, is_first: place == 0, rows, is_measured };
-            let is_declared = || matches!(reader.declared.get(place), Some(Declared::Order(_)));
+            let is_declared = || reader.declared.get(place).and_then(Declared::states).is_some();
             match import_ids
                 .get(place)
                 .and_then(|id| kind_by_id(id, values))
@@ -184,6 +187,15 @@ impl<'a> Grid<'a> {
 
     pub fn rows(&self) -> usize {
         self.codes.len() / self.columns.len()
+    }
+
+    /// The rows once more, for what a byte cannot hold.
+    pub fn records(&self) -> Result<Records<'a>> {
+        let mut records = Records::open(self.input, self.layout, self.column_lines.is_some())?;
+        if self.header.is_some() {
+            records.next(&mut ByteRecord::new())?;
+        }
+        Ok(records)
     }
 
     /// Gives a column's texts the meaning that `change` has for them, if any.

@@ -7,6 +7,8 @@ use std::collections::HashSet;
 
 /// A first row that counts 0, 1, 2, … over more cells than this is a header.
 const LONGEST_CHANCE_COUNT: usize = 4;
+/// Where so many numbers are all fractions, a whole one is unlikely to be another.
+const FEWEST_FRACTIONS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum FirstRecord {
@@ -28,7 +30,7 @@ pub(super) fn judge(
     if lists_units && !reader.units().all(is_named_like_a_state) {
         return FirstRecord::Names;
     }
-    let (known, measured) = (Vocabulary::new(columns, reader), reader.has_threshold());
+    let (known, measured) = (Vocabulary::new(columns, reader), reader.has_measurements());
     let vote = |(cell, below): (&String, &Vec<Distinct>)| {
         let is_mark = !cell.is_empty() && reader.value_of(cell, true) == Value::Missing
             || threshold_in(cell).is_some();
@@ -49,7 +51,18 @@ pub(super) fn judge(
         && columns[0].len() > 2
         && columns[0].iter().all(|seen| seen.count == 1);
 
+    // Years or wavelengths may name columns of measurements.
+
+    let has_only_fractions = |below: &Vec<Distinct>| {
+        below.len() >= FEWEST_FRACTIONS && below.iter().all(|seen| !seen.value.is_whole())
+    };
+    let heads_fractions = numbers.len() > 1
+        && all_different
+        && numbers.iter().all(|cell| Value::of(cell).is_whole())
+        && columns.iter().skip(corner.into()).all(has_only_fractions);
+
     let is_header = for_names > for_row
+        || heads_fractions
         || for_names > 0 && all_different && numbers.is_empty() && for_names * 2 >= for_row
         || for_row == 0 && all_different && numbers.is_empty() && words.len() > 1
         || numbered && (for_names > 0 || corner) && (numbers.len() > 1 || corner)
@@ -97,7 +110,7 @@ impl Vocabulary {
         }
     }
 
-    /// Numbers are `measured` if a threshold is to read them.
+    /// Numbers are `measured` if they are to be kept, or cut at a threshold.
     fn vote(&self, cell: &str, below: &[Distinct], measured: bool) -> Option<FirstRecord> {
         let value = Value::in_locale(cell, true);
         let word = value.number().map_or_else(|| cell.to_lowercase(), |number| number.to_string());
@@ -108,8 +121,7 @@ impl Vocabulary {
             _ if below.iter().any(|seen| seen.value == value || seen.text == cell) => false,
             // A measurement need not turn up again, but names are whole numbers.
             _ if measured && !value.is_word() && words_below == 0 => {
-                let is_whole = |value: &Value| value.number().is_some_and(|x| x.fract() == 0.0);
-                let alike = !is_whole(&value) || below.iter().all(|seen| is_whole(&seen.value));
+                let alike = !value.is_whole() || below.iter().all(|seen| seen.value.is_whole());
                 return alike.then_some(FirstRecord::Row);
             }
             _ if value.is_word() && !is_state && self.unit_names.contains(&word) => true,

@@ -27,7 +27,7 @@ const COMMAS: Separator = Separator::Mark(b',');
 #[derive(Clone, Copy)]
 pub(in crate::formats::tables) enum LayoutHint {
     Nothing,
-    /// It has one column, with states such as `10` that must not be split into digits.
+    /// If it has one column, its states or numbers, such as `10`, must not be split into digits.
     LongStates,
     /// Commas separate its cells.
     Commas,

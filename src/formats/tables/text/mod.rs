@@ -10,6 +10,7 @@ mod header;
 mod integers;
 mod layout;
 mod lists;
+mod numbers;
 mod patterns;
 mod records;
 mod separator;
@@ -25,7 +26,7 @@ pub(super) use template::Template;
 use super::decoder::Decoder;
 use super::matching::{Matched, UnitSource};
 use super::selection::ColumnKind;
-use super::value::folded;
+use super::value::{Distinct, folded};
 use super::weights::{PROBABILITY_NAMES, RowWeights};
 use super::{Reading, TableOptions, TableReader, counted, recode};
 use crate::formats::input::InputFile;
@@ -47,7 +48,11 @@ pub(super) fn read(
     let lists = if may_be_lists { lists::as_csv(input)? } else { None };
     let (input, known) = lists.as_ref().map_or((input, known), |csv| (csv, LayoutHint::Commas));
     let known = match known {
-        LayoutHint::Nothing if has_one_unit_of_long_states(&reader) => LayoutHint::LongStates,
+        LayoutHint::Nothing
+            if has_one_unit_of_long_states(&reader) || has_one_numeric_unit(&reader) =>
+        {
+            LayoutHint::LongStates
+        }
         known => known,
     };
     let mut layout = TextLayout::of(input, known, &mut reader)?;
@@ -86,6 +91,11 @@ fn has_one_unit_of_long_states(reader: &TableReader) -> bool {
     only.is_ok_and(|unit| unit.spelling.words().iter().any(|word| is_run(word.as_bytes())))
 }
 
+/// Whether a line of digits would be one number.
+fn has_one_numeric_unit(reader: &TableReader) -> bool {
+    reader.has_numeric() && reader.units().count() <= 1
+}
+
 fn read_laid_out(
     input: &InputFile,
     layout: TextLayout,
@@ -117,7 +127,14 @@ fn read_laid_out(
         ));
     }
     let columns = grid.contents.iter().enumerate().map(|(place, &kind)| (grid.name(place), kind));
-    let mut matched = reader.match_columns(columns, grid.header.is_some())?;
+    let is_measurable = |(place, values): (usize, &Vec<Distinct>)| {
+        2 * values.iter().filter(|seen| seen.value.is_word()).count() <= values.len()
+            && !reader.declared.get(place).is_some_and(|declared| declared.names_all(values))
+    };
+    let measurable = grid.values.iter().enumerate().map(is_measurable).collect_vec();
+    let mut matched =
+        reader.match_columns(columns, grid.header.is_some(), |place| measurable[place])?;
+    let (numbers, decimal_mark) = numbers::read(&grid, &matched, &reader)?;
     let decoders = states::decode(&mut grid, &mut matched, &mut reader)?;
     let Matched { units, sources, absent, weights, .. } = matched;
     let weights = weights.map(|place| {
@@ -133,7 +150,7 @@ fn read_laid_out(
     let lookups: Vec<_> = sources.iter().zip(&decoders).map(lookup).collect();
     let lookups = lookups.iter().map(|own| own.as_ref().map(|(at, states)| (*at, &states[..])));
     let rows = recode(grid.codes, grid.columns.len(), &lookups.collect_vec())?;
-    let mut table = Table::new(units, rows, Cells::States)?;
+    let mut table = Table::new(units, numbers.beside(rows)?, Cells::States)?;
     if let Some(weights) = weights {
         table = weights.apply(table)?;
     }
@@ -142,6 +159,7 @@ fn read_laid_out(
     let (has_header, width) = (grid.header.is_some(), last.map_or(0, |last| last + 1));
     let (input, transpose) = (input.clone(), options.transpose);
     let words = decoders.into_iter().map(|decoder| decoder.words).collect();
-    let template = Template { input, layout, transpose, has_header, width, sources, words };
+    let template =
+        Template { input, layout, transpose, has_header, width, sources, words, decimal_mark };
     Ok(Reading { template: Some(template), ..reader.finish(table, absent) })
 }

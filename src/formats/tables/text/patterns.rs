@@ -27,7 +27,7 @@ pub(super) fn expand(
 ) -> Result<Option<(InputFile, usize, String)>> {
     let options = reader.options;
     let is_plain =
-        options.categorical.is_empty() && options.levels.is_empty() && !reader.has_threshold();
+        options.categorical.is_empty() && options.levels.is_empty() && !reader.has_measurements();
     if layout.least_width != 2 || options.transpose || !is_plain {
         return Ok(None);
     }

@@ -3,7 +3,7 @@
 use super::cell::text_of;
 use super::counts;
 use super::grid::Grid;
-use super::records::Records;
+
 use crate::formats::number::{self, ThousandsCheck};
 use crate::formats::tables::decoder::{self, Decoder, UnitValues};
 use crate::formats::tables::matching::{Matched, UnitRule, UnitSource};
@@ -28,8 +28,12 @@ pub(super) fn decode(
     if matched.weights.is_none() {
         counts::check(grid, matched, reader.machine.is_some())?;
     }
-    for (unit, source, rule) in izip!(&matched.units, &matched.sources, &mut matched.rules) {
-        if let Some(place) = source.column() {
+    let place = |(unit, source): (&Unit, &UnitSource)| {
+        source.column().filter(|_| !unit.kind().is_numeric())
+    };
+    let places = matched.units.iter().zip(&matched.sources).map(place).collect_vec();
+    for (unit, &place, rule) in izip!(&matched.units, &places, &mut matched.rules) {
+        if let Some(place) = place {
             read_marks(grid, place, unit, rule, reader);
             read_blanks(grid, place, rule, reader);
             read_lists(grid, place, rule, reader)?;
@@ -40,9 +44,9 @@ pub(super) fn decode(
             }
         }
     }
-    let places = matched.sources.iter().map(|source| source.column()).collect_vec();
+
     if reader.machine.is_none() && reader.preprocessing.blank.is_none() {
-        check_blanks(grid, matched)?;
+        check_blanks(grid, &places, &matched.rules)?;
     }
     let values = |place: &Option<usize>| place.map_or(&[][..], |place| &grid.values[place]);
     let columns = UnitValues {
@@ -81,15 +85,13 @@ fn read_marks(grid: &mut Grid, place: usize, unit: &Unit, rule: &UnitRule, reade
             .iter()
             .all(|seen| states.iter().any(|state| Value::of(state) == seen.value))
     };
-    let states = match (&rule.levels, &rule.declared) {
+    let states = match (&rule.levels, rule.declared.states()) {
         (Some(states), _) => &states[..],
         _ if reader.machine.is_some() => unit.spelling.words(),
-        (None, Declared::Order(states)) => states,
+        (None, Some(states)) => states,
         _ => shared.map(|levels| &levels.states).find(holds_all).map_or(&[][..], |states| states),
     };
-    let labelled =
-        reader.preprocessing.missing.iter().filter(|word| rule.declared.code_of(word) != *word);
-    let labelled = labelled.map(|label| Value::of(rule.declared.code_of(label))).collect_vec();
+    let labelled = reader.missing_codes(&rule.declared);
     grid.reinterpret(place, |seen| {
         if labelled.contains(&seen.value) {
             return Some(Distinct { value: Value::Missing, ..seen.clone() });
@@ -173,17 +175,17 @@ fn is_chosen_alone(list: &Distinct, values: &[Distinct]) -> bool {
 }
 
 /// Refuses a column of one value and many empty cells, which may mean no as well as missing.
-fn check_blanks(grid: &Grid, matched: &Matched) -> Result<()> {
+fn check_blanks(grid: &Grid, places: &[Option<usize>], rules: &[UnitRule]) -> Result<()> {
     let share =
         |place: usize, text: &str| grid.columns[place].count(text) as f64 / grid.rows() as f64;
-    let places = || matched.sources.iter().filter_map(|source| source.column());
-    let varying = places().filter(|&place| grid.values[place].len() > 1);
+    let varying = places.iter().flatten().copied().filter(|&place| grid.values[place].len() > 1);
     let shares = varying
         .map(|place| share(place, "") + share(place, "."))
         .sorted_by(f64::total_cmp)
         .collect_vec();
     let most = shares.get(shares.len() / 2).map_or(0.0, |median| median + MOST_EXTRA_BLANKS);
-    for (place, rule) in places().zip(&matched.rules) {
+    for (place, rule) in places.iter().zip(rules).filter_map(|(&place, rule)| Some((place?, rule)))
+    {
         let [tick] = &grid.values[place][..] else { continue };
         let Some(blank) = ["", "."].into_iter().find(|blank| share(place, blank) > most) else {
             continue;
@@ -218,11 +220,7 @@ fn cut_again(grid: &mut Grid, columns: &[(usize, f64)], reader: &TableReader) ->
     if columns.is_empty() {
         return Ok(());
     }
-    let mut records = Records::open(grid.input, grid.layout, grid.column_lines.is_some())?;
-    let mut record = csv::ByteRecord::new();
-    if grid.header.is_some() {
-        records.next(&mut record)?;
-    }
+    let (mut records, mut record) = (grid.records()?, csv::ByteRecord::new());
     for row in grid.codes.chunks_mut(grid.columns.len()) {
         records.next(&mut record)?;
         for &(place, on) in columns {

@@ -5,6 +5,7 @@ use super::layout::TextLayout;
 use super::records::Records;
 use crate::formats::formula_guard::guard;
 use crate::formats::input::InputFile;
+use crate::formats::number::DecimalMark;
 use crate::formats::output::replace;
 use crate::formats::tables::IMPUTATION_COLUMNS;
 use crate::formats::tables::matching::UnitSource;
@@ -25,6 +26,8 @@ pub(in crate::formats::tables) struct Template {
     pub(super) sources: Vec<UnitSource>,
     /// How each unit's states are written in its column.
     pub(super) words: Vec<Vec<String>>,
+    /// That of the numeric units' columns.
+    pub(super) decimal_mark: DecimalMark,
 }
 
 impl Template {
@@ -32,7 +35,7 @@ impl Template {
         replace(path, |out| {
             let mut writer = csv::Writer::from_writer(out);
             let mut held = Vec::new();
-            self.for_each_record(table, self.has_header, filled.rows(), |record| {
+            self.for_each_record(table, self.has_header, (filled, 0), |record| {
                 match self.transpose {
                     true => held.push(record.clone()),
                     false => writer.write_byte_record(record)?,
@@ -52,9 +55,8 @@ impl Template {
         replace(path, |out| {
             let mut writer = csv::Writer::from_writer(out);
             for copy in 0..copies.len() / rows {
-                let states = (0..rows).map(|row| copies.row(copy * rows + row));
                 let mut row = usize::from(copy > 0);
-                self.for_each_record(table, copy == 0, states, |record| {
+                self.for_each_record(table, copy == 0, (copies, copy * rows), |record| {
                     let numbers = [copy + 1, row].map(|number| number.to_string());
                     let first =
                         if row == 0 { IMPUTATION_COLUMNS } else { [&*numbers[0], &*numbers[1]] };
@@ -66,12 +68,13 @@ impl Template {
         })
     }
 
-    /// Visits the header if it is wanted, and then each row, with `filled` in the table's gaps.
-    fn for_each_record<'a>(
+    /// Visits the header if it is wanted, and then each row, with the table's gaps from the rows of
+    /// `filled` that start at `first`.
+    fn for_each_record(
         &self,
         table: &Table,
         with_header: bool,
-        filled: impl Iterator<Item = &'a [u8]>,
+        (filled, first): (&States, usize),
         mut visit: impl FnMut(&ByteRecord) -> io::Result<()>,
     ) -> io::Result<()> {
         let changed =
@@ -100,12 +103,17 @@ impl Template {
             }
             visit(&new)?;
         }
-        for (known, states) in table.rows().rows().zip(filled) {
+        for (known, row) in table.rows().rows().zip(first..) {
             next(&mut old)?.ok_or_else(changed)?;
             new.clear();
             for (place, &unit) in unit_at.iter().enumerate() {
+                let digits;
                 let text = match unit.filter(|&unit| known[unit] == UNKNOWN) {
-                    Some(unit) => self.words[unit][usize::from(states[unit])].as_bytes(),
+                    Some(unit) if table.columns()[unit].kind().is_numeric() => {
+                        digits = self.decimal_mark.write(filled.number(row, unit));
+                        digits.as_bytes()
+                    }
+                    Some(unit) => self.words[unit][usize::from(filled.row(row)[unit])].as_bytes(),
                     None => bare(old.get(place).unwrap_or_default()),
                 };
                 new.push_field(&guard(text));

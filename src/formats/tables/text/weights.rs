@@ -2,19 +2,15 @@
 
 use super::cell::{is_blank, text_of};
 use super::grid::Grid;
-
-use super::records::Records;
 use crate::Result;
 use crate::formats::number::{self, ThousandsCheck};
 use crate::formats::tables::quoted;
 
 pub(super) fn read(grid: &Grid, place: usize) -> Result<Vec<f64>> {
-    let mut records = Records::open(grid.input, grid.layout, grid.column_lines.is_some())?;
+    let mut records = grid.records()?;
     let (mut record, mut weights, mut points) =
         (csv::ByteRecord::new(), Vec::new(), ThousandsCheck::default());
-    if grid.header.is_some() {
-        records.next(&mut record)?;
-    }
+
     while let Some(line) = records.next(&mut record)? {
         let text = text_of(record.get(place).unwrap_or_default());
         let weight = number::parse(&text, grid.layout.has_decimal_comma())

@@ -73,9 +73,11 @@ pub(super) fn read(input: &InputFile, reader: &mut TableReader) -> Result<Frame>
     let columns = encoders.into_iter().zip(fields).map(|(encoder, field)| {
         let mut column = encoder.column;
         let is_chosen = sorts_categories && !column.words.is_sorted();
-        if field.is_some_and(|own| own.dict_is_ordered() == Some(true) || is_chosen) {
-            column.declared = Declared::Order(column.words[1..].into());
-        }
+        column.declared = match field.map(|own| own.dict_is_ordered() == Some(true)) {
+            Some(true) => Declared::Order(column.words[1..].into()),
+            Some(false) if is_chosen => Declared::States(column.words[1..].into()),
+            _ => Declared::Nothing,
+        };
         column
     });
     let mut frame = Frame { names, columns: columns.collect(), options: reader.options.clone() };
@@ -118,7 +120,12 @@ fn leave_out_index(frame: &mut Frame, pandas: &serde_json::Value, reader: &mut T
     let stored = pandas["index_columns"].as_array().into_iter().flatten();
     let is_spare = |name: &&str| {
         frame.names.iter().any(|own| own == name)
-            && !options.categorical.iter().any(|own| own == name)
+            && !options
+                .categorical
+                .iter()
+                .chain(&options.real)
+                .chain(&options.by)
+                .any(|own| own == name)
             && !reader.units().any(|unit| unit.name == *name)
     };
     let index = stored.filter_map(|name| name.as_str()).filter(is_spare).collect_vec();

@@ -6,7 +6,7 @@ use crate::formats::contain::damaged;
 use crate::formats::input::InputFile;
 use crate::formats::tables::{Declared, TableOptions, TableReader, check_cells, iso_date, quoted};
 use crate::{Result, Setting, message};
-use ambers::MissingSpec;
+use ambers::{Measure, MissingSpec};
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Float64Type};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -45,7 +45,10 @@ pub(super) fn read(input: &InputFile, reader: &mut TableReader) -> Result<Frame>
         if let Some(labels) = dictionary.variable_value_labels.get(name) {
             let labels = labels.iter().sorted().map(|(code, own)| (code.to_string(), own.clone()));
             let labels = labels.filter(|(code, _)| !is_missing(code.trim(), declared));
-            column.declared = Declared::Labels(labels.collect());
+            column.declared = match dictionary.variable_measures.get(name) {
+                Some(Measure::Ordinal | Measure::Scale) => Declared::RankedLabels(labels.collect()),
+                _ => Declared::Labels(labels.collect()),
+            };
         }
     }
     dictionary.weight_variable.inspect(|name| weigh(&mut frame, name, reader));
