@@ -68,6 +68,23 @@ fn subjects() -> Vec<Subject> {
         add("running sums".into(), machines, 1.0, 1e-6, start);
     }
 
+    let with_population = |machine: Machine| {
+        let weights = (0..=machine.units().len()).map(|count| 0.8 * (2.0 * count as f64).cos());
+        machine.with_population(&Vec::from_iter(weights)).unwrap()
+    };
+    let counted = [3, 28].map(|count| with_population(tangle(with_hidden(count), 1, real(0.6))));
+    let start: Start =
+        Box::new(|machine, count, setup| running_sums::start(machine, count, setup).unwrap());
+    add("running sums with population weights".into(), counted.clone(), 1.0, 1e-6, start);
+    let whole_counted = [5, 30]
+        .map(|count| with_population(tangle(spins(count), 2, whole(2)).scaled(0.25).unwrap()));
+    for (level, machines) in iproduct!(levels(), [counted, whole_counted]) {
+        let start: Start = Box::new(move |machine, count, setup| {
+            Box::new(Multispin::new(machine, count, setup, level))
+        });
+        add(format!("multispin with population weights at {level:?}"), machines, 1.0, 1e-5, start);
+    }
+
     let complete =
         weighted(Graph::complete(mixed(&[21, 1, 1, 5, 40, 21, 9, 2, 30])).unwrap(), 0.5, 4);
     let deep = weighted(Graph::layered(mixed(&[4, 1, 20, 7, 7]), &[40, 3]).unwrap(), 0.3, 6);

@@ -138,7 +138,8 @@ pub trait Chains: Send {
     /// More chains that share these weights: new weights handed to either reach both.
     fn sibling(&self, count: usize, seed: u64) -> Result<Box<dyn Chains>>;
 
-    /// Takes a new weight for each term. A precision for each real visible unit may follow.
+    /// Takes a new weight for each term. A precision for each real visible unit may follow or, if
+    /// population weights are the machine's only factor, new ones.
     fn set_weights(&mut self, weights: &[f32]);
 
     /// The states of some chains.
@@ -181,7 +182,7 @@ pub trait Chains: Send {
     /// Adds `Σ weights[c] · feature(chain c)` for every term; chains past the end of `weights` are
     /// left out. A back end may replace a unit's state by its conditional mean at β = 1
     /// (Rao–Blackwellisation). Any sums after the terms' are for the precisions, whose feature is
-    /// minus half of the slot's square.
+    /// minus half of the slot's square, or for the population weights.
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()>;
 }
 
@@ -199,7 +200,12 @@ pub(crate) fn start_stepwise(machine: &Machine, count: usize, setup: &Setup) -> 
 /// They respect soft factors. Where all factors are clauses, a hard one is a cost that outweighs all
 /// soft ones, so chains can be in states that are not feasible. Other hard factors are refused.
 pub fn start(machine: &Machine, count: usize, setup: &Setup) -> Result<Box<dyn Chains>> {
-    let mut chains = if !machine.factors().is_empty() {
+    let mut chains = if machine.has_population() && setup.device == Device::Gpu {
+        let cause = "a GPU takes no population weights; leave out ";
+        return Err(Error::invalid(message![cause, Setting::Device]));
+    } else if machine.has_only_population() {
+        Box::new(multispin::Multispin::new(machine, count, setup, Level::new()))
+    } else if !machine.factors().is_empty() {
         let hard = machine.factors().iter().position(Factor::is_hard);
         match (machine.with_factors_as_clauses(machine.outweighing_cost())?, hard) {
             (Ok(penalised), _) => return start(&penalised, count, setup),
@@ -271,6 +277,7 @@ pub fn sweep_work(graph: &Graph) -> f64 {
 pub(crate) fn sweep_work_of(machine: &Machine) -> f64 {
     match machine.factors() {
         [] => sweep_work(machine.graph()),
+        _ if machine.has_only_population() => multispin::counted_sweep_work(machine.graph()),
         _ => running_sums::sweep_work(machine),
     }
 }

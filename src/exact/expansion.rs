@@ -4,7 +4,7 @@
 use super::enumeration::{Coupling, Enumeration};
 use super::walsh::{sign, transform};
 use crate::Machine;
-use crate::machine::Literal;
+use crate::machine::{Literal, count_of};
 use crate::vector::exp_neg_f64;
 
 /// A page holds the states of this many enumerated units, with the others fixed.
@@ -25,6 +25,9 @@ pub(super) struct WalshExpansion {
     pub fields: Vec<Polynomial>,
     /// For each clause that the clamps leave open: its units, the state that breaks it, its cost.
     clauses: Vec<(u64, u64, f64)>,
+    /// Any population weights, for each number of enumerated units that are off. No unit may then be
+    /// summed out.
+    population: Vec<f64>,
     page_bits: usize,
     pub pages: u64,
 }
@@ -62,7 +65,14 @@ impl WalshExpansion {
             plan.enumerated.iter().enumerate().map(|(bit, &unit)| (1 << bit, own_fields[unit]));
         let page_bits = plan.enumerated.len().min(PAGE_BITS);
         let terms = couplings(plan.summed.len()).chain(biases);
+        let mut population = machine.population().unwrap_or_default();
+        if !population.is_empty() {
+            assert!(plan.summed.is_empty(), "population weights tie all free units together");
+            let counts = &population[count_of(row)..][..=plan.enumerated.len()];
+            population = counts.iter().rev().copied().collect();
+        }
         Self {
+            population,
             negative_energy: terms.chain([(0, -energy)]).collect(),
             fields: plan.summed.iter().enumerate().map(field).collect(),
             clauses: open_clauses(plan, machine, row),
@@ -96,6 +106,11 @@ impl WalshExpansion {
     fn negative_energies(&self, page: u64, values: &mut [f64]) {
         self.evaluate(&self.negative_energy, page, values);
         let (first, low) = (self.first_state(page), values.len() as u64 - 1);
+        if !self.population.is_empty() {
+            for (value, state) in values.iter_mut().zip(first..) {
+                *value += self.population[state.count_ones() as usize];
+            }
+        }
         for &(units, broken, cost) in
             self.clauses.iter().filter(|(units, broken, _)| (first ^ broken) & units & !low == 0)
         {

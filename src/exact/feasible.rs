@@ -27,8 +27,9 @@ pub(crate) struct FeasibleSum<'a> {
 enum Method {
     /// There is one completion at most.
     Trivial,
-    /// All factors are clauses, which enumeration and elimination take with a penalty.
-    Penalised(Box<Machine>, Box<Plan>),
+    /// All factors are clauses, which enumeration and elimination take with a penalty; or the only one
+    /// holds population weights, which enumeration takes.
+    Planned(Box<Machine>, Box<Plan>),
     Diagram(Diagram),
 }
 
@@ -69,6 +70,16 @@ impl<'a> FeasibleSum<'a> {
         }
         let smaller = machine.conditioned(row)?;
         let free = all_free(smaller.graph());
+        if smaller.has_only_population() {
+            if let Some(plan) = Plan::enumerating_all(smaller.graph(), &free, limit) {
+                let log_z = plan.log_z(&smaller, &free, observer)?;
+                return Ok(Some(sum(Method::Planned(smaller.into(), plan.into()), log_z)));
+            }
+            // The least diagram has a node for each unit and count, and each looks at every count.
+            if (free.len() as f64).powi(3) > limit || smaller.couplings().len() > 4 * free.len() {
+                return Ok(None);
+            }
+        }
         let penalised = smaller.penalised_at(prohibitive_cost(&smaller))?;
         let is_large_formula = penalised.is_some() && free.len() > LARGE_FORMULA.0;
         if let Some(penalised) = penalised
@@ -77,7 +88,7 @@ impl<'a> FeasibleSum<'a> {
             let log_z = plan.log_z(&penalised, &free, observer)?;
             let log_z = if has_feasible(&smaller, log_z) { log_z } else { f64::NEG_INFINITY };
             return Ok(Some(sum(
-                Method::Penalised(penalised.into_owned().into(), plan.into()),
+                Method::Planned(penalised.into_owned().into(), plan.into()),
                 log_z,
             )));
         }
@@ -99,7 +110,7 @@ impl<'a> FeasibleSum<'a> {
     pub fn work(&self) -> f64 {
         match &self.method {
             Method::Trivial => 0.0,
-            Method::Penalised(_, plan) => plan.work(),
+            Method::Planned(_, plan) => plan.work(),
             Method::Diagram(diagram) => diagram.work,
         }
     }
@@ -109,7 +120,7 @@ impl<'a> FeasibleSum<'a> {
         let width = self.row.len();
         Ok(match &self.method {
             Method::Trivial => States::new(count, width, self.row.repeat(count)),
-            Method::Penalised(machine, plan) => {
+            Method::Planned(machine, plan) => {
                 let free = plan.draw(machine, &all_free(machine.graph()), count, seed, observer)?;
                 completed(self.row, &free)
             }
@@ -129,7 +140,7 @@ impl<'a> FeasibleSum<'a> {
     pub fn likeliest(&self) -> Vec<u8> {
         match &self.method {
             Method::Trivial => self.row.into(),
-            Method::Penalised(machine, plan) => {
+            Method::Planned(machine, plan) => {
                 let free = plan.ground_state(machine, &all_free(machine.graph()));
                 completed(self.row, &States::from_rows(free.len(), [free])).cells().into()
             }
@@ -141,7 +152,7 @@ impl<'a> FeasibleSum<'a> {
     pub fn chances(&self, observer: &dyn Observer) -> Result<Vec<f64>> {
         let of_free = match &self.method {
             Method::Trivial => Vec::new(),
-            Method::Penalised(machine, plan) => {
+            Method::Planned(machine, plan) => {
                 let means = plan.means(machine, &all_free(machine.graph()), observer)?.slots;
                 (0..).zip(means).map(|(slot, mean)| machine.graph().chance(slot, mean)).collect()
             }

@@ -86,11 +86,15 @@ pub(crate) fn feasible_sum<'a>(
     }
 }
 
-/// Log Z and all means. Factors that are not clauses are refused.
+/// Log Z and all means. Factors are refused, apart from clauses or population weights.
 pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
     let free = all_free(machine.graph());
     if machine.factors().is_empty() {
         return feasible_plan(machine.graph(), &free)?.means(machine, &free, observer);
+    }
+    if machine.has_only_population() {
+        let plan = Plan::enumerating_all(machine.graph(), &free, FEASIBLE);
+        return plan.ok_or_else(|| too_large(machine.graph()))?.means(machine, &free, observer);
     }
     let penalised = machine.with_factors_as_clauses(feasible::prohibitive_cost(machine))?;
     let penalised =
@@ -105,7 +109,7 @@ pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
 
 impl Enumeration {
     fn log_z(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<f64> {
-        if self.is_closed_form() {
+        if self.is_closed_form() && !machine.has_population() {
             return Ok(closed_form(machine, row).log_z);
         }
         if self.categorical_work.is_some() {
@@ -115,7 +119,7 @@ impl Enumeration {
     }
 
     fn means(&self, machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Means> {
-        if self.is_closed_form() {
+        if self.is_closed_form() && !machine.has_population() {
             return Ok(closed_form(machine, row));
         }
         if self.categorical_work.is_some() {

@@ -171,6 +171,7 @@ impl Machine {
     /// What a message calls a factor.
     pub(crate) fn factor_name(&self, factor: usize) -> String {
         match &self.factors[factor].name {
+            _ if self.factors[factor].is_population() => "the population weights".into(),
             Some(name) if name.parse::<usize>().is_ok() => format!("constraint {name}"),
             Some(name) => format!("constraint {name:?}"),
             None => format!("constraint {}", factor + 1),
@@ -203,6 +204,7 @@ impl Machine {
             {
                 own.largest_cost()
             }
+            _ if own.is_population() => own.largest_cost(),
             _ => None,
         };
         let gain =

@@ -22,6 +22,9 @@ pub enum Cost {
 /// Bounds on a sum `Σ aᵢxᵢ` over some [slots](Graph::slots), where x is 1 for a binary unit that is
 /// on, or a categorical unit in that state, and otherwise 0. Its numbers are decimals of 28 digits,
 /// so they add up exactly.
+///
+/// The factor of a machine's [population weights](super::Machine::population) has no bounds, and a
+/// cost for each sum in their place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Factor {
     /// What messages call it.
@@ -29,6 +32,8 @@ pub struct Factor {
     members: Vec<(u32, Decimal)>,
     bounds: [Option<Decimal>; 2],
     cost: Cost,
+    /// Empty, unless it has a cost for each count of its members that are on.
+    count_costs: Box<[Decimal]>,
 }
 
 /// A factor's sum and bounds in whole numbers, for code that updates the sum at every flip.
@@ -67,7 +72,8 @@ impl Factor {
         cost: Cost,
     ) -> Result<Self> {
         let members = members.into_iter().collect();
-        let mut factor = Self { name: None, members, bounds: [lower, upper], cost };
+        let (bounds, count_costs) = ([lower, upper], Box::default());
+        let mut factor = Self { name: None, members, bounds, cost, count_costs };
         factor.largest_cost().ok_or_else(too_large)?;
         factor.members.sort_by_key(|member| member.0);
         factor.members.dedup_by(|later, first| {
@@ -96,6 +102,40 @@ impl Factor {
     pub fn one_hot(slots: impl IntoIterator<Item = u32>, cost: Cost) -> Result<Self> {
         let members = slots.into_iter().map(|slot| (slot, Decimal::ONE));
         Self::new(members, Some(Decimal::ONE), Some(Decimal::ONE), cost)
+    }
+
+    /// A cost for each count of the first slots that are on, from none of them to all.
+    pub(super) fn of_count(count_costs: Box<[Decimal]>) -> Self {
+        let members = (0..count_costs.len() as u32 - 1).map(|slot| (slot, Decimal::ONE)).collect();
+        Self {
+            name: None,
+            members,
+            bounds: [None; 2],
+            cost: Cost::Once(Decimal::ZERO),
+            count_costs,
+        }
+    }
+
+    /// Whether it holds population weights.
+    pub fn is_population(&self) -> bool {
+        !self.count_costs.is_empty()
+    }
+
+    pub(crate) fn count_costs(&self) -> &[Decimal] {
+        &self.count_costs
+    }
+
+    /// Those costs, less the first, as bounded factors: each further unit passes one more bound.
+    pub(super) fn count_steps(&self) -> impl Iterator<Item = Self> {
+        self.count_costs.windows(2).enumerate().filter(|(_, own)| own[0] != own[1]).map(
+            |(count, own)| Self {
+                name: None,
+                members: self.members.clone(),
+                bounds: [None, Some(count.into())],
+                cost: Cost::Once(own[1] - own[0]),
+                count_costs: Box::default(),
+            },
+        )
     }
 
     /// The same with a name.
@@ -147,6 +187,7 @@ impl Factor {
     pub fn soft_cost(&self, sum: Decimal) -> Decimal {
         let distance = self.distance(sum);
         match self.cost {
+            _ if self.is_population() => self.count_costs[real(sum) as usize],
             Cost::Once(weight) if !distance.is_zero() => weight,
             Cost::Hard | Cost::Once(_) => Decimal::ZERO,
             Cost::Linear(weight) => weight * distance,
@@ -184,6 +225,7 @@ impl Factor {
         let reach =
             self.numbers().try_fold(Decimal::ZERO, |sum, own| sum.checked_add(own.abs()))?;
         match self.cost {
+            _ if self.is_population() => self.count_costs.iter().map(Decimal::abs).max(),
             Cost::Hard => Some(Decimal::ZERO),
             Cost::Once(weight) => Some(weight.abs()),
             Cost::Linear(weight) => weight.abs().checked_mul(reach),
@@ -194,6 +236,7 @@ impl Factor {
     /// Whether no state breaks it.
     pub(crate) fn is_idle(&self) -> bool {
         match self.small_numbers() {
+            _ if self.is_population() => false,
             Some([least, most, lower, upper]) => lower <= least && most <= upper,
             None => self.range().iter().all(|&sum| self.distance(sum).is_zero()),
         }
@@ -262,7 +305,10 @@ impl Factor {
         let shift: Decimal = held.map(|member| member.1).sum();
         let kept = self.members.iter().filter_map(|&(old, own)| Some((slot(old).ok()?, own)));
         let bounds = self.bounds.map(|bound| bound.map(|bound| bound - shift));
-        Self { name: self.name.clone(), members: kept.collect(), bounds, cost: self.cost }
+        let members: Vec<_> = kept.collect();
+        let costs = self.count_costs.iter().skip(real(shift) as usize);
+        let count_costs = costs.take(members.len() + 1).copied().collect();
+        Self { name: self.name.clone(), members, bounds, cost: self.cost, count_costs }
     }
 
     /// The factor whose costs are so many times these.
@@ -276,7 +322,8 @@ impl Factor {
             Cost::Linear(weight) => Cost::Linear(times(weight)?),
             Cost::Squared(weight) => Cost::Squared(times(weight)?),
         };
-        Ok(Self { cost, ..self.clone() })
+        let count_costs = self.count_costs.iter().copied().map(times).collect::<Result<_>>()?;
+        Ok(Self { cost, count_costs, ..self.clone() })
     }
 
     /// Replaces a bound that it lacks by the furthest sum, as far as the other bound allows.

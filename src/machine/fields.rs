@@ -52,15 +52,17 @@ impl Machine {
     fn for_each_factor_field(&self, mut visit: impl FnMut(usize, f64)) {
         for factor in self.factors().iter().filter(|own| !own.is_hard()) {
             let [below, above] = factor.range().map(|sum| real(factor.distance(sum)));
+            let steps = factor.count_costs().windows(2).map(|own| (own[1] - own[0]).abs());
+            let steepest = steps.max().map(real);
             for &(slot, coefficient) in factor.members() {
-                let change = match factor.cost() {
+                let change = steepest.unwrap_or_else(|| match factor.cost() {
                     Cost::Hard => 0.0,
                     Cost::Once(weight) => real(weight),
                     Cost::Linear(weight) => real(weight) * real(coefficient),
                     Cost::Squared(weight) => {
                         2.0 * real(weight) * real(coefficient) * below.max(above)
                     }
-                };
+                });
                 visit(slot as usize, change.abs() / 2.0);
             }
         }

@@ -20,6 +20,7 @@ mod network;
 mod notes;
 mod origin;
 mod pair_tables;
+mod population;
 mod potential;
 mod preprocessing;
 pub(crate) mod program;
@@ -51,6 +52,7 @@ pub use model::{Constraint, Domain, Model, Polynomial, Variable, VariableId};
 pub use network::{Coding, Network, Node};
 pub use origin::{Origin, Sense};
 pub(crate) use pair_tables::PairTable;
+pub(crate) use population::count_of;
 pub use potential::Potential;
 pub use preprocessing::{KeptColumns, Preprocessing};
 pub use rbm::Rbm;
@@ -166,8 +168,14 @@ impl Machine {
         &mut self.weights
     }
 
+    /// Takes new weights, and any population weights that follow them.
     pub(crate) fn set_weights(&mut self, weights: &[f32]) {
         self.weights.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
+        if weights.len() > self.weights.len() && self.has_population() {
+            let own: Vec<f64> =
+                weights[self.weights.len()..].iter().map(|&own| own.into()).collect();
+            *self = self.clone().with_population(&own).expect("their steps are bounded");
+        }
     }
 
     /// The first weights: one for each slot.

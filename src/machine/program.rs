@@ -1,7 +1,8 @@
 //! A machine as a 0/1 program, which is the form that solvers, sums and chains with constraints take.
 //!
 //! Its variables are the machine's slots. The objective is linear and quadratic, and all else is a
-//! row: a factor, a clause, a categorical unit's one-hot group, or a part of a longer product.
+//! row: a factor, a step between two population weights, a clause, a categorical unit's one-hot group,
+//! or a part of a longer product.
 
 use crate::machine::{Adjacency, Cost, Factor, Literal, real};
 use crate::{Error, Machine, Result};
@@ -142,7 +143,17 @@ impl Program {
                 is_exact &= whole.is_exact;
             }
         };
-        machine.factors().iter().for_each(|factor| add(factor, None));
+        let mut at_silence = 0.0;
+        for factor in machine.factors() {
+            let Some(&first) = factor.count_costs().first() else {
+                add(factor, None);
+                continue;
+            };
+            let bytes = 50.0 * (factor.members().len() as f64).powi(2);
+            crate::memory::check(bytes, "a search with population weights", "use fewer units")?;
+            factor.count_steps().for_each(|step| add(&step, None));
+            at_silence += real(first);
+        }
         let own = graph.clauses().iter().zip(machine.clause_costs());
         for (literals, &cost) in own.chain(clauses.iter().map(|(literals, cost)| (literals, cost)))
         {
@@ -162,7 +173,7 @@ impl Program {
             .map(|run| graph.slots(run.start as usize).start..graph.slots(run.end as usize - 1).end)
             .collect();
         Ok(Self {
-            offset,
+            offset: offset + at_silence,
             linear,
             pairs: pairs.merged().into(),
             rows,

@@ -46,14 +46,17 @@ fn is_term(factor: &Factor) -> bool {
 
 impl Machine {
     /// The numbers of the factors that were stated as constraints: not those that bound an integer,
-    /// tie a hidden unit to a product, or are terms of the objective.
+    /// tie a hidden unit to a product, are terms of the objective, or hold population weights.
     pub fn constraint_numbers(&self) -> impl Iterator<Item = usize> {
         let of_integers: HashSet<_> =
             self.integers().iter().filter_map(|integer| integer.bound(0)?.name).collect();
         (0..self.factors().len()).filter(move |&number| {
             let factor = &self.factors()[number];
             let is_bound = factor.name.as_ref().is_some_and(|name| of_integers.contains(name));
-            !(is_bound || is_term(factor) || self.tied_unit(factor).is_some())
+            !(is_bound
+                || is_term(factor)
+                || factor.is_population()
+                || self.tied_unit(factor).is_some())
         })
     }
 

@@ -4,6 +4,7 @@ use super::Ising;
 use super::counting::{CountedFields, all_nibbles};
 use super::fields::{FieldSource, Fields};
 use super::packing::AnyFields;
+use super::population::{CountFields, CountedSweep, PopulationWeights};
 use super::terms::WeightedBatch;
 use super::unpacked::{UnpackedFields, unpack_all};
 use super::update::{ExpUpdate, GreedyUpdate, TableUpdate, Update};
@@ -77,6 +78,9 @@ impl Batch {
     }
 
     pub fn sweep(&mut self, model: &Ising, rule: Rule, betas: impl Iterator<Item = f64>) {
+        if let Some(population) = &model.population {
+            return self.sweep_counted(model, population, rule, betas);
+        }
         let (mut table, mut nibbles): (Option<TableUpdate>, _) = (None, None);
         let mut unpacked = None;
         for beta in betas {
@@ -126,6 +130,27 @@ impl Batch {
         }
     }
 
+    fn sweep_counted(
+        &mut self,
+        model: &Ising,
+        population: &PopulationWeights,
+        rule: Rule,
+        betas: impl Iterator<Item = f64>,
+    ) {
+        let Self { masks, clamped, rng_state, .. } = self;
+        let (mut counts, incidence) = (CountFields::new(population, masks), &model.incidence);
+        for beta in betas {
+            let plan =
+                &CountedSweep { incidence, reference: model.reference(), clamped, rule, beta };
+            dispatch!(model.level, simd => match &model.fields {
+                AnyFields::Bytes(own, _) => counts.sweep(simd, own, plan, masks, rng_state),
+                AnyFields::Words(own, _) => counts.sweep(simd, own, plan, masks, rng_state),
+                AnyFields::Singles(own, _) => counts.sweep(simd, own, plan, masks, rng_state),
+                AnyFields::Doubles(own) => counts.sweep(simd, own, plan, masks, rng_state),
+            });
+        }
+    }
+
     fn pass_real<W: Word>(&mut self, model: &Ising, fields: &Fields<W>, rule: Rule, beta: f64) {
         if !beta.is_finite() {
             return self.pass_greedily(model, fields);
@@ -153,11 +178,12 @@ impl Batch {
         // So many units fill a cache line of each row.
         const LINE: usize = 16;
         let (units, mut tile) = (self.masks.len(), [[0.0; BATCH]; LINE]);
+        let counts = model.population.as_ref().map(|own| CountFields::new(own, &self.masks));
         for first in (0..units).step_by(LINE) {
             let line = first..units.min(first + LINE);
             tile.iter_mut()
                 .zip(line.clone())
-                .for_each(|(own, unit)| *own = self.chances(model, unit));
+                .for_each(|(own, unit)| *own = self.chances(model, unit, counts.as_ref()));
             for (lane, row) in (0..BATCH).zip(rates.chunks_exact_mut(units)) {
                 row[line.clone()].iter_mut().zip(&tile).for_each(|(rate, own)| *rate = own[lane]);
             }
@@ -170,7 +196,7 @@ impl Batch {
         own[..weights.len()].copy_from_slice(weights);
         let mut weighted = WeightedBatch { masks: self.masks.clone(), weights: vec![own] };
         for &unit in &model.averaged {
-            let chances = self.chances(model, unit);
+            let chances = self.chances(model, unit, None);
             let means = std::array::from_fn(|lane| own[lane] * (2.0 * chances[lane] - 1.0));
             weighted.weights.push(means);
             weighted.masks[unit] = u64::MAX;
@@ -203,8 +229,14 @@ impl Batch {
         LaneFields { words, scale: fields.scale, tolerance: W::ROUNDING * fields.bounds[unit] }
     }
 
-    fn chances(&self, model: &Ising, unit: usize) -> [f32; BATCH] {
-        let LaneFields { words: mut chances, scale, .. } = self.fields(model, unit);
+    fn chances(&self, model: &Ising, unit: usize, counts: Option<&CountFields>) -> [f32; BATCH] {
+        let LaneFields { words: mut chances, mut scale, .. } = self.fields(model, unit);
+        if let Some(counts) = counts {
+            for (lane, field) in chances.iter_mut().enumerate() {
+                *field = *field * scale as f32 + counts.field(self.masks[unit], lane);
+            }
+            scale = 1.0;
+        }
         let (gain, clamped) = ((2.0 * scale).min(f32::MAX.into()) as f32, self.clamped_lanes(unit));
         dispatch!(model.level, simd => for chances in chances.chunks_exact_mut(16) {
             logistic(simd, f32x16::from_slice(simd, chances) * gain).store_slice(chances);

@@ -6,6 +6,7 @@ mod counting;
 mod fields;
 mod incidence;
 mod packing;
+mod population;
 mod stepwise;
 mod terms;
 mod unpacked;
@@ -22,15 +23,17 @@ use batch::Batch;
 use fearless_simd::{Level, dispatch};
 use incidence::Incidence;
 use packing::AnyFields;
+use population::{PopulationWeights, lane_counts};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
 use terms::BATCHES_AT_ONCE;
 
-/// What sibling chains share: an Ising model, with any longer terms and clauses.
+/// What sibling chains share: an Ising model, with any longer terms, clauses and population weights.
 struct Ising {
     weights: Vec<f64>,
     clause_costs: Vec<f64>,
+    population: Option<PopulationWeights>,
     offset: f64,
     /// Counts changes of weights.
     version: u64,
@@ -95,6 +98,11 @@ pub(super) fn sweep_work(graph: &Graph) -> f64 {
         as f64
 }
 
+/// The same with population weights, where about a quarter of the units flip.
+pub(super) fn counted_sweep_work(graph: &Graph) -> f64 {
+    sweep_work(graph) + 30.0 * graph.units().len() as f64
+}
+
 impl Multispin {
     pub fn new(machine: &Machine, count: usize, setup: &Setup, level: Level) -> Self {
         let incidence = Incidence::new(machine.graph());
@@ -104,11 +112,15 @@ impl Multispin {
             unpacked,
             weights: weights.to_vec(),
             clause_costs: costs.to_vec(),
+            population: machine.population().map(PopulationWeights::new),
             offset: machine.offset(),
             version: 0,
             fields: AnyFields::new(&incidence, weights, costs, setup, unpacked),
             incidence,
-            averaged: independent_hidden_units(machine.graph()),
+            averaged: match machine.has_population() {
+                true => Vec::new(),
+                false => independent_hidden_units(machine.graph()),
+            },
             setup: setup.clone(),
             level,
             sweep_work: sweep_work(machine.graph()),
@@ -156,7 +168,11 @@ impl Multispin {
         let model = &*read(&self.model);
         let of_batch = |Batch { masks, .. }: &Batch| {
             let reference = dispatch!(model.level, simd => terms::bias_sums(simd, model.reference().unwrap_or(&[]), masks));
-            let own = model.negative_energies(masks);
+            let mut own = model.negative_energies(masks);
+            if let Some(population) = &model.population {
+                let lanes = own.iter_mut().zip(lane_counts(masks));
+                lanes.for_each(|(own, count)| *own += population.weights[count]);
+            }
             std::array::from_fn(|lane| [-reference[lane], model.offset - own[lane]])
         };
         self.energies.get(model.version, self.count, || {
@@ -181,6 +197,9 @@ impl Chains for Multispin {
         let Ising { weights: own, clause_costs, incidence, setup, .. } = model;
         own.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
         model.fields = AnyFields::new(incidence, own, clause_costs, setup, model.unpacked);
+        if let (Some(population), rest @ [_, ..]) = (&mut model.population, &weights[own.len()..]) {
+            *population = PopulationWeights::new(rest.iter().map(|&own| own.into()).collect());
+        }
         model.version += 1;
     }
 
@@ -243,6 +262,11 @@ impl Chains for Multispin {
 
     fn add_term_sums(&mut self, weights: &[f32], sums: &mut [f32]) -> Result<()> {
         let model = &*read(&self.model);
+        let (sums, of_counts) = sums.split_at_mut(model.weights.len());
+        if model.population.is_some() && !of_counts.is_empty() {
+            let counts = self.batches.iter().flat_map(|batch| lane_counts(&batch.masks));
+            weights.iter().zip(counts).for_each(|(weight, count)| of_counts[count] += weight);
+        }
         let groups =
             self.batches.chunks(BATCHES_AT_ONCE).zip(weights.chunks(BATCHES_AT_ONCE * BATCH));
         for (batches, weights) in groups {

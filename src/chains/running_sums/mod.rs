@@ -6,6 +6,7 @@ mod swaps;
 
 use super::energies::tempered_log_weights;
 use super::{BATCH, Betas, Chains, Rule, Setup};
+use crate::machine::Factor;
 use crate::machine::program::Program;
 use crate::machine::state_in;
 use crate::vector::dot;
@@ -61,7 +62,8 @@ pub(super) struct RunningSums {
 
 /// What one sweep of one batch costs.
 pub(super) fn sweep_work(machine: &Machine) -> f64 {
-    let members: usize = machine.factors().iter().map(|own| own.members().len()).sum();
+    let size = |own: &Factor| own.members().len() * own.count_costs().len().max(1);
+    let members: usize = machine.factors().iter().map(size).sum();
     let literals: usize = machine.graph().clauses().iter().map(Vec::len).sum();
     let terms = machine.couplings().len() as f64;
     BATCH as f64

@@ -1,0 +1,117 @@
+//! Population weights. Each lane keeps its count of units that are on, and what the weights add to a
+//! unit's field at that count. Only a flip changes either, and in sparse activity flips are rare.
+
+use super::fields::Fields;
+use super::incidence::Incidence;
+use super::word::Word;
+use crate::chains::rng::RngState;
+use crate::chains::rule::greedy;
+use crate::chains::{BATCH, Rule};
+use fearless_simd::{f32x16, mask32x16, prelude::*};
+
+pub(super) struct PopulationWeights {
+    pub weights: Vec<f64>,
+    /// At each count, what they add to the field of a unit that is off, and of one that is on.
+    fields: Vec<[f32; 2]>,
+}
+
+impl PopulationWeights {
+    pub fn new(weights: Vec<f64>) -> Self {
+        let rise = |count: usize| {
+            weights
+                .get(count..)
+                .and_then(<[f64]>::first_chunk)
+                .map_or(0.0, |[own, next]| next - own)
+        };
+        let at = |count: usize| [count, count.wrapping_sub(1)].map(|own| 0.5 * rise(own) as f32);
+        Self { fields: (0..weights.len()).map(at).collect(), weights }
+    }
+}
+
+fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The number of units that are on in each lane.
+pub(super) fn lane_counts(masks: &[u64]) -> [usize; BATCH] {
+    let mut counts = [0; BATCH];
+    masks.iter().for_each(|&mask| lanes_of(mask).for_each(|lane| counts[lane] += 1));
+    counts
+}
+
+/// A batch's counts, and their parts of the fields.
+pub(super) struct CountFields<'a> {
+    population: &'a PopulationWeights,
+    counts: [usize; BATCH],
+    /// For a unit that is off, and for one that is on.
+    fields: [[f32; BATCH]; 2],
+}
+
+/// What one sweep needs beside the fields.
+pub(super) struct CountedSweep<'a> {
+    pub incidence: &'a Incidence,
+    pub reference: Option<&'a [f64]>,
+    pub clamped: &'a [u64],
+    pub rule: Rule,
+    pub beta: f64,
+}
+
+impl<'a> CountFields<'a> {
+    pub fn new(population: &'a PopulationWeights, masks: &[u64]) -> Self {
+        let counts = lane_counts(masks);
+        let fields = [0, 1].map(|state| counts.map(|count| population.fields[count][state]));
+        Self { population, counts, fields }
+    }
+
+    /// What is added in one lane to the field of a unit with this mask.
+    pub fn field(&self, mask: u64, lane: usize) -> f32 {
+        self.fields[(mask >> lane & 1) as usize][lane]
+    }
+
+    #[inline(always)]
+    pub fn sweep<S: Simd, W: Word>(
+        &mut self,
+        simd: S,
+        fields: &Fields<W>,
+        CountedSweep { incidence, reference, clamped, rule, beta }: &CountedSweep,
+        masks: &mut [u64],
+        rng_state: &mut RngState,
+    ) {
+        let (mut rng, scale) = (rng_state.load(simd), fields.scale as f32);
+        let gain = (2.0 * beta).min(f32::MAX.into()) as f32;
+        for unit in 0..masks.len() {
+            let (state, clamped) = (masks[unit], clamped.get(unit).copied().unwrap_or(0));
+            if clamped == u64::MAX {
+                continue;
+            }
+            let mut sums = W::floats(fields.at(simd, incidence, masks, unit));
+            for (quarter, sum) in sums.iter_mut().enumerate() {
+                let off = f32x16::from_slice(simd, &self.fields[0][16 * quarter..][..16]);
+                let on = f32x16::from_slice(simd, &self.fields[1][16 * quarter..][..16]);
+                let is_on = mask32x16::from_bitmask(simd, state >> (16 * quarter));
+                *sum = sum.mul_add(scale, is_on.select(on, off));
+            }
+            let next = if beta.is_finite() {
+                let shift = reference.map_or(0.0, |own| (2.0 * (1.0 - beta) * own[unit]) as f32);
+                for sum in &mut sums {
+                    *sum = sum.mul_add(gain, shift);
+                }
+                rule.draw(simd, sums, state, &mut rng)
+            } else {
+                greedy(sums, f32::ROUNDING * fields.bounds[unit] * scale, state)
+            };
+            let flipped = (next ^ state) & !clamped;
+            masks[unit] ^= flipped;
+            for lane in lanes_of(flipped) {
+                let count = self.counts[lane] + 2 * (next >> lane & 1) as usize - 1;
+                self.counts[lane] = count;
+                [self.fields[0][lane], self.fields[1][lane]] = self.population.fields[count];
+            }
+        }
+        rng_state.store(rng);
+    }
+}
