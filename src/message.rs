@@ -51,6 +51,7 @@ pub enum Setting {
     Json,
     Mutants,
     Nodes,
+    Offset,
     Output,
     Pairs,
     Permutations,

@@ -97,7 +97,7 @@ requests! {
     ShowRequest(model) {
         data, output, wells, matrix, pairs, strengths, coding, title, count, effort
     } [table, problem, compute];
-    ScanRequest(model, sequence) { output, row } [table, problem, compute];
+    ScanRequest(model, sequence) { output, row, mutants, offset } [table, problem, compute];
     ConvertRequest(model) { output, to } [problem];
 }
 
@@ -232,6 +232,8 @@ values! {
         Input::File(word) => word.into(),
         table => Self::Table(table),
     });
+    i64 => |given| given.parsed(|text| text.parse().map_err(|_| "give a whole number"));
+    MutantList => mutants;
     InitialState => |given| match given.value.hasattr("items")? {
         true => assignments(given).map(Self::Given),
         false if given.value.hasattr("__fspath__")? => PathBuf::read(given).map(Self::File),
@@ -260,6 +262,19 @@ fn assignments(given: &Given) -> PyResult<Vec<Assignment>> {
         state: state.value.to_string(),
     };
     Ok(given.entries()?.into_iter().map(named).collect())
+}
+
+/// A file, or codes or sequences in a list or in a dictionary by name.
+fn mutants(given: &Given) -> PyResult<MutantList> {
+    let named = |(name, text): (Given, Given)| Ok((name.word()?, text.word()?));
+    let texts = if let Ok(path) = given.value.extract::<PathBuf>() {
+        return Ok(MutantList::File(path));
+    } else if given.value.is_instance_of::<PyDict>() {
+        given.entries()?.into_iter().map(named).collect::<PyResult<_>>()?
+    } else {
+        Vec::<String>::read(given)?.into_iter().map(|text| (text.clone(), text)).collect()
+    };
+    Ok(MutantList::Named(texts))
 }
 
 /// A number for all columns, a dictionary of numbers by column, or a list of either.

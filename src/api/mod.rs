@@ -54,6 +54,7 @@ mod states;
 mod verdict;
 mod wells;
 
+pub use crate::formats::MutantList;
 pub use activity::ActivityRule;
 pub use anneal::{AnnealRequest, AnnealResult, anneal};
 pub use architecture::{Architecture, Connect};

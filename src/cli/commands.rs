@@ -388,6 +388,12 @@ options! {
         /// Which row of the file, from 1 [default: the focus sequence, or else the first]
         #[arg(long, value_name = "K", value_parser = from_one)]
         row: Option<usize>,
+        /// Write mutant,change for these: a column of codes such as A24G:K30R, or a FASTA file
+        #[arg(long, value_name = "FILE")]
+        mutants: Option<PathBuf> => |path: Option<PathBuf>| path.map(api::MutantList::File),
+        /// Add this to the numbers in the codes
+        #[arg(long, value_name = "N")]
+        offset: Option<i64>,
         #[command(flatten)]
         table: TableArgs,
         #[command(flatten)]

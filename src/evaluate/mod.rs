@@ -15,7 +15,7 @@ pub use check::{
 pub(crate) use contacts::are_ordered;
 pub use contacts::{contacts, strengths};
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
-pub use scan::{Mutation, scan};
+pub use scan::{Mutation, scan, score_mutants};
 pub use wells::{Landscape, Well, wells};
 
 use crate::equilibrium::clamped::{Inference, LogSums};

@@ -32,11 +32,13 @@ pub use results::{
     write_states,
 };
 pub use tables::{
-    Column, Declared, Facts, Levels, MAX_CELLS, Reading, TableOptions, check_sequence_units,
-    read_array, read_columns, read_frame, read_levels, read_sequences, read_table, read_table_for,
-    write_filled, write_sequences,
+    Column, Declared, Facts, Levels, MAX_CELLS, MutantList, Reading, TableOptions,
+    check_sequence_units, read_array, read_columns, read_frame, read_levels, read_sequences,
+    read_table, read_table_for, write_filled, write_sequences,
 };
-pub(crate) use tables::{check_weights, is_sequence_path, weigh, write_imputations};
+pub(crate) use tables::{
+    check_weights, is_sequence_path, read_records, weigh, write_imputations, written_sequence,
+};
 pub use typed_row::typed_row;
 pub(crate) use wording::{counted, listed};
 

@@ -30,14 +30,15 @@ mod value;
 mod weights;
 mod workbook;
 
-pub(crate) use alignments::is_sequence_path;
-pub use alignments::{check_sequence_units, write_sequences};
+pub use alignments::{MutantList, check_sequence_units, write_sequences};
+pub(crate) use alignments::{is_sequence_path, written_sequence};
 pub use cells::MAX_CELLS;
 pub use column::{Column, Declared};
 pub use memory::{read_array, read_columns, read_frame, read_levels, read_sequences};
 pub use options::{Levels, TableOptions};
 pub(super) use spelling::is_named_like_a_state;
 pub use summary::Facts;
+pub(crate) use text::read_records;
 pub(crate) use weights::{check_weights, weigh};
 
 use super::input::{InputFile, with_path};

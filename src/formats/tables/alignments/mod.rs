@@ -3,12 +3,16 @@
 mod dialect;
 mod inserts;
 mod letters;
+mod mutants;
+mod placement;
 mod records;
 mod sites;
 mod write;
 
 pub(super) use dialect::Dialect;
 pub(super) use letters::{described as described_alphabet, name as alphabet_name};
+pub use mutants::MutantList;
+pub(crate) use mutants::written_sequence;
 pub(crate) use write::is_sequence_path;
 pub(super) use write::write_named;
 pub use write::{check_sequence_units, write_sequences};
@@ -37,7 +41,7 @@ pub(super) fn read(
         Alignment::read(input, dialect, known.or(options.alphabet), &mut reader.notes)?;
     let inserts = Inserts::of(&records, input, &mut reader.notes)?;
     let focus = Focus::find(&records, &inserts, &mut reader)?;
-    let sites = Sites::choose(inserts.width, focus.as_ref(), &mut reader)?;
+    let sites = Sites::choose(&records, inserts.width, focus.as_ref(), &mut reader)?;
 
     let headings = sites.names.iter().map(|name| (name.clone(), ColumnKind::Values));
     let Matched { mut units, sources, absent, .. } = reader.match_columns(headings, false, |_| false)?;

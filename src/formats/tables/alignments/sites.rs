@@ -2,12 +2,17 @@
 
 use super::dialect::MARKS;
 use super::inserts::Inserts;
+use super::letters;
+use super::placement::place;
 use super::records::Alignment;
 use crate::formats::tables::{TableReader, counted, listed, quoted};
-use crate::machine::{KeptColumns, Preprocessing};
+use crate::machine::{Alphabet, KeptColumns, Preprocessing};
 use crate::{Error, Machine, Result, Setting, message};
 use itertools::Itertools;
 use std::slice::from_ref;
+
+/// Sequences of one length that differ in so few places have no indel between them.
+const MOST_SUBSTITUTIONS: usize = 10;
 
 pub(super) struct Focus {
     pub row: usize,
@@ -37,9 +42,7 @@ impl Focus {
         let Some(row) = row else { return Ok(None) };
         let name = records.names[row].clone();
         let range = residue_range(&name);
-        // Rfam counts down along a minus strand.
-        let (first, step) =
-            range.map_or((1, 1), |(start, end)| (start, if end < start { -1 } else { 1 }));
+        let (first, step) = counting(range);
         let (mut residues, mut column, mut number) = (Vec::new(), 0, first);
         for (place, &letter) in records.sequence(row).iter().enumerate() {
             let is_aligned = inserts.is_aligned(place, letter);
@@ -64,9 +67,14 @@ impl Focus {
 }
 
 /// From a name such as `DYR_ECOLI/1-159`.
-fn residue_range(name: &str) -> Option<(i64, i64)> {
+pub(super) fn residue_range(name: &str) -> Option<(i64, i64)> {
     let (start, end) = name.rsplit_once('/')?.1.split_once('-')?;
     Some((start.parse::<u32>().ok()?.into(), end.parse::<u32>().ok()?.into()))
+}
+
+/// The first residue's number, and the step to the next. Rfam counts down along a minus strand.
+pub(super) fn counting(range: Option<(i64, i64)>) -> (i64, i64) {
+    range.map_or((1, 1), |(start, end)| (start, if end < start { -1 } else { 1 }))
 }
 
 /// A name may be given without its range, or as one of the parts of `sp|P0ABQ4|DYR_ECOLI`.
@@ -75,12 +83,14 @@ fn row_named(names: &[String], wanted: &str) -> Result<usize> {
     if let Some(row) = names.iter().position(|name| name == wanted) {
         return Ok(row);
     }
-    let is_like = |name: &String| {
+    // A whole name goes before a part of one.
+    let likeness = |name: &String| {
         let id = name.rsplit_once('/').map_or(&**name, |(id, _)| id);
-        [name, id].into_iter().chain(id.split('|')).any(|part| part.eq_ignore_ascii_case(wanted))
+        let is_it = |part: &str| part.eq_ignore_ascii_case(wanted);
+        (is_it(name) || is_it(id), id.split('|').any(is_it))
     };
-    let (rows, wanted): (Vec<usize>, _) =
-        (names.iter().positions(is_like).collect(), quoted(wanted));
+    let alike = names.iter().positions(|name| likeness(name) != (false, false));
+    let (rows, wanted) = (alike.max_set_by_key(|&row| likeness(&names[row]).0), quoted(wanted));
     let cause = match rows[..] {
         [row] => return Ok(row),
         [] => format!(" names {wanted}, which is not a sequence; they are {}", listed(names)),
@@ -99,7 +109,12 @@ pub(super) struct Sites {
 }
 
 impl Sites {
-    pub fn choose(width: usize, focus: Option<&Focus>, reader: &mut TableReader) -> Result<Self> {
+    pub fn choose(
+        records: &Alignment,
+        width: usize,
+        focus: Option<&Focus>,
+        reader: &mut TableReader,
+    ) -> Result<Self> {
         let TableReader { options, machine, .. } = *reader;
         let (columns, names) = match focus {
             Some(focus) => {
@@ -128,6 +143,11 @@ impl Sites {
             Some(columns) => Ok(Self { columns, names }),
             None if focus.is_some() => Ok(sites),
             None => {
+                if let Some(columns) = placed(records, width, machine) {
+                    let ends = format!("{} to {}", columns[0] + 1, columns[columns.len() - 1] + 1);
+                    reader.note(format!("Found the machine's sites among the residues {ends}."));
+                    return Ok(Self { columns, names });
+                }
                 let (columns, sites) = (counted(width, "column"), counted(names.len(), "site"));
                 let cause = format!("the alignment has {columns}, but the machine has {sites}; ");
                 let remedy = "align the sequences as the machine's were, or choose columns with ";
@@ -135,6 +155,34 @@ impl Sites {
             }
         }
     }
+}
+
+/// Where the sites of a machine with a focus lie in full-length sequences, such as its mutants, if
+/// they lie alike in all of them.
+fn placed(records: &Alignment, width: usize, machine: &Machine) -> Option<Vec<usize>> {
+    let (graph, origin) = (machine.graph(), &machine.origin);
+    let rates = origin.preprocessing.focus.as_ref().and(origin.base_rates.as_ref())?;
+    let (visible, states) = (graph.visible(), letters::states(Alphabet::of(graph.units())?));
+    let numbers: Vec<i64> =
+        visible.iter().map(|&unit| graph.units()[unit].name.parse()).try_collect().ok()?;
+    let log_odds = |site: usize, letter: u8| {
+        let rates = &rates[graph.slots(visible[site])];
+        let rate = rates.get(usize::from(states[usize::from(letter)]));
+        // No single letter may rule a place out.
+        rate.map_or(0.0, |rate| (0.1 + 0.9 * rate * rates.len() as f64).ln())
+    };
+    let first = records.sequence(0);
+    let is_near = |letters: &[u8]| {
+        let differences = letters.iter().zip(first).filter(|(a, b)| a != b).count();
+        letters.len() == width && differences <= MOST_SUBSTITUTIONS
+    };
+    let columns = place(first, &numbers, log_odds)?;
+    let lies_alike = |letters: &[u8]| {
+        is_near(letters)
+            || letters.len() == width
+                && place(letters, &numbers, log_odds).as_ref() == Some(&columns)
+    };
+    records.sequences().all(lies_alike).then_some(columns)
 }
 
 /// The focus and the columns in use: the machine's, where it has them.
@@ -155,7 +203,7 @@ pub(super) fn preprocessing(
 }
 
 /// The columns that a fit kept, if they are of an alignment of this width and in rising order.
-fn stored_columns(kept: &KeptColumns, width: usize) -> Option<Vec<usize>> {
+pub(super) fn stored_columns(kept: &KeptColumns, width: usize) -> Option<Vec<usize>> {
     let sound =
         kept.width == width && kept.runs.is_sorted_by(|a, b| a.start < a.end && a.end <= b.start);
     sound.then(|| kept.runs.iter().cloned().flatten().collect())

@@ -209,7 +209,7 @@ impl TextLayout {
 }
 
 /// The first lines, from which the layout is judged.
-fn head(input: &InputFile) -> Result<Vec<u8>> {
+pub(super) fn head(input: &InputFile) -> Result<Vec<u8>> {
     let (mut text, mut head, mut lines) = (input.lines(TABLE_LINE)?, Vec::new(), 0);
     let mut all_lines = 0;
     while lines < FEWEST_SAMPLE_LINES || (lines < SAMPLE_LINES && head.len() < SAMPLE_BYTES) {

@@ -12,6 +12,7 @@ mod layout;
 mod lists;
 mod numbers;
 mod patterns;
+mod plain;
 mod records;
 mod separator;
 mod splitter;
@@ -21,6 +22,8 @@ mod weights;
 
 pub(super) use cell::push_line;
 pub(super) use layout::LayoutHint;
+pub(crate) use plain::read_records;
+pub(super) use plain::{Record, records_of};
 pub(super) use template::Template;
 
 use super::decoder::Decoder;

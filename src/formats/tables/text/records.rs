@@ -2,7 +2,7 @@
 
 use super::cell::{extent, is_blank, line_breaks};
 use super::layout::{TextLayout, uncommented};
-use super::splitter::{SplitError, Splitter};
+use super::splitter::Splitter;
 use crate::formats::bounds::TABLE_LINE;
 use crate::formats::input::InputFile;
 use crate::formats::tables::{check_width, counted};
@@ -94,12 +94,7 @@ impl<'a> Records<'a> {
     }
 
     fn split(&mut self, record: &mut ByteRecord) -> Result<Option<usize>> {
-        self.splitter.next(record).map_err(|error| match error {
-            SplitError::Io(source) => self.input.failed(source),
-            SplitError::OpenQuote(line) => {
-                self.input.error_at(line, "a quote opens and is never closed; close or remove it")
-            }
-        })
+        self.splitter.next(record).map_err(|error| error.in_file(self.input))
     }
 
     /// Like [`split`](Self::split), but each empty line between records is one empty cell.

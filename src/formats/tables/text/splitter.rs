@@ -2,6 +2,7 @@
 
 use super::cell::line_breaks;
 use crate::formats::bounds::{TABLE_LINE, too_large};
+use crate::formats::input::InputFile;
 use csv::ByteRecord;
 use std::io::{self, Chain, Read, Take};
 
@@ -26,6 +27,17 @@ pub(super) enum SplitError {
     Io(io::Error),
     /// A quote opens in the record that starts on this line, and never closes.
     OpenQuote(usize),
+}
+
+impl SplitError {
+    pub fn in_file(self, input: &InputFile) -> crate::Error {
+        match self {
+            Self::Io(source) => input.failed(source),
+            Self::OpenQuote(line) => {
+                input.error_at(line, "a quote opens and is never closed; close or remove it")
+            }
+        }
+    }
 }
 
 pub(super) struct Splitter<R> {
