@@ -10,6 +10,7 @@
 // graph by trial fits. `uncertainty` gives the weights' errors, mostly from the `curvature`.
 mod centring;
 mod check;
+mod compare;
 mod curvature;
 mod data;
 mod defaults;
@@ -35,6 +36,7 @@ mod unseen;
 mod wells;
 
 pub use crate::machine::{Method, Penalty, Selection};
+pub use compare::{Comparison, EdgeDifference, Group};
 pub use online::Online;
 pub use outcome::{Fit, HeldOut};
 pub(crate) use select::graph::Folds;
