@@ -46,7 +46,12 @@ pub fn scan(machine: &Machine, row: &[u8], observer: &dyn Observer) -> Result<Ve
         Some(links) => by_fields(machine, &state, links, &singles),
         None => by_sums(machine, &state, &singles, observer)?,
     };
-    let mutation = |([(unit, to)], change)| Mutation { unit, from: state[unit], to, change };
+    let mutation = |([(unit, to)], change): ([(usize, u8); 1], f64)| Mutation {
+        unit,
+        from: state[unit],
+        to,
+        change,
+    };
     let mut mutations = singles.into_iter().zip(changes).map(mutation).collect_vec();
     if links.is_some() {
         add_factors(machine, &state, &mut mutations);
@@ -176,7 +181,7 @@ impl<'a> Couplings<'a> {
     fn epistasis(&self, state: &[u8], mutant: &[(usize, u8)]) -> f64 {
         let steps = |&(unit, to): &(usize, u8)| slot_steps(self.machine.graph(), state, unit, to);
         let mut sum = 0.0;
-        for (first, second) in mutant.iter().tuple_combinations() {
+        for [first, second] in mutant.iter().array_combinations() {
             for ((a, x), (b, y)) in steps(first).into_iter().cartesian_product(steps(second)) {
                 for (run, first) in self.runs[a].iter().filter(|(run, _)| run.contains(&b)) {
                     sum += x * y * self.machine.weights()[first + b - run.start];

@@ -11,6 +11,7 @@ mod draws;
 mod interrupts;
 #[cfg(target_os = "linux")]
 mod memory;
+mod mutants;
 mod options;
 mod problems;
 mod showing;
