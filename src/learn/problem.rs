@@ -1,6 +1,7 @@
 //! What is to be learned: the graph, where its weights start, and which of them may move.
 
 use super::prior::{Factors, Prior, Shape};
+use super::unseen::with_pseudocount;
 use super::{Data, Settings};
 use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
 use crate::table::Design;
@@ -43,6 +44,8 @@ pub(super) struct Problem {
     pub constant: Vec<bool>,
     /// Those of them that are [unseen](super::unseen) states of units that do change.
     pub unseen: Vec<usize>,
+    /// The seen states of such units whose means a pseudocount has raised.
+    pub scarce: Vec<usize>,
     pub l1: f64,
     pub temperature: f64,
     pub warnings: Vec<Message>,
@@ -75,6 +78,7 @@ impl Problem {
             untrained: start.couplings().windows(2).all(|pair| pair[0] == pair[1]),
             constant: vec![false; start.biases().len()],
             unseen: Vec::new(),
+            scarce: Vec::new(),
             l1: settings.l1.unwrap_or(0.0),
             temperature: settings.temperature().value(),
             warnings: Vec::new(),
@@ -243,11 +247,15 @@ impl Problem {
             let slots = self.graph().slots(unit);
             if slots.len() > 1 {
                 let seen = counts.iter().filter(|&&count| count > 0.0).count();
-                let total = counts.iter().sum::<f64>() + half_count * (counts.len() - seen) as f64;
+                let total =
+                    counts.iter().map(|&own| with_pseudocount(own, half_count)).sum::<f64>();
                 for (slot, count) in slots.zip(counts) {
-                    self.means[slot] = if count > 0.0 { count } else { half_count } / total;
+                    let raised = with_pseudocount(count, half_count);
+                    self.means[slot] = raised / total;
                     self.constant[slot] = freeze && (count == 0.0 || seen < 2);
-                    self.unseen.extend((self.constant[slot] && seen > 1).then_some(slot));
+                    if freeze && seen > 1 && raised > count {
+                        if count == 0.0 { &mut self.unseen } else { &mut self.scarce }.push(slot);
+                    }
                 }
                 constant.extend((seen < 2).then_some(unit));
                 continue;

@@ -1,13 +1,21 @@
-//! States of categorical units that the data never shows.
+//! Pseudocounts for states of categorical units that the data never shows, or shows in rows that
+//! weigh less than one count together, as reweighted sequences do.
 //!
-//! Learning leaves them out, behind a very low bias and with no couplings. Afterwards each gets the
-//! bias that makes it worth half a count.
+//! Learning leaves unseen states out, behind a very low bias and with no couplings. Afterwards each
+//! of these states gets the bias that makes it worth its [pseudocount](with_pseudocount).
 
 use super::imputation::{Copies, Imputation};
 use super::{Data, Problem};
 use crate::{Machine, Result, seed};
+use itertools::Itertools;
 
 const ROWS: usize = 1024;
+
+/// A count of 0 becomes a `half` count, and two of those or more stay as they are. In between it
+/// rises strictly, so that a state that was seen is more frequent than one that was not.
+pub(super) fn with_pseudocount(count: f64, half: f64) -> f64 {
+    count.max(half + count / 2.0)
+}
 
 /// Sets those biases, and gives the fall in the data's log-likelihood per row.
 pub(super) fn give_half_counts(
@@ -15,9 +23,31 @@ pub(super) fn give_half_counts(
     machine: &mut Machine,
     data: &Data,
 ) -> Result<f64> {
-    if problem.unseen.is_empty() {
+    let slots = problem.unseen.iter().merge(&problem.scarce).copied().collect_vec();
+    if slots.is_empty() {
         return Ok(0.0);
     }
+    let (graph, rates) = (problem.graph(), rates(problem, &slots, machine, data)?);
+    let mut lost = 0.0;
+    for alike in slots.chunk_by(|&a, &b| graph.unit_of(a as u32) == graph.unit_of(b as u32)) {
+        let rest = |shares: &[f64]| 1.0 - alike.iter().map(|&slot| shares[slot]).sum::<f64>();
+        let has_others = alike.len() < graph.slots(graph.unit_of(alike[0] as u32)).len();
+        // What the other states keep of their probability.
+        let kept = if has_others { rest(&problem.means) / rest(&rates).max(1e-9) } else { 1.0 };
+        let kept = kept.min(1.0);
+        for &slot in alike {
+            let rise = (problem.means[slot] / kept / rates[slot]).ln();
+            let rise = if problem.constant[slot] { rise } else { rise.max(0.0) };
+            machine.weights_mut()[slot] += rise;
+            lost -= rates[slot] * rise;
+        }
+        lost -= kept.ln();
+    }
+    Ok(lost)
+}
+
+/// For these slots, their mean chances of being 1 given the rest of a row of the data.
+fn rates(problem: &Problem, slots: &[usize], machine: &Machine, data: &Data) -> Result<Vec<f64>> {
     let picked = data.picked(ROWS, &mut seed::stream(problem.seed, 0));
     let mut imputation = Imputation::new(
         problem.graph(),
@@ -26,27 +56,13 @@ pub(super) fn give_half_counts(
         problem.seed,
     );
     imputation.draw(machine)?;
-    let (slots, total) = (problem.means.len(), imputation.weights.iter().sum::<f64>());
-    let mut rates = vec![0.0; slots];
+    let (width, total) = (problem.means.len(), imputation.weights.iter().sum::<f64>());
+    let mut rates = vec![f64::MIN_POSITIVE; width];
     imputation.for_each_page(machine, |rows, chances| {
-        for (weight, chances) in imputation.weights[rows].iter().zip(chances.chunks(slots)) {
-            problem
-                .unseen
-                .iter()
-                .for_each(|&slot| rates[slot] += weight / total * f64::from(chances[slot]));
+        for (weight, chances) in imputation.weights[rows].iter().zip(chances.chunks(width)) {
+            slots.iter().for_each(|&slot| rates[slot] += weight / total * f64::from(chances[slot]));
         }
         Ok(())
     })?;
-    let mut lost = 0.0;
-    for alike in problem
-        .unseen
-        .chunk_by(|&a, &b| problem.graph().unit_of(a as u32) == problem.graph().unit_of(b as u32))
-    {
-        let seen = 1.0 - alike.iter().map(|&slot| problem.means[slot]).sum::<f64>();
-        alike.iter().for_each(|&slot| {
-            machine.weights_mut()[slot] += (problem.means[slot] / seen / rates[slot]).ln()
-        });
-        lost -= seen.ln();
-    }
-    Ok(lost)
+    Ok(rates)
 }

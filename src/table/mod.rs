@@ -238,9 +238,9 @@ impl Table {
                 &[on] => vec![1.0 - on, on],
                 rates => rates.to_vec(),
             };
-            // States that the rows never show were given half a count.
-            let seen = || counts.iter().zip(&rates).filter(|(count, _)| **count > 0.0);
-            let scale = counts.iter().sum::<f64>() / seen().map(|(_, rate)| rate).sum::<f64>();
+            // States with less than one count were given a pseudocount.
+            let seen = || counts.iter().zip(&rates).filter(|(count, _)| **count >= 1.0);
+            let scale = seen().map(|own| own.0).sum::<f64>() / seen().map(|own| own.1).sum::<f64>();
             for (count, rate) in seen() {
                 squares += (count - scale * rate).powi(2) / count;
                 states += 1.0;

@@ -108,6 +108,19 @@ fn seen_states_keep_their_odds_and_unseen_ones_get_half_a_count() {
 }
 
 #[test]
+fn a_letter_with_less_than_a_count_is_more_frequent_than_an_unseen_one() {
+    let rows = sequences(&["AA", "AC", "CA", "GA"], Alphabet::Rna);
+    let data = rows.weighted(vec![30.0, 10.0, 0.01, 0.6]).unwrap();
+    for method in [None, Some(Method::Pseudolikelihood)] {
+        let machine = run(&data, Settings { method, ..Settings::default() }).machine;
+        let shares = crate::exact::means(&machine, &Silent).unwrap().slots;
+        let counts = shares[..5].iter().map(|share| share * 42.305).collect::<Vec<_>>();
+        assert_close(&counts, &[0.5, 40.0, 0.505, 0.8, 0.5], 0.02, "counts");
+        assert!(counts[2] > counts[4] && data.is_training_of(&machine));
+    }
+}
+
+#[test]
 fn a_model_of_sequences_stops_when_fresh_samples_have_the_correlations() {
     let mut teacher = Builder::new(Unit::numbered(14, &Alphabet::Rna.spelling()));
     for (site, letter) in itertools::iproduct!(0..7, 1..5) {
