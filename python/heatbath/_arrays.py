@@ -1,6 +1,8 @@
 """Arrays as the engine takes and gives them."""
 
 import re
+from collections.abc import Iterator
+from itertools import repeat
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -10,7 +12,8 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.uint8]
 """Each cell's place in its unit's spelling."""
-Spellings: TypeAlias = list[tuple[list[str], int]]
+Spellings: TypeAlias = list[tuple[str, list[str], int]]
+"""The kind, words and length of each run of units that are alike. A numeric unit has no words."""
 
 _WHOLE = re.compile(r"[+-]?\d{1,18}")
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -52,7 +55,7 @@ def whole(value: Any, what: str, least: int) -> int:
 
 def values_of(words: list[str]) -> NDArray[Any]:
     """A unit's states as numbers or booleans, where they were written as such."""
-    if all(map(_WHOLE.fullmatch, words)):
+    if words and all(map(_WHOLE.fullmatch, words)):
         numbers = np.array([int(word) for word in words])
         # In a smaller type, a product such as x.T @ x would silently overflow.
         return numbers.astype(np.int32) if abs(numbers).max() < 2**15 else numbers
@@ -63,15 +66,25 @@ def values_of(words: list[str]) -> NDArray[Any]:
     return np.array(words)
 
 
-def spelled(codes: Codes, spellings: Spellings) -> NDArray[Any]:
-    """State numbers as the values that the user's data has for them."""
-    runs = [(values_of(words), length) for words, length in spellings]
+def each_unit(spellings: Spellings) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Each unit's kind, and the values of its states."""
+    for kind, words, length in spellings:
+        yield from repeat((kind, values_of(words)), length)
+
+
+def spelled(codes: Codes, spellings: Spellings, numbers: Floats | None = None) -> NDArray[Any]:
+    """State numbers as the values that the user's data has for them. `numbers` has a column for
+    each numeric unit."""
+    runs = [(values_of(words), length) for _, words, length in spellings]
     types = {values.dtype for values, _ in runs} or {np.dtype(np.int32)}
     alike = len({dtype.kind.replace("f", "i") for dtype in types}) == 1
     states = np.empty(codes.shape, np.result_type(*types) if alike else object)
     first = 0
     for values, length in runs:
         columns = slice(first, first + length)
-        states[:, columns] = values.astype(states.dtype)[codes[:, columns]]
+        if numbers is None or len(values):
+            states[:, columns] = values.astype(states.dtype)[codes[:, columns]]
+        else:
+            states[:, columns], numbers = numbers[:, :length], numbers[:, length:]
         first += length
     return states

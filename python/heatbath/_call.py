@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heatbath import _data, _native
-from heatbath._arrays import Codes, Spellings, spelled
+from heatbath._arrays import Codes, Floats, Spellings, spelled
 from heatbath._cluster import cluster_of
 from heatbath._frames import index_of
 from heatbath._progress import shown
@@ -38,7 +37,7 @@ class Reply:
         rows = (table.reshape(copies, -1, table.shape[1]) if copies else table).view(kind)
         index = index_of(source)
         index = index if index is not None and len(index) == rows.shape[-2] else None
-        vars(rows).update(names=table.names, index=index)
+        vars(rows).update(vars(table), index=index)
         result: R = self.filling(rows)
         return result
 
@@ -51,21 +50,26 @@ def warn(message: str, unconverged: bool = False) -> None:
     warnings.warn(message, ConvergenceWarning if unconverged else HeatbathWarning, stacklevel=level)
 
 
-def _values(codes: Codes, spellings: Spellings, integers: list[tuple[int, Any]]) -> NDArray[Any]:
-    values = spelled(codes, spellings)
+def _states(
+    codes: Codes, spellings: Spellings, numbers: Floats, integers: list[tuple[int, Any]]
+) -> Rows:
+    values = spelled(codes, spellings, numbers)
     if not integers:
-        return values
+        rows = values.view(Rows)
+        rows._spellings = spellings
+        return rows
     gaps = [place - before for before, (place, _) in enumerate(integers)]
     wide = values.astype(np.result_type(values, np.int64) if values.dtype.kind in "if" else object)
-    return np.insert(wide, gaps, np.column_stack([column for _, column in integers]), axis=1)
+    columns = np.column_stack([column for _, column in integers])
+    return np.insert(wide, gaps, columns, axis=1).view(Rows)
 
 
 def _product(made: Any) -> Any:
-    """A table comes as its names and cells and, if those are states, its spellings and integers."""
+    """A table comes as its names and cells and, if those are states, what decodes them."""
     if not isinstance(made, tuple):
         return made
     names, cells, *coding = made
-    rows = (_values(cells, *coding) if coding else cells.reshape(-1, len(names))).view(Rows)
+    rows = _states(cells, *coding) if coding else cells.reshape(-1, len(names)).view(Rows)
     rows.names = names
     return rows
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from heatbath import _data, _native
-from heatbath._arrays import Floats, values_of
+from heatbath._arrays import Floats, each_unit
 from heatbath._constraints import Constraint, listed
 from heatbath._data import Data
 from heatbath._frames import is_one_row
@@ -43,11 +43,26 @@ class Contents:
 
     @property
     def spellings(self) -> dict[str, tuple[Any, ...]]:
-        """Each unit's states; a binary unit's stand for −1 and +1."""
-        states: list[tuple[Any, ...]] = []
-        for words, length in self._native.spellings():
-            states += [tuple(values_of(words).tolist())] * length
+        """Each unit's states; a binary unit's stand for −1 and +1, and a numeric unit has none."""
+        states = (tuple(values.tolist()) for _, values in each_unit(self._native.spellings()))
         return dict(zip(self.names, states, strict=True))
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Each unit's: "binary", "categorical", "ordered", "real", "rectified" or "binomial:N"."""
+        kinds = (kind for kind, _ in each_unit(self._native.spellings()))
+        return dict(zip(self.names, kinds, strict=True))
+
+    @property
+    def centres(self) -> dict[str, float]:
+        """For each real or rectified unit, the value from which it counts in a term."""
+        return {name: centre for name, centre, _ in self._native.potentials()}
+
+    @property
+    def variances(self) -> dict[str, float]:
+        """For each real unit, its variance given all the others; for a rectified one, that of its
+        Gaussian before the cut. The energy has `(x − centre)² / (2·variance)`."""
+        return {name: variance for name, _, variance in self._native.potentials()}
 
     @property
     def integers(self) -> dict[str, tuple[int, int]]:
@@ -66,7 +81,7 @@ class Contents:
 
     @property
     def terms(self) -> list[tuple[str, ...]]:
-        """What each weight multiplies: units, and `"unit=state"` for a categorical one."""
+        """What each weight multiplies: units, and `"unit=state"` if categorical or ordered."""
         orders, members = self._plain.terms()
         named = np.array(self._native.slot_names(), object)[members].tolist()
         ends = orders.cumsum().tolist()
@@ -81,8 +96,13 @@ class Contents:
 
     @property
     def biases(self) -> Floats:
-        """The first weights: one for each binary unit, and each state of a categorical one."""
+        """The first weights: one for each unit, or each state of a categorical or ordered one."""
         return self.weights[: self._native.sizes()[1]]
+
+    @property
+    def population(self) -> Floats | None:
+        """A K-pairwise machine's weight for each number of units that are on, from none to all."""
+        return self._native.population()
 
     @property
     def offset(self) -> float:
@@ -137,8 +157,13 @@ class Contents:
         import networkx
 
         names, hidden = self._native.slot_names(), set(self._native.hidden())
-        if len(names) != self.units:
-            raise ValueError("two categorical units have a table of couplings; see .to_matrix()")
+        if self.population is not None:
+            raise ValueError("a graph cannot hold population weights; see .pairs()")
+        if others := set(self.kinds.values()) - {"binary"}:
+            raise ValueError(
+                f"a graph cannot hold {min(others)} units; see .strengths() for one figure for "
+                "each pair, or .to_matrix()"
+            )
         graph = networkx.Graph(offset=self.offset)
         for unit, (name, bias) in enumerate(zip(names, self.biases.tolist(), strict=True)):
             graph.add_node(name, bias=bias, hidden=unit in hidden)
@@ -170,7 +195,7 @@ class Contents:
         It is infinite where they are not feasible."""
         rows = [states] if isinstance(states, str) else states
         bounded, outside = _data.within_bounds(rows, self._native)
-        energies = self._native.energies(_data.states(bounded, self._native))
+        energies = _data.cells(bounded, self._native, as_written=True).energies(self._native)
         energies[outside] = np.inf
         return float(energies[0]) if len(energies) == 1 and is_one_row(rows) else energies
 

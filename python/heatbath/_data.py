@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatbath import _native
-from heatbath._arrays import plain, reals, values_of
+from heatbath._arrays import Spellings, each_unit, plain, reals, values_of
 from heatbath._frames import aligned, encoded, index_of, is_one_row, labelled_columns
 from heatbath.results import Rows
 
@@ -18,15 +18,22 @@ Data: TypeAlias = Any
 sequences in a list or a dictionary, or the path of a file."""
 
 _TABLES = ("data", "cues", "sequence", "valid")
-_OWN_READING = ("threshold", "categorical", "levels")
+_OWN_READING = ("threshold", "categorical", "levels", "real")
 _WEIGHTS = ("weights", "sampling_weights")
 
 
-def _columns(labels: Any, columns: Any, machine: _native.Machine | None) -> _native.Cells:
+def _columns(
+    labels: Any, columns: Any, machine: _native.Machine | None, spellings: Spellings | None = None
+) -> _native.Cells:
+    """With `spellings`, the columns are a machine's units, and the ordered ones stay so."""
     names = None if labels is None else [str(label) for label in labels]
     if names and machine is not None:
         _check_numbers(names, machine)
-    return _native.Cells.of_columns(names, [encoded(column) for column in columns])
+    coded = [encoded(column) for column in columns]
+    for place, (kind, states) in enumerate(each_unit(spellings or [])):
+        if kind == "ordered" and states.dtype.kind == "U":
+            coded[place] = (*coded[place][:2], states.tolist(), True)
+    return _native.Cells.of_columns(names, coded)
 
 
 def _check_numbers(names: list[str], machine: _native.Machine) -> None:
@@ -58,7 +65,7 @@ def _dense(matrix: Any) -> NDArray[Any]:
 def _are_probabilities(array: NDArray[Any], machine: _native.Machine | None) -> bool:
     if array.dtype.kind != "f" or (array < 0).any() or (array > 1).any():
         return False
-    states = [values_of(words) for words, _ in machine.spellings()] if machine else []
+    states = [values_of(words) for _, words, _ in machine.spellings()] if machine else []
     return _has_fractions(array) and not any(map(_has_fractions, states))
 
 
@@ -87,7 +94,7 @@ def _array(data: Any, machine: _native.Machine | None, as_written: bool) -> _nat
         raise ValueError("an infinite cell is neither a state nor a probability")
     if not as_written and _are_probabilities(array, machine):
         if np.isnan(array).any():
-            raise ValueError("probabilities cannot have gaps; give threshold= to make them states")
+            raise ValueError("probabilities cannot have gaps; give real= or threshold=")
         return _native.Cells.of_levels(plain(np.rint(255 * array), np.uint8))
     if array.dtype.kind == "f" and array.itemsize not in (4, 8):
         array = array.astype(np.float64)
@@ -115,8 +122,8 @@ def cells(data: Data, machine: _native.Machine | None, as_written: bool = False)
         return _native.Cells.of_sequences(records)
     if isinstance(data, Rows) and data.names and data.ndim == 2:
         numbered = data.names == [str(number + 1) for number in range(data.shape[1])]
-        if not numbered and not _are_probabilities(data, machine):
-            return _columns(data.names, np.asarray(data).T.tolist(), machine)
+        if not numbered and (as_written or not _are_probabilities(data, machine)):
+            return _columns(data.names, np.asarray(data).T.tolist(), machine, data._spellings)
     if table := labelled_columns(data):
         if machine is None and hasattr(data, "items") and is_one_row(data):
             raise ValueError("the data needs rows and columns, but this is a single list")
@@ -131,7 +138,7 @@ def convert_tables(given: dict[str, Any], machine: _native.Machine | None) -> No
     if not tables:
         return
     as_written = any(given.get(keyword) is not None for keyword in _OWN_READING)
-    as_written |= machine is not None and machine.has_threshold()
+    as_written |= machine is not None and machine.reads_numbers()
     weights = {
         keyword: given.pop(keyword) for keyword in _WEIGHTS if np.ndim(given.get(keyword, 0))
     }
@@ -166,9 +173,3 @@ def within_bounds(rows: Data, machine: _native.Machine) -> tuple[Data, Any]:
             table[label] = np.clip(given, *bounds[str(label)])
             outside = outside | (table[label] != given)
     return table, outside
-
-
-def states(rows: Data, machine: _native.Machine, seed: int | None = None) -> NDArray[np.uint8]:
-    """Rows of all the units or the visible ones, as state numbers of all of them. With a seed,
-    probabilities are drawn from."""
-    return cells(rows, machine, seed is None).states(machine, seed or 0)

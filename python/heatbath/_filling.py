@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from heatbath._arrays import each_unit
 from heatbath._frames import labelled_columns
 from heatbath.results import Filled
 
@@ -33,7 +34,8 @@ def overlaid(filled: Filled, data: Any, gaps: NDArray[np.bool_], sources: list[A
         return filled
     states = np.asarray(filled).reshape(-1, *gaps.shape)
     cells, own_labels, dtypes = states, list(filled.names or []), {}
-    for unit, source in enumerate(sources):
+    units = each_unit(filled._spellings or [])
+    for unit, (source, (_, values)) in enumerate(zip(sources, units, strict=True)):
         if source is None:
             continue
         if labels:
@@ -41,7 +43,11 @@ def overlaid(filled: Filled, data: Any, gaps: NDArray[np.bool_], sources: list[A
         if hasattr(columns[source], "iloc"):
             dtypes[unit] = columns[source].dtype
         given, known = np.asarray(columns[source], object), ~gaps[:, unit]
-        if (given[known] != states[0, known, unit].astype(object)).any():
+        if not len(values):
+            # The engine read a narrow float by its digits, which is another number.
+            if np.asarray(columns[source]).dtype.kind == "f":
+                cells[:, known, unit] = given[known]
+        elif (given[known] != states[0, known, unit].astype(object)).any():
             cells = states.astype(object) if cells is states else cells
             cells[..., unit] = _as_given(states[..., unit], given, gaps[:, unit])
     result = cells.reshape(filled.shape).view(Filled)

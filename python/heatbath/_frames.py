@@ -53,26 +53,25 @@ def labelled_columns(data: Any) -> tuple[list[Any], list[Any]] | None:
     return None
 
 
-def _declared_order(column: Any) -> Iterable[Any]:
-    """The categories, if someone chose their order; pandas otherwise sorts them."""
+def _declared(column: Any) -> tuple[Iterable[Any], bool]:
+    """Its categories, if it has any, and whether they are said to rise."""
     dtype = getattr(column, "dtype", None)
     if hasattr(dtype, "ordered"):
-        categories = column.dtype.categories
-        return (
-            categories.to_numpy()
-            if column.dtype.ordered or not categories.is_monotonic_increasing
-            else []
-        )
+        categories, are_ordered = column.dtype.categories, column.dtype.ordered
+        # pandas sorts them by itself, so words in that order say no more than plain ones.
+        are_chosen = are_ordered or not categories.is_monotonic_increasing
+        are_codes = categories.dtype.kind in "iuf" and len(categories) > 2
+        return categories.to_numpy() if are_chosen or are_codes else [], are_ordered
     if type(dtype).__name__ == "Enum":
-        return list(column.dtype.categories)
+        return list(column.dtype.categories), True
     if getattr(getattr(column, "type", None), "ordered", False):
-        return list(column.combine_chunks().dictionary.to_pylist())
-    return []
+        return list(column.combine_chunks().dictionary.to_pylist()), True
+    return [], False
 
 
-def encoded(column: Any) -> tuple[list[str], NDArray[np.uint32], list[str]]:
-    """A column's different words, of which the first is a gap, each cell's place among them, and
-    the order of states that it declares."""
+def encoded(column: Any) -> tuple[list[str], NDArray[np.uint32], list[str], bool]:
+    """A column's different words, of which the first is a gap, each cell's place among them, the
+    states that it declares, and whether those rise."""
     places = {"": 0}
 
     def coded(cells: Iterable[Any]) -> NDArray[np.uint32]:
@@ -86,4 +85,5 @@ def encoded(column: Any) -> tuple[list[str], NDArray[np.uint32], list[str]]:
         raise ValueError("each column of the data must be a list of cells")
     else:
         cells = coded(column.to_pylist() if hasattr(column, "to_pylist") else column)
-    return list(places), cells, [str(state) for state in _declared_order(column)]
+    states, are_ordered = _declared(column)
+    return list(places), cells, [str(state) for state in states], are_ordered

@@ -23,7 +23,7 @@ _HELP = {
     "temperature": "The T of P(x) ∝ exp(−E(x)/T); by default the machine's own, or 1.",
     "cooling": '"constant", "geometric:0.9", "log", or a list of temperatures.',
     "start": "The first state, by unit or in order, or a file whose first row it is.",
-    "clamp": 'Hold units in these states, as in {"a": 1, "b": -1}.',
+    "clamp": 'Hold units in these states, or real ones at numbers, as in {"a": 1, "age": 40.5}.',
     "effort": "Multiplies the work that mixing and estimates may take.",
     "drop": "Leave out these columns; without names they are 1, 2, ….",
     "columns": "Keep only these columns.",

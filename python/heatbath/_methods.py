@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Any, Literal, Unpack
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Unpack, cast
 
 from heatbath import results
 from heatbath._call import Reply, call, warn
@@ -145,7 +145,8 @@ class Commands(Contents):
         client: Any = None,
         **reading: Unpack[Reading],
     ) -> results.Filled:
-        """Gives each missing cell its likeliest state, which also classifies.
+        """Gives each missing cell its likeliest state, which also classifies, and a real cell its
+        conditional mean.
 
         Args:
             data: Rows with missing cells, or without some of the machine's columns.
@@ -172,7 +173,7 @@ class Commands(Contents):
         client: Any = None,
         **reading: Unpack[Reading],
     ) -> results.Features:
-        """Finds each hidden unit's probability of being on, given each row.
+        """Finds each hidden unit's probability of being on, or a numeric one's mean, in each row.
 
         Args:
             data: Rows of the visible units.
@@ -323,6 +324,8 @@ class Commands(Contents):
         sequence: Data,
         *,
         row: int | None = None,
+        mutants: Path | Mapping[Any, str] | Iterable[str] | None = None,
+        offset: int | None = None,
         maximize: bool = False,
         output: Path | None = None,
         time: float | None = None,
@@ -337,7 +340,12 @@ class Commands(Contents):
         Args:
             sequence: A sequence, a row, or data that holds one.
             row: Which row of the data, from 1; by default the focus sequence, or else the first.
+            mutants: Score these instead: codes such as "A24G:K30R" or full-length sequences, in a
+                list, a dictionary by name, a frame's column "mutant", or a file.
+            offset: Add this to the numbers in the codes.
         """
+        if "mutant" in getattr(mutants, "columns", ()):
+            mutants = cast(Any, mutants)["mutant"]
         return call("scan", locals(), lambda reply: reply.filling(results.Scan()))
 
     def save(self, path: Path, *, to: str | None = None) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,6 +57,33 @@ def pairs(weights: Mapping[Any, float]) -> Iterable[tuple[Any, float]]:
     return weights.items()
 
 
+class Declaration(NamedTuple):
+    """What a unit is, unless it is plainly binary."""
+
+    kind: str
+    words: list[str]
+    centre: float | None
+    variance: float | None
+
+
+def declarations(
+    states: States | None, *others: Mapping[Any, Any] | None
+) -> dict[Hashable, Declaration]:
+    """From dictionaries of states, kinds, centres and variances. States alone are categorical."""
+    given = [dict({} if part is None else part) for part in (states, *others)]
+    words, kinds, centres, variances = ({str(k): v for k, v in part.items()} for part in given)
+    labels = {str(label): label for part in given for label in part}
+    return {
+        label: Declaration(
+            kinds.get(name, "categorical" if name in words else "binary"),
+            [str(word) for word in words.get(name, ())],
+            centres.get(name),
+            variances.get(name),
+        )
+        for name, label in labels.items()
+    }
+
+
 @dataclass
 class Terms:
     """Terms over named units, which are numbered as they first appear."""
@@ -66,36 +93,46 @@ class Terms:
     labels: list[Hashable] = field(default_factory=list)
     """The units as they were given, of which `names` are the text."""
     groups: list[Group] = field(default_factory=list)
-    categorical: dict[int, list[str]] = field(default_factory=dict)
+    declared: dict[int, Declaration] = field(default_factory=dict)
     _slots: dict[str, int] = field(default_factory=dict)
     _closed: bool = False
 
     @classmethod
-    def over(cls, names: Names | None, vartype: Vartype, states: States | None = None) -> "Terms":
-        """With `names`, any other unit is a mistake. `states` makes some units categorical."""
+    def over(
+        cls, names: Names | None, vartype: Vartype, declared: Mapping[Hashable, Declaration] = {}
+    ) -> "Terms":
+        """With `names`, any other unit is a mistake."""
         terms = cls(vartype)
-        words = {str(name): [str(word) for word in own] for name, own in (states or {}).items()}
-        for label in (states or ()) if names is None else names:
-            terms._declare(label, words.get(str(label)))
+        by_name = {str(label): own for label, own in declared.items()}
+        for label in declared if names is None else names:
+            terms._declare(label, by_name.get(str(label)))
+        if strays := by_name.keys() - set(terms.names):
+            raise ValueError(f"there is no unit {min(strays)!r} among names=")
         terms._closed = names is not None
         return terms
 
-    def _declare(self, label: Hashable, words: list[str] | None = None) -> None:
+    def _declare(self, label: Hashable, declaration: Declaration | None = None) -> None:
         name = str(label)
-        if words is not None:
-            self.categorical[len(self.names)] = words
+        words = declaration.words if declaration and declaration.kind != "binary" else []
+        if declaration:
+            self.declared[len(self.names)] = declaration
         self.names.append(name)
         self.labels.append(label)
-        for slot in [name] if words is None else [f"{name}={word}" for word in words]:
+        for slot in [f"{name}={word}" for word in words] or [name]:
             if slot in self._slots:
                 raise ValueError(f"the name {slot!r} is given twice; rename one")
             self._slots[slot] = len(self._slots)
 
     def add(self, terms: Iterable[tuple[Iterable[Hashable], Any]]) -> None:
-        categorical = {self.names[unit] for unit in self.categorical}
+        others = {self.names[unit] for unit, own in self.declared.items() if own.kind != "binary"}
+        categorical = others - self._slots.keys()
+        numeric = {self._slots[name]: name for name in others - categorical}
         by_order: dict[int, tuple[list[list[int]], list[Any]]] = defaultdict(lambda: ([], []))
         for members, weight in terms:
             slots = [self._slot(member, categorical) for member in members]
+            for slot in numeric.keys() & slots if numeric else ():
+                if slots.count(slot) > 1:
+                    raise ValueError(f"a term names {numeric[slot]!r} twice; see variances=")
             by_order[len(slots)][0].append(slots)
             by_order[len(slots)][1].append(weight)
         for rows, weights in by_order.values():
@@ -126,8 +163,8 @@ class Terms:
         """With `costs`, weights add to the user's objective, and do not lower an energy."""
         if self.vartype not in ("spin", "binary"):
             raise ValueError(f"vartype= is 'spin' or 'binary', not {self.vartype!r}")
-        if self.vartype == "binary" and self.categorical:
-            raise ValueError("beside categorical units, binary ones are ±1; leave out vartype=")
+        if self.vartype == "binary" and self.declared:
+            raise ValueError("beside units of other kinds, binary ones are ±1; leave out vartype=")
         places = {name: place for place, name in enumerate(self.names)}
         hidden = [str(name) for name in ([hidden] if isinstance(hidden, str) else hidden)]
         for name in hidden:
@@ -140,7 +177,7 @@ class Terms:
             offset=-offset if maximize else offset,
             bits=self.vartype == "binary",
             hidden=[places[name] for name in hidden],
-            categorical=self.categorical,
+            declared=self.declared,
             maximize=maximize,
         )
 

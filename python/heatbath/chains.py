@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heatbath import _data, _native
-from heatbath._arrays import Floats, plain, shaped, spelled, values_of, whole
+from heatbath._arrays import Floats, each_unit, plain, shaped, spelled, whole
 from heatbath._data import Data
 from heatbath._progress import Progress, shown
 
@@ -32,6 +32,7 @@ class Chains(Generic[M]):
 
     def __init__(self, machine: M, count: int = 64, *, seed: int | None = None) -> None:
         self._machine, self._graph = machine, machine._native
+        self._numeric = sum(length for _, words, length in self._graph.spellings() if not words)
         self._count = whole(count, "count", 1)
         self.seed = secrets.randbits(48) if seed is None else whole(seed, "seed", 0)
         self._random = np.random.default_rng(self.seed)
@@ -48,7 +49,8 @@ class Chains(Generic[M]):
     @property
     def states(self) -> NDArray[Any]:
         """A copy of each chain's state of all the units."""
-        return spelled(self._native.states(), self._graph.spellings())
+        codes, numbers = self._native.states()
+        return spelled(codes, self._graph.spellings(), numbers)
 
     def set_weights(self, weights: Any) -> None:
         """Takes new weights, in the order of the machine's terms. The states stay."""
@@ -62,19 +64,22 @@ class Chains(Generic[M]):
         A row has all the units, or the visible ones; its missing cells keep their states. There
         is a row for each chain, or a number of rows that divides the chains', which then repeat.
         """
-        self._native.set_states(self._rows(rows), False)
+        self._put(rows, hold=False)
 
     def clamp(self, rows: Data) -> None:
         """Like `set_states`, and holds the given cells until the next of these calls."""
-        self._native.set_states(self._rows(rows), True)
+        self._put(rows, hold=True)
 
     def release(self) -> None:
         """Frees every clamp."""
-        units = self._graph.sizes()[0]
-        self._native.set_states(np.full((1, units), _native.UNKNOWN, np.uint8), False)
+        self._native.release()
 
-    def _rows(self, rows: Data) -> NDArray[np.uint8]:
-        return _data.states(rows, self._graph, seed=int(self._random.integers(2**63)))
+    def _put(self, rows: Data, hold: bool) -> None:
+        has_numbers = self._numeric > 0 and (
+            self._graph.reads_numbers() or np.shape(rows)[-1:] == (self._graph.sizes()[0],)
+        )
+        cells = _data.cells(rows, self._graph, as_written=has_numbers)
+        self._native.set_states(self._graph, cells, int(self._random.integers(2**63)), hold)
 
     def select(self, parents: Any) -> None:
         """Gives chain `c` the state of chain `parents[c]`, as resampling does."""
@@ -97,6 +102,12 @@ class Chains(Generic[M]):
         betas = plain(np.atleast_1d(beta), np.float64)
         if betas.ndim != 1 or not (betas >= 0).all():
             raise ValueError("beta= must be a number, 0 or more, or a list of them")
+        # Below 1 the engine keeps each variance as it is, which is not that temperature.
+        if self._numeric and (rule == "metropolis" or (betas < 1).any()):
+            raise ValueError(
+                "real, rectified and binomial units are swept by the heat bath, at beta= 1 or "
+                "more; machine.sample(temperature=) draws at any temperature"
+            )
         with shown(progress) as display:
             self._native.sweep(betas, whole(sweeps, "sweeps", 0), rule == "heat_bath", display)
 
@@ -115,7 +126,8 @@ class Chains(Generic[M]):
 
     def conditionals(self) -> Floats:
         """For each chain, the chance at β = 1 that each unit is on, given the others. A
-        categorical unit has a column for each state."""
+        categorical unit has a column for each state, and a numeric one has its mean, less its
+        centre."""
         return self._native.conditionals().astype(np.float64).reshape(len(self), -1)
 
     def draw(
@@ -128,20 +140,23 @@ class Chains(Generic[M]):
         """
         names = self._graph.names()
         cells = np.empty((len(names), len(self), whole(count, "count", 1)), np.uint8)
-        energies = np.empty((len(self), count))
+        numbers, energies = (
+            np.empty((self._numeric, len(self), count)),
+            np.empty((len(self), count)),
+        )
         with shown(progress) as display:
             for draw in range(count):
                 self.sweep(whole(spacing, "spacing", 1), beta=beta, progress=False)
-                cells[:, :, draw] = self._native.states().T
+                cells[:, :, draw], numbers[:, :, draw] = (part.T for part in self._native.states())
                 energies[:, draw] = self.energies()
                 if display:
                     display("drawing", draw / count, None)
-        levels: list[Floats] = []
-        for words, length in self._graph.spellings():
-            values = values_of(words)
-            numeric = values if values.dtype.kind in "if" else np.arange(len(words))
-            levels += [numeric.astype(np.float64)] * length
-        draws = {name: own[x] for name, own, x in zip(names, levels, cells, strict=True)}
+        levels = [
+            (values if values.dtype.kind in "if" else np.arange(len(values))).astype(np.float64)
+            for _, values in each_unit(self._graph.spellings())
+        ]
+        numeric, units = iter(numbers), zip(names, levels, cells, strict=True)
+        draws = {name: own[x] if len(own) else next(numeric) for name, own, x in units}
         label = "energy"
         while label in draws:
             label += "_"

@@ -10,7 +10,18 @@ from heatbath import results
 from heatbath._arrays import shaped
 from heatbath._constraints import Bounds, Constraint, constrained, model
 from heatbath._methods import Commands
-from heatbath._terms import Names, Square, States, Terms, Vartype, edge, items, native_rbm, pairs
+from heatbath._terms import (
+    Names,
+    Square,
+    States,
+    Terms,
+    Vartype,
+    declarations,
+    edge,
+    items,
+    native_rbm,
+    pairs,
+)
 from heatbath.chains import Chains
 
 _LARGEST_DRAWN = 2_000_000
@@ -53,13 +64,20 @@ class Machine(Commands):
         offset: float = 0.0,
         vartype: Vartype = "spin",
         states: States | None = None,
+        kinds: Mapping[Any, str] | None = None,
+        centres: Mapping[Any, float] | None = None,
+        variances: Mapping[Any, float] | None = None,
     ) -> Machine:
         """`E = offset − Σ weight · Π x`, from `{"a": 0.2, ("a", "b"): -1, ("a", "b", "c"): 0.5}`.
 
         `states={"colour": ["red", "green", "blue"]}` makes a unit categorical. In a term,
         `"colour=red"` is then 1 in that state and 0 in the others.
+
+        `kinds` makes others: "ordered" beside its `states`, "real", "rectified" or "binomial:N".
+        A real or rectified unit adds `(x − centre)² / (2·variance)` to the energy, by default with
+        0 and 1, and in a term it is `x − centre`. A binomial unit is its count.
         """
-        built = Terms.over(names, vartype, states)
+        built = Terms.over(names, vartype, declarations(states, kinds, centres, variances))
         built.add(
             (key if isinstance(key, tuple | frozenset) else (key,), weight)
             for key, weight in terms.items()
@@ -165,11 +183,16 @@ class Machine(Commands):
         return Machine(rbm.machine(words, None))
 
     def with_weights(self, weights: Any) -> Machine:
-        """The same machine with other weights, in the order of `terms`. Its clauses,
-        constraints, temperature and threshold stay; the old weights' errors do not."""
+        """The same machine with other weights, in the order of `terms`. Its clauses, constraints,
+        centres, variances, temperature and threshold stay; the old weights' errors do not."""
         plain = self._plain
         weights = shaped(weights, "weights", plain.sizes()[2])
         return Machine(plain.with_weights(weights), self._labels)
+
+    def with_population(self, weights: Any) -> Machine:
+        """The same machine, whose energy also falls by `weights[k]` when k of its units are on."""
+        weights = shaped(weights, "weights", self.units + 1)
+        return Machine(self._native.with_population(weights), self._labels)
 
     def with_constraints(self, constraints: Constraint | Iterable[Constraint]) -> Machine:
         """The same machine with some more linear constraints.
@@ -201,6 +224,7 @@ class Fit(Machine, results.Result):
 
     method: str
     rows: int
+    hidden_units: str | None = None
     converged: bool
     misfit: float | None = None
     """In fresh draws, the largest gap of a term's mean, in its standard deviations."""
@@ -221,6 +245,8 @@ class Fit(Machine, results.Result):
     missing: int
     notes: list[str]
     categorical: list[str]
+    ordered: list[str]
+    real: list[str]
     alphabet: str | None
     identity: float | None
     held_out: float | None = None

@@ -1,12 +1,12 @@
 """What the commands give back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
-from heatbath._arrays import Floats
+from heatbath._arrays import Floats, Spellings, each_unit
 
 
 class HeatbathWarning(UserWarning):
@@ -46,14 +46,24 @@ class Rows(np.ndarray[Any, Any], Result):
     _labels: list[Any] | None = None
     _dtypes: Mapping[int, Any] = {}
     """That frame's own labels, and its types by the places of these columns."""
+    _spellings: Spellings | None = None
+    """Those of the columns' units, if the cells are their states."""
 
     def to_frame(self) -> Any:
-        """The same as a pandas data frame."""
+        """The same as a pandas data frame. An ordered unit's words are an ordered Categorical."""
         import pandas
+
+        dtypes: dict[int, Any] = {}
+        for place, (kind, values) in enumerate(each_unit(self._spellings or [])):
+            if kind == "ordered" and values.dtype.kind == "U":
+                dtypes[place] = pandas.CategoricalDtype(values, ordered=True)
+            elif values.dtype.kind == "i" and self.dtype.kind == "f":
+                dtypes[place] = values.dtype
+        dtypes.update(self._dtypes)
 
         def frame(rows: NDArray[Any]) -> Any:
             table = pandas.DataFrame(rows, self.index, self._labels or self.names).infer_objects()
-            for place, dtype in self._dtypes.items():
+            for place, dtype in dtypes.items():
                 table.isetitem(place, _typed(table.iloc[:, place], dtype))
             return table
 
@@ -162,6 +172,8 @@ class Filled(Rows):
 
     rows: int
     filled: int
+    filled_real: int
+    """Those of the filled cells that are in real columns."""
     expected_wrong: float | None = None
     imputations: int | None = None
     exact: bool
@@ -170,7 +182,7 @@ class Filled(Rows):
 
 
 class Features(Rows):
-    """Each hidden unit's chance of being on, for each row."""
+    """Each hidden unit's chance of being on, or a numeric one's mean, for each row."""
 
     rows: int
     features: int
@@ -278,10 +290,14 @@ class Wells(Description):
 
 
 class Scan(Result):
-    """What each single change does to a row's log probability."""
+    """What each single change, or each listed mutant, does to a row's log probability."""
 
     row: str
     mutations: int
+    unscored: int | None = None
+    """The listed mutants that the machine cannot score, whose change is NaN."""
+    mutants: Sequence[str] = ()
+    """The names of listed mutants, which have no `units` or states."""
     units: list[str]
     from_states: list[str]
     to_states: list[str]
@@ -292,4 +308,5 @@ class Scan(Result):
         import pandas
 
         columns = {"unit": self.units, "from": self.from_states, "to": self.to_states}
-        return pandas.DataFrame(columns | {"change": self.changes})
+        named: dict[str, Any] = {"mutant": self.mutants} if self.mutants else columns
+        return pandas.DataFrame(named | {"change": self.changes})

@@ -66,12 +66,24 @@ impl Array<u8> {
     }
 }
 
-/// The words of each run of units that are spelled alike, with the run's length.
-pub type Spellings = Vec<(Vec<String>, usize)>;
+/// The values in the numeric columns, row after row.
+pub fn numeric_part(states: &States) -> Array<f64> {
+    let columns = states.numeric_columns();
+    let row = |row| columns.iter().map(move |&column| states.number(row, column));
+    let values = (0..states.len()).flat_map(row).collect();
+    Array { shape: vec![states.len(), columns.len()], values }
+}
+
+/// The kind, words and length of each run of units that are spelled alike. A numeric unit has no words.
+pub type Spellings = Vec<(String, Vec<String>, usize)>;
 
 pub fn spellings(units: &[Unit]) -> Spellings {
-    let runs = units.chunk_by(|a, b| a.spelling == b.spelling);
-    runs.map(|run| (run[0].spelling.words().to_vec(), run.len())).collect()
+    let described = |run: &[Unit]| {
+        let kind = run[0].kind();
+        let words = if kind.is_numeric() { &[] } else { run[0].spelling.words() };
+        (kind.to_string(), words.to_vec(), run.len())
+    };
+    units.chunk_by(|a, b| a.spelling == b.spelling).map(described).collect()
 }
 
 pub fn names(units: &[Unit]) -> Vec<String> {

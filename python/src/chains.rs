@@ -1,6 +1,7 @@
 //! Chains that Python steps by hand.
 
-use crate::arrays::Array;
+use crate::arrays::{Array, numeric_part};
+use crate::data::Cells;
 use crate::machine::Machine;
 use crate::work::{Display, Watch, lock, whole};
 use heatbath::chains::{self, BATCH, Betas, Rule, Setup};
@@ -56,13 +57,37 @@ impl Chains {
         })
     }
 
-    fn states(&self, py: Python) -> PyResult<Array<u8>> {
-        self.with(py, &None, |held, _| Ok(held.chains.states(0..held.chains.count())?.into()))
+    /// Each chain's state numbers, and the values of its numeric units.
+    fn states(&self, py: Python) -> PyResult<(Array<u8>, Array<f64>)> {
+        self.with(py, &None, |held, _| {
+            let states = held.chains.states(0..held.chains.count())?;
+            let numbers = numeric_part(&states);
+            Ok((states.into(), numbers))
+        })
     }
 
-    fn set_states(&self, py: Python, rows: Array<u8>, hold: bool) -> PyResult<()> {
+    fn release(&self, py: Python) -> PyResult<()> {
+        self.with(py, &None, |Held { graph, chains, clamps }, _| {
+            let is_numeric = graph.units().iter().map(|unit| unit.kind().is_numeric());
+            let unknown = vec![f64::NAN; graph.units().len()];
+            chains.set_states(&States::from_numbers(is_numeric, [unknown]));
+            *clamps = None;
+            Ok(())
+        })
+    }
+
+    /// Probabilities among the cells are drawn from, by the seed.
+    fn set_states(
+        &self,
+        py: Python,
+        machine: &Machine,
+        cells: &Cells,
+        seed: u64,
+        hold: bool,
+    ) -> PyResult<()> {
         self.with(py, &None, |held, _| {
-            let (rows, count) = (rows.into_states(held.graph.units())?, held.chains.count());
+            let (rows, count) =
+                (cells.of_all_units(&machine.0.machine, seed)?, held.chains.count());
             if rows.is_empty() || !count.is_multiple_of(rows.len()) {
                 let rows = rows.len();
                 return Err(Error::invalid(format!(
@@ -88,7 +113,8 @@ impl Chains {
                     "each of the {count} chains needs one as its parent"
                 )));
             }
-            let clamp = |chain: usize| clamps.as_ref().map(|rows| rows.row(chain % rows.len()));
+            let clamp =
+                |chain: usize| clamps.as_ref().map(|rows| rows.picked([chain % rows.len()]));
             if (0..count).any(|chain| clamp(chain) != clamp(parents[chain])) {
                 return Err(Error::invalid("a chain and its parent must have the same clamps"));
             }

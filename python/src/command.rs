@@ -1,6 +1,6 @@
 //! The commands, called with keywords or run on a command line.
 
-use crate::arrays::{Array, Spellings, spellings};
+use crate::arrays::{Array, Spellings, numeric_part, spellings};
 use crate::constraints::Number;
 use crate::keywords::FromKeywords;
 use crate::machine::Machine;
@@ -27,8 +27,9 @@ pub fn run(py: Python, words: Vec<OsString>) -> u8 {
 #[derive(IntoPyObject)]
 enum Product {
     Machine(Machine),
-    /// Every column's name; the states of those that are units; the places and values of the integers.
-    States(Vec<String>, Array<u8>, Spellings, Vec<(usize, Array<i64>)>),
+    /// Every column's name; the states, spellings and numbers of those that are units; the places
+    /// and values of the integers.
+    States(Vec<String>, Array<u8>, Spellings, Array<f64>, Vec<(usize, Array<i64>)>),
     Numbers(Vec<String>, Array<f64>),
     Series(Array<f64>),
     Words(Vec<String>),
@@ -49,7 +50,8 @@ fn states(table: StateTable) -> Product {
     }
     let units: Vec<_> = singles.iter().map(|&unit| table.units[unit].clone()).collect();
     let states = if integers.is_empty() { table.states } else { table.states.columns(&singles) };
-    Product::States(names, states.into(), spellings(&units), integers)
+    let numbers = numeric_part(&states);
+    Product::States(names, states.into(), spellings(&units), numbers, integers)
 }
 
 fn numbers(NumberTable { header, values }: NumberTable) -> Product {
@@ -108,6 +110,7 @@ pub fn call(
         }),
         "scan" => call.answer(api::scan, |made| {
             [
+                ("mutants", Product::Words(made.mutants)),
                 ("units", Product::Words(made.units)),
                 ("from_states", Product::Words(made.from_states)),
                 ("to_states", Product::Words(made.to_states)),

@@ -3,17 +3,18 @@
 use crate::arrays::Array;
 use crate::machine::Machine;
 use crate::work::whole;
-use heatbath::api::{Dataset, RawCells};
+use heatbath::api::{Dataset, Host, RawCells};
 use heatbath::formats::{Column, Declared, TableOptions};
 use heatbath::machine::{Graph, Unit};
-use heatbath::{States, UNKNOWN};
+use heatbath::{Error, States, UNKNOWN};
 use pyo3::prelude::*;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
+use rayon::prelude::*;
 use std::sync::Arc;
 
-/// Its different words, each cell's place among them, and the order of states that it declares.
-type FrameColumn = (Vec<String>, Array<u32>, Vec<String>);
+/// Its different words, each cell's place among them, the states that it declares, and whether those rise.
+type FrameColumn = (Vec<String>, Array<u32>, Vec<String>, bool);
 
 #[pyclass(module = "heatbath._native")]
 pub struct Cells(pub Arc<Dataset>);
@@ -50,10 +51,14 @@ impl Cells {
 
     #[staticmethod]
     fn of_columns(names: Option<Vec<String>>, columns: Vec<FrameColumn>) -> Self {
-        let columns = columns.into_iter().map(|(words, cells, order)| Column {
+        let columns = columns.into_iter().map(|(words, cells, states, are_ordered)| Column {
             words,
             cells: cells.values,
-            declared: if order.is_empty() { Declared::Nothing } else { Declared::Order(order) },
+            declared: match are_ordered {
+                _ if states.is_empty() => Declared::Nothing,
+                true => Declared::Order(states),
+                false => Declared::States(states),
+            },
         });
         RawCells::Frame(names, columns.collect()).into()
     }
@@ -69,32 +74,51 @@ impl Cells {
             Some(weights.values);
     }
 
-    /// Rows of all the machine's units, with those that have no column unknown.
-    fn states(&self, py: Python, machine: &Machine, seed: u64) -> PyResult<Array<u8>> {
-        let (graph, origin) = (machine.0.machine.graph(), &machine.0.machine.origin);
-        let count = graph.units().len();
-        whole(py, &None, |_| {
-            let shown = if may_show_all(&self.0.cells, count) {
-                (0..count).collect()
-            } else {
-                graph.visible()
-            };
-            let columns =
-                shown.iter().map(|&unit| Unit { hidden: false, ..graph.units()[unit].clone() });
-            let mut columns = heatbath::Machine::blank(Graph::new(columns.collect(), Vec::new())?)
-                .with_integers(machine.0.machine.integers_among(&shown))?;
-            columns.origin.preprocessing.clone_from(&origin.preprocessing);
-            // These are states, so any other number is a mistake.
-            columns.origin.preprocessing.threshold = None;
-            columns.origin.preprocessing.thresholds.clear();
-            let table = self.0.read(&TableOptions::default(), Some(&columns))?.table;
-            let table = table.drawn(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
-            let mut states = States::filled(table.rows().len(), count, UNKNOWN);
-            for (index, row) in table.rows().rows().enumerate() {
-                let state = states.row_mut(index);
-                shown.iter().zip(row).for_each(|(&unit, &cell)| state[unit] = cell);
+    /// The energy of each row.
+    fn energies(&self, py: Python, machine: &Machine) -> PyResult<Array<f64>> {
+        let machine = &machine.0.machine;
+        whole(py, &None, |watch| {
+            let mut states = self.of_all_units(machine, 0)?;
+            if states.cells().contains(&UNKNOWN) {
+                (0..states.len()).for_each(|row| machine.set_products(states.row_mut(row)));
             }
-            Ok(states.into())
+            if states.cells().contains(&UNKNOWN) {
+                return Err(Error::invalid(
+                    "an energy needs a state of every unit, hidden ones too",
+                ));
+            }
+            let energy = |row| match states.has_numbers() {
+                true => machine.energy_at(&states.numbers(row)),
+                false => machine.energy(states.row(row)),
+            };
+            let rows = (0..states.len()).into_par_iter().filter(|_| !watch.interrupted());
+            Ok(rows.map(energy).collect::<Vec<_>>().into())
+        })
+    }
+}
+
+impl Cells {
+    /// Rows of all the machine's units, with those that have no column unknown.
+    pub fn of_all_units(&self, machine: &heatbath::Machine, seed: u64) -> heatbath::Result<States> {
+        let (units, count) = (machine.units(), machine.units().len());
+        let shown = match may_show_all(&self.0.cells, count) {
+            true => (0..count).collect(),
+            false => machine.graph().visible(),
+        };
+        let columns = shown.iter().map(|&unit| Unit { hidden: false, ..units[unit].clone() });
+        let mut columns = heatbath::Machine::blank(Graph::new(columns.collect(), Vec::new())?)
+            .with_integers(machine.integers_among(&shown))?;
+        columns.origin.preprocessing.clone_from(&machine.origin.preprocessing);
+        // These are states, so any other number is a mistake.
+        columns.origin.preprocessing.threshold = None;
+        columns.origin.preprocessing.thresholds.clear();
+        let table = self.0.read(&TableOptions::default(), Some(&columns))?.table;
+        let table = table.drawn(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
+        let rows = table.rows();
+        Ok(if shown.len() == count {
+            rows.clone()
+        } else {
+            machine.graph().with_hidden_unknown(rows)
         })
     }
 }

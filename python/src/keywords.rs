@@ -267,7 +267,11 @@ fn assignments(given: &Given) -> PyResult<Vec<Assignment>> {
 /// A file, or codes or sequences in a list or in a dictionary by name.
 fn mutants(given: &Given) -> PyResult<MutantList> {
     let named = |(name, text): (Given, Given)| Ok((name.word()?, text.word()?));
-    let texts = if let Ok(path) = given.value.extract::<PathBuf>() {
+    // No code or sequence has a file's extension.
+    let is_file = |path: &PathBuf| {
+        !given.value.is_instance_of::<PyString>() || path.extension().is_some() || path.exists()
+    };
+    let texts = if let Some(path) = given.value.extract().ok().filter(is_file) {
         return Ok(MutantList::File(path));
     } else if given.value.is_instance_of::<PyDict>() {
         given.entries()?.into_iter().map(named).collect::<PyResult<_>>()?

@@ -38,6 +38,4 @@ mod _native {
     const BATCH: usize = heatbath::chains::BATCH;
     #[pymodule_export]
     const MAX_CELLS: usize = heatbath::formats::MAX_CELLS;
-    #[pymodule_export]
-    const UNKNOWN: u8 = heatbath::UNKNOWN;
 }

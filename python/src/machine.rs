@@ -5,13 +5,12 @@ use crate::constraints::{self, Listed};
 use crate::work::{guarded, whole};
 use heatbath::api::Host;
 use heatbath::formats::{self, Loaded};
-use heatbath::machine::{Builder, Coding, Graph, Network, Sense, Spelling, Unit};
-use heatbath::{Error, UNKNOWN, evaluate, report};
+use heatbath::machine::{Builder, Coding, Graph, Kind, Network, Potential, Sense, Spelling, Unit};
+use heatbath::{Error, evaluate, report};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use rayon::prelude::*;
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 #[pyclass(frozen, module = "heatbath._native")]
@@ -38,17 +37,41 @@ fn add_terms(builder: &mut Builder, (slots, weights): &Terms, bits: bool) {
     }
 }
 
+/// A unit that is not plainly binary: its kind, its states' words, and its centre and variance.
+type Declaration = (String, Vec<String>, Option<f64>, Option<f64>);
+
+fn declare(unit: &mut Unit, declaration: Declaration) -> heatbath::Result<Option<Potential>> {
+    let (kind, words, centre, variance) = declaration;
+    let blame = |cause: String| Error::invalid(format!("unit {:?}: {cause}", unit.name));
+    let kinds = "binary, categorical, ordered, real, rectified or binomial:N, with N from 1 to 63";
+    let kind = kind.parse().map_err(|_| blame(format!("its kind is {kinds}, not {kind:?}")))?;
+    let spelling = match (kind, &words[..]) {
+        (_, []) => Spelling::of_kind(kind),
+        (Kind::Binary, [off, on]) if off != on => Ok(Spelling::binary(off, on)),
+        (Kind::Categorical, _) => Spelling::categorical(words),
+        (Kind::Ordered, _) => Spelling::ordered(words),
+        _ => Err(Error::invalid(format!("a {kind} unit cannot have the states {words:?}"))),
+    };
+    if !kind.is_continuous() && centre.or(variance).is_some() {
+        let cause = "only a real or rectified unit has a centre and a variance; give it in kinds=";
+        return Err(blame(cause.into()));
+    }
+    unit.spelling = spelling.map_err(|error| blame(error.to_string()))?;
+    let (centre, precision) = (centre.unwrap_or(0.0), variance.unwrap_or(1.0).recip());
+    Ok(kind.is_continuous().then_some(Potential { centre, precision }))
+}
+
 #[pymethods]
 impl Machine {
     #[new]
-    #[pyo3(signature = (names, terms, *, offset, bits, hidden = vec![], categorical = HashMap::new(), maximize = false))]
+    #[pyo3(signature = (names, terms, *, offset, bits, hidden = vec![], declared = BTreeMap::new(), maximize = false))]
     fn new(
         names: Bound<PyAny>,
         terms: Vec<Terms>,
         offset: f64,
         bits: bool,
         hidden: Vec<usize>,
-        categorical: HashMap<usize, Vec<String>>,
+        declared: BTreeMap<usize, Declaration>,
         maximize: bool,
     ) -> PyResult<Self> {
         let py = names.py();
@@ -61,10 +84,14 @@ impl Machine {
             let mut units = Unit::numbered(count.unwrap_or(0), &spelling);
             units.extend(names.into_iter().map(|name| Unit::visible(name, spelling.clone())));
             hidden.into_iter().for_each(|unit| units[unit].hidden = true);
-            for (unit, words) in categorical {
-                units[unit].spelling = Spelling::categorical(words)?;
+            let mut potentials = Vec::new();
+            for (unit, declaration) in declared {
+                potentials.extend(declare(&mut units[unit], declaration)?.map(|own| (unit, own)));
             }
             let mut builder = Builder::new(units);
+            for (unit, potential) in potentials {
+                builder.set_potential(unit, potential);
+            }
             terms.iter().for_each(|terms| add_terms(&mut builder, terms, bits));
             builder.add_offset(offset);
             let mut machine = builder.build()?;
@@ -128,6 +155,21 @@ impl Machine {
         arrays::spellings(self.0.machine.units())
     }
 
+    /// Each continuous unit's name, centre and variance.
+    fn potentials(&self) -> Vec<(&str, f64, f64)> {
+        let all = self.0.machine.units().iter().zip(self.0.machine.potentials());
+        let continuous = all.filter(|(unit, _)| unit.kind().is_continuous());
+        continuous.map(|(unit, own)| (&*unit.name, own.centre, own.precision.recip())).collect()
+    }
+
+    fn population(&self) -> Option<Array<f64>> {
+        self.0.machine.population().map(Array::from)
+    }
+
+    fn with_population(&self, py: Python, weights: Array<f64>) -> PyResult<Self> {
+        guarded(py, || self.0.machine.clone().with_population(&weights.values).map(Self::from))
+    }
+
     fn is_of_sequences(&self) -> bool {
         let visible = self.0.machine.units().iter().filter(|unit| !unit.hidden);
         formats::check_sequence_units(&visible.cloned().collect::<Vec<_>>()).is_ok()
@@ -178,9 +220,11 @@ impl Machine {
         self.0.machine.origin.notes()
     }
 
-    fn has_threshold(&self) -> bool {
-        let own = &self.0.machine.origin.preprocessing;
-        own.threshold.is_some() || !own.thresholds.is_empty()
+    /// Whether its data holds measurements, which it cuts or takes as they are.
+    fn reads_numbers(&self) -> bool {
+        let (own, units) = (&self.0.machine.origin.preprocessing, self.0.machine.units());
+        let is_measured = |unit: &Unit| !unit.hidden && unit.kind().is_numeric();
+        own.threshold.is_some() || !own.thresholds.is_empty() || units.iter().any(is_measured)
     }
 
     /// The contacts, or else the pairs over 0/1 or ±1 units, as columns.
@@ -221,22 +265,5 @@ impl Machine {
 
     fn scaled(&self, py: Python, factor: f64) -> PyResult<Self> {
         guarded(py, || self.0.machine.scaled(factor).map(Self::from))
-    }
-
-    fn energies(&self, py: Python, states: Array<u8>) -> PyResult<Array<f64>> {
-        let machine = &self.0.machine;
-        whole(py, &None, |watch| {
-            let mut states = states.into_states(machine.units())?;
-            if states.cells().contains(&UNKNOWN) {
-                (0..states.len()).for_each(|row| machine.set_products(states.row_mut(row)));
-            }
-            if states.cells().contains(&UNKNOWN) {
-                return Err(Error::invalid(
-                    "an energy needs a state of every unit, hidden ones too",
-                ));
-            }
-            let rows = (0..states.len()).into_par_iter().filter(|_| !watch.interrupted());
-            Ok(rows.map(|row| machine.energy(states.row(row))).collect::<Vec<_>>().into())
-        })
     }
 }

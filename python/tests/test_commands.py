@@ -150,6 +150,25 @@ def test_the_textbook(same):
     )
 
 
+def test_mutants_in_a_list_a_frame_or_a_file(root, same):
+    family = heatbath.fit(
+        root / "examples/family.fasta", method="pseudolikelihood", output="m.json"
+    )
+    sequence = "".join(family.sample(1, seed=0)[0])
+    singles = family.scan(sequence).to_frame().query("`from` != '-' and to != '-'")[::7]
+    table = pandas.DataFrame({"mutant": singles["from"] + singles["unit"] + singles["to"]})
+    table.to_csv("list.csv", index=False)
+    written = same(
+        family.scan(sequence, mutants="list.csv"),
+        f"scan m.json {sequence} --mutants list.csv -o out.csv",
+    )
+    for mutants in [table, table["mutant"], list(table["mutant"]), ",".join(table["mutant"])]:
+        pandas.testing.assert_frame_equal(
+            family.scan(sequence, mutants=mutants).to_frame(), written
+        )
+    assert written["change"].tolist() == pytest.approx(singles["change"].tolist())
+
+
 def test_a_name_may_hold_a_comma_or_begin_with_a_dash():
     machine = Machine.from_terms({"a, b": 5, "--c": 5})
     assert machine.anneal(clamp={"a, b": -1, "--c": -1}).energy == 10

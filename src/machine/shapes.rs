@@ -206,7 +206,7 @@ impl Graph {
     }
 
     /// Rows of the visible units as rows of all, in which the hidden ones are unknown.
-    pub(crate) fn with_hidden_unknown(&self, rows: &States) -> States {
+    pub fn with_hidden_unknown(&self, rows: &States) -> States {
         rows.widened(&self.visible(), self.units().len(), self.numeric().collect())
     }
 
