@@ -86,12 +86,30 @@ impl InitialState {
     }
 }
 
-/// The number of each unit that `setting` gives, with that of its state.
+/// The number of each unit that `setting` gives, with that of its state. It is for jobs that refuse
+/// numeric units.
 pub(super) fn resolve(
     machine: &Machine,
     setting: Setting,
     given: &[Assignment],
 ) -> Result<Vec<(usize, u8)>> {
+    Ok(resolve_all(machine, setting, given)?.states)
+}
+
+/// Some units' places, each with what it is set to.
+#[derive(Default)]
+pub(super) struct Resolved {
+    pub states: Vec<(usize, u8)>,
+    /// Those of numeric units.
+    pub numbers: Vec<(usize, f64)>,
+}
+
+/// The units that `setting` gives, of any kind.
+pub(super) fn resolve_all(
+    machine: &Machine,
+    setting: Setting,
+    given: &[Assignment],
+) -> Result<Resolved> {
     let blame = |cause: String| Error::invalid(message![setting, ": ", cause]);
     let given = &*with_digits(machine, given).map_err(blame)?;
     let (units, visible) = (machine.units(), machine.graph().visible());
@@ -114,24 +132,28 @@ pub(super) fn resolve(
     }
     let in_order = named.iter().all(|one| one.0.is_none())
         && [units.len(), visible.len()].contains(&named.len());
-    let resolve_one = |(place, (unit, state)): (usize, &(Option<usize>, String))| {
+    let mut resolved = Resolved::default();
+    for (place, (unit, state)) in named.iter().enumerate() {
         let in_turn =
             in_order.then(|| if named.len() == units.len() { place } else { visible[place] });
         let is_word =
             |&unit: &usize| !state.contains('=') || units[unit].spelling.state_of(state).is_some();
         let unit = unit.or(in_turn.filter(is_word)).ok_or_else(|| match state.split_once('=') {
-            Some((name, _)) => no_such_unit(machine, name),
+            Some((name, _)) => blame(no_such_unit(machine, name)),
             None => {
                 let count = machine.variables().count();
-                format!("write UNIT=STATE, or a state for each of the {count} units")
+                blame(format!("write UNIT=STATE, or a state for each of the {count} units"))
             }
         })?;
-        let number = units[unit].spelling.typed_state(state);
-        Ok((unit, number.ok_or_else(|| no_such_state(&units[unit], state))?))
-    };
-    let resolved: std::result::Result<_, String> =
-        named.iter().enumerate().map(resolve_one).collect();
-    resolved.map_err(blame)
+        let (own, wrong) = (&units[unit], || blame(no_such_state(&units[unit], state)));
+        if own.kind().is_numeric() {
+            let number = state.trim().parse().ok().filter(|number: &f64| number.is_finite());
+            resolved.numbers.push((unit, number.ok_or_else(wrong)?));
+        } else {
+            resolved.states.push((unit, own.spelling.typed_state(state).ok_or_else(wrong)?));
+        }
+    }
+    Ok(resolved)
 }
 
 /// The same states, with an integer's value given to its digits.
@@ -180,6 +202,13 @@ fn no_such_unit(machine: &Machine, name: &str) -> String {
 }
 
 fn no_such_state(unit: &Unit, word: &str) -> String {
+    if unit.kind().is_numeric() {
+        return format!(
+            "unit {:?} is {}, and takes a number, not {word:?}",
+            unit.name,
+            unit.kind()
+        );
+    }
     let states = match unit.spelling.words() {
         [off, on] => format!("{off} and {on}"),
         words => words.join(", "),

@@ -9,6 +9,7 @@ mod documents;
 mod draws;
 #[cfg(unix)]
 mod interrupts;
+mod kinds;
 #[cfg(target_os = "linux")]
 mod memory;
 mod mutants;
