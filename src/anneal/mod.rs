@@ -145,6 +145,7 @@ pub struct Solution {
 /// # Ok::<(), heatbath::Error>(())
 /// ```
 pub fn anneal(machine: &Machine, settings: &Settings, observer: &dyn Observer) -> Result<Solution> {
+    machine.graph().check_discrete("annealing")?;
     let is_timed_search = settings.time.is_some() && !settings.is_plain();
     if let Some(workers) = observer.workers().filter(|_| is_timed_search) {
         let job = SearchJob { machine: Cow::Borrowed(machine), settings: settings.clone() };

@@ -66,7 +66,9 @@ pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<Sample
         Footprint::EQUILIBRIUM.check_with_rows(machine, count, 3.0 * row_bytes(machine.units()))?;
         let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
         let seed = call.draw_seed(compute.seed);
-        let settings = Settings { count, temperature, clamps, method, effort, seed, device };
+        let numbers = Vec::new();
+        let settings =
+            Settings { count, temperature, clamps, numbers, method, effort, seed, device };
         let samples = call.timed(|observer| {
             let samples = crate::sample::sample(machine, &settings, observer)?;
             if samples.states.is_empty() { Err(Error::Interrupted) } else { Ok(samples) }

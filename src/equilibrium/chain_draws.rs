@@ -3,7 +3,7 @@
 use super::adaptation::Adaptation;
 use super::{Demand, Method, Samples, drawing};
 use crate::chains::ReferenceDistribution;
-use crate::{Machine, Observer, Result, States};
+use crate::{Machine, Observer, Result};
 
 /// The shares of the budget by which the first try of tempering ends, and any last try. The rest is
 /// for the draws.
@@ -55,7 +55,7 @@ pub(super) fn collected(
         chains.thin_for(count)?;
     }
     let Adaptation { sampler, round, budget, wells, .. } = chains;
-    let mut states = States::from_rows(round.draws.width(), round.draws.rows().take(count));
+    let mut states = round.draws.picked(0..count.min(round.draws.len()));
     let extra = (count - states.len()) as f64 * draw_work;
     drawing::extend_in_parts(&mut states, sampler, round.spacing, count, seed, observer)?;
     let of_each_chain = states.len().div_ceil(width).max(1) as f64;

@@ -31,8 +31,8 @@ pub(super) fn extend(
         if !sampler.advance_while(spacing, |_| observer.stops("drawing", fraction, None))? {
             break;
         }
-        let missing = count - states.len();
-        sampler.ladder.cold_states()?.rows().take(missing).for_each(|row| states.push(row));
+        let drawn = sampler.ladder.cold_states()?;
+        states.append(&drawn.picked(0..drawn.len().min(count - states.len())));
     }
     Ok(())
 }
@@ -56,7 +56,7 @@ pub(super) fn extend_in_parts(
     let drawing =
         Drawing { machine: Cow::Borrowed(sampler.machine), sampler: sampler.snapshot()?, spacing };
     for part in drawing.spread(&parts, observer)? {
-        part.rows().for_each(|state| states.push(state));
+        states.append(&part);
     }
     Ok(())
 }

@@ -52,7 +52,8 @@ pub(super) fn unconstrained_log_z(
     let LogZDemand { rows, steps, chains, mut budget, seed, device } = demand;
     let graph = machine.graph();
     let settings = ais::Settings { steps, chains, seed, device };
-    let rates = |rows| match ReferenceDistribution::of(machine) {
+    // Base rates say nothing of numeric units.
+    let rates = |rows| match ReferenceDistribution::of(machine).filter(|_| graph.is_discrete()) {
         Some(rates) => Ok(rates),
         None => ais::measured_rates(machine, rows, settings),
     };
@@ -87,7 +88,7 @@ pub(super) fn unconstrained_log_z(
     }
     // A well that is far from the base rates fills too late to be found from them.
     if is_small || (has_wells && routes[0].region.is_none()) {
-        routes.push(route(ReferenceDistribution::new(graph, &graph.even_chances())));
+        routes.push(route(ReferenceDistribution::with_base_rates(machine, &graph.even_chances())));
     }
 
     let mut estimates: Vec<Ais> = Vec::new();

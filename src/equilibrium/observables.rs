@@ -1,11 +1,33 @@
 //! What is watched in chains to tell whether they mix.
 
 use crate::machine::Graph;
-use crate::seed;
+use crate::{States, seed};
 use rand::RngExt;
+use std::borrow::Cow;
 
 /// The most pairs of units that are watched.
 const MOST_PAIRS: usize = 1024;
+
+/// Makes each numeric unit a binary one, which is on above the mean of some states.
+pub(super) struct Cuts(Vec<(usize, f64)>);
+
+impl Cuts {
+    pub fn new(states: &States) -> Self {
+        let cut = |&unit: &usize| {
+            let numbers = (0..states.len()).map(|row| states.number(row, unit));
+            (unit, numbers.sum::<f64>() / states.len() as f64)
+        };
+        Self(states.numeric_columns().iter().map(cut).collect())
+    }
+
+    pub fn applied<'a>(&self, states: &'a States) -> Cow<'a, States> {
+        let mut bytes = Cow::Borrowed(states);
+        for (row, &(unit, cut)) in itertools::iproduct!(0..states.len(), &self.0) {
+            bytes.to_mut().row_mut(row)[unit] = u8::from(states.number(row, unit) > cut);
+        }
+        bytes
+    }
+}
 
 /// Yes-or-no facts about a state: whether each slot is 1, and whether some pairs of units agree.
 ///

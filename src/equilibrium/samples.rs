@@ -56,10 +56,28 @@ pub struct Samples {
     pub(crate) work: f64,
 }
 
+impl Samples {
+    /// Independent draws, which took so much work.
+    pub(super) fn exact(states: States, work: f64) -> Self {
+        Self {
+            effective: states.len() as f64,
+            states,
+            method: Method::Exact,
+            moves: Vec::new(),
+            converged: true,
+            r_hat: 1.0,
+            spacing: 0,
+            wells: Vec::new(),
+            work,
+        }
+    }
+}
+
 /// Which draws are wanted.
 #[derive(Clone)]
 pub(crate) struct Demand<'a> {
-    /// A cell for each unit: the state that it is held in, or [`UNKNOWN`](crate::UNKNOWN).
+    /// A cell for each unit: the state that it is held in, or [`UNKNOWN`](crate::UNKNOWN), as a numeric
+    /// unit's must be.
     pub clamps: &'a [u8],
     pub count: usize,
     /// Slow chains give only as many draws as the budget affords, down to this.

@@ -3,37 +3,52 @@
 use super::ais::Ais;
 use super::chain_draws::{adapted, collected};
 use super::log_z::unconstrained_log_z;
-use super::{Demand, LogZDemand, Method, Samples, constrained};
+use super::{Demand, LogZDemand, Method, Samples, constrained, numeric};
 use crate::exact::{self, Plan};
 use crate::machine::completed;
 use crate::states::MAX_CELLS;
-use crate::{Error, Machine, Observer, Result, States, UNKNOWN};
+use crate::{Device, Error, Machine, Observer, Result, Setting, States, UNKNOWN};
 
 /// Draws states: exactly where that is cheap, and otherwise from chains that are checked.
 pub(crate) fn draw(machine: &Machine, demand: Demand, observer: &dyn Observer) -> Result<Samples> {
-    let count = demand.count;
-    let units = machine.units().len();
-    if count.saturating_mul(units.max(8)) > MAX_CELLS {
+    draw_holding(machine, &[], demand, observer)
+}
+
+/// The same with some numeric units held at these numbers.
+pub(crate) fn draw_holding(
+    machine: &Machine,
+    numbers: &[(usize, f64)],
+    demand: Demand,
+    observer: &dyn Observer,
+) -> Result<Samples> {
+    let (count, units) = (demand.count, machine.units().len());
+    let numeric = machine.graph().numeric().count();
+    let bytes = (units + size_of::<f64>() * numeric).max(8);
+    if count.saturating_mul(bytes) > MAX_CELLS {
         return Err(Error::invalid(format!(
             "{count} samples of {units} units do not fit in memory; draw at most {} at a time",
-            MAX_CELLS / units.max(8)
+            MAX_CELLS / bytes
         )));
     }
-    demand.device.check()?;
-    let Some((states, work)) = exactly(machine, &demand, observer)? else {
-        return by_chains(machine, demand, observer);
-    };
-    Ok(Samples {
-        effective: states.len() as f64,
-        states,
-        method: Method::Exact,
-        moves: Vec::new(),
-        converged: true,
-        r_hat: 1.0,
-        spacing: 0,
-        wells: Vec::new(),
-        work,
-    })
+    check_device(demand.device, machine)?;
+    if numeric > 0 {
+        crate::memory::check(2.0 * (count * bytes) as f64, "this job", "draw fewer at a time")?;
+        let mut row = States::from_rows(units, [demand.clamps]).numbers(0);
+        numbers.iter().for_each(|&(unit, number)| row[unit] = number);
+        return numeric::draw(machine, &row, demand, observer);
+    }
+    match exactly(machine, &demand, observer)? {
+        Some((states, work)) => Ok(Samples::exact(states, work)),
+        None => by_chains(machine, demand, observer),
+    }
+}
+
+/// Refuses a device that cannot be used, or lacks one of the machine's kinds of unit.
+pub(crate) fn check_device(device: Device, machine: &Machine) -> Result<()> {
+    if device == Device::Gpu {
+        machine.graph().check_discrete(Setting::Device.with("gpu"))?;
+    }
+    device.check()
 }
 
 /// Exact draws and their work, if they are cheap or were asked for.
@@ -85,6 +100,7 @@ pub(super) fn by_chains(
 pub(crate) fn log_z(machine: &Machine, demand: LogZDemand, observer: &dyn Observer) -> Result<Ais> {
     match machine.has_hard_factors() {
         true => constrained::log_z(machine, demand, observer),
-        false => unconstrained_log_z(machine, demand, observer),
+        false if machine.graph().is_discrete() => unconstrained_log_z(machine, demand, observer),
+        false => numeric::log_z(machine, demand, observer),
     }
 }

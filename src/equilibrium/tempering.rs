@@ -151,10 +151,9 @@ impl Tempering {
             let nearest =
                 (0..self.rungs()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
             let old = self.chains.states(nearest * old_width..(nearest + 1) * old_width)?;
-            for chain in (0..width).map(|place| (rung * width + place) % old_width) {
-                states.push(old.row(chain));
-                renewed.push(self.renewed[nearest * old_width + chain]);
-            }
+            let chains = (0..width).map(|place| (rung * width + place) % old_width);
+            states.append(&old.picked(chains.clone()));
+            renewed.extend(chains.map(|chain| self.renewed[nearest * old_width + chain]));
         }
         self.chains = self.chains.sibling(states.len(), self.random.next_u64())?;
         self.chains.set_states(&states);

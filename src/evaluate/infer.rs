@@ -6,7 +6,7 @@ use crate::machine::{Builder, Unit};
 use crate::{Device, Error, Machine, Message, Observer, Result, States, Table};
 
 /// For each row of a table, the chance that each of some binary units is on, and that each
-/// categorical unit is in each of its states.
+/// categorical unit is in each of its states. For a numeric unit it is the mean.
 #[derive(Clone, Debug)]
 pub struct Chances {
     /// The units.
@@ -19,6 +19,8 @@ pub struct Chances {
     pub unconverged: usize,
     /// The likeliest states, where a row's cells cannot be chosen one by one.
     joint: Option<States>,
+    /// The numeric units' values, in full precision.
+    means: Vec<f64>,
 }
 
 impl Chances {
@@ -31,10 +33,22 @@ impl Chances {
         observer: &dyn Observer,
     ) -> Result<Self> {
         let machine = &*machine.at_temperature(None)?;
-        let Marginals { chances: values, likeliest, assurance: Assurance { exact, unconverged } } =
+        let Marginals { chances: values, mut means, likeliest, assurance } =
             Inference::new(machine, table, seed, device)?
                 .marginals(&machine.graph().slots_of(units), observer)?;
+        let (Assurance { exact, unconverged }, rows) = (assurance, table.rows());
+        // Known numbers keep their last digit.
+        if rows.has_numbers() && *units == machine.graph().visible() {
+            let cells = itertools::iproduct!(0..rows.len(), rows.numeric_columns());
+            let known = cells.map(|(row, &column)| rows.number(row, column));
+            means
+                .iter_mut()
+                .zip(known)
+                .filter(|(_, known)| !known.is_nan())
+                .for_each(|(mean, known)| *mean = known);
+        }
         Ok(Self {
+            means,
             units: units.iter().map(|&unit| machine.units()[unit].clone()).collect(),
             values,
             exact,
@@ -54,17 +68,25 @@ impl Chances {
         self.units.iter().flat_map(of_unit).collect()
     }
 
-    /// The values, to the seven digits that they hold.
+    /// The values: chances to the seven digits that they hold, and means in full.
     pub(crate) fn rounded(&self) -> Vec<f64> {
-        self.values.iter().map(|&chance| (f64::from(chance) * 1e7).round() / 1e7).collect()
+        let of_unit =
+            |unit: &Unit| std::iter::repeat_n(unit.kind().is_numeric(), unit.slot_count());
+        let (are_means, mut means) = (self.units.iter().flat_map(of_unit), self.means.iter());
+        let value = |(&chance, is_mean): (&f32, bool)| match is_mean {
+            true => *means.next().expect("each numeric cell has a mean"),
+            false => (f64::from(chance) * 1e7).round() / 1e7,
+        };
+        self.values.iter().zip(are_means.cycle()).map(value).collect()
     }
 
-    /// Each cell's likeliest state, with its chance.
+    /// Each cell's likeliest state, with its chance. A numeric cell has one state.
     fn best(&self) -> impl Iterator<Item = (u8, f32)> {
         let mut rest = &self.values[..];
         let mut joint = self.joint.iter().flat_map(States::cells);
         self.units.iter().cycle().map_while(move |unit| {
             Some(match (rest.split_off(..unit.slot_count())?, joint.next()) {
+                _ if unit.kind().is_numeric() => (0, 1.0),
                 (&[on], Some(&state)) => (state, if state == 1 { on } else { 1.0 - on }),
                 (chances, Some(&state)) => (state, chances[usize::from(state)]),
                 (&[on], None) => (u8::from(on > 0.5), on.max(1.0 - on)),
@@ -76,13 +98,24 @@ impl Chances {
     }
 
     /// Each cell's likeliest state. For a machine with constraints or integers, it is each row's
-    /// likeliest feasible completion; where chains were needed, the likeliest that they saw.
+    /// likeliest feasible completion; where chains were needed, the likeliest that they saw. A numeric
+    /// cell has its mean.
     pub fn likeliest(&self) -> States {
         let cells: Vec<u8> = self.best().map(|(state, _)| state).collect();
-        States::new(cells.len() / self.units.len(), self.units.len(), cells)
+        if self.means.is_empty() {
+            return States::new(cells.len() / self.units.len(), self.units.len(), cells);
+        }
+        let is_numeric = self.units.iter().map(|unit| unit.kind().is_numeric());
+        let mut means = self.means.iter().copied();
+        let numbers = |row: &[u8]| {
+            let number =
+                |(&state, is_mean)| if is_mean { means.next() } else { Some(f64::from(state)) };
+            row.iter().zip(is_numeric.clone()).filter_map(number).collect::<Vec<_>>()
+        };
+        States::from_numbers(is_numeric.clone(), cells.chunks(self.units.len()).map(numbers))
     }
 
-    /// How many of the likeliest states the machine itself expects to be wrong.
+    /// How many of the discrete cells' likeliest states the machine itself expects to be wrong.
     pub fn expected_wrong(&self) -> f64 {
         self.best().map(|(_, chance)| f64::from(1.0 - chance)).sum()
     }
@@ -103,7 +136,9 @@ pub struct Imputations {
 
 impl Imputations {
     pub(crate) fn check_count(count: usize, table: &Table) -> Result<()> {
-        let most = (crate::states::MAX_CELLS / 16 / table.rows().cells().len()).max(1);
+        let rows = table.rows();
+        let bytes = rows.len() * (rows.width() + size_of::<f64>() * rows.numeric_columns().len());
+        let most = (crate::states::MAX_CELLS / 16 / bytes).max(1);
         match (1..=most).contains(&count) {
             true => Ok(()),
             false => {
@@ -193,7 +228,7 @@ pub fn denoise(
     })
 }
 
-/// The hidden units' chances, given each row.
+/// The hidden units' chances or means, given each row.
 pub fn features(
     machine: &Machine,
     table: &Table,

@@ -3,6 +3,8 @@
 mod check;
 mod contacts;
 mod infer;
+#[cfg(test)]
+mod numeric_tests;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -20,7 +22,7 @@ pub use wells::{Landscape, Well, wells};
 
 use crate::equilibrium::clamped::{Inference, LogSums};
 use crate::equilibrium::{self, LARGEST_LOG_Z_ERROR, LogZDemand, ais};
-use crate::exact::{self, Plan};
+use crate::exact::{self, Integral, Plan};
 use crate::hopfield::MeanField;
 use crate::run::Budget;
 use crate::statistics::resample;
@@ -47,7 +49,7 @@ const MAX_STEPS: usize = 100_000_000;
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Method {
-    /// Enumeration, with one layer summed out where there is one
+    /// Enumeration, with real units and one layer summed out
     Exact,
     /// Annealed importance sampling, checked in reverse
     Ais,
@@ -91,7 +93,7 @@ impl Default for Settings {
 /// Log Z and, with data, its likelihood.
 #[derive(Clone, Debug)]
 pub struct Score {
-    /// The log of the sum of `exp(−E/T)` over the feasible states.
+    /// The log of the sum of `exp(−E/T)` over the feasible states, and of its integral over real units.
     pub log_z: f64,
     /// The details, if log Z is an estimate.
     pub ais: Option<Ais>,
@@ -114,7 +116,8 @@ impl Score {
     }
 }
 
-/// Log probabilities, in nats, with hidden units and missing cells summed out.
+/// Log probabilities, in nats, with hidden units and missing cells summed out. With real columns they
+/// are log densities, in the data's own units.
 #[derive(Clone, Debug)]
 pub struct Likelihood {
     /// One for each row.
@@ -164,7 +167,7 @@ fn score_within(
     mut budget: Budget,
     observer: &dyn Observer,
 ) -> Result<Score> {
-    settings.device.check()?;
+    equilibrium::check_device(settings.device, machine)?;
     if settings.sweeps == Some(0) || settings.chains.is_some_and(|chains| chains < 2) {
         return Err(Error::invalid("AIS needs at least 1 step and 2 chains"));
     }
@@ -205,6 +208,7 @@ fn score_within(
     let limit = exact::CHEAP.min(budget.work_left(0.5));
     let (plan, sum) = match (asked, machine.factors()) {
         (false, _) if !is_open => (None, None),
+        _ if !machine.graph().is_discrete() => (None, integrated(machine, asked, limit, observer)?),
         (true, []) => (Some(exact::feasible_plan(machine.graph(), &free)?), None),
         (false, []) => (Plan::new(machine.graph(), &free, limit), None),
         _ => (
@@ -240,6 +244,21 @@ fn score_within(
         }
     });
     Ok(Score { log_z, ais, mean_field: None, likelihood })
+}
+
+/// Log Z of a machine with numeric units: if it is within the `limit`, or was `asked` for.
+fn integrated(
+    machine: &Machine,
+    asked: bool,
+    limit: f64,
+    observer: &dyn Observer,
+) -> Result<Option<f64>> {
+    let free = vec![f64::NAN; machine.units().len()];
+    let integral = match asked {
+        true => Some(Integral::feasible(machine, &free)?),
+        false => Integral::new(machine, &free, limit),
+    };
+    integral.map(|own| own.weighted(machine, observer)?.log_z(&free, observer)).transpose()
 }
 
 /// Row numbers drawn by weight, in random order.

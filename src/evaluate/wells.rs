@@ -59,6 +59,7 @@ pub fn wells(
     device: Device,
     observer: &dyn Observer,
 ) -> Result<Landscape> {
+    machine.graph().check_discrete("a list of wells")?;
     let (scaled, units) = (&*machine.at_temperature(None)?, machine.units());
     // A descent from a feasible state does not climb a penalty, and so stays feasible.
     let machine = &*machine.penalised_for("a descent into wells")?;

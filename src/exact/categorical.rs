@@ -78,6 +78,7 @@ impl CategoricalSum<'_> {
             (0..count).map(|place| (random.sample(&enumerated), place)).collect();
         order.sort_unstable();
         let mut states = States::filled(count, self.row.len(), 0);
+        let is_discrete = |unit: &&usize| !self.machine.units()[**unit].kind().is_numeric();
         for (turn, alike) in order.chunk_by(|a, b| a.0 == b.0).enumerate() {
             let fraction = alike[0].0 as f64 / self.plan.states;
             if turn % 256 == 255 && observer.stops("drawing states", fraction, None) {
@@ -86,7 +87,7 @@ impl CategoricalSum<'_> {
             let mut row = self.row(alike[0].0 as u64);
             let means = closed_form(self.machine, &row).slots;
             for &(_, place) in alike {
-                for &unit in &self.plan.summed {
+                for &unit in self.plan.summed.iter().filter(is_discrete) {
                     row[unit] = state_at(&means[self.machine.graph().slots(unit)], random.random());
                 }
                 states.row_mut(place).copy_from_slice(&row);

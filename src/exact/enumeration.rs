@@ -103,6 +103,9 @@ impl Enumeration {
             products: OnceLock::new(),
         };
         let count = plan.enumerated.len();
+        if plan.enumerated.iter().any(|&unit| graph.units()[unit].kind().is_numeric()) {
+            return None;
+        }
         if count > MAX_ENUMERATED || (count > 0 && plan.work() > limit) {
             return None;
         }
@@ -187,6 +190,10 @@ fn independent_units(graph: &Graph, row: &[u8]) -> Option<Vec<usize>> {
     let largest_degrees = candidates.iter().rev().take(MAX_ENUMERATED).map(|&unit| degrees[unit]);
     if largest_degrees.sum::<usize>() < couplings {
         return None;
+    }
+    if !graph.is_discrete() {
+        // Numeric units cannot be enumerated.
+        candidates.sort_by_key(|&unit| !graph.units()[unit].kind().is_numeric());
     }
     let adjacency = Adjacency::new(row.len(), |entries| {
         for_each_coupling(graph, row, |_, units| entries.push_clique(units))

@@ -3,7 +3,7 @@
 //!
 //! Enumeration sums out units that share no term in closed form, so a restricted machine is within
 //! reach when its smaller layer is. Variable elimination reaches trees, rings, strips and other
-//! graphs of small treewidth, of any size. Everything is at temperature 1; see [`Machine::scaled`].
+//! graphs of small treewidth, of any size. Gaussian units are integrated out first. Everything is at temperature 1; see [`Machine::scaled`].
 //!
 //! ```
 //! use heatbath::machine::{Builder, Spelling, Unit};
@@ -25,6 +25,7 @@ mod elimination;
 mod enumeration;
 mod expansion;
 mod feasible;
+mod integral;
 mod plan;
 mod rows;
 mod states;
@@ -34,8 +35,9 @@ mod tests;
 mod walsh;
 
 pub(crate) use feasible::{FeasibleSum, infeasible};
+pub(crate) use integral::{Integral, Moments, Reduction, Shape};
 pub(crate) use plan::Plan;
-pub(crate) use rows::{GapGroups, full_row};
+pub(crate) use rows::{GapGroups, RowSum, full_row};
 pub use sums::Means;
 
 use crate::machine::Graph;
@@ -88,6 +90,13 @@ pub(crate) fn feasible_sum<'a>(
 
 /// Log Z and all means. Factors are refused, apart from clauses or population weights.
 pub fn means(machine: &Machine, observer: &dyn Observer) -> Result<Means> {
+    if !machine.graph().is_discrete() {
+        let free = vec![f64::NAN; machine.units().len()];
+        let Moments { log_z, terms, .. } =
+            Integral::feasible(machine, &free)?.moments(machine, &free, observer)?;
+        let slots = terms[..machine.biases().len()].to_vec();
+        return Ok(Means { log_z, slots, couplings: terms.into_iter().enumerate().collect() });
+    }
     let free = all_free(machine.graph());
     if machine.factors().is_empty() {
         return feasible_plan(machine.graph(), &free)?.means(machine, &free, observer);

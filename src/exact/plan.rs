@@ -11,7 +11,8 @@ use crate::{Machine, Observer, Result, States};
 const QUICK: f64 = (1 << 20) as f64;
 
 /// How to sum over the free units of one graph, at temperature 1. It serves any weights, and any
-/// row with the same free units.
+/// row with the same free units. It takes numeric units only as an [`Integral`](super::Integral) leaves
+/// them: free, and not linked to each other. Its draws leave those unknown.
 #[derive(Clone, Debug)]
 pub(crate) struct Plan(Method);
 
@@ -38,7 +39,8 @@ impl Plan {
     }
 
     pub(super) fn eliminating(graph: &Graph, row: &[u8], limit: f64) -> Option<Self> {
-        JunctionTree::new(graph, row, limit).map(|tree| Self(Method::Elimination(tree)))
+        let tree = graph.is_discrete().then(|| JunctionTree::new(graph, row, limit))?;
+        tree.map(|tree| Self(Method::Elimination(tree)))
     }
 
     /// What one sum costs, in units of roughly a nanosecond.

@@ -2,7 +2,6 @@
 
 use super::expansion::WalshExpansion;
 use super::walsh::{sign, transform};
-use crate::machine::conditional_means;
 use crate::vector::{add_multiple, exp_neg_f64, widest};
 use crate::{Error, Machine, Observer, Result};
 use rayon::prelude::*;
@@ -156,7 +155,7 @@ pub(super) fn closed_form(machine: &Machine, row: &[u8]) -> Means {
     for unit in (0..row.len()).filter(|&unit| row[unit] == crate::UNKNOWN) {
         let own = machine.graph().slots(unit);
         slots[own.clone()].copy_from_slice(&fields[own.clone()]);
-        log_z += conditional_means(&mut slots[own]);
+        log_z += machine.conditional(unit).means(&mut slots[own]);
     }
     Means { log_z, slots, couplings: Vec::new() }
 }

@@ -1,16 +1,34 @@
 //! The smaller machine that is left when some units are clamped.
 
 use super::{Block, Component, Graph, Integer, Literal, Machine, Origin};
-use crate::{Result, UNKNOWN};
+use crate::{Result, States, UNKNOWN};
+use itertools::Itertools;
 use std::ops::Range;
 
 impl Machine {
     /// The machine of the units that `row` leaves [`UNKNOWN`], in their order. Its energies are
     /// this one's, with the other units as `row` has them. Dense blocks stay dense.
     pub(crate) fn conditioned(&self, row: &[u8]) -> Result<Self> {
+        self.conditioned_at(row, &self.graph().known_values(row), 0.0)
+    }
+
+    /// The same for a row of [numbers](super::Conditional), in which a free unit is NaN. The clamped
+    /// units' [measure](Self::log_measure) is part of the offset.
+    pub(crate) fn conditioned_on(&self, numbers: &[f64]) -> Result<Self> {
+        let row = self.graph().states_of([numbers]);
+        self.conditioned_at(row.cells(), &self.slot_values(numbers), self.log_measure(numbers))
+    }
+
+    /// The log of the measure of a row's known numbers.
+    pub(crate) fn log_measure(&self, numbers: &[f64]) -> f64 {
+        let known = numbers.iter().enumerate().filter(|(_, number)| !number.is_nan());
+        known.map(|(unit, &number)| self.conditional(unit).log_measure(number)).sum()
+    }
+
+    fn conditioned_at(&self, row: &[u8], values: &[f64], log_measure: f64) -> Result<Self> {
         let graph = self.graph();
         let free: Vec<usize> = (0..row.len()).filter(|&unit| row[unit] == UNKNOWN).collect();
-        let (slots, values) = (graph.slots_of(&free), graph.known_values(row));
+        let slots = graph.slots_of(&free);
         let is_free = |slot: &u32| row[graph.unit_of(*slot)] == UNKNOWN;
         // A slot's new number is the count of free slots before it.
         let mut places = vec![0; graph.slot_count() + 1];
@@ -19,7 +37,7 @@ impl Machine {
         });
         let run = |run: &Range<u32>| places[run.start as usize]..places[run.end as usize];
 
-        let (mut offset, fields) = self.term_fields(&values);
+        let (mut offset, fields) = self.term_fields(values);
         let mut weights: Vec<f64> = slots.iter().map(|&slot| fields[slot]).collect();
         let (mut blocks, mut listed) = (Vec::new(), Vec::new());
         for (block, terms) in graph.numbered_blocks() {
@@ -62,18 +80,10 @@ impl Machine {
         }
 
         let units = free.iter().map(|&unit| self.units()[unit].clone()).collect();
-        let mut machine = Self::new(Graph::new(units, blocks)?, weights, offset)?;
-        let well = |well: &Component| Component {
-            share: well.share,
-            rates: slots.iter().map(|&slot| well.rates[slot]).collect(),
-        };
-        let rates = self.origin.base_rates.as_ref().filter(|rates| rates.len() == values.len());
-        machine.origin = Origin {
-            temperature: self.origin.temperature,
-            base_rates: rates.map(|rates| slots.iter().map(|&slot| rates[slot]).collect()),
-            wells: self.wells().map(well).collect(),
-            ..Origin::default()
-        };
+        let potentials = free.iter().filter_map(|&unit| self.potentials().get(unit)).copied();
+        let (smaller, offset) = (Graph::new(units, blocks)?, offset - log_measure);
+        let mut machine = Self::with_potentials(smaller, weights, offset, potentials.collect())?;
+        machine.origin = self.origin_of(&slots);
         let renumbered = |slot: u32| match is_free(&slot) {
             true => Ok(places[slot as usize]),
             false => Err(graph.is_on(slot, row)),
@@ -94,18 +104,63 @@ impl Machine {
             .with_integers(whole.map(moved).collect())
     }
 
+    /// What chains can use of its origin, for a machine of only these slots.
+    pub(crate) fn origin_of(&self, slots: &[usize]) -> Origin {
+        let well = |well: &Component| Component {
+            share: well.share,
+            rates: slots.iter().map(|&slot| well.rates[slot]).collect(),
+        };
+        let rates = self.origin.base_rates.as_ref().filter(|own| own.len() == self.biases().len());
+        Origin {
+            temperature: self.origin.temperature,
+            base_rates: rates.map(|rates| slots.iter().map(|&slot| rates[slot]).collect()),
+            wells: self.wells().map(well).collect(),
+            ..Origin::default()
+        }
+    }
+
     /// The wells that it remembers, unless they are of another graph.
     pub(crate) fn wells(&self) -> impl Iterator<Item = &Component> {
         self.origin.wells.iter().filter(|well| well.rates.len() == self.biases().len())
     }
 }
 
+impl Graph {
+    /// Whether a slot is a numeric unit's.
+    #[inline]
+    pub(crate) fn is_numeric(&self, slot: usize) -> bool {
+        !self.is_discrete() && self.units()[self.unit_of(slot as u32)].kind().is_numeric()
+    }
+
+    /// Rows with a [number](super::Conditional) for every unit.
+    pub(crate) fn states_of<R: AsRef<[f64]>>(&self, rows: impl IntoIterator<Item = R>) -> States {
+        States::from_numbers(self.units().iter().map(|unit| unit.kind().is_numeric()), rows)
+    }
+
+    /// Rows with these states of the discrete units, in which every numeric unit is unknown.
+    pub(crate) fn without_numbers(&self, bytes: &States) -> States {
+        let discrete =
+            self.units().iter().positions(|unit| !unit.kind().is_numeric()).collect_vec();
+        bytes.columns(&discrete).widened(&discrete, bytes.width(), self.numeric().collect())
+    }
+
+    /// The same as [`completed`], for a row of numbers.
+    pub(crate) fn completed(&self, row: &[f64], free: &States) -> States {
+        self.states_of((0..free.len()).map(|draw| {
+            let mut whole = row.to_vec();
+            let gaps = whole.iter_mut().filter(|number| number.is_nan());
+            gaps.zip(free.numbers(draw)).for_each(|(gap, number)| *gap = number);
+            whole
+        }))
+    }
+}
+
 /// States of all the units, from states of those that `row` leaves free.
-pub(crate) fn completed(row: &[u8], free: &crate::States) -> crate::States {
+pub(crate) fn completed(row: &[u8], free: &States) -> States {
     let mut cells = row.repeat(free.len());
     let gaps = cells.iter_mut().filter(|cell| **cell == UNKNOWN);
     gaps.zip(free.cells()).for_each(|(cell, &state)| *cell = state);
-    crate::States::new(free.len(), row.len(), cells)
+    States::new(free.len(), row.len(), cells)
 }
 
 #[cfg(test)]

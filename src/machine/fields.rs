@@ -3,6 +3,7 @@
 use super::{Block, Cost, Graph, Literal, Machine, real};
 use crate::states::spin;
 use crate::vector::{add_multiple, dot, widest};
+use std::borrow::Cow;
 use std::ops::Range;
 
 fn span(run: &Range<u32>) -> Range<usize> {
@@ -25,16 +26,30 @@ fn dense_rows(block: &Block) -> Option<impl Iterator<Item = (usize, Range<usize>
 }
 
 impl Machine {
-    /// The root mean square of each slot's field over all states.
+    /// The weights, with each numeric unit measured in its standard deviations under no field.
+    fn standard_weights(&self) -> Cow<'_, [f64]> {
+        if self.graph.is_discrete() {
+            return Cow::Borrowed(&self.weights);
+        }
+        let size = |slot: u32| self.conditional(self.graph.unit_of(slot)).cumulants(0.0)[2].sqrt();
+        let sizes: Vec<f64> = (0..self.graph.slot_count() as u32).map(size).collect();
+        let mut weights = self.weights.clone();
+        self.graph.scale_terms(&sizes, &mut weights);
+        Cow::Owned(weights)
+    }
+
+    /// The root mean square of each slot's field over all states, by the
+    /// [standard weights](Self::standard_weights).
     pub(crate) fn typical_fields(&self) -> Vec<f64> {
+        let weights = self.standard_weights();
         // Dividing first keeps the squares in range.
-        let numbers = self.weights.iter().chain(&self.clause_costs);
+        let numbers = weights.iter().chain(&self.clause_costs);
         let scale = numbers.fold(f64::MIN_POSITIVE, |top, weight| top.max(weight.abs()));
         let mut squares = vec![0.0; self.graph.slot_count()];
         let states = |slot: u32| self.graph.slots(self.graph.unit_of(slot)).len() as f64;
         self.graph.for_each_term(|term, slots| {
             // A categorical slot is 1 in only one of its unit's states.
-            let square = (self.weights[term] / scale).powi(2);
+            let square = (weights[term] / scale).powi(2);
             let square = slots.iter().fold(square, |square, &slot| square / states(slot));
             slots.iter().for_each(|&slot| squares[slot as usize] += square * states(slot));
         });

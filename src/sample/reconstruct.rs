@@ -2,7 +2,7 @@
 
 use crate::chains::{self, Setup};
 use crate::equilibrium::clamped::{ClampedChains, Start};
-use crate::{Machine, Result, States, Table, exact, seed};
+use crate::{Machine, Result, States, Table, seed};
 
 /// For each row, the hidden units' states after a sweep with the row clamped, and then the visible
 /// units' states after a sweep with those clamped. In a restricted machine it is one Gibbs step.
@@ -14,8 +14,8 @@ pub fn reconstruct(machine: &Machine, table: &Table, seed: u64) -> Result<[State
     let mut chains =
         ClampedChains::new(chains::start(&*machine.at_temperature(None)?, count, &setup)?);
     let mut given = |held: &[usize], rows: &States| {
-        let rows = rows.rows().map(|row| exact::full_row(graph, held, row));
-        chains.draw(&States::from_rows(graph.units().len(), rows), Start::Present, 1)
+        let rows = rows.widened(held, graph.units().len(), graph.numeric().collect());
+        chains.draw(&rows, Start::Present, 1)
     };
     let (visible, hidden) = (graph.visible(), graph.hidden());
     let data = table.drawn(&mut seed::stream(seed, u64::MAX));

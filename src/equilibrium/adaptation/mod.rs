@@ -2,17 +2,17 @@
 //!
 //! Chains start in every well that a search finds, and are watched in rounds. After a round that
 //! fails the check, they get any move that proves worth its cost, or else twice the thinning. If
-//! they stay stuck, they are tempered.
+//! they stay stuck, they are tempered. Only machines of discrete units have moves.
 
 mod trials;
 
 use super::mixing::{HALF, Mixing, SplitChains};
 use super::moves::Move;
-use super::observables::Observables;
+use super::observables::{Cuts, Observables};
 use super::sampler::Sampler;
 use super::wells::dispersed_starts;
 use crate::chains::{self, BATCH, ReferenceDistribution};
-use crate::machine::Component;
+use crate::machine::{Component, NEGLIGIBLE_ENERGY};
 use crate::run::Budget;
 use crate::statistics::largest;
 use crate::{Device, Machine, Observer, Result, States, seed};
@@ -118,8 +118,11 @@ impl<'a> Adaptation<'a> {
             let impatient = !helped && self.budget.spent() + 2.0 * self.round_work() > patience;
             let last = hopeless || impatient || !self.affords(2.0, share);
             let (look_work, before) = (self.look_work(), self.sampler.chosen_moves().to_vec());
-            let surveyed =
-                slowest > SLOW && self.affords(1.0, 1.0) && self.try_moves(&halves, last)?;
+            let has_moves = self.sampler.machine.graph().is_discrete();
+            let surveyed = has_moves
+                && slowest > SLOW
+                && self.affords(1.0, 1.0)
+                && self.try_moves(&halves, last)?;
             let changed = self.sampler.chosen_moves().iter().any(|kind| !before.contains(kind));
             let growth = if changed { 1.0 } else { 2.0 };
             let thinning =
@@ -223,20 +226,28 @@ impl<'a> Adaptation<'a> {
     fn measure(&mut self) -> Result<Option<SplitChains>> {
         let width = self.sampler.ladder.width();
         let (mut halves, mut draws) = (SplitChains::new(width, &self.observables), Vec::new());
+        let mut cuts = None;
         for looks_left in (0..2 * HALF).rev() {
             if !self.advance(self.thinning)? {
                 return Ok(None);
             }
             let states = self.sampler.ladder.cold_states()?;
-            halves.record(&self.observables, &states, &self.sampler.ladder.chains.energies()?);
+            let cut = cuts.get_or_insert_with(|| Cuts::new(&states)).applied(&states);
+            halves.record(&self.observables, &cut, &self.sampler.ladder.chains.energies()?);
             self.budget.spend(self.watching_work());
             draws.extend(
                 (looks_left % 2 == 0 && looks_left / 2 * width < self.wanted).then_some(states),
             );
         }
-        let units = self.sampler.machine.units().len();
-        let draws = States::from_rows(units, draws.iter().rev().flat_map(States::rows));
-        let mixing = halves.mixing(100.0 * self.sampler.machine.energy_rounding());
+        let (machine, looks) = (self.sampler.machine, draws);
+        let mut draws = States::filled(0, machine.units().len(), 0);
+        looks.iter().rev().for_each(|look| draws.append(look));
+        // Weights in the data's own units say nothing of the size of energies.
+        let rounding = match machine.graph().is_discrete() {
+            true => 100.0 * machine.energy_rounding(),
+            false => NEGLIGIBLE_ENERGY,
+        };
+        let mixing = halves.mixing(rounding);
         self.round =
             Round { draws, mixing, converged: mixing.is_good(), spacing: 2 * self.thinning };
         Ok(Some(halves))

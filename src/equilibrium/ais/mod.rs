@@ -131,13 +131,14 @@ pub(super) fn measured_rates(
     const DRAWS: usize = 20;
     let setup = Setup { seed: seed::derive(seed, 1), device, ..Setup::default() };
     let mut chains = chains::start(machine, 4 * BATCH, &setup)?;
-    chains.set_states(&plain_starts(machine.units()));
+    chains.set_states(&machine.graph().without_numbers(&plain_starts(machine.units())));
     match rows {
         Some(rows) => chains.clamp(rows),
         None => chains.sweep(Rule::HeatBath, Betas::unit(10 * DRAWS)),
     }
     // One more chain, at even odds, keeps every rate away from 0 and 1.
     let mut rates = machine.graph().even_chances();
+    machine.graph().numeric().for_each(|unit| rates[machine.graph().slots(unit).start] = 0.0);
     for _ in 0..DRAWS {
         chains.sweep(Rule::HeatBath, Betas::unit(1));
         for chances in chains.conditionals()?.chunks(rates.len().max(1)) {
@@ -147,7 +148,7 @@ pub(super) fn measured_rates(
         }
     }
     rates.iter_mut().for_each(|sum| *sum /= chains.count() as f64 + 1.0);
-    Ok(ReferenceDistribution::new(machine.graph(), &rates))
+    Ok(ReferenceDistribution::matching(machine, &rates))
 }
 
 /// Forward weights estimate Z, and reverse ones 1/Z.

@@ -187,16 +187,15 @@ impl Job for AisRuns<'_> {
         let mut back = self.chains(Precision::Rough, half, random.random())?;
         let starts = match &self.route.starts {
             Some(rows) => {
-                let own = rows.rows().cycle().skip(group.first / 2).take(half);
+                let own = (group.first / 2..).take(half).map(|row| row % rows.len());
                 let mut clamped = ClampedChains::new(back);
-                clamped.burn_in(&States::from_rows(rows.width(), own), Start::Present, 10);
+                clamped.burn_in(&rows.picked(own), Start::Present, 10);
                 back = clamped.chains;
                 back.states(0..half)?
             }
             None => {
-                let ends = chains.states(0..count)?;
                 let picks = resample(&relative_weights(&forward), half, random.random());
-                States::from_rows(ends.width(), picks.iter().map(|&pick| ends.row(pick)))
+                chains.states(0..count)?.picked(picks)
             }
         };
         back.set_states(&starts);

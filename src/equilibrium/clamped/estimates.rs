@@ -6,7 +6,6 @@
 use super::replicas::{RowEstimate, RowReplicas};
 use crate::chains::{self, Setup};
 use crate::equilibrium::{self, Demand};
-use crate::machine::completed;
 use crate::run::Budget;
 use crate::{Device, Error, Machine, Observer, Progress, Result, States, UNKNOWN, seed};
 use itertools::Itertools;
@@ -84,7 +83,7 @@ impl RowEstimator<'_> {
     ) -> Result<Vec<RowEstimate>> {
         let seed = seed::derive(self.seed, sweeps as u64);
         let setup = Setup { seed, device: self.device, ..Setup::default() };
-        let rows = States::from_rows(rows.width(), open.iter().map(|&row| rows.row(row)));
+        let rows = rows.picked(open.iter().copied());
         RowReplicas::new(self.machine, rows.len(), sweeps, &setup, self.observer)?
             .estimates(&rows, self.slots, self.draws)
     }
@@ -100,8 +99,12 @@ impl RowEstimator<'_> {
             {
                 return Err(Error::Interrupted);
             }
-            let found =
-                self.of_row(rows.row(row), work, seed::derive(self.seed, row as u64), &observer);
+            let found = self.of_row(
+                &rows.numbers(row),
+                work,
+                seed::derive(self.seed, row as u64),
+                &observer,
+            );
             done.fetch_add(1, Relaxed);
             found
         };
@@ -113,12 +116,12 @@ impl RowEstimator<'_> {
     /// A row's estimate, and the work that it took.
     fn of_row(
         &self,
-        row: &[u8],
+        row: &[f64],
         work: f64,
         seed: u64,
         observer: &dyn Observer,
     ) -> Result<(RowEstimate, f64)> {
-        let (graph, smaller) = (self.machine.graph(), self.machine.conditioned(row)?);
+        let (graph, smaller) = (self.machine.graph(), self.machine.conditioned_on(row)?);
         let for_marginals =
             (work / 1e5).clamp(DRAWS.0, DRAWS.1) as usize * usize::from(!self.slots.is_empty());
         let (count, fewest) = (self.draws.max(for_marginals), self.draws.max(1));
@@ -130,20 +133,26 @@ impl RowEstimator<'_> {
         if samples.states.len() < fewest {
             return Err(Error::Interrupted);
         }
-        let mut rates: Vec<f32> =
-            graph.known_values(row).iter().map(|value| value.max(0.0) as f32).collect();
+        let values = self.machine.slot_values(row).into_iter().enumerate();
+        let rate =
+            |(slot, value): (_, f64)| if graph.is_numeric(slot) { value } else { value.max(0.0) };
+        let mut rates = values.map(|known| rate(known) as f32).collect_vec();
         if !self.slots.is_empty() {
             let free =
-                graph.slots_of(&(0..row.len()).filter(|&unit| row[unit] == UNKNOWN).collect_vec());
+                graph.slots_of(&(0..row.len()).filter(|&unit| row[unit].is_nan()).collect_vec());
             for (slot, rate) in free.into_iter().zip(mean_conditionals(&smaller, &samples.states)?)
             {
                 rates[slot] = rate;
             }
         }
-        let draws = States::from_rows(clamps.len(), samples.states.rows().take(self.draws));
+        let draws = samples.states.picked(0..self.draws);
         let marginals = self.slots.iter().map(|&slot| rates[slot]).collect();
         Ok((
-            RowEstimate { marginals, draws: completed(row, &draws), converged: samples.converged },
+            RowEstimate {
+                marginals,
+                draws: graph.completed(row, &draws),
+                converged: samples.converged,
+            },
             samples.work,
         ))
     }
@@ -153,8 +162,8 @@ impl RowEstimator<'_> {
 fn mean_conditionals(machine: &Machine, draws: &States) -> Result<Vec<f32>> {
     let (mut sums, size) = (vec![0.0; machine.biases().len()], draws.len().min(1024));
     let mut chains = chains::start(machine, size, &Setup::default())?;
-    for page in &draws.rows().chunks(size) {
-        let page = States::from_rows(draws.width(), page);
+    for page in &(0..draws.len()).chunks(size) {
+        let page = draws.picked(page);
         chains.set_states(&page);
         for rates in chains.conditionals()?.chunks(sums.len()).take(page.len()) {
             sums.iter_mut().zip(rates).for_each(|(sum, &rate)| *sum += f64::from(rate));

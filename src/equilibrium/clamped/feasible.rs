@@ -86,6 +86,7 @@ impl Inference<'_> {
         let is_joint = machine.has_hard_factors() || !machine.integers().is_empty();
         Ok(Marginals {
             chances: rows().flat_map(|own| &own.0).copied().collect(),
+            means: Vec::new(),
             likeliest: is_joint
                 .then(|| States::from_rows(machine.units().len(), rows().map(|own| &own.1))),
             assurance: self.assurance(|place| found[place].2),

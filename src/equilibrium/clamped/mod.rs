@@ -11,13 +11,14 @@ pub(crate) use replicas::RowReplicas;
 
 use super::{LogZDemand, log_z};
 use crate::chains::Setup;
-use crate::exact::{self, GapGroups, Plan};
+use crate::exact::{self, GapGroups, RowSum};
 use crate::run::Budget;
 use crate::table::Cells;
 use crate::{Device, Error, Machine, Observer, Result, States, Table, UNKNOWN, seed};
 use estimates::RowEstimator;
 use itertools::Itertools;
 use rayon::prelude::*;
+use replicas::RowEstimate;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -44,8 +45,10 @@ pub(crate) struct LogSums {
 
 /// What is inferred of each row's cells.
 pub(crate) struct Marginals {
-    /// Row after row, the chance that each of some slots is 1.
+    /// Row after row, the chance that each of some slots is 1, or a numeric unit's mean.
     pub chances: Vec<f32>,
+    /// Those means alone, in full precision.
+    pub means: Vec<f64>,
     /// Each row's likeliest completion, of all units, where its cells cannot be chosen one by one.
     pub likeliest: Option<States>,
     pub assurance: Assurance,
@@ -66,25 +69,26 @@ impl<'a> Inference<'a> {
         table.check_fits(machine.graph())?;
         let drawn = (table.cells() == Cells::Grey).then(|| table.drawn(&mut seed::stream(seed, 0)));
         let rows = drawn.as_ref().unwrap_or(table).rows();
-        let mut known = HashMap::new();
-        let mut distinct = States::filled(0, rows.width(), 0);
-        let place = |row| {
-            *known.entry(row).or_insert_with(|| {
-                distinct.push(row);
-                distinct.len() - 1
+        let (mut known, mut firsts) = (HashMap::new(), Vec::new());
+        let place = |row: usize| {
+            *known.entry((rows.row(row), rows.number_bits(row))).or_insert_with(|| {
+                firsts.push(row);
+                firsts.len() - 1
             })
         };
-        let places = rows.rows().map(place).collect();
+        let places = (0..rows.len()).map(place).collect();
+        let distinct = rows.picked(firsts);
         Ok(Self { machine, distinct, places, seed: seed::derive(seed, 1), device })
     }
 
     /// Some rows of the table, with a cell for every unit.
     pub fn full_rows(&self, rows: &[usize]) -> States {
-        let graph = self.machine.graph();
-        let visible = graph.visible();
-        let widen =
-            |&row: &usize| exact::full_row(graph, &visible, self.distinct.row(self.places[row]));
-        States::from_rows(graph.units().len(), rows.iter().map(widen))
+        self.widened(rows.iter().map(|&row| self.places[row]))
+    }
+
+    /// The same for some distinct rows.
+    fn widened(&self, places: impl Iterator<Item = usize>) -> States {
+        self.machine.graph().with_hidden_unknown(&self.distinct.picked(places))
     }
 
     /// Exact sums share about `work`. A few other rows each get AIS, and many only a bound.
@@ -93,8 +97,7 @@ impl<'a> Inference<'a> {
         if !machine.factors().is_empty() {
             return self.feasible_sums(work, budget, observer);
         }
-        let exactly =
-            |plan: &Plan, row: &[u8]| Ok((plan.log_z(machine, row, &crate::Silent)?, 0.0));
+        let exactly = |sum: RowSum| Ok((sum.log_z()?, 0.0));
         let mut bound = false;
         let found = self.each(work, observer, exactly, |rows| {
             let part = budget.work_left(1.0) / rows.len() as f64;
@@ -111,7 +114,7 @@ impl<'a> Inference<'a> {
                 let demand =
                     LogZDemand { rows: None, steps: None, chains: None, budget, seed, device };
                 let here = |progress| observer.observe(progress);
-                log_z(&machine.conditioned(rows.row(row))?, demand, &here)
+                log_z(&machine.conditioned_on(&rows.numbers(row))?, demand, &here)
                     .map(|ais| (ais.log_z, ais.error))
             };
             (0..rows.len()).into_par_iter().map(of_row).collect()
@@ -125,26 +128,46 @@ impl<'a> Inference<'a> {
         LogSums { sums: self.places.iter().map(|&place| found[place].0).collect(), error, bound }
     }
 
-    /// For each row, the chance that each of `slots` is 1.
+    /// For each row, the chance that each of `slots` is 1, or its numeric unit's mean.
     pub fn marginals(&self, slots: &[usize], observer: &dyn Observer) -> Result<Marginals> {
         if !self.machine.factors().is_empty() || !self.machine.integers().is_empty() {
             return self.feasible_marginals(slots, observer);
         }
-        let exactly = |plan: &Plan, row: &[u8]| {
-            let means = plan.means(self.machine, row, &crate::Silent)?.slots;
-            let chance = |&slot: &usize| self.machine.graph().chance(slot, means[slot]) as f32;
-            Ok((slots.iter().map(chance).collect::<Vec<f32>>(), None))
+        let graph = self.machine.graph();
+        let units = slots.iter().map(|&slot| graph.unit_of(slot as u32)).enumerate();
+        let numeric =
+            units.filter(|&(_, unit)| graph.units()[unit].kind().is_numeric()).collect_vec();
+        // From each slot's chance, and a numeric slot's mean by its place.
+        let with_means = |mut chances: Vec<f32>, slot_mean: &dyn Fn(usize) -> f64| {
+            let mean = |&(place, unit): &(usize, usize)| {
+                let mean = self.machine.potential(unit).centre + slot_mean(place);
+                chances[place] = mean as f32;
+                mean
+            };
+            let means = numeric.iter().map(mean).collect_vec();
+            (chances, means)
+        };
+        let exactly = |sum: RowSum| {
+            let means = sum.means()?;
+            let chances = slots.iter().map(|&slot| graph.chance(slot, means[slot]) as f32);
+            Ok((with_means(chances.collect(), &|place| means[slots[place]]), None))
         };
         let budget = Budget::of_job(FULL_EFFORT, observer);
         let found =
             self.each(exact::CHEAP.min(budget.work_left(0.04)), observer, exactly, |rows| {
                 let estimates =
                     self.estimator(slots, 0, budget.part(1.0), observer).estimate(rows)?;
-                Ok(estimates.into_iter().map(|own| (own.marginals, Some(own.converged))).collect())
+                let of_row = |own: RowEstimate| {
+                    let found =
+                        with_means(own.marginals.clone(), &|place| own.marginals[place].into());
+                    (found, Some(own.converged))
+                };
+                Ok(estimates.into_iter().map(of_row).collect())
             })?;
-        let chances = self.places.iter().flat_map(|&place| &found[place].0).copied().collect();
+        let rows = || self.places.iter().map(|&place| &found[place].0);
         Ok(Marginals {
-            chances,
+            chances: rows().flat_map(|own| &own.0).copied().collect(),
+            means: rows().flat_map(|own| &own.1).copied().collect(),
             likeliest: None,
             assurance: self.assurance(|place| found[place].1),
         })
@@ -158,21 +181,20 @@ impl<'a> Inference<'a> {
         let (visible, mut repeats) =
             (self.machine.graph().visible(), vec![0usize; self.distinct.len()]);
         self.places.iter().for_each(|&place| repeats[place] += 1);
-        let (mut drawn, mut verdicts) =
-            (vec![Vec::new(); repeats.len()], vec![None; repeats.len()]);
+        // The distinct rows and then all draws, and which of those each distinct row has left.
+        let (mut pool, mut drawn) = (self.distinct.clone(), vec![0..0; repeats.len()]);
+        let mut verdicts = vec![None; repeats.len()];
         let open = (0..repeats.len()).filter(|&place| self.distinct.row(place).contains(&UNKNOWN));
         let (mut left, mut budget) = (open.clone().count(), Budget::of_job(FULL_EFFORT, observer));
         // Equal rows must not share their draws, so rows are taken by how often they repeat.
         let groups = open.into_group_map_by(|&place| repeats[place].next_power_of_two());
         for (copies, open) in groups.into_iter().sorted() {
-            let rows = open.iter().map(|&place| self.distinct.row(place));
-            let (distinct, seed) =
-                (States::from_rows(visible.len(), rows), seed::derive(self.seed, copies as u64));
+            let (distinct, seed) = (
+                self.distinct.picked(open.iter().copied()),
+                seed::derive(self.seed, copies as u64),
+            );
             let group = Self { distinct, places: Vec::new(), seed, ..*self };
-            let exactly = |plan: &Plan, row: &[u8]| {
-                let seed = row.iter().fold(seed, |seed, &cell| seed::derive(seed, cell.into()));
-                Ok((plan.draw(self.machine, row, copies * count, seed, &crate::Silent)?, None))
-            };
+            let exactly = |sum: RowSum| Ok((sum.draw(copies * count, seed)?, None));
             let part = budget.part(open.len() as f64 / left as f64);
             let found = group.each(
                 exact::CHEAP.min(budget.work_left(0.04).max(1e8)),
@@ -186,7 +208,8 @@ impl<'a> Inference<'a> {
                 },
             )?;
             for (&place, (draws, verdict)) in open.iter().zip(found) {
-                drawn[place].extend(draws.columns(&visible).rows().map(<[u8]>::to_vec));
+                drawn[place] = pool.len()..pool.len() + draws.len();
+                pool.append(&draws.columns(&visible));
                 verdicts[place] = verdict;
             }
             budget = budget.part(
@@ -194,10 +217,8 @@ impl<'a> Inference<'a> {
             );
             left -= open.len();
         }
-        let mut tables = vec![States::filled(0, visible.len(), 0); count];
-        for (table, &place) in itertools::iproduct!(0..count, &self.places) {
-            tables[table].push(drawn[place].pop().as_deref().unwrap_or(self.distinct.row(place)));
-        }
+        let mut next = |&place: &usize| drawn[place].next_back().unwrap_or(place);
+        let tables = (0..count).map(|_| pool.picked(self.places.iter().map(&mut next))).collect();
         Ok((tables, self.assurance(|place| verdicts[place])))
     }
 
@@ -226,24 +247,22 @@ impl<'a> Inference<'a> {
         &self,
         work: f64,
         observer: &dyn Observer,
-        exactly: impl Fn(&Plan, &[u8]) -> Result<T> + Sync,
+        exactly: impl Fn(RowSum) -> Result<T> + Sync,
         by_chains: impl FnOnce(&States) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
-        self.device.check()?;
+        super::check_device(self.device, self.machine)?;
         let groups = GapGroups::new(self.machine.graph(), &self.distinct);
         let (done, count) = (AtomicUsize::new(0), self.distinct.len() as f64);
-        let results = groups.map((8.0 * work / count).max(1e5).min(work), |plan, row| {
+        let limit = (8.0 * work / count).max(1e5).min(work);
+        let results = groups.map_sums(self.machine, limit, observer, |sum| {
             let fraction = done.fetch_add(1, Ordering::Relaxed) as f64 / count;
             if observer.stops("summing rows", fraction, None) {
                 Err(Error::Interrupted)
             } else {
-                exactly(plan, row)
+                exactly(sum)
             }
         })?;
-        let left = (0..results.len())
-            .filter(|&row| results[row].is_none())
-            .map(|row| groups.full_row(row));
-        let left = States::from_rows(self.machine.units().len(), left);
+        let left = self.widened(results.iter().positions(Option::is_none));
         let mut sampled = if left.is_empty() { Vec::new() } else { by_chains(&left)? }.into_iter();
         Ok(results.into_iter().filter_map(|result| result.or_else(|| sampled.next())).collect())
     }

@@ -30,7 +30,7 @@ const LEAST_CHANCE: f64 = 1e-4;
 /// What is found for one row.
 #[derive(Clone)]
 pub(crate) struct RowEstimate {
-    /// For each of some slots, its chance of being 1.
+    /// For each of some slots, its chance of being 1, or its mean if it is numeric.
     pub marginals: Vec<f32>,
     /// States of all the units.
     pub draws: States,
@@ -122,7 +122,7 @@ impl<'a> RowReplicas<'a> {
                 &self.clamped.chains.log_weights(&[1.0])?[..page.len()],
             );
         }
-        let (weighed, width) = (&self.weighed, graph.slot_count());
+        let (machine, weighed, width) = (self.machine, &self.weighed, graph.slot_count());
         let half = |half: usize, chain: usize| &halves[half][chain * width..][..width];
         let of_row = |row: usize| {
             let chains = row * replicas..(row + 1) * replicas;
@@ -137,8 +137,8 @@ impl<'a> RowReplicas<'a> {
                 .filter(|(_, mass)| *mass >= least)
                 .map(|(chain, _)| chain)
                 .collect_vec();
-            let (means, agree) =
-                pooled(&kept.iter().map(|&chain| [half(0, chain), half(1, chain)]).collect_vec());
+            let halves = kept.iter().map(|&chain| [half(0, chain), half(1, chain)]).collect_vec();
+            let (means, agree) = pooled(machine, page.row(row * replicas), &halves);
             let marginals = slots.iter().map(|&slot| means[slot]).collect();
             (
                 RowEstimate {
@@ -153,7 +153,7 @@ impl<'a> RowReplicas<'a> {
         while rows.iter().any(|(row, _)| row.draws.len() < draws) {
             let states = self.clamped.draw(page, Start::Present, self.third)?;
             for (RowEstimate { draws: own, .. }, kept) in &mut rows {
-                kept.iter().take(draws - own.len()).for_each(|&chain| own.push(states.row(chain)));
+                own.append(&states.picked(kept.iter().copied().take(draws - own.len())));
             }
         }
         Ok(rows.into_iter().map(|(row, _)| row).collect())
@@ -171,7 +171,8 @@ impl<'a> RowReplicas<'a> {
             }
             place => graph.units().iter().map(|unit| (place % unit.state_count()) as u8).collect(),
         };
-        let starts = States::from_rows(page.width(), (0..self.replicas).map(start));
+        let starts =
+            graph.without_numbers(&States::from_rows(page.width(), (0..self.replicas).map(start)));
         self.clamped.burn_in(page, Start::From(&starts), self.third * 2 / 3);
     }
 
@@ -183,8 +184,9 @@ impl<'a> RowReplicas<'a> {
             let marginals =
                 own.clamped.marginals(page.len(), own.machine.biases().len(), own.third)?;
             let mut logs = vec![Vec::new(); page.len() / own.replicas];
+            let fields = own.mean_fields(&marginals);
             for _ in 0..own.third {
-                let (proposals, log_chances) = own.propose(page, &marginals);
+                let (proposals, log_chances) = own.propose(page, &marginals, &fields);
                 own.clamped.chains.clamp(&proposals);
                 let log_weights = own.clamped.chains.log_weights(&[1.0])?;
                 for (chain, log_chance) in log_chances.into_iter().enumerate() {
@@ -206,19 +208,48 @@ impl<'a> RowReplicas<'a> {
             if self.observer.stops("inferring", results.len() as f64 / rows.len() as f64, None) {
                 return Err(Error::Interrupted);
             }
-            let page = page.map(|chain| rows.row(chain / self.replicas));
-            let page = States::from_rows(rows.width(), page);
+            let page = rows.picked(page.map(|chain| chain / self.replicas));
             results.extend(work(self, &page)?);
         }
         Ok(results)
     }
 
-    /// Draws the free cells that are not summed out, and gives the log chance of each row's draw.
-    fn propose(&mut self, page: &States, rates: &[f32]) -> (States, Vec<f64>) {
+    /// Each chain's mean fields at its rates, where numeric units need them.
+    fn mean_fields(&self, rates: &[f32]) -> Vec<Vec<f64>> {
+        let (machine, graph) = (self.machine, self.machine.graph());
+        let fields = |rates: &[f32]| {
+            let means =
+                rates.iter().enumerate().map(|(slot, &rate)| match graph.is_numeric(slot) {
+                    true => rate.into(),
+                    false => graph.mean(slot, rate.into()),
+                });
+            machine.term_fields(&means.collect_vec()).1
+        };
+        match graph.is_discrete() {
+            true => Vec::new(),
+            false => rates.par_chunks(graph.slot_count()).map(fields).collect(),
+        }
+    }
+
+    /// Draws the free cells that are not summed out, and gives the log chance of each row's draw. A
+    /// numeric unit is drawn under its mean field.
+    fn propose(&mut self, page: &States, rates: &[f32], fields: &[Vec<f64>]) -> (States, Vec<f64>) {
         let mut proposals = page.clone();
         let mut log_chances = vec![0.0; page.len()];
         let mut chances = Vec::new();
         for (chain, rates) in rates.chunks(self.machine.graph().slot_count()).enumerate() {
+            for &unit in page.numeric_columns() {
+                if self.weighed[unit] && page.row(chain)[unit] == UNKNOWN {
+                    let own = self.machine.conditional(unit);
+                    let (field, mut slot) =
+                        (fields[chain][self.machine.graph().slots(unit).start], [0.0]);
+                    let number = own.draw(&mut [field], &mut self.random);
+                    own.write_slots(number, &mut slot);
+                    log_chances[chain] +=
+                        own.log_measure(number) + field * slot[0] - own.cumulants(field)[0];
+                    proposals.set_number(chain, unit, number);
+                }
+            }
             let cells = proposals.row_mut(chain).iter_mut().enumerate();
             for (unit, cell) in
                 cells.filter(|(unit, cell)| self.weighed[*unit] && **cell == UNKNOWN)
@@ -237,7 +268,7 @@ impl<'a> RowReplicas<'a> {
     }
 }
 
-/// The entropy of a row's free units that are `weighed`, were they independent with the mean of two
+/// The entropy of a row's free discrete units that are `weighed`, were they independent with the mean of two
 /// sets of rates.
 fn entropy(graph: &Graph, row: &[u8], weighed: &[bool], [first, second]: [&[f32]; 2]) -> f64 {
     let surprisal = |chance: f32| if chance > 0.0 { -chance * chance.ln() } else { 0.0 };
@@ -246,11 +277,13 @@ fn entropy(graph: &Graph, row: &[u8], weighed: &[bool], [first, second]: [&[f32]
         let off = (slots.len() == 1).then(|| 1.0 - rate(slots.start));
         f64::from(slots.map(rate).chain(off).map(surprisal).sum::<f32>())
     };
-    (0..row.len()).filter(|&unit| row[unit] == UNKNOWN && weighed[unit]).map(of_unit).sum()
+    let is_discrete = |&unit: &usize| !graph.units()[unit].kind().is_numeric();
+    let free = (0..row.len()).filter(|&unit| row[unit] == UNKNOWN && weighed[unit]);
+    free.filter(is_discrete).map(of_unit).sum()
 }
 
 /// The mean of some replicas' rates in two halves of their run, and whether they agree.
-fn pooled(replicas: &[[&[f32]; 2]]) -> (Vec<f32>, bool) {
+fn pooled(machine: &Machine, row: &[u8], replicas: &[[&[f32]; 2]]) -> (Vec<f32>, bool) {
     let (count, width) = (replicas.len() as f32, replicas[0][0].len());
     let (mut means, mut products) = ([vec![0.0; width], vec![0.0; width]], vec![0.0; width]);
     for [first, second] in replicas {
@@ -260,12 +293,23 @@ fn pooled(replicas: &[[&[f32]; 2]]) -> (Vec<f32>, bool) {
             .for_each(|(sum, a, b)| *sum += a * b / count);
     }
     let mut agree = replicas.len() > 1;
-    let pool = |(first, second, product): (&f32, &f32, f32)| {
+    let pool = |(slot, first, second, product): (usize, &f32, &f32, f32)| {
+        if machine.graph().is_numeric(slot) {
+            let (unit, mean) = (machine.graph().unit_of(slot as u32), (first + second) / 2.0);
+            // Its variance under no field stands for its own.
+            let apart = |half: &[f32]| f64::from(half[slot] - mean);
+            let products = replicas.iter().map(|[first, second]| apart(first) * apart(second));
+            let drift = f64::from(first - second).powi(2) / 4.0;
+            let lasting = (products.sum::<f64>() / f64::from(count) + drift).max(drift);
+            let variance = machine.conditional(unit).cumulants(0.0)[2];
+            agree &= row[unit] != UNKNOWN || lasting <= f64::from(LASTING_SHARE) * variance;
+            return mean;
+        }
         let mean = ((first + second) / 2.0).min(1.0);
         // The halves' covariance over the replicas, and any drift that all of them share.
         let lasting = (product - first * second).max((first - second).powi(2) / 4.0);
         agree &= lasting <= LASTING_SHARE * (mean * (1.0 - mean) + VARIANCE_FLOOR);
         mean
     };
-    (itertools::izip!(&means[0], &means[1], products).map(pool).collect(), agree)
+    (itertools::izip!(0.., &means[0], &means[1], products).map(pool).collect(), agree)
 }

@@ -5,7 +5,7 @@ use crate::chains::{self, BATCH, Betas, Chains, Rule};
 use crate::equilibrium::Schedule;
 use crate::machine::{Adjacency, Component, Unit};
 use crate::run::Budget;
-use crate::statistics::quantile;
+use crate::statistics::{largest, quantile};
 use crate::{Machine, Result, States, UNKNOWN, seed};
 use itertools::Itertools;
 use rand::{Rng, RngExt};
@@ -28,6 +28,9 @@ pub(crate) fn dispersed_starts(
     budget: &mut Budget,
     random: &mut seed::Random,
 ) -> Result<States> {
+    if !machine.graph().is_discrete() {
+        return numeric_starts(machine, prototype, budget, random);
+    }
     let (units, count) = (machine.units(), prototype.count());
     let tries = if units.len() <= 4096 { 4 * count } else { count };
     let deepest = quench(prototype, tries, count.div_ceil(4), random.next_u64())?;
@@ -54,6 +57,34 @@ pub(crate) fn dispersed_starts(
         (_, place) => plain.row(place % plain.len()).to_vec(),
     };
     Ok(States::from_rows(units.len(), (0..count).map(start)))
+}
+
+/// The same with numeric units, which a quench would not bring to rest. The kinds are the ends of
+/// annealing to the machine's temperature and to a far lower one, of a short run at that, and plain
+/// starts.
+fn numeric_starts(
+    machine: &Machine,
+    prototype: &dyn Chains,
+    budget: &mut Budget,
+    random: &mut seed::Random,
+) -> Result<States> {
+    const COLD: f64 = 8.0;
+    let each = prototype.count().div_ceil(4);
+    let work = chains::sweep_work_of(machine) * each.div_ceil(BATCH) as f64;
+    let sweeps =
+        (budget.work_left(1.0) / 16.0 / work).clamp(ANNEALING_SWEEPS.0, ANNEALING_SWEEPS.1);
+    let hot = (0.5 / largest(&machine.typical_fields())).min(0.1);
+    let annealing = |cold| Schedule::Geometric(sweeps as usize, [hot, cold]).betas();
+    let mut starts = States::default();
+    for betas in [annealing(1.0), annealing(COLD), vec![COLD; QUENCH.len()]] {
+        let mut chains = prototype.sibling(each, random.next_u64())?;
+        chains.sweep(Rule::HeatBath, Betas::PerSweep(&betas));
+        budget.spend(betas.len() as f64 * work);
+        starts.append(&chains.states(0..each)?);
+    }
+    let plain = machine.graph().without_numbers(&plain_starts(machine.units()));
+    starts.append(&plain.picked((0..each).map(|place| place % plain.len())));
+    Ok(starts.picked((0..prototype.count()).map(|chain| chain % 4 * each + chain / 4)))
 }
 
 /// In turn an unknown state, and all units in their first state, their second, and so on.

@@ -37,6 +37,9 @@ pub(super) fn compare(
     design: Option<&Design>,
     counts: &[Vec<f64>],
 ) -> Option<Activity> {
+    if sides[0].0.rows().has_numbers() {
+        return None;
+    }
     let resting = |(unit, counts): (&crate::machine::Unit, &Vec<f64>)| {
         let commonest = counts.iter().position_max_by(|a, b| a.total_cmp(b));
         commonest.filter(|_| unit.is_categorical()).unwrap_or(0) as u8

@@ -10,6 +10,7 @@ use crate::vector::dot;
 use crate::{Machine, Observer, Result, States, Table, exact};
 use itertools::Itertools;
 use serde::Serialize;
+use std::f64::consts::{E, TAU};
 
 /// The most work, in rows times terms, that is spent on the rows' probabilities.
 const WORK: f64 = 1e9;
@@ -27,12 +28,17 @@ pub struct Estimate {
     pub bound: bool,
 }
 
-/// The log-likelihood per row, and the entropy, of independent units with these counts.
-pub(super) fn independent(counts: &[Vec<f64>], rows: f64) -> (f64, f64) {
-    counts.iter().fold((0.0, 0.0), |(likelihood, entropy), counts| {
+/// The log-likelihood per row, and the entropy, of independent units with the data's counts. A numeric
+/// column's is Gaussian, unless it does not vary.
+pub(super) fn independent(data: &Table, counts: &[Vec<f64>]) -> (f64, f64) {
+    let rows = data.total_weight();
+    counts.iter().enumerate().fold((0.0, 0.0), |(likelihood, entropy), (column, counts)| {
         let known: f64 = counts.iter().sum();
         let shares = counts.iter().filter(|&&count| count > 0.0).map(|count| count / known);
-        let own: f64 = shares.map(|share| -share * share.ln()).sum();
+        let own = match data.columns()[column].kind().is_numeric().then(|| data.moments(column)) {
+            Some([_, deviation]) if deviation > 0.0 => deviation.ln() + 0.5 * (TAU * E).ln(),
+            _ => shares.map(|share| -share * share.ln()).sum(),
+        };
         (likelihood - own * known / rows, entropy + own)
     })
 }
@@ -50,21 +56,31 @@ pub(super) fn of(
         && graph.hidden().is_empty()
         && graph.clauses().is_empty()
         && machine.factors().is_empty()
+        && graph.numeric().all(|unit| graph.units()[unit].kind().is_continuous())
     {
         let terms = exact::means(machine, observer)?.terms(machine);
-        let value = score.log_z + machine.offset() - dot(machine.weights(), &terms);
+        let mut value = score.log_z + machine.offset() - dot(machine.weights(), &terms);
+        // Equipartition: a potential's mean is half of 1 plus the mean of each term that its unit is in.
+        value += 0.5 * graph.numeric().count() as f64;
+        if !graph.is_discrete() {
+            graph.for_each_term(|term, slots| {
+                let numeric = slots.iter().filter(|&&slot| graph.is_numeric(slot as usize)).count();
+                value += 0.5 * numeric as f64 * machine.weights()[term] * terms[term];
+            });
+        }
         return Ok(Estimate { value, error: 0.0, bound: false });
     }
     let columns = samples.columns();
     let affordable = (WORK / machine.weights().len() as f64).clamp(256.0, MOST_ROWS);
     let listed = exact
+        && !samples.rows().has_numbers()
         && columns.iter().map(|unit| unit.state_count() as f64).product::<f64>() <= affordable;
     let rows = match listed {
         true => {
             let states = columns.iter().map(|unit| 0..unit.state_count() as u8);
             States::from_rows(columns.len(), states.multi_cartesian_product())
         }
-        false => States::from_rows(columns.len(), samples.rows().rows().take(affordable as usize)),
+        false => samples.rows().picked(0..samples.rows().len().min(affordable as usize)),
     };
     let table = Table::new(columns.to_vec(), rows, Cells::States)?;
     let budget = Budget::of_job(settings.effort * ais::FULL_EFFORT / 20.0, observer);

@@ -17,7 +17,7 @@ use crate::equilibrium::{self, Demand, ais};
 use crate::run::Budget;
 use crate::table::{Cells, Design};
 use crate::{Device, Error, Machine, Observer, Result, States, Table, exact, seed};
-use bits::BitTable;
+use bits::{BitTable, Standards};
 use serde::Serialize;
 
 const FEWEST_SAMPLES: usize = 2048;
@@ -58,17 +58,17 @@ pub struct Checks {
     pub samples: usize,
     /// Whether they and log Z are exact, or converged. If not, every figure is in doubt.
     pub converged: bool,
-    /// How often each unit is on, or in each of its states.
+    /// How often each unit is on, or in each of its states; a numeric unit's mean.
     pub means: Option<Comparison>,
-    /// Covariances of the same, for pairs of units.
+    /// Covariances of the same, for pairs of units; also a numeric unit's variance.
     pub covariances: Option<Comparison>,
     /// Third central moments of the same, for three units.
     pub triplets: Option<Comparison>,
-    /// How many units are active in a row; nothing if every row has a gap.
+    /// How many units are active in a row; nothing if every row has a gap, or a column is numeric.
     pub active: Option<Activity>,
     /// The data's log-likelihood; its error is that of log Z.
     pub log_likelihood: Estimate,
-    /// The log-likelihood under independent units at the data's own rates.
+    /// The log-likelihood under independent units at the data's own rates, or means and variances.
     pub independent_log_likelihood: f64,
     /// The entropy of the machine's visible units.
     pub entropy: Estimate,
@@ -129,11 +129,13 @@ pub fn check(
     // The effective sample size per draw. Converged chains are thinned until it is nearly 1.
     let worth = if converged { 1.0 } else { effective / count as f64 };
 
-    let sides = [BitTable::new(data, data_scale), BitTable::new(&fresh, worth)];
+    let standards = &Standards::new(data, &fresh);
+    let sides = [(data, data_scale), (&fresh, worth)]
+        .map(|(own, scale)| BitTable::new(own, scale, standards));
     let [means, covariances, triplets] = [1, 2, 3].map(|order| {
         moments::compare(
             &sides,
-            design.as_ref().map(|design| (design, data)),
+            design.as_ref().map(|design| (design, data, standards)),
             order,
             seed::derive(seed, order as u64),
         )
@@ -158,8 +160,7 @@ pub fn check(
         ]));
     }
     let counts = data.counts();
-    let (independent_log_likelihood, independent_entropy) =
-        entropy::independent(&counts, data.total_weight());
+    let (independent_log_likelihood, independent_entropy) = entropy::independent(data, &counts);
     Ok(Checks {
         rows: data.total_weight(),
         training_rows,

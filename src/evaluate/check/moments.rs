@@ -1,10 +1,10 @@
 //! Means, covariances and triplets of the data beside those of samples.
 
-use super::bits::{BitTable, JointCounts, WORD};
+use super::bits::{BitTable, JointCounts, Point, Standards, WORD};
 use super::verdict::Verdict;
 use crate::statistics::{mean, variance};
 use crate::table::Design;
-use crate::vector::dot;
+use crate::vector::{add_multiple, dot};
 use crate::{Table, seed};
 use itertools::Itertools;
 use rand::distr::{Distribution, weighted::WeightedIndex};
@@ -14,10 +14,14 @@ use std::collections::{BTreeSet, HashMap};
 
 /// The most means, covariances and triplets that are compared.
 const LIMITS: [usize; 3] = [100_000, 20_000, 5_000];
+/// With numeric columns, each takes work for every row: they get so many rows in all, but are at
+/// least so many.
+const NUMERIC_ROWS: usize = 50_000_000;
+const FEWEST_NUMERIC: usize = 256;
 /// The samples are cut into so many batches, to estimate the covariance of the statistics.
 const BATCHES: usize = 32;
 
-/// One statistic of 0/1 indicators.
+/// One statistic of 0/1 indicators, or of numeric columns in the data's standard deviations.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Statistic {
     /// Its value in the data.
@@ -62,7 +66,7 @@ pub struct Comparison {
 /// `sides` are the data and the samples.
 pub(super) fn compare(
     sides: &[BitTable; 2],
-    design: Option<(&Design, &Table)>,
+    design: Option<(&Design, &Table, &Standards)>,
     order: usize,
     seed: u64,
 ) -> Option<Comparison> {
@@ -72,7 +76,7 @@ pub(super) fn compare(
     let batch_rows = (totals[0] / worth).min((sides[1].rows() / BATCHES) as f64);
     let batch_words = (batch_rows as usize / WORD).max(1);
     let effects = match design {
-        Some((design, data)) => design_effects(design, data, &sides[0].indicators, &groups),
+        Some(design) => design_effects(design, &sides[0].indicators, &groups),
         None => vec![1.0; groups.len()],
     };
     let measured: Vec<_> = (groups.par_iter().zip(&effects))
@@ -92,7 +96,9 @@ pub(super) fn compare(
         count,
         subset,
         within_noise: mean(&of_each(|statistic| statistic.is_within_noise().into())),
-        correlation: correlation(&of_each(|s| s.data), &of_each(|s| s.machine)),
+        // The data's standardised means are all 0.
+        correlation: correlation(&of_each(|s| s.data), &of_each(|s| s.machine))
+            .filter(|_| order > 1 || !groups.iter().all(|group| sides[0].is_numeric(group[0]))),
         verdict: Verdict::new(mean(&of_each(|s| s.deviation().powi(2))), freedom),
         statistics,
     })
@@ -100,15 +106,17 @@ pub(super) fn compare(
 
 /// For each group of indicators, the design effect of their centred product.
 fn design_effects(
-    design: &Design,
-    data: &Table,
+    (design, data, standards): (&Design, &Table, &Standards),
     indicators: &[(usize, u8)],
     groups: &[Vec<usize>],
 ) -> Vec<f64> {
     let sandwich = design.sandwich(groups.len(), indicators.len());
     let centred = |&number: &usize| {
         let (column, state) = indicators[number];
-        (number, sandwich.centred(data, column, state))
+        match standards.column(data, column, &sandwich.rows) {
+            none if none.is_empty() => (number, sandwich.centred(data, column, state)),
+            numbers => (number, numbers),
+        }
     };
     let centred: HashMap<_, _> = groups.iter().flatten().unique().map(centred).collect();
     let effect = |group: &Vec<usize>| {
@@ -125,13 +133,34 @@ fn total(cells: &JointCounts) -> f64 {
     cells.iter().sum()
 }
 
-/// Groups of indicators of different columns, and whether they are only some of all there are.
+/// Groups of indicators, and whether they are only some of all there are. A numeric column also has
+/// its variance and its third moment.
 fn choose(sides: &[BitTable; 2], order: usize, seed: u64) -> (Vec<Vec<usize>>, bool) {
-    let (indicators, limit) = (&sides[0].indicators, LIMITS[order - 1]);
+    let numeric =
+        (0..sides[0].indicators.len()).filter(|&own| sides[0].is_numeric(own)).collect_vec();
+    let affordable = (NUMERIC_ROWS / (sides[0].rows() + sides[1].rows())).max(FEWEST_NUMERIC);
+    let limit = LIMITS[order - 1].min(if numeric.is_empty() { usize::MAX } else { affordable });
+    let (mut groups, subset) = of_different_columns(sides, order, limit, seed);
+    if order > 1 {
+        let step = numeric.len().div_ceil(limit).max(1);
+        groups.extend(numeric.into_iter().step_by(step).map(|own| vec![own; order]));
+    }
+    (groups, subset)
+}
+
+fn of_different_columns(
+    sides: &[BitTable; 2],
+    order: usize,
+    limit: usize,
+    seed: u64,
+) -> (Vec<Vec<usize>>, bool) {
+    let indicators = &sides[0].indicators;
     let spread = |indicator: usize| {
         let [data, samples] = sides.each_ref().map(|side| side.cells(&[indicator]));
         let [off, on] = [0, 1].map(|cell| data[cell] + samples[cell]);
-        if total(&data) > 0.0 { off * on / (off + on).powi(2) } else { 0.0 }
+        let spread =
+            if sides[0].is_numeric(indicator) { 0.25 } else { off * on / (off + on).powi(2) };
+        if total(&data) > 0.0 { spread } else { 0.0 }
     };
     let spreads: Vec<f64> = (0..indicators.len()).into_par_iter().map(spread).collect();
     let live = (0..indicators.len()).filter(|&indicator| spreads[indicator] > 0.0).collect_vec();
@@ -162,25 +191,35 @@ fn choose(sides: &[BitTable; 2], order: usize, seed: u64) -> (Vec<Vec<usize>>, b
     (groups.into_iter().collect(), true)
 }
 
-/// A table's mean or central moment, and its influence function at each joint state.
-fn moment(cells: &JointCounts, order: usize) -> (f64, JointCounts) {
-    let average = |of: &dyn Fn(usize) -> f64| {
-        (0..1 << order).map(|cell| cells[cell] * of(cell)).sum::<f64>() / total(cells)
-    };
-    let bit = |cell: usize, k: usize| (cell >> k & 1) as f64;
-    let means = [0, 1, 2].map(|k| average(&|cell| bit(cell, k)));
-    let centred = |cell: usize, k: usize| bit(cell, k) - means[k];
-    let product = |cell: usize, skipped: usize| {
-        (0..order).filter(|&k| k != skipped).map(|k| centred(cell, k)).product::<f64>()
-    };
-    if order == 1 {
-        return (means[0], std::array::from_fn(|cell| centred(cell, 0)));
+/// The mean of one function, or of several, over some points.
+fn average<const COUNT: usize>(
+    points: &[Point],
+    of: impl Fn([f64; 3]) -> [f64; COUNT],
+) -> [f64; COUNT] {
+    let (mut total, mut sums) = (0.0, [0.0; COUNT]);
+    for &(weight, values) in points {
+        total += weight;
+        add_multiple(&mut sums, weight, &of(values));
     }
-    let value = average(&|cell| product(cell, order));
+    sums.map(|sum| sum / total)
+}
+
+/// Their mean or central moment, and its influence function.
+fn moment(points: &[Point], order: usize) -> (f64, impl Fn([f64; 3]) -> f64 + use<>) {
+    let means = average(points, |values| values);
+    let centred = move |values: [f64; 3]| {
+        [0, 1, 2].map(|k| if k < order { values[k] - means[k] } else { 1.0 })
+    };
     // A row also moves the means that the moment is taken about.
-    let lower = [0, 1, 2].map(|k| average(&|cell| product(cell, k)));
-    let through_means = |cell| (0..order).map(|k| lower[k] * centred(cell, k)).sum::<f64>();
-    (value, std::array::from_fn(|cell| product(cell, order) - value - through_means(cell)))
+    let [value, lower @ ..] = average(points, |values| {
+        let [a, b, c] = centred(values);
+        [a * b * c, b * c, a * c, a * b]
+    });
+    let influence = move |values| match centred(values) {
+        [a, ..] if order == 1 => a,
+        [a, b, c] => a * b * c - value - dot(&lower[..order], &[a, b, c][..order]),
+    };
+    (if order == 1 { means[0] } else { value }, influence)
 }
 
 /// A statistic, and its deviation in each batch of samples.
@@ -190,12 +229,12 @@ fn measure(
     design_effect: f64,
     batch_words: usize,
 ) -> Option<(Statistic, [f64; BATCHES])> {
-    let [data, samples] = sides.each_ref().map(|side| side.cells(group));
-    let (n, m) = (total(&data), total(&samples));
+    let [data, samples] = sides.each_ref().map(|side| side.points(group, 0..usize::MAX));
+    let [n, m] = [&data, &samples].map(|points| points.iter().map(|point| point.0).sum::<f64>());
     // Pooling gives a variance even to an event that one side has never seen.
-    let pooled: JointCounts = std::array::from_fn(|cell| data[cell] + samples[cell]);
+    let pooled = [&data[..], &samples].concat();
     let (value, influence) = moment(&pooled, group.len());
-    let spread = dot(&pooled, &influence.map(|value| value * value)) / (n + m);
+    let [spread] = average(&pooled, |values| [influence(values).powi(2)]);
     if n < group.len() as f64 || spread < 1e-30 {
         return None;
     }
@@ -205,8 +244,9 @@ fn measure(
     let second_order = (group.len() - 1) as f64 * 2.0 * (value * first_order).powi(2);
     let noise = (spread * first_order + second_order).sqrt();
     let mut batches: [f64; BATCHES] = std::array::from_fn(|batch| {
-        let cells = sides[1].cells_within(group, batch * batch_words..(batch + 1) * batch_words);
-        dot(&cells, &influence) / total(&cells) * ((batch_words * WORD) as f64 / spread).sqrt()
+        let points = sides[1].points(group, batch * batch_words..(batch + 1) * batch_words);
+        average(&points, |values| [influence(values)])[0]
+            * ((batch_words * WORD) as f64 / spread).sqrt()
     });
     let centre = mean(&batches);
     batches.iter_mut().for_each(|deviation| *deviation -= centre);

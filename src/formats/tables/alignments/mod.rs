@@ -44,7 +44,8 @@ pub(super) fn read(
     let sites = Sites::choose(&records, inserts.width, focus.as_ref(), &mut reader)?;
 
     let headings = sites.names.iter().map(|name| (name.clone(), ColumnKind::Values));
-    let Matched { mut units, sources, absent, .. } = reader.match_columns(headings, false, |_| false)?;
+    let Matched { mut units, sources, absent, .. } =
+        reader.match_columns(headings, false, |_| false)?;
     let columns: Vec<Option<usize>> =
         sources.iter().map(|source| Some(sites.columns[source.column()?])).collect();
     let row_names = std::mem::take(&mut records.names);
