@@ -113,7 +113,7 @@ pub fn fit(request: &FitRequest, host: &dyn Host) -> Result<Outcome<FitResult>> 
         }
         if let Some(path) = output.filter(|path| formats::check_machine_path(path, false).is_err())
         {
-            formats::check_machine_path(path, settings.graph(&reading.table)?.is_restricted())?;
+            formats::check_holds(path, &*settings.graph(&reading.table)?)?;
         }
         let mut fit = call.self_timed(|| learn::fit(&reading.table, &settings, &checkpointer))?;
 

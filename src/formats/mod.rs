@@ -18,6 +18,7 @@ mod typed_row;
 mod wording;
 
 pub(crate) use input::extension;
+pub(crate) use machines::check_holds;
 pub use machines::{
     Convention, Format, Loaded, ProblemOptions, Vartype, Written, check_machine_path,
     machine_from_bytes, machine_to_bytes, obey, read_machine, read_problem, write_machine,

@@ -5,10 +5,11 @@ use serde::{Deserialize, Deserializer, Serialize};
 use std::fmt;
 
 /// The name of a unit or of a state.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Label(pub String);
 
 /// A member of a term.
+#[derive(Clone)]
 pub(super) enum Member {
     Text(String),
     /// A unit and its state, for names in which `=` leaves doubt.

@@ -10,12 +10,14 @@ mod dimacs;
 mod dimod;
 mod factor_tensors;
 mod format;
+mod gaussian_rbm;
 mod graphs;
 mod json;
 mod label;
 mod lines;
 mod matrix;
 mod native;
+mod network_errors;
 mod orlib;
 mod potts;
 mod quadratic;
@@ -30,6 +32,8 @@ mod write;
 pub use format::{Convention, Format, Vartype};
 pub use native::{machine_from_bytes, machine_to_bytes};
 pub use write::{Written, check_machine_path, write_machine, write_problem};
+
+pub(crate) use write::check_holds;
 
 use super::input::{InputFile, with_path};
 use super::wording::leave_out;

@@ -1,8 +1,11 @@
 //! The native model file: a machine's weights as safetensors, with the rest in its metadata.
 
-use super::description::{Description, check_uncertainty, check_version, check_wells, version_for};
-use super::factor_tensors;
+use super::description::{
+    Description, Parts, apart_from_population, check_uncertainty, check_version, check_wells,
+    version_for,
+};
 use super::tensors::{self, Tensor, Tensors, damaged};
+use super::{factor_tensors, network_errors};
 use crate::formats::input::{InputFile, without_path};
 use crate::formats::output::replace;
 use crate::machine::{Block, Component, Graph, Integer, Literal, Origin, Unit};
@@ -25,6 +28,9 @@ struct ModelMetadata {
     /// How many wells the tensors hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     wells: Option<usize>,
+    /// How many pairs and nodes have errors in the tensors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    network: Option<[usize; 2]>,
     /// The numbers and names of the factors, if the tensors hold any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     factors: Option<Vec<String>>,
@@ -101,7 +107,11 @@ fn tensors_of(machine: &Machine) -> Vec<Tensor<'_>> {
         }
         tensors.push(Tensor::reals("clauses.costs".into(), vec![costs.len()], costs));
     }
-    let Origin { errors, stability, wells, .. } = &machine.origin;
+    if let Some(weights) = machine.population() {
+        tensors.push(Tensor::reals("population".into(), vec![weights.len()], weights));
+    }
+    let Origin { errors, stability, wells, network, .. } = &machine.origin;
+    tensors.extend(network.iter().flat_map(network_errors::encode));
     for (name, values) in [("errors", errors), ("stability", stability)] {
         let Some(values) = values else { continue };
         tensors.push(Tensor::reals(name.into(), vec![values.len()], values));
@@ -136,8 +146,9 @@ fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
     let mut description = Description::of(machine);
     let wells = std::mem::take(&mut description.origin.wells).len();
     let mut tensors = tensors_of(machine);
-    let factors = (!machine.factors().is_empty()).then(|| {
-        let (texts, own) = factor_tensors::encode(machine.factors());
+    let others = apart_from_population(machine);
+    let factors = (!others.factors().is_empty()).then(|| {
+        let (texts, own) = factor_tensors::encode(others.factors());
         tensors.extend(own);
         texts
     });
@@ -147,6 +158,7 @@ fn encode(out: &mut dyn Write, machine: &Machine) -> io::Result<()> {
         blocks: machine.graph().blocks().iter().map(BlockRecord::of).collect(),
         clauses: machine.clause_costs().len(),
         wells: (wells > 0).then_some(wells),
+        network: machine.origin.network.as_ref().map(|own| [own.pairs.len(), own.nodes.len()]),
         factors,
         integers: machine.integers().into(),
         machine: description,
@@ -166,7 +178,7 @@ pub(super) fn read(input: &InputFile) -> Result<Machine> {
     check_version(json.as_bytes())?;
     let metadata: ModelMetadata = serde_json::from_str(json).map_err(damaged)?;
 
-    let (units, origin) = metadata.machine.into_parts()?;
+    let Parts { units, potentials, origin } = metadata.machine.into_parts()?;
     let mut shapes = vec![("biases".into(), vec![units.iter().map(Unit::slot_count).sum()])];
     let mut blocks = Vec::new();
     for (index, record) in metadata.blocks.into_iter().enumerate() {
@@ -175,12 +187,17 @@ pub(super) fn read(input: &InputFile) -> Result<Machine> {
         blocks.push(block);
     }
     let weights = tensors.reals(&shapes)?;
-    let mut machine = Machine::new(Graph::new(units, blocks)?, weights, metadata.offset)?;
+    let graph = Graph::new(units, blocks)?;
+    let mut machine = Machine::with_potentials(graph, weights, metadata.offset, potentials)?;
     if metadata.clauses > 0 {
         machine = machine.with_clauses(read_clauses(&mut tensors, metadata.clauses)?)?;
     }
     if let Some(texts) = &metadata.factors {
         machine = machine.with_factors(factor_tensors::decode(&mut tensors, texts)?)?;
+    }
+    if tensors.has("population") {
+        let weights = tensors.reals(&[("population".into(), vec![machine.units().len() + 1])])?;
+        machine = machine.with_population(&weights)?;
     }
     machine = machine.with_integers(metadata.integers)?;
     let terms = machine.weights().len();
@@ -191,6 +208,9 @@ pub(super) fn read(input: &InputFile) -> Result<Machine> {
         Origin { errors: per_term("errors")?, stability: per_term("stability")?, ..origin };
     if let Some(count) = metadata.wells {
         machine.origin.wells = read_wells(&mut tensors, count, machine.biases().len())?;
+    }
+    if let Some(counts) = metadata.network {
+        machine.origin.network = Some(network_errors::decode(&mut tensors, counts)?);
     }
     check_uncertainty(&machine).map(|()| machine)
 }

@@ -6,7 +6,7 @@ use super::lines::{Lines, whole_number};
 use super::quadratic::numbered;
 use crate::formats::output::replace;
 use crate::formats::wording::quoted;
-use crate::machine::{Alphabet, Builder, MAX_STATES, Spelling, Unit};
+use crate::machine::{Alphabet, Builder, Kind, MAX_STATES, Spelling, Unit};
 use crate::{Error, Machine, Message, Result};
 use itertools::{Itertools, iproduct};
 use std::collections::HashSet;
@@ -132,6 +132,11 @@ pub(super) fn write(path: &Path, machine: &Machine, format: Format) -> Result<Ve
     let (units, mut notes) = (machine.units(), Vec::new());
     if !units.iter().map(|unit| &unit.name).eq(&numbered(1..units.len() + 1)) {
         notes.push("the units keep their order, but lose their names".into());
+    }
+    if units[0].kind() == Kind::Ordered {
+        notes.push(
+            "ordered units are written like categorical ones, and will be read as such".into(),
+        );
     }
     if words != units[0].spelling.words() {
         let states = units[0].spelling.words().join(" ");

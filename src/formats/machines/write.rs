@@ -7,7 +7,8 @@ use super::remark::Remark;
 use super::{Format, coo, dimod, json, native, potts, qubo, rbm_arrays};
 use crate::formats::input::{extension, with_path};
 use crate::formats::output::{is_standard_output, replace};
-use crate::machine::Sense;
+use crate::formats::wording::quoted;
+use crate::machine::{Graph, Kind, Sense, Unit};
 use crate::{Error, Machine, Message, Result};
 use std::path::Path;
 
@@ -49,6 +50,13 @@ pub fn check_machine_path(path: &Path, restricted: bool) -> Result<()> {
     }
 }
 
+/// Checks likewise that the model file can hold a machine of this graph.
+pub(crate) fn check_holds(path: &Path, graph: &Graph) -> Result<()> {
+    check_machine_path(path, graph.is_restricted())?;
+    let checked = written_format(path).map_or(Ok(()), |format| check_kinds(format, graph.units()));
+    checked.map_err(|error| with_path(error, path))
+}
+
 /// Writes the format that the extension names, as [`write_problem`] does, without its notes.
 pub fn write_machine(path: &Path, machine: &Machine) -> Result<()> {
     write_problem(path, machine, None).map(drop)
@@ -67,20 +75,41 @@ pub fn write_problem(path: &Path, machine: &Machine, format: Option<Format>) -> 
 }
 
 fn write_as(path: &Path, machine: &Machine, format: Format) -> Result<Vec<Message>> {
+    check_kinds(format, machine.units())?;
     match format {
         Format::Safetensors => native::write(path, machine).map(|()| Vec::new()),
         Format::Json => json::write(path, machine).map(|()| Vec::new()),
+        _ if machine.has_population() => Err(no_place(format, "population weights")),
         Format::AdabmDca | Format::BmDca | Format::RbmArrays if has_factors(machine) => {
             Err(no_place(format, "constraints, clauses or integers"))
         }
         Format::AdabmDca | Format::BmDca => potts::write(path, machine, format),
-        _ if !machine.graph().is_binary() => Err(no_place(format, "categorical units")),
         Format::RbmArrays => rbm_arrays::write(path, machine),
         Format::Gset | Format::Qubo | Format::Coo | Format::Dimod => {
             write_pairs(path, machine, format)
         }
         _ => Err(Error::invalid(NO_SUCH_FORMAT)),
     }
+}
+
+/// Refuses the first unit of a kind that the format has no place for.
+fn check_kinds(format: Format, units: &[Unit]) -> Result<()> {
+    let is_gaussian = units.iter().all(|unit| unit.hidden || unit.kind() == Kind::Real);
+    let has_place = |unit: &Unit| match format {
+        Format::Safetensors | Format::Json => true,
+        Format::AdabmDca | Format::BmDca => !unit.kind().is_numeric(),
+        Format::RbmArrays if is_gaussian && !unit.hidden => true,
+        _ => unit.kind() == Kind::Binary,
+    };
+    let Some(unit) = units.iter().find(|unit| !has_place(unit)) else { return Ok(()) };
+    let kind = match unit.kind() {
+        Kind::Real if format == Format::RbmArrays => {
+            "real units that are hidden, or beside other visible ones,".into()
+        }
+        Kind::Binomial(_) => "binomial units".into(),
+        kind => format!("{kind} units"),
+    };
+    Err(no_place(format, &format!("{kind} such as {}", quoted(&unit.name))))
 }
 
 fn no_place(format: Format, what: &str) -> Error {

@@ -137,18 +137,23 @@ pub(super) fn declared(
         (None, None) => rule.declared.states()?.to_vec(),
         (None, Some(_)) => return None,
     };
-    let ranked = matches!(rule.declared, Declared::Order(_) | Declared::RankedLabels(_))
-        || is_along_a_scale(&names);
-    StateOrder::new(&names, ranked, rule).filter(|order| order.lacks(values).is_none())
+    let is_ranked = matches!(rule.declared, Declared::Order(_) | Declared::RankedLabels(_));
+    let order = match along_a_scale(&names).filter(|_| !is_ranked && unit.is_none()) {
+        Some(rising) => StateOrder::new(&rising, true, rule),
+        None => StateOrder::new(&names, is_ranked, rule),
+    };
+    order.filter(|order| order.lacks(values).is_none())
 }
 
-/// Whether the names are the words of a usual scale, in its order or the reverse.
-fn is_along_a_scale(names: &[String]) -> bool {
-    let seen =
-        |(place, name): (usize, &String)| Distinct::once(Value::of(name), name.clone(), place);
-    let values = names.iter().take(MAX_STATES).enumerate().map(seen).collect_vec();
-    scales::order(&values.iter().collect_vec()).is_some_and(|order| {
-        let places = order.iter().map(|seen| seen.line);
-        places.clone().is_sorted() || places.rev().is_sorted()
-    })
+/// Three or more words of a usual scale in its order, or in the reverse if that is how they stand.
+fn along_a_scale(names: &[String]) -> Option<Vec<String>> {
+    if !(3..=MAX_STATES).contains(&names.len()) {
+        return None;
+    }
+    let values =
+        names.iter().map(|name| Distinct::once(Value::of(name), name.clone(), 0)).collect_vec();
+    let rising = scales::order(&values.iter().collect_vec())?;
+    let rising = rising.into_iter().map(|seen| seen.text.clone()).collect_vec();
+    let are_words = values.iter().any(|seen| seen.value.is_word());
+    are_words.then(|| if rising.iter().rev().eq(names) { names.into() } else { rising })
 }

@@ -2,7 +2,7 @@
 
 use crate::formats::machines::label::Member;
 use crate::formats::wording::quoted;
-use crate::machine::Graph;
+use crate::machine::{Graph, Kind, Unit};
 use itertools::Itertools;
 use std::collections::HashMap;
 
@@ -20,11 +20,17 @@ pub(super) fn unknown(name: &str) -> String {
 pub(super) struct Members<'a> {
     graph: &'a Graph,
     units: HashMap<&'a str, usize>,
+    has_ordered: bool,
 }
 
 impl<'a> Members<'a> {
     pub fn new(graph: &'a Graph) -> Self {
-        Self { graph, units: graph.units().iter().map(|unit| &*unit.name).zip(0..).collect() }
+        let units = graph.units().iter().map(|unit| &*unit.name).zip(0..).collect();
+        Self {
+            graph,
+            units,
+            has_ordered: graph.units().iter().any(|own| own.kind() == Kind::Ordered),
+        }
     }
 
     /// The rising slots of a term, or what is wrong with it.
@@ -35,10 +41,30 @@ impl<'a> Members<'a> {
         match units.tuple_windows().find(|(a, b)| a == b) {
             Some((unit, _)) => {
                 let name = &self.graph.units()[unit].name;
-                Err(format!("a term names {name:?} twice; a bias names its unit once"))
+                let remedy = match self.graph.units()[unit].kind().is_continuous() {
+                    true => "its square belongs under \"potentials\"",
+                    false => "a bias names its unit once",
+                };
+                Err(format!("a term names {name:?} twice; {remedy}"))
             }
             None => Ok(slots),
         }
+    }
+
+    /// The ordered unit that a member names without a state.
+    pub fn ordered(&self, member: &Member) -> Option<&'a Unit> {
+        let (Member::Text(name), true) = (member, self.has_ordered) else { return None };
+        let unit = &self.graph.units()[*self.units.get(&**name)?];
+        (unit.kind() == Kind::Ordered).then_some(unit)
+    }
+
+    /// What a member is the sum of: an ordered unit's states times their scores, or else itself.
+    pub fn scored(&self, member: &Member) -> Vec<(Member, f64)> {
+        let Some(Unit { name, spelling, .. }) = self.ordered(member) else {
+            return vec![(member.clone(), 1.0)];
+        };
+        let states = spelling.words().iter().map(|word| Member::Pair(name.clone(), word.clone()));
+        states.zip(spelling.scores().unwrap_or_default()).collect()
     }
 
     pub fn slot(&self, member: &Member) -> Result<u32, String> {
@@ -53,7 +79,7 @@ impl<'a> Members<'a> {
         let mut cause = match self.unit(text).map(|unit| (unit, &self.graph.units()[unit])) {
             Ok((_, unit)) if unit.is_categorical() => {
                 let example = format!("{text}={}", unit.spelling.word(0));
-                format!("{text:?} is categorical; name one of its states, as in {example:?}")
+                format!("{text:?} is {}; name one of its states, as in {example:?}", unit.kind())
             }
             Ok((number, _)) => return Ok(self.graph.slots(number).start as u32),
             Err(cause) => cause,
@@ -76,7 +102,12 @@ impl<'a> Members<'a> {
     fn state(&self, name: &str, word: &str) -> Result<u32, String> {
         let unit = self.unit(name)?;
         let spelling = &self.graph.units()[unit].spelling;
-        if !spelling.is_categorical() {
+        if spelling.kind().is_numeric() {
+            return Err(format!(
+                "{name:?} is {}, so a term names it without a state",
+                spelling.kind()
+            ));
+        } else if !spelling.is_categorical() {
             return Err(format!(
                 "{name:?} is a ±1 unit, which a term names without a state; \
                  to weigh its states apart, list it under \"categorical\""

@@ -8,13 +8,16 @@ mod write;
 pub(super) use errors::{cause, explain};
 pub(super) use write::write;
 
-use super::description::{Description, Names, OriginRecord, check_uncertainty, check_version};
+use super::description::{
+    Description, Names, OriginRecord, Parts, PotentialRecord, check_uncertainty, check_version,
+};
 use super::label::{Label, Member};
 use crate::formats::input::InputFile;
 use crate::formats::wording::quoted;
 use crate::machine::{Builder, Graph, Literal, Origin};
 use crate::{Error, Machine, Message, Result, Setting, message};
 use constraints::Integers;
+use itertools::Itertools;
 use members::Members;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -58,6 +61,18 @@ struct JsonMachine<'a> {
     unit_states: BTreeMap<String, Vec<Label>>,
     #[serde(default)]
     categorical: Vec<Label>,
+    #[serde(default)]
+    ordered: Vec<Label>,
+    #[serde(default)]
+    real: Vec<Label>,
+    #[serde(default)]
+    rectified: Vec<Label>,
+    #[serde(default)]
+    binomial: BTreeMap<String, usize>,
+    #[serde(default)]
+    potentials: BTreeMap<String, PotentialRecord>,
+    /// A weight for each number of units that are on.
+    population: Option<Vec<f64>>,
     /// One for each of `terms`; null where it is infinite.
     errors: Option<Vec<Option<f64>>>,
     stability: Option<Vec<f64>>,
@@ -119,7 +134,8 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
         let missing = || input.error(format!("the list {key:?} is missing; add it"));
         list.or(only_offset.then(Vec::new)).ok_or_else(missing)
     };
-    let has_others = !(document.clauses.is_empty() && document.constraints.is_empty());
+    let has_others = !(document.clauses.is_empty() && document.constraints.is_empty())
+        || document.population.is_some();
     let terms = document.terms.or(has_others.then(Vec::new));
     let (listed, terms) = (required(document.units, "units")?, required(terms, "terms")?);
     Graph::check_size(listed.len(), terms.len())?;
@@ -146,12 +162,21 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
         number(item, &name)?;
         hidden.push(name);
     }
-    let JsonMachine { states, unit_states, origin, offset, clauses, errors, stability, .. } =
-        document;
-    let categorical = document.categorical.into_iter().map(|label| label.0).collect();
-    let units = Names::Listed(names);
-    let description = Description { units, hidden, states, unit_states, categorical, origin };
-    let (mut units, origin) = description.into_parts()?;
+    let JsonMachine { offset, clauses, errors, stability, .. } = document;
+    let description = Description {
+        units: Names::Listed(names),
+        hidden,
+        states: document.states,
+        unit_states: document.unit_states,
+        categorical: document.categorical,
+        ordered: document.ordered,
+        real: document.real,
+        rectified: document.rectified,
+        binomial: document.binomial,
+        potentials: document.potentials,
+        origin: document.origin,
+    };
+    let Parts { mut units, potentials, origin } = description.into_parts()?;
     for integer in integers.named() {
         integer.digits().zip(integer.units()).for_each(|(at, digit)| units[at as usize] = digit);
     }
@@ -168,21 +193,41 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
 
     let mut builder = Builder::new(bare.units().to_vec());
     builder.add_offset(offset);
+    potentials.into_iter().enumerate().for_each(|(unit, own)| _ = builder.set_potential(unit, own));
+    let mut scored_terms = 0;
     for (place, item) in terms.into_iter().enumerate() {
         let (mut named, weight): (Vec<Member>, f64) = source.parse(item, TERM_FORM)?;
         let whole: Vec<_> = named.iter().filter_map(|member| integers.get(member)).collect();
         named.retain(|member| integers.get(member).is_none());
-        let term = members.term(&named).map_err(|cause| source.blame(item, cause))?;
-        constraints::add_term(&mut builder, &term, &whole, weight)
-            .map_err(|cause| source.blame(item, cause))?;
+        let mut add = |named: &[Member], weight: f64| {
+            let term = members.term(named).map_err(|cause| source.blame(item, cause))?;
+            let added = constraints::add_term(&mut builder, &term, &whole, weight);
+            added.map(|()| term).map_err(|cause| source.blame(item, cause))
+        };
+        if named.iter().any(|member| members.ordered(member).is_some()) {
+            if places.is_some() {
+                return Err(source.blame(
+                    item,
+                    "with \"errors\", each term must name one state of an ordered unit",
+                ));
+            }
+            let choices = named.iter().map(|member| members.scored(member)).collect_vec();
+            let count = choices.iter().map(Vec::len).fold(1, usize::saturating_mul);
+            scored_terms = count.saturating_add(scored_terms);
+            Graph::check_size(0, scored_terms).map_err(|cause| source.blame(item, cause))?;
+            for choice in choices.into_iter().multi_cartesian_product() {
+                let (named, scores): (Vec<Member>, Vec<f64>) = choice.into_iter().unzip();
+                add(&named, weight * scores.iter().product::<f64>())?;
+            }
+            continue;
+        }
+        let term = add(&named, weight)?;
         if places.as_mut().is_some_and(|places| places.insert(term, place).is_some()) {
             return Err(source.blame(item, "a term with an error is listed twice; merge the two"));
         }
     }
     for item in clauses {
-        if !bare.is_binary() {
-            return Err(source.blame(item, "a machine with categorical units cannot have clauses"));
-        }
+        bare.check_binary("a machine with clauses").map_err(|cause| source.blame(item, cause))?;
         let JsonClause { on, off, cost } = source.parse(item, CLAUSE_FORM)?;
         let named = on.iter().map(|name| (name, 1)).chain(off.iter().map(|name| (name, 0)));
         let literals =
@@ -194,6 +239,9 @@ pub(super) fn read(input: &InputFile, text: &str) -> Result<Machine> {
         builder.add_factor(factor);
     }
     let mut machine = integers.build(builder)?;
+    if let Some(weights) = document.population {
+        machine = machine.with_population(&weights)?;
+    }
     let mut listed = Vec::new();
     if let Some(places) = places {
         machine.graph().for_each_term(|_, slots| listed.push(places.get(slots).copied()));

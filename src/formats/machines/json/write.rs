@@ -2,7 +2,10 @@
 
 use super::constraints::{self, write_list};
 use super::members::{Members, json_text};
-use crate::formats::machines::description::{Description, OriginRecord, version_for};
+use crate::formats::machines::description::{
+    Description, OriginRecord, apart_from_population, version_for,
+};
+use crate::formats::machines::network_errors::NetworkRecord;
 use crate::formats::output::replace;
 use crate::{Machine, Result};
 use itertools::Itertools;
@@ -11,8 +14,22 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub(in crate::formats::machines) fn write(path: &Path, machine: &Machine) -> Result<()> {
-    let Description { hidden, states, unit_states, categorical, origin, .. } =
-        Description::of(machine);
+    let Description {
+        hidden,
+        states,
+        unit_states,
+        categorical,
+        ordered,
+        real,
+        rectified,
+        binomial,
+        potentials,
+        mut origin,
+        ..
+    } = Description::of(machine);
+    origin.network = machine.origin.network.as_ref().map(NetworkRecord::of);
+    // An older release would refuse that key, where in other files it passes over the tensors.
+    let version = version_for(machine).max(if origin.network.is_some() { 5 } else { 0 });
     let names: Vec<String> = machine.units().iter().map(|unit| json_text(&unit.name)).collect();
     replace(path, |out| {
         write!(out, "{{\n  \"units\": [{}]", names.join(", "))?;
@@ -22,15 +39,25 @@ pub(in crate::formats::machines) fn write(path: &Path, machine: &Machine) -> Res
         }
         write_key(out, "states", states)?;
         write_key(out, "unit_states", Some(unit_states).filter(|states| !states.is_empty()))?;
-        write_key(out, "categorical", Some(categorical).filter(|names| !names.is_empty()))?;
+        for (kind, names) in [
+            ("categorical", categorical),
+            ("ordered", ordered),
+            ("real", real),
+            ("rectified", rectified),
+        ] {
+            write_key(out, kind, Some(names).filter(|names| !names.is_empty()))?;
+        }
+        write_key(out, "binomial", Some(binomial).filter(|trials| !trials.is_empty()))?;
+        write_key(out, "potentials", Some(potentials).filter(|own| !own.is_empty()))?;
         write_terms(out, machine)?;
         write_key(out, "errors", machine.origin.errors.as_ref())?;
         write_key(out, "stability", machine.origin.stability.as_ref())?;
         write_clauses(out, machine, &names)?;
-        constraints::write(out, machine)?;
+        constraints::write(out, &apart_from_population(machine))?;
+        write_key(out, "population", machine.population())?;
         write_key(out, "offset", Some(machine.offset()))?;
         // Every release reads all of a file of version 2.
-        write_key(out, "version", Some(version_for(machine)).filter(|&version| version > 2))?;
+        write_key(out, "version", Some(version).filter(|&version| version > 2))?;
         write_key(out, "origin", Some(origin).filter(|origin| *origin != OriginRecord::default()))?;
         writeln!(out, "\n}}")
     })
