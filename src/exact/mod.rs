@@ -19,6 +19,7 @@
 //! ```
 
 mod categorical;
+mod counts;
 mod curvature;
 mod diagram;
 mod elimination;

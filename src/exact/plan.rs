@@ -107,6 +107,17 @@ impl Plan {
         self.enumeration().curvature(machine, observer)
     }
 
+    /// The chance of each number of units that are on, given `row`. The plan must be one of
+    /// [`enumerating_all`](Self::enumerating_all), for binary units.
+    pub fn count_chances(
+        &self,
+        machine: &Machine,
+        row: &[u8],
+        observer: &dyn Observer,
+    ) -> Result<Vec<f64>> {
+        self.enumeration().count_chances(machine, row, observer)
+    }
+
     fn enumeration(&self) -> &Enumeration {
         match &self.0 {
             Method::Enumeration(plan) => plan,

@@ -4,6 +4,8 @@
 //! Work is in units of roughly a nanosecond of one core. Each constant gives its source; a "rule of
 //! thumb" has no measurement on record that sets it apart from its neighbours.
 
+mod population;
+
 use super::curvature::Curvature;
 use super::gradient::exact::ClampedSums;
 use super::gradient::pseudolikelihood::{MAX_SLOTS, l2_per_precision};
@@ -295,6 +297,7 @@ const PSEUDOLIKELIHOOD: LineSearchPlan =
 fn cheap_work(problem: &Problem, data: &Data) -> [f64; 2] {
     let work = match () {
         _ if problem.has_hidden() => HIDDEN_WORK,
+        _ if problem.population.is_some() => population::CHEAP,
         _ if !problem.graph().is_binary() => CATEGORICAL_WORK,
         _ if !data.is_complete() => LBFGS_WORK,
         _ => NEWTON_WORK,
@@ -309,6 +312,9 @@ fn enumeration(
     [with_newton, without]: [f64; 2],
 ) -> Option<LineSearchPlan> {
     let graph = problem.graph();
+    if problem.population.is_some() {
+        return population::enumeration(graph, data, without);
+    }
     let newton = !problem.has_hidden() && has_cheap_hessian(graph, with_newton.min(exact::CHEAP));
     let is_counted = !problem.has_hidden() && data.is_complete();
     let is_cheap = (newton || has_cheap_log_z(graph, without))
@@ -455,7 +461,11 @@ fn gradient(
     batch: Option<usize>,
     [chains, sweeps]: [usize; 2],
 ) -> GradientPlan {
-    let positive = positive_phase(problem.graph(), data, method, batch, chains);
+    let positive = match positive_phase(problem.graph(), data, method, batch, chains) {
+        // Its sums know of the terms alone.
+        PositivePhase::Exact if problem.population.is_some() => PositivePhase::Minibatches(chains),
+        positive => positive,
+    };
     // Without hidden units, heating toward the base rates would hide the wells far from them.
     let heats_to_base_rates = problem.has_hidden();
     GradientPlan {
@@ -553,7 +563,7 @@ pub(super) fn evidence(
         DriverPlan::LineSearch(_) => exact.is_none() || settings.time.is_some(),
         DriverPlan::Stochastic(_) => is_hurried(graph, settings),
     };
-    let curvature = curvature(graph, driver.method());
+    let curvature = curvature(&problem.start, data.table, driver.method());
     let work = Curvature::new(problem, data, curvature).work();
     let affordable = (work.rows as f64 * EVIDENCE_ROUND_WORK / work.all_units) as usize;
     let rows = affordable.max(CURVATURE_ROWS_PER_SLOT * graph.slot_count());
@@ -677,7 +687,7 @@ pub(super) fn errors(
     time_left: Option<Duration>,
 ) -> ErrorPlan {
     let work = time_left.map_or(ERRORS_WORK, |time| work_in(time) + ERRORS_GRACE);
-    let kind = curvature(fit.machine.graph(), fit.method);
+    let kind = curvature(&fit.machine, table, fit.method);
     ErrorPlan {
         curvature: has_curvature_errors(table, settings).then_some((kind, work)),
         refits: settings.is_resampled().then(|| settings.bootstrap.unwrap_or(REFITS)),
@@ -718,8 +728,10 @@ pub(super) fn augmentation(
     })
 }
 
-fn curvature(graph: &Graph, method: Method) -> Uncertainty {
-    match method != Method::Pseudolikelihood && has_cheap_hessian(graph, NEWTON_WORK) {
+fn curvature(machine: &Machine, table: &Table, method: Method) -> Uncertainty {
+    let work =
+        if machine.has_population() { population::curvature_work(table) } else { NEWTON_WORK };
+    match method != Method::Pseudolikelihood && has_cheap_hessian(machine.graph(), work) {
         true => Uncertainty::Curvature,
         false => Uncertainty::ConditionalCurvature,
     }

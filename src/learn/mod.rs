@@ -21,6 +21,7 @@ mod online;
 mod optimise;
 mod outcome;
 mod plan;
+mod population;
 mod prior;
 mod problem;
 mod refusals;

@@ -37,6 +37,9 @@ impl Online {
         let settings = &*settings.lowered()?;
         settings.check(first)?;
         settings.device.check()?;
+        if settings.has_population() {
+            return Err(Error::invalid("population weights cannot be learned batch by batch"));
+        }
         if first.columns().iter().any(|unit| unit.is_categorical()) {
             return Err(Error::invalid("learning batch by batch needs units of two states"));
         }

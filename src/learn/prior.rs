@@ -5,20 +5,37 @@ use std::sync::Arc;
 
 /// A number for each term, which is 1 unless they are given.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Factors(Option<Arc<Vec<f32>>>);
+pub(super) struct Factors {
+    values: Option<Arc<Vec<f32>>>,
+    /// Whether a penalty pulls toward the couplings' mean, with these as its weights, and not toward 0.
+    is_centred: bool,
+}
 
 impl Factors {
     pub fn new(factors: Vec<f32>) -> Self {
-        Self(factors.iter().any(|&factor| factor != 1.0).then(|| Arc::new(factors)))
+        let values = factors.iter().any(|&factor| factor != 1.0).then(|| Arc::new(factors));
+        Self { values, is_centred: false }
+    }
+
+    /// The same for a prior that leaves the couplings' common part free.
+    pub fn centred(self) -> Self {
+        Self { is_centred: true, ..self }
+    }
+
+    /// What a penalty pulls the weights after the first `biases` toward.
+    pub fn centre<T: Copy + Into<f64>>(&self, weights: &[T], biases: usize) -> f64 {
+        let terms = biases..if self.is_centred { weights.len() } else { biases };
+        let sum: f64 = terms.clone().map(|term| self.of(term) * weights[term].into()).sum();
+        sum / terms.map(|term| self.of(term)).sum::<f64>().max(f64::MIN_POSITIVE)
     }
 
     pub fn are_ones(&self) -> bool {
-        self.0.is_none()
+        self.values.is_none()
     }
 
     #[inline]
     pub fn of(&self, term: usize) -> f64 {
-        self.0.as_ref().map_or(1.0, |factors| factors[term].into())
+        self.values.as_ref().map_or(1.0, |factors| factors[term].into())
     }
 
     /// Their mean over some terms.
@@ -31,10 +48,13 @@ impl Factors {
     /// first `biases`.
     pub fn pull(&self, l2: f32, weights: &[f32], biases: usize, gradient: &mut [f32]) {
         let (slopes, couplings) = (&mut gradient[biases..], &weights[biases..]);
-        match &self.0 {
-            None => crate::vector::add_singles(slopes, -l2, couplings),
+        let centre = self.centre(weights, biases) as f32;
+        match &self.values {
+            None if centre == 0.0 => crate::vector::add_singles(slopes, -l2, couplings),
+            None => itertools::izip!(slopes, couplings)
+                .for_each(|(slope, coupling)| *slope -= l2 * (coupling - centre)),
             Some(factors) => itertools::izip!(slopes, couplings, &factors[biases..])
-                .for_each(|(slope, coupling, factor)| *slope -= l2 * factor * coupling),
+                .for_each(|(slope, coupling, factor)| *slope -= l2 * factor * (coupling - centre)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What is to be learned: the graph, where its weights start, and which of them may move.
 
+use super::population::Population;
 use super::prior::{Factors, Prior, Shape};
 use super::unseen::with_pseudocount;
 use super::{Data, Settings};
@@ -53,6 +54,8 @@ pub(super) struct Problem {
     pub design: Option<Design>,
     /// What the evidence has chosen, if it has.
     pub prior: Option<Arc<Prior>>,
+    /// If the machine has population weights, what the data says of them.
+    pub population: Option<Arc<Population>>,
     preprocessing: Preprocessing,
     pub device: Device,
     pub seed: u64,
@@ -84,6 +87,7 @@ impl Problem {
             warnings: Vec::new(),
             design: None,
             prior: None,
+            population: None,
             preprocessing: table.preprocessing.clone(),
             device: settings.device,
             seed: settings.seed,
@@ -92,7 +96,22 @@ impl Problem {
         problem
             .take_means(table, initialisation == Initialisation::BaseRates && !settings.no_biases);
         problem.initialise(initialisation);
+        if settings.has_population() {
+            problem.add_population(table)?;
+        }
         Ok(problem)
+    }
+
+    fn add_population(&mut self, table: &Table) -> Result<()> {
+        let weights = self.start.population().unwrap_or(vec![0.0; self.means.len() + 1]);
+        self.start = self.start.clone().with_population(&weights)?;
+        let state = |(&is_constant, &mean): (_, &f64)| match is_constant {
+            true => u8::from(mean > 0.0),
+            false => crate::UNKNOWN,
+        };
+        let constant = self.constant.iter().zip(&self.means).map(state).collect();
+        self.population = Some(Population::new(self.graph(), &Data::whole(table), constant).into());
+        Ok(())
     }
 
     /// The same data's problem, on another graph of the same units.
@@ -106,6 +125,9 @@ impl Problem {
         let mut problem = self.clone();
         let first = if self.learns_biases { 0 } else { self.means.len() };
         problem.start.weights_mut()[first..].fill(0.0);
+        if problem.population.is_some() {
+            problem.start.set_weights(&vec![0.0; problem.start.parameters().len()]);
+        }
         problem.initialise(Initialisation::BaseRates);
         problem
     }
@@ -117,7 +139,16 @@ impl Problem {
 
     /// Each coupling's L2 penalty, over the fit's.
     pub fn l2_ratios(&self) -> Factors {
-        self.prior.as_ref().map(|prior| prior.ratios.clone()).unwrap_or_default()
+        let ratios = self.prior.as_ref().map(|prior| prior.ratios.clone()).unwrap_or_default();
+        if !self.population.as_ref().is_some_and(|population| population.has_all_pairs) {
+            return ratios;
+        }
+        // Population weights take up the couplings' common part, in which no fixed one has a say.
+        let mut learned = Vec::new();
+        self.graph().for_each_term(|term, slots| {
+            learned.push(f32::from(slots.len() == 1 || self.learns(slots)) * ratios.of(term) as f32)
+        });
+        Factors::new(learned).centred()
     }
 
     /// The number of weights that follow the noise in the data: all, unless the prior pins some.

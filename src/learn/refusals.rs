@@ -5,6 +5,7 @@ use crate::Setting::{
     Batch, Block, Bootstrap, Chains, Connect, Epochs, Gamma, Hidden, L1, L2, Order, Rate,
     RateDecay, Sparse, Sweeps, Updates, Valid,
 };
+use crate::machine::Kind;
 use crate::{Error, Message, Result, Setting, Table, chains, message};
 
 /// The message of the first fault that is found.
@@ -27,6 +28,7 @@ impl Settings {
     pub(super) fn check(&self, table: &Table) -> Result<()> {
         self.check_counts(table)?;
         self.check_numbers(table)?;
+        self.check_population(table)?;
         self.check_method()?;
         self.check_together(table)
     }
@@ -133,6 +135,51 @@ impl Settings {
         ])
     }
 
+    /// Population weights are learned by the likelihood, beside the pairs of visible binary units.
+    fn check_population(&self, table: &Table) -> Result<()> {
+        if !self.has_population() {
+            return Ok(());
+        }
+        let subject = || match self.population {
+            true => message![Setting::Population],
+            false => message!["a machine with population weights"],
+        };
+        if let Some(unit) = table.columns().iter().find(|unit| unit.kind() != Kind::Binary) {
+            let (name, kind) = (&unit.name, unit.kind());
+            let cause =
+                format!(" counts units of two states, and {name:?} is {kind}; leave it out with ");
+            let remedy = message![Setting::Drop, ", or cut it in two with ", Setting::Threshold];
+            return Err(Error::invalid(message![subject(), cause, remedy]));
+        }
+        let is_likelihood = |own| matches!(own, Method::Exact | Method::Pcd | Method::Tempering);
+        let method = self.method.filter(|&own| !is_likelihood(own));
+        let is_unfit = |from: &crate::Machine| {
+            !from.graph().is_pairwise() || !from.graph().hidden().is_empty()
+        };
+        let clashes = [
+            (!self.hidden.is_empty(), message![Hidden]),
+            (self.order > Some(2), message![Order, " above 2"]),
+            (self.from.as_ref().is_some_and(is_unfit), "hidden units or longer terms".into()),
+            (method.is_some(), message![Setting::Method, " other than exact, pcd or tempering"]),
+            (self.sparse.is_some(), message![Sparse]),
+            (self.l1 > Some(0.0), message![L1]),
+            (self.rate.is_some(), message![Rate]),
+            (self.epochs.is_some(), message![Epochs]),
+            (self.no_biases, message![Setting::NoBiases]),
+        ];
+        refuse(clashes.map(|(found, other)| {
+            (
+                found,
+                message![
+                    subject(),
+                    " cannot be learned with ",
+                    other,
+                    "; leave out one or the other"
+                ],
+            )
+        }))
+    }
+
     fn check_together(&self, table: &Table) -> Result<()> {
         let from = self.from.as_ref();
         let hidden = from.map_or(!self.hidden.is_empty(), |from| !from.graph().hidden().is_empty());
@@ -174,7 +221,8 @@ impl Settings {
             ),
             (
                 from.is_some_and(|machine| {
-                    !machine.clause_costs().is_empty() || !machine.factors().is_empty()
+                    !machine.clause_costs().is_empty()
+                        || !(machine.factors().is_empty() || machine.has_only_population())
                 }),
                 message![
                     "a machine with constraints, or clauses of three or more literals, cannot be learned; start from one without"

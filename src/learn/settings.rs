@@ -134,6 +134,11 @@ impl Settings {
         origin.checkpoint.zip(origin.training.l2.filter(|&l2| l2 >= 0.0 && l2.is_finite()))
     }
 
+    /// Whether population weights are learned: they are asked for, or the start has them.
+    pub(super) fn has_population(&self) -> bool {
+        self.population || self.from.as_ref().is_some_and(Machine::has_population)
+    }
+
     /// Whether the errors come from refits.
     pub(super) fn is_resampled(&self) -> bool {
         self.bootstrap.or(self.block).is_some()

@@ -68,7 +68,11 @@ impl<'a> Target<'a> {
         weights: &[f32],
     ) -> Self {
         let mut at_optimum = clamped.clone();
-        problem.l2_ratios().pull(l2, weights, problem.means.len(), &mut at_optimum);
+        let terms = problem.graph().term_count();
+        problem.l2_ratios().pull(l2, &weights[..terms], problem.means.len(), &mut at_optimum);
+        if let Some(population) = &problem.population {
+            population.pull(&weights[terms..], &mut at_optimum[terms..]);
+        }
         let leeway = data.sample_size().sqrt().recip().max(CLAMPED_ERRORS / draws.sqrt());
         Self { problem, clamped, at_optimum, l1: problem.l1_per_row(data), leeway }
     }
@@ -106,23 +110,31 @@ impl<'a> Target<'a> {
         let table = Table::new(machine.units().to_vec(), samples.states.clone(), Cells::States)?;
         let fresh = counted_means(machine, &Data::whole(&table))?;
         let bound = DRAW_ERRORS / samples.effective.sqrt() + self.leeway;
-        let (misfit, units) =
-            self.worst_term(&singles(&fresh), RARE_EVENTS / samples.effective / bound);
+        let floor = RARE_EVENTS / samples.effective / bound;
+        let (misfit, units) = self.worst_term(&singles(&fresh), floor);
+        let (misfit, feature) = (self.worst_count(&fresh, floor).filter(|worst| worst.0 > misfit))
+            .unwrap_or_else(|| (misfit, format!("the term of {}", self.problem.named(&units))));
         let fault = if misfit > bound {
-            let units = self.problem.named(&units);
             let sizes = format!("{misfit:.3} standard deviations, where {bound:.3} are allowed");
-            Some(
-                format!(
-                    "fresh samples do not match the data: the term of {units} is off by {sizes}"
-                )
-                .into(),
-            )
+            Some(format!("fresh samples do not match the data: {feature} is off by {sizes}").into())
         } else if samples.converged || samples.r_hat <= plan.largest_r_hat {
             None
         } else {
             unchecked()
         };
         Ok(Finding { fault, misfit: Some(misfit), samples: Some(samples) })
+    }
+
+    /// With population weights, the like for the share of each count of units that are on.
+    fn worst_count(&self, fresh: &[f64], floor: f64) -> Option<(f64, String)> {
+        self.problem.population.as_ref()?;
+        let shares = fresh.iter().zip(&self.at_optimum).skip(self.problem.graph().term_count());
+        let misses = shares.map(|(own, &wanted)| {
+            let spread = f64::from(wanted * (1.0 - wanted)).max(0.0).sqrt();
+            (own - f64::from(wanted)).abs() / (spread + floor)
+        });
+        let (count, miss) = misses.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some((miss, format!("the share of rows with {count} units on")))
     }
 
     /// The largest miss of a centred term, over its standard deviation plus `floor`, and that term's

@@ -2,6 +2,7 @@
 //! over each row's missing cells (Louis 1982).
 
 use super::network::NetworkVariances;
+use super::population;
 use super::variances::{Terms, Variances, add_squares, invert};
 use crate::exact::Plan;
 use crate::learn::Problem;
@@ -39,6 +40,7 @@ pub(super) fn variances(
     let mut information =
         Mat::from_fn(terms.len(), terms.len(), |i, j| total * covariance[(terms[i].0, terms[j].0)]);
     take_out_gaps(problem, &terms, imputation, &mut information);
+    population::discount(problem, (plan, machine), &terms, total, &mut information, observer)?;
     let mut variances = Variances::unknown(graph.term_count());
     if let Some(covariance) = invert(problem, &terms, &information, precision) {
         variances.improve(&terms, covariance.diagonal());

@@ -4,6 +4,7 @@ mod conditional;
 mod effects;
 mod joint;
 mod network;
+mod population;
 mod variances;
 
 pub(super) use effects::design_effects;

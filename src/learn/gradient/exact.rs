@@ -27,6 +27,16 @@ pub(in crate::learn) struct ClampedSums {
 impl ClampedSums {
     /// The sums over some data, if one pass over it is within `limit` of work.
     pub fn new(graph: &Graph, data: &Data, limit: f64) -> Option<Self> {
+        Self::planned(graph, data, limit, Plan::new)
+    }
+
+    /// The same, with one kind of plan for each row.
+    pub fn planned(
+        graph: &Graph,
+        data: &Data,
+        limit: f64,
+        new_plan: fn(&Graph, &[u8], f64) -> Option<Plan>,
+    ) -> Option<Self> {
         let (visible, terms, total) = (graph.visible(), graph.term_count(), data.total());
         let mut sums = Self {
             fixed: vec![0.0; terms],
@@ -46,7 +56,7 @@ impl ClampedSums {
             let gaps: Vec<bool> = row.iter().map(|&cell| cell == UNKNOWN).collect();
             let plan = *known_gaps.entry(gaps).or_insert(sums.plans.len());
             if plan == sums.plans.len() {
-                sums.plans.push(Plan::new(graph, &row, limit)?);
+                sums.plans.push(new_plan(graph, &row, limit)?);
             }
             sums.work += 500.0 + 2.0 * terms as f64 + sums.plans[plan].work();
             sums.open.push((row, plan, weight / total));
@@ -60,6 +70,11 @@ impl ClampedSums {
     /// The same, for a plan that has found them affordable.
     pub fn feasible(graph: &Graph, data: &Data) -> Result<Self> {
         Self::new(graph, data, exact::FEASIBLE).ok_or_else(|| exact::too_large(graph))
+    }
+
+    /// Each row that has free units, with its plan and its share of the weight.
+    pub fn open_rows(&self) -> impl Iterator<Item = (&[u8], &Plan, f64)> {
+        self.open.iter().map(|(row, plan, share)| (&row[..], &self.plans[*plan], *share))
     }
 
     /// The mean over rows of the log of the sum of `exp(−E)` over their free units, and of the terms.
@@ -85,7 +100,7 @@ impl ClampedSums {
 }
 
 pub(in crate::learn) struct ExactLikelihood {
-    clamped: ClampedSums,
+    pub clamped: ClampedSums,
     free: Plan,
     with_covariance: bool,
     l2: f64,

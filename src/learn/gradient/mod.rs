@@ -7,6 +7,7 @@ mod independent_runs;
 mod jumps;
 mod minibatches;
 mod persistent;
+pub(super) mod population;
 pub(super) mod pseudolikelihood;
 
 pub(super) use independent_runs::IndependentRuns;
@@ -118,7 +119,8 @@ impl Negative {
     }
 }
 
-/// The terms' means over complete rows, counted by chains that hold them.
+/// The means over complete rows of the [parameters'](Machine::parameters) features, counted by chains
+/// that hold them.
 pub(super) fn counted_means(machine: &Machine, data: &Data) -> Result<Vec<f64>> {
     // A page is summed in single precision.
     const PAGE: usize = 2048;
@@ -126,7 +128,7 @@ pub(super) fn counted_means(machine: &Machine, data: &Data) -> Result<Vec<f64>> 
     // Rows of equal weight are counted faster.
     members.sort_by(|a, b| a.1.total_cmp(&b.1));
     let mut chains = chains::start(machine, PAGE.min(members.len()), &Setup::default())?;
-    let (mut means, total) = (vec![0.0; machine.weights().len()], data.total());
+    let (mut means, total) = (vec![0.0; machine.parameters().len()], data.total());
     for page in members.chunks(PAGE) {
         let rows = page.iter().map(|&(row, _)| data.table.rows().row(row));
         chains.clamp(&States::from_rows(machine.units().len(), rows));

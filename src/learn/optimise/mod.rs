@@ -74,8 +74,9 @@ impl Evaluation {
         l2: f64,
         ratios: &Factors,
     ) -> Self {
-        let mut loss = -log_likelihood;
-        for (term, &coupling) in (machine.biases().len()..).zip(machine.couplings()) {
+        let (mut loss, biases) = (-log_likelihood, machine.biases().len());
+        let centre = ratios.centre(machine.weights(), biases);
+        for (term, coupling) in (biases..).zip(machine.couplings().iter().map(|own| own - centre)) {
             let pull = l2 * ratios.of(term) * coupling;
             gradient[term] -= pull;
             loss += 0.5 * pull * coupling;

@@ -10,6 +10,7 @@ use crate::learn::gradient::{
 };
 use crate::learn::optimise::{Optimiser, ProximalL1};
 use crate::learn::plan::{GradientPlan, PositivePhase};
+use crate::learn::population::{CountSteps, Population};
 use crate::learn::{Data, Method, Problem};
 use crate::vector::singles;
 use crate::{Machine, Result, States, exact, seed};
@@ -22,7 +23,9 @@ const MOST_PAGES: usize = 32;
 const FRESH_SWEEPS: usize = 32;
 
 pub(in crate::learn) struct Trainer<'a> {
+    /// The machine's [parameters](Machine::parameters).
     pub weights: Vec<f32>,
+    count_steps: Option<CountSteps>,
     /// The method as it is now, since chains may come to be tempered.
     pub method: Method,
     /// The penalties, per row.
@@ -53,6 +56,8 @@ impl<'a> Trainer<'a> {
         seed: u64,
     ) -> Result<Self> {
         let GradientPlan { method, chains, sweeps, .. } = *plan;
+        let started = problem.population.as_ref().map(|own| own.started(start)).transpose()?;
+        let start = started.as_ref().unwrap_or(start);
         let (graph, mut random) = (problem.graph(), seed::stream(seed, 0));
         let reference = (plan.heats_to_base_rates)
             .then(|| ReferenceDistribution::new(graph, &problem.base_rates()));
@@ -81,7 +86,8 @@ impl<'a> Trainer<'a> {
             Method::Hebb | Method::Pseudolikelihood => unreachable!("they have no negative phase"),
         };
         let mut trainer = Self {
-            weights: singles(start.weights()),
+            weights: singles(&start.parameters()),
+            count_steps: problem.population.clone().map(|own| CountSteps::new(own, chains)),
             method,
             l2: 0.0,
             l1: None,
@@ -91,7 +97,7 @@ impl<'a> Trainer<'a> {
             positive: Positive::Counted(Vec::new()),
             negative,
             jumps,
-            gradient: vec![0.0; start.weights().len()],
+            gradient: vec![0.0; start.parameters().len()],
             updates: sweeps,
             steps: 0,
             random,
@@ -116,9 +122,14 @@ impl<'a> Trainer<'a> {
         positive.add_means(machine, self.jumps.as_mut(), gradient)?;
         optimiser.observe_means(&gradient[..machine.biases().len()]);
         negative.subtract_means(machine, positive, self.steps, gradient)?;
-        match &mut self.l1 {
-            Some(l1) => l1.step(optimiser, rate, self.l2, gradient, weights)?,
-            None => optimiser.step(rate, self.l2, gradient, weights)?,
+        let terms = machine.weights().len();
+        match (&mut self.l1, &self.count_steps) {
+            (_, Some(counts)) => {
+                optimiser.step(rate, self.l2, &mut gradient[..terms], &mut weights[..terms])?;
+                counts.step(rate, &gradient[terms..], &mut weights[terms..]);
+            }
+            (Some(l1), _) => l1.step(optimiser, rate, self.l2, gradient, weights)?,
+            (None, _) => optimiser.step(rate, self.l2, gradient, weights)?,
         }
         self.origin.set_weights(weights);
         self.steps += 1;
@@ -215,6 +226,20 @@ impl<'a> Trainer<'a> {
     pub fn set_weights(&mut self, machine: &Machine) {
         self.weights = singles(machine.weights());
         self.origin.set_weights(&self.weights);
+    }
+
+    /// Gives the counts that chains seldom visit their weights, in an average of its own weights. Those
+    /// move by as much.
+    pub fn set_rare_counts(&mut self, population: &Population, average: &mut [f32]) -> Result<()> {
+        let set = singles(&population.with_rare_counts_set(&self.machine_with(average))?);
+        let terms = self.machine.weights().len();
+        for (own, old, new) in
+            itertools::izip!(&mut self.weights[terms..], &mut average[terms..], set)
+        {
+            (*own, *old) = (*own + new - *old, new);
+        }
+        self.origin.set_weights(&self.weights);
+        Ok(())
     }
 
     /// The machine of these weights, which remembers the wells.

@@ -71,6 +71,9 @@ pub fn posterior(
 ) -> Result<Posterior> {
     let settings = &*settings.lowered()?;
     settings.check(table)?;
+    if settings.has_population() {
+        return Err(Error::invalid("a posterior takes no population weights; leave them out"));
+    }
     if !(1e-6..1e6).contains(&prior) || table.is_distribution() || table.cells() == Cells::Grey {
         return Err(Error::invalid(
             "a posterior needs a prior spread above 0, and counted rows of two states",

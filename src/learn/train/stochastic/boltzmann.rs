@@ -69,7 +69,11 @@ pub(super) fn learn<'a>(
         }
         Criterion::Correlations { goal } => state.until_correlations_match(goal)?,
     };
-    let mut fit = Fit::new(state.machine(), state.driver.trainer.method, l2);
+    let machine = match &problem.population {
+        Some(population) => population.finished(state.machine(), &problem.l2_ratios())?,
+        None => state.machine(),
+    };
+    let mut fit = Fit::new(machine, state.driver.trainer.method, l2);
     if !problem.is_penalised(l2) {
         fit.warnings.extend(unbounded::by_empty_cells(problem, data)?);
     }
@@ -190,12 +194,15 @@ impl BoltzmannLearning<'_, '_, '_> {
         let share = 1.0 - CHECK_SHARE - self.stages.spent();
         self.stages.begin(Purpose::Last, share, plan.allowance.steps(trainer.step_work()), 1);
         let figure = self.change.is_finite().then_some(("change", self.change));
-        let (average, taken) =
+        let (mut average, taken) =
             self.driver.run(&mut optimiser, length, self.stages, |_, _, step| {
                 Ok(StepPlan { rate, averaged: step > length / 4 && step.is_multiple_of(4), figure })
             })?;
         self.work += taken as f64 * self.driver.trainer.step_work();
         if taken > length / 2 || figure.is_none() {
+            if let Some(population) = &problem.population {
+                self.driver.trainer.set_rare_counts(population, &mut average)?;
+            }
             let moved: Vec<f32> =
                 average.iter().zip(&self.average).map(|(new, old)| new - old).collect();
             (self.average, self.change) = (average, 0.5 * optimiser.variance_of(&moved)?);

@@ -37,7 +37,7 @@ impl<'a> Stochastic<'a> {
         stages: &Stages,
     ) -> Result<Finding> {
         let clamped_work = CLAMPED_SHARE * stages.work(share, f64::INFINITY).min(work);
-        let target = self.target(data, &singles(machine.weights()), clamped_work)?;
+        let target = self.target(data, &singles(&machine.parameters()), clamped_work)?;
         let (machine, seed) = (self.problem.with_base(machine.clone()), self.random.next_u64());
         let budget = stages.part((1.0 - CLAMPED_SHARE) * share, work);
         let plan = self.plan.check.expect("a check is planned");

@@ -1,5 +1,7 @@
 //! The driver for objectives without noise: the exact likelihood and the pseudolikelihood.
 
+mod population;
+
 use super::{Learner, still_moving};
 
 use crate::learn::gradient::exact::ExactLikelihood;
@@ -71,14 +73,28 @@ pub(in crate::learn) fn is_within(
 
 impl<'a> Learner<'a> for LineSearch<'a> {
     fn train(&mut self, start: &Machine, stage: Stage<'a>, stages: &mut Stages) -> Result<Fit> {
+        let problem = self.problem;
         match self.plan {
             LineSearchPlan::Exact { newton, allowance } => {
+                if let Some(own) = &problem.population {
+                    return population::by_likelihood(
+                        problem,
+                        own,
+                        (start, allowance),
+                        stage,
+                        stages,
+                    );
+                }
                 let start = self.off_saddle(start, stage.purpose);
                 self.by_likelihood(start, newton, allowance, stage, stages)
             }
             LineSearchPlan::Pseudolikelihood { steps } => {
                 stages.begin(stage.purpose, stage.share, steps, 1);
-                self.by_pseudolikelihood(start, stage, stages)
+                let mut fit = |start: &Machine| self.by_pseudolikelihood(start, stage, stages);
+                match &problem.population {
+                    Some(own) => population::by_terms(problem, own, start, fit),
+                    None => fit(start),
+                }
             }
         }
     }
