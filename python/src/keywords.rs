@@ -95,7 +95,7 @@ requests! {
     PosteriorRequest(data) { output, prior, count } [architecture, table, compute];
     DataRequest(name) { output, size, count, seed } [];
     ShowRequest(model) {
-        data, output, wells, matrix, pairs, strengths, coding, title, count, effort
+        data, output, wells, matrix, pairs, strengths, nodes, groups, coding, title, count, effort
     } [table, problem, compute];
     ScanRequest(model, sequence) { output, row, mutants, offset } [table, problem, compute];
     ConvertRequest(model) { output, to } [problem];
@@ -216,6 +216,7 @@ values! {
     Vec<usize> => |given| given.items()?.iter().map(usize::read).collect();
     Vec<(String, f64)> => thresholds;
     Vec<Levels> => levels;
+    Vec<Grouping> => groupings;
     PathBuf => |given| given.value.extract().map_err(|_| given.refusal("give a path"));
     Alphabet, Coding, Format, Schedule, Vartype => |given| given.parsed(str::parse);
     Connect, Device, Ensemble, Order, RecallUpdate => variant;
@@ -290,6 +291,27 @@ fn thresholds(given: &Given) -> PyResult<Vec<(String, f64)>> {
         Ok(given.items()?.iter().map(thresholds).collect::<PyResult<Vec<_>>>()?.concat())
     } else {
         Ok(vec![given.parsed(parse::threshold)?])
+    }
+}
+
+/// A file, a text as the command takes it, a list of those, or a dictionary: of each group's units, or
+/// of each unit's group.
+fn groupings(given: &Given) -> PyResult<Vec<Grouping>> {
+    let is_text = |given: &Given| given.value.is_instance_of::<PyString>();
+    if given.value.hasattr("items")? {
+        let named = |(key, own): (Given, Given)| {
+            Ok(match is_text(&own) || own.value.try_iter().is_err() {
+                true => Grouping::Named(own.word()?, vec![key.word()?]),
+                false => Grouping::Named(key.word()?, FromValue::read(&own)?),
+            })
+        };
+        given.entries()?.into_iter().map(named).collect()
+    } else if is_text(given) {
+        Ok(vec![given.parsed(str::parse)?])
+    } else if given.value.is_instance_of::<PyList>() || given.value.is_instance_of::<PyTuple>() {
+        Ok(given.items()?.iter().map(groupings).collect::<PyResult<Vec<_>>>()?.concat())
+    } else {
+        Ok(vec![Grouping::File(PathBuf::read(given)?)])
     }
 }
 

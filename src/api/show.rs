@@ -1,11 +1,13 @@
-//! A machine's description, its checks of fit, its wells and its report.
+//! A machine's description, its checks of fit, its network's measures, its wells and its report.
 
 use super::footprint::Footprint;
 use super::invocation::{effort, exclude, require};
-use super::{Compute, Dataset, Host, Input, Outcome, Summarise, Summary, Wells, input, output};
-use crate::evaluate::{self, CheckSettings, Checks};
+use super::nodes::{self, NodesDemand};
+use super::{Compute, Dataset, Grouping, Host, Input, Outcome, Summarise, Summary, Wells};
+use super::{groups, input, output};
+use crate::evaluate::{self, CheckSettings, Checks, NodeMeasures};
 use crate::formats::{Format, Loaded, ProblemOptions, Reading, TableOptions};
-use crate::machine::{Alphabet, Coding};
+use crate::machine::{Alphabet, Coding, Network};
 use crate::report::{self, FileKind, Links};
 use crate::{Device, Error, Machine, Result, Setting, message};
 use serde_json::json;
@@ -27,15 +29,20 @@ pub struct ShowRequest {
     pub matrix: bool,
     /// Write the couplings of a machine of sequences, not its contacts.
     pub pairs: bool,
-    /// Write one weight for each pair of categorical units.
+    /// Give one weight for each pair of units, whatever their kinds.
     pub strengths: bool,
+    /// Give the measures of the nodes, which are then what a `.csv` file holds. Data is then for their
+    /// predictability and stability, and is checked only for a report.
+    pub nodes: bool,
+    /// The groups by which the report colours its nodes.
+    pub groups: Vec<Grouping>,
     /// Write weights for ±1 units, as by default, or for 0/1 units.
     pub coding: Option<Coding>,
     /// The report's heading; by default the name of the machine's file.
     pub title: Option<String>,
     /// Samples to draw for the checks; by default from the sizes of the data and the machine.
     pub count: Option<usize>,
-    /// Multiplies the work that the checks may take.
+    /// Multiplies the work that the checks and the stability may take.
     pub effort: Option<f64>,
     /// How the data is read.
     pub table: TableOptions,
@@ -56,6 +63,10 @@ pub struct ShowResult {
     pub checked: Option<(Reading, Checks)>,
     /// Its wells, if they were asked for.
     pub wells: Option<Wells>,
+    /// Its [strengths](evaluate::strengths), if they were asked for.
+    pub strengths: Option<Network>,
+    /// The measures of its nodes, if they were asked for.
+    pub nodes: Option<NodeMeasures>,
 }
 
 impl ShowResult {
@@ -67,23 +78,34 @@ impl ShowResult {
     }
 }
 
-/// Describes a machine, checks it against data, and writes its report, couplings or wells.
+/// Describes a machine, checks it against data, and writes its report, couplings, nodes or wells.
 pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult>> {
     request.check_combinations()?;
     let (seed, device) = (request.compute.fixed_seed(), request.compute.device);
     let effort = effort(request.effort)?;
     let (data, output) = (request.data.as_ref(), request.output.as_deref());
     request.compute.run(host, |call| {
-        let check = if request.wells { output::check_csv } else { output::check };
-        check(output, &[request.model.path(), data.and_then(Input::path)])?;
+        let is_page = output.is_some_and(|path| matches!(FileKind::of(path), Ok(FileKind::Page)));
+        let lists_nodes = request.nodes && !is_page;
+        exclude(Setting::Nodes, lists_nodes, &[(Setting::Count, request.count.is_some())])?;
+        let check = if request.wells || lists_nodes { output::check_csv } else { output::check };
+        let files = [request.model.path(), data.and_then(Input::path)].into_iter();
+        check(output, &Vec::from_iter(files.chain(request.groups.iter().map(Grouping::path))))?;
         let model = request.model.load(&request.problem)?;
         let machine = &model.machine;
         if request.wells { Footprint::EQUILIBRIUM } else { Footprint::LISTING }.check(machine)?;
         output.iter().try_for_each(|output| request.check_layout(output, machine))?;
-        let (mut checked, settings) =
-            (None, CheckSettings { samples: request.count, effort, seed, device });
-        if let Some(data) = data {
-            let reading = data.read_to_learn(&request.table, Some(machine), host)?;
+        let groups = groups::resolve(&request.groups, machine.units(), host)?;
+        let reading = data.map(|data| data.read_to_learn(&request.table, Some(machine), host));
+        let (reading, mut nodes, mut checked) = (reading.transpose()?, None, None);
+        if request.nodes || is_page && reading.is_some() && report::shows_nodes(machine) {
+            let share = if lists_nodes { 0.95 } else { 0.3 };
+            let demand = NodesDemand { is_asked: request.nodes, effort, seed, share };
+            nodes =
+                Some(nodes::find(machine, reading.as_ref().map(|own| &own.table), demand, call)?);
+        }
+        if let Some(reading) = reading.filter(|_| !lists_nodes) {
+            let settings = CheckSettings { samples: request.count, effort, seed, device };
             let rows = reading.table.rows().len() + request.count.unwrap_or(0);
             Footprint::EQUILIBRIUM.check_with_rows(
                 machine,
@@ -104,14 +126,18 @@ pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult
         let wells = request.wells.then(|| Wells::find(machine, seed, device, call)).transpose()?;
         if let Some(wells) = &wells {
             call.write(output, |path| wells.write(path))?;
+        } else if let Some(nodes) = nodes.as_ref().filter(|_| lists_nodes) {
+            call.write(output, |path| nodes::write(path, nodes))?;
         } else if let Some(path) = output {
-            let (checks, layout) =
-                (checked.as_ref().map(|(_, checks)| checks), request.layout(host));
+            let checks = checked.as_ref().map(|(_, checks)| checks);
+            let layout = report::Options { groups, nodes: nodes.clone(), ..request.layout(host) };
             let notes = call
                 .watched(0.9, |observer| report::write(path, machine, checks, &layout, observer));
             call.write(output, |_| notes)?.iter().flatten().for_each(|note| host.note(note));
         }
-        Ok(ShowResult { description: report::summary(machine), model, checked, wells })
+        let strengths = request.strengths.then(|| evaluate::strengths(&machine.with_plain_terms()));
+        let (description, nodes) = (report::summary(machine), nodes.filter(|_| request.nodes));
+        Ok(ShowResult { description, model, checked, wells, strengths, nodes })
     })
 }
 
@@ -119,15 +145,15 @@ impl ShowRequest {
     fn check_combinations(&self) -> Result<()> {
         let (pairs, coding) =
             ((Setting::Pairs, self.pairs), (Setting::Coding, self.coding.is_some()));
+        let (matrix, strengths) =
+            ((Setting::Matrix, self.matrix), (Setting::Strengths, self.strengths));
         exclude(Setting::Strengths, self.strengths, &[pairs, coding])?;
-        let of_files = [
-            (Setting::Matrix, self.matrix),
-            pairs,
-            (Setting::Strengths, self.strengths),
-            coding,
-            (Setting::Title, self.title.is_some()),
-        ];
+        exclude(Setting::Nodes, self.nodes, &[matrix, pairs, strengths, coding])?;
+        let (title, groups) =
+            ((Setting::Title, self.title.is_some()), (Setting::Groups, !self.groups.is_empty()));
+        let of_files = [matrix, pairs, coding, title, groups];
         exclude(Setting::Wells, self.wells, &of_files)?;
+        exclude(Setting::Wells, self.wells, &[strengths, (Setting::Nodes, self.nodes)])?;
         require(Setting::Output, self.output.is_some(), &of_files)?;
         let of_checks = [
             (Setting::Count, self.count.is_some()),
@@ -143,6 +169,7 @@ impl ShowRequest {
         let kind = FileKind::of(output)?;
         let is_page = kind == FileKind::Page;
         let has_contacts = Alphabet::of(machine.units()).is_some() && !self.pairs;
+        let has_scores = report::has_scores(machine.graph());
         let for_table = " is for a table; end the name in .csv, or leave it out";
         let for_page = " is for the report; end the name in .html, or leave it out";
         let for_pairs = " changes no contact; leave it out";
@@ -151,6 +178,9 @@ impl ShowRequest {
             (Setting::Pairs, self.pairs && is_page, for_table),
             (Setting::Strengths, self.strengths && is_page, for_table),
             (Setting::Title, self.title.is_some() && !is_page, for_page),
+            (Setting::Groups, !self.groups.is_empty() && !is_page, for_page),
+            (Setting::Groups, !self.groups.is_empty() && has_contacts, for_pairs),
+            (Setting::Coding, self.coding.is_some() && is_page && has_scores, for_table),
             (Setting::Coding, self.coding.is_some() && has_contacts, for_pairs),
         ];
         match faults.into_iter().find(|&(_, found, _)| found) {
@@ -174,6 +204,7 @@ impl ShowRequest {
             title: self.title.clone().unwrap_or(name.unwrap_or_default().to_string_lossy().into()),
             seed: self.compute.fixed_seed(),
             spell: host.spell(),
+            ..Default::default()
         }
     }
 }
@@ -193,6 +224,7 @@ impl Summarise for ShowResult {
             summary.lines(report::check_summary(checks));
             summary.field("checks", json!(checks));
         }
+        self.nodes.iter().for_each(|own| nodes::summarise(own, summary));
         self.wells.iter().for_each(|wells| wells.summarise(machine, summary));
         if let Some(converged) = self.converged() {
             summary.field("converged", converged);

@@ -353,9 +353,15 @@ options! {
         /// Write the couplings of a machine of sequences, not its contacts
         #[arg(long, requires = "output")]
         pairs: bool,
-        /// Write one weight for each pair of categorical units, as the report's network has them
+        /// Write one weight for each pair of units, whatever their kinds, with its error
         #[arg(long, requires = "output", conflicts_with_all = ["pairs", "coding"])]
         strengths: bool,
+        /// List each unit's strength and expected influence, and with DATA its predictability and their stability
+        #[arg(long, conflicts_with_all = ["wells", "matrix", "pairs", "strengths", "coding"])]
+        nodes: bool,
+        /// Colour the report's nodes by a file of units and groups, or put these units in a group; * stands for any text. May be repeated
+        #[arg(long, value_name = "FILE|NAME=A,B", requires = "output")]
+        groups: Vec<api::Grouping>,
         /// Write weights for ±1 or for 0/1 units [default: spin]
         #[arg(long, value_name = "spin|binary", requires = "output")]
         coding: Option<Coding>,
@@ -365,7 +371,7 @@ options! {
         /// Samples to draw for the checks [default: from the sizes of the data and the machine]
         #[arg(short = 'n', long, value_name = "N", requires = "data", value_parser = parse::whole::<usize>)]
         count: Option<usize>,
-        /// Multiplies the work that the checks may take [default: 1]
+        /// Multiplies the work that the checks and the stability may take [default: 1]
         #[arg(long, value_name = "X", value_parser = effort, requires = "data")]
         effort: Option<f64>,
         #[command(flatten)]

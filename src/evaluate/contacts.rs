@@ -1,6 +1,6 @@
-//! One number for each pair of units, from the table of couplings between their states.
+//! A score for each pair of a sequence's sites, from the table of couplings between their states.
 
-use crate::machine::{Alphabet, Network, Node, PairTable, Unit, conditional_means};
+use crate::machine::{Alphabet, Network, Node, Scores};
 use crate::vector::dot;
 use crate::{Error, Machine, Result};
 use itertools::Itertools;
@@ -26,11 +26,12 @@ pub fn contacts(machine: &Machine) -> Result<Network> {
             "contacts are ranked for at most {MAX_PAIRS} pairs of sites"
         )));
     }
-    let (tables, profiles) = (machine.pair_tables(), hidden_profiles(machine)?);
+    let (tables, profiles) =
+        (machine.coupling_tables(&Scores::of(machine)), hidden_profiles(machine)?);
     let norm = |&[i, j]: &[u32; 2]| {
         let [i, j] = [sites[i as usize], sites[j as usize]];
-        let place = tables.binary_search_by_key(&[i, j], |table| table.units);
-        let mut table = place.map_or(vec![0.0; states * states], |at| tables[at].gains.clone());
+        let own = tables.get(&[i as u32, j as u32]).cloned();
+        let mut table = own.unwrap_or_else(|| vec![0.0; states * states]);
         for (cell, (a, b)) in table.iter_mut().zip(graph.slots(i).cartesian_product(graph.slots(j)))
         {
             *cell += dot(&profiles[a], &profiles[b]);
@@ -51,43 +52,8 @@ pub fn contacts(machine: &Machine) -> Result<Network> {
     let scores = (links.into_iter().zip(norms))
         .map(|([i, j], norm)| ([i, j], norm - means[i as usize] * means[j as usize] / overall));
     let (links, weights) = scores.sorted_by(|a, b| b.1.total_cmp(&a.1)).unzip();
-    let nodes = sites.iter().map(|&site| node(&machine.units()[site])).collect();
+    let nodes = sites.iter().map(|&site| Node::of(&machine.units()[site])).collect();
     Ok(Network { nodes, links, weights, ..Network::default() })
-}
-
-/// A link for each coupled pair of units: half the Frobenius norm of their table in the zero-sum
-/// gauge, which for two binary units is their coupling. Where every unit has two states, or states
-/// that are numbers, it is negative if high states of one go with low states of the other.
-pub fn strengths(machine: &Machine) -> Network {
-    let lowered = machine.lowered();
-    let machine = lowered.as_deref().unwrap_or(machine);
-    let (units, signed) = (machine.units(), are_ordered(machine.units()));
-    let strength = |PairTable { units: [i, j], gains: mut table }| {
-        centre(&mut table, units[j].state_count());
-        let levels = |unit: usize| levels(&units[unit]).unwrap_or_default();
-        let products = levels(i).into_iter().cartesian_product(levels(j));
-        let trend: f64 = products.zip(&table).map(|((a, b), cell)| a * b * cell).sum();
-        let size = dot(&table, &table).sqrt() / 2.0;
-        ([i as u32, j as u32], if signed && trend < 0.0 { -size } else { size })
-    };
-    let (links, weights) = machine.pair_tables().into_iter().map(strength).unzip();
-    Network { nodes: units.iter().map(node).collect(), links, weights, ..Network::default() }
-}
-
-/// Whether every unit has two states, or states that are numbers.
-pub(crate) fn are_ordered(units: &[Unit]) -> bool {
-    units.iter().all(|unit| levels(unit).is_some())
-}
-
-fn levels(unit: &Unit) -> Option<Vec<f64>> {
-    match unit.spelling.words() {
-        [_, _] => Some(vec![0.0, 1.0]),
-        words => words.iter().map(|word| word.parse().ok()).collect(),
-    }
-}
-
-fn node(unit: &Unit) -> Node {
-    Node { name: unit.name.clone(), hidden: unit.hidden, bias: None }
 }
 
 /// The zero-sum gauge: makes every row and column sum to zero.
@@ -137,10 +103,12 @@ fn hidden_profiles(machine: &Machine) -> Result<Vec<Vec<f64>>> {
     for unit in hidden {
         let first = places[graph.slots(unit).start].unwrap_or(0);
         let means = &mut fields[graph.slots(unit)];
-        conditional_means(means);
+        let conditional = machine.conditional(unit);
+        let deviation = conditional.cumulants(means[0])[2].sqrt();
+        conditional.means(means);
         for &slot in &visible {
             match (&*means, &mut profiles[slot][first..first + means.len()]) {
-                ([mean], [weight]) => *weight *= (1.0 - mean * mean).sqrt(),
+                (_, [weight]) => *weight *= deviation,
                 (chances, weights) => {
                     let mean = dot(chances, weights);
                     weights.iter_mut().zip(chances).for_each(|(w, p)| *w = (*w - mean) * p.sqrt());
@@ -154,8 +122,8 @@ fn hidden_profiles(machine: &Machine) -> Result<Vec<Vec<f64>>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::machine::{Builder, Graph, Spelling};
-    use crate::testing::{assert_close, spins, weighted};
+    use crate::machine::{Builder, Graph, Unit};
+    use crate::testing::{assert_close, weighted};
 
     fn sites(count: usize) -> Vec<Unit> {
         Unit::numbered(count, &Alphabet::Dna.spelling())
@@ -206,17 +174,5 @@ mod tests {
         builder.add(&[6, 20], 0.5).add(&[18, 20], -0.5);
         let ranked = contacts(&builder.build().unwrap()).unwrap();
         assert!(ranked.links[0] == [1, 3] && ranked.weights[0] > 0.0 && ranked.weights[1] == 0.0);
-    }
-
-    #[test]
-    fn strengths_are_couplings_for_binary_units_and_follow_the_trend_of_numbers() {
-        let machine = weighted(Graph::complete(spins(4)).unwrap(), 1.0, 2);
-        assert_close(&strengths(&machine).weights, machine.couplings(), 1e-12, "strengths");
-        for (words, sign) in [(["1", "2", "3"], -1.0), (["x", "y", "z"], 1.0)] {
-            let mut builder =
-                Builder::new(Unit::numbered(2, &Spelling::categorical(words).unwrap()));
-            builder.add(&[0, 5], 3.0);
-            assert_close(&strengths(&builder.build().unwrap()).weights, &[sign], 1e-12, "strength");
-        }
     }
 }

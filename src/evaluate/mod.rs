@@ -3,6 +3,7 @@
 mod check;
 mod contacts;
 mod infer;
+mod network;
 #[cfg(test)]
 mod numeric_tests;
 mod scan;
@@ -14,9 +15,10 @@ pub use crate::equilibrium::ais::Ais;
 pub use check::{
     Activity, CheckSettings, Checks, Comparison, Estimate, LEVEL, Statistic, Verdict, check,
 };
-pub(crate) use contacts::are_ordered;
-pub use contacts::{contacts, strengths};
+pub use contacts::contacts;
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
+pub use network::{Measure, NodeMeasures, Stability, StabilityCurve, strengths};
+pub use network::{StabilitySettings, stability};
 pub use scan::{Mutation, scan, score_mutants};
 pub use wells::{Landscape, Well, wells};
 

@@ -38,7 +38,8 @@ pub use tables::{
     read_table, read_table_for, write_filled, write_sequences,
 };
 pub(crate) use tables::{
-    check_weights, is_sequence_path, read_records, weigh, write_imputations, written_sequence,
+    NameIndex, check_weights, is_sequence_path, read_records, weigh, write_imputations,
+    written_sequence,
 };
 pub use typed_row::typed_row;
 pub(crate) use wording::{counted, listed};

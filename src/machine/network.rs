@@ -1,7 +1,7 @@
 //! A machine's pairs as a weighted graph, in ±1 or 0/1 coding.
 
-use super::Machine;
 use super::origin::finite_at;
+use super::{Edge, Kind, Machine, Unit};
 use crate::{Error, Result};
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -52,6 +52,8 @@ pub struct Network {
     pub errors: Option<Vec<f64>>,
     /// Each link's [stability](super::Origin::stability), or NaN where it is unknown.
     pub stability: Option<Vec<f64>>,
+    /// Whether each link's weight is only a size. It may be empty where none is.
+    pub unsigned: Vec<bool>,
 }
 
 /// A slot, or a whole unit.
@@ -65,7 +67,26 @@ pub struct Node {
     pub bias: Option<[f64; 2]>,
 }
 
+impl Node {
+    pub(crate) fn of(unit: &Unit) -> Self {
+        Self { name: unit.name.clone(), hidden: unit.hidden, bias: None }
+    }
+}
+
 impl Network {
+    /// A node for each unit, and a link for each of the [edges](Machine::edges), times some `scale`.
+    pub(crate) fn of_edges(machine: &Machine, scale: impl Fn(&Edge) -> f64) -> Self {
+        let edges = machine.edges();
+        Self {
+            nodes: machine.units().iter().map(Node::of).collect(),
+            links: edges.iter().map(|edge| edge.units).collect(),
+            weights: edges.iter().map(|edge| edge.weight * scale(edge)).collect(),
+            errors: Some(edges.iter().map(|edge| edge.error * scale(edge)).collect()),
+            stability: None,
+            unsigned: edges.iter().map(|edge| !edge.is_signed).collect(),
+        }
+    }
+
     /// A node for each slot, and a link for each pair with a weight.
     ///
     /// In 0/1 coding, longer terms add to the pairs and biases within them. The error of such a sum
@@ -76,7 +97,9 @@ impl Network {
         let machine = lowered.as_deref().unwrap_or(machine);
         let (graph, origin) = (machine.graph(), &machine.origin);
         let error = |term: usize| machine.error(term).unwrap_or(f64::INFINITY);
-        let recoded = |slot: u32| coding == Coding::Binary && graph.state_of(slot).is_none();
+        let recoded = |slot: u32| {
+            coding == Coding::Binary && graph.units()[graph.unit_of(slot)].kind() == Kind::Binary
+        };
         // A spin is 2·bit − 1: a kept slot doubles a weight, and a dropped one turns its sign.
         let scale = |slots: &[u32]| f64::from(1 << slots.iter().filter(|&&s| recoded(s)).count());
         let mut biases = Vec::new();
@@ -148,6 +171,11 @@ impl Network {
     /// A link's standard error, if it is known and finite.
     pub fn error(&self, link: usize) -> Option<f64> {
         finite_at(&self.errors, link)
+    }
+
+    /// Whether a link's weight has a sign.
+    pub fn is_signed(&self, link: usize) -> bool {
+        self.unsigned.get(link) != Some(&true)
     }
 
     /// A link's stability, if it is known.

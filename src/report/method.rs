@@ -2,7 +2,7 @@
 
 use super::words::{counted, grouped, rounded};
 use crate::Machine;
-use crate::machine::{Alphabet, Coding, Method, Penalty, Selection, Training, Uncertainty};
+use crate::machine::{Alphabet, Coding, Kind, Method, Penalty, Selection, Training, Uncertainty};
 use itertools::Itertools;
 
 /// The model and its fit in a few sentences, from its provenance, for a paper's methods.
@@ -32,11 +32,19 @@ pub(super) fn method(machine: &Machine, coding: Coding) -> String {
 
 fn model(machine: &Machine, coding: Coding) -> String {
     let (graph, hidden) = (machine.graph(), machine.graph().hidden().len());
+    let has = |is_one: fn(Kind) -> bool| graph.units().iter().any(|unit| is_one(unit.kind()));
     let kind = match (hidden, graph.is_pairwise(), graph.is_binary()) {
-        _ if !machine.factors().is_empty() => "a Boltzmann machine with constraints",
+        (0, true, _) if machine.has_population() => "a K-pairwise model (Tkačik et al. 2014)",
+        _ if machine.constraint_numbers().next().is_some() => {
+            "a Boltzmann machine with constraints"
+        }
         _ if graph.is_restricted() => "a restricted Boltzmann machine",
         (0, true, _) if machine.couplings().is_empty() => "one of independent units",
         (0, true, true) => "a fully visible pairwise Boltzmann machine (an Ising model)",
+        (0, true, _) if !has(|kind| kind != Kind::Real) => "a Gaussian graphical model",
+        (0, true, _) if has(|kind| kind.is_numeric() || kind == Kind::Ordered) => {
+            "a fully visible pairwise Boltzmann machine (a mixed graphical model)"
+        }
         (0, true, false) => "a fully visible pairwise Boltzmann machine (a Potts model)",
         (_, false, _) => "a Boltzmann machine with terms of higher order",
         _ => "a Boltzmann machine",
@@ -50,7 +58,13 @@ fn model(machine: &Machine, coding: Coding) -> String {
     if !graph.clauses().is_empty() {
         terms += ", less the cost of each clause that x breaks";
     }
-    if machine.factors().iter().any(|factor| !factor.is_hard()) {
+    if machine.has_population() {
+        terms += ", plus a weight for the number of units that are on";
+    }
+    if has(Kind::is_continuous) {
+        terms += ", less a quadratic potential for each continuous unit";
+    }
+    if machine.constraint_numbers().any(|number| !machine.factors()[number].is_hard()) {
         terms += ", less the cost of each soft constraint that x breaks";
     }
     if machine.origin.temperature.value() != 1.0 {
@@ -60,11 +74,22 @@ fn model(machine: &Machine, coding: Coding) -> String {
     if machine.factors().iter().any(|factor| factor.is_hard()) {
         terms += "; a state that breaks a hard constraint has no probability";
     }
-    if graph.units().iter().any(|unit| !unit.is_categorical()) {
+    if has(|kind| kind == Kind::Binary) {
         terms += &format!("; binary units are coded {}", coding.values());
     }
-    if !graph.is_binary() {
-        terms += "; each state of a categorical unit is a 0/1 indicator";
+    let kinds: [(fn(Kind) -> bool, &str); 5] = [
+        (|kind| kind == Kind::Categorical, "each state of a categorical unit is a 0/1 indicator"),
+        (
+            |kind| kind == Kind::Ordered,
+            "an ordered unit has a weight for each state, and its coupling is their linear trend, \
+             per standard deviation of its score",
+        ),
+        (|kind| kind == Kind::Real, "a real unit is Gaussian given the others"),
+        (|kind| kind == Kind::Rectified, "a rectified unit is a Gaussian cut off at its centre"),
+        (|kind| matches!(kind, Kind::Binomial(_)), "a binomial unit counts its trials that are on"),
+    ];
+    for (_, meaning) in kinds.into_iter().filter(|&(is_one, _)| has(is_one)) {
+        terms += &format!("; {meaning}");
     }
     format!(
         "The model is {kind}, with {size}. Up to a constant, log P(x) is the sum of each weight \

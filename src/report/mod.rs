@@ -16,16 +16,22 @@
 mod checks;
 mod constraints;
 mod method;
+mod nodes;
 mod page;
 mod summary;
+#[cfg(test)]
+mod tests;
 pub(crate) mod words;
 
 pub use checks::{check_summary, check_warnings};
 pub(crate) use constraints::counted_constraints;
-pub use page::page;
+pub use nodes::node_summary;
+pub(crate) use page::shows_nodes;
+pub use page::{comparison_page, page};
+pub(crate) use summary::has_scores;
 pub use summary::{facts, shape, summary};
 
-use crate::evaluate::{self, Checks};
+use crate::evaluate::{self, Checks, NodeMeasures};
 use crate::machine::{Alphabet, Block, Coding, Network};
 use crate::{Error, Machine, Message, Observer, Result, Setting, formats};
 use std::path::Path;
@@ -46,6 +52,19 @@ pub struct Options {
     pub seed: u64,
     /// How the page's warnings name a setting, if not as a [`Message`] does by itself.
     pub spell: Option<Speller>,
+    /// The groups by which the page colours its nodes.
+    pub groups: Vec<Group>,
+    /// The page's node measures, in place of those that need no data.
+    pub nodes: Option<NodeMeasures>,
+}
+
+/// Units that share a colour.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    /// Its name in the key.
+    pub name: String,
+    /// The names of its units.
+    pub units: Vec<String>,
 }
 
 /// Writes a setting and its value in a front end's way; see [`Message::spelled`].
@@ -123,6 +142,9 @@ pub fn write(
     }
     let constraints = counted_constraints(machine);
     notes.extend(constraints.map(|count| format!("the file leaves out {count}").into()));
+    if machine.has_population() {
+        notes.push("the file leaves out the population weights".into());
+    }
     if ranked && !machine.graph().hidden().is_empty() {
         let note = "the scores are of the couplings that the hidden units induce, to second order";
         notes.push(note.into());

@@ -4,10 +4,11 @@ use super::constraints::{self, constraint_lines, counted_constraints, integer_li
 use super::words::{counted, number, rounded, with_error};
 use crate::Machine;
 use crate::evaluate;
-use crate::machine::{Alphabet, Graph, Integer, Network, Unit};
+use crate::machine::{Alphabet, Graph, Integer, Kind, Network, Unit};
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
+use std::collections::HashSet;
 
 const NAMES_SHOWN: usize = 12;
 const COUPLINGS_SHOWN: usize = 8;
@@ -21,21 +22,66 @@ pub(super) type Line = (&'static str, String);
 /// A weight, with its units and its uncertainty.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct NamedWeight {
-    /// The names of its slots.
+    /// The names of its slots, or of an edge's units.
     pub units: Vec<String>,
-    /// In ±1 coding.
+    /// In ±1 coding; an edge's is standardised.
     pub weight: f64,
     /// One standard error, if it is known and finite.
     pub error: Option<f64>,
     /// Its [stability](crate::machine::Origin::stability), if it is known.
     pub stability: Option<f64>,
+    #[serde(skip)]
+    pub is_signed: bool,
+}
+
+impl NamedWeight {
+    pub fn of_link(network: &Network, link: usize) -> Self {
+        Self {
+            units: network.links[link].map(|end| network.nodes[end as usize].name.clone()).into(),
+            weight: network.weights[link],
+            error: network.error(link),
+            stability: network.stability(link),
+            is_signed: network.is_signed(link),
+        }
+    }
+}
+
+/// Whether any unit is ordered or numeric, so that its edges say more than its terms do.
+pub(crate) fn has_scores(graph: &Graph) -> bool {
+    graph.units().iter().any(|unit| !matches!(unit.kind(), Kind::Binary | Kind::Categorical))
+}
+
+/// A link for each edge, standardised.
+pub(super) fn standardised(machine: &Machine) -> Network {
+    Network::of_edges(machine, |edge| edge.scale)
+}
+
+/// The number of sets of units that have a term, which counts an ordered pair's table once.
+fn coupling_count(graph: &Graph) -> usize {
+    if !graph.units().iter().any(|unit| unit.kind() == Kind::Ordered) {
+        return graph.term_count() - graph.slot_count();
+    }
+    let (mut pairs, mut longer) = (HashSet::new(), HashSet::new());
+    graph.for_each_term(|_, slots| match *slots {
+        [_] => {}
+        [a, b] => _ = pairs.insert([a, b].map(|slot| graph.unit_of(slot))),
+        _ => _ = longer.insert(slots.iter().map(|&slot| graph.unit_of(slot)).collect_vec()),
+    });
+    pairs.len() + longer.len()
 }
 
 /// The graph in a few words.
 pub fn shape(graph: &Graph) -> String {
     let (units, hidden) = (graph.units().len(), graph.hidden().len());
-    let couplings = counted(graph.term_count() - graph.slot_count(), "coupling");
-    let categorical = graph.units().iter().filter(|unit| unit.is_categorical()).count();
+    let couplings = counted(coupling_count(graph), "coupling");
+    let kinds = || graph.units().iter().map(Unit::kind).filter(|&kind| kind != Kind::Binary);
+    let kinds = kinds().unique().map(|kind| (kinds().filter(|&own| own == kind).count(), kind));
+    let kinds = kinds.collect_vec();
+    if let ([(count, kind)], 0) = (&kinds[..], hidden)
+        && *count == units
+    {
+        return format!("{}, {couplings}", counted(units, &format!("{kind} unit")));
+    }
     let stacked = graph.layers().filter(|layers| {
         layers[0].len() + hidden == units && graph.visible().last() < Some(&layers[0].end)
     });
@@ -45,13 +91,22 @@ pub fn shape(graph: &Graph) -> String {
             format!("{kind}, {} units", layers.iter().map(ExactSizeIterator::len).join(" × "))
         }
         None if hidden > 0 => format!("{} visible and {hidden} hidden units", units - hidden),
-        None if categorical == units && units > 0 => counted(units, "categorical unit"),
         None => counted(units, "unit"),
     };
-    match categorical {
-        some if 0 < some && some < units => format!("{size} ({some} categorical), {couplings}"),
-        _ => format!("{size}, {couplings}"),
+    match kinds.iter().map(|(count, kind)| format!("{count} {kind}")).join(", ") {
+        kinds if kinds.is_empty() => format!("{size}, {couplings}"),
+        kinds => format!("{size} ({kinds}), {couplings}"),
     }
+}
+
+/// The couplings that a summary lists.
+fn strongest_couplings(machine: &Machine) -> Vec<NamedWeight> {
+    if !has_scores(machine.graph()) {
+        return strongest(machine, 2, COUPLINGS_SHOWN);
+    }
+    let edges = standardised(machine);
+    let links = edges.strongest(COUPLINGS_SHOWN).into_iter();
+    links.map(|link| NamedWeight::of_link(&edges, link)).collect()
 }
 
 /// Up to `count` terms of at least `order` units, from the largest weight of either sign down.
@@ -63,7 +118,7 @@ pub(super) fn strongest(machine: &Machine, order: usize, count: usize) -> Vec<Na
         if slots.len() >= order && place < count {
             let units = slots.iter().map(|&slot| graph.slot_name(slot)).collect();
             let (error, stability) = (machine.error(term), machine.stability(term));
-            best.insert(place, NamedWeight { units, weight, error, stability });
+            best.insert(place, NamedWeight { units, weight, error, stability, is_signed: true });
             best.truncate(count);
         }
     });
@@ -84,11 +139,15 @@ pub fn facts(machine: &Machine) -> Value {
     let range = |own: &Integer| json!({"name": own.name, "lower": own.lower, "upper": own.upper});
     let machine = &*machine.with_plain_terms();
     let (units, hidden) = (machine.units(), machine.graph().hidden().len());
+    let count = |is_one: fn(Kind) -> bool| units.iter().filter(|unit| is_one(unit.kind())).count();
     json!({
         "units": units.len(),
         "visible": units.len() - hidden,
         "hidden": hidden,
-        "categorical": units.iter().filter(|unit| unit.is_categorical()).count(),
+        "categorical": count(|kind| kind == Kind::Categorical),
+        "ordered": count(|kind| kind == Kind::Ordered),
+        "real": count(|kind| kind == Kind::Real),
+        "population": machine.population(),
         "couplings": machine.couplings().len(),
         "clauses": machine.clause_costs().len(),
         "constraints": hard + soft,
@@ -96,7 +155,7 @@ pub fn facts(machine: &Machine) -> Value {
         "integers": machine.integers().iter().map(range).collect_vec(),
         "offset": machine.offset(),
         "names": units.iter().map(|unit| &unit.name).collect_vec(),
-        "strongest": strongest(machine, 2, COUPLINGS_SHOWN),
+        "strongest": strongest_couplings(machine),
         "notes": machine.origin.notes(),
     })
 }
@@ -113,11 +172,16 @@ pub fn summary(stated: &Machine) -> Vec<Line> {
     }
     lines.extend(under("integers", integer_lines(stated, CONSTRAINTS_SHOWN)));
     lines.extend(under("constraints", constraint_lines(stated, CONSTRAINTS_SHOWN)));
-    for (label, weights) in [("biases", machine.biases()), ("couplings", machine.couplings())] {
+    let ranges = [("biases", machine.biases()), ("couplings", machine.couplings())];
+    for (label, weights) in ranges.into_iter().filter(|_| !has_scores(machine.graph())) {
         if let Some((&least, &most)) = weights.iter().minmax().into_option() {
             let (least, most) = (rounded(least, 4), rounded(most, 4));
             lines.push((label, format!("{}, from {least} to {most}", weights.len())));
         }
+    }
+    if let Some(weights) = machine.population() {
+        let text = format!("{} weights, one for each number of units that are on", weights.len());
+        lines.push(("population", text));
     }
     if let count @ 1.. = machine.clause_costs().len() {
         lines.push(("clauses", format!("{count} of three or more literals")));
@@ -128,7 +192,11 @@ pub fn summary(stated: &Machine) -> Vec<Line> {
     match Alphabet::of(machine.units()).and_then(|_| evaluate::contacts(machine).ok()) {
         Some(contacts) => lines.extend(under("contacts", contact_lines(&contacts))),
         None => {
-            lines.extend(under("strongest", term_lines(&strongest(machine, 2, COUPLINGS_SHOWN))))
+            let mut couplings = term_lines(&strongest_couplings(machine));
+            if !machine.graph().is_discrete() && !couplings.is_empty() {
+                couplings.push("(standardised, as if each number had a variance of 1)".into());
+            }
+            lines.extend(under("strongest", couplings));
         }
     }
     let mut notes = machine.origin.notes();
@@ -139,7 +207,7 @@ pub fn summary(stated: &Machine) -> Vec<Line> {
     lines
 }
 
-fn under(label: &'static str, texts: Vec<String>) -> impl Iterator<Item = Line> {
+pub(super) fn under(label: &'static str, texts: Vec<String>) -> impl Iterator<Item = Line> {
     std::iter::once(label).chain(std::iter::repeat("")).zip(texts)
 }
 
@@ -147,6 +215,7 @@ fn listing(units: &[&Unit]) -> String {
     let names = units.iter().take(NAMES_SHOWN).map(|unit| &unit.name).join(", ");
     let more = if units.len() > NAMES_SHOWN { ", …" } else { "" };
     match units.iter().all(|unit| unit.spelling == units[0].spelling) {
+        true if units[0].kind().is_numeric() => format!("{names}{more} ({})", units[0].kind()),
         true => format!("{names}{more} (states {})", units[0].spelling.words().join("/")),
         false => format!("{names}{more}"),
     }
@@ -161,7 +230,8 @@ fn term_lines(terms: &[NamedWeight]) -> Vec<String> {
     let line = |term: &NamedWeight| {
         let stable = term.stability.map(|share| format!(" (stability {share:.2})"));
         let (weight, units) = (weight_text(term), term.units.join(" – "));
-        format!("{weight:>width$}  {units}{}", stable.unwrap_or_default())
+        let sign = if term.is_signed { "" } else { " (no sign)" };
+        format!("{weight:>width$}  {units}{sign}{}", stable.unwrap_or_default())
     };
     terms.iter().map(line).collect()
 }

@@ -13,6 +13,7 @@ mod kinds;
 #[cfg(target_os = "linux")]
 mod memory;
 mod mutants;
+mod networks;
 mod options;
 mod problems;
 mod showing;

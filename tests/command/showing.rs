@@ -44,8 +44,8 @@ fn categorical_units_have_one_strength_a_pair() {
         format!(r#"{{"units": ["a", "b"], "states": ["1", "2", "3"], "terms": {terms}}}"#);
     let folder = Folder::with(&[("m.json", &machine)]);
     folder.json("show m.json --strengths -o s.csv");
-    // The centred identity of size 3 has the norm √2.
-    assert!(folder.read("s.csv").starts_with("a,b,weight,error\na,b,0.70710"));
+    // The centred identity of size 3 has the root mean square √2/3.
+    assert!(folder.read("s.csv").starts_with("a,b,weight,error\na,b,0.47140"));
 }
 
 #[test]

@@ -90,6 +90,7 @@ const GRAPHML_START: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 <key id="weight" for="edge" attr.name="weight" attr.type="double"/>
 <key id="error" for="edge" attr.name="error" attr.type="double"/>
 <key id="stability" for="edge" attr.name="stability" attr.type="double"/>
+<key id="signed" for="edge" attr.name="signed" attr.type="boolean"/>
 <graph edgedefault="undirected">"#;
 
 /// Writes an undirected graph whose nodes are identified by name, without the links of weight 0.
@@ -123,6 +124,9 @@ pub fn write_graphml(path: &Path, network: &Network) -> Result<()> {
                 data(xml, "weight", Some(network.weights[link]));
                 data(xml, "error", network.error(link));
                 data(xml, "stability", network.stability(link));
+                if !network.unsigned.is_empty() {
+                    xml.tag("data").set("key", "signed").text(network.is_signed(link));
+                }
             });
             writeln!(out, "{}", xml.take())?;
         }

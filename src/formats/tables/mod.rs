@@ -36,6 +36,7 @@ pub use cells::MAX_CELLS;
 pub use column::{Column, Declared};
 pub use memory::{read_array, read_columns, read_frame, read_levels, read_sequences};
 pub use options::{Levels, TableOptions};
+pub(crate) use selection::NameIndex;
 pub(super) use spelling::is_named_like_a_state;
 pub use summary::Facts;
 pub(crate) use text::read_records;

@@ -247,7 +247,7 @@ pub(super) fn repeated(name: &str) -> Error {
 }
 
 /// Finds a name as written or, failing that, as another program may have rewritten it.
-pub(super) struct NameIndex<'a> {
+pub(crate) struct NameIndex<'a> {
     exact: HashMap<&'a str, Vec<usize>>,
     folded: HashMap<String, Vec<usize>>,
 }

@@ -3,6 +3,7 @@
 mod categorical;
 mod errors;
 mod inference;
+mod network;
 mod wells;
 
 use super::*;

@@ -1,9 +1,11 @@
 //! What every figure is drawn with: sizes, colours, text and strokes.
 
 use crate::formats::{Markup, Tag};
+use crate::report::summary::NamedWeight;
 use crate::report::words::rounded;
 use itertools::Itertools;
 use std::fmt::Display;
+use unicode_normalization::char::is_combining_mark;
 
 /// The widths of a figure in one column of the page, and in both.
 pub const HALF: f64 = 540.0;
@@ -16,15 +18,24 @@ pub const RULE: &str = "#e6eaef";
 /// Blue and orange, which the colour-blind tell apart.
 pub const POSITIVE: &str = "#1f6cb5";
 pub const NEGATIVE: &str = "#d9611e";
+/// For a coupling that has no sign.
+pub const NEUTRAL: &str = "#5f6368";
 
-const LONGEST_LABEL: usize = 32;
-/// The letters kept at the end of a long label, since names often differ only there.
-const KEPT_ENDING: usize = 8;
+/// The size of a figure's text, unless it sets another.
+pub const FONT: f64 = 13.0;
+/// The width of the widest label, in multiples of its font's size.
+pub const WIDEST_LABEL: f64 = 18.0;
+/// The share of that which goes to the end of a long name, since names often differ only there.
+const KEPT_ENDING: f64 = 0.3;
 
 pub type Point = [f64; 2];
 
-pub fn sign_colour(weight: f64) -> &'static str {
-    if weight < 0.0 { NEGATIVE } else { POSITIVE }
+pub fn link_colour(term: &NamedWeight) -> &'static str {
+    match (term.is_signed, term.weight < 0.0) {
+        (false, _) => NEUTRAL,
+        (_, true) => NEGATIVE,
+        _ => POSITIVE,
+    }
 }
 
 /// A titled drawing with a caption.
@@ -55,7 +66,7 @@ impl<'a> Figure<'a> {
                 .set("role", "img")
                 .set("aria-label", self.title)
                 .set("font-family", "Helvetica Neue, Helvetica, Arial, sans-serif")
-                .set("font-size", 13)
+                .set("font-size", FONT)
                 .set("fill", INK)
                 .with(drawing);
             html.tag("figcaption").text(self.caption);
@@ -112,26 +123,66 @@ pub fn dots(points: impl IntoIterator<Item = Point>) -> String {
     apart.map(|[x, y]| format!("M{x:.1} {y:.1}h0")).collect()
 }
 
-/// A name, with its middle cut out if it is long.
+/// A name on one line, with its middle cut out if it is wide.
 pub fn label(name: &str) -> String {
-    let letters = name.chars().collect_vec();
-    if letters.len() <= LONGEST_LABEL {
-        return name.into();
-    }
-    let (start, end) =
-        (&letters[..LONGEST_LABEL - KEPT_ENDING - 1], &letters[letters.len() - KEPT_ENDING..]);
-    start.iter().chain(&['…']).chain(end).collect()
+    label_within(name, WIDEST_LABEL)
 }
 
-/// About how wide a text is, in multiples of the font's size.
-pub fn ems(text: &str) -> f64 {
-    let width = |letter: char| match letter {
-        'i' | 'j' | 'l' | 'f' | 't' | 'r' | 'I' | ' ' | '.' | ',' | '-' | '/' => 0.32,
-        'm' | 'w' | 'M' | 'W' | '\u{2014}'.. => 0.95,
-        'A'..='Z' => 0.7,
-        _ => 0.57,
+/// The same, no wider than so many [`ems`].
+pub fn label_within(name: &str, width: f64) -> String {
+    let shown = |letter: char| match letter {
+        _ if letter.is_whitespace() => ' ',
+        // These would turn round the text that follows the name.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ => letter,
     };
-    text.chars().map(width).sum()
+    // A tall stack of accents would reach into the rows above.
+    let runs = name.chars().map(shown).chunk_by(|&letter| is_combining_mark(letter));
+    let runs =
+        runs.into_iter().flat_map(|(marks, run)| run.take(if marks { 3 } else { usize::MAX }));
+    let whole: String = runs.collect();
+    if ems(&whole) <= width {
+        return whole;
+    }
+    let fitting = |letters: &mut dyn Iterator<Item = char>, mut room: f64| {
+        let fits = |&letter: &char| {
+            room -= letter_ems(letter);
+            room >= 0.0
+        };
+        letters.take_while(fits).collect_vec()
+    };
+    let start = fitting(&mut whole.chars(), (1.0 - KEPT_ENDING) * width - letter_ems('…'));
+    let end = fitting(&mut whole.chars().rev(), KEPT_ENDING * width);
+    start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
+}
+
+/// About the most that a text takes, in multiples of the font's size. A page cannot know its reader's
+/// font, so these are the widths of DejaVu Sans, a wide one that often stands in for Helvetica.
+pub fn ems(text: &str) -> f64 {
+    text.chars().map(letter_ems).sum()
+}
+
+fn letter_ems(letter: char) -> f64 {
+    match letter {
+        'i' | 'j' | 'l' | 'I' | 'J' | ' ' | '.' | ',' | '\'' => 0.32,
+        'f' | 't' | 'r' | '-' | '/' | '(' | ')' | '[' | ']' | ':' | ';' | '!' => 0.42,
+        'm' | 'w' | 'M' | 'W' | '@' | '%' => 1.0,
+        'A' | 'B' | 'C' | 'E' | 'F' | 'K' | 'L' | 'P' | 'R'..='T' | 'V' | 'X'..='Z' => 0.7,
+        'A'..='Z' | '&' => 0.79,
+        '+' | '<' | '=' | '>' | '#' | '^' | '~' | '−' | '±' => 0.84,
+        '\0'..='\x1f' => 1.1,
+        ' '..='~' | 'ç'..='ÿ' | 'à'..='å' | '–' => 0.64,
+        '\u{300}'..='\u{36f}' => 0.0,
+        // Cuneiform and a few ornaments are as wide as words.
+        '\u{2e3a}'..='\u{2e3b}'
+        | '\u{a9c1}'..='\u{a9c5}'
+        | '\u{fdfa}'..='\u{fdfd}'
+        | '\u{12000}'..='\u{1254f}' => 10.0,
+        'ж' | 'ш' | 'щ' | 'ф' | 'ю' | 'æ' | 'œ' => 1.05,
+        _ if letter.is_lowercase() => 0.76,
+        '\u{2600}'..='\u{27ff}' | '\u{1f000}'..='\u{1faff}' => 1.45,
+        _ => 1.1,
+    }
 }
 
 /// A number to this many significant digits, with a true minus sign.

@@ -1,9 +1,9 @@
 //! Which figures show a machine's weights, and what their captions say.
 
+use super::colours::Colours;
 use super::heatmap::Heatmap;
 use super::{arcs, forest, network, section};
 use crate::Machine;
-use crate::evaluate;
 use crate::formats::Markup;
 use crate::machine::{Coding, Network, Node};
 use crate::report::summary::{NEIGHBOURS, NamedWeight, distant, strongest};
@@ -14,13 +14,17 @@ const MOST_ROWS: usize = 36;
 /// The rows of a forest plot that is about as high as a heat map.
 const COLUMN_ROWS: usize = 22;
 
-fn term(network: &Network, link: usize) -> NamedWeight {
-    NamedWeight {
-        units: network.links[link].map(|end| network.nodes[end as usize].name.clone()).into(),
-        weight: network.weights[link],
-        error: network.error(link),
-        stability: network.stability(link),
-    }
+/// What the colours of lines mean.
+pub const SIGNS: &str = "Blue joins units that rise together, given all the others, and orange \
+                         units that run opposite ways.";
+pub const UNSIGNED: &str =
+    " Grey joins a unit whose states have no order, so that there is no sign.";
+
+/// How the couplings are shown.
+pub struct View<'a> {
+    pub coding: Coding,
+    pub with_network: bool,
+    pub colours: &'a Colours<'a>,
 }
 
 /// Says which of `all` things a figure shows.
@@ -42,8 +46,17 @@ pub fn draw_contacts(html: &mut Markup, contacts: &Network) {
     section(html, "Contacts", "", |html| {
         let marks = links.iter().map(|&link| contacts.links[link]);
         let caption = format!("Above the diagonal, each pair’s score; below it, {best}.");
-        Heatmap::of(contacts).with_marks(marks).draw(html, "Contact map", &caption);
-        let terms = links.iter().take(COLUMN_ROWS).map(|&link| term(contacts, link)).collect_vec();
+        Heatmap::of(contacts).with_marks(marks).draw(
+            html,
+            "Contact map",
+            &caption,
+            &Colours::new(&[]),
+        );
+        let terms = links
+            .iter()
+            .take(COLUMN_ROWS)
+            .map(|&link| NamedWeight::of_link(contacts, link))
+            .collect_vec();
         let score = "A score is the Frobenius norm of a pair’s couplings in the zero-sum gauge, \
                      without gaps, less the average product.";
         forest::draw(html, ["Best pairs", "score"], &terms, score, false);
@@ -52,64 +65,110 @@ pub fn draw_contacts(html: &mut Markup, contacts: &Network) {
     });
 }
 
-/// `pairs` has a node for each slot.
+/// `pairs` has a node for each slot, unless some unit has a score. `edges` has one for each unit, unless
+/// all are binary.
 pub fn draw(
     html: &mut Markup,
     machine: &Machine,
     pairs: &Network,
-    coding: Coding,
-    with_network: bool,
+    edges: Option<&Network>,
+    &View { coding, with_network, colours }: &View,
 ) {
     if machine.weights().iter().all(|&weight| weight == 0.0) {
         return;
     }
-    if pairs.links.is_empty() {
-        return section(html, "Weights", "", |html| {
-            draw_weights(html, machine, pairs, coding, false)
-        });
+    let units = edges.unwrap_or(pairs);
+    if units.links.is_empty() {
+        if !pairs.nodes.is_empty() {
+            section(html, "Weights", "", |html| draw_terms(html, machine, pairs, coding, false));
+        }
+        return;
     }
-    let strengths = (!machine.graph().is_binary()).then(|| evaluate::strengths(machine));
-    let colours = match (&strengths, evaluate::are_ordered(machine.units())) {
-        (None, _) => {
-            "Blue joins units that tend to agree, given all the others, and orange units that \
-             tend to differ."
-        }
-        (_, true) => {
-            "Blue joins units whose states rise together, given all the others, and orange \
-             those that run opposite ways."
-        }
-        (_, false) => "The states have no order, so couplings have no sign.",
+    let has_sign = |sign: bool| (0..units.links.len()).any(|link| units.is_signed(link) == sign);
+    let meaning = [(SIGNS, true), (UNSIGNED, false)].into_iter().filter(|own| has_sign(own.1));
+    let meaning = meaning.map(|(text, _)| text.trim()).join(" ");
+    let cells = match edges {
+        Some(_) => "Standardised couplings.".into(),
+        None => format!("Couplings in {} coding.", coding.values()),
     };
-    let norms = "Half the Frobenius norm of each pair’s table of couplings, in the zero-sum gauge.";
-    let couplings = format!("Couplings in {} coding.", coding.values());
-    let cells = if strengths.is_some() { norms } else { &couplings };
-    let units = strengths.as_ref().unwrap_or(pairs);
-    section(html, "Couplings", "", |html| {
-        let beside_network = with_network && network::draw(html, units, colours);
-        let beside_matrix = Heatmap::of(units).draw(html, "Coupling matrix", cells);
-        draw_weights(html, machine, pairs, coding, beside_network != beside_matrix);
+    let introduction = edges.map(|_| scales(machine, has_sign(false))).unwrap_or_default();
+    section(html, "Couplings", &introduction, |html| {
+        let training = &machine.origin.training;
+        let beside_network =
+            with_network && network::draw(html, units, training, colours, &meaning);
+        let matrix =
+            if with_network { Heatmap::ordered_by(units, units) } else { Heatmap::of(units) };
+        let has_gap = beside_network != matrix.draw(html, "Coupling matrix", &cells, colours);
+        if let Some(edges) = edges {
+            draw_largest(
+                html,
+                ["Weights", "standardised coupling"],
+                edges,
+                "couplings",
+                "",
+                has_gap,
+            );
+        }
+        draw_terms(html, machine, pairs, coding, has_gap && edges.is_none());
     });
 }
 
-/// `has_gap` tells whether half a row above is empty, for the biases to fill.
-fn draw_weights(
+/// What the standardised couplings of these units are.
+fn scales(machine: &Machine, has_unsigned: bool) -> String {
+    let signed = "Each pair of units has one coupling. A binary unit counts as ±1, and an ordered or \
+                  real one in standard deviations.";
+    let unsigned = match (has_unsigned, &machine.origin.network) {
+        (false, _) => "",
+        (_, Some(_)) => {
+            " With an unordered unit it is the root mean square of the pair’s weights, less what \
+             noise alone would give."
+        }
+        (_, None) => {
+            " With an unordered unit it is the root mean square of the pair’s weights. This machine \
+             has no record of their noise, which in a fit adds most to units of many states."
+        }
+    };
+    format!("{signed}{unsigned}")
+}
+
+fn falling(terms: Vec<NamedWeight>) -> Vec<NamedWeight> {
+    terms.into_iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).collect()
+}
+
+/// Returns whether it takes both columns. `has_gap` tells whether half a row above is empty.
+fn draw_largest(
+    html: &mut Markup,
+    titles: [&str; 2],
+    network: &Network,
+    things: &str,
+    coded: &str,
+    has_gap: bool,
+) -> bool {
+    let links = network.strongest(if has_gap { COLUMN_ROWS } else { MOST_ROWS }).into_iter();
+    let links = links.map(|link| NamedWeight::of_link(network, link)).collect_vec();
+    let caption = format!("{}{coded}.", some_of(links.len(), network.links.len(), things));
+    let split = links.len() > COLUMN_ROWS;
+    forest::draw(html, titles, &falling(links), &caption, split);
+    split
+}
+
+/// The largest weights of slots. `has_gap` tells whether half a row above is empty, for the biases.
+fn draw_terms(
     html: &mut Markup,
     machine: &Machine,
     pairs: &Network,
     coding: Coding,
     has_gap: bool,
 ) {
-    let falling = |terms: Vec<NamedWeight>| {
-        terms.into_iter().sorted_by(|a, b| b.weight.total_cmp(&a.weight)).collect_vec()
-    };
     let coded = match machine.units().iter().all(|unit| unit.is_categorical()) {
         true => String::new(),
         false => format!(", in {} coding", coding.values()),
     };
-    let links = pairs.strongest(MOST_ROWS).into_iter().map(|link| term(pairs, link)).collect_vec();
-    let caption = format!("{}{coded}.", some_of(links.len(), pairs.links.len(), "couplings"));
-    let split = links.len() > COLUMN_ROWS;
-    forest::draw(html, ["Weights", "coupling"], &falling(links), &caption, split);
+    let (title, things) = match machine.graph().is_binary() {
+        true => ("Weights", "couplings"),
+        false => ("Weights between states", "weights"),
+    };
+    let split = draw_largest(html, [title, "coupling"], pairs, things, &coded, false);
 
     let size = |node: &Node| node.bias.map_or(0.0, |[bias, _]| bias.abs());
     let largest = (0..pairs.nodes.len()).k_largest_by(COLUMN_ROWS, |&a, &b| {
@@ -119,7 +178,13 @@ fn draw_weights(
         let Node { name, bias, .. } = &pairs.nodes[slot];
         let [weight, error] = (*bias)?;
         let error = error.is_finite().then_some(error);
-        Some(NamedWeight { units: vec![name.clone()], weight, error, stability: None })
+        Some(NamedWeight {
+            units: vec![name.clone()],
+            weight,
+            error,
+            stability: None,
+            is_signed: true,
+        })
     };
     let biases = largest.sorted().filter_map(bias).collect_vec();
     if biases.iter().any(|term| term.weight != 0.0) {

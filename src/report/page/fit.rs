@@ -8,6 +8,7 @@ use super::canvas::{
 };
 use crate::evaluate::{Activity, Checks, Comparison, Statistic, Verdict};
 use crate::formats::Markup;
+use crate::machine::{Kind, Unit};
 use crate::report::checks::{comparisons, misfit, outcome};
 use crate::report::words::{grouped, rounded};
 use itertools::Itertools;
@@ -21,16 +22,26 @@ fn judged<'a>(title: &'a str, verdict: &Verdict, caption: &'a str) -> Figure<'a>
     Figure { badge, ..Figure::new(title, CHART, caption) }
 }
 
-/// `are_binary` tells whether all the visible units are binary.
-pub fn draw_checks(html: &mut Markup, checks: &Checks, are_binary: bool) {
+pub fn draw_checks(html: &mut Markup, checks: &Checks, units: &[Unit]) {
+    let kinds = || units.iter().filter(|unit| !unit.hidden).map(Unit::kind);
+    let are_binary = kinds().all(|kind| kind == Kind::Binary);
+    let numbers = "numbers in standard deviations";
+    let (means, values) = match (kinds().any(Kind::is_numeric), kinds().all(Kind::is_numeric)) {
+        (_, true) => (format!("Means of {numbers}"), numbers.into()),
+        (true, _) => (
+            format!("Shares of states, and means of {numbers}"),
+            format!("0/1 indicators, and {numbers}"),
+        ),
+        _ if are_binary => ("How often each unit is on".into(), "0/1 indicators".into()),
+        _ => ("How often each state occurs".into(), String::from("0/1 indicators")),
+    };
     for (name, comparison) in comparisons(checks) {
-        let (title, meaning) = match (name, are_binary) {
-            ("means", true) => ("Means", "How often each unit is on"),
-            ("means", false) => ("Means", "How often each state occurs"),
-            ("covariances", _) => ("Covariances", "Covariances of 0/1 indicators"),
-            _ => ("Triplets", "Third central moments of 0/1 indicators"),
+        let (title, meaning) = match name {
+            "means" => ("Means", means.clone()),
+            "covariances" => ("Covariances", format!("Covariances of {values}")),
+            _ => ("Triplets", format!("Third central moments of {values}")),
         };
-        scatter(html, title, meaning, comparison);
+        scatter(html, title, &meaning, comparison);
     }
     if let Some(active) = &checks.active {
         let counted =
@@ -130,6 +141,19 @@ fn activity(html: &mut Markup, active: &Activity, counted: &str) {
         for (place, name) in [(12.0, "data"), (86.0, "machine"), (186.0, "independent units")] {
             text_at(svg, key(place), "start").text(name);
         }
+    });
+}
+
+/// The weight of each number of units that are on.
+pub fn draw_population(html: &mut Markup, weights: &[f64]) {
+    let mut axes = Axes::new([0.0, (weights.len() - 1) as f64], extent(weights.iter().copied()));
+    axes.x.finest = 1.0;
+    let caption = "What each number of units that are on adds to a state’s log probability. It holds \
+                   what all couplings have in common. A fit says little of numbers that its data lacks.";
+    Figure::new("Population weights", CHART, caption).draw(html, |svg| {
+        axes.draw(svg, "units that are on", "weight");
+        let places = weights.iter().enumerate().map(|(count, &own)| axes.at(count as f64, own));
+        stroke(svg, polyline(places), POSITIVE, 2.2).end();
     });
 }
 

@@ -3,6 +3,7 @@
 use super::canvas::{Figure, HALF, extent};
 use super::raster;
 use crate::formats::{Markup, TileGrid};
+use crate::statistics::quantile;
 use crate::{Machine, States};
 use itertools::Itertools;
 
@@ -21,7 +22,7 @@ pub fn shape(machine: &Machine) -> Option<[usize; 2]> {
         && visible.iter().all(is_unnamed);
     let shape = machine.origin.image.or(is_flat.then(|| [visible.len().isqrt(); 2]))?;
     let fits = !visible.is_empty() && shape[0].checked_mul(shape[1]) == Some(visible.len());
-    (fits && graph.is_binary()).then_some(shape)
+    (fits && graph.slot_count() == graph.units().len()).then_some(shape)
 }
 
 /// How many images of this shape a sheet shows.
@@ -50,14 +51,16 @@ pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
     let (graph, visible) = (machine.graph(), machine.graph().visible());
     let mut pixels = vec![None; graph.units().len()];
     visible.iter().enumerate().for_each(|(pixel, &unit)| pixels[unit] = Some(pixel));
+    let spreads = visible.iter().map(|&unit| machine.spread(unit)).collect_vec();
     let for_each_link = |visit: &mut dyn FnMut(usize, usize, f64)| {
         graph.for_each_term(|term, slots| {
             let &[a, b] = slots else { return };
-            match [a, b].map(|unit| pixels[unit as usize]) {
-                [Some(pixel), None] => visit(b as usize, pixel, machine.weights()[term]),
-                [None, Some(pixel)] => visit(a as usize, pixel, machine.weights()[term]),
-                _ => {}
-            }
+            let (unit, pixel) = match [a, b].map(|unit| pixels[unit as usize]) {
+                [Some(pixel), None] => (b, pixel),
+                [None, Some(pixel)] => (a, pixel),
+                _ => return,
+            };
+            visit(unit as usize, pixel, spreads[pixel] * machine.weights()[term]);
         });
     };
     let mut squares = vec![0.0; pixels.len()];
@@ -87,12 +90,17 @@ pub fn draw_filters(html: &mut Markup, machine: &Machine, shape: [usize; 2]) {
 }
 
 pub fn draw_samples(html: &mut Markup, states: &States, converged: bool, shape: [usize; 2]) {
-    let tiles =
-        states.rows().take(tile_count(shape)).map(|row| row.iter().map(|&on| on.into()).collect());
-    let mut caption = String::from("Fresh states of the visible units, dark where on.");
+    let rows = (0..states.len().min(tile_count(shape))).map(|row| states.numbers(row));
+    let (mut tiles, mut dark) = (rows.collect_vec(), "on");
+    if states.has_numbers() {
+        let [low, high] = [0.01, 0.99].map(|share| quantile(&tiles.concat(), share));
+        tiles.iter_mut().flatten().for_each(|own| *own = ((*own - low) / (high - low)).max(0.0));
+        dark = "high";
+    }
+    let mut caption = format!("Fresh states of the visible units, dark where {dark}.");
     if !converged {
         caption +=
             " The chains had not mixed, so the kinds of image may be in the wrong proportions.";
     }
-    sheet(html, "Samples", &caption, shape, &tiles.collect_vec());
+    sheet(html, "Samples", &caption, shape, &tiles);
 }

@@ -3,25 +3,33 @@
 mod arcs;
 mod axes;
 mod canvas;
+mod clusters;
+mod colours;
+mod comparison;
 mod couplings;
+mod drawing;
 mod fit;
 mod forest;
 mod heatmap;
 mod images;
 mod layout;
 mod network;
+mod nodes;
 mod raster;
+
+pub use comparison::comparison_page;
 
 use super::Options;
 use super::checks::{check_warnings, figure};
 use super::constraints::{constraint_lines, counted_constraints, integer_lines};
 use super::method::method;
-use super::summary::shape;
-use super::words::{counted, grouped};
-use crate::evaluate::{self, Checks, LEVEL};
+use super::summary::{has_scores, shape, standardised};
+use super::words::{counted, grouped, on_rows};
+use crate::evaluate::{self, Checks, LEVEL, NodeMeasures};
 use crate::formats::Markup;
 use crate::machine::{Alphabet, Network};
 use crate::{Machine, Message, Observer, Result, States, sample};
+use colours::Colours;
 use itertools::Itertools;
 
 /// Standard errors on each side of a 95% interval.
@@ -30,6 +38,8 @@ const Z_95: f64 = 1.96;
 const SAMPLING_EFFORT: f64 = 0.05;
 
 const CONSTRAINTS_SHOWN: usize = 50;
+/// A machine of more units gets no node measures, unless they are asked for.
+const MOST_MEASURED: usize = 2000;
 
 const HEAD: &str = r#"<!doctype html>
 <html lang="en">
@@ -49,8 +59,14 @@ pub fn page(
     let (stated, machine) = (machine, &*machine.with_plain_terms());
     let (graph, origin) = (machine.graph(), &machine.origin);
     let contacts = Alphabet::of(machine.units()).and_then(|_| evaluate::contacts(machine).ok());
-    let pairs =
-        if contacts.is_some() { Network::default() } else { Network::of(machine, options.coding) };
+    let pairs = match contacts.is_some() || has_scores(graph) {
+        true => Network::default(),
+        false => Network::of(machine, options.coding),
+    };
+    let edges = (contacts.is_none() && !graph.is_binary()).then(|| standardised(machine));
+    let own_nodes =
+        (options.nodes.is_none() && shows_nodes(machine)).then(|| NodeMeasures::of(machine));
+    let colours = Colours::new(&options.groups);
     let image = images::shape(machine);
     let unsampled = image.filter(|_| checks.is_none());
     let drawn =
@@ -60,18 +76,13 @@ pub fn page(
         .or(drawn.as_ref().map(|(states, mixed)| (states, *mixed)));
     let title = if options.title.is_empty() { "Boltzmann machine" } else { &options.title };
 
-    let mut html = Markup::default();
-    html.literal(HEAD);
-    html.tag("title").text(title);
-    html.tag("style").with(|css| css.literal(include_str!("style.css")));
-    html.tag("main").with(|html| {
-        html.tag("h1").text(title);
+    Ok(document(title, |html| {
         let clauses = Some(graph.clauses().len()).filter(|&count| count > 0);
         let clauses = clauses.map(|count| counted(count, "long clause"));
         let parts = [Some(shape(graph)), clauses, counted_constraints(stated)];
         let lead = format!("Boltzmann machine: {}", parts.into_iter().flatten().join(", "));
         html.tag("p").set("class", "lead").text(lead);
-        headline(html, &pairs, checks);
+        headline(html, tiles(edges.as_ref().unwrap_or(&pairs), checks));
         let spelled = |warning: Message| match options.spell {
             Some(spell) => warning.spelled(spell),
             None => warning.to_string(),
@@ -91,13 +102,21 @@ pub fn page(
         let with_network = origin.image.and(image).is_none();
         match &contacts {
             Some(contacts) => couplings::draw_contacts(html, contacts),
-            None => couplings::draw(html, machine, &pairs, options.coding, with_network),
+            None => {
+                let view =
+                    couplings::View { coding: options.coding, with_network, colours: &colours };
+                couplings::draw(html, machine, &pairs, edges.as_ref(), &view);
+            }
+        }
+        if let Some(measures) = options.nodes.as_ref().or(own_nodes.as_ref()) {
+            section(html, "Nodes", "", |html| nodes::draw(html, measures, &colours));
+        }
+        if let Some(weights) = machine.population() {
+            section(html, "Population", "", |html| fit::draw_population(html, &weights));
         }
         if let Some(checks) = checks {
-            let are_binary =
-                machine.units().iter().all(|unit| unit.hidden || !unit.is_categorical());
             section(html, "Checks of fit", &explanation(checks), |html| {
-                fit::draw_checks(html, checks, are_binary)
+                fit::draw_checks(html, checks, machine.units())
             });
         }
         section(html, "Method", "", |html| {
@@ -108,9 +127,35 @@ pub fn page(
                 fit::draw_curve(html, &origin.curve, &loss);
             }
         });
+    }))
+}
+
+/// Whether a machine's page has node measures that were not asked for: it is a network of visible
+/// units that are no pixels or sites.
+pub(crate) fn shows_nodes(machine: &Machine) -> bool {
+    let (graph, units) = (machine.graph(), machine.units());
+    let is_plain = machine.origin.image.is_none() && Alphabet::of(units).is_none();
+    let is_free = graph.clauses().is_empty() && machine.constraint_numbers().next().is_none();
+    let has_edges = graph.is_pairwise() && machine.couplings().iter().any(|&own| own != 0.0);
+    is_plain && is_free && has_edges && graph.hidden().is_empty() && units.len() <= MOST_MEASURED
+}
+
+fn document(title: &str, body: impl FnOnce(&mut Markup)) -> String {
+    let mut html = Markup::default();
+    html.literal(HEAD);
+    html.tag("title").text(title);
+    html.tag("style").with(|css| css.literal(include_str!("style.css")));
+    html.tag("main").with(|html| {
+        html.tag("h1").text(title);
+        body(html);
     });
     html.literal("\n</html>\n");
-    Ok(html.take())
+    html.take()
+}
+
+/// Whether a link's 95% interval holds zero, if it has one.
+fn holds_zero(network: &Network, link: usize) -> Option<bool> {
+    network.error(link).map(|error| Z_95 * error >= network.weights[link].abs())
 }
 
 fn draw_images(
@@ -150,45 +195,51 @@ fn list(html: &mut Markup, heading: &str, lines: Vec<String>) {
     }
 }
 
-/// The few figures that a reader wants first.
-fn headline(html: &mut Markup, pairs: &Network, checks: Option<&Checks>) {
-    let mut tiles = Vec::new();
+/// One of the few figures that a reader wants first.
+struct Tile {
+    name: &'static str,
+    value: String,
+    remark: String,
+}
+
+fn tiles(network: &Network, checks: Option<&Checks>) -> Vec<Tile> {
+    let (mut tiles, tile) = (Vec::new(), |name, value, remark| Tile { name, value, remark });
     if let Some(checks) = checks {
-        let beside = |independent: f64| format!("independent units: {independent:.4}");
+        let minus = |text: String| text.replace('-', "−");
+        let beside = |own: f64| minus(format!("independent units: {own:.4}"));
         let rows = if checks.rows.fract() == 0.0 { "Rows" } else { "Rows, by weight" };
         let samples = format!("against {} fresh samples", grouped(checks.samples as f64));
         let (likelihood, entropy) =
-            (figure(&checks.log_likelihood, "≥"), figure(&checks.entropy, "≤"));
-        let of_likelihood = match checks.training_rows {
-            true => "Log-likelihood on the training rows, nats per row",
-            false => "Log-likelihood, nats per row",
-        };
+            (minus(figure(&checks.log_likelihood, "≥")), minus(figure(&checks.entropy, "≤")));
+        let per_row = format!("nats per row{}", on_rows(checks.training_rows));
+        let independent = beside(checks.independent_log_likelihood);
         tiles.extend([
-            (rows, grouped(checks.rows), samples),
-            (of_likelihood, likelihood, beside(checks.independent_log_likelihood)),
-            ("Entropy, nats", entropy, beside(checks.independent_entropy)),
+            tile(rows, grouped(checks.rows), samples),
+            tile("Log-likelihood", likelihood, format!("{per_row}; {independent}")),
+            tile("Entropy", entropy, format!("nats; {}", beside(checks.independent_entropy))),
         ]);
     }
-    let links = || 0..pairs.links.len();
-    if links().any(|link| pairs.error(link).is_some()) {
-        let is_sure = |&link: &usize| {
-            pairs.error(link).is_some_and(|error| pairs.weights[link].abs() > Z_95 * error)
-        };
-        let [sure, all] =
-            [links().filter(is_sure).count(), links().len()].map(|count| grouped(count as f64));
+    let verdicts = || (0..network.links.len()).filter_map(|link| holds_zero(network, link));
+    if verdicts().next().is_some() {
+        let [sure, all] = [verdicts().filter(|holds| !holds).count(), network.links.len()]
+            .map(|count| grouped(count as f64));
         let remark = "by their 95% intervals, each alone";
-        tiles.push(("Couplings apart from zero", format!("{sure} of {all}"), remark.into()));
+        tiles.push(tile("Couplings apart from zero", format!("{sure} of {all}"), remark.into()));
     }
+    tiles
+}
+
+fn headline(html: &mut Markup, tiles: Vec<Tile>) {
     if tiles.is_empty() {
         return;
     }
     html.tag("dl").with(|html| {
-        for (name, value, remark) in tiles {
+        for Tile { name, value, remark } in tiles {
             html.tag("div").with(|html| {
                 html.tag("dt").text(name);
                 html.tag("dd").with(|html| {
-                    html.text(value.replace('-', "−"));
-                    html.tag("small").text(remark.replace('-', "−"));
+                    html.text(value);
+                    html.tag("small").text(remark);
                 });
             });
         }
