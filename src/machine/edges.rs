@@ -35,6 +35,9 @@ pub struct PairError {
     pub error: f64,
     /// What noise alone adds to the square of an unsigned weight.
     pub floor: f64,
+    /// The share of an unsigned weight that the fit's prior would keep if the edge were real. The
+    /// weight is divided by it, since many small losses add up in a table; `error` is already.
+    pub kept: f64,
 }
 
 /// A pair of coupled units.
@@ -165,7 +168,7 @@ impl<'a> Scores<'a> {
         let square =
             if excess > deviation { excess - deviation * (deviation / excess) } else { 0.0 };
         let added = 0.5 * deviation / square.max(0.5 * deviation).max(f64::MIN_POSITIVE).sqrt();
-        [square.sqrt(), noise.error.hypot(added)]
+        [square.sqrt() / noise.kept, noise.error.hypot(added / noise.kept)]
     }
 }
 
@@ -179,7 +182,7 @@ impl Machine {
         let known = self.origin.network.as_ref().map_or(&[][..], |network| &network.pairs);
         let edge = |units: [u32; 2], coordinates: &[f64], error: f64| {
             let place = known.binary_search_by_key(&units, |own| own.units);
-            let noise = place.map_or(PairError { units, error, floor: 0.0 }, |at| known[at]);
+            let noise = place.map_or(PairError { units, error, floor: 0.0, kept: 1.0 }, |at| known[at]);
             let [weight, error] = scores.figure(coordinates, &noise);
             let scale = spreads[units[0] as usize] * spreads[units[1] as usize];
             Edge { units, weight, error, is_signed: scores.is_signed(units), scale }

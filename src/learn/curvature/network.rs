@@ -9,6 +9,9 @@ use itertools::{Itertools, iproduct};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+/// A table that the data says less of is not enlarged further.
+const LEAST_KEPT: f64 = 0.25;
+
 /// What a term's error has besides the curvature.
 pub(in crate::learn) struct TermNoise {
     /// Its design effect.
@@ -107,7 +110,7 @@ impl NetworkVariances {
                 |&(place, _): &(usize, usize)| dot(&pair.of_term(scores, place), &direction);
             pair.slopes = pair.members.iter().map(slope).collect();
             let deviation = pair.covariance(&pair, covariance).sqrt();
-            let mut noise = PairError { units, error: deviation, floor: 0.0 };
+            let mut noise = PairError { units, error: deviation, floor: 0.0, kept: 1.0 };
             if pair.cells > 1 {
                 let variances = pair.variances(scores, terms, covariance);
                 noise.floor = variances.sampling;
@@ -161,14 +164,19 @@ impl NetworkVariances {
             let sum =
                 |of: &dyn Fn(usize) -> f64| own.terms.iter().map(|&term| of(term)).sum::<f64>();
             let effect = sum(&|term| noise(term).effect) / own.terms.len() as f64;
-            let widening = f64::from(noise(own.terms[0]).shrinkage.widening);
+            let shrinkage = noise(own.terms[0]).shrinkage;
+            let widening = f64::from(shrinkage.widening);
+            let kept = match shrinkage.kept < 1.0 && !scores.is_signed(units) {
+                true => (widening.max(1.0) * own.sampling / own.total).max(LEAST_KEPT).min(1.0),
+                false => 1.0,
+            };
             // The prior takes the same share of each of a pair's weights.
             let lost = sum(&|term| noise(term).shrinkage.bias.into())
                 / sum(&|term| machine.weights()[term].abs()).max(f64::MIN_POSITIVE);
             let floor = temperature.powi(2) * (effect * own.sampling + of_chains * own.total);
             let error =
-                |widening: f64| temperature * (own.along * (effect * widening + of_chains)).sqrt();
-            let unwidened = PairError { units, error: error(1.0), floor };
+                |widening: f64| temperature * (own.along * (effect * widening + of_chains) / kept).sqrt();
+            let unwidened = PairError { units, error: error(1.0), floor, kept };
             let coordinates = scores.coordinates(units, tables.remove(&units).unwrap_or_default());
             let bias = temperature * lost * scores.figure(&coordinates, &unwidened)[0];
             plain.push(unwidened);

@@ -2,7 +2,7 @@
 
 use crate::Machine;
 use crate::machine::{NetworkErrors, PairError, Scores, node_sums};
-use crate::statistics::variance;
+use crate::statistics::{mean, variance};
 use crate::vector::dot;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -45,6 +45,7 @@ pub(super) fn errors(
             ratios.entry(pair).or_default().push(over_spread.map_or(1.0, |all| all[term]));
         }
     });
+    let known = fitted.origin.network.as_ref().map_or(&[][..], |network| &network.pairs);
     let of_pair = |(units, own): ([u32; 2], Vec<f64>)| {
         // A refit that chose its own graph may lack the pair.
         let spread = |of: &dyn Fn(&[f64]) -> f64| {
@@ -53,7 +54,10 @@ pub(super) fn errors(
         let direction = scores.direction(units, &own);
         let error = spread(&|table| dot(table, &direction)).sqrt();
         let floor = (0..own.len()).map(|cell| spread(&|table| table[cell])).sum();
-        PairError { units, error: error * crate::statistics::mean(&ratios[&units]), floor }
+        // Refits without the fit's own prior keep another share of a table.
+        let place = known.binary_search_by_key(&units, |own| own.units).ok();
+        let kept = place.filter(|_| over_spread.is_some()).map_or(1.0, |at| known[at].kept);
+        PairError { units, error: error * mean(&ratios[&units]) / kept.sqrt(), floor, kept }
     };
     let of_unit =
         |unit: usize| [0, 1].map(|measure| variance_of(&|refit| refit.nodes[unit][measure]).sqrt());
