@@ -182,7 +182,8 @@ impl Machine {
         let known = self.origin.network.as_ref().map_or(&[][..], |network| &network.pairs);
         let edge = |units: [u32; 2], coordinates: &[f64], error: f64| {
             let place = known.binary_search_by_key(&units, |own| own.units);
-            let noise = place.map_or(PairError { units, error, floor: 0.0, kept: 1.0 }, |at| known[at]);
+            let noise =
+                place.map_or(PairError { units, error, floor: 0.0, kept: 1.0 }, |at| known[at]);
             let [weight, error] = scores.figure(coordinates, &noise);
             let scale = spreads[units[0] as usize] * spreads[units[1] as usize];
             Edge { units, weight, error, is_signed: scores.is_signed(units), scale }

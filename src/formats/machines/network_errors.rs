@@ -18,7 +18,9 @@ pub(super) struct NetworkRecord {
 
 impl NetworkRecord {
     pub fn of(network: &NetworkErrors) -> Self {
-        let pair = |own: &PairError| (own.units[0], own.units[1], Some(own.error), Some(own.floor), own.kept);
+        let pair = |own: &PairError| {
+            (own.units[0], own.units[1], Some(own.error), Some(own.floor), own.kept)
+        };
         Self {
             pairs: network.pairs.iter().map(pair).collect(),
             nodes: network.nodes.iter().map(|errors| errors.map(Some)).collect(),
@@ -31,7 +33,7 @@ impl NetworkRecord {
             units: [a, b],
             error: known(error),
             floor: known(floor),
- kept,
+            kept,
         };
         NetworkErrors {
             pairs: self.pairs.into_iter().map(pair).collect(),
@@ -42,7 +44,8 @@ impl NetworkRecord {
 
 pub(super) fn encode(NetworkErrors { pairs, nodes }: &NetworkErrors) -> [Tensor<'_>; 3] {
     let units: Vec<u32> = pairs.iter().flat_map(|pair| pair.units).collect();
-    let errors: Vec<f64> = pairs.iter().flat_map(|pair| [pair.error, pair.floor, pair.kept]).collect();
+    let errors: Vec<f64> =
+        pairs.iter().flat_map(|pair| [pair.error, pair.floor, pair.kept]).collect();
     [
         Tensor::indices("network.units".into(), vec![pairs.len(), 2], units),
         Tensor::reals("network.pairs".into(), vec![pairs.len(), 3], errors),
@@ -58,8 +61,12 @@ pub(super) fn decode(tensors: &mut Tensors, [pairs, nodes]: [usize; 2]) -> Resul
     if 3 * units.len() != 2 * errors.len() {
         return Err(damaged("the tensors of the network disagree"));
     }
-    let pair =
-        |(&units, &[error, floor, kept]): (&[u32; 2], &[f64; 3])| PairError { units, error, floor, kept };
+    let pair = |(&units, &[error, floor, kept]): (&[u32; 2], &[f64; 3])| PairError {
+        units,
+        error,
+        floor,
+        kept,
+    };
     let pairs = units.as_chunks().0.iter().zip(errors.as_chunks().0).map(pair).collect();
     Ok(NetworkErrors { pairs, nodes: nodes.as_chunks().0.to_vec() })
 }

@@ -174,8 +174,9 @@ impl NetworkVariances {
             let lost = sum(&|term| noise(term).shrinkage.bias.into())
                 / sum(&|term| machine.weights()[term].abs()).max(f64::MIN_POSITIVE);
             let floor = temperature.powi(2) * (effect * own.sampling + of_chains * own.total);
-            let error =
-                |widening: f64| temperature * (own.along * (effect * widening + of_chains) / kept).sqrt();
+            let error = |widening: f64| {
+                temperature * (own.along * (effect * widening + of_chains) / kept).sqrt()
+            };
             let unwidened = PairError { units, error: error(1.0), floor, kept };
             let coordinates = scores.coordinates(units, tables.remove(&units).unwrap_or_default());
             let bias = temperature * lost * scores.figure(&coordinates, &unwidened)[0];

@@ -45,7 +45,7 @@ pub fn comparison_page(by: &str, comparison: &Comparison, options: &Options) -> 
     let differences = network_of(comparison, |edge| (edge.difference, edge.error));
     let pooled =
         network_of(comparison, |edge| (edge.weights[0].abs().max(edge.weights[1].abs()), 0.0));
-    let significant = edges.iter().positions(|edge| edge.p_value < LEVEL).collect_vec();
+    let significant = edges.iter().positions(|edge| edge.p_value <= LEVEL).collect_vec();
 
     let (nodes, placing) = network::skeleton(&pooled, MOST_NODES);
     let is_sure = |&link: &usize| own.iter().any(|own| holds_zero(own, link) == Some(false));
@@ -82,7 +82,7 @@ pub fn comparison_page(by: &str, comparison: &Comparison, options: &Options) -> 
         let axis = format!("{} less {}", label(&groups[1].name), label(&groups[0].name));
         let introduction = format!(
             "A difference is the standardised coupling for {second} less that for {first}. It is \
-             significant where p < {LEVEL} after adjusting for the number of pairs."
+             significant where p ≤ {LEVEL} after adjusting for the number of pairs."
         );
         section(html, "Differences", &introduction, |html| {
             let caption = match changed.len() {
@@ -130,7 +130,7 @@ fn tiles(comparison: &Comparison, names: &[String; 2], significant: usize) -> Ve
         tile(
             "Edges that differ",
             format!("{} of {}", grouped(significant as f64), grouped(edges.len() as f64)),
-            format!("adjusted p < {LEVEL}"),
+            format!("adjusted p ≤ {LEVEL}"),
         ),
         tile(
             "Global strength",
@@ -159,7 +159,7 @@ fn draw_list(
     let row = |link: usize| forest::Row {
         term: NamedWeight::of_link(differences, link),
         aside: Some(rounded(edges[link].p_value, 2)),
-        is_open: edges[link].p_value >= LEVEL,
+        is_open: edges[link].p_value > LEVEL,
     };
     let caption = "Bars are 95% intervals, each alone; a dot is filled where the difference is \
                    significant after adjusting.";
