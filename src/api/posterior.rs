@@ -83,9 +83,13 @@ pub fn posterior(request: &PosteriorRequest, host: &dyn Host) -> Result<Outcome<
     })
 }
 
-fn names<'a>(posterior: &'a Posterior, belief: &Belief) -> Vec<&'a str> {
-    let units = posterior.machine.units();
-    belief.units.iter().map(|&unit| units[unit as usize].name.as_str()).collect()
+fn names(posterior: &Posterior, belief: &Belief) -> Vec<String> {
+    let graph = posterior.machine.graph();
+    let name = |&unit: &u32| match belief.state {
+        Some(state) => graph.slot_name(graph.slots(unit as usize).start as u32 + u32::from(state)),
+        None => graph.units()[unit as usize].name.clone(),
+    };
+    belief.units.iter().map(name).collect()
 }
 
 impl Summarise for PosteriorResult {

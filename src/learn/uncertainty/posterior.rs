@@ -1,6 +1,7 @@
 //! The posterior over a small machine's weights under a Gaussian prior, by Hamiltonian Monte Carlo
 //! (Duane, Kennedy, Pendleton and Roweth 1987) on the exact likelihood.
 
+use super::parameters::Parameter;
 use crate::exact::{self, Plan};
 use crate::learn::gradient::exact::{ClampedSums, ExactLikelihood};
 use crate::learn::prior::Factors;
@@ -31,6 +32,8 @@ const MAX_NUMBERS: usize = 200_000_000;
 pub struct Belief {
     /// The units of its term.
     pub units: Vec<u32>,
+    /// For an ordered unit's threshold, the state whose bias it is, over that of the lowest.
+    pub state: Option<u8>,
     /// Its value in each draw.
     pub draws: Vec<f64>,
     /// The posterior mean.
@@ -59,7 +62,8 @@ pub struct Posterior {
 
 /// Draws `count` sets of weights. Each weight, biases too, has a normal prior of spread `prior` about
 /// zero. Of the settings, only the graph, `no_biases`, the temperature and the seed count.
-/// In a time series, or under survey weights, the draws are spread out to match.
+/// In a time series, or under survey weights, the draws are spread out to match. An ordered unit has
+/// one weight with each other unit, per standard deviation of its score.
 ///
 /// If the observer stops it, there may be fewer draws.
 pub fn posterior(
@@ -76,20 +80,24 @@ pub fn posterior(
     }
     if !(1e-6..1e6).contains(&prior) || table.is_distribution() || table.cells() == Cells::Grey {
         return Err(Error::invalid(
-            "a posterior needs a prior spread above 0, and counted rows of two states",
+            "a posterior needs a prior spread above 0, and counted rows without grey levels",
         ));
     }
     let graph = settings.graph(table)?;
     table.check_fits(&graph)?;
-    graph.check_binary("a posterior")?;
     let (terms, data) = (graph.term_count(), Data::whole(table));
-    let plan = Plan::enumerating_all(&graph, &exact::all_free(&graph), MAX_WORK)
-        .filter(|_| terms <= MAX_TERMS);
-    let Some((clamped, plan)) =
+    graph.check_discrete("a posterior")?;
+    let parameters =
+        (terms <= MAX_TERMS).then(|| Parameter::all(&graph, table, settings.no_biases));
+    let parameters = parameters.transpose()?;
+    let planned = if graph.is_binary() { Plan::enumerating_all } else { Plan::new };
+    let plan = planned(&graph, &exact::all_free(&graph), MAX_WORK).zip(parameters);
+    let Some((clamped, (plan, parameters))) =
         plan.and_then(|plan| Some((ClampedSums::new(&graph, &data, MAX_WORK)?, plan)))
     else {
         return Err(Error::invalid(format!(
-            "{} units and {terms} weights are too many for a posterior, which takes up to 20 and {MAX_TERMS}",
+            "{} units and {terms} weights are too many for a posterior, which takes up to 20 and {MAX_TERMS}, \
+             or 5 ordered units of 5 states",
             graph.units().len()
         )));
     };
@@ -114,19 +122,25 @@ pub fn posterior(
         l2: Some(prior.powi(-2)),
         ..Settings::default()
     };
-    let mode = crate::learn::point_estimate(table, &to_mode, None, None, observer)?.machine;
-    let mode = mode.at_temperature(Some(settings.temperature()))?.into_owned();
+    // A fit of ordered units has more parameters than these, so their mode is climbed to from 0.
+    let mode = match graph.is_binary() {
+        true => crate::learn::point_estimate(table, &to_mode, None, None, observer)?.machine,
+        false => Machine::blank(graph.clone()),
+    };
+    let mut mode = mode.at_temperature(Some(settings.temperature()))?.into_owned();
     let (overall, effects) = design_effects(table, &mode)?;
     let (rows, temperature) = (data.total() / overall, settings.temperature().value());
-    let (first, precision) =
-        (if settings.no_biases { graph.units().len() } else { 0 }, (temperature / prior).powi(2));
+    let precision = (temperature / prior).powi(2);
     // Complete rows make the posterior log-concave, with one mode.
     let has_one_mode = graph.hidden().is_empty() && data.is_complete();
     let likelihood = ExactLikelihood::from_sums(clamped, plan.clone(), false, 0.0);
-    let target = Target { likelihood, plan, rows, precision, first };
+    let target = Target { likelihood, plan, rows, precision, parameters };
+    if has_one_mode && !graph.is_binary() {
+        mode = target.climb(mode, observer)?;
+    }
     let pair = |pair: usize| {
         let mut random = seed::stream(settings.seed, pair as u64);
-        let start = match has_one_mode || pair == 0 {
+        let start = match has_one_mode || (pair == 0 && graph.is_binary()) {
             true => mode.clone(),
             false => target.climb(target.drawn_from_prior(&mode, &mut random), observer)?,
         };
@@ -140,7 +154,7 @@ pub fn posterior(
 
     let mode = mode.scaled(temperature)?;
     let summary =
-        |chains: &[Hmc]| Posterior::new(chains, count, mode.clone(), first, temperature, &effects);
+        |chains: &[Hmc]| Posterior::new(chains, count, mode.clone(), temperature, &effects);
     let length = count.div_ceil(CHAINS);
     match draw(&mut chains, length, 1, observer) {
         Err(Error::Interrupted) if chains[0].draws.len() >= BLOCKS => return Ok(summary(&chains)),
@@ -166,10 +180,11 @@ pub fn posterior(
 }
 
 /// What a time series or survey weights cost: a factor by which the rows count for less, and one
-/// more for each weight's variance. Hidden units' draws have several modes, and get only the first.
+/// more for each weight's variance. Hidden units' draws have several modes, and get only the first,
+/// as do ordered units'.
 fn design_effects(table: &Table, mode: &Machine) -> Result<(f64, Factors)> {
     let Some(design) = Design::of(table, None) else { return Ok((1.0, Factors::default())) };
-    if !mode.graph().hidden().is_empty() {
+    if !mode.graph().hidden().is_empty() || !mode.graph().is_binary() {
         return Ok((design.effect, Factors::default()));
     }
     let mut problem =
@@ -210,39 +225,36 @@ fn draw(chains: &mut [Hmc], length: usize, thinning: usize, observer: &dyn Obser
             step_all(chains, ("drawing weights", done as f64 / length as f64), observer)?;
         }
         for chain in &mut *chains {
-            chain.draws.push(chain.position.machine.weights().to_vec());
+            chain.draws.push(chain.target.values(&chain.position.machine));
         }
     }
     Ok(())
 }
 
 impl Posterior {
-    /// From up to `count` of the chains' draws, of the terms from `first` on. Each weight's are
+    /// From up to `count` of the chains' draws. Each weight's are
     /// spread out by its design effect.
     fn new(
         chains: &[Hmc],
         count: usize,
         mut machine: Machine,
-        first: usize,
         temperature: f64,
         effects: &Factors,
     ) -> Self {
         let (mut beliefs, mut r_hat) = (Vec::new(), 1f64);
-        machine.graph().clone().for_each_term(|term, units| {
-            if term >= first {
-                let of_chain = |(number, chain): (usize, &Hmc)| {
-                    let draws = chain.draws.iter().take((count + number) / CHAINS);
-                    draws.map(|weights| temperature * weights[term]).collect()
-                };
-                let draws: Vec<Vec<f64>> = chains.iter().enumerate().map(of_chain).collect();
-                r_hat = r_hat.max(split_r_hat(&draws));
-                let mut draws = draws.concat();
-                let (centre, stretch) = (mean(&draws), effects.of(term).sqrt());
-                draws.iter_mut().for_each(|draw| *draw += (stretch - 1.0) * (*draw - centre));
-                beliefs.push(Belief::new(units, draws));
-                machine.weights_mut()[term] = beliefs[term - first].mean;
-            }
-        });
+        for (place, parameter) in chains[0].target.parameters.iter().enumerate() {
+            let of_chain = |(number, chain): (usize, &Hmc)| {
+                let draws = chain.draws.iter().take((count + number) / CHAINS);
+                draws.map(|values| temperature * values[place]).collect()
+            };
+            let draws: Vec<Vec<f64>> = chains.iter().enumerate().map(of_chain).collect();
+            r_hat = r_hat.max(split_r_hat(&draws));
+            let mut draws = draws.concat();
+            let (centre, stretch) = (mean(&draws), effects.of(parameter.terms[0].0).sqrt());
+            draws.iter_mut().for_each(|draw| *draw += (stretch - 1.0) * (*draw - centre));
+            beliefs.push(Belief::new(parameter, draws));
+            parameter.set(&mut machine, beliefs[place].mean);
+        }
         let is_enough = |belief: &Belief| {
             20.0 * belief.effective >= belief.draws.len() as f64 && belief.effective > 80.0
         };
@@ -264,14 +276,15 @@ fn split_r_hat(chains: &[Vec<f64>]) -> f64 {
 }
 
 impl Belief {
-    fn new(units: &[u32], draws: Vec<f64>) -> Self {
+    fn new(parameter: &Parameter, draws: Vec<f64>) -> Self {
         let blocks: Vec<f64> =
             draws.chunks_exact(draws.len() / (CHAINS * BLOCKS)).map(mean).collect();
         let effective = (variance(&draws) / variance(&blocks) * (blocks.len() - 1) as f64)
             .min(draws.len() as f64);
         let interval = [0.025, 0.975].map(|share| quantile(&draws, share));
         Self {
-            units: units.to_vec(),
+            units: parameter.units.clone(),
+            state: parameter.state,
             mean: mean(&draws),
             spread: variance(&draws).sqrt(),
             interval,
@@ -288,8 +301,8 @@ struct Target {
     rows: f64,
     /// The prior's.
     precision: f64,
-    /// Terms before this one stay as they are.
-    first: usize,
+    /// Weights that are in none of them stay as they are.
+    parameters: Vec<Parameter>,
 }
 
 /// Directions in which the posterior's spread is about 1, as columns: a root of the inverse mass
@@ -306,13 +319,38 @@ struct Position {
 }
 
 impl Target {
+    fn values(&self, machine: &Machine) -> Vec<f64> {
+        self.parameters.iter().map(|own| own.value(machine)).collect()
+    }
+
+    /// The covariance of the parameters' features. With ordered units it comes from how their means
+    /// respond to a small step.
+    fn covariance(&self, machine: &Machine) -> Result<faer::Mat<f64>> {
+        const STEP: f64 = 1e-5;
+        let (all, count) = (&self.parameters, self.parameters.len());
+        if machine.graph().is_binary() {
+            let covariance = self.plan.curvature(machine, &Silent)?.covariance;
+            let entry = |i: usize, j: usize| covariance[(all[i].terms[0].0, all[j].terms[0].0)];
+            return Ok(faer::Mat::from_fn(count, count, entry));
+        }
+        let means = |parameter: &Parameter, step: f64| {
+            let (mut moved, free) = (machine.clone(), exact::all_free(machine.graph()));
+            parameter.set(&mut moved, parameter.value(machine) + step);
+            Ok(self.plan.means(&moved, &free, &Silent)?.terms(&moved))
+        };
+        let both = |own| Ok([means(own, STEP)?, means(own, -STEP)?]);
+        let means: Vec<[Vec<f64>; 2]> = all.iter().map(both).collect::<Result<_>>()?;
+        let entry = |i: usize, j: usize| {
+            (all[i].slope(&means[j][0]) - all[i].slope(&means[j][1])) / (2.0 * STEP)
+        };
+        Ok(faer::Mat::from_fn(count, count, entry))
+    }
+
     /// From the curvature that complete rows would give at these weights.
     fn axes(&self, machine: &Machine) -> Result<Axes> {
-        let Self { rows, precision, first, .. } = *self;
-        let covariance = self.plan.curvature(machine, &Silent)?.covariance;
-        let curvature =
-            |i, j| rows * covariance[(first + i, first + j)] + if i == j { precision } else { 0.0 };
-        let count = machine.weights().len() - first;
+        let Self { rows, precision, .. } = *self;
+        let (covariance, count) = (self.covariance(machine)?, self.parameters.len());
+        let curvature = |i, j| rows * covariance[(i, j)] + if i == j { precision } else { 0.0 };
         let mut axes = Axes::identity(count, count);
         Axes::from_fn(count, count, curvature)
             .llt(faer::Side::Lower)
@@ -325,11 +363,9 @@ impl Target {
 
     fn position(&self, machine: Machine, axes: &Axes) -> Result<Position> {
         let point = self.likelihood.evaluate(machine, &Silent)?;
-        let weights = &point.machine.weights()[self.first..];
-        let slopes: Vec<f64> = point.gradient[self.first..]
-            .iter()
-            .zip(weights)
-            .map(|(slope, weight)| self.rows * slope - self.precision * weight)
+        let weights = &self.values(&point.machine);
+        let slopes: Vec<f64> = (self.parameters.iter().zip(weights))
+            .map(|(own, weight)| self.rows * own.slope(&point.gradient) - self.precision * weight)
             .collect();
         let force = (0..slopes.len()).map(|axis| dot(axes.col_as_slice(axis), &slopes)).collect();
         let potential = self.rows * point.loss + 0.5 * self.precision * dot(weights, weights);
@@ -344,10 +380,11 @@ impl Target {
         direction: &[f64],
         size: f64,
     ) -> Result<Position> {
+        let mut values = self.values(&machine);
         for (axis, along) in direction.iter().enumerate() {
-            let weights = &mut machine.weights_mut()[self.first..];
-            add_multiple(weights, size * along, axes.col_as_slice(axis));
+            add_multiple(&mut values, size * along, axes.col_as_slice(axis));
         }
+        self.parameters.iter().zip(values).for_each(|(own, value)| own.set(&mut machine, value));
         self.position(machine, axes)
     }
 
@@ -371,20 +408,21 @@ impl Target {
     /// Weights from the prior, narrowed to a spread of 1 so that units are not saturated.
     fn drawn_from_prior(&self, like: &Machine, random: &mut seed::Random) -> Machine {
         let (mut machine, spread) = (like.clone(), self.precision.max(1.0).powf(-0.5));
-        let weights = &mut machine.weights_mut()[self.first..];
-        weights.iter_mut().for_each(|own| *own = spread * random.sample::<f64, _>(StandardNormal));
+        for own in &self.parameters {
+            own.set(&mut machine, spread * random.sample::<f64, _>(StandardNormal));
+        }
         machine
     }
 
     /// The same machine with every hidden unit's states swapped, which fits the data as well.
     fn mirrored(&self, machine: &Machine) -> Machine {
         let mut mirrored = machine.clone();
-        machine.graph().for_each_term(|term, units| {
-            let hidden = units.iter().filter(|&&unit| machine.units()[unit as usize].hidden);
-            if term >= self.first && hidden.count() % 2 == 1 {
-                mirrored.weights_mut()[term] *= -1.0;
+        for own in &self.parameters {
+            let hidden = own.units.iter().filter(|&&unit| machine.units()[unit as usize].hidden);
+            if hidden.count() % 2 == 1 {
+                own.set(&mut mirrored, -own.value(machine));
             }
-        });
+        }
         mirrored
     }
 
@@ -477,6 +515,25 @@ mod tests {
             let positive = draws.iter().filter(|&&weight| weight > 0.0).count();
             assert!(near.converged && positive.abs_diff(1000) < 200, "{}, {positive}", near.r_hat);
         }
+    }
+
+    #[test]
+    fn an_ordered_pair_has_one_coupling_with_the_spread_of_its_rows() {
+        use crate::machine::{Spelling, Unit};
+        // Scores of −1, 0 and 1, in even shares but for a coupling of 0.4 between them.
+        let units = Unit::numbered(2, &Spelling::ordered(["low", "mid", "high"]).unwrap());
+        let rows = crate::testing::completions_in(&units, &[crate::UNKNOWN; 2]);
+        let product = |row: &[u8]| (f64::from(row[0]) - 1.0) * (f64::from(row[1]) - 1.0);
+        let counts: Vec<f64> = rows.rows().map(|row| 200.0 * (0.4 * product(row)).exp()).collect();
+        let total: f64 = counts.iter().sum();
+        let variance = 1.0 - 600.0 / total;
+        let table = Table::new(units, rows, Cells::States).unwrap().weighted(counts).unwrap();
+        let found = posterior(&table, &Settings::default(), 3.0, 2000, &Silent).unwrap();
+        let states: Vec<_> = found.beliefs.iter().map(|own| own.state).collect();
+        assert!(found.converged && states == [Some(1), Some(2), Some(1), Some(2), None]);
+        let Belief { mean, spread, .. } = found.beliefs[4];
+        assert!((mean - 0.4 * variance).abs() < 0.005, "{mean}");
+        assert!((spread * total.sqrt() - 1.04).abs() < 0.1, "{spread}");
     }
 
     #[test]
