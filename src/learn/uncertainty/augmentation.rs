@@ -4,6 +4,9 @@
 //! gaps are drawn, and the weights refitted to a Bayesian bootstrap of the completed rows, in turn.
 //! Other rows say nothing of how well the weights are known, so draws from the machine stand in for
 //! its data. Refits are by pseudolikelihood, under a weak prior about the machine's own weights.
+//!
+//! A machine with numeric units is instead refitted in full, gaps and all, to each Bayesian bootstrap of
+//! its rows (Honaker and King 2010), or to fresh stand-ins.
 
 use crate::equilibrium::{self, Demand};
 use crate::evaluate::{self, Imputations};
@@ -16,14 +19,17 @@ use crate::learn::{Method, Problem, Purpose, Settings, Stages, defaults};
 use crate::run::Budget;
 use crate::table::{Cells, Design};
 use crate::vector::{add_multiple, dot};
-use crate::{Deadline, Device, Machine, Observer, Result, Setting, Table, exact, message, seed};
+use crate::{Deadline, Device, Machine, Observer, Result, Setting, States, Table};
+use crate::{exact, message, seed};
 use rand::{Rng, RngExt};
-use rand_distr::{Gamma, StandardNormal};
+use rand_distr::{Exp1, Gamma, StandardNormal};
 
 /// A refit takes about so many evaluations, and at most so many steps.
 const USUAL_EVALUATIONS: f64 = 8.0;
 const MOST_STEPS: usize = 100;
-/// It ends when it has this share of what sampling noise costs left to gain.
+/// A full refit takes the work of about so many passes over every weight for every row.
+const REFIT_PASSES: f64 = 50.0;
+/// A refit ends when it has this share of what sampling noise costs left to gain.
 const TOLERANCE: f64 = 0.005;
 
 /// Draws the missing cells `count` times, each time with other weights that the machine's data could
@@ -44,8 +50,17 @@ pub fn impute(
         return fixed();
     };
     let machine = &*machine.at_temperature(None)?;
-    let mut chain = Augmentation::new(machine, table, plan, seed::derive(seed, 5), observer)?;
-    let affordable = chain.as_ref().map_or(0, |chain| (plan.work / chain.work) as usize);
+    let (graph, own_seed) = (machine.graph(), seed::derive(seed, 5));
+    let mut chain: Option<Box<dyn WeightSets>> = if graph.is_discrete() {
+        Augmentation::new(machine, table, plan, own_seed, observer)?.map(|own| Box::new(own) as _)
+    } else if graph.hidden().is_empty() {
+        Some(Box::new(Refits { machine, table, plan, random: seed::stream(own_seed, 0) }))
+    } else {
+        let cause = "the copies share one set of weights, so they differ too little: a machine with \
+                     both hidden and numeric units is not refitted";
+        return Ok(Imputations { warning: Some(cause.into()), ..fixed()? });
+    };
+    let affordable = chain.as_ref().map_or(0, |chain| (plan.work / chain.work()) as usize);
     let sets = count.min(affordable);
     let Some(chain) = chain.as_mut().filter(|_| sets >= count.min(plan.least_sets)) else {
         let cause = "the copies share one set of weights, so they differ too little: refits would \
@@ -65,6 +80,80 @@ pub fn impute(
         all.unconverged = all.unconverged.max(own.unconverged);
     }
     Ok(all)
+}
+
+/// Sets of weights that a machine's data could have given.
+trait WeightSets {
+    /// What each set costs.
+    fn work(&self) -> f64;
+
+    /// The machine with the next set.
+    fn next(&mut self, observer: &dyn Observer) -> Result<Machine>;
+}
+
+/// So many draws of a machine's visible units, or as many as a share of the work affords.
+fn stand_ins(
+    machine: &Machine,
+    count: usize,
+    work: f64,
+    seed: u64,
+    observer: &dyn Observer,
+) -> Result<States> {
+    let (clamps, budget) = (&exact::all_free(machine.graph()), Budget::new(work / 20.0, None));
+    let (fewest, device) = (count.min(256), Device::Cpu);
+    let demand = Demand { clamps, count, fewest, method: None, budget, seed, device };
+    Ok(equilibrium::draw(machine, demand, observer)?.states.columns(&machine.graph().visible()))
+}
+
+/// The consecutive rows that are resampled together.
+fn block_of(table: &Table) -> usize {
+    Design::of(table, None).and_then(|design| design.block).unwrap_or(1)
+}
+
+struct Refits<'a> {
+    machine: &'a Machine,
+    table: &'a Table,
+    plan: AugmentationPlan,
+    random: seed::Random,
+}
+
+impl WeightSets for Refits<'_> {
+    fn work(&self) -> f64 {
+        let rows = self.plan.stand_ins.map_or(self.table.rows().len(), |(count, _)| count);
+        REFIT_PASSES * rows as f64 * self.machine.weights().len() as f64
+    }
+
+    fn next(&mut self, observer: &dyn Observer) -> Result<Machine> {
+        let Self { machine, table, plan, random } = self;
+        let seed = random.next_u64();
+        let rows = match plan.stand_ins {
+            Some((count, _)) => {
+                let rows = stand_ins(machine, count, plan.work, seed, observer)?;
+                if rows.is_empty() {
+                    return Err(crate::Error::Interrupted);
+                }
+                Table::new(table.columns().to_vec(), rows, Cells::States)?
+            }
+            None => {
+                let mut weights: Vec<f64> =
+                    (0..table.rows().len()).map(|row| table.weight(row)).collect();
+                for block in weights.chunks_mut(block_of(table)) {
+                    let multiple: f64 = random.sample(Exp1);
+                    block.iter_mut().for_each(|weight| *weight *= multiple);
+                }
+                Table::clone(table).weighted(weights)?
+            }
+        };
+        let settings =
+            Settings { from: Some(Machine::clone(machine)), seed, ..Settings::default() };
+        let fit = crate::learn::point_estimate(&rows, &settings, None, None, observer)?;
+        // A refit that was stopped is too near its start.
+        if observer.stops("refitting", 1.0, None) {
+            Err(crate::Error::Interrupted)
+        } else {
+            Ok(fit.machine)
+        }
+    }
 }
 
 struct Augmentation<'a> {
@@ -99,19 +188,16 @@ impl<'a> Augmentation<'a> {
         if plan.work == 0.0 {
             return Ok(None);
         }
-        let stand_ins;
+        let drawn;
         let (mut table, mut shape) = (table, 1.0);
         if let Some((count, worth)) = plan.stand_ins {
-            let (clamps, budget) = (&exact::all_free(graph), Budget::new(plan.work / 20.0, None));
-            let (fewest, device) = (count.min(256), Device::Cpu);
-            let demand = Demand { clamps, count, fewest, method: None, budget, seed, device };
-            let states = equilibrium::draw(machine, demand, observer)?.states;
+            let states = stand_ins(machine, count, plan.work, seed, observer)?;
             if states.is_empty() {
                 return Ok(None);
             }
-            let visible = states.columns(&graph.visible());
-            stand_ins = Table::new(table.columns().to_vec(), visible, Cells::States)?;
-            (table, shape) = (&stand_ins, worth / states.len() as f64);
+            shape = worth / states.len() as f64;
+            drawn = Table::new(table.columns().to_vec(), states, Cells::States)?;
+            table = &drawn;
         }
         let settings = Settings { from: Some(machine.clone()), seed, ..Settings::default() };
         let problem = defaults::problem(table, &settings)?;
@@ -125,7 +211,7 @@ impl<'a> Augmentation<'a> {
         }
         Ok(Some(Self {
             weights: (0..table.rows().len()).map(|row| table.weight(row)).collect(),
-            block: Design::of(table, None).and_then(|design| design.block).unwrap_or(1),
+            block: block_of(table),
             multiples: Gamma::new(shape, 1.0).expect("the rows are worth something"),
             last: problem.start.clone(),
             work: plan.steps as f64 * USUAL_EVALUATIONS * objective.work(),
@@ -136,22 +222,6 @@ impl<'a> Augmentation<'a> {
             tilt,
             random,
         }))
-    }
-
-    /// The machine with the next set of weights.
-    fn next(&mut self, observer: &dyn Observer) -> Result<Machine> {
-        for _ in 0..self.plan.steps {
-            if self.plan.stand_ins.is_none() {
-                self.rows.seed = self.random.next_u64();
-                self.rows.draw(&self.last)?;
-            }
-            self.refit(observer)?;
-        }
-        // The problem's start leaves out the states that the rows never show.
-        let mut drawn = self.machine.clone();
-        add_multiple(drawn.weights_mut(), 1.0, self.last.weights());
-        add_multiple(drawn.weights_mut(), -1.0, self.problem.start.weights());
-        Ok(drawn)
     }
 
     fn refit(&mut self, observer: &dyn Observer) -> Result<()> {
@@ -181,6 +251,27 @@ impl<'a> Augmentation<'a> {
     }
 }
 
+impl WeightSets for Augmentation<'_> {
+    fn work(&self) -> f64 {
+        self.work
+    }
+
+    fn next(&mut self, observer: &dyn Observer) -> Result<Machine> {
+        for _ in 0..self.plan.steps {
+            if self.plan.stand_ins.is_none() {
+                self.rows.seed = self.random.next_u64();
+                self.rows.draw(&self.last)?;
+            }
+            self.refit(observer)?;
+        }
+        // The problem's start leaves out the states that the rows never show.
+        let mut drawn = self.machine.clone();
+        add_multiple(drawn.weights_mut(), 1.0, self.last.weights());
+        add_multiple(drawn.weights_mut(), -1.0, self.problem.start.weights());
+        Ok(drawn)
+    }
+}
+
 /// The pseudolikelihood plus a linear term.
 struct Tilted {
     plain: Pseudolikelihood,
@@ -204,5 +295,40 @@ impl Objective for Tilted {
 
     fn damping(&self) -> f32 {
         self.plain.damping()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Silent;
+    use crate::machine::{Spelling, Unit};
+    use crate::statistics::{mean, variance};
+    use itertools::Itertools;
+
+    #[test]
+    fn imputed_numbers_and_ratings_vary_as_much_as_the_weights_are_uncertain() {
+        // A column is seen in 100 rows of 400. The uncertainty of its mean multiplies the variance of
+        // its mean in a copy by 400/100.
+        for spelling in [Spelling::real(), Spelling::ordered(["0", "1", "2", "3"]).unwrap()] {
+            let mut random = seed::stream(2, 0);
+            let mut cell = || f64::from(random.random_range(0..4));
+            let row = |row: usize| [cell(), if row < 100 { cell() } else { f64::NAN }];
+            let rows = (0..400).map(row).collect_vec();
+            let table = |rows| Table::from_numbers(Unit::numbered(2, &spelling), rows).unwrap();
+            let data = table(&rows[..]);
+            for training in [&data, &table(&rows[..100])] {
+                let fit = crate::learn::fit(training, &Settings::default(), &Silent).unwrap();
+                let copies = impute(&fit.machine, &data, 120, 0, Device::Cpu, &Silent).unwrap();
+                let mean_of =
+                    |copy: &States| mean(&(0..400).map(|row| copy.number(row, 1)).collect_vec());
+                let spread = variance(&copies.tables.iter().map(mean_of).collect_vec());
+                let ratio = spread / (300.0 * data.moments(1)[1].powi(2) / 400f64.powi(2));
+                assert!(
+                    copies.warning.is_none() && (2.8..5.6).contains(&ratio),
+                    "{spelling:?} {ratio}"
+                );
+            }
+        }
     }
 }
