@@ -64,9 +64,9 @@ pub fn sample(request: &SampleRequest, host: &dyn Host) -> Result<Outcome<Sample
         let cost = CellCost::of_states(machine);
         let count = call.reserve(asked, cost.of_row(machine.units().len(), output));
         Footprint::EQUILIBRIUM.check_with_rows(machine, count, 3.0 * row_bytes(machine.units()))?;
-        let clamps = states::resolve(machine, Setting::Clamp, &request.clamp)?;
+        let states::Resolved { states: clamps, numbers } =
+            states::resolve_all(machine, Setting::Clamp, &request.clamp)?;
         let seed = call.draw_seed(compute.seed);
-        let numbers = Vec::new();
         let settings =
             Settings { count, temperature, clamps, numbers, method, effort, seed, device };
         let samples = call.timed(|observer| {
