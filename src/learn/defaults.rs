@@ -6,6 +6,8 @@
 
 mod population;
 
+pub(super) mod mixed;
+
 use super::curvature::Curvature;
 use super::gradient::exact::ClampedSums;
 use super::gradient::pseudolikelihood::{MAX_SLOTS, l2_per_precision};
@@ -34,7 +36,7 @@ const EXACT_ALLOWANCE: Allowance = Allowance { work: WORK / 3.0, least: 1000, mo
 const BOLTZMANN_ALLOWANCE: Allowance = Allowance { work: 3e11, least: 0, most: usize::MAX };
 const PSEUDOLIKELIHOOD_STEPS: usize = 5000;
 /// Standard errors may take a few minutes, or what is left of a time limit and this much work more.
-const ERRORS_WORK: f64 = 2e11;
+pub(super) const ERRORS_WORK: f64 = 2e11;
 const ERRORS_GRACE: f64 = 4e8;
 /// The shares of a time limit for learning, where errors follow from the curvature or from refits,
 /// and the share of that for choosing a graph.
@@ -137,7 +139,7 @@ const SEQUENCE_CORRELATION: f64 = 0.993;
 // Penalties, graphs and errors.
 
 /// A normal prior of standard deviation 1 on each coupling. A rule of thumb.
-const WEAK_L2: f64 = 1.0;
+pub(super) const WEAK_L2: f64 = 1.0;
 /// For each state of a unit after the first: by pseudolikelihood, whose contacts gain from a strong
 /// penalty, and by likelihood, whose samples need a weak one. Chosen on PF00014.
 const PSEUDOLIKELIHOOD_L2_PER_STATE: f64 = 5.0;
@@ -525,7 +527,7 @@ fn compares_starts(problem: &Problem, settings: &Settings) -> bool {
 }
 
 /// The L2 penalty, where it is not for the fit to choose.
-fn given_l2(table: &Table, settings: &Settings) -> Option<f64> {
+pub(super) fn given_l2(table: &Table, settings: &Settings) -> Option<f64> {
     // The textbook's objective is the divergence alone, and an exact distribution has no noise.
     let needs_none = is_textbook(settings) || table.is_distribution() || settings.l1 > Some(0.0);
     settings.l2.or(needs_none.then_some(0.0))
@@ -677,7 +679,12 @@ fn has_curvature_errors(table: &Table, settings: &Settings) -> bool {
         !is_by_hand(settings) && !settings.by_runs() && settings.method != Some(Method::Hebb);
     let units = settings.from.as_ref().map_or(table.columns(), |machine| machine.units());
     let has_hidden = !settings.hidden.is_empty() || units.iter().any(|unit| unit.hidden);
-    is_optimum && !has_hidden && Alphabet::of(units).is_none() && !table.is_distribution()
+    let has_its_own = mixed::suits(table, settings).unwrap_or(false);
+    is_optimum
+        && !has_its_own
+        && !has_hidden
+        && Alphabet::of(units).is_none()
+        && !table.is_distribution()
 }
 
 pub(super) fn errors(
@@ -710,10 +717,8 @@ pub(super) fn augmentation(
     let worth = training.independent_rows.unwrap_or(rows).clamp(2.0, 1e12);
     let stand_ins =
         (!table.is_training_of(machine)).then_some((worth.min(MOST_STAND_INS) as usize, worth));
-    // Each step leaves about the missing share of the way to go, which for a pair is at most this.
-    let known = table.counts().into_iter().map(|counts| counts.iter().sum::<f64>());
-    let least = known.fold(1.0, |least: f64, known| least.min(known / table.total_weight()));
-    let missing = if graph.hidden().is_empty() { 1.0 - least * least } else { 1.0 };
+    // Each step leaves about the missing share of the way to go.
+    let missing = if graph.hidden().is_empty() { missing_share(table) } else { 1.0 };
     let steps = (AUGMENTATION_CORRELATION.ln() / missing.min(0.99).ln()).ceil() as usize;
     // A prior that lets each unit's field move by about 1, unless the fit's own was weaker.
     let neighbours = 2.0 * machine.couplings().len() as f64 / graph.slot_count() as f64;
@@ -726,6 +731,12 @@ pub(super) fn augmentation(
         work: if graph.slot_count() <= MAX_SLOTS { work } else { 0.0 },
         least_sets: LEAST_WEIGHT_SETS,
     })
+}
+
+/// About the most of a pair's information that gaps hide.
+fn missing_share(table: &Table) -> f64 {
+    let known = table.counts().into_iter().map(|counts| counts.iter().sum::<f64>());
+    1.0 - known.fold(1.0, |least: f64, known| least.min(known / table.total_weight())).powi(2)
 }
 
 fn curvature(machine: &Machine, table: &Table, method: Method) -> Uncertainty {

@@ -8,6 +8,7 @@
 // an estimator from `gradient` and an optimiser from `optimise`. Chains jump between `wells`, and
 // `check` says whether they have led to an optimum. `select` chooses the penalty, the start and the
 // graph by trial fits. `uncertainty` gives the weights' errors, mostly from the `curvature`.
+// Networks with ordered or real columns have a learner of their own, in `mixed`.
 mod centring;
 mod check;
 mod compare;
@@ -17,6 +18,7 @@ mod defaults;
 mod gradient;
 mod hebb;
 mod imputation;
+pub(crate) mod mixed;
 mod online;
 mod optimise;
 mod outcome;
@@ -34,6 +36,7 @@ mod train;
 mod unbounded;
 mod uncertainty;
 mod unseen;
+mod warnings;
 mod wells;
 
 pub use crate::machine::{Method, Penalty, Selection};
@@ -110,6 +113,9 @@ fn point_estimate(
     prior: Option<Arc<Prior>>,
     observer: &dyn Observer,
 ) -> Result<Fit> {
+    if defaults::mixed::suits(table, settings)? {
+        return mixed::fit(table, settings, design, observer);
+    }
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);
     }

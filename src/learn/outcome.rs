@@ -124,7 +124,7 @@ impl Fit {
         training.time_series = design.is_some_and(|design| design.block.is_some());
         let of_columns = design.map(|design| (rows / design.effect).round());
         training.independent_rows = training.independent_rows.or(of_columns);
-        training.adaptive_prior = prior.is_some_and(|prior| prior.shape == Shape::Mixture);
+        training.adaptive_prior |= prior.is_some_and(|prior| prior.shape == Shape::Mixture);
         training.l1 = settings.l1.filter(|&l1| l1 > 0.0);
         training.selection = settings.sparse;
         training.loss = (!curve.is_empty()).then_some(name);

@@ -3,7 +3,7 @@
 use super::population::Population;
 use super::prior::{Factors, Prior, Shape};
 use super::unseen::with_pseudocount;
-use super::{Data, Settings};
+use super::{Data, Settings, warnings};
 use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
 use crate::table::Design;
 use crate::{Device, Machine, Message, Result, Table, Temperature, seed};
@@ -256,15 +256,7 @@ impl Problem {
 
     /// The first few of some units' names, for a message.
     pub fn named(&self, units: &[usize]) -> String {
-        let names: Vec<String> = units
-            .iter()
-            .take(12)
-            .map(|&unit| format!("{:?}", self.start.units()[unit].name))
-            .collect();
-        match units.len() - names.len() {
-            0 => names.join(", "),
-            more => format!("{} and {more} more", names.join(", ")),
-        }
+        warnings::named(self.start.units(), units)
     }
 
     /// Takes the units' means from the data, and warns of constant and nearly constant units.
@@ -272,8 +264,7 @@ impl Problem {
         let (mut constant, mut rare) = (Vec::new(), Vec::new());
         let many_rows =
             !table.is_distribution() && !table.is_sampled() && table.total_weight() >= 4.0;
-        let half_count =
-            if table.is_distribution() { 1e-6 } else { 0.5f64.min(table.total_weight() / 4.0) };
+        let half_count = super::unseen::half_count(table);
         for (unit, counts) in self.graph().visible().into_iter().zip(table.counts()) {
             let slots = self.graph().slots(unit);
             if slots.len() > 1 {
@@ -301,17 +292,7 @@ impl Problem {
                 rare.push(unit);
             }
         }
-        if !constant.is_empty() {
-            let remedy = if freeze {
-                "; the unseen state gets half a count, and no couplings are learned"
-            } else {
-                ""
-            };
-            self.warnings.push(
-                format!("the data shows at most one state of {}{remedy}", self.named(&constant))
-                    .into(),
-            );
-        }
+        self.warnings.extend(warnings::constant(self.start.units(), &constant, freeze));
         if !rare.is_empty() {
             self.warnings.push(
                 format!(

@@ -2,7 +2,7 @@
 
 use super::gradient::counted_means;
 use super::{Data, Problem};
-use crate::{Message, Result, Setting, message};
+use crate::{Message, Result};
 use itertools::Itertools;
 
 /// Triples of units are looked at up to this many units.
@@ -15,15 +15,7 @@ fn warning(problem: &Problem, slots: Vec<u32>) -> Option<Message> {
         .sorted_unstable()
         .dedup()
         .collect();
-    (!units.is_empty()).then(|| {
-        message![
-            "the likelihood has no finite optimum: some states of ",
-            problem.named(&units),
-            " never occur, so the size of their weights means little; give ",
-            Setting::L2,
-            " above 0"
-        ]
-    })
+    super::warnings::unbounded(problem.start.units(), &units)
 }
 
 /// On the way to infinity, the gain dies away but Newton's steps do not. This misses no case.

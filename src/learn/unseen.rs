@@ -6,7 +6,7 @@
 
 use super::imputation::{Copies, Imputation};
 use super::{Data, Problem};
-use crate::{Machine, Result, seed};
+use crate::{Machine, Result, Table, seed};
 use itertools::Itertools;
 
 const ROWS: usize = 1024;
@@ -15,6 +15,18 @@ const ROWS: usize = 1024;
 /// rises strictly, so that a state that was seen is more frequent than one that was not.
 pub(super) fn with_pseudocount(count: f64, half: f64) -> f64 {
     count.max(half + count / 2.0)
+}
+
+/// Half a count, unless the rows are fewer than two or an exact distribution.
+pub(super) fn half_count(table: &Table) -> f64 {
+    if table.is_distribution() { 1e-6 } else { 0.5f64.min(table.total_weight() / 4.0) }
+}
+
+/// Each state's share of a column's counts, with their pseudocounts.
+pub(super) fn shares(counts: &[f64], half: f64) -> Vec<f64> {
+    let raised = counts.iter().map(|&count| with_pseudocount(count, half));
+    let total: f64 = raised.clone().sum();
+    raised.map(|count| count / total).collect()
 }
 
 /// Sets those biases, and gives the fall in the data's log-likelihood per row.

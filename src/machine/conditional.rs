@@ -45,11 +45,14 @@ impl Conditional {
         }
     }
 
-    /// The unit's own energy: its potential, which is infinite where a rectified unit is cut off.
+    /// The unit's own energy: its potential, which is infinite at a number that it cannot take.
     pub fn energy(&self, number: f64) -> f64 {
         match (self.kind, number - self.potential.centre) {
             (Kind::Rectified, ..0.0) => f64::INFINITY,
             (Kind::Real | Kind::Rectified, slot) => 0.5 * self.potential.precision * slot * slot,
+            (Kind::Binomial(trials), count) if count != f64::from((count as u8).min(trials)) => {
+                f64::INFINITY
+            }
             _ => 0.0,
         }
     }

@@ -87,6 +87,9 @@ pub enum Method {
     Pseudolikelihood,
     /// Hebb's rule, which stores each row as a pattern
     Hebb,
+    /// Pseudolikelihood, and then the likelihood by reweighted draws; for pairs of visible units
+    #[serde(rename = "monte-carlo")]
+    MonteCarlo,
 }
 
 /// How a sparse graph is chosen.

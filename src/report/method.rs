@@ -106,6 +106,7 @@ fn estimator(training: &Training, reweighted: bool) -> Option<String> {
         Method::Anneal => "stochastic maximum likelihood with annealed chains",
         Method::Cd => "contrastive divergence",
         Method::Pseudolikelihood => "maximum pseudolikelihood",
+        Method::MonteCarlo => "Monte Carlo maximum likelihood",
         Method::Hebb => "Hebb’s rule",
     };
     let noun = if reweighted { "effective rows" } else { "rows" };

@@ -3,7 +3,7 @@
 
 use super::{Table, Weighting};
 use crate::UNKNOWN;
-use crate::machine::Alphabet;
+use crate::machine::{Alphabet, Kind, Spelling};
 use crate::statistics::{largest, mean};
 use crate::vector::{dot, dot_singles};
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,10 @@ impl Design {
     /// A given `block` says that the table is a time series or, if it is 1, that it is none. The
     /// order of counted rows means nothing, and nor does that of sequences.
     pub fn of(table: &Table, block: Option<usize>) -> Option<Self> {
+        if table.rows.has_numbers() || table.columns.iter().any(|unit| unit.kind() == Kind::Ordered)
+        {
+            return Self::of(&table.split_at_means(), block);
+        }
         let rows = table.rows.len();
         let has_order = match table.weighting {
             Weighting::Counts => table.weights.iter().flatten().all(|&weight| weight <= 1.0),
@@ -69,6 +73,11 @@ impl Design {
         Some(Self { block, effect: mean(&effects), weights: all.weights })
     }
 
+    /// The number of the table's rows.
+    pub fn row_count(&self) -> usize {
+        self.weights.len()
+    }
+
     /// The design effect of the mean of one value for each row, which is NaN where it is unknown.
     pub fn effect_of(&self, value: impl Fn(usize) -> f64) -> f64 {
         let sandwich = self.sandwich(1, 1);
@@ -88,6 +97,25 @@ impl Design {
         };
         let weights = rows.iter().map(|&row| self.weights[row]).collect();
         Sandwich { rows, weights, is_series: self.block.is_some() }
+    }
+}
+
+impl Table {
+    /// The same rows, with each ordered or real column cut in two at its mean.
+    fn split_at_means(&self) -> Self {
+        let mut rows =
+            crate::States::new(self.rows.len(), self.rows.width(), self.rows.cells().to_vec());
+        let mut columns = self.columns.clone();
+        for (column, unit) in columns.iter_mut().enumerate() {
+            if unit.kind().is_numeric() || unit.kind() == Kind::Ordered {
+                let [mean, _] = self.moments(column);
+                for row in (0..rows.len()).filter(|&row| self.rows.row(row)[column] != UNKNOWN) {
+                    rows.row_mut(row)[column] = u8::from(self.rows.number(row, column) > mean);
+                }
+                unit.spelling = Spelling::bits();
+            }
+        }
+        Self { columns, rows, ..self.clone() }
     }
 }
 

@@ -30,8 +30,6 @@ const LEAST_WORK: f64 = 1e8;
 /// that a mixture keeps move by this part of their sum.
 const TOLERANCE: f64 = 0.08;
 const MIXTURE_TOLERANCE: f64 = 0.15;
-/// A mixture must gain so many nats of evidence. Normal couplings seldom give it as much.
-const LEAST_GAIN: f64 = 1.5;
 /// Of thousands of normal couplings, the strongest is seldom so many times that of a fair part.
 const OUTLIER: f64 = 1.3;
 
@@ -239,7 +237,7 @@ impl<'a> Search<'a> {
                 kept = any.mean;
                 *ratio *= (1.0 / kept - 1.0) / cavity.noise / precision;
             }
-            let lost = ((real.mean - kept).powi(2) + real.variance).sqrt();
+            let lost = real.lost(kept);
             for &term in group {
                 let bias = (lost * self.problem.start.weights()[term] / before).abs() as f32;
                 self.shrinkage[term] =
@@ -265,6 +263,6 @@ struct Priors {
 
 impl Priors {
     fn shape(&self) -> Shape {
-        if self.mixture.gain > LEAST_GAIN { Shape::Mixture } else { Shape::Normal }
+        if self.mixture.is_clearly_better() { Shape::Mixture } else { Shape::Normal }
     }
 }

@@ -15,11 +15,13 @@ const MOST_STEPS: usize = 200;
 /// One more coupling of this size is imagined, so that a few that are small by chance do not make
 /// the prior certain of zero.
 const PSEUDO_COUPLING: f64 = 0.3;
+/// A mixture must gain so many nats of evidence. Normal couplings seldom give it as much.
+const LEAST_GAIN: f64 = 1.5;
 
 /// A coupling, or a categorical pair's table of them, with its own prior taken out: the cavity of
 /// expectation propagation (Minka 2001).
 #[derive(Clone, Copy)]
-pub(super) struct Cavity {
+pub(in crate::learn) struct Cavity {
     /// The number of weights that are free to differ.
     pub freedom: f64,
     /// The sum of their squared estimates.
@@ -42,7 +44,11 @@ impl Cavity {
 
 /// The variance of the one normal prior with the most evidence: the couplings' squares over the
 /// number that the data determines (MacKay 1992). The `imagined` coupling counts so many times.
-pub(super) fn normal_variance(cavities: &[Cavity], mut variance: f64, imagined: f64) -> f64 {
+pub(in crate::learn) fn normal_variance(
+    cavities: &[Cavity],
+    mut variance: f64,
+    imagined: f64,
+) -> f64 {
     for _ in 0..MOST_STEPS {
         let (mut squares, mut determined) = (imagined * PSEUDO_COUPLING.powi(2), imagined);
         for cavity in cavities {
@@ -58,20 +64,32 @@ pub(super) fn normal_variance(cavities: &[Cavity], mut variance: f64, imagined: 
     variance
 }
 
-pub(super) struct Mixture {
+pub(in crate::learn) struct Mixture {
     variances: Vec<f64>,
     shares: Vec<f64>,
     /// The log of its evidence, over that of the best single normal.
-    pub gain: f64,
+    gain: f64,
 }
 
 /// Moments of the share of an estimate that is kept, over the components that it may come from.
-pub(super) struct Kept {
+pub(in crate::learn) struct Kept {
     pub mean: f64,
     pub variance: f64,
 }
 
+impl Kept {
+    /// The root mean square of what it differs by from one share.
+    pub fn lost(&self, kept: f64) -> f64 {
+        ((self.mean - kept).powi(2) + self.variance).sqrt()
+    }
+}
+
 impl Mixture {
+    /// Whether it is to be preferred to the best single normal.
+    pub fn is_clearly_better(&self) -> bool {
+        self.gain > LEAST_GAIN
+    }
+
     /// There must be a cavity. `normal` is near the variance of the best single normal.
     pub fn fit(cavities: &[Cavity], normal: f64) -> Self {
         let of_each = |of: fn(&Cavity) -> f64| cavities.iter().map(of).collect::<Vec<_>>();

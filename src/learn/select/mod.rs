@@ -2,7 +2,7 @@
 
 pub(super) mod evidence;
 pub(super) mod graph;
-mod mixture;
+pub(super) mod mixture;
 pub(super) mod starts;
 pub(super) mod validation;
 

@@ -83,7 +83,9 @@ impl<'a> Trainer<'a> {
                 let seed = random.next_u64();
                 Negative::IndependentRuns(IndependentRuns::new(start, chains, sweeps, method, seed))
             }
-            Method::Hebb | Method::Pseudolikelihood => unreachable!("they have no negative phase"),
+            Method::Hebb | Method::Pseudolikelihood | Method::MonteCarlo => {
+                unreachable!("they have no negative phase")
+            }
         };
         let mut trainer = Self {
             weights: singles(&start.parameters()),

@@ -2,7 +2,7 @@
 
 use super::refit_network::{self, RefitNetwork};
 use crate::learn::prior::Prior;
-use crate::learn::{Fit, Settings};
+use crate::learn::{Fit, Method, Settings};
 use crate::run::Budget;
 use crate::run::job::Job;
 use crate::statistics::variance;
@@ -110,8 +110,15 @@ pub(in crate::learn) fn attach(
     let from = settings.from.clone().filter(|_| !settings.resume);
     let clock = Budget::new(f64::INFINITY, settings.time);
     let time = settings.time.map(|time| time / FIRST_REFITS as u32);
+    // Draws would add their own noise to the refits', and most of the time.
+    let method = if fit.method == Method::MonteCarlo {
+        Some(Method::Pseudolikelihood)
+    } else {
+        settings.method
+    };
     let settings = Settings {
         from,
+        method,
         temperature,
         l2,
         time,

@@ -47,10 +47,7 @@ pub(super) fn attach(
             let settings = Settings { time: clock.time_left(), ..settings.clone() };
             bootstrap::attach(fit, table, &settings, design, (refits, over_spread), observer)?;
         }
-        None if over_spread.is_none() => {
-            let cause = "the weights have no errors, which would take too long; give a longer ";
-            fit.warnings.push(message![cause, Setting::Time, ", or ", Setting::Bootstrap]);
-        }
+        None if over_spread.is_none() => fit.warnings.push(super::warnings::too_slow_for_errors()),
         None => {}
     }
     Ok(())

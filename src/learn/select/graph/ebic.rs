@@ -9,6 +9,11 @@ use crate::{Machine, Result, Table};
 /// The search is made again if its graph lowers the mean design effect to this share.
 const RENEWAL: f64 = 0.8;
 
+/// What a coupling with this design effect must gain, in twice the log-likelihood.
+pub(in crate::learn) fn ebic_cost(rows: f64, units: usize, gamma: f64, effect: f64) -> f64 {
+    effect * ((rows / effect).ln().max(1.0) + 4.0 * gamma * (units as f64).ln())
+}
+
 /// The best graph. Design effects are first those of independent units, which are too large where
 /// the edges explain what moves slowly.
 pub(super) fn best(
@@ -35,9 +40,8 @@ fn search(
     gamma: f64,
     effects: &Factors,
 ) -> Result<FittedGraph> {
-    let (rows, units) = (path.rows, path.problem.start.units().len() as f64);
-    let cost_at = |effect: f64| effect * ((rows / effect).ln().max(1.0) + 4.0 * gamma * units.ln());
-    let cost = |term: usize| cost_at(effects.of(term));
+    let (rows, units) = (path.rows, path.problem.start.units().len());
+    let cost = |term: usize| ebic_cost(rows, units, gamma, effects.of(term));
     let couplings = path.problem.means.len()..path.problem.start.weights().len();
     let cheapest = couplings.clone().map(cost).reduce(f64::min).unwrap_or(0.0);
     // Minus the log pseudolikelihood is near minus twice the log-likelihood, in its changes.

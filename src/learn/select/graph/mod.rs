@@ -5,11 +5,12 @@ mod folds;
 mod path;
 mod support;
 
+pub(in crate::learn) use ebic::ebic_cost;
 pub(crate) use folds::Folds;
 
 use crate::learn::plan::{GraphPlan, Judge};
 use crate::learn::{Data, Problem, Settings};
-use crate::{Error, Machine, Message, Observer, Progress, Result, Setting, message};
+use crate::{Error, Machine, Message, Observer, Progress, Result, Setting, Table, message};
 use path::LassoPath;
 use std::borrow::Cow;
 
@@ -22,12 +23,7 @@ pub(in crate::learn) fn choose(
     plan: GraphPlan,
     observer: &dyn Observer,
 ) -> Result<(Machine, Option<Message>)> {
-    if data.table.is_distribution() {
-        return Err(Error::invalid(message![
-            Setting::Sparse,
-            " weighs edges against the number of rows; give weights that are counts"
-        ]));
-    }
+    check_counted(data.table)?;
     let watcher =
         |_| observer.observe(Progress { stage: "choosing edges", fraction: 0.0, figure: None });
     let mut path = LassoPath::new(problem, data, plan, &watcher)?;
@@ -51,4 +47,15 @@ pub(in crate::learn) fn choose(
     let warning = (is_late || path.is_late())
         .then(|| message!["the search for edges was cut short; give a longer ", Setting::Time]);
     Ok((support::on_own_graph(&best.machine, true)?, warning))
+}
+
+/// Refuses an exact distribution.
+pub(in crate::learn) fn check_counted(table: &Table) -> Result<()> {
+    if table.is_distribution() {
+        return Err(Error::invalid(message![
+            Setting::Sparse,
+            " weighs edges against the number of rows; give weights that are counts"
+        ]));
+    }
+    Ok(())
 }

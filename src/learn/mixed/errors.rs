@@ -1,0 +1,107 @@
+//! The standard errors of a fit's weights, edges and nodes.
+
+use super::evidence::{Evidence, Noise};
+use super::learner::Learner;
+use super::noise::Regressions;
+use super::translation::Translation;
+use crate::machine::{NetworkErrors, PairError, Uncertainty, node_errors};
+use crate::table::Design;
+use crate::{Machine, Observer, Result};
+use itertools::Itertools;
+use rayon::prelude::*;
+
+/// What the errors allow for, beside the rows.
+pub(super) struct Sources<'a> {
+    pub evidence: &'a Evidence,
+    pub design: Option<&'a Design>,
+    /// The variance that draws added to each coefficient, over that of the rows' sampling.
+    pub of_draws: f64,
+}
+
+/// Gives the learner's machine its errors, and says whether that took no more than the `work`.
+pub(super) fn attach(
+    machine: &mut Machine,
+    (learner, translation): (&Learner, &Translation),
+    Sources { evidence, design, of_draws }: Sources,
+    work: f64,
+    observer: &dyn Observer,
+) -> Result<bool> {
+    let (layout, regressions) = (&*learner.layout, Regressions::new(learner));
+    if regressions.work() > work {
+        return Ok(false);
+    }
+    let noise = Noise::of(&regressions, learner, design, work, observer)?;
+    let (mut variances, mut pairs) = (vec![0.0; layout.entries.len()], Vec::new());
+    for (pair, inflation) in layout.pairs.iter().zip(&noise.inflations) {
+        let mut floor = 0.0;
+        for group in &pair.groups {
+            let [widening, lost] = evidence.shrinkage(learner, &noise, group, inflation.design);
+            for own in group.coefficients.clone() {
+                let [if_real, over_refits] = [widening, noise.kept(learner, own)]
+                    .map(|share| noise.variances[own] * share * (inflation.design + of_draws));
+                variances[own] = if_real + (lost * learner.coefficients[own]).powi(2);
+                floor += layout.size(own).powi(2) * over_refits;
+            }
+        }
+        // An unsigned edge varies as its table does along its own direction.
+        let own = if layout.is_signed(pair) { pair.leading() } else { pair.coefficients() };
+        let part = |own: usize| {
+            (layout.size(own) * learner.coefficients[own]).powi(2) + f64::MIN_POSITIVE.sqrt()
+        };
+        let variance = own
+            .clone()
+            .map(|own| part(own) * layout.size(own).powi(2) * variances[own])
+            .sum::<f64>()
+            / own.map(part).sum::<f64>();
+        let spread: f64 = pair.units.iter().map(|&unit| machine.spread(unit)).product();
+        pairs.push(PairError {
+            units: pair.units.map(|unit| unit as u32),
+            error: variance.sqrt() / spread,
+            floor: if layout.is_signed(pair) { 0.0 } else { floor / (spread * spread) },
+        });
+    }
+    let effects = noise.inflations.iter().map(|own| own.design).collect_vec();
+    let origin = &mut machine.origin;
+    origin.errors = Some(translation.errors(&variances));
+    origin.network = Some(NetworkErrors { pairs, nodes: Vec::new() });
+    origin.training.errors = Some(Uncertainty::ConditionalCurvature);
+    origin.training.independent_rows = design
+        .filter(|_| !effects.is_empty())
+        .map(|_| (learner.rows.total / crate::statistics::mean(&effects)).round());
+    let nodes = of_nodes(machine, learner, &regressions);
+    machine.origin.network.iter_mut().for_each(|network| network.nodes.clone_from(&nodes));
+    Ok(true)
+}
+
+/// Signed edges at a node are correlated as the coefficients of its own regression are.
+fn of_nodes(machine: &Machine, learner: &Learner, regressions: &Regressions) -> Vec<[f64; 2]> {
+    let (layout, edges) = (&*learner.layout, machine.edges());
+    let mut at_nodes = vec![Vec::new(); machine.units().len()];
+    for pair in &layout.pairs {
+        let place = edges.partition_point(|edge| edge.units < pair.units.map(|unit| unit as u32));
+        pair.units
+            .iter()
+            .for_each(|&unit| at_nodes[unit].push((edges[place], pair.leading().start)));
+    }
+    let of_node = |(unit, own): (usize, Vec<_>)| {
+        let (edges, coefficients): (Vec<_>, Vec<usize>) = own.into_iter().unzip();
+        let score = layout.basis.contrasts[unit].features[0];
+        let Some(regression) =
+            regressions.regression(score, false, usize::MAX).filter(|_| !edges.is_empty())
+        else {
+            return [f64::INFINITY; 2];
+        };
+        let places = coefficients
+            .iter()
+            .map(|own| regression.free.iter().position(|free| free == own))
+            .collect_vec();
+        let covariance = &regression.covariance;
+        node_errors(&edges, |i, j| match (places[i], places[j]) {
+            (Some(a), Some(b)) if edges[i].is_signed && edges[j].is_signed => {
+                covariance[(a, b)] / (covariance[(a, a)] * covariance[(b, b)]).sqrt()
+            }
+            _ => 0.0,
+        })
+    };
+    at_nodes.into_par_iter().enumerate().map(of_node).collect()
+}

@@ -1,0 +1,188 @@
+//! Monte Carlo maximum likelihood (Geyer and Thompson 1992): draws from the machine, reweighted, stand
+//! for its neighbours. Fresh draws then check the result, and serve the next round if it fails.
+
+use super::gaussian::Gaussian;
+use super::hessian::Hessian;
+use super::layout::Layout;
+use super::learner::Learner;
+use super::newton::{Goal, Loss, Point, minimise};
+use super::rows::{Rows, gram, in_parts};
+use super::translation::Translation;
+use crate::equilibrium::{self, Demand};
+use crate::learn::defaults::mixed as defaults;
+use crate::run::Budget;
+use crate::statistics::{log_mean_exp, relative_weights};
+use crate::vector::{add_multiple, dot};
+use crate::{Device, Error, Message, Observer, Result, Setting, exact, message};
+use faer::Mat;
+use itertools::{Itertools, izip};
+
+const MOST_ROUNDS: usize = 40;
+const MOST_STEPS: usize = 10;
+const FEWEST_DRAWS: usize = 2048;
+/// Reweighting is trusted while the draws are worth this share of their number.
+const LEAST_WORTH: f64 = 0.2;
+/// A coefficient is held near its start as if by so many draws, since rare states may have none.
+const ANCHOR: f64 = 4.0;
+/// Draws add noise, so a machine that passes is corrected only if they are so many times the rows.
+const DRAWS_PER_ROW: f64 = 4.0;
+/// A mean may be off by so many standard errors of the draws, and by so many of its largest events.
+const ERRORS: f64 = 5.0;
+const EVENTS: f64 = 6.0;
+
+/// How the last round ended.
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub failure: Option<Message>,
+    /// The most that a coefficient's mean is off, in its standard deviations.
+    pub misfit: Option<f64>,
+    /// One over the worth of the draws that made the last correction.
+    pub noise: f64,
+}
+
+/// `rows` is the n of the data's sampling noise.
+pub(super) fn learn(
+    learner: &mut Learner,
+    translation: &Translation,
+    (rows, device): (f64, Device),
+    observer: &dyn Observer,
+) -> Result<Verdict> {
+    let (layout, mut verdict) = (learner.layout.clone(), Verdict::default());
+    let mut budget = Budget::of_job(defaults::DRAWS_WORK, observer);
+    let is_composite = layout.basis.discrete().next().is_some();
+    for round in 0.. {
+        let machine = translation.machine(&learner.coefficients)?;
+        let demand = Demand {
+            clamps: &exact::all_free(machine.graph()),
+            count: defaults::draws(rows, layout.width),
+            fewest: FEWEST_DRAWS,
+            method: None,
+            budget: budget.part(0.25),
+            seed: learner.fresh_seed(),
+            device,
+        };
+        let samples = equilibrium::draw(&machine, demand, observer)?;
+        if samples.states.is_empty() || observer.stops("checking", budget.fraction(), None) {
+            return Err(Error::Interrupted);
+        }
+        let members = (0..samples.states.len()).map(|row| (row, 1.0)).collect_vec();
+        let draws = Rows::new(&layout.basis, &samples.states, &members, 1);
+        let (data, start) = (learner.rows.gram.clone(), learner.coefficients.clone());
+        let loss = Reweighted { layout: &layout, draws: &draws, data: &data, start: &start };
+        let noise = samples.effective.recip();
+        let (misfit, matches) = loss.check(learner, [noise, verdict.noise], rows);
+        verdict.misfit = Some(misfit);
+        verdict.failure = match (samples.converged, matches) {
+            (true, true) => None,
+            (true, false) => Some("fresh samples do not match the data".into()),
+            (false, _) => Some("fresh samples did not mix, so the fit is unchecked".into()),
+        };
+        budget.spend(
+            samples.work + MOST_STEPS as f64 * 0.1 * (draws.len() * layout.width.pow(2)) as f64,
+        );
+        let gains = round == 0 && is_composite && samples.effective >= DRAWS_PER_ROW * rows;
+        if (verdict.failure.is_none() && !gains) || round == MOST_ROUNDS || budget.fraction() > 0.9
+        {
+            break;
+        }
+        // The draws' own noise costs half a nat for each coefficient, of which a tenth is left.
+        let goal =
+            Goal { decrement: 0.02 * noise * layout.pairs.len().max(1) as f64, steps: MOST_STEPS };
+        let steps = minimise(
+            &loss,
+            &layout,
+            &learner.penalties,
+            &mut learner.coefficients,
+            goal,
+            observer,
+        )?;
+        learner.steps += steps.losses.len() - 1;
+        verdict.noise = noise;
+    }
+    let advised = |failure| {
+        message![failure, "; give a longer ", Setting::Time, ", or a larger ", Setting::L2]
+    };
+    Ok(Verdict { failure: verdict.failure.map(advised), ..verdict })
+}
+
+/// Minus the log-likelihood per row, less its value at the coefficients that the draws come from.
+struct Reweighted<'a> {
+    layout: &'a Layout,
+    draws: &'a Rows,
+    /// The data's Gram matrix.
+    data: &'a Mat<f64>,
+    start: &'a [f64],
+}
+
+impl Reweighted<'_> {
+    /// The largest misfit, and whether each is within the `noises` of these draws and of the last
+    /// correction's, and that of the data.
+    fn check(&self, learner: &Learner, noises: [f64; 2], rows: f64) -> (f64, bool) {
+        let (layout, draws, basis) = (self.layout, self.draws, &self.layout.basis);
+        let mut slopes = layout.slopes((0.5 * (&*draws.gram - self.data)).as_ref());
+        learner.penalties.add_slopes(layout, self, self.start, &mut slopes);
+        let squares =
+            Mat::from_fn(draws.len(), layout.width, |i, j| draws.features[(i, j)].powi(2));
+        let fourth = gram(squares.as_ref(), &draws.weights);
+        let peak = |feature: usize| {
+            basis.features[feature].values.iter().fold(1.0, |top: f64, own| top.max(own.abs()))
+        };
+        let (mut misfit, mut matches) = (0f64, true);
+        for (&[a, b], slope) in layout.entries.iter().zip(slopes) {
+            let if_independent = basis.variance(a) * basis.variance(b);
+            let deviation =
+                (fourth[(a, b)] - draws.gram[(a, b)].powi(2)).max(if_independent).sqrt();
+            let (gap, noise) =
+                (slope.abs() * if a == b { 2.0 } else { 1.0 }, noises[0] + noises[1]);
+            matches &= gap
+                <= deviation * (ERRORS * noise.sqrt() + rows.sqrt().recip())
+                    + EVENTS * noise * peak(a) * peak(b);
+            misfit = misfit.max(gap / deviation);
+        }
+        (misfit, matches)
+    }
+}
+
+impl Loss for Reweighted<'_> {
+    fn at(&self, coefficients: &[f64], _: &dyn Observer) -> Result<Option<Point>> {
+        let (layout, features, count) = (self.layout, &self.draws.features, self.draws.len());
+        let Some(gaussian) = Gaussian::of(&layout.matrix(coefficients), layout.basis.real.clone())
+        else {
+            return Ok(None);
+        };
+        let step =
+            coefficients.iter().zip(self.start).map(|(now, start)| now - start).collect_vec();
+        let change = layout.matrix(&step);
+        let logs = in_parts(count, Vec::new, |logs, rows| {
+            let (fields, mut own) =
+                (features.subrows(rows.start, rows.len()) * &change, vec![0.0; rows.len()]);
+            for feature in 0..layout.width {
+                let values = &features.col_as_slice(feature)[rows.clone()];
+                izip!(&mut own, values, fields.col_as_slice(feature))
+                    .for_each(|(log, value, field)| *log += 0.5 * value * field);
+            }
+            logs.extend(own);
+        });
+        let logs = logs.concat();
+        let mut weights = relative_weights(&logs);
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        if dot(&weights, &weights) * LEAST_WORTH * count as f64 > 1.0 {
+            return Ok(None);
+        }
+        let seen = layout.slopes((0.5 * self.data).as_ref());
+        let mut slopes = layout.slopes((0.5 * gram(features.as_ref(), &weights)).as_ref());
+        add_multiple(&mut slopes, -1.0, &seen);
+        let mut loss = log_mean_exp(&logs) - dot(&step, &seen);
+        for own in (0..step.len()).filter(|&own| layout.real_ends(own) == 0) {
+            let pull = ANCHOR / count as f64 * step[own];
+            slopes[own] += pull;
+            loss += 0.5 * pull * step[own];
+        }
+        Ok(Some(Point {
+            loss,
+            slopes,
+            hessian: Hessian::of_likelihood(&layout.basis, gaussian, self.data),
+        }))
+    }
+}
