@@ -40,6 +40,11 @@ pub struct PairError {
     pub kept: f64,
 }
 
+impl PairError {
+    /// A table that the data says less of is not enlarged further.
+    pub(crate) const LEAST_KEPT: f64 = 0.25;
+}
+
 /// A pair of coupled units.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Edge {

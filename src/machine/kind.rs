@@ -1,9 +1,11 @@
 //! The kinds of unit.
 
-use super::MAX_STATES;
 use crate::{Error, Result};
 use std::fmt;
 use std::str::FromStr;
+
+/// The most states that a categorical unit may have.
+pub const MAX_STATES: usize = 64;
 
 /// What values a unit takes. [`Conditional`](super::Conditional) has the mathematics of each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]

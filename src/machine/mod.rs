@@ -47,7 +47,7 @@ pub(crate) use factor::real;
 pub use factor::{Cost, Factor, decimal};
 pub use graph::{Block, Graph, MAX_TERMS, MAX_UNITS};
 pub use integer::Integer;
-pub use kind::Kind;
+pub use kind::{Kind, MAX_STATES};
 pub use model::{Constraint, Domain, Model, Polynomial, Variable, VariableId};
 pub use network::{Coding, Network, Node};
 pub use origin::{Origin, Sense};
@@ -64,7 +64,7 @@ pub use training::{
     Checkpoint, FitIdentity, Loss, Method, Penalty, Selection, Training, Uncertainty,
 };
 pub(crate) use unit::threshold_in;
-pub use unit::{MAX_STATES, Spelling, Unit};
+pub use unit::{Spelling, Unit};
 pub use variables::VariableUnits;
 
 use crate::{Error, Result, UNKNOWN};

@@ -1,12 +1,9 @@
 //! Units, and how users spell their states.
 
-use super::Kind;
+use super::{Kind, MAX_STATES};
 use crate::{Error, Result};
 use itertools::Itertools;
 use std::sync::{Arc, LazyLock};
-
-/// The most states that a categorical unit may have.
-pub const MAX_STATES: usize = 64;
 
 /// A unit's kind, and how the user's data writes each of its states.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]

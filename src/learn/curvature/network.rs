@@ -9,9 +9,6 @@ use itertools::{Itertools, iproduct};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// A table that the data says less of is not enlarged further.
-const LEAST_KEPT: f64 = 0.25;
-
 /// What a term's error has besides the curvature.
 pub(in crate::learn) struct TermNoise {
     /// Its design effect.
@@ -167,7 +164,9 @@ impl NetworkVariances {
             let shrinkage = noise(own.terms[0]).shrinkage;
             let widening = f64::from(shrinkage.widening);
             let kept = match shrinkage.kept < 1.0 && !scores.is_signed(units) {
-                true => (widening.max(1.0) * own.sampling / own.total).max(LEAST_KEPT).min(1.0),
+                true => (widening.max(1.0) * own.sampling / own.total)
+                    .max(PairError::LEAST_KEPT)
+                    .min(1.0),
                 false => 1.0,
             };
             // The prior takes the same share of each of a pair's weights.

@@ -54,9 +54,20 @@ pub(super) fn attach(
             .sum::<f64>()
             / own.map(part).sum::<f64>();
         let spread: f64 = pair.units.iter().map(|&unit| machine.spread(unit)).product();
+        let kept = match layout.is_signed(pair) || evidence.precision().is_none() {
+            true => 1.0,
+            false => {
+                let [widening, _] =
+                    evidence.shrinkage(learner, &noise, &pair.groups[0], inflation.design);
+                let shares = pair.leading().map(|own| noise.kept(learner, own)).collect_vec();
+                (widening.max(1.0) * crate::statistics::mean(&shares))
+                    .clamp(PairError::LEAST_KEPT, 1.0)
+            }
+        };
         pairs.push(PairError {
+            kept,
             units: pair.units.map(|unit| unit as u32),
-            error: variance.sqrt() / spread,
+            error: (variance / kept).sqrt() / spread,
             floor: if layout.is_signed(pair) { 0.0 } else { floor / (spread * spread) },
         });
     }
