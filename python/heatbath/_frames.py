@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heatbath._arrays import plain
+from heatbath._arrays import Floats, plain
 from heatbath.results import Rows
 
 
@@ -69,9 +69,9 @@ def _declared(column: Any) -> tuple[Iterable[Any], bool]:
     return [], False
 
 
-def encoded(column: Any) -> tuple[list[str], NDArray[np.uint32], list[str], bool]:
+def encoded(column: Any) -> tuple[list[str] | Floats, NDArray[np.uint32], list[str], bool]:
     """A column's different words, of which the first is a gap, each cell's place among them, the
-    states that it declares, and whether those rise."""
+    states that it declares, and whether those rise. Floats are given as such, without the gap."""
     places = {"": 0}
 
     def coded(cells: Iterable[Any]) -> NDArray[np.uint32]:
@@ -80,6 +80,8 @@ def encoded(column: Any) -> tuple[list[str], NDArray[np.uint32], list[str], bool
 
     if hasattr(column, "factorize"):
         codes, values = column.factorize()
+        if values.dtype == np.float64:
+            return plain(values, np.float64), plain(codes + 1, np.uint32), [], False
         cells = coded([None, *values.to_numpy()])[codes + 1]
     elif np.ndim(column) != 1:
         raise ValueError("each column of the data must be a list of cells")

@@ -83,7 +83,7 @@ class Cells:
     @staticmethod
     def of_columns(
         names: Sequence[str] | None,
-        columns: Sequence[tuple[list[str], NDArray[np.uint32], list[str], bool]],
+        columns: Sequence[tuple[list[str] | Floats, NDArray[np.uint32], list[str], bool]],
     ) -> Cells: ...
     @staticmethod
     def of_sequences(records: Sequence[tuple[str, str]]) -> Cells: ...

@@ -14,7 +14,26 @@ use rayon::prelude::*;
 use std::sync::Arc;
 
 /// Its different words, each cell's place among them, the states that it declares, and whether those rise.
-type FrameColumn = (Vec<String>, Array<u32>, Vec<String>, bool);
+type FrameColumn = (Words, Array<u32>, Vec<String>, bool);
+
+#[derive(FromPyObject)]
+enum Words {
+    /// These follow an empty word. They may be as many as the cells, and Python writes them slowly.
+    Numbers(Array<f64>),
+    Texts(Vec<String>),
+}
+
+impl From<Words> for Vec<String> {
+    fn from(words: Words) -> Self {
+        match words {
+            Words::Texts(texts) => texts,
+            Words::Numbers(numbers) => {
+                let texts = numbers.values.iter().map(|number| format!("{number:?}"));
+                [String::new()].into_iter().chain(texts).collect()
+            }
+        }
+    }
+}
 
 #[pyclass(module = "heatbath._native")]
 pub struct Cells(pub Arc<Dataset>);
@@ -52,7 +71,7 @@ impl Cells {
     #[staticmethod]
     fn of_columns(names: Option<Vec<String>>, columns: Vec<FrameColumn>) -> Self {
         let columns = columns.into_iter().map(|(words, cells, states, are_ordered)| Column {
-            words,
+            words: words.into(),
             cells: cells.values,
             declared: match are_ordered {
                 _ if states.is_empty() => Declared::Nothing,
