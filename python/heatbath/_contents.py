@@ -176,11 +176,16 @@ class Contents:
         0/1 units. A data frame can be made from them."""
         if coding not in ("spin", "binary"):
             raise ValueError(f"coding= is 'spin' or 'binary', not {coding!r}")
-        return _columns(self._plain.network(False, coding == "binary"), "a", "b")
+        return _columns(self._plain.network(coding), "a", "b")
+
+    def strengths(self) -> dict[str, Any]:
+        """The columns `a`, `b`, `weight` and, where known, `error`: one figure for each pair of
+        units. It has a sign unless one is unordered, and a column `signed` then says which do."""
+        return _columns(self._plain.network("strengths"), "a", "b")
 
     def contacts(self) -> dict[str, Any]:
         """The columns `i`, `j` and `score` of a machine of sequences, from the likeliest down."""
-        columns = _columns(self._native.network(True, False), "i", "j")
+        columns = _columns(self._native.network("contacts"), "i", "j")
         columns["score"] = columns.pop("weight")
         return columns
 

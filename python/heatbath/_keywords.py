@@ -45,6 +45,7 @@ _HELP = {
     "alphabet": 'An alignment\'s letters: "protein", "rna", "dna", or the letters themselves.',
     "focus": "Keep an alignment's columns where this sequence has a residue.",
     "identity": "Rows that agree in this share of columns count as one; 0.8 to fit an alignment.",
+    "groups": 'Colour the report\'s nodes, as in {"mood": ["sad", "tired"]} or {"sad": "mood"}.',
     "maximize": "Maximise the objective.",
     "output": "Also write the result to this file, in the format that its extension names.",
     "time": "Finish within so many seconds; work that has not converged may use all of them.",

@@ -13,11 +13,12 @@ from heatbath._data import Data
 from heatbath._filling import overlaid
 from heatbath._keywords import command
 from heatbath._progress import Progress
-from heatbath.options import Device, Identity, Path, Reading, States
+from heatbath.options import Device, Groups, Identity, Path, Reading, States
 
 
 def _described(reply: Reply) -> results.Description:
-    return reply.filling(results.Wells() if "wells" in reply.fields else results.Description())
+    kind = results.Nodes if "nodes" in reply.fields else results.Description
+    return reply.filling(results.Wells() if "wells" in reply.fields else kind())
 
 
 def _filled(reply: Reply, data: Data, keeps_cells: bool) -> results.Filled:
@@ -267,6 +268,8 @@ class Commands(Contents):
         matrix: bool = False,
         pairs: bool = False,
         strengths: bool = False,
+        nodes: bool = False,
+        groups: Groups | None = None,
         coding: Literal["spin", "binary"] | None = None,
         title: str | None = None,
         count: int | None = None,
@@ -289,13 +292,38 @@ class Commands(Contents):
             wells: Also list the wells, as `wells()` does; they are then what `output` holds.
             matrix: Write a labelled matrix, not a list.
             pairs: Write the couplings of a machine of sequences, not its contacts.
-            strengths: Write one weight for each pair of categorical units.
+            strengths: Write one weight for each pair of units, as `strengths()` gives them.
+            nodes: List the node measures, as `nodes()` does; a .csv `output` then holds them.
             coding: Write weights for ±1 units, as by default, or for 0/1 units.
             title: The report's heading.
             count: Samples to draw for the checks.
             output: The report as .html, or the couplings or contacts as .csv or .graphml.
         """
         return call("show", locals(), _described)
+
+    @command
+    def nodes(
+        self,
+        data: Data | None = None,
+        *,
+        effort: float = 1.0,
+        identity: Identity | None = None,
+        output: Path | None = None,
+        time: float | None = None,
+        seed: int | None = None,
+        threads: int | None = None,
+        progress: Progress = None,
+        client: Any = None,
+        **reading: Unpack[Reading],
+    ) -> results.Nodes:
+        """Finds each unit's strength and expected influence, with their errors.
+
+        Args:
+            data: Rows for each unit's predictability, and for the stability of the measures.
+            output: A CSV file with a row for each unit.
+        """
+        given = dict(locals(), nodes=True)
+        return call("show", given, lambda reply: reply.filling(results.Nodes()))
 
     @command
     def wells(

@@ -17,6 +17,8 @@ Threshold: TypeAlias = float | str | Mapping[Any, float] | Iterable[Any]
 """One for every column, a dictionary by column, or a list of both."""
 States: TypeAlias = str | Mapping[Any, Any] | Iterable[Any]
 """States by unit, as in `{"a": 1, "b": -1}`, or one for each unit in order."""
+Groups: TypeAlias = Path | Mapping[Any, Any] | Iterable[Any]
+"""Each group's units or each unit's group, in a dictionary or a Series; or a file of them."""
 Identity: TypeAlias = float | str | Literal[False]
 """A share such as 0.8 or "80%", or "off"."""
 Device: TypeAlias = Literal["cpu", "gpu"]

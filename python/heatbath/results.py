@@ -289,6 +289,23 @@ class Wells(Description):
         return figures.join(self.states.to_frame())
 
 
+class Nodes(Description):
+    """The measures of a network's nodes."""
+
+    nodes: list[dict[str, Any]]
+    """Each unit's name and figures; one that is unknown is None."""
+    training_rows: bool | None = None
+    stability: dict[str, Any] | None = None
+    """How well the measures hold as rows are dropped."""
+
+    def to_frame(self) -> Any:
+        """The same as a pandas data frame, with NaN for what is unknown."""
+        import pandas
+
+        frame = pandas.DataFrame(self.nodes)
+        return frame.astype(dict.fromkeys(frame.columns[1:], float))
+
+
 class Scan(Result):
     """What each single change, or each listed mutant, does to a row's log probability."""
 

@@ -305,7 +305,9 @@ fn groupings(given: &Given) -> PyResult<Vec<Grouping>> {
                 false => Grouping::Named(key.word()?, FromValue::read(&own)?),
             })
         };
-        given.entries()?.into_iter().map(named).collect()
+        let is_gap =
+            |own: &Given| own.value.is_none() || own.value.extract().is_ok_and(f64::is_nan);
+        given.entries()?.into_iter().filter(|(_, own)| !is_gap(own)).map(named).collect()
     } else if is_text(given) {
         Ok(vec![given.parsed(str::parse)?])
     } else if given.value.is_instance_of::<PyList>() || given.value.is_instance_of::<PyTuple>() {

@@ -5,7 +5,7 @@ use crate::constraints::{self, Listed};
 use crate::work::{guarded, whole};
 use heatbath::api::Host;
 use heatbath::formats::{self, Loaded};
-use heatbath::machine::{Builder, Coding, Graph, Kind, Network, Potential, Sense, Spelling, Unit};
+use heatbath::machine::{Builder, Graph, Kind, Network, Potential, Sense, Spelling, Unit};
 use heatbath::{Error, evaluate, report};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -227,17 +227,13 @@ impl Machine {
         own.threshold.is_some() || !own.thresholds.is_empty() || units.iter().any(is_measured)
     }
 
-    /// The contacts, or else the pairs over 0/1 or ±1 units, as columns.
-    fn network<'py>(
-        &self,
-        py: Python<'py>,
-        contacts: bool,
-        bits: bool,
-    ) -> PyResult<Bound<'py, PyDict>> {
-        let (machine, coding) = (&self.0.machine, if bits { Coding::Binary } else { Coding::Spin });
-        let network = whole(py, &None, |_| match contacts {
-            true => evaluate::contacts(machine),
-            false => Ok(Network::of(machine, coding)),
+    /// The `contacts`, the `strengths`, or else the pairs in a coding, as columns.
+    fn network<'py>(&self, py: Python<'py>, links: &str) -> PyResult<Bound<'py, PyDict>> {
+        let machine = &self.0.machine;
+        let network = whole(py, &None, |_| match links {
+            "contacts" => evaluate::contacts(machine),
+            "strengths" => Ok(evaluate::strengths(machine)),
+            coding => Ok(Network::of(machine, coding.parse()?)),
         })?;
         let columns = PyDict::new(py);
         let names: Vec<&str> = network.nodes.iter().map(|node| node.name.as_str()).collect();
@@ -248,6 +244,10 @@ impl Machine {
             values
                 .into_iter()
                 .try_for_each(|values| columns.set_item(name, Array::from(values)))?;
+        }
+        if network.unsigned.contains(&true) {
+            let signed: Vec<bool> = network.unsigned.iter().map(|unsigned| !unsigned).collect();
+            columns.set_item("signed", Array::from(signed))?;
         }
         Ok(columns)
     }

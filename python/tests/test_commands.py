@@ -120,6 +120,27 @@ def test_errors_pairs_and_checks(glass, same):
     assert pandas.DataFrame(machine.pairs("binary")).to_dict() == written.to_dict()
 
 
+def test_strengths_nodes_and_groups(root, same):
+    survey = pandas.read_csv(root / "examples/survey.csv", index_col="id")
+    survey.to_csv("rows.csv", index=False)
+    machine = heatbath.fit(survey, real="stress")
+    same(machine, "fit rows.csv --real stress -o m.safetensors")
+    written = same(machine.show(), "show m.safetensors --strengths -o out.csv")
+    edges = pandas.DataFrame(machine.strengths())
+    pandas.testing.assert_frame_equal(edges.drop(columns="signed"), written)
+    assert edges["signed"].equals(~edges[["a", "b"]].isin(machine.categorical).any(axis=1))
+    nodes = machine.nodes(survey, effort=0.1)
+    written = same(nodes, "show m.safetensors rows.csv --nodes --effort 0.1 -o out.csv")
+    pandas.testing.assert_frame_equal(nodes.to_frame(), written)
+
+    by_unit = {"commute": "getting about", "cycles": "getting about", "area": None}
+    pages = set()
+    for groups in [{"getting about": ["commute", "cycles"]}, by_unit, pandas.Series(by_unit)]:
+        machine.show(groups=groups, output="page.html")
+        pages.add(Path("page.html").read_text("utf-8"))
+    assert len(pages) == 1 and "getting about" in pages.pop()
+
+
 def test_fractions_are_cut_at_the_threshold_of_the_fit():
     rows = np.random.default_rng(0).random((50, 3))
     machine = heatbath.fit(rows, threshold=0.7)
