@@ -12,7 +12,8 @@ use super::wells::{Mixture, coarse, profiles};
 use crate::chains::{self, ReferenceDistribution};
 use crate::machine::Component;
 use crate::run::Budget;
-use crate::{Device, Error, Machine, Observer, Result, States, exact, seed};
+use crate::vector::add_multiple;
+use crate::{Device, Error, Machine, Observer, Result, States, seed};
 use itertools::Itertools;
 
 /// An estimate with a larger standard error has not converged: one run may outweigh all others.
@@ -75,8 +76,10 @@ pub(super) fn unconstrained_log_z(
     let mut routes = Vec::from_iter(heaviest_well(&mut explored, observer)?);
     budget.spend(explored.budget.spent());
     // Reverse runs show what forward ones missed only if they start in every well. Chains that did not
-    // mix may overstate the error, so a large machine has them only where it is known to have wells.
-    let has_wells = !explored.sampler.chosen_moves().is_empty();
+    // mix may overstate the error, so a large machine has them only where it is known to have wells,
+    // or has numeric units, which may leave it no move to show that.
+    let has_wells = !explored.sampler.chosen_moves().is_empty()
+        || (!graph.is_discrete() && !explored.round.converged);
     let Adaptation { round, least_log_z, .. } = explored;
     let starts = match round.converged || (rows.is_none() && (is_small || has_wells)) {
         true => Some(&round.draws),
@@ -138,8 +141,9 @@ fn heaviest_well(explored: &mut Adaptation, observer: &dyn Observer) -> Result<O
     if !round.converged || sampler.chosen_moves().is_empty() {
         return Ok(None);
     }
-    let (graph, all) = (sampler.machine.graph(), exact::all_free(sampler.machine.graph()));
-    let (slots, units) = ((0..graph.slot_count()).collect_vec(), (0..all.len()).collect_vec());
+    let (machine, graph) = (sampler.machine, sampler.machine.graph());
+    let units = graph.discrete();
+    let slots = graph.slots_of(&units);
     let wells = coarse(&profiles(&mut *sampler.ladder.chains, &slots)?, &slots, 64);
     let mixture = Mixture::new(graph, &units, wells);
     let wells_of =
@@ -153,8 +157,7 @@ fn heaviest_well(explored: &mut Adaptation, observer: &dyn Observer) -> Result<O
     if share < LEAST_SHARE {
         return Ok(None);
     }
-    let inside = round.draws.rows().zip(&members).filter(|(_, own)| **own == well);
-    let starts = States::from_rows(all.len(), inside.map(|(state, _)| state));
+    let starts = round.draws.picked(members.iter().positions(|&own| own == well));
 
     // Where a choice among near equals fell on the luckiest, its count is too high. So the share is
     // counted on new draws, as many as are worth their work.
@@ -170,7 +173,7 @@ fn heaviest_well(explored: &mut Adaptation, observer: &dyn Observer) -> Result<O
     }
     members.clear();
     while members.len() < count && share < 1.0 {
-        let mut draws = States::filled(0, all.len(), 0);
+        let mut draws = States::default();
         drawing::extend(&mut draws, sampler, spacing, 4 * width, observer)?;
         if draws.len() < 4 * width {
             return Err(Error::Interrupted);
@@ -185,16 +188,14 @@ fn heaviest_well(explored: &mut Adaptation, observer: &dyn Observer) -> Result<O
     };
 
     // One more draw, at even odds, keeps every rate away from 0 and 1.
-    let mut rates = graph.even_chances();
-    for state in starts.rows() {
-        let values = graph.known_values(state);
-        rates.iter_mut().zip(values).for_each(|(sum, value)| *sum += value.max(0.0));
-    }
+    let mut rates = graph.even_rates();
+    (0..starts.len())
+        .for_each(|state| add_multiple(&mut rates, 1.0, &machine.rates_at(&starts.numbers(state))));
     rates.iter_mut().for_each(|sum| *sum /= starts.len() as f64 + 1.0);
     let wells: Vec<Component> = mixture.components().into();
     let region = Region { wells, well, share, error };
     Ok(Some(Route {
-        reference: ReferenceDistribution::new(graph, &rates),
+        reference: ReferenceDistribution::matching(machine, &rates),
         starts: Some(starts),
         region: Some(region),
     }))

@@ -2,7 +2,7 @@
 
 use super::moves::{Move, Moves};
 use super::tempering::Tempering;
-use crate::chains::{self, ReferenceDistribution, Setup};
+use crate::chains::{self, Betas, ReferenceDistribution, Rule, Setup};
 use crate::machine::Component;
 use crate::{Device, Machine, Result, States, seed};
 use serde::{Deserialize, Serialize};
@@ -128,6 +128,17 @@ impl<'a> Sampler<'a> {
             + self.kernel.move_work * self.ladder.width() as f64
     }
 
+    /// Takes states whose discrete units have been moved. Numeric ones are drawn given those.
+    pub fn set_moved(&mut self, states: &States) {
+        let (graph, chains) = (self.machine.graph(), &mut self.ladder.chains);
+        if graph.is_discrete() {
+            return chains.set_states(states);
+        }
+        chains.clamp(&graph.without_numbers(states));
+        chains.sweep(Rule::HeatBath, Betas::unit(1));
+        chains.set_states(&graph.states_of([vec![f64::NAN; states.width()]]));
+    }
+
     pub fn advance(&mut self, steps: usize) -> Result<()> {
         if self.kernel.moves.is_empty() {
             return self.ladder.advance(steps);
@@ -139,7 +150,7 @@ impl<'a> Sampler<'a> {
             for &kind in all.iter().filter(|&&kind| self.steps.is_multiple_of(period(kind, all))) {
                 self.moves.apply(kind, &mut states)?;
             }
-            self.ladder.chains.set_states(&states);
+            self.set_moved(&states);
             self.ladder.advance(self.kernel.sweeps)?;
         }
         Ok(())

@@ -225,6 +225,37 @@ fn far_apart_gaussians_get_their_shares() {
 }
 
 #[test]
+fn chains_jump_between_the_wells_of_rectified_units() {
+    // Two rectified units hold 80 binary ones all on, or all off.
+    let mut units = Unit::numbered(82, &Spelling::spins());
+    units[80..]
+        .iter_mut()
+        .for_each(|own| (own.hidden, own.spelling) = (true, Spelling::rectified()));
+    let mut magnet = Builder::new(units);
+    for unit in 0..80 {
+        magnet.add(&[unit, 80], 0.2).add(&[unit, 81], -0.2).add(&[unit], 0.5 / 80.0);
+    }
+    let magnet = magnet.build().unwrap();
+    let of_count = |on: i32| {
+        let ways = [80, on, 80 - on].map(|count| libm::lgamma(f64::from(count + 1)));
+        let sum = f64::from(2 * on - 80);
+        let hidden = [0.2, -0.2].map(|weight| magnet.conditional(80).cumulants(weight * sum)[0]);
+        ways[0] - ways[1] - ways[2] + hidden[0] + hidden[1] + 0.5 * sum / 80.0
+    };
+    let (log_z, chances) = crate::testing::normalised(&(0..=80).map(of_count).collect_vec());
+
+    let samples = draws(&magnet, sample::Settings { count: 4000, ..Default::default() });
+    let is_on = |row: &usize| samples.states.numbers(*row)[..80].iter().sum::<f64>() > 40.0;
+    let share = (0..4000).filter(is_on).count() as f64 / 4000.0;
+    assert!(samples.converged && !samples.moves.is_empty());
+    assert_close(&[share], &[chances[41..].iter().sum()], 0.03, "share");
+    let is_held = |row: &usize| samples.states.number(*row, 80) > 5.0;
+    assert!((0..4000).all(|row| is_on(&row) == is_held(&row)));
+    let found = score(&magnet, None, &Settings::default(), &Silent).unwrap();
+    assert_close(&[found.log_z], &[log_z], 0.05, "log Z");
+}
+
+#[test]
 fn checks_pass_the_true_machine_and_fail_a_warmer_one() {
     for kinds in ["rrr", "r3b", "rr/bb"] {
         let machine = numeric_machine(kinds, 0.4, 2);

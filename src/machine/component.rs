@@ -18,6 +18,7 @@ impl Component {
     /// Each unit's likeliest state.
     pub(crate) fn likeliest(&self, graph: &Graph) -> Vec<u8> {
         let of_unit = |unit| match self.rates[graph.slots(unit)] {
+            _ if graph.units()[unit].kind().is_numeric() => 0,
             [on] => u8::from(on > 0.5),
             ref rates => rates.iter().position_max_by(|a, b| a.total_cmp(b)).unwrap_or(0) as u8,
         };

@@ -25,6 +25,14 @@ impl Machine {
         known.map(|(unit, &number)| self.conditional(unit).log_measure(number)).sum()
     }
 
+    /// Each slot's rate in a row of numbers: whether it is 1 or, if it is numeric, its value.
+    pub(crate) fn rates_at(&self, numbers: &[f64]) -> Vec<f64> {
+        let rate = |(slot, value): (usize, f64)| {
+            if self.graph().is_numeric(slot) { value } else { value.max(0.0) }
+        };
+        self.slot_values(numbers).into_iter().enumerate().map(rate).collect()
+    }
+
     fn conditioned_at(&self, row: &[u8], values: &[f64], log_measure: f64) -> Result<Self> {
         let graph = self.graph();
         let free: Vec<usize> = (0..row.len()).filter(|&unit| row[unit] == UNKNOWN).collect();
@@ -126,10 +134,22 @@ impl Machine {
 }
 
 impl Graph {
+    /// The numbers of the units that are not numeric.
+    pub(crate) fn discrete(&self) -> Vec<usize> {
+        self.units().iter().positions(|unit| !unit.kind().is_numeric()).collect()
+    }
+
     /// Whether a slot is a numeric unit's.
     #[inline]
     pub(crate) fn is_numeric(&self, slot: usize) -> bool {
         !self.is_discrete() && self.units()[self.unit_of(slot as u32)].kind().is_numeric()
+    }
+
+    /// The [rates](Machine::rates_at) of uniform discrete units, and 0 for a numeric one.
+    pub(crate) fn even_rates(&self) -> Vec<f64> {
+        let mut rates = self.even_chances();
+        self.numeric().for_each(|unit| rates[self.slots(unit).start] = 0.0);
+        rates
     }
 
     /// Rows with a [number](super::Conditional) for every unit.
@@ -139,8 +159,7 @@ impl Graph {
 
     /// Rows with these states of the discrete units, in which every numeric unit is unknown.
     pub(crate) fn without_numbers(&self, bytes: &States) -> States {
-        let discrete =
-            self.units().iter().positions(|unit| !unit.kind().is_numeric()).collect_vec();
+        let discrete = self.discrete();
         bytes.columns(&discrete).widened(&discrete, bytes.width(), self.numeric().collect())
     }
 

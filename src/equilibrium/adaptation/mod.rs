@@ -2,7 +2,7 @@
 //!
 //! Chains start in every well that a search finds, and are watched in rounds. After a round that
 //! fails the check, they get any move that proves worth its cost, or else twice the thinning. If
-//! they stay stuck, they are tempered. Only machines of discrete units have moves.
+//! they stay stuck, they are tempered. A machine whose numeric units are linked has no moves.
 
 mod trials;
 
@@ -118,7 +118,7 @@ impl<'a> Adaptation<'a> {
             let impatient = !helped && self.budget.spent() + 2.0 * self.round_work() > patience;
             let last = hopeless || impatient || !self.affords(2.0, share);
             let (look_work, before) = (self.look_work(), self.sampler.chosen_moves().to_vec());
-            let has_moves = self.sampler.machine.graph().is_discrete();
+            let has_moves = self.sampler.moves.marginal.can_weigh();
             let surveyed = has_moves
                 && slowest > SLOW
                 && self.affords(1.0, 1.0)

@@ -112,7 +112,7 @@ impl Adaptation<'_> {
                 self.rests_on_wells = true;
             }
         }
-        self.sampler.ladder.chains.set_states(&states);
+        self.sampler.set_moved(&states);
         states
     }
 
@@ -127,9 +127,9 @@ impl Adaptation<'_> {
         )?;
         cross_over(machine, &mut starts, &states, &mut self.random);
         // Chains that are fresh have random states where a start is unknown.
-        let mut fresh = self.sampler.ladder.chains.sibling(states.len(), self.random.next_u64())?;
-        fresh.set_states(&starts);
+        let fresh = self.sampler.ladder.chains.sibling(states.len(), self.random.next_u64())?;
         self.sampler.ladder.chains = fresh;
+        self.sampler.set_moved(&starts);
         let sweeps = 2 * RELAXATION.max(self.thinning * self.sampler.sweeps());
         self.sampler.ladder.advance(sweeps)?;
         self.budget.spend(sweeps as f64 * self.sampler.sweep_work());

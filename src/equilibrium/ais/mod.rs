@@ -137,8 +137,7 @@ pub(super) fn measured_rates(
         None => chains.sweep(Rule::HeatBath, Betas::unit(10 * DRAWS)),
     }
     // One more chain, at even odds, keeps every rate away from 0 and 1.
-    let mut rates = machine.graph().even_chances();
-    machine.graph().numeric().for_each(|unit| rates[machine.graph().slots(unit).start] = 0.0);
+    let mut rates = machine.graph().even_rates();
     for _ in 0..DRAWS {
         chains.sweep(Rule::HeatBath, Betas::unit(1));
         for chances in chains.conditionals()?.chunks(rates.len().max(1)) {

@@ -173,7 +173,7 @@ impl Job for AisRuns<'_> {
         }
         add_multiple(&mut forward, 1.0, &self.unrounding(&mut *chains)?);
         if let Some(Region { wells, well, .. }) = &self.route.region {
-            let units: Vec<usize> = (0..self.machine.units().len()).collect();
+            let units = self.machine.graph().discrete();
             let ends = Mixture::new(self.machine.graph(), &units, wells.clone())
                 .nearest(&chains.states(0..count)?);
             forward

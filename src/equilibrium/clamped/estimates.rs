@@ -133,10 +133,7 @@ impl RowEstimator<'_> {
         if samples.states.len() < fewest {
             return Err(Error::Interrupted);
         }
-        let values = self.machine.slot_values(row).into_iter().enumerate();
-        let rate =
-            |(slot, value): (_, f64)| if graph.is_numeric(slot) { value } else { value.max(0.0) };
-        let mut rates = values.map(|known| rate(known) as f32).collect_vec();
+        let mut rates = crate::vector::singles(&self.machine.rates_at(row));
         if !self.slots.is_empty() {
             let free =
                 graph.slots_of(&(0..row.len()).filter(|&unit| row[unit].is_nan()).collect_vec());

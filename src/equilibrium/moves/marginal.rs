@@ -1,9 +1,11 @@
 //! The weight of any state, with every other layer of a layered machine summed out.
 
 use crate::chains::{Betas, Chains, Rule};
+use crate::exact::Plan;
 use crate::machine::Graph;
-use crate::{Result, States, UNKNOWN};
+use crate::{Machine, Result, Silent, States, UNKNOWN};
 use itertools::Itertools;
+use rayon::prelude::*;
 use std::sync::Arc;
 
 /// Weighs states for Metropolis moves and importance sampling. The fewer units a proposal has to
@@ -14,6 +16,8 @@ pub(crate) struct Marginal {
     summed: Vec<usize>,
     /// The units that are not summed out.
     pub kept: Vec<usize>,
+    /// A machine whose numeric units are the summed ones, and their sum in closed form.
+    numeric: Option<(Machine, Plan)>,
 }
 
 impl Marginal {
@@ -25,7 +29,21 @@ impl Marginal {
         let summed = if odd.len() > even.len() { odd } else { even };
         let kept = (0..graph.units().len()).filter(|unit| summed.binary_search(unit).is_err());
         let chains = prototype.sibling(prototype.count(), seed)?;
-        Ok(Self { chains, graph: graph.clone(), kept: kept.collect(), summed })
+        Ok(Self { chains, graph: graph.clone(), kept: kept.collect(), summed, numeric: None })
+    }
+
+    /// Sums out a machine's numeric units instead, if no two are linked and there are others.
+    pub fn sum_numeric(&mut self, machine: &Machine) {
+        (self.summed, self.kept) = (self.graph.numeric().collect(), self.graph.discrete());
+        let mut row = vec![0; self.graph.units().len()];
+        self.summed.iter().for_each(|&unit| row[unit] = UNKNOWN);
+        let plan = Plan::new(&self.graph, &row, 0.0).filter(|_| !self.kept.is_empty());
+        self.numeric = plan.map(|plan| (machine.clone(), plan));
+    }
+
+    /// Whether all units that it keeps are discrete, and it can sum the rest. Moves need that.
+    pub fn can_weigh(&self) -> bool {
+        self.graph.is_discrete() || self.numeric.is_some()
     }
 
     /// Sums nothing out, for a machine whose factors may tie the units of a layer to each other.
@@ -39,12 +57,22 @@ impl Marginal {
 
     /// The cost of weighing a state, in sweeps.
     pub fn sweeps(&self) -> f64 {
-        if self.chains.summed_out() == self.summed { 2.0 } else { 8.0 }
+        if self.numeric.is_none() && self.chains.summed_out() == self.summed { 2.0 } else { 8.0 }
     }
 
     /// The log of each state's `exp(−E)`, summed over the summed units. Afterwards those are either
-    /// drawn given the rest, or are ones that the next sweep draws before it reads them.
+    /// drawn given the rest, or are ones that the next sweep draws before it reads them. Numeric
+    /// units are left as they were.
     pub fn log_weights(&mut self, states: &mut States) -> Result<Vec<f64>> {
+        if let Some((machine, plan)) = &self.numeric {
+            let summed = &self.summed;
+            let of_state = |state: usize| {
+                let mut row = states.row(state).to_vec();
+                summed.iter().for_each(|&unit| row[unit] = UNKNOWN);
+                plan.log_z(machine, &row, &Silent)
+            };
+            return (0..states.len()).into_par_iter().map(of_state).collect();
+        }
         let (mut logs, native) = (Vec::new(), self.chains.summed_out() == self.summed);
         for page in &(0..states.len()).chunks(self.chains.count()) {
             let page = page.collect_vec();

@@ -49,6 +49,8 @@ impl<'a> Moves<'a> {
         let mut marginal = Marginal::new(machine.graph(), prototype, seed)?;
         if !machine.factors().is_empty() {
             marginal.keep_all();
+        } else if !machine.graph().is_discrete() {
+            marginal.sum_numeric(machine);
         }
         Ok(Self { machine, marginal, clusters: None, mixture: None, random: seed::stream(seed, 1) })
     }
@@ -69,6 +71,7 @@ impl<'a> Moves<'a> {
         let weighing = 2.0 * self.marginal.sweeps() * sweep;
         match kind {
             Move::Clusters if !self.machine.factors().is_empty() => f64::INFINITY,
+            Move::Clusters if !self.machine.graph().is_discrete() => f64::INFINITY,
             Move::Clusters => Clusters::work(self.machine).unwrap_or(f64::INFINITY),
             Move::Symmetry => weighing + 3.0 * self.machine.units().len() as f64,
             Move::Jumps => weighing + 2.0 * self.mixture.as_ref().map_or(0.0, Mixture::work),
