@@ -5,6 +5,7 @@
 //! coupling no longer does a bias's work.
 
 use super::Problem;
+use crate::machine::Kind;
 use crate::vector::{single_dot, singles, widest};
 use fearless_simd::{Level, Simd, dispatch};
 use std::ops::Range;
@@ -31,8 +32,8 @@ impl PairRun {
 /// The terms that are learned, and the means that pairs are measured from.
 pub(super) struct Centring {
     pub offsets: Vec<f32>,
-    /// Whether each slot is a state of a categorical unit, and so 0 or 1.
-    indicators: Vec<bool>,
+    /// The kind of each slot's unit.
+    kinds: Vec<Kind>,
     pub biases: Vec<usize>,
     pub runs: Vec<PairRun>,
     pub products: Vec<usize>,
@@ -46,8 +47,8 @@ impl Centring {
             vec![0.0; problem.means.len()]
         };
         let mut centring = Self {
-            indicators: (0..offsets.len() as u32)
-                .map(|slot| problem.graph().state_of(slot).is_some())
+            kinds: (0..offsets.len() as u32)
+                .map(|slot| problem.start.units()[problem.graph().unit_of(slot)].kind())
                 .collect(),
             offsets,
             biases: Vec::new(),
@@ -121,13 +122,13 @@ impl Centring {
     /// what independent units would give and, if they are known, what the terms' `means` imply. To
     /// that is added `damping`, or a quarter of it for each slot whose range is half a binary one's.
     pub fn mean_squares(&self, terms: usize, means: Option<&[f32]>, damping: f32) -> Vec<f32> {
-        // (x − μ)² = a + b·x, since x² is 1 or x.
-        let line = |(&offset, &indicator): (&f32, &bool)| match (f64::from(offset), indicator) {
-            (mu, true) => (mu * mu, 1.0 - 2.0 * mu, 0.25),
-            (mu, false) => (1.0 + mu * mu, -2.0 * mu, 1.0),
+        // (x − μ)² = a + b·x, since x² is 1 or x. A numeric slot is whitened, and taken to have 1.
+        let line = |(&offset, kind): (&f32, &Kind)| match f64::from(offset) {
+            _ if kind.is_numeric() => (1.0, 0.0, 1.0),
+            mu if kind.is_one_hot() => (mu * mu, 1.0 - 2.0 * mu, 0.25),
+            mu => (1.0 + mu * mu, -2.0 * mu, 1.0),
         };
-        let lines: Vec<(f64, f64, f32)> =
-            self.offsets.iter().zip(&self.indicators).map(line).collect();
+        let lines: Vec<(f64, f64, f32)> = self.offsets.iter().zip(&self.kinds).map(line).collect();
         let variance = |slot: usize| {
             ((lines[slot].0 + lines[slot].1 * f64::from(self.offsets[slot])) as f32).max(1e-6)
         };

@@ -3,7 +3,7 @@
 use crate::machine::Graph;
 use crate::statistics::resample;
 use crate::table::Cells;
-use crate::{Result, States, Table, exact, seed};
+use crate::{Result, States, Table, seed};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use std::collections::HashMap;
@@ -52,7 +52,8 @@ impl<'a> Data<'a> {
         let mut places = HashMap::new();
         let mut members: Vec<(usize, f64)> = Vec::new();
         for &(row, weight) in &self.members {
-            let place = *places.entry(self.table.rows().row(row)).or_insert_with(|| {
+            let cells = (self.table.rows().row(row), self.table.rows().number_bits(row));
+            let place = *places.entry(cells).or_insert_with(|| {
                 members.push((row, 0.0));
                 members.len() - 1
             });
@@ -142,17 +143,12 @@ impl<'a> Data<'a> {
 
     /// These rows with a cell for every unit of a graph, and grey levels drawn once.
     pub fn clamps(&self, graph: &Graph, random: &mut seed::Random) -> Result<States> {
-        let (visible, drawn) = (graph.visible(), self.drawn(random)?);
-        let rows = drawn.rows().rows().map(|row| exact::full_row(graph, &visible, row));
-        Ok(States::from_rows(graph.units().len(), rows))
+        Ok(graph.with_hidden_unknown(self.drawn(random)?.rows()))
     }
 
     /// These rows as a table of their own, with grey levels drawn once.
     pub fn drawn(&self, random: &mut seed::Random) -> Result<Table> {
-        let mut rows = States::filled(self.members.len(), self.table.columns().len(), 0);
-        for (place, &(row, _)) in self.members.iter().enumerate() {
-            self.table.draw_row(row, random, rows.row_mut(place));
-        }
+        let rows = self.table.draw_rows(self.members.iter().map(|&(row, _)| row), random);
         let weights = self.members.iter().map(|&(_, weight)| weight).collect();
         Table::new(self.table.columns().to_vec(), rows, Cells::States)?.weighted(weights)
     }

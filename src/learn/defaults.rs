@@ -4,12 +4,13 @@
 //! Work is in units of roughly a nanosecond of one core. Each constant gives its source; a "rule of
 //! thumb" has no measurement on record that sets it apart from its neighbours.
 
+pub(super) mod hidden;
 mod population;
 
 pub(super) mod mixed;
 
 use super::curvature::Curvature;
-use super::gradient::exact::ClampedSums;
+use super::gradient::exact::{ClampedSums, FreeSums};
 use super::gradient::pseudolikelihood::{MAX_SLOTS, l2_per_precision};
 use super::optimise::{Decay, LearningRate};
 use super::plan::*;
@@ -298,6 +299,7 @@ const PSEUDOLIKELIHOOD: LineSearchPlan =
 /// method.
 fn cheap_work(problem: &Problem, data: &Data) -> [f64; 2] {
     let work = match () {
+        _ if !problem.graph().is_discrete() => hidden::INTEGRAL_WORK,
         _ if problem.has_hidden() => HIDDEN_WORK,
         _ if problem.population.is_some() => population::CHEAP,
         _ if !problem.graph().is_binary() => CATEGORICAL_WORK,
@@ -325,7 +327,7 @@ fn enumeration(
 }
 
 fn has_cheap_log_z(graph: &Graph, work: f64) -> bool {
-    Plan::new(graph, &exact::all_free(graph), work).is_some()
+    FreeSums::new(graph, work).is_some()
 }
 
 fn has_cheap_hessian(graph: &Graph, work: f64) -> bool {
@@ -374,9 +376,7 @@ fn sgd(
     // The textbook's curves are for reading, so they get half of the work and not a fiftieth.
     let (allowance, monitor_interval) =
         if is_textbook(settings) { (TEXTBOOK_ALLOWANCE, 1.0) } else { (RMSPROP_ALLOWANCE, 50.0) };
-    let is_restricted = graph
-        .layers()
-        .is_some_and(|layers| layers.len() == 2 && layers[1].clone().eq(graph.hidden()));
+    let is_restricted = graph.has_one_hidden_layer();
     StochasticPlan {
         gradient: GradientPlan {
             steps_per_sweep: (is_automatic_pcd && graph.is_deep()).then_some(STEPS_PER_SWEEP),
@@ -440,7 +440,7 @@ fn boltzmann(problem: &Problem, data: &Data, settings: &Settings) -> StochasticP
 }
 
 fn jumps(graph: &Graph) -> Option<JumpPlan> {
-    (graph.slot_count() <= MAX_SLOTS_FOR_JUMPS).then_some(JUMPS)
+    (graph.is_discrete() && graph.slot_count() <= MAX_SLOTS_FOR_JUMPS).then_some(JUMPS)
 }
 
 fn brief_check(graph: &Graph, plan: CheckPlan) -> CheckPlan {
@@ -502,12 +502,17 @@ fn positive_phase(
     }
 }
 
-/// A layered machine with several hidden layers is pretrained, if the schedule is open.
+/// A layered machine of discrete units with several hidden layers is pretrained, if the schedule is open.
 fn pretraining(rows: [&Data; 2], settings: &Settings) -> Result<Option<PretrainingPlan>> {
     let is_deep = settings.hidden.len() > 1 && !settings.connect_all && settings.order.is_none();
     let is_open = !is_by_hand(settings) && !settings.by_runs() && !settings.no_biases;
     let is_past = settings.resumed().is_some_and(|(checkpoint, _)| checkpoint.in_last_stage);
-    if !is_deep || !is_open || is_past || settings.method == Some(Method::Exact) {
+    if !is_deep
+        || !is_open
+        || is_past
+        || settings.method == Some(Method::Exact)
+        || !settings.graph(rows[0].table)?.is_discrete()
+    {
         return Ok(None);
     }
     let hidden = settings.hidden[..1].to_vec();
@@ -646,7 +651,7 @@ fn validation<'a>(
     let is_untried = |&l2: &f64| {
         resumed.is_none_or(|(at, last)| !at.in_last_stage && (given.is_some() || l2 <= last))
     };
-    let untried = VALIDATED_L2.into_iter().filter(is_untried);
+    let untried = hidden::validated_l2(data).filter(is_untried);
     Ok(Some(ValidationPlan {
         training,
         held_out: held_out.drawn(random)?,

@@ -7,7 +7,8 @@
 // `defaults` turns the settings into a `plan`. One of the two drivers in `train` carries it out, with
 // an estimator from `gradient` and an optimiser from `optimise`. Chains jump between `wells`, and
 // `check` says whether they have led to an optimum. `select` chooses the penalty, the start and the
-// graph by trial fits. `uncertainty` gives the weights' errors, mostly from the `curvature`.
+// graph by trial fits. `uncertainty` gives the weights' errors, mostly from the `curvature`. Beside
+// hidden units, real columns learn after `standardisation`, and numeric units in their `whitening`.
 // Networks with ordered or real columns have a learner of their own, in `mixed`.
 mod centring;
 mod check;
@@ -30,6 +31,7 @@ mod refusals;
 mod select;
 mod settings;
 mod stages;
+mod standardisation;
 #[cfg(test)]
 mod tests;
 mod train;
@@ -38,6 +40,7 @@ mod uncertainty;
 mod unseen;
 mod warnings;
 mod wells;
+mod whitening;
 
 pub use crate::machine::{Method, Penalty, Selection};
 pub use compare::{Comparison, EdgeDifference, Group};
@@ -59,6 +62,7 @@ use prior::{Prior, Shape};
 use problem::Problem;
 use select::validation::Scorer;
 use stages::{Purpose, Stage, Stages};
+use standardisation::Standardisation;
 use std::borrow::Cow;
 use std::sync::Arc;
 use train::{Learner, LineSearch};
@@ -119,10 +123,20 @@ fn point_estimate(
     if settings.method == Some(Method::Hebb) {
         return hebb::store(table, settings, observer);
     }
-    let spent = defaults::spent_before(settings);
+    let standardisation = Standardisation::of(table)?;
+    let settings = &*standardisation.settings(table, settings)?;
+    let table = &*standardisation.table(table);
+    let (spent, log_jacobian) = (
+        defaults::spent_before(settings),
+        standardisation.log_jacobian(table) / table.total_weight(),
+    );
     let stages = &mut Stages::new(settings.epochs, settings.time, spent, observer);
     let (mut problem, data) = (defaults::problem(table, settings)?, Data::whole(table));
     (problem.design, problem.prior) = (design.cloned(), prior);
+    problem.standardisation = standardisation;
+    if let Some(plan) = defaults::hidden::components(&problem, settings) {
+        problem = select::components::started(&problem, &data, plan);
+    }
     let mut is_cut_short = false;
     if let Some(plan) = defaults::graph_search(settings) {
         let (sparse, warning) = select::graph::choose(&problem, &data, settings, plan, observer)?;
@@ -157,12 +171,13 @@ fn point_estimate(
     }
     let checkpoint = stages.is_interrupted().then(|| stages.checkpoint(fit.l2));
     let failed_check = fit.failed_check.filter(|_| checkpoint.is_none());
+    fit.curve.iter_mut().chain(&mut fit.proxy).for_each(|(_, loss)| *loss += log_jacobian);
     Ok(Fit {
         machine: match checkpoint {
             Some(at) => problem.checkpoint(&fit.machine, at)?,
             None => problem.finish(&fit.machine, fit.l2)?,
         },
-        log_likelihood: fit.log_likelihood.map(|log_likelihood| log_likelihood - lost),
+        log_likelihood: fit.log_likelihood.map(|own| own - lost - log_jacobian),
         penalty: plan.penalty,
         steps: stages.steps,
         warnings: [problem.warnings.clone(), Vec::from_iter(failed_check.clone()), fit.warnings]
@@ -196,5 +211,7 @@ fn carry_out<'a>(
 }
 
 fn scorer<'a>(problem: &Problem, rows: &'a Table, seed: u64) -> Scorer<'a> {
-    Scorer { rows, seed, device: problem.device, fit_work: defaults::scoring_work }
+    let known: f64 = (0..rows.rows().len()).map(|row| rows.known_weight(row)).sum();
+    let log_jacobian = problem.standardisation.log_jacobian(rows) / known.max(f64::MIN_POSITIVE);
+    Scorer { rows, log_jacobian, seed, device: problem.device, fit_work: defaults::scoring_work }
 }

@@ -40,6 +40,7 @@ impl Online {
         if settings.has_population() {
             return Err(Error::invalid("population weights cannot be learned batch by batch"));
         }
+        settings.graph(first)?.check_discrete("learning batch by batch")?;
         if first.columns().iter().any(|unit| unit.is_categorical()) {
             return Err(Error::invalid("learning batch by batch needs units of two states"));
         }

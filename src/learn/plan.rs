@@ -38,6 +38,14 @@ pub(super) enum Trials<'a> {
     Validation(Box<ValidationPlan<'a>>),
 }
 
+/// A start from so many components of the real columns, in so many rounds over so many rows.
+#[derive(Clone, Copy)]
+pub(super) struct ComponentPlan {
+    pub count: usize,
+    pub rows: usize,
+    pub rounds: usize,
+}
+
 pub(super) struct EvidencePlan {
     /// Makes the trial fits.
     pub driver: LineSearchPlan,

@@ -2,18 +2,24 @@
 
 use super::population::Population;
 use super::prior::{Factors, Prior, Shape};
+use super::standardisation::Standardisation;
 use super::unseen::with_pseudocount;
+use super::whitening::Whitening;
 use super::{Data, Settings, warnings};
 use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
 use crate::table::Design;
 use crate::{Device, Machine, Message, Result, Table, Temperature, seed};
 use rand::RngExt;
+use std::borrow::Cow;
 use std::sync::Arc;
 
 /// Couplings that break the symmetry of hidden units lie within this of zero.
 const JITTER: f64 = 0.01;
 /// The textbook's small random couplings do likewise.
 const TEXTBOOK_JITTER: f64 = 0.1;
+/// Between continuous units, it goes at most one part in so many of the way to a machine that cannot be
+/// normalised.
+const JITTER_REACH: f64 = 10.0;
 /// The layers above pretrained ones start mostly off, which is the cheapest to sweep, and faintly
 /// coupled.
 const NEW_BIAS: f64 = -1.0;
@@ -56,6 +62,10 @@ pub(super) struct Problem {
     pub prior: Option<Arc<Prior>>,
     /// If the machine has population weights, what the data says of them.
     pub population: Option<Arc<Population>>,
+    /// The coordinates of learning, if any unit is numeric.
+    pub whitening: Option<Arc<Whitening>>,
+    /// What was done to the real columns, which the user's machine undoes.
+    pub standardisation: Standardisation,
     preprocessing: Preprocessing,
     pub device: Device,
     pub seed: u64,
@@ -75,8 +85,17 @@ impl Problem {
         start.origin.wells.clear();
         start.origin.image = table.image.or(start.origin.image);
         let evens = start.graph().even_chances().into_iter().enumerate();
+        let graph = start.graph();
+        let mut means: Vec<f64> = evens.map(|(slot, chance)| graph.mean(slot, chance)).collect();
+        for unit in graph.numeric().filter(|&unit| graph.units()[unit].hidden) {
+            let slot = graph.slots(unit).start;
+            means[slot] = start.conditional(unit).cumulants(start.biases()[slot])[1];
+        }
+        let whitening = (!graph.is_discrete()).then(|| Whitening::new(&start)).transpose()?;
         let mut problem = Self {
-            means: evens.map(|(slot, chance)| start.graph().mean(slot, chance)).collect(),
+            means,
+            whitening: whitening.map(Arc::new),
+            standardisation: Standardisation::default(),
             learns_biases: !settings.no_biases,
             untrained: start.couplings().windows(2).all(|pair| pair[0] == pair[1]),
             constant: vec![false; start.biases().len()],
@@ -132,6 +151,32 @@ impl Problem {
         problem
     }
 
+    /// The problem as optimisers see it: that of the [whitened](Whitening) machine.
+    pub fn in_coordinates(&self) -> Cow<'_, Self> {
+        let Some(whitening) = &self.whitening else { return Cow::Borrowed(self) };
+        let mut problem =
+            Self { start: whitening.whitened(&self.start), whitening: None, ..self.clone() };
+        problem.means.iter_mut().zip(&whitening.scales).for_each(|(mean, scale)| *mean *= scale);
+        problem.means.resize(problem.start.biases().len(), 0.0);
+        problem.constant.resize(problem.means.len(), false);
+        Cow::Owned(problem)
+    }
+
+    /// A machine as optimisers see it.
+    pub fn whitened<'a>(&self, machine: &'a Machine) -> Cow<'a, Machine> {
+        self.whitening
+            .as_ref()
+            .map_or(Cow::Borrowed(machine), |own| Cow::Owned(own.whitened(machine)))
+    }
+
+    /// The inverse of that.
+    pub fn unwhitened(&self, machine: Machine) -> Machine {
+        match &self.whitening {
+            Some(whitening) => whitening.unwhitened(&machine, &self.start),
+            None => machine,
+        }
+    }
+
     /// The rows in a block, if they are a time series.
     pub fn block(&self) -> Option<usize> {
         self.design.as_ref()?.block
@@ -177,7 +222,10 @@ impl Problem {
 
     /// How often each slot is 1 in the data.
     pub fn base_rates(&self) -> Vec<f64> {
-        self.means.iter().enumerate().map(|(slot, &mean)| self.graph().chance(slot, mean)).collect()
+        let (graph, means) = (self.graph(), self.means.iter().enumerate());
+        let mut rates: Vec<f64> = means.map(|(slot, &mean)| graph.chance(slot, mean)).collect();
+        graph.numeric().for_each(|unit| rates[graph.slots(unit).start] = 0.5);
+        rates
     }
 
     /// The machine, remembering those rates.
@@ -239,7 +287,8 @@ impl Problem {
 
     /// The user's machine, at the user's temperature.
     pub fn finish(&self, learned: &Machine, l2: f64) -> Result<Machine> {
-        let mut machine = self.with_base(learned.scaled(self.temperature)?);
+        let machine = self.standardisation.restore(learned.scaled(self.temperature)?)?;
+        let mut machine = self.with_base(machine);
         let origin = &mut machine.origin;
         origin.preprocessing.clone_from(&self.preprocessing);
         origin.temperature = Temperature::new(self.temperature)?;
@@ -267,6 +316,9 @@ impl Problem {
         let half_count = super::unseen::half_count(table);
         for (unit, counts) in self.graph().visible().into_iter().zip(table.counts()) {
             let slots = self.graph().slots(unit);
+            if self.start.units()[unit].kind().is_numeric() {
+                continue;
+            }
             if slots.len() > 1 {
                 let seen = counts.iter().filter(|&&count| count > 0.0).count();
                 let total =
@@ -316,6 +368,8 @@ impl Problem {
             let constant = units.iter().any(|&unit| self.constant[unit as usize]);
             if units.len() > 1 && constant {
                 weights[term] = 0.0;
+            } else if graph.units()[graph.unit_of(units[0])].kind().is_numeric() {
+                // Its mean is that of its bias already.
             } else if units.len() == 1 && (constant || (blank && !textbook && self.learns_biases)) {
                 let mean = self.means[term];
                 weights[term] =
@@ -329,7 +383,18 @@ impl Problem {
                 seen.fold(f64::MIN, |top, other| top.max(weights[other])) - UNSEEN_DEPTH;
         }
         let mut random = seed::stream(self.seed, 0);
-        if initialisation == Initialisation::Random {
+        if let Some(whitening) = &self.whitening {
+            // A given machine may be nearer to the boundary than learning goes.
+            let mut whitened = whitening.whitened(&self.start);
+            while !whitening.is_normalisable(whitened.weights()) {
+                let first = whitened.biases().len();
+                whitened.weights_mut()[first..].iter_mut().for_each(|weight| *weight *= 0.9999);
+                self.start = whitening.unwhitened(&whitened, &self.start);
+            }
+            if placeholders {
+                self.start = self.with_symmetry_broken(&self.start, &mut random);
+            }
+        } else if initialisation == Initialisation::Random {
             let size = TEXTBOOK_JITTER / self.temperature;
             weights[graph.slot_count()..]
                 .iter_mut()
@@ -344,6 +409,11 @@ impl Problem {
         }
     }
 
+    /// Moves the hidden units' couplings just enough that they come to differ.
+    pub fn with_symmetry_broken(&self, machine: &Machine, random: &mut seed::Random) -> Machine {
+        self.jittered(machine, JITTER, true, random)
+    }
+
     /// Moves the hidden units' couplings at random. If `centred`, the biases keep each unit's
     /// field as it was while its neighbours are at their means.
     pub fn jittered(
@@ -353,6 +423,12 @@ impl Problem {
         centred: bool,
         random: &mut seed::Random,
     ) -> Machine {
+        if let Some(whitening) = &self.whitening {
+            let before = whitening.whitened(machine);
+            let mut after = self.in_coordinates().jittered(&before, size, centred, random);
+            whitening.shorten(before.weights(), after.weights_mut(), JITTER_REACH);
+            return whitening.unwhitened(&after, machine);
+        }
         let mut jittered = machine.clone();
         let weights = jittered.weights_mut();
         self.graph().for_each_term(|term, units| {

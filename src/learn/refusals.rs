@@ -6,7 +6,7 @@ use crate::Setting::{
     RateDecay, Sparse, Sweeps, Updates, Valid,
 };
 use crate::machine::Kind;
-use crate::{Error, Message, Result, Setting, Table, chains, message};
+use crate::{Device, Error, Message, Result, Setting, Table, chains, message};
 
 /// The message of the first fault that is found.
 fn refuse<const COUNT: usize>(faults: [(bool, Message); COUNT]) -> Result<()> {
@@ -30,6 +30,7 @@ impl Settings {
         self.check_numbers(table)?;
         self.check_population(table)?;
         self.check_method()?;
+        self.check_numeric(table)?;
         self.check_together(table)
     }
 
@@ -178,6 +179,40 @@ impl Settings {
                 ],
             )
         }))
+    }
+
+    /// Refuses what hidden units cannot do where any unit is numeric.
+    fn check_numeric(&self, table: &Table) -> Result<()> {
+        let has_hidden = self
+            .from
+            .as_ref()
+            .map_or(!self.hidden.is_empty(), |from| !from.graph().hidden().is_empty());
+        refuse([
+            (
+                self.hidden_units.is_some_and(|kind| kind != Kind::Binary)
+                    && self.hidden.is_empty(),
+                match self.from {
+                    Some(_) => message![
+                        Setting::From,
+                        " gives the units, so leave out ",
+                        Setting::HiddenUnits
+                    ],
+                    None => message![Setting::HiddenUnits, " needs ", Hidden],
+                },
+            ),
+            (
+                has_hidden && self.no_biases && table.rows().has_numbers(),
+                message![
+                    "real columns need their biases beside hidden units, so the biases cannot be left out"
+                ],
+            ),
+        ])?;
+        match (self.device, self.method) {
+            _ if !has_hidden => Ok(()),
+            (Device::Gpu, _) => self.graph(table)?.check_discrete(Setting::Device.with("gpu")),
+            (_, Some(Method::Hebb)) => self.graph(table)?.check_discrete("Hebb's rule"),
+            _ => Ok(()),
+        }
     }
 
     fn check_together(&self, table: &Table) -> Result<()> {

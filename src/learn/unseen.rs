@@ -6,10 +6,13 @@
 
 use super::imputation::{Copies, Imputation};
 use super::{Data, Problem};
+use crate::chains::{self, Setup};
+use crate::equilibrium::clamped::{ClampedChains, Start};
 use crate::{Machine, Result, Table, seed};
 use itertools::Itertools;
 
 const ROWS: usize = 1024;
+const SWEEPS: usize = 20;
 
 /// A count of 0 becomes a `half` count, and two of those or more stay as they are. In between it
 /// rises strictly, so that a state that was seen is more frequent than one that was not.
@@ -61,6 +64,9 @@ pub(super) fn give_half_counts(
 /// For these slots, their mean chances of being 1 given the rest of a row of the data.
 fn rates(problem: &Problem, slots: &[usize], machine: &Machine, data: &Data) -> Result<Vec<f64>> {
     let picked = data.picked(ROWS, &mut seed::stream(problem.seed, 0));
+    if !problem.graph().is_discrete() {
+        return rates_beside_numbers(machine, &picked, problem.seed);
+    }
     let mut imputation = Imputation::new(
         problem.graph(),
         if data.members.len() > ROWS { &picked } else { data },
@@ -77,4 +83,20 @@ fn rates(problem: &Problem, slots: &[usize], machine: &Machine, data: &Data) -> 
         Ok(())
     })?;
     Ok(rates)
+}
+
+/// The same for every slot, from rows of equal weight that an [`Imputation`] cannot hold.
+fn rates_beside_numbers(machine: &Machine, rows: &Data, seed: u64) -> Result<Vec<f64>> {
+    let rows = rows.clamps(machine.graph(), &mut seed::stream(seed, 1))?;
+    let mut clamped = ClampedChains::new(chains::start(
+        machine,
+        rows.len(),
+        &Setup { seed, ..Setup::default() },
+    )?);
+    let states = clamped.draw(&rows, Start::Present, SWEEPS)?;
+    clamped.chains.set_states(&states);
+    let (chances, width) = (clamped.chains.conditionals()?, machine.biases().len());
+    let sum =
+        |slot| chances.iter().skip(slot).step_by(width).map(|&own| f64::from(own)).sum::<f64>();
+    Ok((0..width).map(|slot| sum(slot) / rows.len() as f64).collect())
 }

@@ -20,6 +20,7 @@ mod network;
 mod notes;
 mod origin;
 mod pair_tables;
+mod parameters;
 mod population;
 mod potential;
 mod preprocessing;
@@ -168,9 +169,9 @@ impl Machine {
         &mut self.weights
     }
 
-    /// Takes new weights, and any population weights that follow them.
+    /// Takes new weights, and any precisions or population weights that follow them.
     pub(crate) fn set_weights(&mut self, weights: &[f32]) {
-        self.weights.iter_mut().zip(weights).for_each(|(own, &weight)| *own = weight.into());
+        self.set_parameters(weights);
         if weights.len() > self.weights.len() && self.has_population() {
             let own: Vec<f64> =
                 weights[self.weights.len()..].iter().map(|&own| own.into()).collect();

@@ -59,9 +59,9 @@ impl Machine {
         matches!(&*self.factors, [own] if self.counts_all(own))
     }
 
-    /// Its weights, and then any population weights: all that learning moves.
+    /// Its weights, and then any precisions or population weights: all that learning moves.
     pub(crate) fn parameters(&self) -> Vec<f64> {
-        [self.weights(), &self.population().unwrap_or_default()].concat()
+        [self.weights(), &self.precisions(), &self.population().unwrap_or_default()].concat()
     }
 
     fn counts_all(&self, factor: &Factor) -> bool {

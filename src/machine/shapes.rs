@@ -131,6 +131,11 @@ impl Graph {
             .then(|| layers.iter().map(|run| self.units_of(run)).collect())
     }
 
+    /// Whether it is a stack of the visible units and one layer of hidden ones.
+    pub(crate) fn has_one_hidden_layer(&self) -> bool {
+        self.layers().is_some_and(|layers| layers.len() == 2 && layers[1].clone().eq(self.hidden()))
+    }
+
     pub(crate) fn is_deep(&self) -> bool {
         self.layers().is_some_and(|layers| layers.len() > 2)
     }

@@ -266,6 +266,27 @@ impl Table {
         }
     }
 
+    /// Changes each known number of a numeric column.
+    pub(crate) fn map_column(&mut self, column: usize, change: impl Fn(f64) -> f64) {
+        for row in 0..self.rows.len() {
+            self.rows.set_number(row, column, change(self.rows.number(row, column)));
+        }
+    }
+
+    /// Some rows with their numbers; each grey level is a fresh Bernoulli draw.
+    pub(crate) fn draw_rows(
+        &self,
+        rows: impl Iterator<Item = usize> + Clone,
+        random: &mut impl Rng,
+    ) -> States {
+        let mut drawn = self.rows.picked(rows.clone());
+        if self.cells == Cells::Grey {
+            rows.enumerate()
+                .for_each(|(place, row)| self.draw_row(row, random, drawn.row_mut(place)));
+        }
+        drawn
+    }
+
     /// The same data with every grey level drawn once.
     pub fn drawn(&self, random: &mut impl Rng) -> Self {
         let mut drawn = Self { cells: Cells::States, ..self.clone() };

@@ -7,6 +7,7 @@
 //! hold far from the data.
 
 pub(super) mod correlations;
+mod numeric;
 
 use super::centring::Centring;
 use super::gradient::counted_means;
@@ -16,7 +17,7 @@ use crate::equilibrium::{self, Demand, Samples};
 use crate::run::Budget;
 use crate::table::Cells;
 use crate::vector::singles;
-use crate::{Error, Machine, Message, Observer, Result, Setting, Table, exact, message};
+use crate::{Error, Machine, Message, Observer, Result, Setting, States, Table, exact, message};
 
 /// The draws hold about so many slots in all, within these limits of their number.
 const DRAWN_SLOTS: usize = 20_000_000;
@@ -36,6 +37,10 @@ pub(super) struct Target<'a> {
     clamped: Vec<f32>,
     /// Those, less the gradient of the L2 penalty.
     at_optimum: Vec<f32>,
+    /// That penalty, per row.
+    l2: f32,
+    /// States with rows of the data clamped, if any unit is numeric.
+    pub examples: States,
     /// How far an L1 penalty may hold a mean from that.
     l1: f64,
     /// How far a mean may be from it whatever the draws' noise, in the term's standard deviations.
@@ -74,7 +79,8 @@ impl<'a> Target<'a> {
             population.pull(&weights[terms..], &mut at_optimum[terms..]);
         }
         let leeway = data.sample_size().sqrt().recip().max(CLAMPED_ERRORS / draws.sqrt());
-        Self { problem, clamped, at_optimum, l1: problem.l1_per_row(data), leeway }
+        let (l1, examples) = (problem.l1_per_row(data), States::default());
+        Self { problem, clamped, at_optimum, l2, examples, l1, leeway }
     }
 
     /// Draws from the machine within the budget, and compares.
@@ -111,7 +117,12 @@ impl<'a> Target<'a> {
         let fresh = counted_means(machine, &Data::whole(&table))?;
         let bound = DRAW_ERRORS / samples.effective.sqrt() + self.leeway;
         let floor = RARE_EVENTS / samples.effective / bound;
-        let (misfit, units) = self.worst_term(&singles(&fresh), floor);
+        let (misfit, units) = match &self.problem.whitening {
+            Some(own) => {
+                self.worst_coordinate(own, machine, (&samples.states, &singles(&fresh)), floor)
+            }
+            None => self.worst_term(&singles(&fresh), floor),
+        };
         let (misfit, feature) = (self.worst_count(&fresh, floor).filter(|worst| worst.0 > misfit))
             .unwrap_or_else(|| (misfit, format!("the term of {}", self.problem.named(&units))));
         let fault = if misfit > bound {

@@ -1,7 +1,6 @@
 //! Contrastive divergence, CD-k (Hinton 2002): the negative phase is k sweeps from the data.
 
 use super::minibatches::Minibatches;
-use crate::chains::{Betas, Rule};
 use crate::{Result, States};
 
 /// Releases the chains that hold a minibatch, and subtracts the terms' means after so many sweeps.
@@ -13,9 +12,9 @@ pub(super) fn subtract_means(
 ) -> Result<()> {
     let chains = &mut minibatch.clamped.chains;
     // The positive phase may have taken the hidden units' means without drawing their states.
-    chains.sweep(Rule::HeatBath, Betas::unit(1));
+    chains.sweep_plainly(1);
     chains.set_states(no_clamps);
-    chains.sweep(Rule::HeatBath, Betas::unit(sweeps));
+    chains.sweep_plainly(sweeps);
     let weights: Vec<f32> = minibatch.weights.iter().map(|weight| -weight).collect();
     chains.add_term_sums(&weights, sums)
 }

@@ -1,14 +1,17 @@
 //! The exact log-likelihood per row and its gradient, by enumeration.
 
+use super::integrals::{ClampedIntegrals, Integrals};
 use crate::exact::{self, Plan};
-use crate::learn::Data;
 use crate::learn::optimise::{Evaluation, Objective};
 use crate::learn::prior::Factors;
+use crate::learn::whitening::Whitening;
+use crate::learn::{Data, Problem};
 use crate::machine::Graph;
 use crate::vector::dot;
 use crate::{Machine, Observer, Result, Silent, UNKNOWN};
 use rayon::prelude::*;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// Rows are added up in this many parts, in a fixed order, whatever the number of threads.
 const PARTS: usize = 16;
@@ -21,6 +24,8 @@ pub(in crate::learn) struct ClampedSums {
     plans: Vec<Plan>,
     /// The other rows, with a cell for every unit, their plan, and their share of the weight.
     open: Vec<(Vec<u8>, usize, f64)>,
+    /// All rows instead, if any unit is numeric.
+    integrals: Option<ClampedIntegrals>,
     pub work: f64,
 }
 
@@ -43,8 +48,13 @@ impl ClampedSums {
             fixed_share: 0.0,
             plans: Vec::new(),
             open: Vec::new(),
+            integrals: None,
             work: 0.0,
         };
+        if !graph.is_discrete() {
+            let integrals = ClampedIntegrals::new(graph, data, limit)?;
+            return Some(Self { work: integrals.work, integrals: Some(integrals), ..sums });
+        }
         let mut known_gaps = HashMap::new();
         for (row, weight) in data.merged().members {
             let row = exact::full_row(graph, &visible, data.table.rows().row(row));
@@ -79,6 +89,9 @@ impl ClampedSums {
 
     /// The mean over rows of the log of the sum of `exp(−E)` over their free units, and of the terms.
     pub fn at(&self, machine: &Machine) -> Result<(f64, Vec<f64>)> {
+        if let Some(integrals) = &self.integrals {
+            return integrals.at(machine);
+        }
         let of_part = |rows: &[(Vec<u8>, usize, f64)]| {
             let (mut log_sum, mut terms) = (0.0, vec![0.0; self.fixed.len()]);
             for (row, plan, share) in rows {
@@ -99,9 +112,51 @@ impl ClampedSums {
     }
 }
 
+/// The exact negative phase.
+#[allow(clippy::large_enum_variant, reason = "a fit has only one")]
+pub(in crate::learn) enum FreeSums {
+    Discrete(Plan),
+    Numeric(Integrals),
+}
+
+impl FreeSums {
+    /// If they are within `limit` of work.
+    pub fn new(graph: &Graph, limit: f64) -> Option<Self> {
+        match graph.is_discrete() {
+            true => Plan::new(graph, &exact::all_free(graph), limit).map(Self::Discrete),
+            false => Integrals::free(graph, limit).map(Self::Numeric),
+        }
+    }
+
+    /// The same, for a plan that has found them affordable.
+    pub fn feasible(graph: &Graph) -> Result<Self> {
+        Self::new(graph, exact::FEASIBLE).ok_or_else(|| exact::too_large(graph))
+    }
+
+    pub fn work(&self) -> f64 {
+        match self {
+            Self::Discrete(plan) => plan.work(),
+            Self::Numeric(integrals) => integrals.work,
+        }
+    }
+
+    /// Log Z, and the terms' means.
+    pub fn at(&self, machine: &Machine, observer: &dyn Observer) -> Result<(f64, Vec<f64>)> {
+        match self {
+            Self::Discrete(plan) => {
+                let means = plan.means(machine, &exact::all_free(machine.graph()), observer)?;
+                Ok((means.log_z, means.terms(machine)))
+            }
+            Self::Numeric(integrals) => integrals.at(machine, observer),
+        }
+    }
+}
+
 pub(in crate::learn) struct ExactLikelihood {
     pub clamped: ClampedSums,
-    free: Plan,
+    free: FreeSums,
+    /// With this it is a function of whitened machines, which stand for ones like that.
+    whitening: Option<(Arc<Whitening>, Machine)>,
     with_covariance: bool,
     l2: f64,
     pub l2_ratios: Factors,
@@ -109,7 +164,20 @@ pub(in crate::learn) struct ExactLikelihood {
 
 impl ExactLikelihood {
     /// The covariance of the terms needs every state to be listed, with no unit summed out.
-    pub fn new(graph: &Graph, data: &Data, with_covariance: bool, l2: f64) -> Result<Self> {
+    pub fn new(problem: &Problem, data: &Data, with_covariance: bool, l2: f64) -> Result<Self> {
+        let graph = problem.graph();
+        if let Some(whitening) = &problem.whitening {
+            let (free, clamped) = (FreeSums::feasible(graph)?, ClampedSums::feasible(graph, data)?);
+            let whitening = Some((whitening.clone(), problem.start.clone()));
+            return Ok(Self {
+                clamped,
+                free,
+                whitening,
+                with_covariance: false,
+                l2,
+                l2_ratios: Factors::default(),
+            });
+        }
         let plan = if with_covariance { Plan::enumerating_all } else { Plan::new };
         let free = plan(graph, &exact::all_free(graph), exact::FEASIBLE);
         let free = free.ok_or_else(|| exact::too_large(graph))?;
@@ -117,7 +185,8 @@ impl ExactLikelihood {
     }
 
     pub fn from_sums(clamped: ClampedSums, free: Plan, with_covariance: bool, l2: f64) -> Self {
-        Self { clamped, free, with_covariance, l2, l2_ratios: Factors::default() }
+        let free = FreeSums::Discrete(free);
+        Self { clamped, free, whitening: None, with_covariance, l2, l2_ratios: Factors::default() }
     }
 
     /// What one evaluation costs, in units of roughly a nanosecond.
@@ -126,15 +195,32 @@ impl ExactLikelihood {
     }
 
     pub fn evaluate(&self, machine: Machine, observer: &dyn Observer) -> Result<Evaluation> {
-        let (log_sum, mut gradient) = self.clamped.at(&machine)?;
-        let (log_z, free, covariance) = if self.with_covariance {
-            let curvature = self.free.curvature(&machine, observer)?;
-            (curvature.log_z, curvature.means, Some(curvature.covariance))
-        } else {
-            let means = self.free.means(&machine, &exact::all_free(machine.graph()), observer)?;
-            (means.log_z, means.terms(&machine), None)
+        let unwhitened = match &self.whitening {
+            Some((whitening, _)) if !whitening.is_normalisable(machine.weights()) => {
+                let flat = vec![0.0; machine.weights().len()];
+                return Ok(Evaluation::penalised(
+                    machine,
+                    f64::NEG_INFINITY,
+                    flat,
+                    0.0,
+                    &self.l2_ratios,
+                ));
+            }
+            own => own.as_ref().map(|(whitening, like)| whitening.unwhitened(&machine, like)),
+        };
+        let own = unwhitened.as_ref().unwrap_or(&machine);
+        let (log_sum, mut gradient) = self.clamped.at(own)?;
+        let ((log_z, free), covariance) = match &self.free {
+            FreeSums::Discrete(plan) if self.with_covariance => {
+                let curvature = plan.curvature(own, observer)?;
+                ((curvature.log_z, curvature.means), Some(curvature.covariance))
+            }
+            free => (free.at(own, observer)?, None),
         };
         gradient.iter_mut().zip(free).for_each(|(slope, free)| *slope -= free);
+        if let Some((whitening, _)) = &self.whitening {
+            whitening.chain_rule(&own.parameters(), &mut gradient);
+        }
         let evaluation =
             Evaluation::penalised(machine, log_sum - log_z, gradient, self.l2, &self.l2_ratios);
         Ok(Evaluation { covariance, ..evaluation })

@@ -9,6 +9,7 @@ use crate::learn::Data;
 use crate::machine::Graph;
 use crate::statistics::resample;
 use crate::{Result, States, UNKNOWN, seed};
+use itertools::Itertools;
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -29,9 +30,12 @@ pub(in crate::learn) struct Minibatches<'a> {
     /// What is left of the epoch, as places in the data.
     queue: Vec<usize>,
     rows: States,
-    /// Each row's last state, a bit to a unit if all are binary, where free units need sweeps.
+    /// Each row's last state, where free units need sweeps: a bit to a unit if all are binary, and an
+    /// `f32` for each free one if any is numeric.
     memory: Option<Vec<Vec<u8>>>,
     binary: bool,
+    /// The numeric units.
+    numeric: Vec<usize>,
     random: seed::Random,
 }
 
@@ -46,10 +50,12 @@ impl<'a> Minibatches<'a> {
     ) -> Result<Self> {
         let visible = graph.visible();
         let row = exact::full_row(graph, &visible, &vec![0; visible.len()]);
-        // For a binary machine, chains put an independent hidden unit's exact mean for its state.
-        let independent = graph.is_binary()
-            && !data.table.has_gaps()
-            && Plan::new(graph, &row, 0.0).is_some_and(|plan| plan.is_closed_form());
+        // Where chains put an independent hidden unit's exact mean for its state.
+        let independent = !data.table.has_gaps()
+            && match graph.is_binary() {
+                true => Plan::new(graph, &row, 0.0).is_some_and(|plan| plan.is_closed_form()),
+                false => !graph.is_discrete() && graph.has_one_hidden_layer(),
+            };
         Ok(Self {
             clamped: ClampedChains::new(origin.sibling(size, seed)?),
             weights: Vec::new(),
@@ -57,6 +63,7 @@ impl<'a> Minibatches<'a> {
             memory: (!independent).then(|| vec![Vec::new(); data.members.len()]),
             data: data.clone(),
             binary: graph.is_binary(),
+            numeric: graph.numeric().collect(),
             visible,
             queue: Vec::new(),
             rows: States::filled(size, row.len(), UNKNOWN),
@@ -76,27 +83,22 @@ impl<'a> Minibatches<'a> {
     /// Clamps the next rows.
     pub fn advance(&mut self, jumps: Option<&mut Jumps>) -> Result<()> {
         let places = self.next_places();
-        let visible_first = self.visible.last() == Some(&(self.visible.len() - 1));
-        let mut cells = vec![0; self.visible.len()];
-        for (chain, &place) in places.iter().cycle().take(self.rows.len()).enumerate() {
-            let row = self.rows.row_mut(chain);
-            self.data.table.draw_row(self.data.members[place].0, &mut self.random, &mut cells);
-            match visible_first {
-                true => row[..cells.len()].copy_from_slice(&cells),
-                false => {
-                    self.visible.iter().zip(&cells).for_each(|(&unit, &cell)| row[unit] = cell)
-                }
-            }
-        }
+        self.load(&places);
         let Some(memory) = &mut self.memory else {
             self.clamped.burn_in(&self.rows, Start::Present, 0);
             return Ok(());
         };
-        let mut last = States::filled(places.len(), self.rows.width(), UNKNOWN);
-        places
-            .iter()
-            .enumerate()
-            .for_each(|(chain, &place)| unpack(&memory[place], self.binary, last.row_mut(chain)));
+        let mut last = self.rows.picked(0..places.len());
+        last.cells_mut().fill(UNKNOWN);
+        for (chain, &place) in places.iter().enumerate() {
+            if self.numeric.is_empty() {
+                unpack(&memory[place], self.binary, last.row_mut(chain));
+                continue;
+            }
+            for (unit, &bytes) in free_in(self.rows.row(chain)).zip(memory[place].as_chunks().0) {
+                last.set_number(chain, unit, f32::from_ne_bytes(bytes).into());
+            }
+        }
         let has_new_rows = places.iter().any(|&place| memory[place].is_empty());
         let sweeps = if has_new_rows { self.burn_in } else { REFRESHING_SWEEPS };
         self.clamped.burn_in(&self.rows, Start::From(&last), 0);
@@ -111,10 +113,38 @@ impl<'a> Minibatches<'a> {
             }
         }
         let states = chains.states(0..self.rows.len())?;
-        places.iter().zip(states.rows()).for_each(|(&place, state)| {
-            memory[place] = if self.binary { pack(state) } else { state.to_vec() }
-        });
+        for (chain, &place) in places.iter().enumerate() {
+            let bytes = |unit| (states.number(chain, unit) as f32).to_ne_bytes();
+            memory[place] = match states.row(chain) {
+                state if self.binary => pack(state),
+                state if self.numeric.is_empty() => state.to_vec(),
+                _ => free_in(self.rows.row(chain)).flat_map(bytes).collect(),
+            };
+        }
         Ok(())
+    }
+
+    /// Fills the rows from these places in the data.
+    fn load(&mut self, places: &[usize]) {
+        if !self.numeric.is_empty() {
+            let rows =
+                places.iter().cycle().take(self.rows.len()).map(|&own| self.data.members[own].0);
+            let rows = self.data.table.draw_rows(rows, &mut self.random);
+            self.rows = rows.widened(&self.visible, self.rows.width(), self.numeric.clone());
+            return;
+        }
+        let visible_first = self.visible.last() == Some(&(self.visible.len() - 1));
+        let mut cells = vec![0; self.visible.len()];
+        for (chain, &place) in places.iter().cycle().take(self.rows.len()).enumerate() {
+            let row = self.rows.row_mut(chain);
+            self.data.table.draw_row(self.data.members[place].0, &mut self.random, &mut cells);
+            match visible_first {
+                true => row[..cells.len()].copy_from_slice(&cells),
+                false => {
+                    self.visible.iter().zip(&cells).for_each(|(&unit, &cell)| row[unit] = cell)
+                }
+            }
+        }
     }
 
     /// States of all units for the next rows.
@@ -144,6 +174,10 @@ impl<'a> Minibatches<'a> {
         self.weights = vec![1.0 / size as f32; size];
         self.queue.split_off(self.queue.len() - size)
     }
+}
+
+fn free_in(row: &[u8]) -> impl Iterator<Item = usize> {
+    row.iter().positions(|&cell| cell == UNKNOWN)
 }
 
 fn pack(state: &[u8]) -> Vec<u8> {

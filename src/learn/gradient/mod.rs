@@ -4,6 +4,7 @@
 mod contrastive;
 pub(super) mod exact;
 mod independent_runs;
+mod integrals;
 mod jumps;
 mod minibatches;
 mod persistent;
@@ -17,10 +18,9 @@ pub(super) use persistent::Persistent;
 
 use super::Data;
 use crate::chains::{self, BATCH, Setup};
-use crate::exact::{Plan, all_free};
 use crate::vector::{add_singles, singles};
 use crate::{Machine, Result, Silent, States, UNKNOWN, seed};
-use exact::ClampedSums;
+use exact::{ClampedSums, FreeSums};
 
 /// The state of a [`PositivePhase`](super::plan::PositivePhase).
 pub(super) enum Positive<'a> {
@@ -33,7 +33,7 @@ pub(super) enum Positive<'a> {
 /// The state of the negative phase.
 #[allow(clippy::large_enum_variant, reason = "a fit has only one")]
 pub(super) enum Negative {
-    Exact(Plan),
+    Exact(FreeSums),
     Persistent(Box<Persistent>),
     Contrastive { sweeps: usize },
     IndependentRuns(IndependentRuns),
@@ -94,9 +94,8 @@ impl Negative {
     ) -> Result<()> {
         let no_clamps = || States::filled(1, machine.units().len(), UNKNOWN);
         match (self, positive) {
-            (Self::Exact(plan), _) => {
-                let means = plan.means(machine, &all_free(machine.graph()), &Silent)?;
-                add_singles(sums, -1.0, &singles(&means.terms(machine)));
+            (Self::Exact(free), _) => {
+                add_singles(sums, -1.0, &singles(&free.at(machine, &Silent)?.1));
                 Ok(())
             }
             (Self::Persistent(chains), _) => chains.subtract_means(step, sums),
@@ -111,7 +110,7 @@ impl Negative {
     /// What a step costs, in the units of [`chains::sweep_work`].
     pub fn work(&self, machine: &Machine, positive: &Positive, step: usize) -> f64 {
         match self {
-            Self::Exact(plan) => plan.work(),
+            Self::Exact(free) => free.work(),
             Self::Persistent(chains) => chains.work(machine.graph(), step),
             Self::Contrastive { sweeps } => *sweeps as f64 * positive.work(machine) / 2.0,
             Self::IndependentRuns(runs) => runs.work(machine),
@@ -130,8 +129,7 @@ pub(super) fn counted_means(machine: &Machine, data: &Data) -> Result<Vec<f64>> 
     let mut chains = chains::start(machine, PAGE.min(members.len()), &Setup::default())?;
     let (mut means, total) = (vec![0.0; machine.parameters().len()], data.total());
     for page in members.chunks(PAGE) {
-        let rows = page.iter().map(|&(row, _)| data.table.rows().row(row));
-        chains.clamp(&States::from_rows(machine.units().len(), rows));
+        chains.clamp(&data.table.rows().picked(page.iter().map(|&(row, _)| row)));
         let weights: Vec<f32> = page.iter().map(|&(_, weight)| weight as f32).collect();
         let mut sums = vec![0.0; means.len()];
         chains.add_term_sums(&weights, &mut sums)?;

@@ -137,6 +137,7 @@ pub(super) fn fit(
     }
     if let Some(rows) = &settings.valid {
         let scorer = Scorer {
+            log_jacobian: 0.0,
             rows,
             seed: settings.seed,
             device: settings.device,

@@ -1,5 +1,6 @@
 //! Model selection by trial fits: of the L2 penalty, of the start and of a sparse graph.
 
+pub(super) mod components;
 pub(super) mod evidence;
 pub(super) mod graph;
 pub(super) mod mixture;

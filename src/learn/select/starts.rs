@@ -25,7 +25,8 @@ pub(in crate::learn) fn learn<'a>(
     for _ in 0..count {
         let start = problem.jittered(&problem.start, SPREAD, true, &mut random);
         let Fit { machine, log_likelihood, .. } = learner.train(&start, stage, stages)?;
-        let squares = dot(machine.couplings(), machine.couplings());
+        let whitened = problem.whitened(&machine);
+        let squares = dot(whitened.couplings(), whitened.couplings());
         let loss = 0.5 * l2 * squares - log_likelihood.unwrap_or(f64::MIN);
         if loss < best.0 {
             best = (loss, machine);

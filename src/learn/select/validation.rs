@@ -20,6 +20,8 @@ const MOST_SHARE: f64 = 0.6;
 /// Gives machines' likelihoods on held-out rows.
 pub(in crate::learn) struct Scorer<'a> {
     pub rows: &'a Table,
+    /// What standardising them has added to their mean log density.
+    pub log_jacobian: f64,
     pub seed: u64,
     pub device: Device,
     /// The work of a whole fit that has no time limit.
@@ -84,7 +86,7 @@ impl Scorer<'_> {
         if stages.is_interrupted() {
             return Ok(None);
         }
-        let Self { rows, seed, device, fit_work } = *self;
+        let Self { rows, seed, device, fit_work, log_jacobian } = *self;
         let effort = stages.work(SCORING_SHARE, fit_work(machine.graph())) / ais::FULL_EFFORT;
         let settings = evaluate::Settings { effort, seed, device, ..Default::default() };
         let in_time = stages.in_time("scoring held-out rows");
@@ -92,7 +94,11 @@ impl Scorer<'_> {
         drop(in_time);
         match (stages.poll(), score) {
             (true, _) | (_, Err(Error::Interrupted)) => Ok(None),
-            (_, score) => score.map(Some),
+            (_, score) => {
+                let mut score = score?;
+                score.likelihood.iter_mut().for_each(|own| own.mean -= log_jacobian);
+                Ok(Some(score))
+            }
         }
     }
 }

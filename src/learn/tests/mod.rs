@@ -4,6 +4,7 @@ mod categorical;
 mod errors;
 mod inference;
 mod network;
+mod numeric;
 mod wells;
 
 use super::*;

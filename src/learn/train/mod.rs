@@ -6,6 +6,7 @@ mod pretraining;
 pub(super) mod recycling;
 mod stochastic;
 mod trainer;
+mod whitened_steps;
 
 pub(super) use line_search::LineSearch;
 pub(super) use trainer::Trainer;

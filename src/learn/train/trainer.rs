@@ -2,9 +2,10 @@
 //! through an optimiser.
 
 use super::recycling;
+use super::whitened_steps::WhitenedSteps;
 use crate::chains::{self, Chains, Precision, ReferenceDistribution, Setup};
 use crate::equilibrium::Samples;
-use crate::learn::gradient::exact::ClampedSums;
+use crate::learn::gradient::exact::{ClampedSums, FreeSums};
 use crate::learn::gradient::{
     self, IndependentRuns, Jumps, Minibatches, Negative, Persistent, Positive,
 };
@@ -13,7 +14,7 @@ use crate::learn::plan::{GradientPlan, PositivePhase};
 use crate::learn::population::{CountSteps, Population};
 use crate::learn::{Data, Method, Problem};
 use crate::vector::singles;
-use crate::{Machine, Result, States, exact, seed};
+use crate::{Machine, Result, States, seed};
 use rand::Rng;
 
 /// Clamped means that are sampled come from pages of so many rows, and from at most so many pages.
@@ -39,6 +40,7 @@ pub(in crate::learn) struct Trainer<'a> {
     positive: Positive<'a>,
     negative: Negative,
     jumps: Option<Jumps>,
+    whitened: Option<WhitenedSteps>,
     gradient: Vec<f32>,
     /// The single-unit updates in an independent run.
     updates: usize,
@@ -60,13 +62,13 @@ impl<'a> Trainer<'a> {
         let start = started.as_ref().unwrap_or(start);
         let (graph, mut random) = (problem.graph(), seed::stream(seed, 0));
         let reference = (plan.heats_to_base_rates)
-            .then(|| ReferenceDistribution::new(graph, &problem.base_rates()));
+            .then(|| ReferenceDistribution::with_base_rates(start, &problem.base_rates()));
         let (seed, device) = (random.next_u64(), problem.device);
         let setup = Setup { seed, reference, precision: Precision::Rough, device };
         let origin = chains::start(start, 1, &setup)?;
         let mut jumps = None;
         let negative = match method {
-            Method::Exact => Negative::Exact(exact::feasible_plan(graph, &exact::all_free(graph))?),
+            Method::Exact => Negative::Exact(FreeSums::feasible(graph)?),
             Method::Cd => Negative::Contrastive { sweeps },
             Method::Pcd | Method::Tempering => {
                 let free = origin.sibling(chains, random.next_u64())?;
@@ -87,8 +89,10 @@ impl<'a> Trainer<'a> {
                 unreachable!("they have no negative phase")
             }
         };
+        let weights = singles(&start.parameters());
         let mut trainer = Self {
-            weights: singles(&start.parameters()),
+            gradient: vec![0.0; weights.len()],
+            weights,
             count_steps: problem.population.clone().map(|own| CountSteps::new(own, chains)),
             method,
             l2: 0.0,
@@ -99,7 +103,7 @@ impl<'a> Trainer<'a> {
             positive: Positive::Counted(Vec::new()),
             negative,
             jumps,
-            gradient: vec![0.0; start.parameters().len()],
+            whitened: problem.whitening.clone().map(WhitenedSteps::new),
             updates: sweeps,
             steps: 0,
             random,
@@ -122,16 +126,24 @@ impl<'a> Trainer<'a> {
         }
         gradient.fill(0.0);
         positive.add_means(machine, self.jumps.as_mut(), gradient)?;
-        optimiser.observe_means(&gradient[..machine.biases().len()]);
+        let means = &gradient[..machine.biases().len()];
+        match &self.whitened {
+            Some(whitened) => optimiser.observe_means(&whitened.means(means)),
+            None => optimiser.observe_means(means),
+        }
         negative.subtract_means(machine, positive, self.steps, gradient)?;
         let terms = machine.weights().len();
-        match (&mut self.l1, &self.count_steps) {
-            (_, Some(counts)) => {
-                optimiser.step(rate, self.l2, &mut gradient[..terms], &mut weights[..terms])?;
+        let mut climb = |rate, gradient: &mut [f32], weights: &mut [f32]| match &mut self.l1 {
+            Some(l1) => l1.step(optimiser, rate, self.l2, gradient, weights),
+            None => optimiser.step(rate, self.l2, gradient, weights),
+        };
+        match (&mut self.whitened, &self.count_steps) {
+            (Some(whitened), _) => whitened.step(rate, [gradient, weights], climb)?,
+            (None, Some(counts)) => {
+                climb(rate, &mut gradient[..terms], &mut weights[..terms])?;
                 counts.step(rate, &gradient[terms..], &mut weights[terms..]);
             }
-            (Some(l1), _) => l1.step(optimiser, rate, self.l2, gradient, weights)?,
-            (None, _) => optimiser.step(rate, self.l2, gradient, weights)?,
+            (None, None) => climb(rate, gradient, weights)?,
         }
         self.origin.set_weights(weights);
         self.steps += 1;
@@ -198,7 +210,8 @@ impl<'a> Trainer<'a> {
     pub fn set_penalties(&mut self, problem: &Problem, data: &Data, l2: f64, centred: bool) {
         self.l2 = problem.l2_per_row(l2, data) as f32;
         let l1 = problem.l1_per_row(data);
-        self.l1 = (problem.l1 > 0.0).then(|| ProximalL1::new(problem, l1, centred));
+        self.l1 =
+            (problem.l1 > 0.0).then(|| ProximalL1::new(&problem.in_coordinates(), l1, centred));
     }
 
     /// Goes on from a machine's weights, and no longer rounds them. A well's depth adds up the
@@ -207,7 +220,7 @@ impl<'a> Trainer<'a> {
     pub fn refine(&mut self, machine: &Machine) -> Result<()> {
         let setup = Setup { precision: Precision::Full, ..self.setup.clone() };
         (self.origin, self.weights) =
-            (chains::start(machine, 1, &setup)?, singles(machine.weights()));
+            (chains::start(machine, 1, &setup)?, singles(&machine.parameters()));
         if let Negative::Persistent(chains) = &mut self.negative {
             chains.move_to(&*self.origin, self.random.next_u64())?;
         }
@@ -226,7 +239,7 @@ impl<'a> Trainer<'a> {
 
     /// Goes on from another machine's weights.
     pub fn set_weights(&mut self, machine: &Machine) {
-        self.weights = singles(machine.weights());
+        self.weights = singles(&machine.parameters());
         self.origin.set_weights(&self.weights);
     }
 

@@ -130,11 +130,13 @@ impl<'a> LineSearch<'a> {
         let (problem, Stage { data, l2, .. }) = (self.problem, stage);
         let (l1, hidden) = (problem.l1_per_row(data), problem.has_hidden());
         let mut likelihood =
-            ExactLikelihood::new(problem.graph(), data, newton, problem.l2_per_row(l2, data))?;
+            ExactLikelihood::new(problem, data, newton, problem.l2_per_row(l2, data))?;
         likelihood.l2_ratios = problem.l2_ratios();
         let step_work = likelihood.work() + 200.0 * start.weights().len() as f64;
         stages.begin(stage.purpose, stage.share, allowance.steps(step_work), 1);
-        let mut search = Lbfgs::new(problem, &mut likelihood, l1, start, stages.observer)?;
+        let (coordinates, start) =
+            (problem.in_coordinates(), problem.whitened(&start).into_owned());
+        let mut search = Lbfgs::new(&coordinates, &mut likelihood, l1, start, stages.observer)?;
         // Far less than the data can tell apart, or than any user reads.
         let negligible = (0.1 / data.total()).clamp(1e-6, 1e-4);
         let (mut curve, mut losses) = (Vec::new(), Vec::new());
@@ -157,7 +159,7 @@ impl<'a> LineSearch<'a> {
             log_likelihood: Some(search.point.log_likelihood),
             curve,
             warnings: Vec::from_iter(unbounded),
-            ..Fit::new(search.point.machine, Method::Exact, l2)
+            ..Fit::new(problem.unwhitened(search.point.machine), Method::Exact, l2)
         })
     }
 

@@ -13,6 +13,8 @@ use rand::Rng;
 const CHECK_SHARE: f64 = 0.04;
 /// The share of a check that the clamped means take at most.
 const CLAMPED_SHARE: f64 = 0.2;
+/// The rows of the data that show how large numeric features can be.
+const EXAMPLES: usize = 4096;
 /// The steps at a low rate, as a share of the budget, and of a time limit.
 const SETTLING_SHARE: f64 = 0.08;
 const TIMED_SETTLING_SHARE: f64 = 0.03;
@@ -25,7 +27,11 @@ impl<'a> Stochastic<'a> {
     /// The means that a machine should have, for so much work at most.
     pub(super) fn target(&mut self, data: &Data, weights: &[f32], work: f64) -> Result<Target<'a>> {
         let clamped = self.trainer.clamped_means(data, weights, work)?;
-        Ok(Target::new(self.problem, data, clamped, self.trainer.l2, weights))
+        let mut target = Target::new(self.problem, data, clamped, self.trainer.l2, weights);
+        if self.problem.whitening.is_some() {
+            target.examples = self.trainer.clamped_states(data, EXAMPLES)?;
+        }
+        Ok(target)
     }
 
     /// Checks a machine, within so much work and a share of the time.

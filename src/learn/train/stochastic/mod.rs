@@ -112,7 +112,7 @@ impl<'a> Stochastic<'a> {
         while taken < most && stages.take_step(figure) {
             taken += 1;
             let step = plan_step(trainer, stages, taken)?;
-            self.proxy.follow(self.problem.graph(), stages.steps - 1)?;
+            self.proxy.follow(self.problem.graph(), &trainer.weights, stages.steps - 1)?;
             trainer.step(optimiser, step.rate)?;
             if step.averaged {
                 average.add(&trainer.weights, trainer.l1.is_some());
@@ -137,7 +137,7 @@ impl<'a> Stochastic<'a> {
         stages.begin(purpose, share, plan.allowance.steps(step_work), trainer.steps_per_epoch());
         let mut monitor = (sgd.monitor_interval)
             .filter(|_| !matches!(purpose, Purpose::Trial | Purpose::Pretraining))
-            .map(|interval| Monitor::new(problem.graph(), data, trainer.l2.into(), interval))
+            .map(|interval| Monitor::new(problem, data, trainer.l2.into(), interval))
             .transpose()?;
         let averaged_from = match purpose {
             Purpose::Last => LAST_AVERAGED_FROM,
@@ -156,7 +156,7 @@ impl<'a> Stochastic<'a> {
                 stages.price_steps(plan.allowance.steps(step_work), trainer.steps_per_epoch());
             }
             if let Some(monitor) = monitor.as_mut().filter(|own| own.is_due(step, step_work)) {
-                monitor.record(step, machine())?;
+                monitor.record(step, &machine())?;
             }
             if unsaved > CHECKPOINT_WORK {
                 stages.observer.checkpoint(&whole.checkpoint(&machine(), stages.checkpoint(l2))?);
@@ -175,8 +175,8 @@ impl<'a> Stochastic<'a> {
             })
         };
         let mut optimiser = self.optimiser.take().unwrap_or_else(|| match sgd.rmsprop {
-            true => Box::new(RmsProp::new(problem)),
-            false => Box::new(Sgd::new(problem)),
+            true => Box::new(RmsProp::new(&problem.in_coordinates())),
+            false => Box::new(Sgd::new(&problem.in_coordinates())),
         });
         let (weights, _) = self.run(&mut *optimiser, usize::MAX, stages, plan_step)?;
         self.optimiser = Some(optimiser);

@@ -7,6 +7,7 @@ use crate::learn::Data;
 use crate::machine::Graph;
 use crate::{Result, States, UNKNOWN, seed};
 use itertools::Itertools;
+use std::f64::consts::TAU;
 
 const ROWS: usize = 128;
 /// Points are at least so many steps apart, and further as learning goes on.
@@ -38,7 +39,8 @@ impl ProxyCurve {
     }
 
     /// Notes minus the log chance of each row's known cells, each given the other units, if it is time.
-    pub fn follow(&mut self, graph: &Graph, step: usize) -> Result<()> {
+    /// A real cell has a density, whose precision is among the `parameters`.
+    pub fn follow(&mut self, graph: &Graph, parameters: &[f32], step: usize) -> Result<()> {
         if self.has_ended
             || self.curve.last().is_some_and(|&(last, _)| step < last + LEAST_GAP.max(last / 5))
         {
@@ -48,10 +50,20 @@ impl ProxyCurve {
         // This frees the clamps, so that the known cells have conditionals.
         self.clamped.chains.set_states(&self.rows);
         let mut loss = 0.0;
-        for (row, chances) in
-            self.rows.rows().zip(self.clamped.chains.conditionals()?.chunks(graph.slot_count()))
-        {
-            let known = row.iter().enumerate().filter(|(_, cell)| **cell != UNKNOWN);
+        let conditionals = self.clamped.chains.conditionals()?;
+        for (row, chances) in conditionals.chunks(graph.slot_count()).enumerate() {
+            for (unit, &precision) in graph.real_visible().zip(&parameters[graph.term_count()..]) {
+                let miss =
+                    self.rows.number(row, unit) - f64::from(chances[graph.slots(unit).start]);
+                let precision = f64::from(precision);
+                if !miss.is_nan() {
+                    loss += 0.5 * (precision * miss * miss + (TAU / precision).ln());
+                }
+            }
+            let known = self.rows.row(row).iter().enumerate();
+            let known = known.filter(|&(unit, &cell)| {
+                cell != UNKNOWN && !graph.units()[unit].kind().is_numeric()
+            });
             let chances = known.map(|(unit, &cell)| match graph.active(unit, cell) {
                 (slot, 1.0) => f64::from(chances[slot]).max(1e-9),
                 (slot, _) => f64::from(1.0 - chances[slot]).max(1e-9),
