@@ -85,16 +85,20 @@ fn model(content: &[u8]) {
 }
 
 fn check(machine: &Machine) {
-    assert!(machine.soft_energy(&vec![0; machine.units().len()]).is_finite());
+    let zeros = vec![0; machine.units().len()];
+    assert!(!machine.graph().is_discrete() || machine.soft_energy(&zeros).is_finite());
     let back = formats::machine_from_bytes(&formats::machine_to_bytes(machine).unwrap()).unwrap();
     assert_eq!((back.graph(), back.weights()), (machine.graph(), machine.weights()));
     assert_eq!((back.factors(), back.integers()), (machine.factors(), machine.integers()));
+    assert_eq!(back.potentials(), machine.potentials());
 }
 
 fn machine(choice: usize) -> Machine {
     let spelling = match choice % 4 {
         0 => Spelling::bits(),
         1 => Spelling::binary("no", "yes"),
+        2 if choice % 32 > 15 => Spelling::real(),
+        3 if choice % 32 > 15 => Spelling::binomial(4).unwrap(),
         2 => Spelling::categorical(["-", "A", "C", "G", "U"]).unwrap(),
         _ => Spelling::categorical(["1", "2", "red"]).unwrap(),
     };
@@ -110,6 +114,8 @@ fn options(choice: usize) -> TableOptions {
         2 => TableOptions { threshold: Some(1.0), ..plain },
         3 => TableOptions { weights: Some("2".into()), ..plain },
         4 => TableOptions { focus: Some("a".into()), ..plain },
+        5 if choice > 127 => TableOptions { real: vec!["all".into()], ..plain },
+        6 if choice > 127 => TableOptions { real: vec!["2".into()], ..plain },
         5 => TableOptions { categorical: vec!["all".into()], ..plain },
         6 => TableOptions { drop: vec!["1".into()], ..plain },
         7 if choice > 191 => TableOptions { unit_axes: vec![2], ..plain },
@@ -139,7 +145,8 @@ fn cells(text: &str, choice: usize) {
 fn fill(reading: &Reading) {
     let rows = reading.table.rows();
     assert!(reading.summary()[0].1.starts_with(&rows.len().to_string()));
-    let filled = States::filled(rows.len(), rows.width(), 0);
+    let is_numeric = reading.table.columns().iter().map(|unit| unit.kind().is_numeric());
+    let filled = States::from_numbers(is_numeric, vec![vec![0.0; rows.width()]; rows.len()]);
     formats::write_filled(&path("filled"), reading, &filled).unwrap();
     std::fs::remove_file(path("filled")).unwrap();
 }

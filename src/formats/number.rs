@@ -17,6 +17,21 @@ pub(super) fn text(number: f64) -> String {
     text
 }
 
+/// The number in a cell that a spreadsheet has formatted, such as `$1,200`, `45 %` or the negative
+/// `(3.5)`, and its sign of a currency or of percent.
+pub(super) fn unformatted(text: &str) -> Option<(String, Option<char>)> {
+    let symbol = text.chars().find(|&sign| "$€£¥₹%".contains(sign));
+    let (before, after) = symbol.and_then(|sign| text.split_once(sign)).unwrap_or((text, ""));
+    let parts = [before, after].map(str::trim);
+    if parts.iter().all(|part| part.contains(|sign: char| sign.is_ascii_digit())) {
+        return None;
+    }
+    let bare = parts.concat();
+    let owed = bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let bare = owed.or(bare.strip_suffix('-')).map(|size| format!("-{size}")).unwrap_or(bare);
+    parse(&bare, true).map(|_| (bare, symbol))
+}
+
 /// A number with all its digits, if it has at most 28 before the point.
 pub(super) fn exact(text: &str, decimal_comma: bool) -> Option<Decimal> {
     let rounded = parse(text, decimal_comma)?;

@@ -68,7 +68,7 @@ fn json_that_contradicts_itself() {
         (r#"{"units": ["a"], "terms": [], "states": ["x", "x"]}"#, "two different"),
         (r#"{"units": ["a"], "terms": [], "origin": {"image": [2, 2]}}"#, "does not fit"),
         (r#"{"units": ["a"], "terms": [], "origin": {"base_rates": [2]}}"#, "probability"),
-        (r#"{"version": 5, "units": ["a"], "terms": [], "tables": []}"#, "newer heatbath"),
+        (r#"{"version": 6, "units": ["a"], "terms": [], "tables": []}"#, "newer heatbath"),
         ("[[], [], []]", "object"),
     ] {
         assert_refused(machine_in("m.json", text), &["m.json", part]);
@@ -80,7 +80,7 @@ fn model_files() {
     let foreign = r#"{"w":{"dtype":"F64","shape":[1],"data_offsets":[0,8]}}"#;
     let vast = r#"{"w":{"dtype":"F64","shape":[1000000000000],"data_offsets":[0,8000000000000]}}"#;
     for (file, part) in [
-        (small_model_file(5, 1, 0.0), "newer heatbath"),
+        (small_model_file(6, 1, 0.0), "newer heatbath"),
         (small_model_file(1, 1, f64::NAN), "NaN"),
         (small_model_file(1, 2, 0.0), "shape"),
         (small_model_file(1, 1 << 50, 0.0), "memory"),

@@ -55,9 +55,9 @@ fn words_and_whole_numbers_become_states_in_order() {
 #[test]
 fn a_header_is_told_from_a_row_of_words() {
     let rows = "red,small\ngreen,large\nblue,medium\n".repeat(2);
-    assert_eq!(glance(&table_in(&rows).unwrap().table), "1,2: 22 10 01 22 10 01");
+    assert_eq!(glance(&table_in(&rows).unwrap().table), "1,2: 20 12 01 20 12 01");
     let named = table_in(format!("colour,size\n{rows}")).unwrap().table;
-    assert_eq!(glance(&named), "colour,size: 22 10 01 22 10 01");
+    assert_eq!(glance(&named), "colour,size: 20 12 01 20 12 01");
     let single = table_in(format!("colour\n{}", "red\ngreen\nblue\n".repeat(2))).unwrap().table;
     assert_eq!(glance(&single), "colour: 2 1 0 2 1 0");
     let joined = format!("colour,size\n{rows}").repeat(2);
@@ -68,6 +68,7 @@ fn a_header_is_told_from_a_row_of_words() {
 fn a_rare_third_value_among_binary_columns_is_named() {
     let slip = with_odd_cells("4", 1);
     assert_refused(table_in(&slip), &["line 12", "\"b\"", "`missing = 4`", "`categorical = b`"]);
+    assert_refused(table_in(&slip), &["`levels = b=0,1,4`"]);
     assert_eq!(spellings(&table_with(&slip, &categorical(&["b"])).unwrap().table), "0/1 0|1|4");
     assert_eq!(spellings(&table_in(with_odd_cells("4", 2)).unwrap().table), "0/1 0|1|4");
     assert_refused(table_in(slip.replace("\n0,4", "\n4,4")), &["line 12", "\"a\""]);
@@ -182,15 +183,12 @@ fn a_reading_says_what_it_found() {
             "data: 4 rows of 3 columns",
             r#"states: "n" is −1 and "y" is +1 in "ok""#,
             r#"states: "2" is −1 and "3" is +1 in "n""#,
-            r#"categorical: 3 states ("1", "2", "3") in "mood""#,
+            r#"ordered: 3 levels ("1", "2", "3") in "mood""#,
             "missing: 2 cells in 2 rows; no row is dropped",
         ]
     );
     let facts = reading.facts();
-    assert_eq!(
-        (facts.categorical, facts.missing, facts.effective_rows),
-        (strings(&["mood"]), 2, 4.0)
-    );
+    assert_eq!((facts.ordered, facts.missing, facts.effective_rows), (strings(&["mood"]), 2, 4.0));
 }
 
 #[test]

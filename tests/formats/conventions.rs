@@ -70,6 +70,10 @@ fn the_json_in_the_docs_is_a_machine() {
     let page = include_str!("../../docs/formats.md");
     let example = page.split("```").find_map(|block| block.strip_prefix("json")).unwrap();
     assert!((machine_in("m.json", example).unwrap().energy(&[1, 1, 1]) - 0.3).abs() < 1e-15);
+    let examples = page.split("```").filter_map(|block| block.strip_prefix("json"));
+    for example in examples.filter(|example| example.contains("\"terms\"")) {
+        machine_in("m.json", example).unwrap();
+    }
 }
 
 #[test]

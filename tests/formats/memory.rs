@@ -44,7 +44,10 @@ fn an_error_names_a_row_and_its_settings_but_no_path() {
         let Some(Error::Invalid(message)) = error else { panic!("{error:?}") };
         assert!(message.starts_with("row 3: column \""), "{message}");
         let settings: Vec<_> = message.settings().collect();
-        assert_eq!(settings, [Setting::Threshold, Setting::Categorical, Setting::Drop]);
+        assert_eq!(
+            settings,
+            [Setting::Real, Setting::Threshold, Setting::Categorical, Setting::Drop]
+        );
     }
     let long_cell = read_columns(None, &[vec!["x".repeat(17 << 20)]], &plain, None).err();
     let too_few_bytes = read_array(&[0; 3], "|u1", &[2, 2], &plain, None).err();

@@ -92,9 +92,14 @@ pub(super) struct Description {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = r#"an object such as {{"centre": 0, "precision": 1}}"#)]
 pub(super) struct PotentialRecord {
-    #[serde(alias = "center")]
-    centre: Option<f64>,
-    precision: Option<f64>,
+    #[serde(default, alias = "center")]
+    centre: f64,
+    #[serde(default = "usual_precision")]
+    precision: f64,
+}
+
+fn usual_precision() -> f64 {
+    Potential::default().precision
 }
 
 /// What a description holds.
@@ -151,8 +156,7 @@ impl Description {
             _ => None,
         };
         let potential = |(unit, own): (&Unit, &Potential)| {
-            let record =
-                PotentialRecord { centre: Some(own.centre), precision: Some(own.precision) };
+            let record = PotentialRecord { centre: own.centre, precision: own.precision };
             (*own != Potential::default()).then(|| (name(unit), record))
         };
 
@@ -248,18 +252,15 @@ impl Description {
                 _ => Spelling::of_kind(kind)?,
             };
         }
-        let (mut potentials, usual) = (Vec::new(), Potential::default());
+        let mut potentials = Vec::new();
         for (name, PotentialRecord { centre, precision }) in self.potentials {
             let index = place("potentials", &name)?;
             if !units[index].kind().is_continuous() {
                 let remedy = "list it under \"real\" or \"rectified\"";
                 return Err(Error::invalid(format!("unit {name:?} has a potential; {remedy}")));
             }
-            potentials.resize(units.len(), usual);
-            potentials[index] = Potential {
-                centre: centre.unwrap_or(usual.centre),
-                precision: precision.unwrap_or(usual.precision),
-            };
+            potentials.resize(units.len(), Potential::default());
+            potentials[index] = Potential { centre, precision };
         }
         let origin = self.origin.checked(&units)?;
         Ok(Parts { units, potentials, origin })

@@ -185,7 +185,7 @@ fn blame_outlier<'a>(column: &RawColumn<'a>, odd: &'a Distinct) -> (&'a Distinct
     let cells: usize = column.values.iter().map(|seen| seen.count).sum();
     let as_state = match column.values {
         [_, _] => Setting::Levels.with(as_argument(&format!("{}=OFF,ON", column.name))),
-        _ => as_categorical(column),
+        values => as_states(column.name, values),
     };
     let cause = message![
         format!("holds {text} in {} of {cells} cells, beside {others}; ", odd.count),
@@ -225,6 +225,20 @@ fn threshold_remedy(column: &RawColumn, all: &[RawColumn]) -> Message {
         true => give_threshold(),
         false => message!["turn X and above on with ", threshold_for(column.name, "X")],
     }
+}
+
+/// The options that give each value a state: with no order or, for a few numbers, in theirs.
+pub(super) fn as_states(name: &str, values: &[Distinct]) -> Message {
+    let numbers: Option<Vec<f64>> = values.iter().map(|seen| seen.value.number()).collect();
+    let rising = numbers.filter(|numbers| numbers.len() > 2).map(|mut numbers| {
+        numbers.sort_by(f64::total_cmp);
+        format!("{name}={}", numbers.iter().join(","))
+    });
+    // A long argument would be cut short.
+    let in_order = rising.map(|levels| as_argument(&levels)).filter(|levels| !levels.contains('…'));
+    let in_order =
+        in_order.map(|levels| message![" (in order, ", Setting::Levels.with(levels), ")"]);
+    Setting::Categorical.with(as_argument(name)).then(in_order.unwrap_or_default())
 }
 
 fn as_categorical(column: &RawColumn) -> Message {

@@ -2,8 +2,9 @@
 
 use super::value::Value;
 use super::{Declared, Reading, TableOptions, codes};
+use crate::formats::wording::leave_out;
 use crate::machine::{Preprocessing, Unit};
-use crate::{Machine, Message, Result, Table};
+use crate::{Error, Machine, Message, Result, Setting, Table};
 use itertools::Itertools;
 
 /// The usual threshold of sequence identity for reweighting (Morcos et al. 2011).
@@ -124,6 +125,9 @@ impl<'a> TableReader<'a> {
         let usual = (learning && !reading.row_names.is_empty()).then_some(USUAL_IDENTITY);
         let identity = options.identity.or(usual).filter(|&identity| identity != 0.0);
         let Some(share) = identity else { return Ok(reading) };
+        if reading.table.rows().has_numbers() {
+            return Err(Error::invalid(leave_out("real columns never agree", Setting::Identity)));
+        }
         let mut table = reading.table.reweighted(share)?;
         table.preprocessing.identity = identity;
         Ok(Reading { table, identity, ..reading })

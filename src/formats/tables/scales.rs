@@ -1,12 +1,13 @@
 //! Puts the answers of a scale in rising order: numbers, ranges of them, or the usual words.
 
 use super::codes::evades;
-use super::polarity::{is_negation, words};
+use super::polarity::{by_meaning, is_negation, words};
 use super::value::{Distinct, folded, is_list};
 use itertools::Itertools;
+use std::cmp::Ordering;
 
 /// Scales whose points are known by name. Commas set the points apart, and `/` their synonyms.
-const NAMED: [&str; 17] = [
+const NAMED: [&str; 18] = [
     // Frequency, with the answers of the PHQ, the K10 and the CES-D.
     "never/not at all/none of the time/at no time, almost never/hardly ever/very rarely, \
      rarely/a little of the time/rarely or none of the time, seldom/infrequently, \
@@ -30,14 +31,16 @@ const NAMED: [&str; 17] = [
     "terrible/awful, very poor/very bad, poor/bad, below average, \
      fair/average/ok/okay/neutral/acceptable/satisfactory/neither good nor bad/neither poor nor good, \
      above average, good, very good, excellent, outstanding",
-    "none/not at all/nothing/none at all, very little, a little/little/a little bit/few/a few, \
-     some/somewhat, a moderate amount/a fair amount, quite a bit/quite a lot, a lot/much/many/most, \
-     very much/a great deal, all/completely",
+    "none/not at all/nothing/none at all, very little, a little/little/a little bit/few/a few/to a small extent, \
+     some/somewhat/to some extent, a moderate amount/a fair amount/to a moderate extent, quite a bit/quite a lot, \
+     a lot/much/many/most/to a large extent/to a great extent, \
+     very much/a great deal/to a very great extent, all/completely",
     "definitely not/definitely no, no, probably not/probably no, \
      maybe/perhaps/possibly/might or might not, probably/probably yes, yes, definitely/definitely yes",
     "no, sometimes/somewhat/partly, yes",
     "not true/never true, rarely true, somewhat true/sometimes true, often true, \
      certainly true/very true/very often true, always true",
+    "lowest, very low, low, medium/middle, high, very high, highest",
     "beginner/novice/basic, intermediate, advanced, expert",
     "nie/niemals, fast nie/sehr selten, selten, gelegentlich, manchmal, oft/häufig, \
      sehr oft/sehr häufig, meistens, fast immer, immer",
@@ -83,12 +86,35 @@ pub(super) fn order<'a>(values: &[&'a Distinct]) -> Option<Vec<&'a Distinct>> {
     if let Some(numbers) = values.iter().map(|seen| seen.value.number()).collect() {
         return sorted(numbers);
     }
-    // Without digits and marks, `1 - Strongly agree` and `strongly_agree` are one phrase.
-    let phrases = values.iter().map(|seen| words(&seen.text).join(" ")).collect_vec();
-    let named = |scale| sorted(phrases.iter().map(|own| place(scale, own)).collect::<Option<_>>()?);
-    (NAMED.into_iter().find_map(named))
+    let phrases = values.iter().map(|seen| phrase(seen)).collect_vec();
+    (named(&phrases).find_map(sorted))
         .or_else(|| sorted(graded(&phrases)?))
         .or_else(|| sorted(numbered(values)?))
+}
+
+/// The order of two answers of one scale, if they do not say no and yes. Otherwise `Equal`.
+pub(super) fn compare(a: &Distinct, b: &Distinct) -> Ordering {
+    if !a.value.is_word() || !b.value.is_word() || by_meaning(&a.text, &b.text).is_ne() {
+        return Ordering::Equal;
+    }
+    let phrases = [a, b].map(phrase);
+    // Any other word beside a middle, as `abnormal` is beside `normal`, would pass for a pole.
+    let words = phrases.iter().flat_map(|phrase| phrase.split(' '));
+    let are_related = words.clone().contains(&"neutral") || !words.clone().all_unique();
+    let ranks = named(&phrases).next().or_else(|| graded(&phrases).filter(|_| are_related));
+    ranks.map_or(Ordering::Equal, |ranks| ranks[0].total_cmp(&ranks[1]))
+}
+
+/// Without digits and marks, `1 - Strongly agree` and `strongly_agree` are one phrase.
+fn phrase(seen: &Distinct) -> String {
+    let phrase = words(&seen.text).join(" ");
+    let denied = phrase.strip_prefix("not ").and_then(|rest| rest.strip_suffix(" at all"));
+    denied.map(|stem| format!("not at all {stem}")).unwrap_or(phrase)
+}
+
+/// Their ranks on each named scale that has them all.
+fn named(phrases: &[String]) -> impl Iterator<Item = Vec<f64>> {
+    NAMED.into_iter().filter_map(|scale| phrases.iter().map(|own| place(scale, own)).collect())
 }
 
 fn is_among(synonyms: &str, phrase: &str) -> bool {

@@ -73,8 +73,7 @@ fn mean_the_same(a: &Distinct, b: &Distinct) -> bool {
 }
 
 fn pair_of(a: &Distinct, b: &Distinct) -> Spelling {
-    let by_scale = scales::order(&[a, b]).map(|order| std::ptr::eq(order[0], a));
-    let is_rising = by_scale.unwrap_or_else(|| polarity::compare(a, b).is_lt());
+    let is_rising = scales::compare(a, b).then_with(|| polarity::compare(a, b)).is_lt();
     let (off, on) = if is_rising { (a, b) } else { (b, a) };
     Spelling::binary(off.word(), on.word())
 }

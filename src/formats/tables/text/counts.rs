@@ -2,7 +2,7 @@
 //! would change the distribution of the rows.
 
 use super::grid::Grid;
-use crate::formats::tables::categories::MOST_CATEGORIES;
+use crate::formats::tables::categories::{MOST_CATEGORIES, as_states};
 use crate::formats::tables::matching::Matched;
 use crate::formats::tables::selection::ColumnKind;
 use crate::formats::tables::value::{Distinct, folded, standard_pair};
@@ -83,7 +83,7 @@ pub(super) fn check(grid: &Grid, matched: &Matched, for_machine: bool) -> Result
             };
             let as_unit = match has_fractions || values.len() > MOST_CATEGORIES {
                 true => message![Setting::Real.with(&argument), " or ", threshold_for(&name, "X")],
-                false => Setting::Categorical.with(&argument),
+                false => as_states(&name, values),
             };
             let as_unit = (!for_machine).then(|| message![", make it a unit with ", as_unit]);
             let cause = message![

@@ -8,7 +8,7 @@ use super::header::{self, FirstRecord};
 use super::layout::TextLayout;
 use super::records::{Records, ragged};
 use crate::formats::input::InputFile;
-use crate::formats::number::ThousandsCheck;
+use crate::formats::number::{ThousandsCheck, unformatted};
 use crate::formats::tables::categories::MOST_CATEGORIES;
 use crate::formats::tables::selection::ColumnKind;
 use crate::formats::tables::value::{Distinct, Value};
@@ -127,8 +127,8 @@ impl<'a> Grid<'a> {
         let rows = codes.len() / width;
         let units: Vec<&Unit> = reader.units().collect();
         let by_name: HashMap<&str, &Unit> = units.iter().map(|&unit| (&*unit.name, unit)).collect();
-        let is_measured = reader.preprocessing.threshold.is_some()
-            || options.real.iter().any(|name| name == "all");
+        let all_real = options.real.iter().any(|name| name.trim().eq_ignore_ascii_case("all"));
+        let is_measured = reader.preprocessing.threshold.is_some() || all_real;
         let content = |place: usize| {
             let (name, values) = (header.as_ref().map(|names| &*names[place]), &values[place]);
             let is_unit = || match name {
@@ -151,6 +151,11 @@ impl<'a> Grid<'a> {
                 .unwrap_or_else(|| column.kind())
             {
                 content if content.is_aside() && (is_unit() || is_declared()) => ColumnKind::Values,
+                ColumnKind::Labels
+                    if all_real && values[0].value.is_word() && holds_numbers(values) =>
+                {
+                    ColumnKind::Values
+                }
                 // Nobody ticked this box.
                 ColumnKind::Gaps if reader.fills_blanks() && dictionary.count("") > 0 => {
                     ColumnKind::Values
@@ -238,6 +243,12 @@ impl<'a> Grid<'a> {
             None => self.input.error_at(line, message!["column ", name, " ", cause]),
         }
     }
+}
+
+/// Whether most of the values are numbers, perhaps as a spreadsheet formats them.
+pub(super) fn holds_numbers(values: &[Distinct]) -> bool {
+    let is_number = |seen: &&Distinct| !seen.value.is_word() || unformatted(&seen.text).is_some();
+    2 * values.iter().filter(is_number).count() >= values.len()
 }
 
 /// Whether a record looks like a header: different words, which their columns hold only where the

@@ -131,7 +131,8 @@ fn read_laid_out(
     }
     let columns = grid.contents.iter().enumerate().map(|(place, &kind)| (grid.name(place), kind));
     let is_measurable = |(place, values): (usize, &Vec<Distinct>)| {
-        2 * values.iter().filter(|seen| seen.value.is_word()).count() <= values.len()
+        !options.real.is_empty()
+            && grid::holds_numbers(values)
             && !reader.declared.get(place).is_some_and(|declared| declared.names_all(values))
     };
     let measurable = grid.values.iter().enumerate().map(is_measurable).collect_vec();
