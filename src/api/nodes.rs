@@ -2,11 +2,25 @@
 
 use super::Summary;
 use super::invocation::Invocation;
-use crate::evaluate::NodeMeasures;
-use crate::{Machine, Result, Table, formats, report};
+use crate::evaluate::{self, NodeMeasures, Stability, StabilitySettings};
+use crate::learn::{QuickEdge, QuickFit};
+use crate::machine::{Edge, Kind, Unit, node_sums};
+use crate::report::words::needs_time;
+use crate::vector::dot;
+use crate::{Error, Machine, Observer, Result, Table, formats, report};
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use std::path::Path;
+use std::sync::LazyLock;
+
+/// The work for the refits behind the stability: in a report, where it is asked for, and there at
+/// most for the fewest refits that say anything.
+const IN_REPORT: f64 = 3e9;
+const ASKED_FOR: [f64; 2] = [6e9, 6e10];
+/// That of a quick fit, for each row and each two of its features; measured.
+const FIT_WORK: f64 = 12.0;
+/// With fewer units, a correlation over them means nothing.
+const FEWEST_UNITS: usize = 3;
 
 pub(super) struct NodesDemand {
     /// Whether the user asked for them, and not only for a report.
@@ -24,8 +38,52 @@ pub(super) fn find(
     call: &mut Invocation,
 ) -> Result<NodeMeasures> {
     let Some(table) = table else { return Ok(NodeMeasures::of(machine)) };
-    let _ = (is_asked, effort, share);
-    call.timed(|observer| NodeMeasures::with_data(machine, table, seed, observer))
+    let mut nodes =
+        call.timed(|observer| NodeMeasures::with_data(machine, table, seed, observer))?;
+    let graph = machine.graph();
+    let is_network = graph.hidden().is_empty() && graph.is_pairwise();
+    if !is_network || graph.units().len() < FEWEST_UNITS || table.is_distribution() {
+        return Ok(nodes);
+    }
+    let features = |unit: &Unit| if unit.kind().is_signed() { 1 } else { unit.state_count() - 1 };
+    let width = table.columns().iter().map(features).sum::<usize>() as f64;
+    let fit_work = FIT_WORK * table.rows().len() as f64 * width * width;
+    let least = Stability::LEAST_FITS * fit_work;
+    let work = effort * if is_asked { least.clamp(ASKED_FOR[0], ASKED_FOR[1]) } else { IN_REPORT };
+    let stability = call.timed_part(share, |observer| {
+        let refit = quick_refit(table, seed, observer);
+        evaluate::stability(&nodes, table, refit, StabilitySettings { fit_work, work, seed }, observer)
+    })?;
+    if stability.is_none() && is_asked {
+        call.host.note(&needs_time("the measures' stability is left out, as its refits take long"));
+    }
+    nodes.stability = stability.filter(|stability| !stability.curves.is_empty());
+    Ok(nodes)
+}
+
+/// Gives each column's strength and expected influence where the rows have some weights. They are
+/// NaN if those rows cannot be fitted.
+fn quick_refit<'a>(
+    table: &'a Table,
+    seed: u64,
+    observer: &'a dyn Observer,
+) -> impl Fn(&[f64]) -> Result<Vec<[f64; 2]>> + Sync + 'a {
+    let quick = LazyLock::new(move || QuickFit::new(table, seed, observer));
+    let has_floors = table.columns().iter().any(|unit| unit.kind() == Kind::Categorical);
+    let edge = |QuickEdge { units, is_signed, coefficients, errors }| {
+        let excess = dot(&coefficients, &coefficients) - dot(&errors, &errors);
+        let weight = if is_signed { coefficients[0] } else { excess.max(0.0).sqrt() };
+        Edge { units: units.map(|unit| unit as u32), weight, error: f64::INFINITY, is_signed, scale: 1.0 }
+    };
+    move |weights| {
+        let factor = |(row, weight): (usize, &f64)| weight / table.weight(row).max(f64::MIN_POSITIVE);
+        let factors = weights.iter().enumerate().map(factor).collect_vec();
+        match quick.as_ref().map(|quick| quick.edges(&factors, has_floors, observer)) {
+            Ok(Ok(edges)) => Ok(node_sums(table.columns().len(), edges.into_iter().map(edge))),
+            Ok(Err(Error::Interrupted)) | Err(Error::Interrupted) => Err(Error::Interrupted),
+            _ => Ok(vec![[f64::NAN; 2]; table.columns().len()]),
+        }
+    }
 }
 
 /// What is unknown is empty.

@@ -18,7 +18,7 @@ pub use check::{
 pub use contacts::contacts;
 pub use infer::{Chances, Imputations, denoise, features, fill, impute};
 pub use network::{Measure, NodeMeasures, Stability, StabilityCurve, strengths};
-pub use network::{StabilitySettings, stability};
+pub(crate) use network::{StabilitySettings, stability};
 pub use scan::{Mutation, scan, score_mutants};
 pub use wells::{Landscape, Well, wells};
 

@@ -44,7 +44,17 @@ fn nodes_have_their_measures_with_errors_and_with_data_their_predictability() {
     assert_near(&node["expected_influence_error"], 0.04, 0.025);
     // Its stronger neighbour is right with the chance (1 + tanh 0.45)/2.
     assert_near(&node["predictability"], 0.45f64.tanh(), 0.08);
+    let stability = &folder.json("show m.safetensors rows.csv --nodes --threads 1")["stability"];
+    assert!(*stability == shown["stability"] && stability["curves"][1]["coefficient"] == 0.75);
     assert!(refusal(&folder, "show m.safetensors --nodes -o nodes.graphml").contains("as CSV"));
+}
+
+#[test]
+fn the_order_of_units_that_are_all_alike_is_not_stable() {
+    let folder = Folder::with(&[("m.json", r#"{"units": [1, 2, 3, 4, 5, 6, 7, 8], "terms": []}"#)]);
+    folder.json("sample m.json -n 300 -o rows.csv");
+    let curve = &folder.json("show m.json rows.csv --nodes")["stability"]["curves"][0];
+    assert!(curve["measure"] == "strength" && curve["coefficient"].as_f64().unwrap() < 0.25);
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod stability;
 mod tests;
 
 pub use stability::{Stability, StabilityCurve};
-pub use stability::{StabilitySettings, stability};
+pub(crate) use stability::{StabilitySettings, stability};
 
 use crate::machine::{Network, node_sums};
 use crate::{Machine, Observer, Result, Table};

@@ -57,19 +57,17 @@ impl Stability {
 /// The mean share of the rows that a subset keeps.
 const KEPT: f64 = 1.0 - 0.5 * (DROPPED[0] + DROPPED[1]);
 
-/// The budget of [`stability`].
-pub struct StabilitySettings {
+pub(crate) struct StabilitySettings {
     /// The work of one fit to all rows, in units of about a nanosecond.
     pub fit_work: f64,
     /// The most for all fits, unless the observer has a deadline.
     pub work: f64,
-    /// The same seed gives the same subsets.
     pub seed: u64,
 }
 
 /// `refit` gives each unit's strength and expected influence where the rows have some weights.
 /// Predictability is that of the one machine, in each subset. Gives nothing if the budget is too small.
-pub fn stability(
+pub(crate) fn stability(
     measures: &NodeMeasures,
     table: &Table,
     refit: impl Fn(&[f64]) -> Result<Vec<[f64; 2]>> + Sync,
@@ -85,7 +83,15 @@ pub fn stability(
         let sums = (0..2).map(|measure| sums.iter().map(|own| own[measure]).collect());
         Ok(sums.chain(measures.losses.iter().map(|own| own.predictability(weights))).collect())
     };
-    let whole = measure(&(0..table.rows().len()).map(|row| table.weight(row)).collect_vec())?;
+    // A deadline that stops a refit leaves the rounds before it.
+    let in_time = |budget: &Budget, error: Error| match error {
+        Error::Interrupted if budget.fraction() >= 1.0 => Ok(()),
+        error => Err(error),
+    };
+    let whole = match measure(&(0..table.rows().len()).map(|row| table.weight(row)).collect_vec()) {
+        Ok(whole) => whole,
+        Err(error) => return in_time(&budget, error).map(|()| None),
+    };
     let step = (DROPPED[1] - DROPPED[0]) / (LEVELS - 1) as f64;
     let share = |level: usize| (1000.0 * (DROPPED[0] + step * level as f64)).round() / 1000.0;
     let dropped = (0..LEVELS).map(share).collect_vec();
@@ -104,8 +110,8 @@ pub fn stability(
             Ok(found.iter().zip(&whole).map(|(a, b)| correlation(a, b).unwrap_or(0.0)).collect())
         };
         match (0..LEVELS).into_par_iter().map(of_level).collect() {
-            Err(Error::Interrupted) if budget.fraction() >= 1.0 => break,
-            round => rounds.push(round?),
+            Ok(round) => rounds.push(round),
+            Err(error) => in_time(&budget, error)?,
         }
         budget.spend(round_work);
     }
