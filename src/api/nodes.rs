@@ -52,7 +52,13 @@ pub(super) fn find(
     let work = effort * if is_asked { least.clamp(ASKED_FOR[0], ASKED_FOR[1]) } else { IN_REPORT };
     let stability = call.timed_part(share, |observer| {
         let refit = quick_refit(table, seed, observer);
-        evaluate::stability(&nodes, table, refit, StabilitySettings { fit_work, work, seed }, observer)
+        evaluate::stability(
+            &nodes,
+            table,
+            refit,
+            StabilitySettings { fit_work, work, seed },
+            observer,
+        )
     })?;
     if stability.is_none() && is_asked {
         call.host.note(&needs_time("the measures' stability is left out, as its refits take long"));
@@ -73,10 +79,17 @@ fn quick_refit<'a>(
     let edge = |QuickEdge { units, is_signed, coefficients, errors }| {
         let excess = dot(&coefficients, &coefficients) - dot(&errors, &errors);
         let weight = if is_signed { coefficients[0] } else { excess.max(0.0).sqrt() };
-        Edge { units: units.map(|unit| unit as u32), weight, error: f64::INFINITY, is_signed, scale: 1.0 }
+        Edge {
+            units: units.map(|unit| unit as u32),
+            weight,
+            error: f64::INFINITY,
+            is_signed,
+            scale: 1.0,
+        }
     };
     move |weights| {
-        let factor = |(row, weight): (usize, &f64)| weight / table.weight(row).max(f64::MIN_POSITIVE);
+        let factor =
+            |(row, weight): (usize, &f64)| weight / table.weight(row).max(f64::MIN_POSITIVE);
         let factors = weights.iter().enumerate().map(factor).collect_vec();
         match quick.as_ref().map(|quick| quick.edges(&factors, has_floors, observer)) {
             Ok(Ok(edges)) => Ok(node_sums(table.columns().len(), edges.into_iter().map(edge))),

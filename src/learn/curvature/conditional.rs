@@ -3,8 +3,9 @@
 //! The whole likelihood holds at least this information about the unit's weights, so their variances
 //! are at most these; the lowest over a term's units is close, and no matrix over all terms is formed.
 
+use super::covariance::{Covariance, Terms, add_squares, invert};
 use super::network::NetworkVariances;
-use super::variances::{Covariance, Terms, Variances, add_squares, invert};
+use super::variances::Variances;
 use crate::learn::Problem;
 use crate::learn::imputation::{Copies, Imputation};
 use crate::machine::{Graph, Scores};

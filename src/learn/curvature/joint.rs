@@ -1,9 +1,10 @@
 //! The curvature of a machine's whole likelihood: the terms' covariance, less their covariance
 //! over each row's missing cells (Louis 1982).
 
+use super::covariance::{Terms, add_squares, invert};
 use super::network::NetworkVariances;
 use super::population;
-use super::variances::{Terms, Variances, add_squares, invert};
+use super::variances::Variances;
 use crate::exact::Plan;
 use crate::learn::Problem;
 use crate::learn::imputation::{Copies, Imputation};

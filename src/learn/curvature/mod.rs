@@ -1,6 +1,7 @@
 //! The variances that the likelihood's curvature gives the weights, and their design effects.
 
 mod conditional;
+mod covariance;
 mod effects;
 mod joint;
 mod network;

@@ -1,6 +1,6 @@
 //! From the covariance of some terms to the errors of the edges and the nodes that they make up.
 
-use super::variances::{Covariance, Terms};
+use super::covariance::{Covariance, Terms};
 use crate::Machine;
 use crate::learn::prior::Shrinkage;
 use crate::machine::{Edge, NetworkErrors, PairError, Scores, node_errors};

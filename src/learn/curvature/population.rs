@@ -1,6 +1,6 @@
 //! What population weights take from the information about the terms, since they are learned too.
 
-use super::variances::Terms;
+use super::covariance::Terms;
 use crate::exact::{Plan, all_free};
 use crate::learn::Problem;
 use crate::{Machine, Observer, Result};
