@@ -12,6 +12,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 use std::path::Path;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 /// The work for the refits behind the stability: in a report, where it is asked for, and there at
 /// most for the fewest refits that say anything.
@@ -38,8 +39,19 @@ pub(super) fn find(
     call: &mut Invocation,
 ) -> Result<NodeMeasures> {
     let Some(table) = table else { return Ok(NodeMeasures::of(machine)) };
-    let mut nodes =
-        call.timed(|observer| NodeMeasures::with_data(machine, table, seed, observer))?;
+    let predicted = call.timed_part(share, |observer| {
+        // Drawing the gaps would fill any time that it knew of.
+        let watcher = |progress| observer.observe(progress);
+        match NodeMeasures::with_data(machine, table, seed, &watcher) {
+            Err(Error::Interrupted)
+                if !is_asked && observer.time_left() == Some(Duration::ZERO) =>
+            {
+                Ok(None)
+            }
+            found => found.map(Some),
+        }
+    })?;
+    let Some(mut nodes) = predicted else { return Ok(NodeMeasures::of(machine)) };
     let graph = machine.graph();
     let is_network = graph.hidden().is_empty() && graph.is_pairwise();
     if !is_network || graph.units().len() < FEWEST_UNITS || table.is_distribution() {

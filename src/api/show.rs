@@ -99,7 +99,7 @@ pub fn show(request: &ShowRequest, host: &dyn Host) -> Result<Outcome<ShowResult
         let reading = data.map(|data| data.read_to_learn(&request.table, Some(machine), host));
         let (reading, mut nodes, mut checked) = (reading.transpose()?, None, None);
         if request.nodes || is_page && reading.is_some() && report::shows_nodes(machine) {
-            let share = if lists_nodes { 0.95 } else { 0.3 };
+            let share = if lists_nodes { 0.95 } else { 0.25 };
             let demand = NodesDemand { is_asked: request.nodes, effort, seed, share };
             nodes =
                 Some(nodes::find(machine, reading.as_ref().map(|own| &own.table), demand, call)?);

@@ -6,12 +6,15 @@ use super::{holds_zero, layout};
 use crate::formats::Markup;
 use crate::machine::Network;
 use crate::report::summary::{NamedWeight, weight_text};
+use crate::statistics::quantile;
 use itertools::Itertools;
 use std::collections::HashMap;
 
 const FONTS: [f64; 7] = [15.0, 14.0, 13.0, 12.0, 11.0, 10.0, 9.0];
 /// The most of the figure that nodes may cover: at other fonts, and at the smallest.
 const COVER: [f64; 2] = [0.11, 0.2];
+/// A link's length is the median weight over its own, within these bounds.
+const LENGTHS: [f64; 2] = [0.55, 2.5];
 const DOT: f64 = 10.0;
 /// More lines than this do not tell their weights when they are pointed at, which keeps a page small.
 const MOST_NAMED_LINES: usize = 1000;
@@ -58,10 +61,11 @@ impl<'a> Drawing<'a> {
         let labels = labels.collect_vec();
         let (font, sizes) = fit_labels(&labels, room);
         let numbers: HashMap<u32, usize> = nodes.iter().copied().zip(0..).collect();
-        let strongest = largest(network, links);
-        let length = |&link: &usize| {
-            let share = network.weights[link].abs() / strongest;
-            (network.links[link].map(|end| numbers[&end]), 2.4 - 1.4 * share.sqrt())
+        let size = |&link: &usize| network.weights[link].abs();
+        let median = quantile(&links.iter().map(size).chain([0.0]).collect_vec(), 0.5);
+        let length = |link: &usize| {
+            let length = (median / size(link)).clamp(LENGTHS[0], LENGTHS[1]);
+            (network.links[*link].map(|end| numbers[&end]), length)
         };
         let places = layout::arrange(&sizes, &links.iter().map(length).collect_vec(), room);
         Self { nodes, numbers, labels, font, sizes, places, room, colours }
@@ -88,7 +92,7 @@ impl<'a> Drawing<'a> {
                 let term = NamedWeight::of_link(network, link);
                 let stroke = (most * share(link)).max(0.7);
                 let mut line = line(svg, from, to, link_colour(&term))
-                    .at([("stroke-width", stroke), ("opacity", 0.4 + 0.55 * share(link))]);
+                    .at([("stroke-width", stroke), ("opacity", 0.2 + 0.75 * share(link).sqrt())]);
                 if holds_zero(network, link) == Some(true) {
                     line = line.set("stroke-dasharray", "5 4");
                 }

@@ -24,7 +24,7 @@ const MOST_IN_HALF: usize = 12;
 
 /// The size of a drawing that takes the page's width.
 pub fn full_room(nodes: usize) -> Point {
-    [FULL, (480.0 + 4.0 * nodes as f64).min(900.0)]
+    [FULL, (480.0 + 8.0 * nodes as f64).min(900.0)]
 }
 
 /// The nodes to draw, and the links that place them: the strongest, and each node's own strongest.
@@ -92,7 +92,7 @@ pub fn draw(
         let links = within(network, &sure, &nodes, LINKS_PER_NODE * nodes.len());
         let (drawn, pairs) = (some_of(&links, &sure), grouped(network.links.len() as f64));
         let choice = format!(
-            "The fit selected no edges, so each of its {pairs} pairs has a coupling. Drawn: {drawn} \
+            "The fit is dense: each of its {pairs} pairs has a coupling. Drawn: {drawn} \
              whose 95% intervals exclude zero."
         );
         (links, choice)
