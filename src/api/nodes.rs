@@ -3,7 +3,7 @@
 use super::Summary;
 use super::invocation::Invocation;
 use crate::evaluate::{self, NodeMeasures, Stability, StabilitySettings};
-use crate::learn::{QuickEdge, QuickFit};
+use crate::learn::mixed::{QuickEdge, QuickFit};
 use crate::machine::{Edge, Kind, Unit, node_sums};
 use crate::report::words::needs_time;
 use crate::vector::dot;

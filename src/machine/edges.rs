@@ -52,7 +52,7 @@ pub struct Edge {
     pub units: [u32; 2],
     /// If both units are [signed](Kind::is_signed), the coupling of their scores: ±1 for a binary
     /// unit, standard deviations for an ordered one, and the data's own units for a real one.
-    /// Otherwise the root mean square of their centred table, less its noise floor.
+    /// Otherwise the root mean square over the unordered units' states of their centred weights, less its noise floor.
     pub weight: f64,
     /// Its standard error, which is infinite if it is unknown.
     pub error: f64,
@@ -114,27 +114,24 @@ impl<'a> Scores<'a> {
 
     /// A linear map of a pair's table, which no change of gauge alters. It gives a signed pair's weight,
     /// and for another pair a vector whose length is the weight with its noise.
-    pub fn coordinates(&self, pair: [u32; 2], mut table: Vec<f64>) -> Vec<f64> {
-        let [rows, columns] = pair.map(|unit| self.graph.slots(unit as usize));
-        let width = columns.len();
-        if self.is_signed(pair) {
-            let (down, across) = (&self.loadings[rows], &self.loadings[columns]);
-            return vec![
-                table.chunks(width).zip(down).map(|(row, own)| own * dot(row, across)).sum(),
-            ];
+    pub fn coordinates(&self, pair: [u32; 2], table: Vec<f64>) -> Vec<f64> {
+        let [first, second] = pair.map(|unit| unit as usize);
+        let rows = table.chunks(self.graph.slots(second).len());
+        let rows = rows.map(|row| self.contrasts(second, row)).collect_vec();
+        let column = |place: usize| rows.iter().map(|row| row[place]).collect_vec();
+        (0..rows[0].len()).flat_map(|place| self.contrasts(first, &column(place))).collect()
+    }
+
+    /// From a value for each of a unit's slots: their slope along its score or, if it is unordered,
+    /// their distances from their mean, each times the root of its share.
+    fn contrasts(&self, unit: usize, values: &[f64]) -> Vec<f64> {
+        let slots = self.graph.slots(unit);
+        if self.graph.units()[unit].kind().is_signed() {
+            return vec![dot(values, &self.loadings[slots])];
         }
-        let (down, across) = (&self.shares[rows], &self.shares[columns]);
-        for row in table.chunks_mut(width).filter(|_| width > 1) {
-            let mean = dot(row, across);
-            row.iter_mut().for_each(|cell| *cell -= mean);
-        }
-        for (column, share) in across.iter().enumerate() {
-            let cells = table[column..].iter().step_by(width).zip(down);
-            let mean = if down.len() > 1 { cells.map(|(cell, own)| cell * own).sum() } else { 0.0 };
-            let cells = table[column..].iter_mut().step_by(width).zip(down);
-            cells.for_each(|(cell, own)| *cell = (*cell - mean) * (own * share).sqrt());
-        }
-        table
+        let shares = &self.shares[slots];
+        let mean = dot(values, shares);
+        values.iter().zip(shares).map(|(value, share)| (value - mean) * share.sqrt()).collect()
     }
 
     /// The derivative of a pair's weight, with its noise, by its coordinates.
@@ -147,7 +144,7 @@ impl<'a> Scores<'a> {
     }
 
     /// About how many directions an unsigned pair's noise has. Rare states add few, since a prior
-    /// holds their couplings, as it does all of an ordered unit's but its trend.
+    /// holds their couplings.
     fn freedom(&self, pair: [u32; 2]) -> f64 {
         let of_unit = |unit: usize| match self.graph.units()[unit].kind() {
             Kind::Categorical => {
