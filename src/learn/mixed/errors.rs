@@ -32,27 +32,24 @@ pub(super) fn attach(
     }
     let noise = Noise::of(&regressions, learner, design, work, observer)?;
     let (mut variances, mut pairs) = (vec![0.0; layout.entries.len()], Vec::new());
+    let mut plain_pairs = Vec::new();
     for (pair, inflation) in layout.pairs.iter().zip(&noise.inflations) {
-        let mut floor = 0.0;
+        let plain = |own: usize| noise.variances[own] * (inflation.design + of_draws);
         for group in &pair.groups {
             let [widening, lost] = evidence.shrinkage(learner, &noise, group, inflation.design);
             for own in group.coefficients.clone() {
-                let [if_real, over_refits] = [widening, noise.kept(learner, own)]
-                    .map(|share| noise.variances[own] * share * (inflation.design + of_draws));
-                variances[own] = if_real + (lost * learner.coefficients[own]).powi(2);
-                floor += layout.size(own).powi(2) * over_refits;
+                variances[own] = widening * plain(own) + (lost * learner.coefficients[own]).powi(2);
             }
         }
-        // An unsigned edge varies as its table does along its own direction.
-        let own = if layout.is_signed(pair) { pair.leading() } else { pair.coefficients() };
-        let part = |own: usize| {
-            (layout.size(own) * learner.coefficients[own]).powi(2) + f64::MIN_POSITIVE.sqrt()
+        let sum = |of: &dyn Fn(usize) -> f64| {
+            pair.leading().map(|own| layout.size(own).powi(2) * of(own)).sum::<f64>()
         };
-        let variance = own
-            .clone()
-            .map(|own| part(own) * layout.size(own).powi(2) * variances[own])
-            .sum::<f64>()
-            / own.map(part).sum::<f64>();
+        let floor = sum(&|own| plain(own) * noise.kept(learner, own));
+        // An unsigned edge varies as its table does along its own direction.
+        let part = |own: usize| learner.coefficients[own].powi(2) + f64::MIN_POSITIVE.sqrt();
+        let along = |variance: &dyn Fn(usize) -> f64| {
+            sum(&|own| part(own) * layout.size(own).powi(2) * variance(own)) / sum(&part)
+        };
         let spread: f64 = pair.units.iter().map(|&unit| machine.spread(unit)).product();
         let kept = match layout.is_signed(pair) || evidence.precision().is_none() {
             true => 1.0,
@@ -64,23 +61,26 @@ pub(super) fn attach(
                     .clamp(PairError::LEAST_KEPT, 1.0)
             }
         };
-        pairs.push(PairError {
+        let of_variance = |variance: f64| PairError {
             kept,
             units: pair.units.map(|unit| unit as u32),
             error: (variance / kept).sqrt() / spread,
             floor: if layout.is_signed(pair) { 0.0 } else { floor / (spread * spread) },
-        });
+        };
+        pairs.push(of_variance(along(&|own| variances[own])));
+        plain_pairs.push(of_variance(along(&plain)));
     }
     let effects = noise.inflations.iter().map(|own| own.design).collect_vec();
     let origin = &mut machine.origin;
     origin.errors = Some(translation.errors(&variances));
-    origin.network = Some(NetworkErrors { pairs, nodes: Vec::new() });
+    // An edge's error is for the case that it is real, which few of a node's small edges are.
+    origin.network = Some(NetworkErrors { pairs: plain_pairs, nodes: Vec::new() });
     origin.training.errors = Some(Uncertainty::ConditionalCurvature);
     origin.training.independent_rows = design
         .filter(|_| !effects.is_empty())
         .map(|_| (learner.rows.total / crate::statistics::mean(&effects)).round());
     let nodes = of_nodes(machine, learner, &regressions);
-    machine.origin.network.iter_mut().for_each(|network| network.nodes.clone_from(&nodes));
+    machine.origin.network = Some(NetworkErrors { pairs, nodes });
     Ok(true)
 }
 

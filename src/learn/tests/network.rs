@@ -64,6 +64,24 @@ fn the_errors_of_edges_and_nodes_match_their_spread() {
 }
 
 #[test]
+fn the_nodes_of_sparse_networks_have_the_errors_of_their_few_real_edges() {
+    let scale = crate::machine::Spelling::ordered(["1", "2", "3"]).unwrap();
+    let mut ordered = Builder::new(crate::machine::Unit::numbered(8, &scale));
+    let mut binary = Builder::new(spins(8));
+    for unit in 1..8 {
+        binary.add(&[unit - 1, unit], 0.4);
+        for (a, b) in [(0, 0), (0, 2), (2, 0), (2, 2)] {
+            ordered.add(&[3 * unit - 3 + a, 3 * unit + b], if a == b { 0.6 } else { -0.6 });
+        }
+    }
+    let settings = Settings { method: Some(Method::Pseudolikelihood), ..Settings::default() };
+    for truth in [binary, ordered] {
+        let ratios = ratios(&fits(&truth.build().unwrap(), 600, 25, &settings));
+        assert_close(&ratios[1..], &[1.0; 2], 0.3, "errors over spreads");
+    }
+}
+
+#[test]
 fn unordered_noise_has_no_strength_to_speak_of_and_a_real_edge_keeps_its_own() {
     let mut builder = Builder::new(mixed(&[3, 3, 8, 5, 1]));
     (0..3).for_each(|state| _ = builder.add(&[state, 3 + state], 1.0));
