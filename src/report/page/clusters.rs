@@ -32,7 +32,9 @@ pub fn order(network: &Network) -> Vec<usize> {
         let [first, second] = [kept, gone].map(|cluster| std::mem::take(&mut clusters[cluster]));
         let share = first.len() as f32 / (first.len() + second.len()) as f32;
         for other in 0..count {
-            let mean = share * means[kept][other] + (1.0 - share) * means[gone][other];
+            let (a, b) = (means[kept][other], means[gone][other]);
+            // A mean that rounding lifted above both could lead the chain back into itself.
+            let mean = (share * a + (1.0 - share) * b).min(a.max(b));
             (means[kept][other], means[other][kept]) = (mean, mean);
         }
         clusters[kept] = joined(first, second, &sizes);
