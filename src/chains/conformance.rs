@@ -68,8 +68,9 @@ fn subjects() -> Vec<Subject> {
         add("running sums".into(), machines, 1.0, 1e-6, start);
     }
 
+    // These peaks are sharp enough for exchanges from β = 0.9 on.
     let with_population = |machine: Machine| {
-        let weights = (0..=machine.units().len()).map(|count| 0.8 * (2.0 * count as f64).cos());
+        let weights = (0..=machine.units().len()).map(|count| 1.3 * (2.0 * count as f64).cos());
         machine.with_population(&Vec::from_iter(weights)).unwrap()
     };
     let counted = [3, 28].map(|count| with_population(tangle(with_hidden(count), 1, real(0.6))));

@@ -137,16 +137,16 @@ impl Batch {
         rule: Rule,
         betas: impl Iterator<Item = f64>,
     ) {
-        let Self { masks, clamped, rng_state, .. } = self;
+        let Self { masks, clamped, rng_state, random } = self;
         let (mut counts, incidence) = (CountFields::new(population, masks), &model.incidence);
         for beta in betas {
             let plan =
                 &CountedSweep { incidence, reference: model.reference(), clamped, rule, beta };
             dispatch!(model.level, simd => match &model.fields {
-                AnyFields::Bytes(own, _) => counts.sweep(simd, own, plan, masks, rng_state),
-                AnyFields::Words(own, _) => counts.sweep(simd, own, plan, masks, rng_state),
-                AnyFields::Singles(own, _) => counts.sweep(simd, own, plan, masks, rng_state),
-                AnyFields::Doubles(own) => counts.sweep(simd, own, plan, masks, rng_state),
+                AnyFields::Bytes(own, _) => counts.sweep(simd, own, plan, masks, (rng_state, random)),
+                AnyFields::Words(own, _) => counts.sweep(simd, own, plan, masks, (rng_state, random)),
+                AnyFields::Singles(own, _) => counts.sweep(simd, own, plan, masks, (rng_state, random)),
+                AnyFields::Doubles(own) => counts.sweep(simd, own, plan, masks, (rng_state, random)),
             });
         }
     }

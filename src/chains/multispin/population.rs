@@ -7,12 +7,19 @@ use super::word::Word;
 use crate::chains::rng::RngState;
 use crate::chains::rule::greedy;
 use crate::chains::{BATCH, Rule};
+use crate::seed;
 use fearless_simd::{f32x16, mask32x16, prelude::*};
+use rand::RngExt;
+
+/// Where a count's weight is this far above the mean of its neighbours', flips seldom leave it.
+const SHARP_PEAK: f64 = 1.5;
 
 pub(super) struct PopulationWeights {
     pub weights: Vec<f64>,
     /// At each count, what they add to the field of a unit that is off, and of one that is on.
     fields: Vec<[f32; 2]>,
+    /// The most that a weight is above the mean of its neighbours.
+    peak: f64,
 }
 
 impl PopulationWeights {
@@ -24,7 +31,9 @@ impl PopulationWeights {
                 .map_or(0.0, |[own, next]| next - own)
         };
         let at = |count: usize| [count, count.wrapping_sub(1)].map(|own| 0.5 * rise(own) as f32);
-        Self { fields: (0..weights.len()).map(at).collect(), weights }
+        let peak =
+            weights.windows(3).map(|own| own[1] - 0.5 * (own[0] + own[2])).fold(0.0, f64::max);
+        Self { fields: (0..weights.len()).map(at).collect(), peak, weights }
     }
 }
 
@@ -79,12 +88,15 @@ impl<'a> CountFields<'a> {
         fields: &Fields<W>,
         CountedSweep { incidence, reference, clamped, rule, beta }: &CountedSweep,
         masks: &mut [u64],
-        rng_state: &mut RngState,
+        (rng_state, random): (&mut RngState, &mut seed::Random),
     ) {
         let (mut rng, scale) = (rng_state.load(simd), fields.scale as f32);
         let gain = (2.0 * beta).min(f32::MAX.into()) as f32;
+        let clamped_lanes = |unit: usize| clamped.get(unit).copied().unwrap_or(0);
+        let shift =
+            |unit: usize| reference.map_or(0.0, |own| (2.0 * (1.0 - beta) * own[unit]) as f32);
         for unit in 0..masks.len() {
-            let (state, clamped) = (masks[unit], clamped.get(unit).copied().unwrap_or(0));
+            let (state, clamped) = (masks[unit], clamped_lanes(unit));
             if clamped == u64::MAX {
                 continue;
             }
@@ -96,9 +108,8 @@ impl<'a> CountFields<'a> {
                 *sum = sum.mul_add(scale, is_on.select(on, off));
             }
             let next = if beta.is_finite() {
-                let shift = reference.map_or(0.0, |own| (2.0 * (1.0 - beta) * own[unit]) as f32);
                 for sum in &mut sums {
-                    *sum = sum.mul_add(gain, shift);
+                    *sum = sum.mul_add(gain, shift(unit));
                 }
                 rule.draw(simd, sums, state, &mut rng)
             } else {
@@ -111,6 +122,25 @@ impl<'a> CountFields<'a> {
                 self.counts[lane] = count;
                 [self.fields[0][lane], self.fields[1][lane]] = self.population.fields[count];
             }
+        }
+        // Random pairs of units then exchange their states, which keeps the count (Kawasaki 1966).
+        let is_held = beta.is_finite() && beta * self.population.peak > SHARP_PEAK;
+        for _ in 0..if is_held { masks.len() } else { 0 } {
+            let [unit, other] = [0; 2].map(|_| random.random_range(0..masks.len()));
+            let (state, held) = (masks[unit], clamped_lanes(unit) | clamped_lanes(other));
+            let differing = (state ^ masks[other]) & !held;
+            if differing == 0 {
+                continue;
+            }
+            let mut sums = W::floats(fields.at(simd, incidence, masks, unit));
+            masks[unit] = !state;
+            let of_other = W::floats(fields.at(simd, incidence, masks, other));
+            for (sum, of_other) in sums.iter_mut().zip(of_other) {
+                *sum = (*sum - of_other).mul_add(gain * scale, shift(unit) - shift(other));
+            }
+            let exchanged = (Rule::HeatBath.draw(simd, sums, state, &mut rng) ^ state) & differing;
+            masks[unit] = state ^ exchanged;
+            masks[other] ^= exchanged;
         }
         rng_state.store(rng);
     }

@@ -5,6 +5,7 @@ mod errors;
 mod inference;
 mod network;
 mod numeric;
+mod population;
 mod wells;
 
 use super::*;
