@@ -46,13 +46,13 @@ def counts(bench: Bench) -> Table:
     sets = {"common input": common_input(20_000, 60), "two parties": two_parties(2000, 50)}
     if bench.data:
         sets["retina"] = np.load(bench.data / "tables/retina160.npz")["spikes"]
-    model, samples = bench.scratch / "counts.safetensors", bench.scratch / "samples.npy"
+    model, samples = bench.scratch / "counts.safetensors", bench.scratch / "samples.csv"
     for name, rows in sets.items():
         data = instances.saved(bench, "counts", rows)
         for kind, options in [("pairwise", []), ("K-pairwise", ["--population"])]:
             fit = heatbath("fit", data, "-o", model, *options)
             heatbath("sample", model, "-n", DRAWS, "-o", samples, "--seed", 0)
-            drawn = np.load(samples).astype(np.uint8)
+            drawn = np.loadtxt(samples, np.uint8, delimiter=",", skiprows=1)
             silence = [f"{(own.sum(1) == 0).mean():.4f}" for own in (rows, drawn)]
             pearson = np.corrcoef(covariances(rows), covariances(drawn))[0, 1]
             ending = yes_or_no(fit), f"{fit['seconds']:.1f}"

@@ -42,8 +42,12 @@ impl NaturalGradient {
         random: &mut seed::Random,
     ) -> Result<Self> {
         let terms = problem.graph().term_count();
+        let mut blank = Machine::blank(problem.start.graph().clone());
+        if problem.population.is_some() {
+            blank = blank.with_population(&vec![0.0; sample.width() + 1])?;
+        }
         let mut sample_chains = chains::start(
-            &Machine::blank(problem.start.graph().clone()),
+            &blank,
             sample.len(),
             &Setup { device: problem.device, ..Setup::default() },
         )?;
@@ -71,7 +75,8 @@ impl NaturalGradient {
         Ok(optimiser)
     }
 
-    /// The variance, over the sample, of the change in log probability that `change` makes.
+    /// The variance, over the sample, of the change in log probability that `change` makes. One
+    /// with population weights stays in the sample's chains, which no step reads.
     pub fn variance_of(&mut self, change: &[f32]) -> Result<f64> {
         self.sample_chains.set_weights(change);
         Ok(variance(&self.sample_chains.energies()?))

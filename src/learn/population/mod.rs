@@ -1,7 +1,7 @@
 //! Population weights V(K), for the number K of units that are on (Tkačik et al. 2014).
 //!
 //! The counts within the data's range are learned, under a prior for [`smoothness`]. Any other gets
-//! the weight that makes it rarer than half a row, and half as likely again with each step away.
+//! the weight that makes it rarer than half a row, and ever rarer with each step away.
 //!
 //! A slope in V does what a common bias does, and a parabola what a common coupling does. So the
 //! couplings' prior is centred on their mean. Learning starts with neither in V, and a finished machine
@@ -29,6 +29,11 @@ const ROWS_OF_DISTRIBUTION: f64 = 1e9;
 const MOST_COPIES: f64 = 20.0;
 /// Chains visit counts of a smaller share too seldom to learn their weights.
 const RARE: f64 = 1e-4;
+/// Past the data's counts, the log share falls by the first of these in a step, and then ever faster
+/// up to the second. Chains would linger in the wells of a flatter tail.
+const TAIL_FALL: (f64, f64) = (0.7, 5.0);
+/// The fall grows in each step by this, over the counts' standard deviation where that is above 1.
+const TAIL_BEND: f64 = 2.0;
 /// The precision per row that holds V's trends at zero. It costs no likelihood, so any would do.
 const STIFFNESS: f64 = 1e4;
 /// The weight that rules a count out, in an exact sum.
@@ -65,10 +70,16 @@ impl Population {
         let Smoothness { roughness, log_shares } =
             Smoothness::chosen(units, &counts, &shares, rows);
         let half_row = (0.5 / rows.clamp(2.0, ROWS_OF_DISTRIBUTION)).ln();
+        let moment =
+            |power| counts.iter().map(|&own| histogram[own] * (own as f64).powi(power)).sum();
+        let [mean, square]: [f64; 2] = [1, 2].map(moment);
+        let bend = TAIL_BEND / (square - mean * mean).max(1.0).sqrt();
+        let fall = |step: usize| (TAIL_FALL.0 + bend * step as f64).min(TAIL_FALL.1);
         let log_share = |count: usize| match nearest(&counts, count) {
             place if counts[place] == count => log_shares[place],
             place => {
-                log_shares[place].min(half_row) - 2f64.ln() * counts[place].abs_diff(count) as f64
+                log_shares[place].min(half_row)
+                    - (0..counts[place].abs_diff(count)).map(fall).sum::<f64>()
             }
         };
         let has_all_pairs = units > 1 && graph.term_count() == units * (units + 1) / 2;
@@ -209,11 +220,11 @@ fn nearest(counts: &[usize], count: usize) -> usize {
 fn histogram(data: &Data) -> Vec<f64> {
     let mut cells = vec![0; data.table.columns().len()];
     let (mut shares, total) = (vec![0.0; cells.len() + 1], data.total());
-    let mut random = seed::stream(0, 0);
+    let (rows, mut random) = (data.sample_size(), seed::stream(0, 0));
     for &(row, weight) in &data.members {
         data.table.draw_row(row, &mut random, &mut cells);
         let known = cells.iter().filter(|&&cell| cell != UNKNOWN).count();
-        let copies = (weight / total * data.sample_size()).ceil().clamp(1.0, MOST_COPIES);
+        let copies = (weight / total * rows).ceil().clamp(1.0, MOST_COPIES);
         for _ in 0..copies as usize {
             let count = (known..cells.len()).fold(count_of(&cells), |on, drawn| {
                 on + usize::from(random.random_bool((on as f64 + 0.5) / (drawn as f64 + 1.0)))

@@ -138,7 +138,19 @@ fn counts_that_the_data_lacks_are_rare_and_ever_rarer() {
     let shares = count_shares(&fit.machine);
     assert!(fit.converged && (0.1..0.5).contains(&(shares[0] * data.total_weight())));
     assert!(shares[5] * data.total_weight() < 0.5);
-    shares[5..].windows(2).for_each(|own| assert_close(&[own[1] / own[0]], &[0.5], 1e-6, "tail"));
+    assert!(shares[5..].windows(2).all(|own| (0.005..0.5).contains(&(own[1] / own[0]))));
+}
+
+#[test]
+fn chains_move_where_every_row_has_the_same_count() {
+    let mut weights = vec![-30.0; 9];
+    weights[3] = 0.0;
+    let machine = k_pairwise(8).with_population(&weights).unwrap();
+    let method = Some(equilibrium::Method::Sweeps);
+    let settings = sample::Settings { count: 20_000, method, ..Default::default() };
+    let (draws, row) = (sample::sample(&machine, &settings, &Silent).unwrap(), [UNKNOWN; 8]);
+    let misfit_at = |beta| misfit(&draws.states, &row, &chances(&machine, beta));
+    assert!(draws.converged && misfit_at(1.0) < 4.5 && misfit_at(1.1) > 4.5);
 }
 
 #[test]
