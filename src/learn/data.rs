@@ -21,6 +21,16 @@ impl<'a> Data<'a> {
         Self { table, members: members.filter(|&(_, weight)| weight > 0.0).collect() }
     }
 
+    /// The same without rows that have no known cell.
+    pub fn known(table: &'a Table) -> Result<Self> {
+        let mut data = Self::whole(table);
+        data.members.retain(|&(row, _)| table.known_weight(row) > 0.0);
+        match data.members.is_empty() {
+            true => Err(crate::Error::invalid("every cell of the data is missing")),
+            false => Ok(data),
+        }
+    }
+
     pub fn total(&self) -> f64 {
         self.members.iter().map(|(_, weight)| weight).sum()
     }

@@ -67,23 +67,27 @@ impl Machine {
                 units[unit].name
             )));
         }
-        // Minus the off-diagonal entries, once each unit is scaled to a precision of 1.
-        let (mut entries, mut sums) = (Vec::new(), vec![0.0; units.len()]);
+        // Minus the off-diagonal entries, once each unit is scaled to a precision of 1; and each row's
+        // sum over its diagonal, with and without that scaling.
+        let (mut entries, mut sums) = (Vec::new(), vec![[0.0; 2]; units.len()]);
         graph.for_each_term(|term, slots| {
             let &[a, b] = slots else { return };
             let pair = [a, b].map(|slot| graph.unit_of(slot));
             if pair.iter().all(|&unit| units[unit].kind().is_continuous()) {
                 let [a, b] = pair.map(|unit| self.potentials[unit].precision.sqrt());
                 let entry = self.weights[term] / a / b;
-                pair.iter().for_each(|&unit| sums[unit] += entry.abs());
+                for unit in pair {
+                    sums[unit][0] += entry.abs();
+                    sums[unit][1] += self.weights[term].abs() / self.potentials[unit].precision;
+                }
                 entries.push((pair, entry));
             }
         });
         // A dominant diagonal is proof enough (Gershgorin).
-        if sums.iter().all(|&sum| sum < 1.0) {
+        if (0..2).any(|way| sums.iter().all(|sum| sum[way] < 1.0)) {
             return Ok(());
         }
-        let linked: Vec<usize> = (0..units.len()).filter(|&unit| sums[unit] > 0.0).collect();
+        let linked: Vec<usize> = (0..units.len()).filter(|&unit| sums[unit][0] > 0.0).collect();
         let bytes = 16.0 * (linked.len() as f64).powi(2);
         crate::memory::check(bytes, "this machine", "link fewer real units")?;
         let mut matrix = Mat::<f64>::identity(linked.len(), linked.len());

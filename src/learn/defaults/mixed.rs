@@ -18,8 +18,9 @@ pub const EXACT_WORK: f64 = 5e7;
 pub const EXACT_GAPS_WORK: f64 = 2e8;
 /// The work for all draws of the Monte Carlo likelihood, as for Boltzmann learning.
 pub const DRAWS_WORK: f64 = super::BOLTZMANN_ALLOWANCE.work;
-/// The share of a time limit for choosing the graph and the prior, and that by which learning ends.
-pub const TIME_SHARES: [f64; 2] = [0.5, 0.85];
+/// The share of a time limit for choosing the graph and the prior, and those by which learning and the
+/// errors end.
+pub const TIME_SHARES: [f64; 3] = [0.5, 0.85, 1.0];
 /// In quick refits, a bias has a normal prior with a standard deviation of 3.
 pub const QUICK_BIAS_L2: f64 = 0.1;
 /// Sweeps over a row's gaps between two refits. A rule of thumb.

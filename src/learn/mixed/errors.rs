@@ -4,6 +4,7 @@ use super::evidence::{Evidence, Noise};
 use super::learner::Learner;
 use super::noise::Regressions;
 use super::translation::Translation;
+use crate::learn::defaults::ERRORS_WORK;
 use crate::machine::{NetworkErrors, PairError, Uncertainty, node_errors};
 use crate::table::Design;
 use crate::{Machine, Observer, Result};
@@ -18,19 +19,18 @@ pub(super) struct Sources<'a> {
     pub of_draws: f64,
 }
 
-/// Gives the learner's machine its errors, and says whether that took no more than the `work`.
+/// Gives the learner's machine its errors, and says so, unless they would take too long.
 pub(super) fn attach(
     machine: &mut Machine,
     (learner, translation): (&Learner, &Translation),
     Sources { evidence, design, of_draws }: Sources,
-    work: f64,
     observer: &dyn Observer,
 ) -> Result<bool> {
     let (layout, regressions) = (&*learner.layout, Regressions::new(learner));
-    if regressions.work() > work {
+    if regressions.work() > ERRORS_WORK {
         return Ok(false);
     }
-    let noise = Noise::of(&regressions, learner, design, work, observer)?;
+    let noise = Noise::of(&regressions, learner, design, ERRORS_WORK, observer)?;
     let (mut variances, mut pairs) = (vec![0.0; layout.entries.len()], Vec::new());
     let mut plain_pairs = Vec::new();
     for (pair, inflation) in layout.pairs.iter().zip(&noise.inflations) {

@@ -7,6 +7,7 @@ use super::learner::Learner;
 use super::newton::{Loss, Point};
 use super::translation::Translation;
 use crate::exact::{Integral, Moments};
+use crate::learn::Data;
 use crate::vector::{add_multiple, dot};
 use crate::{Machine, Observer, Result, Table, UNKNOWN};
 use faer::Mat;
@@ -35,7 +36,7 @@ impl<'a> Exact<'a> {
     pub fn new(
         learner: &Learner,
         (translation, machine, free): (&'a Translation, &Machine, Integral),
-        (table, members): (&'a Table, &[(usize, f64)]),
+        &Data { table, ref members }: &Data<'a>,
         mut work: f64,
     ) -> Option<Self> {
         let (rows, mut by_gaps) = (table.rows(), BTreeMap::<_, Vec<_>>::new());

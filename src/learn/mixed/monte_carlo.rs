@@ -1,5 +1,5 @@
-//! Monte Carlo maximum likelihood (Geyer and Thompson 1992): draws from the machine, reweighted, stand
-//! for its neighbours. Fresh draws then check the result, and serve the next round if it fails.
+//! Monte Carlo maximum likelihood (Geyer and Thompson 1992). Fresh draws check the machine. If it fails,
+//! they are reweighted to stand for its neighbours, the best of which is checked in turn.
 
 use super::gaussian::Gaussian;
 use super::hessian::Hessian;
@@ -8,6 +8,7 @@ use super::learner::Learner;
 use super::newton::{Goal, Loss, Point, minimise};
 use super::rows::{Rows, gram, in_parts};
 use super::translation::Translation;
+use crate::chains::{self, BATCH};
 use crate::equilibrium::{self, Demand};
 use crate::learn::defaults::mixed as defaults;
 use crate::run::Budget;
@@ -20,12 +21,12 @@ use itertools::{Itertools, izip};
 const MOST_ROUNDS: usize = 40;
 const MOST_STEPS: usize = 10;
 const FEWEST_DRAWS: usize = 2048;
+/// Plain sweeps get the work of so many for each draw.
+const SWEEPS: f64 = 100.0;
 /// Reweighting is trusted while the draws are worth this share of their number.
 const LEAST_WORTH: f64 = 0.2;
 /// A coefficient is held near its start as if by so many draws, since rare states may have none.
 const ANCHOR: f64 = 4.0;
-/// Draws add noise, so a machine that passes is corrected only if they are so many times the rows.
-const DRAWS_PER_ROW: f64 = 4.0;
 /// A mean may be off by so many standard errors of the draws, and by so many of its largest events.
 const ERRORS: f64 = 5.0;
 const EVENTS: f64 = 6.0;
@@ -49,19 +50,27 @@ pub(super) fn learn(
 ) -> Result<Verdict> {
     let (layout, mut verdict) = (learner.layout.clone(), Verdict::default());
     let mut budget = Budget::of_job(defaults::DRAWS_WORK, observer);
-    let is_composite = layout.basis.discrete().next().is_some();
+    // Plain sweeps are the cheapest draws, for as long as they mix.
+    let mut method = Some(equilibrium::Method::Sweeps);
     for round in 0.. {
         let machine = translation.machine(&learner.coefficients)?;
-        let demand = Demand {
-            clamps: &exact::all_free(machine.graph()),
-            count: defaults::draws(rows, layout.width),
-            fewest: FEWEST_DRAWS,
-            method: None,
-            budget: budget.part(0.25),
-            seed: learner.fresh_seed(),
-            device,
+        let (clamps, count) =
+            (&exact::all_free(machine.graph()), defaults::draws(rows, layout.width));
+        let samples = loop {
+            let (seed, work) = (
+                learner.fresh_seed(),
+                count as f64 * SWEEPS * chains::sweep_work(machine.graph()) / BATCH as f64,
+            );
+            let part =
+                if method.is_some() { budget.part(0.1).at_most(work) } else { budget.part(0.25) };
+            let demand =
+                Demand { clamps, count, fewest: FEWEST_DRAWS, method, budget: part, seed, device };
+            let samples = equilibrium::draw(&machine, demand, observer)?;
+            budget.spend(samples.work);
+            if samples.converged || method.take().is_none() {
+                break samples;
+            }
         };
-        let samples = equilibrium::draw(&machine, demand, observer)?;
         if samples.states.is_empty() || observer.stops("checking", budget.fraction(), None) {
             return Err(Error::Interrupted);
         }
@@ -77,12 +86,8 @@ pub(super) fn learn(
             (true, false) => Some("fresh samples do not match the data".into()),
             (false, _) => Some("fresh samples did not mix, so the fit is unchecked".into()),
         };
-        budget.spend(
-            samples.work + MOST_STEPS as f64 * 0.1 * (draws.len() * layout.width.pow(2)) as f64,
-        );
-        let gains = round == 0 && is_composite && samples.effective >= DRAWS_PER_ROW * rows;
-        if (verdict.failure.is_none() && !gains) || round == MOST_ROUNDS || budget.fraction() > 0.9
-        {
+        budget.spend(MOST_STEPS as f64 * 0.1 * (draws.len() * layout.width.pow(2)) as f64);
+        if verdict.failure.is_none() || round == MOST_ROUNDS || budget.fraction() > 0.9 {
             break;
         }
         // The draws' own noise costs half a nat for each coefficient, of which a tenth is left.

@@ -4,6 +4,7 @@ use super::contrasts::Basis;
 use super::learner::Learner;
 use super::newton::Penalties;
 use super::noise::{Inflation, Regressions};
+use crate::learn::Data;
 use crate::learn::defaults::{ERRORS_WORK, WEAK_L2, mixed as defaults};
 use crate::table::Design;
 use crate::{Observer, Result, Table};
@@ -32,7 +33,7 @@ impl QuickFit {
     pub fn new(table: &Table, seed: u64, observer: &dyn Observer) -> Result<Self> {
         let basis = Arc::new(Basis::new(table, table.columns())?);
         let pairs = (0..basis.units.len()).array_combinations().collect_vec();
-        let mut pooled = Learner::new(&basis, (&pairs, false), &super::known_rows(table)?, seed)?;
+        let mut pooled = Learner::new(&basis, (&pairs, false), &Data::known(table)?, seed)?;
         let scales = pooled.first_scales(false, observer)?;
         pooled.penalties = Penalties::uniform(&pooled.layout, WEAK_L2, &scales, pooled.rows.total);
         // Some rows may lack a state that others have.

@@ -6,7 +6,7 @@ use crate::machine::{Builder, Potential, Spelling, Unit};
 use crate::statistics::mean;
 use crate::testing::numeric::{numeric_machine, quadrature};
 use crate::testing::{assert_close, boltzmann, completions_in};
-use crate::{Machine, Silent, Table, Temperature, UNKNOWN, sample, seed, table::Cells};
+use crate::{Machine, Silent, Table, Temperature, UNKNOWN, evaluate, sample, seed, table::Cells};
 use faer::Mat;
 use faer::linalg::solvers::DenseSolveCore;
 use itertools::Itertools;
@@ -126,25 +126,23 @@ fn an_exact_distribution_gives_back_its_signed_couplings_at_its_own_temperature(
 
 #[test]
 fn draws_correct_the_pseudolikelihood_toward_the_likelihood() {
-    // Mixing two temperatures gives data that no such machine makes, so the two estimates differ.
-    let rows = [0.05, 0.8].map(|weight| rows_of(&drawn(&chain("obrobo", weight / 2.0), 300, 4)));
-    let table = Table::from_numbers(chain("obrobo", 0.0).units().to_vec(), rows.concat()).unwrap();
+    // No such machine makes a few rows that are high in every column, so the two estimates differ.
+    let truth = chain("obrobo", 0.05);
+    let mut rows = rows_of(&drawn(&truth, 200, 4));
+    rows[..40].iter_mut().for_each(|row| *row = vec![3.0, 1.0, 3.0 + row[2], 3.0, 1.0, 3.0]);
+    let table = Table::from_numbers(truth.units().to_vec(), rows).unwrap();
+    let table = table.weighted(vec![30.0; 200]).unwrap();
     let by = |method| {
-        let settings = Settings { method: Some(method), l2: Some(1.0), ..Default::default() };
-        fitted(&table, settings).machine
+        fitted(&table, Settings { method: Some(method), l2: Some(30.0), ..Default::default() })
     };
-    let exact = by(Method::Exact).edges();
-    let distance = |machine: Machine| {
-        let misses = machine.edges().into_iter().zip(&exact);
-        mean(
-            &misses
-                .map(|(own, exact)| ((own.weight - exact.weight) / exact.error).powi(2))
-                .collect_vec(),
-        )
+    let loss = |method| {
+        let score =
+            evaluate::score(&by(method).machine, Some(&table), &Default::default(), &Silent);
+        -score.unwrap().likelihood.unwrap().mean
     };
-    let (corrected, start) =
-        (distance(by(Method::MonteCarlo)), distance(by(Method::Pseudolikelihood)));
-    assert!(corrected < 0.1 && corrected < start, "{corrected} from {start}");
+    let [exact, corrected, start] =
+        [Method::Exact, Method::MonteCarlo, Method::Pseudolikelihood].map(loss);
+    assert!(corrected - exact < 0.2 * (start - exact), "{exact}, {corrected}, {start}");
 }
 
 #[test]
