@@ -27,6 +27,7 @@ mod plan;
 mod population;
 mod prior;
 mod problem;
+mod pseudocounts;
 mod refusals;
 mod select;
 mod settings;

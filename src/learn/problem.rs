@@ -2,8 +2,8 @@
 
 use super::population::Population;
 use super::prior::{Factors, Prior, Shape};
+use super::pseudocounts::{Pseudocount, raised_count};
 use super::standardisation::Standardisation;
-use super::unseen::with_pseudocount;
 use super::whitening::Whitening;
 use super::{Data, Settings, warnings};
 use crate::machine::{Checkpoint, Graph, Preprocessing, Training};
@@ -51,8 +51,8 @@ pub(super) struct Problem {
     pub constant: Vec<bool>,
     /// Those of them that are [unseen](super::unseen) states of units that do change.
     pub unseen: Vec<usize>,
-    /// The seen states of such units whose means a pseudocount has raised.
-    pub scarce: Vec<usize>,
+    /// The states of such units that get a pseudocount, in rising order.
+    pub pseudocounts: Vec<Pseudocount>,
     pub l1: f64,
     pub temperature: f64,
     pub warnings: Vec<Message>,
@@ -100,7 +100,7 @@ impl Problem {
             untrained: start.couplings().windows(2).all(|pair| pair[0] == pair[1]),
             constant: vec![false; start.biases().len()],
             unseen: Vec::new(),
-            scarce: Vec::new(),
+            pseudocounts: Vec::new(),
             l1: settings.l1.unwrap_or(0.0),
             temperature: settings.temperature().value(),
             warnings: Vec::new(),
@@ -313,7 +313,7 @@ impl Problem {
         let (mut constant, mut rare) = (Vec::new(), Vec::new());
         let many_rows =
             !table.is_distribution() && !table.is_sampled() && table.total_weight() >= 4.0;
-        let half_count = super::unseen::half_count(table);
+        let half_count = super::pseudocounts::half_count(table);
         for (unit, counts) in self.graph().visible().into_iter().zip(table.counts()) {
             let slots = self.graph().slots(unit);
             if self.start.units()[unit].kind().is_numeric() {
@@ -321,14 +321,18 @@ impl Problem {
             }
             if slots.len() > 1 {
                 let seen = counts.iter().filter(|&&count| count > 0.0).count();
-                let total =
-                    counts.iter().map(|&own| with_pseudocount(own, half_count)).sum::<f64>();
+                let raise = |&count: &f64| raised_count(count, half_count, table);
+                let (plain, total): (f64, f64) =
+                    (counts.iter().sum(), counts.iter().map(raise).sum());
                 for (slot, count) in slots.zip(counts) {
-                    let raised = with_pseudocount(count, half_count);
+                    let raised = raise(&count);
                     self.means[slot] = raised / total;
                     self.constant[slot] = freeze && (count == 0.0 || seen < 2);
+                    self.unseen.extend((self.constant[slot] && seen > 1).then_some(slot));
                     if freeze && seen > 1 && raised > count {
-                        if count == 0.0 { &mut self.unseen } else { &mut self.scarce }.push(slot);
+                        let (shares, is_scarce) =
+                            ([count / plain, raised / plain], count < 2.0 * half_count);
+                        self.pseudocounts.push(Pseudocount { slot, shares, is_scarce });
                     }
                 }
                 constant.extend((seen < 2).then_some(unit));

@@ -1,62 +1,40 @@
-//! Pseudocounts for states of categorical units that the data never shows, or shows in rows that
-//! weigh less than one count together, as reweighted sequences do.
+//! Puts the [pseudocounts](super::pseudocounts) into a machine that has learned.
 //!
-//! Learning leaves unseen states out, behind a very low bias and with no couplings. Afterwards each
-//! of these states gets the bias that makes it worth its [pseudocount](with_pseudocount).
+//! Learning fits the counts as they are, and leaves unseen states out, behind a very low bias and
+//! with no couplings. Afterwards the biases rise to what the raised counts ask for.
 
 use super::imputation::{Copies, Imputation};
+use super::pseudocounts::Pseudocount;
 use super::{Data, Problem};
 use crate::chains::{self, Setup};
 use crate::equilibrium::clamped::{ClampedChains, Start};
-use crate::{Machine, Result, Table, seed};
-use itertools::Itertools;
+use crate::{Machine, Result, seed};
 
 const ROWS: usize = 1024;
 const SWEEPS: usize = 20;
 
-/// A count of 0 becomes a `half` count, and two of those or more stay as they are. In between it
-/// rises strictly, so that a state that was seen is more frequent than one that was not.
-pub(super) fn with_pseudocount(count: f64, half: f64) -> f64 {
-    count.max(half + count / 2.0)
-}
-
-/// Half a count, unless the rows are fewer than two or an exact distribution.
-pub(super) fn half_count(table: &Table) -> f64 {
-    if table.is_distribution() { 1e-6 } else { 0.5f64.min(table.total_weight() / 4.0) }
-}
-
-/// Each state's share of a column's counts, with their pseudocounts.
-pub(super) fn shares(counts: &[f64], half: f64) -> Vec<f64> {
-    let raised = counts.iter().map(|&count| with_pseudocount(count, half));
-    let total: f64 = raised.clone().sum();
-    raised.map(|count| count / total).collect()
-}
-
-/// Sets those biases, and gives the fall in the data's log-likelihood per row.
+/// Raises the biases, and gives the fall in the data's log-likelihood per row.
 pub(super) fn give_half_counts(
     problem: &Problem,
     machine: &mut Machine,
     data: &Data,
 ) -> Result<f64> {
-    let slots = problem.unseen.iter().merge(&problem.scarce).copied().collect_vec();
-    if slots.is_empty() {
-        return Ok(0.0);
-    }
-    let (graph, rates) = (problem.graph(), rates(problem, &slots, machine, data)?);
+    let (graph, all) = (problem.graph(), &problem.pseudocounts);
+    let scarce: Vec<usize> = all.iter().filter(|own| own.is_scarce).map(|own| own.slot).collect();
+    let rates =
+        if scarce.is_empty() { Vec::new() } else { rates(problem, &scarce, machine, data)? };
     let mut lost = 0.0;
-    for alike in slots.chunk_by(|&a, &b| graph.unit_of(a as u32) == graph.unit_of(b as u32)) {
-        let rest = |shares: &[f64]| 1.0 - alike.iter().map(|&slot| shares[slot]).sum::<f64>();
-        let has_others = alike.len() < graph.slots(graph.unit_of(alike[0] as u32)).len();
-        // What the other states keep of their probability.
-        let kept = if has_others { rest(&problem.means) / rest(&rates).max(1e-9) } else { 1.0 };
-        let kept = kept.min(1.0);
-        for &slot in alike {
-            let rise = (problem.means[slot] / kept / rates[slot]).ln();
-            let rise = if problem.constant[slot] { rise } else { rise.max(0.0) };
+    for alike in all.chunk_by(|a, b| graph.unit_of(a.slot as u32) == graph.unit_of(b.slot as u32)) {
+        let mut total = 1.0;
+        for &Pseudocount { slot, shares: [share, raised], is_scarce } in alike {
+            let rate = if is_scarce { rates[slot] } else { share };
+            // The rows behind a rate may overstate a state that was seen in a few of them.
+            let rise = (raised / if share > 0.0 { rate.min(raised) } else { rate }).ln();
             machine.weights_mut()[slot] += rise;
-            lost -= rates[slot] * rise;
+            total += rate * rise.exp_m1();
+            lost -= share * rise;
         }
-        lost -= kept.ln();
+        lost += total.ln();
     }
     Ok(lost)
 }

@@ -238,13 +238,17 @@ impl Table {
                 &[on] => vec![1.0 - on, on],
                 rates => rates.to_vec(),
             };
-            // States with less than one count were given a pseudocount.
+            // States with under one count got a pseudocount, and the others may have got half a count.
             let seen = || counts.iter().zip(&rates).filter(|(count, _)| **count >= 1.0);
-            let scale = seen().map(|own| own.0).sum::<f64>() / seen().map(|own| own.1).sum::<f64>();
-            for (count, rate) in seen() {
-                squares += (count - scale * rate).powi(2) / count;
-                states += 1.0;
-            }
+            let [plain, raised] = [0.0, 0.5].map(|added| {
+                let scale = seen().map(|own| own.0 + added).sum::<f64>()
+                    / seen().map(|own| own.1).sum::<f64>();
+                seen()
+                    .map(|(count, rate)| (count + added - scale * rate).powi(2) / count)
+                    .sum::<f64>()
+            });
+            squares += if self.is_reweighted() { plain.min(raised) } else { plain };
+            states += seen().count() as f64;
         }
         squares < 0.5 * 0.05f64.powi(2) * states
     }

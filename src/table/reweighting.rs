@@ -47,6 +47,10 @@ impl Table {
             ..self
         })
     }
+
+    pub(crate) fn is_reweighted(&self) -> bool {
+        self.weighting == Weighting::Relatives
+    }
 }
 
 /// For each row, the total weight of the rows that match it in `needed` or more columns.

@@ -1,6 +1,6 @@
 //! Each unit as a few centred features: its score first, and then whatever else its states can do.
 
-use crate::learn::unseen;
+use crate::learn::pseudocounts;
 use crate::machine::{Kind, Unit};
 use crate::vector::{add_multiple, dot};
 use crate::{Error, Result, Setting, Table, message};
@@ -49,7 +49,7 @@ impl Basis {
     pub fn new(table: &Table, units: &[Unit]) -> Result<Self> {
         let constant = Feature { unit: usize::MAX, degree: 0, values: Vec::new(), size: 1.0 };
         let (mut features, mut contrasts, all_counts) = (Vec::new(), Vec::new(), table.counts());
-        let half_count = unseen::half_count(table);
+        let half_count = pseudocounts::half_count(table);
         for (unit, (own, counts)) in units.iter().zip(&all_counts).enumerate() {
             if own.kind().is_numeric() {
                 let moments = checked_moments(table, unit, own)?;
@@ -57,7 +57,7 @@ impl Basis {
                 contrasts.push(Contrasts { features: Vec::new(), shares: Vec::new(), moments });
                 continue;
             }
-            let shares = unseen::shares(counts, half_count);
+            let shares = pseudocounts::shares(counts, half_count);
             for (degree, values) in of_states(own, counts, &shares) {
                 let is_spin = own.kind() == Kind::Binary;
                 let size = if is_spin { 1.0 } else { inner(&values, &values, &shares).sqrt() };

@@ -121,6 +121,19 @@ fn a_letter_with_less_than_a_count_is_more_frequent_than_an_unseen_one() {
 }
 
 #[test]
+fn every_letter_of_reweighted_sequences_gets_half_a_count() {
+    // The twenty that start alike share one count.
+    let rows = [&["AAAA"; 19][..], &["CAAA", "ACGU", "AGUC", "AUCG", "GUGC"]].concat();
+    let data = sequences(&rows, Alphabet::Rna).reweighted(0.75).unwrap();
+    let settings = Settings { l2: Some(1e4), ..Settings::default() };
+    let machine = run(&data, settings).machine;
+    let shares = crate::exact::means(&machine, &Silent).unwrap().slots;
+    let counts = shares[..5].iter().map(|share| share * 7.5).collect::<Vec<_>>();
+    assert_close(&counts, &[0.5, 4.45, 0.55, 1.5, 0.5], 0.005, "counts");
+    assert!(data.is_training_of(&machine));
+}
+
+#[test]
 fn a_model_of_sequences_stops_when_fresh_samples_have_the_correlations() {
     let mut teacher = Builder::new(Unit::numbered(14, &Alphabet::Rna.spelling()));
     for (site, letter) in itertools::iproduct!(0..7, 1..5) {
