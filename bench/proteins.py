@@ -1,4 +1,4 @@
-"""A protein family: contacts, and the correlations of samples beside adabmDCA's CPU path."""
+"""A protein family: contacts, mutants, and its samples' correlations beside adabmDCA's."""
 
 import csv
 import gzip
@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from adabmDCA import sampling, stats, training, utils
-from harness import Bench, Table, heatbath, versions
+from harness import Bench, Table, heatbath, versions, yes_or_no
 from numpy.typing import NDArray
+from scipy.stats import spearmanr
 
 LETTERS = "-ACDEFGHIKLMNPQRSTVWY"
 FAMILY = "proteins/PF00014_mgap6.fasta.gz"
@@ -84,6 +85,25 @@ def fits(bench: Bench) -> Table:
             f"{fit['megabytes']:.0f}",
             hits,
         )
+    return table
+
+
+def mutants(bench: Bench) -> Table:
+    table = Table(["method", "converged", "seconds", "mutants", "Spearman"])
+    if not bench.data:
+        return table
+    family = bench.data / "proteins/BLAT_ECOLX.a2m.gz"
+    scan = bench.data / "proteins/BLAT_ECOLX_Ranganathan2015.csv.gz"
+    measured = [row["2500"] for row in csv.DictReader(gzip.open(scan, "rt"))]
+    model, out = bench.scratch / "protein.safetensors", bench.scratch / "mutants.csv"
+    for method in ["pseudolikelihood", "pcd"]:
+        fit = heatbath("fit", family, "--method", method, "-o", model, threads=bench.threads)
+        heatbath("scan", model, family, "--mutants", scan, "-o", out)
+        changes = [row["change"] for row in csv.DictReader(out.read_text().splitlines())]
+        both = np.array([(a, b or "nan") for a, b in zip(changes, measured, strict=True)], float)
+        both = both[~np.isnan(both).any(1)]
+        figures = f"{fit['seconds']:.0f}", f"{len(both):,}", f"{spearmanr(both).statistic:.3f}"
+        table.add(method, yes_or_no(fit), *figures)
     return table
 
 

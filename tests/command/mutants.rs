@@ -91,6 +91,8 @@ fn a_wrong_mutant_is_named_with_its_line() {
         ("A3G\nC4G\nD5G\nE6G\nF7A\nG8A\nH9A\nI10A\nK11A\n", "fits with --offset 10"),
         ("C14G:C14A\n", "changes residue 14 twice"),
         ("mutant\nC14G\nC14\n", "line 3: mutant \"C14\" is neither"),
+        ("mutant,y\nC14G,1\nC14G,N25G,1\n", "line 3: this row has more cells"),
+        ("wt,pos,mutant\nC,14,G\nC,15,G\n", "line 3: mutant \"C15G\" has C at 15"),
         ("a,b\n1,2\n", "no column \"mutant\""),
         ("mutant\n", "no mutants"),
         ("W23A\n", "the alignment left out"),

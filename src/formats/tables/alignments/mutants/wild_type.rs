@@ -48,7 +48,8 @@ impl WildType {
         row: &[u8],
         written: Option<(&str, &[u8])>,
     ) -> Self {
-        let letter = |&state: &u8| alphabet.letters().bytes().nth(state.into()).unwrap_or(b'?');
+        let letter =
+            |&state: &u8| *alphabet.letters().as_bytes().get(usize::from(state)).unwrap_or(&b'?');
         let names =
             machine.units().iter().filter(|unit| !unit.hidden).map(|unit| unit.name.parse());
         let numbers = names.try_collect().unwrap_or_else(|_| (1..=row.len() as i64).collect_vec());
