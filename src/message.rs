@@ -41,6 +41,7 @@ pub enum Setting {
     // Commands.
     Activities,
     By,
+    Between,
     Clamp,
     Coding,
     Cooling,

@@ -51,6 +51,7 @@ pub fn perform(job: &[u8], parcel: &[u8], observer: &dyn Observer) -> Result<Vec
         equilibrium::ais::AisRuns::NAME => equilibrium::ais::AisRuns::perform_parcel,
         learn::Refits::NAME => learn::Refits::perform_parcel,
         learn::Folds::NAME => learn::Folds::perform_parcel,
+        learn::Permutations::NAME => learn::Permutations::perform_parcel,
         _ => return Err(damaged(name)),
     };
     perform(job, parcel, observer)
@@ -131,6 +132,8 @@ mod tests {
             let settings = learn::Settings { bootstrap, sparse, ..Default::default() };
             assert_spread_and_unchanged(|by| learn::fit(data, &settings, by).unwrap().machine);
         }
+        let settings = learn::CompareSettings { permutations: Some(20), ..Default::default() };
+        assert_spread_and_unchanged(|by| learn::compare(data, 0, &settings, by).unwrap());
     }
 
     #[test]

@@ -97,6 +97,8 @@ requests! {
     ShowRequest(model) {
         data, output, wells, matrix, pairs, strengths, nodes, groups, coding, title, count, effort
     } [table, problem, compute];
+    CompareRequest(data, by) { between, output, permutations, block, groups, title }
+        [table, compute];
     ScanRequest(model, sequence) { output, row, mutants, offset } [table, problem, compute];
     ConvertRequest(model) { output, to } [problem];
 }

@@ -382,6 +382,37 @@ options! {
         compute: DeviceArgs,
     }
 
+    CompareArgs => api::CompareRequest {
+        /// A table with the rows of both groups
+        data: PathBuf,
+        /// The column that says which group a row is in
+        #[arg(long, value_name = "COLUMN")]
+        by: String,
+        /// The first group and the second [default: that column's two values]
+        #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+        between: Vec<String>,
+        /// Write a,b,difference,error,p_value as .csv, or both networks as .html
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// How many times the rows are dealt out anew [default: 1000]
+        #[arg(long, value_name = "N", value_parser = from_one)]
+        permutations: Option<usize>,
+        /// Permute blocks of so many consecutive rows; a time series gets its own, and 1 says that
+        /// rows are independent
+        #[arg(long, value_name = "ROWS", value_parser = from_one)]
+        block: Option<usize>,
+        /// Colour the page's nodes by a file of units and groups, or put these units in a group
+        #[arg(long, value_name = "FILE|NAME=A,B")]
+        groups: Vec<api::Grouping>,
+        /// The page's heading
+        #[arg(long, value_name = "TEXT")]
+        title: Option<String>,
+        #[command(flatten)]
+        table: WeightedTableArgs,
+        #[command(flatten)]
+        compute: ComputeArgs,
+    }
+
     ScanArgs => api::ScanRequest {
         /// A machine
         model: PathBuf,

@@ -22,7 +22,9 @@ data bars-and-stripes --size 4 -o bars.csv
 show survey.safetensors survey.csv -o report.html
 show survey.safetensors -o pairs.csv
 show committee.json --wells -o wells.csv
+compare survey.csv --by has_children --permutations 200 -o differences.csv
 scan family.safetensors family.fasta -o mutations.csv
+scan family.safetensors family.fasta --mutants mutants.csv -o changes.csv
 convert torus.txt torus.qubo
 completions bash > ~/.local/share/bash-completion/completions/heatbath";
 

@@ -56,7 +56,9 @@ enum Command {
     Data(DataArgs),
     /// Describe a machine, check it against data, and write its report, couplings or wells
     Show(ShowArgs),
-    /// Score every single mutation of a sequence, or of a row
+    /// Test whether two groups' networks differ, overall and edge by edge
+    Compare(CompareArgs),
+    /// Score every single mutation of a sequence or a row, or a list of mutants
     Scan(ScanArgs),
     /// Rewrite a machine in the format that OUT's extension names
     Convert(ConvertArgs),
@@ -78,6 +80,7 @@ impl Command {
             Self::Posterior(own) => print(api::posterior(&own.into(), terminal)?, json),
             Self::Data(own) => print(api::data(&own.into(), terminal)?, json),
             Self::Show(own) => print(api::show(&own.into(), terminal)?, json),
+            Self::Compare(own) => print(api::compare(&own.into(), terminal)?, json),
             Self::Scan(own) => print(api::scan(&own.into(), terminal)?, json),
             Self::Convert(own) => print(api::convert(&own.into(), terminal)?, json),
         }

@@ -4,6 +4,7 @@
 //! Work is in units of roughly a nanosecond of one core. Each constant gives its source; a "rule of
 //! thumb" has no measurement on record that sets it apart from its neighbours.
 
+pub(super) mod comparison;
 pub(super) mod hidden;
 mod population;
 

@@ -44,7 +44,8 @@ mod wells;
 mod whitening;
 
 pub use crate::machine::{Method, Penalty, Selection};
-pub use compare::{Comparison, EdgeDifference, Group};
+pub(crate) use compare::Permutations;
+pub use compare::{CompareSettings, Comparison, EdgeDifference, Group, compare};
 pub use online::Online;
 pub use outcome::{Fit, HeldOut};
 pub(crate) use select::graph::Folds;

@@ -1,6 +1,42 @@
 //! Whether two groups' networks differ, overall and edge by edge, by permutation.
 
-use crate::machine::Unit;
+mod dealing;
+mod groups;
+mod permutations;
+mod statistics;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use permutations::Permutations;
+
+use super::defaults::comparison::PERMUTATIONS;
+use crate::machine::{Spelling, Unit};
+use crate::{Error, Observer, Result, Setting, Table, message};
+use dealing::Deck;
+use groups::Split;
+use itertools::{Itertools, izip};
+use statistics::{difference, figure, strength};
+
+/// How to [`compare()`].
+#[derive(Clone, Debug, Default)]
+pub struct CompareSettings {
+    /// The names of the first group and the second; by default the column's only two states.
+    pub between: Vec<String>,
+    /// How many times the rows are dealt out anew; by default 1,000.
+    pub permutations: Option<usize>,
+    /// So many consecutive rows of a group are permuted together; by default more than 1 only if they
+    /// are found to be a time series.
+    pub block: Option<usize>,
+    /// The same seed gives the same result.
+    pub seed: u64,
+}
+
+impl CompareSettings {
+    /// The number of permutations that are asked for.
+    pub fn permutations(&self) -> usize {
+        self.permutations.unwrap_or(PERMUTATIONS)
+    }
+}
 
 /// Two groups' networks, and how far chance explains their differences.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +53,8 @@ pub struct Comparison {
     pub strength_p_value: f64,
     /// The number of permutations that were made.
     pub permutations: usize,
+    /// The rows that were permuted together, if they are a time series.
+    pub block: Option<usize>,
 }
 
 /// One of the groups of a [`Comparison`].
@@ -51,4 +89,84 @@ pub struct EdgeDifference {
     pub p_value: f64,
     /// For a pair that was chosen before the data was seen.
     pub unadjusted_p_value: f64,
+}
+
+/// Compares the networks of the two groups that the column `by` gives. Rows of neither are left out.
+/// If the observer stops it, the permutations so far give the result.
+pub fn compare(
+    table: &Table,
+    by: usize,
+    settings: &CompareSettings,
+    observer: &dyn Observer,
+) -> Result<Comparison> {
+    for (setting, value) in
+        [(Setting::Permutations, settings.permutations), (Setting::Block, settings.block)]
+    {
+        if value == Some(0) {
+            return Err(Error::invalid(message![setting, " must be 1 or more"]));
+        }
+    }
+    let Split { names, tables } = Split::new(table, by, &settings.between)?;
+    let deck = Deck::new(&tables, &names, settings.block)?;
+    let (units, block) = (tables[0].columns().to_vec(), deck.block);
+    let pooled = pooled(&tables, &table.columns()[by].name)?;
+    let job = Permutations::new(pooled, units.len(), deck, settings.seed, observer)?;
+    let networks = job.networks(observer)?;
+    let tally = job.run(settings.permutations(), observer)?;
+
+    let edge = |(first, second, [unadjusted_p_value, p_value]): (_, _, [f64; 2])| {
+        let ([one, other], change) = ([first, second].map(figure), difference(first, second));
+        let ([a, b], [difference, error]) = (change.units, figure(&change));
+        let (weights, errors, is_signed) =
+            ([one[0], other[0]], [one[1], other[1]], change.is_signed);
+        EdgeDifference {
+            a,
+            b,
+            is_signed,
+            weights,
+            errors,
+            difference,
+            error,
+            p_value,
+            unadjusted_p_value,
+        }
+    };
+    let edges = izip!(&networks[0], &networks[1], job.p_values(&tally)).map(edge).collect_vec();
+    let groups = [0, 1].map(|place| Group {
+        name: names[place].clone(),
+        rows: tables[place].total_weight(),
+        strength: strength(&networks[place]),
+    });
+    Ok(Comparison {
+        p_value: edges.iter().map(|edge| edge.p_value).fold(1.0, f64::min),
+        strength_p_value: tally.strength_p_value(),
+        permutations: tally.permutations,
+        units,
+        groups,
+        edges,
+        block,
+    })
+}
+
+/// Both groups' rows, with the group that each came from as a last column. Each refit then gives those
+/// groups their own biases, so that a difference of means makes no edges among permuted rows, and gaps
+/// are drawn around their own group's means.
+fn pooled(groups: &[Table; 2], by: &str) -> Result<Table> {
+    let mut columns = groups[0].columns().to_vec();
+    let with = std::env::var("PLAIN").is_err();
+    if with {
+        columns.push(Unit::visible(by, Spelling::bits()));
+    }
+    let all = || {
+        groups
+            .iter()
+            .zip([0.0, 1.0])
+            .flat_map(|own| (0..own.0.rows().len()).map(move |row| (own, row)))
+    };
+    let rows = all().map(|((group, label), row)| {
+        [group.rows().numbers(row), if with { vec![label] } else { vec![] }].concat()
+    });
+    let weights = all().map(|((group, _), row)| group.weight(row)).collect();
+    let table = Table::from_numbers(columns, rows)?;
+    if groups[0].is_sampled() { table.sampled(weights) } else { table.weighted(weights) }
 }
