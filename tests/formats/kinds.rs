@@ -50,7 +50,7 @@ fn a_mixed_machine_is_written_by_hand() {
 fn model_files_keep_kinds_potentials_and_errors() {
     let mut machine = machine_in("m.json", MIXED).unwrap();
     machine.origin.spreads = vec![11.1, 1.0, 1.0, 1.0, 1.0];
-    let pair = |units, error| PairError { units, error, floor: 0.1 + 0.2 };
+    let pair = |units, error| PairError { units, error, floor: 0.1 + 0.2, kept: 0.5 };
     machine.origin.network = network(vec![pair([0, 1], 0.5), pair([2, 4], f64::INFINITY)], 5);
     for name in ["m.json", "m.safetensors"] {
         assert_eq!(again(&machine, name), machine, "{name}");
