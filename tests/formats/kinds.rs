@@ -94,7 +94,7 @@ fn a_slip_in_the_kinds_is_named_with_the_file() {
         ("\"terms\"", "\"origin\": {\"spreads\": [1]}, \"terms\"", &["\"spreads\""]),
         (
             "\"terms\"",
-            "\"origin\": {\"network\": {\"pairs\": [[0, 5, 1, 0]]}}, \"terms\"",
+            "\"origin\": {\"network\": {\"pairs\": [[0, 5, 1, 0, 1]]}}, \"terms\"",
             &["\"network\""],
         ),
     ] {
