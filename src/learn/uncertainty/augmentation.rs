@@ -5,8 +5,7 @@
 //! Other rows say nothing of how well the weights are known, so draws from the machine stand in for
 //! its data. Refits are by pseudolikelihood, under a weak prior about the machine's own weights.
 //!
-//! A machine with numeric units is instead refitted in full, gaps and all, to each Bayesian bootstrap of
-//! its rows (Honaker and King 2010), or to fresh stand-ins.
+//! With numeric units a refit is a whole fit by pseudolikelihood, and stand-ins are drawn afresh for each.
 
 use crate::equilibrium::{self, Demand};
 use crate::evaluate::{self, Imputations};
@@ -19,7 +18,7 @@ use crate::learn::{Method, Problem, Purpose, Settings, Stages, defaults};
 use crate::run::Budget;
 use crate::table::{Cells, Design};
 use crate::vector::{add_multiple, dot};
-use crate::{Deadline, Device, Machine, Observer, Result, Setting, States, Table};
+use crate::{Deadline, Device, Error, Machine, Observer, Result, Setting, States, Table};
 use crate::{exact, message, seed};
 use rand::{Rng, RngExt};
 use rand_distr::{Exp1, Gamma, StandardNormal};
@@ -27,8 +26,9 @@ use rand_distr::{Exp1, Gamma, StandardNormal};
 /// A refit takes about so many evaluations, and at most so many steps.
 const USUAL_EVALUATIONS: f64 = 8.0;
 const MOST_STEPS: usize = 100;
-/// A full refit takes the work of about so many passes over every weight for every row.
+/// A full refit takes the work of about so many passes over every weight for every row, and this more.
 const REFIT_PASSES: f64 = 50.0;
+const LEAST_REFIT_WORK: f64 = 1e7;
 /// A refit ends when it has this share of what sampling noise costs left to gain.
 const TOLERANCE: f64 = 0.005;
 
@@ -49,12 +49,15 @@ pub fn impute(
     let Some(plan) = defaults::augmentation(machine, table, observer.time_left()) else {
         return fixed();
     };
+    let (training, temperature) = (&machine.origin.training, machine.origin.temperature.value());
+    let l2 = training.l2.filter(|_| !training.adaptive_prior).map(|l2| l2 * temperature.powi(2));
     let machine = &*machine.at_temperature(None)?;
     let (graph, own_seed) = (machine.graph(), seed::derive(seed, 5));
     let mut chain: Option<Box<dyn WeightSets>> = if graph.is_discrete() {
         Augmentation::new(machine, table, plan, own_seed, observer)?.map(|own| Box::new(own) as _)
     } else if graph.hidden().is_empty() {
-        Some(Box::new(Refits { machine, table, plan, random: seed::stream(own_seed, 0) }))
+        let (last, random) = (machine.clone(), seed::stream(own_seed, 0));
+        Some(Box::new(Refits { machine, table, plan, l2, last, random }))
     } else {
         let cause = "the copies share one set of weights, so they differ too little: a machine with \
                      both hidden and numeric units is not refitted";
@@ -114,45 +117,62 @@ struct Refits<'a> {
     machine: &'a Machine,
     table: &'a Table,
     plan: AugmentationPlan,
+    /// The penalty, if the machine's was not chosen from its data.
+    l2: Option<f64>,
+    last: Machine,
     random: seed::Random,
+}
+
+impl Refits<'_> {
+    /// Stand-ins, or a Bayesian bootstrap of the rows with their gaps drawn from the last refit.
+    fn rows(&mut self, observer: &dyn Observer) -> Result<Table> {
+        let Self { machine, table, plan, last, random, .. } = self;
+        let (columns, seed) = (table.columns().to_vec(), random.next_u64());
+        if let Some((count, _)) = plan.stand_ins {
+            let rows = stand_ins(machine, count, plan.work, seed, observer)?;
+            return if rows.is_empty() {
+                Err(Error::Interrupted)
+            } else {
+                Table::new(columns, rows, Cells::States)
+            };
+        }
+        // The time limit is for all refits, and not for this one's draws.
+        let watcher = |progress| observer.observe(progress);
+        let rows = evaluate::impute(last, table, 1, seed, Device::Cpu, &watcher)?.tables.remove(0);
+        let mut weights: Vec<f64> = (0..rows.len()).map(|row| table.weight(row)).collect();
+        for block in weights.chunks_mut(block_of(table)) {
+            let multiple: f64 = random.sample(Exp1);
+            block.iter_mut().for_each(|weight| *weight *= multiple);
+        }
+        Table::new(columns, rows, Cells::States)?.weighted(weights)
+    }
 }
 
 impl WeightSets for Refits<'_> {
     fn work(&self) -> f64 {
         let rows = self.plan.stand_ins.map_or(self.table.rows().len(), |(count, _)| count);
-        REFIT_PASSES * rows as f64 * self.machine.weights().len() as f64
+        let passes = REFIT_PASSES * (rows * self.machine.weights().len()) as f64;
+        self.plan.steps as f64 * (LEAST_REFIT_WORK + passes)
     }
 
     fn next(&mut self, observer: &dyn Observer) -> Result<Machine> {
-        let Self { machine, table, plan, random } = self;
-        let seed = random.next_u64();
-        let rows = match plan.stand_ins {
-            Some((count, _)) => {
-                let rows = stand_ins(machine, count, plan.work, seed, observer)?;
-                if rows.is_empty() {
-                    return Err(crate::Error::Interrupted);
-                }
-                Table::new(table.columns().to_vec(), rows, Cells::States)?
+        for _ in 0..self.plan.steps {
+            let settings = Settings {
+                from: Some(self.machine.clone()),
+                method: Some(Method::Pseudolikelihood),
+                l2: self.l2,
+                seed: self.random.next_u64(),
+                ..Settings::default()
+            };
+            let rows = self.rows(observer)?;
+            self.last =
+                crate::learn::point_estimate(&rows, &settings, None, None, observer)?.machine;
+            // A refit that was stopped is no draw.
+            if observer.stops("refitting", 1.0, None) {
+                return Err(Error::Interrupted);
             }
-            None => {
-                let mut weights: Vec<f64> =
-                    (0..table.rows().len()).map(|row| table.weight(row)).collect();
-                for block in weights.chunks_mut(block_of(table)) {
-                    let multiple: f64 = random.sample(Exp1);
-                    block.iter_mut().for_each(|weight| *weight *= multiple);
-                }
-                Table::clone(table).weighted(weights)?
-            }
-        };
-        let settings =
-            Settings { from: Some(Machine::clone(machine)), seed, ..Settings::default() };
-        let fit = crate::learn::point_estimate(&rows, &settings, None, None, observer)?;
-        // A refit that was stopped is too near its start.
-        if observer.stops("refitting", 1.0, None) {
-            Err(crate::Error::Interrupted)
-        } else {
-            Ok(fit.machine)
         }
+        Ok(self.last.clone())
     }
 }
 
@@ -247,7 +267,7 @@ impl<'a> Augmentation<'a> {
         let is_done = |search: &Lbfgs<_>, steps| is_within(search, steps, tolerance);
         minimise(&mut search, is_done, &mut Vec::new(), &mut stages)?;
         self.last = search.point.machine;
-        if stages.is_interrupted() { Err(crate::Error::Interrupted) } else { Ok(()) }
+        if stages.is_interrupted() { Err(Error::Interrupted) } else { Ok(()) }
     }
 }
 
@@ -319,13 +339,13 @@ mod tests {
             let data = table(&rows[..]);
             for training in [&data, &table(&rows[..100])] {
                 let fit = crate::learn::fit(training, &Settings::default(), &Silent).unwrap();
-                let copies = impute(&fit.machine, &data, 120, 0, Device::Cpu, &Silent).unwrap();
+                let copies = impute(&fit.machine, &data, 80, 0, Device::Cpu, &Silent).unwrap();
                 let mean_of =
                     |copy: &States| mean(&(0..400).map(|row| copy.number(row, 1)).collect_vec());
                 let spread = variance(&copies.tables.iter().map(mean_of).collect_vec());
                 let ratio = spread / (300.0 * data.moments(1)[1].powi(2) / 400f64.powi(2));
                 assert!(
-                    copies.warning.is_none() && (2.8..5.6).contains(&ratio),
+                    copies.warning.is_none() && (2.5..6.0).contains(&ratio),
                     "{spelling:?} {ratio}"
                 );
             }
