@@ -4,8 +4,8 @@
 //! machine gets, jumps between wells included. Otherwise chains run on the machine itself.
 
 use super::ais::Ais;
+use super::chain_draws::{adapted, collected};
 use super::log_z::unconstrained_log_z;
-use super::service::by_chains;
 use super::{Demand, LogZDemand, Method, Samples};
 use crate::exact::{self, Integral, Reduction, Shape};
 use crate::machine::Component;
@@ -36,7 +36,8 @@ pub(super) fn draw(
     let sampled = |smaller: &Machine| {
         let free = Demand { clamps: &exact::all_free(smaller.graph()), ..demand };
         // The wells are those of the smaller machine.
-        by_chains(smaller, free, observer).map(|own| Samples { wells: Vec::new(), ..own })
+        collected(&mut adapted(smaller, free.clone(), observer)?, free, observer)
+            .map(|own| Samples { wells: Vec::new(), ..own })
     };
     match Shape::for_chains(machine.graph(), row, limit).filter(|_| method != Some(Method::Sweeps))
     {
