@@ -54,7 +54,8 @@ pub(super) fn parse_frame(
         return Err(Error::invalid(leave_out("the data already has rows and columns", setting)));
     }
     if !transpose {
-        reader.declared = columns.iter().map(|column| column.declared.clone()).collect();
+        reader.declared =
+            columns.iter().map(|own| reader.without_missing(own.declared.clone())).collect();
     }
     let (width, rows) = (columns.len(), columns.first().map_or(0, |column| column.cells.len()));
     if rows == 0 {

@@ -93,6 +93,14 @@ impl<'a> TableReader<'a> {
         labels.map(|label| Value::of(declared.code_of(label))).collect()
     }
 
+    /// What a source declares, less the states that the user has called missing.
+    pub fn without_missing(&self, mut declared: Declared) -> Declared {
+        if let Declared::Order(states) | Declared::States(states) = &mut declared {
+            states.retain(|state| !self.missing.contains(&Value::of(state)));
+        }
+        declared
+    }
+
     /// A cell's value, which is missing if the user says so.
     pub fn value_of(&self, text: &str, decimal_comma: bool) -> Value {
         let value = Value::in_locale(text, decimal_comma);
