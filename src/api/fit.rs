@@ -252,7 +252,8 @@ impl Summarise for FitResult {
                 format!("neighbouring rows depend on each other, and are {worth}"),
             );
         }
-        summary.line("machine", report::shape(machine.graph()));
+        let population = if machine.has_population() { ", and population weights" } else { "" };
+        summary.line("machine", report::shape(machine.graph()) + population);
         let verdict = match (fit.converged, &fit.failed_check) {
             (true, _) => "converged",
             (false, Some(_)) => "NOT converged",

@@ -79,19 +79,20 @@ fn every_command_takes_each_kind_or_refuses_its_unit_by_name() {
     const OF_DISCRETE: &str = "\
         anneal m.json
         anneal m.json --reads 2 --sweeps 2
+        show m.json --wells";
+    const OF_BINARY: &str = "\
         run m.json
         equilibrium m.json --runs 10
-        show m.json --wells";
+        recall m.json d.csv -o out.csv";
     const OF_SOME: &str = "\
         features m.json d.csv -o out.csv
-        recall m.json d.csv -o out.csv
         fill m.json d.csv --noise 0.1 -o out.csv
         sample m.json --temperature 0 -o out.csv
         score m.json --method mean-field
         scan m.json d.csv -o out.csv
-        show m.json d.csv --nodes
+        show m.json d.csv --nodes --effort 0.1
         show m.json --coding binary -o out.csv
-        posterior d.csv --from m.json -n 64
+        posterior d.csv --from m.json -n 320 --time 1
         convert m.json out.qubo
         convert m.json out.npz
         fit d.csv --from m.json --population --time 0.2 -o out.safetensors";
@@ -109,8 +110,12 @@ fn every_command_takes_each_kind_or_refuses_its_unit_by_name() {
     }
     let mut faults = Vec::new();
     for (unit, folder) in &cases {
-        let is_discrete = *unit == "mood";
-        let lists = [(OF_ALL, Some(true)), (OF_DISCRETE, Some(is_discrete)), (OF_SOME, None)];
+        let lists = [
+            (OF_ALL, Some(true)),
+            (OF_DISCRETE, Some(*unit == "mood")),
+            (OF_BINARY, Some(false)),
+            (OF_SOME, None),
+        ];
         for (list, works) in lists {
             for line in list.lines().map(str::trim) {
                 let output = folder.run(line);
@@ -126,6 +131,20 @@ fn every_command_takes_each_kind_or_refuses_its_unit_by_name() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn a_real_column_is_compared_and_gets_no_posterior() {
+    let folder = with_dose("");
+    folder.json("sample m.json -n 200 -o d.csv");
+    let drawn = folder.read("d.csv");
+    let rows = drawn.lines().zip(["arm"].into_iter().chain(["a", "b"].into_iter().cycle()));
+    let rows: String = rows.map(|(row, arm)| format!("{row},{arm}\n")).collect();
+    std::fs::write(folder.path("arms.csv"), rows).unwrap();
+    let compared = folder.json("compare arms.csv --by arm --real dose --permutations 99");
+    assert!(compared["pairs"] == 1 && compared["p_value"].as_f64() > Some(0.01));
+    let refused = folder.run("posterior d.csv --real dose");
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("\"dose\" is real"));
 }
 
 #[test]
