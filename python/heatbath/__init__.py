@@ -7,7 +7,7 @@ Keywords are the options of the `heatbath` command, and results carry its JSON f
 from heatbath import _native, options, results
 from heatbath._constraints import Constraint
 from heatbath.chains import Chains
-from heatbath.commands import data, fit, load, posterior
+from heatbath.commands import compare, data, fit, load, posterior
 from heatbath.machine import Fit, Machine
 from heatbath.results import ConvergenceWarning, HeatbathWarning
 
@@ -19,6 +19,7 @@ __all__ = [
     "Fit",
     "HeatbathWarning",
     "Machine",
+    "compare",
     "data",
     "fit",
     "load",

@@ -53,15 +53,36 @@ def labelled_columns(data: Any) -> tuple[list[Any], list[Any]] | None:
     return None
 
 
+def with_column(data: Any, cells: Any, what: str) -> tuple[dict[Any, Any], str]:
+    """A table's columns with one more, and the name of that one."""
+    if (table := labelled_columns(data)) is None:
+        if np.ndim(data) != 2 or hasattr(data, "tocoo"):
+            raise ValueError(f"a list of {what} needs a frame or a dense array; or name a column")
+        labels = getattr(data, "names", None) or range(1, np.shape(data)[1] + 1)
+        table = list(labels), np.ma.asarray(data).T.tolist()
+    columns, name = dict(zip(*table, strict=True)), str(getattr(cells, "name", None) or "group")
+    if len(columns) < len(table[0]):
+        raise ValueError("two of the data's columns have one label; rename one")
+    if len(cells := aligned(cells, index_of(data), what)) != len(table[1][0]):
+        raise ValueError(f"{what} has {len(cells)} values for {len(table[1][0])} rows")
+    # One of the frame's own columns stands for its name.
+    if name in columns and hasattr(cells, "equals") and cells.equals(columns[name]):
+        return columns, name
+    while name in map(str, columns):
+        name += "_"
+    return columns | {name: cells}, name
+
+
 def _declared(column: Any) -> tuple[Iterable[Any], bool]:
     """Its categories, if it has any, and whether they are said to rise."""
     dtype = getattr(column, "dtype", None)
     if hasattr(dtype, "ordered"):
         categories, are_ordered = column.dtype.categories, column.dtype.ordered
-        # pandas sorts them by itself, so words in that order say no more than plain ones.
-        are_chosen = are_ordered or not categories.is_monotonic_increasing
-        are_codes = categories.dtype.kind in "iuf" and len(categories) > 2
-        return categories.to_numpy() if are_chosen or are_codes else [], are_ordered
+        if are_ordered or not categories.is_monotonic_increasing:
+            return categories.to_numpy(), are_ordered
+        # pandas sorts them by itself, so all that they tell is that numbers are mere codes.
+        used = categories[categories.isin(column.unique())]
+        return used.to_numpy() if used.dtype.kind in "iuf" and len(used) > 2 else [], False
     if type(dtype).__name__ == "Enum":
         return list(column.dtype.categories), True
     if getattr(getattr(column, "type", None), "ordered", False):

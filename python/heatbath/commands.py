@@ -6,13 +6,16 @@ import os
 from collections.abc import Iterable
 from typing import Any, Literal, Unpack
 
+import numpy as np
+
 from heatbath import results
 from heatbath._call import Reply, call
 from heatbath._data import Data
+from heatbath._frames import with_column
 from heatbath._keywords import command
 from heatbath._progress import Progress
 from heatbath.machine import Fit, Machine
-from heatbath.options import Device, Identity, Path, Reading
+from heatbath.options import Device, Groups, Identity, Path, Reading
 
 
 @command
@@ -95,7 +98,7 @@ def fit(
     Args:
         data: An array, a sparse matrix, a data frame, aligned sequences or a file.
         method: Overrides the automatic choice with "exact", "pcd", "cd", "tempering", "restarts",
-            "anneal", "pseudolikelihood" or "hebb".
+            "anneal", "pseudolikelihood", "monte-carlo" or "hebb".
         l2: Adds l2/2 · Σw² to minus the log-likelihood summed over rows; by default it is chosen.
         l1: Adds l1 · Σ|w| likewise.
         valid: Held-out rows, in place of a share of the data.
@@ -152,6 +155,48 @@ def posterior(
     return call(
         "posterior", _with_start(locals()), lambda reply: reply.filling(results.Posterior())
     )
+
+
+def _compared(reply: Reply) -> results.Comparison:
+    reply.products = {"columns": reply.products}
+    return reply.filling(results.Comparison())
+
+
+@command
+def compare(
+    data: Data,
+    by: str | int | Iterable[Any],
+    *,
+    between: Iterable[Any] | None = None,
+    permutations: int | None = None,
+    block: int | None = None,
+    groups: Groups | None = None,
+    title: str | None = None,
+    identity: Identity | None = None,
+    output: Path | None = None,
+    time: float | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    client: Any = None,
+    **reading: Unpack[Reading],
+) -> results.Comparison:
+    """Tests by permutation whether two groups' networks differ, overall and edge by edge.
+
+    Args:
+        data: The rows of both groups.
+        by: The column that says which group a row is in, or each row's group.
+        between: The first group and the second; by default the only two.
+        permutations: How many times the rows are dealt out anew; by default 1,000.
+        block: Permute blocks of so many consecutive rows. A time series gets its own, and 1 says
+            that rows are independent.
+        title: The page's heading.
+        output: The pairs as .csv, or both networks as .html.
+    """
+    given = dict(locals())
+    if np.ndim(given["by"]):
+        given["data"], given["by"] = with_column(data, by, "by=")
+    return call("compare", given, _compared)
 
 
 def _ensemble(reply: Reply) -> results.Ensemble | Machine:

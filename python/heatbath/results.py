@@ -89,6 +89,8 @@ class Rows(np.ndarray[Any, Any], Result):
 
 def _typed(column: Any, dtype: Any) -> Any:
     """A Series in this type, unless that would change a cell."""
+    if column.dtype == dtype and not hasattr(dtype, "categories"):
+        return column
     if hasattr(dtype, "categories") and not column.isin(dtype.categories).all():
         return column
     try:
@@ -261,6 +263,9 @@ class Description(Result):
     offset: float
     names: list[str]
     categorical: int
+    ordered: int
+    real: int
+    population: list[float] | None = None
     strongest: list[dict[str, Any]]
     notes: dict[str, str]
     checks: dict[str, Any] | None = None
@@ -304,6 +309,31 @@ class Nodes(Description):
 
         frame = pandas.DataFrame(self.nodes)
         return frame.astype(dict.fromkeys(frame.columns[1:], float))
+
+
+class Comparison(Result):
+    """Whether two groups' networks differ. Of two values, the first is the first group's."""
+
+    by: str
+    groups: list[str]
+    rows: list[float]
+    pairs: int
+    permutations: int
+    block: int | None
+    p_value: float
+    """Of the test of whether the networks differ at all."""
+    significant: int
+    """The number of pairs whose adjusted p-value is at most 0.05."""
+    strengths: list[float]
+    strength_p_value: float
+    columns: dict[str, Any]
+    """For each pair: `a`, `b`, `difference`, `error`, `p_value`, and the rest of the CSV file."""
+
+    def to_frame(self) -> Any:
+        """Those columns as a pandas data frame."""
+        import pandas
+
+        return pandas.DataFrame(self.columns)
 
 
 class Scan(Result):

@@ -214,7 +214,8 @@ class BernoulliRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             fault = "Negative values in data" if least < -ROUNDING else "Values above 1 in data"
             raise ValueError(
                 f"{fault}: X must hold 0, 1 or probabilities, but runs from {least:g} to "
-                f"{most:g}; put Binarizer or MinMaxScaler(clip=True) before BernoulliRBM"
+                f"{most:g}; put Binarizer or MinMaxScaler(clip=True) before BernoulliRBM, or "
+                'fit measurements with heatbath.fit(X, real="all", hidden=N)'
             )
         return X
 

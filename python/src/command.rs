@@ -108,6 +108,13 @@ pub fn call(
                 [("states", states(wells.states)), ("shares", shares), ("energies", energies)]
             })
         }),
+        "compare" => call.answer(api::compare, |made| {
+            let (a, b) = made.pairs().map(|[a, b]| (a.to_owned(), b.to_owned())).unzip();
+            let figures = made.columns().into_iter().map(|(name, values)| (name, series(values)));
+            Vec::from_iter(
+                [("a", Product::Words(a)), ("b", Product::Words(b))].into_iter().chain(figures),
+            )
+        }),
         "scan" => call.answer(api::scan, |made| {
             [
                 ("mutants", Product::Words(made.mutants)),

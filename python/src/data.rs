@@ -125,7 +125,10 @@ impl Cells {
             false => machine.graph().visible(),
         };
         let columns = shown.iter().map(|&unit| Unit { hidden: false, ..units[unit].clone() });
-        let mut columns = heatbath::Machine::blank(Graph::new(columns.collect(), Vec::new())?)
+        let graph = Graph::new(columns.collect(), Vec::new())?;
+        let biases = vec![0.0; graph.term_count()];
+        let potentials = shown.iter().map(|&unit| machine.potential(unit)).collect();
+        let mut columns = heatbath::Machine::with_potentials(graph, biases, 0.0, potentials)?
             .with_integers(machine.integers_among(&shown))?;
         columns.origin.preprocessing.clone_from(&machine.origin.preprocessing);
         // These are states, so any other number is a mistake.

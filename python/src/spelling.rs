@@ -17,7 +17,9 @@ fn literal(setting: Setting, value: &str) -> String {
     match (setting, value.rsplit_once('=')) {
         (Setting::Header, _) => if value == "yes" { "True" } else { "False" }.into(),
         (Setting::Threshold, Some((name, on))) => format!("{{{name:?}: {on}}}"),
-        _ if value == "X" || value.starts_with('"') || value.parse::<f64>().is_ok() => value.into(),
+        _ if value == "X" || value.starts_with('"') || value.parse().is_ok_and(f64::is_finite) => {
+            value.into()
+        }
         _ => format!("{value:?}"),
     }
 }

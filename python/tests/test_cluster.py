@@ -56,6 +56,14 @@ def test_refits_and_folds_are_unchanged(client, glass, keywords):
     assert spread == alone and "errors" in alone
 
 
+def test_permutations_are_unchanged(client, glass):
+    rows = np.asarray(glass(6, 2.0).sample(500, seed=0))
+    spread, alone = on_both(
+        client, lambda by: heatbath.compare(rows, 1, permutations=200, client=by).to_frame()
+    )
+    assert spread.equals(alone)
+
+
 def test_dimod_reads_are_unchanged(client):
     bqm, sampler = dimod.generators.ran_r(1, 30, seed=1), AnnealingSampler()
     spread, alone = on_both(

@@ -22,7 +22,7 @@ def declared(kind):
 COMMANDS = "fit sample anneal score fill features recall run equilibrium posterior data show scan"
 
 
-@pytest.mark.parametrize("name", [*COMMANDS.split(), "load"])
+@pytest.mark.parametrize("name", [*COMMANDS.split(), "compare", "load"])
 def test_every_option_is_a_typed_and_explained_keyword(name, script):
     function = getattr(Machine, name, None) or getattr(heatbath, name)
     parameters = {k: p for k, p in inspect.signature(function).parameters.items() if k != "self"}
@@ -35,7 +35,9 @@ def test_every_option_is_a_typed_and_explained_keyword(name, script):
     flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)(?: <|  |$)", usage, re.MULTILINE)
     options = {flag.replace("-", "_").replace("from", "from_") for flag in flags}
     elsewhere = {"to"} if name == "load" else {"format", "instance", "vartype"}
-    keywords = {k for k, p in parameters.items() if p.kind is p.KEYWORD_ONLY or k == "count"}
+    keywords = {
+        k for k, p in parameters.items() if p.kind is p.KEYWORD_ONLY or k in ("count", "by")
+    }
     assert keywords - {"progress", "client"} == options - {"json", "help"} - elsewhere
 
 
@@ -139,6 +141,28 @@ def test_strengths_nodes_and_groups(root, same):
         machine.show(groups=groups, output="page.html")
         pages.add(Path("page.html").read_text("utf-8"))
     assert len(pages) == 1 and "getting about" in pages.pop()
+
+
+def test_compare_by_a_column_or_by_labels(same):
+    frame = pandas.concat(
+        Machine.from_terms({("a", "b"): weight, ("b", "c"): 0.5})
+        .sample(300, seed=seed)
+        .to_frame()
+        .assign(arm=arm)
+        for seed, (arm, weight) in enumerate([("drug", 0.8), ("placebo", 0.0)])
+    ).sample(frac=1, random_state=0, ignore_index=True)
+    frame.to_csv("rows.csv", index=False)
+    keywords = dict(between=["placebo", "drug"], permutations=99)
+    found = heatbath.compare(frame, "arm", **keywords)
+    line = "compare rows.csv --by arm --between placebo,drug --permutations 99 -o out.csv"
+    pandas.testing.assert_frame_equal(found.to_frame(), same(found, line))
+    assert found.p_value == 0.01 and found.columns["difference"][0] == pytest.approx(0.8, abs=0.3)
+    rest, arm = frame.drop(columns="arm"), frame["arm"]
+    for data, by in [(frame, arm), (rest, arm[::-1]), (rest.to_numpy(), list(arm))]:
+        other = heatbath.compare(data, by=by, **keywords)
+        assert np.array_equal(other.columns["p_value"], found.columns["p_value"])
+    with pytest.raises(ValueError, match="by= has 2 values for 600 rows"):
+        heatbath.compare(rest, [1, 2])
 
 
 def test_fractions_are_cut_at_the_threshold_of_the_fit():

@@ -42,10 +42,14 @@ def test_a_machine_gives_back_what_it_was_made_from(mixed):
 
 def test_a_hidden_units_energy_is_that_of_its_kind():
     terms, kinds = {("v", "r"): 0.5, ("v", "k"): 2.0}, {"r": "relu", "k": "binomial:3"}
-    machine = Machine.from_terms(terms, names="vrk", hidden=["r", "k"], kinds=kinds)
+    machine = Machine.from_terms(
+        terms, names="vrk", hidden=["r", "k"], kinds=kinds, centres={"r": -1}
+    )
     assert machine.kinds == {"v": "binary", "r": "rectified", "k": "binomial:3"}
-    rows = [[1, 0.5, 3], [1, -0.5, 3], [1, 0.5, 4], [1, 0.5, 1.5]]
-    assert machine.energy(rows).tolist() == [0.125 - 0.25 - 6, np.inf, np.inf, np.inf]
+    assert machine.energy([1, -0.5, 3]) == 0.125 - 0.25 - 6
+    for row in [[1, -1.5, 3], [1, 0.5, 4], [1, 0.5, 1.5]]:
+        with pytest.raises(ValueError, match="never below -1|counts from 0 to 3"):
+            machine.energy(row)
 
 
 @pytest.mark.parametrize(
@@ -117,6 +121,8 @@ def test_a_frames_types_say_which_columns_are_ordered():
     }
     fit = heatbath.fit(pandas.DataFrame(frame))
     assert (fit.ordered, fit.categorical) == (["score", "size"], ["region", "colour"])
+    coded = pandas.DataFrame(frame).assign(region=pandas.Categorical(codes, [1, 2, 3, 4]))
+    assert heatbath.fit(coded, missing=3).spellings["region"] == (1, 2)
     assert fit.spellings["box"] == ("Unchecked", "Checked")
 
 
