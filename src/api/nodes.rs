@@ -14,12 +14,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-/// The work for the refits behind the stability: in a report, where it is asked for, and there at
-/// most for the fewest refits that say anything.
-const IN_REPORT: f64 = 3e9;
-const ASKED_FOR: [f64; 2] = [6e9, 6e10];
-/// That of a quick fit, for each row and each two of its features; measured.
-const FIT_WORK: f64 = 12.0;
+/// The usual work for the refits behind the stability, and the most for the fewest that say anything:
+/// in a report, and where they are asked for.
+const IN_REPORT: [f64; 2] = [1e9, 8e9];
+const ASKED_FOR: [f64; 2] = [3e9, 6e10];
+/// That of a quick fit, for each row and each two of its features. A short table needs more steps, as
+/// if it had so many more rows. Both are measured on questionnaires of 350 to 2,800 rows.
+const FIT_WORK: f64 = 15.0;
+const EXTRA_ROWS: usize = 700;
 /// With fewer units, a correlation over them means nothing.
 const FEWEST_UNITS: usize = 3;
 
@@ -59,9 +61,9 @@ pub(super) fn find(
     }
     let features = |unit: &Unit| if unit.kind().is_signed() { 1 } else { unit.state_count() - 1 };
     let width = table.columns().iter().map(features).sum::<usize>() as f64;
-    let fit_work = FIT_WORK * table.rows().len() as f64 * width * width;
-    let least = Stability::LEAST_FITS * fit_work;
-    let work = effort * if is_asked { least.clamp(ASKED_FOR[0], ASKED_FOR[1]) } else { IN_REPORT };
+    let fit_work = FIT_WORK * (table.rows().len() + EXTRA_ROWS) as f64 * width * width;
+    let [usual, most] = if is_asked { ASKED_FOR } else { IN_REPORT };
+    let work = effort * (Stability::LEAST_FITS * fit_work).clamp(usual, most);
     let stability = call.timed_part(share, |observer| {
         let refit = quick_refit(table, seed, observer);
         evaluate::stability(
