@@ -102,14 +102,14 @@ fn check_kinds(format: Format, units: &[Unit]) -> Result<()> {
         _ => unit.kind() == Kind::Binary,
     };
     let Some(unit) = units.iter().find(|unit| !has_place(unit)) else { return Ok(()) };
-    let kind = match unit.kind() {
+    let (kind, exception) = match unit.kind() {
         Kind::Real if format == Format::RbmArrays => {
-            "real units that are hidden, or beside other visible ones,".into()
+            (Kind::Real.to_string(), ", unless they make up the visible layer")
         }
-        Kind::Binomial(_) => "binomial units".into(),
-        kind => format!("{kind} units"),
+        Kind::Binomial(_) => ("binomial".into(), ""),
+        kind => (kind.to_string(), ""),
     };
-    Err(no_place(format, &format!("{kind} such as {}", quoted(&unit.name))))
+    Err(no_place(format, &format!("{kind} units such as {}{exception}", quoted(&unit.name))))
 }
 
 fn no_place(format: Format, what: &str) -> Error {
