@@ -29,6 +29,11 @@ pub(super) trait Loss {
     /// Nothing where it is not defined.
     fn at(&self, coefficients: &[f64], observer: &dyn Observer) -> Result<Option<Point>>;
 
+    /// What it adds to the diagonal of its Hessian.
+    fn damping(&self, _coefficient: usize) -> f64 {
+        0.0
+    }
+
     /// How often it counts the evidence for a coefficient, and so its penalties.
     fn times_counted(&self, _coefficient: usize) -> f64 {
         1.0
@@ -130,7 +135,7 @@ pub(super) fn minimise(
         let ridge = (0..slopes.len()).map(|own| {
             let is_held = is_lasso(own) && coefficients[own] == 0.0 && slopes[own] == 0.0;
             let ridge = penalties.l2[own] * loss.times_counted(own) / penalties.total;
-            if is_held { f64::INFINITY } else { ridge }
+            if is_held { f64::INFINITY } else { ridge + loss.damping(own) }
         });
         let mut ridge = ridge.collect_vec();
         let mut rise = two_loop(&history, &slopes, |own| point.hessian.solve(layout, &ridge, own));
