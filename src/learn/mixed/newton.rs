@@ -3,6 +3,7 @@
 
 use super::hessian::Hessian;
 use super::layout::Layout;
+use crate::learn::optimise::two_loop;
 use crate::vector::{add_multiple, dot};
 use crate::{Error, Observer, Result};
 use itertools::{Itertools, izip};
@@ -138,7 +139,9 @@ pub(super) fn minimise(
             if is_held { f64::INFINITY } else { ridge + loss.damping(own) }
         });
         let mut ridge = ridge.collect_vec();
-        let mut rise = two_loop(&history, &slopes, |own| point.hessian.solve(layout, &ridge, own));
+        let mut rise = two_loop(&history, slopes.clone(), (dot, add_multiple), |own| {
+            point.hessian.solve(layout, &ridge, &own)
+        });
         if has_l1 {
             // A coefficient at zero that the others would push uphill stays there for this step.
             for own in (0..rise.len()).filter(|&own| is_lasso(own) && coefficients[own] == 0.0) {
@@ -195,24 +198,4 @@ pub(super) fn minimise(
         losses.push(next.loss);
         (point, *coefficients) = (next, moved);
     }
-}
-
-/// The inverse Hessian times the slopes, from recent steps and the changes in the slopes that they
-/// caused (Nocedal 1980).
-fn two_loop(
-    history: &VecDeque<[Vec<f64>; 2]>,
-    slopes: &[f64],
-    first_guess: impl FnOnce(&[f64]) -> Vec<f64>,
-) -> Vec<f64> {
-    let (mut slopes, mut shares) = (slopes.to_vec(), Vec::new());
-    for [step, change] in history {
-        shares.push(dot(step, &slopes) / dot(step, change));
-        add_multiple(&mut slopes, -shares[shares.len() - 1], change);
-    }
-    let mut rise = first_guess(&slopes);
-    for ([step, change], share) in history.iter().zip(shares).rev() {
-        let correction = share - dot(change, &rise) / dot(step, change);
-        add_multiple(&mut rise, correction, step);
-    }
-    rise
 }

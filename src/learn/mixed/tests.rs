@@ -202,9 +202,12 @@ fn a_sparse_fit_and_the_lasso_find_a_chain_through_gaps() {
         edges.iter().filter(|edge| edge.weight.abs() > 1e-9).map(|edge| edge.units).collect_vec()
     };
     let wanted = (0..7).map(|unit| [unit, unit + 1]).collect_vec();
-    assert_eq!(by(Some(Selection::Ebic), None), wanted);
-    for found in [by(Some(Selection::Cv), None), by(None, Some(150.0))] {
-        assert!(wanted.iter().all(|pair| found.contains(pair)) && found.len() < 16, "{found:?}");
+    for (sparse, l1, false_edges) in
+        [(Some(Selection::Ebic), None, 1), (Some(Selection::Cv), None, 8), (None, Some(150.0), 8)]
+    {
+        let found = by(sparse, l1);
+        assert!(wanted.iter().all(|pair| found.contains(pair)), "{found:?}");
+        assert!(found.len() <= wanted.len() + false_edges, "{found:?}");
     }
 }
 

@@ -4,7 +4,7 @@
 //! Under an L1 penalty it is OWL-QN (Andrew and Gao 2007): a step stays within one orthant, and
 //! leaves alone the couplings that the penalty holds at zero.
 
-use super::{Evaluation, Objective, pseudo_gradient};
+use super::{Evaluation, Objective, pseudo_gradient, two_loop};
 use crate::learn::Problem;
 use crate::learn::centring::Centring;
 use crate::learn::prior::Factors;
@@ -208,33 +208,22 @@ impl<'a, O: Objective> Lbfgs<'a, O> {
     /// The inverse Hessian times the slopes, by the two-loop recursion.
     fn preconditioned(
         &self,
-        mut slopes: Vec<f32>,
+        slopes: Vec<f32>,
         scales: &[f32],
         history: &VecDeque<[Vec<f32>; 2]>,
     ) -> Vec<f32> {
-        let mut shares = Vec::new();
-        for [step, fall] in history {
-            let curvature = dot_singles(step, fall);
-            shares.push([dot_singles(step, &slopes) / curvature, curvature]);
-            add_singles(&mut slopes, -shares[shares.len() - 1][0], fall);
-        }
-        let mut direction = match &self.point.covariance {
-            Some(covariance) => self.newton_direction(covariance, &slopes, scales),
-            None => {
-                let gain = history.front().map_or(0.1, |[_, fall]| {
-                    let preconditioned: Vec<f32> =
-                        fall.iter().zip(scales).map(|(fall, scale)| fall * scale).collect();
-                    shares[0][1] / dot_singles(fall, &preconditioned)
-                });
-                slopes.iter_mut().zip(scales).for_each(|(slope, scale)| *slope *= gain * scale);
-                slopes
+        two_loop(history, slopes, (dot_singles, add_singles), |mut slopes| {
+            if let Some(covariance) = &self.point.covariance {
+                return self.newton_direction(covariance, &slopes, scales);
             }
-        };
-        for ([step, fall], [share, curvature]) in history.iter().zip(shares).rev() {
-            let correction = share - dot_singles(fall, &direction) / curvature;
-            add_singles(&mut direction, correction, step);
-        }
-        direction
+            let gain = history.front().map_or(0.1, |[step, fall]| {
+                let preconditioned: Vec<f32> =
+                    fall.iter().zip(scales).map(|(fall, scale)| fall * scale).collect();
+                dot_singles(step, fall) / dot_singles(fall, &preconditioned)
+            });
+            slopes.iter_mut().zip(scales).for_each(|(slope, scale)| *slope *= gain * scale);
+            slopes
+        })
     }
 
     fn newton_direction(

@@ -8,6 +8,7 @@ mod proximal;
 mod rate;
 mod rmsprop;
 mod sgd;
+mod two_loop;
 
 pub(super) use averaging::IterateAverage;
 pub(super) use lbfgs::Lbfgs;
@@ -16,6 +17,7 @@ pub(super) use proximal::ProximalL1;
 pub(super) use rate::{Decay, LearningRate};
 pub(super) use rmsprop::RmsProp;
 pub(super) use sgd::Sgd;
+pub(super) use two_loop::two_loop;
 
 use super::prior::Factors;
 use crate::{Machine, Observer, Result};
