@@ -38,7 +38,7 @@ fn network_of(comparison: &Comparison, figures: impl Fn(&EdgeDifference) -> (f64
 
 /// The report on two groups of rows, which the column `by` tells apart, as HTML.
 pub fn comparison_page(by: &str, comparison: &Comparison, options: &Options) -> String {
-    let Comparison { units, groups, edges, permutations, .. } = comparison;
+    let Comparison { units, groups, edges, permutations, block, .. } = comparison;
     let colours = Colours::new(&options.groups);
     let names = groups.each_ref().map(|group| format!("{} = {}", label(by), label(&group.name)));
     let own = [0, 1].map(|at| network_of(comparison, |edge| (edge.weights[at], edge.errors[at])));
@@ -55,6 +55,7 @@ pub fn comparison_page(by: &str, comparison: &Comparison, options: &Options) -> 
     let labels = units.iter().map(|unit| label(&unit.name)).collect_vec();
     let are_beside = fit_labels(&labels, [HALF; 2]).0 >= Some(LEAST_FONT);
     let room = if are_beside { [HALF; 2] } else { network::full_room(nodes.len()) };
+    let widest = largest(&pooled, &links).max(largest(&differences, &changed));
     let drawing = Drawing::new(&pooled, nodes, &placing, room, &colours);
     let unsigned = if edges.iter().all(|edge| edge.is_signed) { "" } else { UNSIGNED };
 
@@ -76,36 +77,35 @@ pub fn comparison_page(by: &str, comparison: &Comparison, options: &Options) -> 
         section(html, "The two networks", &introduction, |html| {
             for ((name, group), own) in names.iter().zip(groups).zip(&own) {
                 let caption = format!("{} rows.", grouped(group.rows));
-                drawing.draw(html, [name, &caption], own, &links, largest(&pooled, &links));
+                drawing.draw(html, [name, &caption], own, &links, widest);
             }
         });
-        let axis = format!("{} less {}", label(&groups[1].name), label(&groups[0].name));
+        let verdict = if changed.is_empty() { " No single edge differs that much." } else { "" };
         let introduction = format!(
             "A difference is the standardised coupling for {second} less that for {first}. It is \
-             significant where p ≤ {LEVEL} after adjusting for the number of pairs."
+             significant where p ≤ {LEVEL} after adjusting for the number of pairs.{verdict}"
         );
         section(html, "Differences", &introduction, |html| {
-            let caption = match changed.len() {
-                0 => "No single edge differs significantly.".into(),
-                count => format!(
+            if !changed.is_empty() {
+                let caption = format!(
                     "{} on the same layout and scale: blue where the coupling is higher for \
                      {second}, and orange where it is lower.{unsigned}",
-                    counted(count, "edge")
-                ),
-            };
-            let plain = Network { errors: None, ..differences.clone() };
-            let titles = ["Significant differences", &caption];
-            drawing.draw(html, titles, &plain, &changed, largest(&pooled, &links));
-            draw_list(html, comparison, &differences, significant.len(), &axis);
-            let caption = "Every difference, in the order of the clusters of the couplings.";
-            Heatmap::ordered_by(&differences, &pooled).draw(html, "All pairs", caption, &colours);
+                    counted(changed.len(), "edge")
+                );
+                let plain = Network { errors: None, ..differences.clone() };
+                drawing.draw(html, ["Significant differences", &caption], &plain, &changed, widest);
+            }
+            draw_list(html, comparison, &differences, significant.len());
+            let matrix = Heatmap::ordered_by(&differences, &pooled);
+            matrix.draw(html, "All pairs", "Every difference.", &colours);
         });
         section(html, "Method", "", |html| {
             html.tag("p").set("class", "wide").text(format_args!(
                 "A pairwise Boltzmann machine was fitted to each group. The p-values are from {} \
-                 of the rows between the groups, with both fitted again each time. Software: \
+                 of the {} between the groups, with both fitted again each time. Software: \
                  heatbath {}.",
                 counted(*permutations, "permutation"),
+                block.map_or("rows".into(), |rows| format!("blocks of {rows} rows")),
                 env!("CARGO_PKG_VERSION")
             ));
         });
@@ -134,7 +134,7 @@ fn tiles(comparison: &Comparison, names: &[String; 2], significant: usize) -> Ve
         ),
         tile(
             "Global strength",
-            format!("{} and {}", rounded(first.strength, 3), rounded(second.strength, 3)),
+            format!("{:.2} and {:.2}", first.strength, second.strength),
             format!("p = {}", rounded(*strength_p_value, 2)),
         ),
     ]
@@ -146,7 +146,6 @@ fn draw_list(
     comparison: &Comparison,
     differences: &Network,
     significant: usize,
-    axis: &str,
 ) {
     let edges = &comparison.edges;
     let rank =
@@ -163,6 +162,6 @@ fn draw_list(
     };
     let caption = "Bars are 95% intervals, each alone; a dot is filled where the difference is \
                    significant after adjusting.";
-    let titles = ["Clearest differences", axis, "adjusted p"];
+    let titles = ["Clearest differences", "difference", "adjusted p"];
     forest::draw_rows(html, titles, &listed.map(row).collect_vec(), caption, false);
 }

@@ -14,7 +14,7 @@ const FONTS: [f64; 7] = [15.0, 14.0, 13.0, 12.0, 11.0, 10.0, 9.0];
 /// The most of the figure that nodes may cover: at other fonts, and at the smallest.
 const COVER: [f64; 2] = [0.11, 0.2];
 /// A link's length is the median weight over its own, within these bounds.
-const LENGTHS: [f64; 2] = [0.55, 2.5];
+const LENGTHS: [f64; 2] = [0.6, 1.8];
 const DOT: f64 = 10.0;
 /// More lines than this do not tell their weights when they are pointed at, which keeps a page small.
 const MOST_NAMED_LINES: usize = 1000;

@@ -97,11 +97,8 @@ fn draw_stability(html: &mut Markup, stability: &Stability) {
     let axes = Axes::new([0.0, 80.0], [lowest - 0.25 * (1.0 - lowest), 1.0]);
     let caption = format!(
         "How the measures in subsets of the rows correlate with those in all rows: the mean of {} \
-         of each size, and dashed what 95% of them reach. The correlation-stability coefficient \
-         (CS) is the largest share that can be dropped while that stays above {}. The order of \
-         the units should not be interpreted below a CS of 0.25, and is firm from 0.5.",
+         of each size, and dashed what 95% of them reach.",
         counted(*subsets, "subset"),
-        Stability::CORRELATION
     );
     Figure::new("Stability", CHART, &caption).draw(html, |svg| {
         axes.draw(svg, "rows dropped, %", "correlation");
@@ -121,4 +118,12 @@ fn draw_stability(html: &mut Markup, stability: &Stability) {
             key.text(format_args!("{name}: CS {:.2}", curve.coefficient));
         }
     });
+    html.tag("p").set("class", "half").text(format_args!(
+        "The correlation-stability coefficient (CS) is the largest share of the rows that can be \
+         dropped while 95% of the subsets keep a correlation of {}; at most 75% are dropped. The \
+         order of the units should not be interpreted below a CS of 0.25, and is firm from 0.5. \
+         Each subset gets a quick dense fit by pseudolikelihood; predictability is that of this \
+         machine in the subset.",
+        Stability::CORRELATION
+    ));
 }
