@@ -1,6 +1,6 @@
 //! Which of a network's links are drawn, and the words that say so.
 
-use super::canvas::{FULL, HALF, Point};
+use super::canvas::{FULL, HALF, Point, ems};
 use super::colours::Colours;
 use super::drawing::{Drawing, largest};
 use super::holds_zero;
@@ -19,8 +19,9 @@ const MOST_SELECTED: usize = 30_000;
 const FEW_LINKS: usize = 36;
 /// More links than this for each node hide each other.
 const LINKS_PER_NODE: usize = 8;
-/// A network of more nodes takes the page's width.
+/// A network of more nodes, or with wider names, takes the page's width.
 const MOST_IN_HALF: usize = 12;
+const WIDEST_IN_HALF: f64 = 12.0;
 
 /// The size of a drawing that takes the page's width.
 pub fn full_room(nodes: usize) -> Point {
@@ -97,14 +98,19 @@ pub fn draw(
         );
         (links, choice)
     } else {
-        (placing.clone(), format!("Drawn: {} couplings.", some_of(&placing, &all)))
+        (
+            placing.clone(),
+            format!("Drawn: {} couplings that are not zero.", some_of(&placing, &all)),
+        )
     };
     if nodes.is_empty() {
         return false;
     }
     let (drawn, units) = (nodes.len(), network.nodes.len());
     let has_hidden = nodes.iter().any(|&node| network.nodes[node as usize].hidden);
-    let room = if drawn <= MOST_IN_HALF { [HALF, 480.0] } else { full_room(drawn) };
+    let is_narrow = |&node: &u32| ems(&network.nodes[node as usize].name) <= WIDEST_IN_HALF;
+    let fits_half = drawn <= MOST_IN_HALF && nodes.iter().all(is_narrow);
+    let room = if fits_half { [HALF, 480.0] } else { full_room(drawn) };
     let drawing = Drawing::new(network, nodes, &placing, room, colours);
     let is_dashed = links.iter().any(|&link| holds_zero(network, link) == Some(true));
     let joined = format!("They join {drawn} of the {} units.", grouped(units as f64));
