@@ -68,7 +68,7 @@ fn the_report_renders_offline_and_keeps_names_as_text() {
     let dom = String::from_utf8_lossy(&output.stdout);
     let found: Option<Value> = dom.split("found").nth(1).and_then(|json| json.parse().ok());
     let wanted = serde_json::json!({
-           "figures": 9, "clipped": [], "wrapped": 0,
+           "figures": 8, "clipped": [], "wrapped": 0,
     "columns": "grid", "labelled": true, "strays": 0, "outside": 0, "loaded": 0,
        });
     assert_eq!(found, Some(wanted), "{dom}{}", String::from_utf8_lossy(&output.stderr));

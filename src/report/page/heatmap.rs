@@ -239,7 +239,7 @@ impl Heatmap {
 
     fn draw_number(&self, svg: &mut Markup, centre: Point, value: f64) {
         let text = match self.limit {
-            0.1..10.0 => format!("{value:.2}").replace('-', "−"),
+            0.1..10.0 => format!("{value:.2}").replace("-0.00", "0.00").replace('-', "−"),
             _ => signed(value, 2),
         };
         let ink = if value.abs() > 0.62 * self.limit { "#fff" } else { INK };
