@@ -215,10 +215,11 @@ fn solve(
     if settings.is_plain() {
         let Some(machine) = machine.penalised()? else {
             let both = message![Setting::Sweeps, " and ", Setting::Reads];
-            return Err(Error::invalid(message![
-                "plain anneals cannot keep constraints; leave out ",
-                both
-            ]));
+            let cause = match machine.has_only_population() {
+                true => "plain anneals take no population weights; leave out ",
+                false => "plain anneals cannot keep constraints; leave out ",
+            };
+            return Err(Error::invalid(message![cause, both]));
         };
         return Ok((plain_reads(&machine, start.as_deref(), settings, search)?, false));
     }

@@ -25,9 +25,9 @@ pub(super) struct WalshExpansion {
     pub fields: Vec<Polynomial>,
     /// For each clause that the clamps leave open: its units, the state that breaks it, its cost.
     clauses: Vec<(u64, u64, f64)>,
-    /// Any population weights, for each number of enumerated units that are off. No unit may then be
-    /// summed out.
-    population: Vec<f64>,
+    /// Any population weights of eight states in a row, by the number of units that are off in the
+    /// first. No unit may then be summed out.
+    population: Vec<[f64; 8]>,
     page_bits: usize,
     pub pages: u64,
 }
@@ -65,11 +65,16 @@ impl WalshExpansion {
             plan.enumerated.iter().enumerate().map(|(bit, &unit)| (1 << bit, own_fields[unit]));
         let page_bits = plan.enumerated.len().min(PAGE_BITS);
         let terms = couplings(plan.summed.len()).chain(biases);
-        let mut population = machine.population().unwrap_or_default();
-        if !population.is_empty() {
+        let mut population = Vec::new();
+        if let Some(weights) = machine.population() {
             assert!(plan.summed.is_empty(), "population weights tie all free units together");
-            let counts = &population[count_of(row)..][..=plan.enumerated.len()];
-            population = counts.iter().rev().copied().collect();
+            let most = count_of(row) + plan.enumerated.len();
+            let eight = |off: usize| {
+                std::array::from_fn(|low| {
+                    weights[most.saturating_sub(off + low.count_ones() as usize)]
+                })
+            };
+            population.extend((0..=plan.enumerated.len()).map(eight));
         }
         Self {
             population,
@@ -107,9 +112,13 @@ impl WalshExpansion {
         self.evaluate(&self.negative_energy, page, values);
         let (first, low) = (self.first_state(page), values.len() as u64 - 1);
         if !self.population.is_empty() {
-            for (value, state) in values.iter_mut().zip(first..) {
-                *value += self.population[state.count_ones() as usize];
+            let weights_from = |state: u64| &self.population[state.count_ones() as usize];
+            let (eights, rest) = values.as_chunks_mut::<8>();
+            for (eight, state) in eights.iter_mut().zip((first..).step_by(8)) {
+                let weights = weights_from(state);
+                *eight = std::array::from_fn(|low| eight[low] + weights[low]);
             }
+            rest.iter_mut().zip(weights_from(first)).for_each(|(value, weight)| *value += weight);
         }
         for &(units, broken, cost) in
             self.clauses.iter().filter(|(units, broken, _)| (first ^ broken) & units & !low == 0)

@@ -7,7 +7,8 @@ use crate::{Error, Result};
 
 impl Machine {
     /// The same machine with these population weights in place of any that it has: a state with K
-    /// units on gains `−weights[K]` of energy. Beside pairs, that is the K-pairwise model.
+    /// units on gains `−weights[K]` of energy. Beside pairs, that is the K-pairwise model. Unless they
+    /// are the same, it forgets its errors and the record of its fit.
     ///
     /// ```
     /// use heatbath::Machine;
@@ -32,7 +33,11 @@ impl Machine {
         let costs = costs.ok_or_else(|| {
             Error::invalid("a population weight is NaN, infinite, or larger than 10^15")
         })?;
-        let machine = self.without_population();
+        let is_new = self.population().is_none_or(|own| own != weights);
+        let mut machine = self.without_population();
+        if is_new {
+            machine.origin.forget_fit();
+        }
         let factors = [machine.factors(), &[Factor::of_count(costs)]].concat();
         machine.with_factors(factors)
     }
