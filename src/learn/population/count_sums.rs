@@ -15,7 +15,7 @@ use rand::RngExt;
 /// The work up to which states are enumerated: 22 units.
 const ENUMERATED: f64 = 1e7;
 /// The states that grow side by side hold about so many pairs of units in all, within these limits.
-const PAIRS: usize = 20_000_000;
+const PAIRS: usize = 8_000_000;
 const STATES: (usize, usize) = (16, 512);
 /// At each count, a state redraws so many of its units, which sets the copies of one state apart.
 const SWAPS: usize = 2;
