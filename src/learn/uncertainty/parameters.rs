@@ -15,17 +15,21 @@ pub(super) struct Parameter {
 }
 
 impl Parameter {
+    /// Refuses any other kind of unit.
+    pub fn check_kinds(graph: &Graph) -> Result<()> {
+        let is_taken = |kind| matches!(kind, Kind::Binary | Kind::Ordered);
+        let Some(unit) = graph.units().iter().find(|unit| !is_taken(unit.kind())) else {
+            return Ok(());
+        };
+        let (name, kind) = (&unit.name, unit.kind());
+        Err(Error::invalid(format!(
+            "a posterior takes binary and ordered units, and {name:?} is {kind}; leave it out"
+        )))
+    }
+
     /// All of a graph's, or all but its biases. An ordered unit has a threshold for each state above its
     /// lowest, and in a coupling it counts in standard deviations of its score in the table.
-    pub fn all(graph: &Graph, table: &Table, no_biases: bool) -> Result<Vec<Self>> {
-        let is_taken = |kind| matches!(kind, Kind::Binary | Kind::Ordered);
-        if let Some(unit) = graph.units().iter().find(|unit| !is_taken(unit.kind())) {
-            return Err(Error::invalid(format!(
-                "a posterior takes binary and ordered units, and {:?} is {}; leave it out",
-                unit.name,
-                unit.kind()
-            )));
-        }
+    pub fn all(graph: &Graph, table: &Table, no_biases: bool) -> Vec<Self> {
         let mut scores = vec![1.0; graph.slot_count()];
         for (unit, counts) in graph.visible().into_iter().zip(table.counts()) {
             // Half a count gives a spread even to a column that shows one state.
@@ -47,7 +51,7 @@ impl Parameter {
             all.extend((place == all.len()).then_some(Self { units, state, terms: Vec::new() }));
             all[place].terms.push((term, weight));
         });
-        Ok(all)
+        all
     }
 
     /// The slope along it, from those along each weight.

@@ -86,10 +86,9 @@ pub fn posterior(
     let graph = settings.graph(table)?;
     table.check_fits(&graph)?;
     let (terms, data) = (graph.term_count(), Data::whole(table));
-    graph.check_discrete("a posterior")?;
+    Parameter::check_kinds(&graph)?;
     let parameters =
         (terms <= MAX_TERMS).then(|| Parameter::all(&graph, table, settings.no_biases));
-    let parameters = parameters.transpose()?;
     let planned = if graph.is_binary() { Plan::enumerating_all } else { Plan::new };
     let plan = planned(&graph, &exact::all_free(&graph), MAX_WORK).zip(parameters);
     let Some((clamped, (plan, parameters))) =
