@@ -124,7 +124,13 @@ pub fn posterior(
     // A fit of ordered units has more parameters than these, so their mode is climbed to from 0.
     let mode = match graph.is_binary() {
         true => crate::learn::point_estimate(table, &to_mode, None, None, observer)?.machine,
-        false => Machine::blank(graph.clone()),
+        false => {
+            let mut blank = Machine::blank(graph.clone());
+            if let Some(from) = settings.from.as_ref().filter(|_| settings.no_biases) {
+                blank.weights_mut()[..graph.slot_count()].copy_from_slice(from.biases());
+            }
+            blank
+        }
     };
     let mut mode = mode.at_temperature(Some(settings.temperature()))?.into_owned();
     let (overall, effects) = design_effects(table, &mode)?;
