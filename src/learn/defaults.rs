@@ -652,7 +652,8 @@ fn validation<'a>(
     let is_untried = |&l2: &f64| {
         resumed.is_none_or(|(at, last)| !at.in_last_stage && (given.is_some() || l2 <= last))
     };
-    let untried = hidden::validated_l2(data).filter(is_untried);
+    let untried =
+        hidden::validated_l2(settings.graph(data.table)?.term_count(), data).filter(is_untried);
     Ok(Some(ValidationPlan {
         training,
         held_out: held_out.drawn(random)?,

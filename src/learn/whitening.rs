@@ -14,6 +14,11 @@ use normalisability::Normalisability;
 use std::ops::{AddAssign, Mul};
 use std::sync::Arc;
 
+/// With heavy tails, the likelihood of rectified units rises right up to the boundary of the machines
+/// that can be normalised, where learning would stall. So for each row it gains this multiple of the log
+/// determinant of the precision matrix. A Gaussian unit's likelihood has 0.5 of that already.
+const BARRIER: f64 = 0.03;
+
 /// `f32` for stochastic steps, and `f64` for exact ones.
 pub(super) trait Float: Copy + Default + AddAssign + Mul<Output = Self> + Into<f64> {
     fn of(number: f64) -> Self;
@@ -143,6 +148,15 @@ impl Whitening {
     /// Whether the machine of these coordinates can be normalised, with a margin for rounding.
     pub fn is_normalisable<T: Float>(&self, coordinates: &[T]) -> bool {
         self.normalisability.as_ref().is_none_or(|own| own.holds(|term| coordinates[term].into()))
+    }
+
+    /// Adds `sign` times the [barrier's](BARRIER) slopes to a gradient, and gives its value.
+    pub fn add_barrier<T: Float>(&self, coordinates: &[T], sign: f64, gradient: &mut [T]) -> f64 {
+        let is_needed = self.graph.units().iter().any(|unit| unit.kind() == Kind::Rectified);
+        self.normalisability.as_ref().filter(|_| is_needed).map_or(0.0, |own| {
+            let add = |term: usize, slope: f64| gradient[term] += T::of(sign * BARRIER * slope);
+            BARRIER * own.log_determinant(|term| coordinates[term].into(), add)
+        })
     }
 
     /// Halves the step from `before` to `after` until one that is `reach` times as long would leave the

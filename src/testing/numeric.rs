@@ -62,9 +62,17 @@ pub fn features(machine: &Machine, numbers: &[f64]) -> Vec<f64> {
     features
 }
 
-/// The log of the integral of `exp(−E)` over a row's NaNs, and the means of the [`features`]. The
-/// trapezoid rule is good to about 10⁻⁶ on these smooth integrands.
+/// The log of the integral of `exp(−E)` over a row's NaNs, and the means of the [`features`].
 pub fn quadrature(machine: &Machine, row: &[f64]) -> (f64, Vec<f64>) {
+    quadrature_of(machine, row, |numbers| features(machine, numbers))
+}
+
+/// The same for any statistics. The trapezoid rule is good to about 10⁻⁶ on these smooth integrands.
+pub fn quadrature_of(
+    machine: &Machine,
+    row: &[f64],
+    statistics: impl Fn(&[f64]) -> Vec<f64>,
+) -> (f64, Vec<f64>) {
     const STEP: f64 = 0.7;
     let nodes = |(unit, own): (usize, &Unit)| -> Vec<(f64, f64)> {
         let Potential { centre, precision } = machine.potential(unit);
@@ -88,7 +96,7 @@ pub fn quadrature(machine: &Machine, row: &[f64]) -> (f64, Vec<f64>) {
     for point in machine.units().iter().enumerate().map(nodes).multi_cartesian_product() {
         let (numbers, widths): (Vec<_>, Vec<_>) = point.into_iter().unzip();
         let weight = widths.iter().product::<f64>() * (-machine.energy_at(&numbers)).exp();
-        let features = features(machine, &numbers);
+        let features = statistics(&numbers);
         sums.resize(features.len(), 0.0);
         add_multiple(&mut sums, weight, &features);
         total += weight;

@@ -26,9 +26,8 @@ fn large_machines() -> [Machine; 2] {
     ["rb3rrro/lllll/gngbbg", "rb3lgno4rr"].map(|kinds| numeric_machine(kinds, 0.15, 3))
 }
 
-/// The largest miss of a term's mean or a square's, in standard errors of the draws.
-fn miss(machine: &Machine, draws: &States, exact: &[f64]) -> f64 {
-    let rows = (0..draws.len()).map(|row| features(machine, &draws.numbers(row))).collect_vec();
+/// The largest miss of a statistic's mean over some rows, in their standard errors.
+fn miss(rows: &[Vec<f64>], exact: &[f64]) -> f64 {
     let of_feature = |(feature, exact): (usize, &f64)| {
         let misses = rows.iter().map(|row| row[feature] - exact).collect_vec();
         misses.iter().sum::<f64>().abs() / (1e-6 + dot(&misses, &misses)).sqrt()
@@ -42,7 +41,10 @@ fn draws_match_quadrature_and_no_nearby_temperature() {
         let machine = numeric_machine(kinds, 0.45, 1);
         let mut rows = [0; 2].map(|_| vec![FREE; machine.units().len()]);
         rows[1][0] = ReferenceDistribution::of(&machine).unwrap().draw(1, 0).number(0, 0);
-        let exact = |row, beta| quadrature(&machine.scaled(beta).unwrap(), row).1;
+        let statistics = |numbers: &[f64]| {
+            [features(&machine, numbers), vec![machine.energy_at(numbers)]].concat()
+        };
+        let exact = |row, beta| quadrature_of(&machine.scaled(beta).unwrap(), row, statistics).1;
         let exact = rows.each_ref().map(|row| [1.0, 1.1, 1.21].map(|beta| exact(row, beta)));
         let clamps = States::from_numbers(
             machine.units().iter().map(|unit| unit.kind().is_numeric()),
@@ -57,9 +59,13 @@ fn draws_match_quadrature_and_no_nearby_temperature() {
                 _ => chains.sweep_plainly(30),
             }
             let states = all_states(&*chains);
-            let misses = |row: usize, rung: usize| {
-                miss(&machine, &states.picked((row..states.len()).step_by(2)), &exact[row][rung])
-            };
+            let drawn = [0, 1].map(|row| {
+                (row..states.len())
+                    .step_by(2)
+                    .map(|own| statistics(&states.numbers(own)))
+                    .collect_vec()
+            });
+            let misses = |row: usize, rung: usize| miss(&drawn[row], &exact[row][rung]);
             let own = [0, 1].map(|row| misses(row, 2 * (run % 2)));
             assert!(own.iter().all(|&own| own < 4.5), "{kinds}, run {run} at {level:?}: {own:?}");
             assert!(misses(0, 1).max(misses(1, 1)) > 3.5, "{kinds} cannot tell temperatures apart");

@@ -4,9 +4,8 @@
 use super::Target;
 use crate::learn::centring::Centring;
 use crate::learn::whitening::Whitening;
-use crate::vector::{add_singles, singles};
+use crate::vector::{add_singles, dot_singles, singles};
 use crate::{Machine, States};
-use itertools::izip;
 
 /// The spreads come from at most so many draws.
 const DRAWS: usize = 4096;
@@ -21,10 +20,13 @@ impl Target<'_> {
         floor: f64,
     ) -> (f64, Vec<usize>) {
         let (parameters, problem) = (singles(&machine.parameters()), self.problem.in_coordinates());
-        let (mut misses, whitened) = (fresh.to_vec(), whitening.whitened(machine));
+        let (mut misses, weights) =
+            (fresh.to_vec(), singles(whitening.whitened(machine).weights()));
         add_singles(&mut misses, -1.0, &self.clamped);
         whitening.chain_rule(&parameters, &mut misses);
-        add_singles(&mut misses[problem.means.len()..], self.l2, &singles(whitened.couplings()));
+        whitening.add_barrier(&weights, -1.0, &mut misses);
+        let biases = problem.means.len();
+        add_singles(&mut misses[biases..], self.l2, &weights[biases..]);
 
         let (scales, mut centring) = (whitening.scales_to(1, &parameters), Centring::new(&problem));
         let means: Vec<f32> =
@@ -33,7 +35,7 @@ impl Target<'_> {
         centring.centre(&mut misses);
         // A rare cause of large values may be among the data's rows and not among the draws.
         let [drawn, seen] = [draws, &self.examples]
-            .map(|states| mean_squares(machine, states, &scales, &centring, misses.len()));
+            .map(|states| mean_squares(machine, states, &scales, &centring, &weights));
         let mut worst = (0.0, Vec::new());
         problem.graph().for_each_term(|term, slots| {
             let miss = f64::from(misses[term].abs()) - self.l1;
@@ -48,27 +50,36 @@ impl Target<'_> {
 }
 
 /// The mean square of each coordinate's centred feature. That of a log scale is the slot times its
-/// distance from its conditional mean, for which the slot's square stands.
+/// distance from its conditional mean.
 fn mean_squares(
     machine: &Machine,
     states: &States,
     scales: &[f32],
     centring: &Centring,
-    count: usize,
+    weights: &[f32],
 ) -> Vec<f32> {
-    let (graph, mut sums) = (machine.graph(), vec![0.0; count]);
+    let (graph, mut sums) = (machine.graph(), vec![0.0; weights.len()]);
     let rows = (0..states.len()).step_by(states.len().div_ceil(DRAWS));
     let share = (rows.len() as f32).recip();
     for row in rows {
-        let values = izip!(machine.slot_values(&states.numbers(row)), scales, &centring.offsets);
-        let squares: Vec<f32> =
-            values.map(|(value, scale, offset)| (value as f32 * scale - offset).powi(2)).collect();
+        let values = machine.slot_values(&states.numbers(row));
+        let values: Vec<f32> =
+            values.iter().zip(scales).map(|(&own, scale)| own as f32 * scale).collect();
+        let squares: Vec<f32> = values
+            .iter()
+            .zip(&centring.offsets)
+            .map(|(own, offset)| (own - offset).powi(2))
+            .collect();
+        let mut fields = weights[..values.len()].to_vec();
         add_singles(&mut sums, share, &squares);
-        for (sum, unit) in sums[scales.len()..].iter_mut().zip(graph.real_visible()) {
-            *sum += share * squares[graph.slots(unit).start].powi(2);
-        }
         for run in &centring.runs {
             add_singles(&mut sums[run.terms()], share * squares[run.unit], &squares[run.others()]);
+            add_singles(&mut fields[run.others()], values[run.unit], &weights[run.terms()]);
+            fields[run.unit] += dot_singles(&values[run.others()], &weights[run.terms()]);
+        }
+        let reals = graph.real_visible().map(|unit| graph.slots(unit).start);
+        for (sum, slot) in sums[values.len()..].iter_mut().zip(reals) {
+            *sum += share * (values[slot] * (values[slot] - fields[slot])).powi(2);
         }
     }
     sums

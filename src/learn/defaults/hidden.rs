@@ -14,7 +14,10 @@ const COMPONENT_TIME: f64 = 0.05;
 const MOST_COMPONENTS: usize = 64;
 const COMPONENT_ROWS: usize = 2048;
 const ROUNDS: (usize, usize) = (3, 40);
-/// A stronger penalty for each row than this would undo that start. Set on generated RBMs and mixtures.
+/// A strong penalty switches off the units of rare causes, and weaker ones do not bring them back. So the
+/// first is at most this times the weights for each row, which say how far a fit can overfit, and at most
+/// this for each row. Set on generated RBMs and mixtures, and on digits.
+const L2_PER_WEIGHT_AND_ROW: f64 = 30.0;
 const STRONGEST_L2_PER_ROW: f64 = 0.1;
 
 /// The start from components of the real columns, unless the user has given one or a plain rate.
@@ -33,9 +36,10 @@ pub(in crate::learn) fn components(
 }
 
 /// The penalties to try, from the strongest.
-pub(super) fn validated_l2(data: &Data) -> impl Iterator<Item = f64> {
+pub(super) fn validated_l2(weights: usize, data: &Data) -> impl Iterator<Item = f64> {
+    let by_weights = L2_PER_WEIGHT_AND_ROW * weights as f64 / data.total();
     let strongest = match data.table.rows().has_numbers() {
-        true => (STRONGEST_L2_PER_ROW * data.total()).max(1.0),
+        true => by_weights.min(STRONGEST_L2_PER_ROW * data.total()).max(1.0),
         false => f64::INFINITY,
     };
     VALIDATED_L2.into_iter().filter(move |&l2| l2 <= strongest)

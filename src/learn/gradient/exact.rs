@@ -218,12 +218,13 @@ impl ExactLikelihood {
             free => (free.at(own, observer)?, None),
         };
         gradient.iter_mut().zip(free).for_each(|(slope, free)| *slope -= free);
-        if let Some((whitening, _)) = &self.whitening {
+        let barrier = self.whitening.as_ref().map_or(0.0, |(whitening, _)| {
             whitening.chain_rule(&own.parameters(), &mut gradient);
-        }
+            whitening.add_barrier(machine.weights(), 1.0, &mut gradient)
+        });
         let evaluation =
             Evaluation::penalised(machine, log_sum - log_z, gradient, self.l2, &self.l2_ratios);
-        Ok(Evaluation { covariance, ..evaluation })
+        Ok(Evaluation { covariance, loss: evaluation.loss - barrier, ..evaluation })
     }
 }
 

@@ -22,8 +22,9 @@ const LEAST_VARIANCE: f64 = 0.5;
 /// and no factor is stronger than this, in the noise's variances.
 const LEAST_NOISE: f64 = 0.005;
 const STRONGEST_FACTOR: f64 = 1e4;
-/// A rectified unit begins so many of its standard deviations above its cut.
-const CLEARANCE: f64 = 1.5;
+/// A row beyond a rectified unit's cut would be put down to noise. So at first the lowest is so many of
+/// the unit's standard deviations above it.
+const CLEARANCE: f64 = 0.3;
 
 /// A hidden unit, in [whitened](crate::learn::whitening) terms.
 struct Component {
@@ -122,18 +123,13 @@ fn factors(
         (vec![1.0; values.ncols()], Vec::new(), values.clone());
     iterate_subspace(values, &mut axes);
     for round in 0..rounds {
+        let left = &scaled - &scaled * &axes * axes.transpose();
         for (column, scale) in scales.iter_mut().enumerate().filter(|_| round > 0) {
-            let parts = variances.iter().zip(axes.row(column).iter());
-            let shared: f64 = parts
-                .map(|(variance, axis): (&f64, _)| (variance - 1.0).max(0.0) * axis * axis)
-                .sum();
-            let own = values.col_as_slice(column);
-            *scale = (dot(own, own) - shared / (*scale * *scale)).max(LEAST_NOISE).sqrt().recip();
-            scaled
-                .col_as_slice_mut(column)
-                .iter_mut()
-                .zip(own)
-                .for_each(|(own, value)| *own = value * *scale);
+            // The noise is what the axes leave, and the part of it that lies along them.
+            let noise = left.col(column).squared_norm_l2() + axes.row(column).squared_norm_l2();
+            *scale = (noise / (*scale * *scale)).max(LEAST_NOISE).sqrt().recip();
+            let own = scaled.col_as_slice_mut(column).iter_mut().zip(values.col_as_slice(column));
+            own.for_each(|(own, value)| *own = value * *scale);
         }
         variances = iterate_subspace(&scaled, &mut axes);
     }
@@ -143,7 +139,11 @@ fn factors(
         let length = (1.0 - variance.recip()).sqrt().copysign(skewness(sources.col_as_slice(own)));
         let couplings = axes.col_as_slice(own).iter().map(|axis| length * axis).collect();
         let [field, mean] = match kind {
-            Kind::Rectified => [CLEARANCE * variance.sqrt(); 2],
+            Kind::Rectified => {
+                let fields = sources.col_as_slice(own).iter().map(|source| length * source);
+                let lowest = fields.fold(0.0, f64::min) * (values.nrows() as f64).sqrt();
+                [CLEARANCE * variance.sqrt() - lowest; 2]
+            }
             Kind::Binomial(trials) => [0.0, f64::from(trials).sqrt()],
             _ => [0.0; 2],
         };

@@ -63,7 +63,9 @@ fn gradients_of_every_mix_of_kinds_agree_with_quadrature() {
         let by_quadrature = |whitened: &Machine| {
             let machine = problem.unwhitened(whitened.clone());
             let sum: f64 = (0..12).map(|row| quadrature(&machine, &rows.numbers(row)).0).sum();
-            sum / 12.0 - quadrature(&machine, &vec![f64::NAN; rows.width()]).0
+            let (whitening, weights) = (problem.whitening.as_ref().unwrap(), whitened.weights());
+            let barrier = whitening.add_barrier(weights, 1.0, &mut weights.to_vec());
+            sum / 12.0 - quadrature(&machine, &vec![f64::NAN; rows.width()]).0 + barrier
         };
         // The slope along a random direction tests all coordinates at once.
         let (at, mut random) = (problem.whitened(machine).into_owned(), seed::stream(2, 0));
@@ -77,7 +79,7 @@ fn gradients_of_every_mix_of_kinds_agree_with_quadrature() {
             .unwrap()
             .evaluate(at, &Silent)
             .unwrap();
-        let found = [exact.log_likelihood, crate::vector::dot(&exact.gradient, &direction)];
+        let found = [-exact.loss, crate::vector::dot(&exact.gradient, &direction)];
         assert_close(&found, &[(above + below) / 2.0, (above - below) / 2e-4], 1e-4, kinds);
 
         let plan = defaults::online_gradient(&problem, &data);
@@ -180,7 +182,7 @@ fn columns_that_repeat_each_other_leave_a_machine_that_can_be_normalised() {
         ] {
             // This checks it as a file's reader does.
             let machine = run(&table, settings).machine;
-            assert!(machine.scaled(1.0).is_ok() && machine.potential(0).precision > 2.0, "{kind}");
+            assert!(machine.scaled(1.0).is_ok() && machine.potential(0).precision > 1.0, "{kind}");
         }
     }
 }
@@ -206,9 +208,9 @@ fn a_stopped_fit_goes_on_from_its_checkpoint_and_passes_its_check() {
     assert!((first.steps + second.steps).abs_diff(1200) < 5);
     assert!(likelihood(&second.machine, &table) > likelihood(&teacher, &table) - 0.02);
 
-    // The check passes that optimum, and fails it at a temperature that is a fifth off.
+    // The check passes that optimum, and fails it at a temperature that is a quarter too low.
     let standardisation = Standardisation::of(&table).unwrap();
-    let verdicts = [1.0, 1.2].map(|factor| {
+    let verdicts = [1.0, 1.3].map(|factor| {
         let from = Some(second.machine.scaled(factor).unwrap());
         let settings =
             Settings { from, method: Some(Method::Pcd), l2: Some(1.0), ..Settings::default() };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 /// A step at the highest rate may go one part in so many of the way to their boundary. Near it, the
 /// variance along a strong factor is one over that distance.
-const REACH: f64 = 20.0;
+const REACH: f64 = 5.0;
 /// The rate recovers by this factor in each step, so that about one in seventy is halved.
 const RECOVERY: f64 = 1.01;
 
@@ -39,6 +39,7 @@ impl WhitenedSteps {
         let Self { whitening, brake, highest_rate, before } = self;
         whitening.chain_rule(parameters, gradient);
         whitening.whiten(parameters);
+        whitening.add_barrier(parameters, 1.0, gradient);
         before.clear();
         before.extend_from_slice(if whitening.has_boundary() { parameters } else { &[] });
         climb(rate * *brake as f32, gradient, parameters)?;

@@ -3,6 +3,7 @@
 
 use crate::machine::Graph;
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::solvers::{DenseSolveCore, Llt};
 use faer::{Accum, Mat, Par, Side};
 use itertools::Itertools;
 
@@ -49,6 +50,33 @@ impl Normalisability {
     }
 
     pub fn holds(&self, coupling: impl Fn(usize) -> f64) -> bool {
+        self.factored(coupling).is_some()
+    }
+
+    /// Gives `ln det(I − W)` where that holds, and hands `emit` its slope by each coordinate.
+    pub fn log_determinant(
+        &self,
+        coupling: impl Fn(usize) -> f64,
+        mut emit: impl FnMut(usize, f64),
+    ) -> f64 {
+        let Some((factor, matrix)) = self.factored(coupling) else { return f64::NEG_INFINITY };
+        let among_kept = factor.inverse();
+        let with_others = &among_kept * matrix.subcols(self.kept, self.eliminated);
+        for entry in &self.entries {
+            let [coordinate, row, column] = entry.map(|own| own as usize);
+            emit(
+                coordinate,
+                match column.checked_sub(self.kept) {
+                    Some(other) => 2.0 * with_others[(row, other)],
+                    None => -2.0 * among_kept[(row, column)],
+                },
+            );
+        }
+        (0..self.kept).map(|own| 2.0 * factor.L()[(own, own)].ln()).sum()
+    }
+
+    /// The Cholesky factor of the Schur complement, if it has one, and the matrix.
+    fn factored(&self, coupling: impl Fn(usize) -> f64) -> Option<(Llt<f64>, Mat<f64>)> {
         let mut matrix = Mat::zeros(self.kept, self.kept + self.eliminated);
         matrix.diagonal_mut().column_vector_mut().fill(1.0 - MARGIN);
         for &[coordinate, row, column] in &self.entries {
@@ -68,6 +96,7 @@ impl Normalisability {
             -1.0,
             Par::Seq,
         );
-        square.llt(Side::Upper).is_ok()
+        let factor = square.llt(Side::Upper).ok()?;
+        Some((factor, matrix))
     }
 }
