@@ -39,19 +39,24 @@ pub(in crate::learn) fn started(problem: &Problem, data: &Data, plan: ComponentP
     let (graph, random) = (problem.graph(), &mut seed::stream(problem.seed, 6));
     let (rows, columns) = (data.table.rows(), data.table.rows().numeric_columns());
     let picked = data.picked(plan.rows, random).members;
-    // A gap is put at its column's mean.
-    let value = |row: usize, column: usize| rows.number(picked[row].0, columns[column]);
-    let values = Mat::from_fn(picked.len(), columns.len(), |row, column| {
-        Some(value(row, column)).filter(|own| !own.is_nan()).unwrap_or(0.0)
-            / (picked.len() as f64).sqrt()
-    });
-    let axes = Mat::from_fn(columns.len(), plan.count, |_, _| random.random_range(-1.0..1.0));
+    let root = (picked.len() as f64).sqrt();
+    let value = |row: usize, column: usize| rows.number(picked[row].0, columns[column]) / root;
+    let values = Mat::from_fn(picked.len(), columns.len(), value);
+    let mut axes = Mat::from_fn(columns.len(), plan.count, |_, _| random.random_range(-1.0..1.0));
     let first = graph.slots(graph.hidden()[0]).start;
     let (scales, components) = match graph.units()[graph.hidden()[0]].kind() {
         Kind::Binary => {
-            (vec![1.0; columns.len()], independent_components(&values, axes, plan.rounds))
+            let rounds = if data.table.has_gaps() { plan.rounds } else { 0 };
+            let (scales, scaled) = scaled_by_noise(&values, &mut axes, rounds);
+            let filled = Mat::from_fn(picked.len(), columns.len(), |row, own| {
+                scaled[(row, own)] / scales[own]
+            });
+            (vec![1.0; columns.len()], independent_components(&filled, axes, plan.rounds))
         }
-        kind => factors(&values, axes, plan.rounds, kind),
+        kind => {
+            let (scales, scaled) = scaled_by_noise(&values, &mut axes, plan.rounds);
+            (scales, factors(&scaled, axes, kind))
+        }
     };
 
     let mut problem = problem.starting_from(problem.start.clone()).independent();
@@ -111,29 +116,39 @@ fn independent_components(values: &Mat<f64>, mut axes: Mat<f64>, rounds: usize) 
     (0..count).map(component).collect()
 }
 
-/// Each column's scale, which is one over its noise, and the factors. At the optimum they are the
-/// principal components of the columns so scaled (Lawley 1940).
-fn factors(
-    values: &Mat<f64>,
-    mut axes: Mat<f64>,
-    rounds: usize,
-    kind: Kind,
-) -> (Vec<f64>, Vec<Component>) {
-    let (mut scales, mut variances, mut scaled) =
-        (vec![1.0; values.ncols()], Vec::new(), values.clone());
-    iterate_subspace(values, &mut axes);
-    for round in 0..rounds {
-        let left = &scaled - &scaled * &axes * axes.transpose();
-        for (column, scale) in scales.iter_mut().enumerate().filter(|_| round > 0) {
+/// A factor analysis: each column's scale, which is one over its noise, and the values so scaled. At the
+/// optimum the factors are their principal `axes` (Lawley 1940). Gaps get what those predict.
+fn scaled_by_noise(values: &Mat<f64>, axes: &mut Mat<f64>, rounds: usize) -> (Vec<f64>, Mat<f64>) {
+    let (rows, columns) = values.shape();
+    let known = |row: usize, column: usize| Some(values[(row, column)]).filter(|own| !own.is_nan());
+    let mut scaled = Mat::from_fn(rows, columns, |row, column| known(row, column).unwrap_or(0.0));
+    let mut scales = vec![1.0; columns];
+    iterate_subspace(&scaled, axes);
+    for _ in 0..rounds {
+        iterate_subspace(&scaled, axes);
+        let predicted = &scaled * &*axes * axes.transpose();
+        for (column, scale) in scales.iter_mut().enumerate() {
+            let predicted = |row: usize| predicted[(row, column)] / *scale;
+            let square = |row| known(row, column).map(|own| (own - predicted(row)).powi(2));
+            let squares = (0..rows).filter_map(square).collect_vec();
             // The noise is what the axes leave, and the part of it that lies along them.
-            let noise = left.col(column).squared_norm_l2() + axes.row(column).squared_norm_l2();
-            *scale = (noise / (*scale * *scale)).max(LEAST_NOISE).sqrt().recip();
-            let own = scaled.col_as_slice_mut(column).iter_mut().zip(values.col_as_slice(column));
-            own.for_each(|(own, value)| *own = value * *scale);
+            let along = axes.row(column).squared_norm_l2() / (*scale * *scale);
+            let noise = if squares.is_empty() { 1.0 } else { rows as f64 * mean(&squares) + along };
+            let next = noise.max(LEAST_NOISE).sqrt().recip();
+            for (row, own) in scaled.col_as_slice_mut(column).iter_mut().enumerate() {
+                *own = next * known(row, column).unwrap_or_else(|| predicted(row));
+            }
+            *scale = next;
         }
-        variances = iterate_subspace(&scaled, &mut axes);
     }
-    let sources = scaled * &axes;
+    (scales, scaled)
+}
+
+/// Units of a numeric kind that have the variances of these values along their principal axes.
+fn factors(values: &Mat<f64>, mut axes: Mat<f64>, kind: Kind) -> Vec<Component> {
+    iterate_subspace(values, &mut axes);
+    let variances = iterate_subspace(values, &mut axes);
+    let sources = values * &axes;
     let component = |(own, &variance): (usize, &f64)| {
         let variance = variance.clamp(1.0, STRONGEST_FACTOR);
         let length = (1.0 - variance.recip()).sqrt().copysign(skewness(sources.col_as_slice(own)));
@@ -149,7 +164,7 @@ fn factors(
         };
         Component { couplings, field, mean }
     };
-    (scales, variances.iter().enumerate().map(component).collect())
+    variances.iter().enumerate().map(component).collect()
 }
 
 /// One step of orthogonal iteration toward the principal axes. Gives their variances.

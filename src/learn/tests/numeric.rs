@@ -164,6 +164,32 @@ fn far_clusters_are_found_and_the_units_of_the_data_change_nothing() {
 }
 
 #[test]
+fn strong_factors_are_found_through_gaps() {
+    let mut random = seed::stream(1, 0);
+    let mut normals =
+        |count: usize| (0..count).map(|_| random.sample::<f64, _>(StandardNormal)).collect_vec();
+    // Each of two factors moves six columns by five times their noise.
+    let mut row = |gaps: bool| {
+        let (factors, noise, chances) = (normals(2), normals(12), normals(12));
+        let cell = |column: usize| match gaps && chances[column] > 1.3 {
+            true => f64::NAN,
+            false => 5.0 * factors[column % 2] + noise[column],
+        };
+        (0..12).map(cell).collect_vec()
+    };
+    let [train, test] = [true, false].map(|gaps| real_table((0..2000).map(|_| row(gaps))));
+    let best = -6.0 * (std::f64::consts::TAU.ln() + 1.0) - 151f64.ln();
+    for kind in [Kind::Real, Kind::Rectified] {
+        let fit = run(
+            &train,
+            Settings { epochs: Some(30), method: Some(Method::Pcd), ..hidden(2, kind) },
+        );
+        let own = likelihood(&fit.machine, &test);
+        assert!((own - best).abs() < 0.3, "{kind}: {own} for {best}");
+    }
+}
+
+#[test]
 fn columns_that_repeat_each_other_leave_a_machine_that_can_be_normalised() {
     let mut random = seed::stream(1, 0);
     let row = |_| {
