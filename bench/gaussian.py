@@ -39,7 +39,9 @@ def mixture(means: Rows, shares: Rows, random: np.random.Generator) -> tuple[Row
     rows = means[random.choice(len(means), 2 * ROWS, p=shares)]
     rows = rows + random.normal(size=rows.shape)
     logs = np.log(shares) + rows @ means.T - 0.5 * (means**2).sum(axis=1)
-    return rows, logsumexp(logs, axis=1) - 0.5 * ((rows**2).sum(axis=1) + columns * np.log(2 * np.pi))
+    return rows, logsumexp(logs, axis=1) - 0.5 * (
+        (rows**2).sum(axis=1) + columns * np.log(2 * np.pi)
+    )
 
 
 def generated() -> Iterator[Generated]:
@@ -63,7 +65,9 @@ def generated() -> Iterator[Generated]:
         yield Generated("4 factors in 30 columns", rows, normal.logpdf(rows), options)
 
 
-def fit(bench: Bench, rows: Rows, *options: object, threads: int = 2) -> tuple[dict[str, Any], Path]:
+def fit(
+    bench: Bench, rows: Rows, *options: object, threads: int = 2
+) -> tuple[dict[str, Any], Path]:
     data, model = bench.scratch / "real.npy", bench.scratch / "real.safetensors"
     np.save(data, rows)
     return heatbath("fit", data, "--real", "all", "-o", model, *options, threads=threads), model
@@ -94,7 +98,7 @@ def generators(bench: Bench) -> Table:
 
 
 def noisy_digits(noise: float) -> tuple[Rows, Rows]:
-    """Training and held-out rows. Each pixel that varies is standardised before the noise is added."""
+    """Training and held-out rows. Pixels are standardised before the noise is added."""
     random = np.random.default_rng(0)
     pixels = random.permutation(load_digits().data)
     rows = (pixels - pixels.mean(axis=0)) / np.maximum(pixels.std(axis=0), 1e-9)

@@ -54,6 +54,8 @@ pub(in crate::learn) fn started(problem: &Problem, data: &Data, plan: ComponentP
             (vec![1.0; columns.len()], independent_components(&filled, axes, plan.rounds))
         }
         kind => {
+            // With an axis for each column, none of the variance would be left as noise.
+            axes.truncate(columns.len(), plan.count.min(columns.len() - 1).max(1));
             let (scales, scaled) = scaled_by_noise(&values, &mut axes, plan.rounds);
             (scales, factors(&scaled, axes, kind))
         }
