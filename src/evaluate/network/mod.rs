@@ -1,6 +1,7 @@
 //! What a network says of each unit: its strength, its expected influence and its predictability, and
 //! how stable those are as rows are dropped.
 
+mod layer;
 mod predictability;
 mod stability;
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! How well each unit is predicted by the others, row by row.
 
 use super::Measure;
+use super::layer::HiddenLayer;
 use crate::evaluate::{fill, impute};
 use crate::machine::{Kind, Unit, count_of};
 use crate::table::{Cells, Design};
@@ -16,7 +17,7 @@ const MOST_CELLS: usize = 4_000_000;
 const FEWEST_ROWS: usize = 64;
 /// The work of inferring one cell of a row, for each term and besides.
 const INFERENCE_WORK: [f64; 2] = [4.0, 1000.0];
-const ROWS_AT_ONCE: usize = 256;
+const ROWS_AT_ONCE: usize = 64;
 
 #[derive(Clone, Debug)]
 pub(super) struct Losses {
@@ -44,9 +45,12 @@ impl Losses {
         let machine = &*machine.at_temperature(None)?;
         table.check_fits(machine.graph())?;
         let (size, visible) = (machine.graph().size() as f64, machine.graph().visible());
-        let per_row = match has_plain_conditionals(machine) {
-            true => size,
-            false => visible.len() as f64 * (INFERENCE_WORK[0] * size + INFERENCE_WORK[1]),
+        let is_plain = has_plain_conditionals(machine);
+        let layer = if is_plain { None } else { HiddenLayer::of(machine, table) };
+        let per_row = match &layer {
+            Some(layer) => layer.work_per_row(),
+            None if is_plain => size,
+            None => visible.len() as f64 * (INFERENCE_WORK[0] * size + INFERENCE_WORK[1]),
         };
         let most = ((WORK / per_row) as usize).min(MOST_CELLS / visible.len()).max(FEWEST_ROWS);
         let stride = table.rows().len().div_ceil(most);
@@ -60,9 +64,10 @@ impl Losses {
             true => impute(machine, &part, 1, seed, Device::Cpu, observer)?.tables.remove(0),
             false => part.rows().clone(),
         };
-        let predictions = match has_plain_conditionals(machine) {
-            true => by_fields(machine, &complete, observer)?,
-            false => by_inference(machine, part.columns(), &complete, seed, observer)?,
+        let predictions = match &layer {
+            Some(layer) => by_summing(layer, part.columns(), &complete, observer)?,
+            None if is_plain => by_fields(machine, &complete, observer)?,
+            None => by_inference(machine, part.columns(), &complete, seed, observer)?,
         };
         let weights = used().map(|row| table.weight(row)).collect_vec();
         let mut of_units = vec![Vec::new(); machine.units().len()];
@@ -152,6 +157,29 @@ fn by_fields(machine: &Machine, rows: &States, observer: &dyn Observer) -> Resul
         };
         machine.units().iter().enumerate().map(of_unit).collect_vec()
     };
+    by_rows(rows, &of_row, observer)
+}
+
+/// The same with the hidden units summed out.
+fn by_summing(
+    layer: &HiddenLayer,
+    columns: &[Unit],
+    rows: &States,
+    observer: &dyn Observer,
+) -> Result<Vec<Vec<f64>>> {
+    let predictors = columns.iter().map(predictor).collect_vec();
+    let of_row = |row: usize| {
+        let chances = layer.chances(&rows.numbers(row));
+        predictors.iter().zip(&chances).map(|(predict, own)| predict(&own[..])).collect_vec()
+    };
+    by_rows(rows, &of_row, observer)
+}
+
+fn by_rows(
+    rows: &States,
+    of_row: &(dyn Fn(usize) -> Vec<f64> + Sync),
+    observer: &dyn Observer,
+) -> Result<Vec<Vec<f64>>> {
     let mut columns = vec![Vec::new(); rows.width()];
     for first in (0..rows.len()).step_by(ROWS_AT_ONCE) {
         if observer.stops("predicting", first as f64 / rows.len() as f64, None) {
@@ -165,7 +193,7 @@ fn by_fields(machine: &Machine, rows: &States, observer: &dyn Observer) -> Resul
     Ok(columns)
 }
 
-/// The same by filling in each column in turn.
+/// Each column's prediction in each row of any machine, by filling in each column in turn.
 fn by_inference(
     machine: &Machine,
     columns: &[Unit],

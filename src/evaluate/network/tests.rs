@@ -38,6 +38,31 @@ fn a_spin_is_as_predictable_as_it_is_correlated_even_through_a_hidden_unit() {
     let found = predictability(&layered, &distribution(&layered));
     assert_close(&found.values[..2], &[0.9f64.tanh() * 0.7f64.tanh(); 2], 1e-6, "hidden");
     assert!(found.values[2].is_nan());
+
+    let mut deep = Builder::new([spins(2), vec![Unit::hidden("g"), Unit::hidden("h")]].concat());
+    deep.add(&[0, 2], 0.9).add(&[2, 3], 1.1).add(&[1, 3], 0.7);
+    let deep = deep.build().unwrap();
+    let wanted = 0.9f64.tanh() * 1.1f64.tanh() * 0.7f64.tanh();
+    let found = predictability(&deep, &distribution(&deep));
+    assert_close(&found.values[..2], &[wanted; 2], 1e-6, "deep");
+}
+
+#[test]
+fn a_gaussian_hidden_unit_predicts_as_the_coupling_that_it_induces() {
+    let units = Unit::numbered(2, &Spelling::real());
+    let factor = Unit { spelling: Spelling::real(), ..Unit::hidden("h") };
+    let mut layered = Builder::new([units.clone(), vec![factor]].concat());
+    layered.add(&[0, 2], 0.6).add(&[1, 2], -0.6);
+    let mut direct = Builder::new(units.clone());
+    direct.add(&[0, 1], -0.36);
+    for unit in 0..2 {
+        direct.set_potential(unit, Potential { centre: 0.0, precision: 0.64 });
+    }
+    let rows = [[1.0, -0.3], [-2.0, 1.1], [0.4, 0.2], [0.7, -1.5]];
+    let table = Table::from_numbers(units, rows).unwrap();
+    let [found, wanted] =
+        [layered, direct].map(|own| predictability(&own.build().unwrap(), &table));
+    assert_close(&found.values[..2], &wanted.values, 1e-3, "R²");
 }
 
 #[test]

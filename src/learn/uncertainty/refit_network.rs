@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 pub(super) struct RefitNetwork {
     /// The [coordinates](Scores::coordinates) of each pair that has several terms.
     tables: BTreeMap<[u32; 2], Vec<f64>>,
+    /// The sums over each unit's signed edges.
     nodes: Vec<[f64; 2]>,
 }
 
@@ -20,10 +21,28 @@ impl RefitNetwork {
     pub fn of(machine: &Machine) -> Self {
         let scores = Scores::of(machine);
         let tables = machine.coupling_tables(&scores).into_iter();
+        let signed = machine.edges().into_iter().filter(|edge| edge.is_signed);
         Self {
             tables: tables.map(|(pair, table)| (pair, scores.coordinates(pair, table))).collect(),
-            nodes: node_sums(machine.units().len(), machine.edges()),
+            nodes: node_sums(machine.units().len(), signed),
         }
+    }
+
+    /// Each unit's strength and expected influence. A refit has the noise of the fit, whose `pairs`
+    /// these are, and as much again of its own.
+    fn measures(&self, fitted: &Machine, scores: &Scores, pairs: &[PairError]) -> Vec<[f64; 2]> {
+        let mut nodes = self.nodes.clone();
+        for (&units, table) in self.tables.iter().filter(|own| !scores.is_signed(*own.0)) {
+            let noise = match pairs.binary_search_by_key(&units, |own| own.units) {
+                Ok(at) => PairError { floor: 2.0 * pairs[at].floor, ..pairs[at] },
+                Err(_) => PairError { units, error: 0.0, floor: 0.0, kept: 1.0 },
+            };
+            let [a, b] = units.map(|unit| unit as usize);
+            let size = scores.figure(table, &noise)[0] * fitted.spread(a) * fitted.spread(b);
+            nodes[a][0] += size;
+            nodes[b][0] += size;
+        }
+        nodes
     }
 }
 
@@ -34,9 +53,7 @@ pub(super) fn errors(
     over_spread: Option<&[f64]>,
 ) -> NetworkErrors {
     let (scores, count) = (Scores::of(fitted), refits.len() as f64);
-    let variance_of = |of: &dyn Fn(&RefitNetwork) -> f64| {
-        variance(&refits.iter().map(|refit| of(refit)).collect_vec()) * count / (count - 1.0)
-    };
+    let variance_of = |values: Vec<f64>| variance(&values) * count / (count - 1.0);
     let mut ratios = BTreeMap::<_, Vec<f64>>::new();
     fitted.graph().for_each_term(|term, slots| {
         if let &[a, b] = slots
@@ -49,7 +66,8 @@ pub(super) fn errors(
     let of_pair = |(units, own): ([u32; 2], Vec<f64>)| {
         // A refit that chose its own graph may lack the pair.
         let spread = |of: &dyn Fn(&[f64]) -> f64| {
-            variance_of(&|refit| refit.tables.get(&units).map_or(0.0, |table| of(table)))
+            let tables = refits.iter().map(|refit| refit.tables.get(&units));
+            variance_of(tables.map(|table| table.map_or(0.0, |table| of(table))).collect())
         };
         let direction = scores.direction(units, &own);
         let error = spread(&|table| dot(table, &direction)).sqrt();
@@ -59,10 +77,10 @@ pub(super) fn errors(
         let kept = place.filter(|_| over_spread.is_some()).map_or(1.0, |at| known[at].kept);
         PairError { units, error: error * mean(&ratios[&units]) / kept.sqrt(), floor, kept }
     };
-    let of_unit =
-        |unit: usize| [0, 1].map(|measure| variance_of(&|refit| refit.nodes[unit][measure]).sqrt());
-    NetworkErrors {
-        pairs: RefitNetwork::of(fitted).tables.into_iter().map(of_pair).collect(),
-        nodes: (0..fitted.units().len()).map(of_unit).collect(),
-    }
+    let pairs = RefitNetwork::of(fitted).tables.into_iter().map(of_pair).collect_vec();
+    let measures = refits.iter().map(|refit| refit.measures(fitted, &scores, &pairs)).collect_vec();
+    let of_unit = |unit: usize| {
+        [0, 1].map(|part| variance_of(measures.iter().map(|own| own[unit][part]).collect()).sqrt())
+    };
+    NetworkErrors { nodes: (0..fitted.units().len()).map(of_unit).collect(), pairs }
 }
