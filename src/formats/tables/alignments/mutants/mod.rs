@@ -159,10 +159,10 @@ impl Matcher<'_> {
         tally
     }
 
-    /// The numbering in which most first letters are right.
+    /// The numbering in which most first letters are right, or else in which most numbers are residues.
     fn numbering(&self, claims: &[(i64, u8)]) -> Result<&Numbering> {
         let all = &self.wild_type.numberings;
-        let best = all.iter().max_set_by_key(|own| self.tally(claims, own, self.offset)[0]);
+        let best = all.iter().max_set_by_key(|own| self.tally(claims, own, self.offset));
         if let [a, b] = best[..]
             && self.tally(claims, a, self.offset)[0] == claims.len()
             && claims.iter().any(|(number, _)| {
