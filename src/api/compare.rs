@@ -167,8 +167,11 @@ impl Summarise for CompareResult {
         summary.line("groups", format!("{} is {first} or {second}", self.by));
         let blocks = block.map(|rows| format!(", of blocks of {rows} rows of a time series"));
         summary.line("test", counted(*permutations, "permutation") + &blocks.unwrap_or_default());
-        let verdict =
-            if *p_value <= LEVEL { "they differ" } else { "no evidence that they differ" };
+        let verdict = match *p_value <= LEVEL {
+            true => "they differ",
+            false if 1.0 / (permutations + 1) as f64 > LEVEL => "too few permutations to tell",
+            false => "no evidence that they differ",
+        };
         summary.line("networks", format!("{verdict}: p = {p_value:.3}"));
         let [first, second] = groups.each_ref().map(|group| group.strength);
         summary.line("strength", format!("{first:.2} and {second:.2}: p = {strength_p_value:.3}"));

@@ -81,13 +81,17 @@ impl Deck {
 
 /// How many of `count` things that are drawn from `all` are among the `marked` ones.
 fn hypergeometric(all: u64, marked: u64, count: u64, random: &mut seed::Random) -> u64 {
-    // The library's sampler takes time in proportion to `all` where few are expected.
+    // The library's sampler can take time in proportion to `all` where any of the four parts is small.
     const ONE_BY_ONE: u64 = 10_000;
-    let sampler = (count > ONE_BY_ONE).then(|| Hypergeometric::new(all, marked, count).ok());
+    let (few, many) = (marked.min(count), marked.max(count));
+    if all - many < few {
+        return few - hypergeometric(all, all - many, few, random);
+    }
+    let sampler = (few > ONE_BY_ONE).then(|| Hypergeometric::new(all, many, few).ok());
     match sampler.flatten() {
         Some(sampler) => random.sample(sampler),
-        None => (0..count).fold(0, |taken, drawn| {
-            taken + u64::from(random.random_range(0..all - drawn) < marked - taken)
+        None => (0..few).fold(0, |taken, drawn| {
+            taken + u64::from(random.random_range(0..all - drawn) < many - taken)
         }),
     }
 }

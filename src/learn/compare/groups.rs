@@ -100,7 +100,14 @@ fn chosen_states(column: &Unit, counts: &[f64], between: &[String]) -> Result<[u
         ([], _) => {
             let cause =
                 format!("the column {name:?} has {} groups: {words}; choose two with ", seen.len());
-            message![cause, Setting::Between.with("A,B")]
+            let split =
+                message![", or split them with ", Setting::Threshold.with(format!("{name}=X"))];
+            let are_numbers = spelling.words().iter().all(|word| word.parse::<f64>().is_ok());
+            message![
+                cause,
+                Setting::Between.with("A,B"),
+                if are_numbers { split } else { message![] }
+            ]
         }
         _ => message![Setting::Between, format!(" takes two different groups of {words}")],
     }))

@@ -114,9 +114,11 @@ pub fn compare(
     let networks = job.networks(observer)?;
     let tally = job.run(settings.permutations(), observer)?;
 
-    let edge = |(first, second, [unadjusted_p_value, p_value]): (_, _, [f64; 2])| {
+    let edge = |(first, second, [unadjusted_p_value, p_value], spread): (_, _, [f64; 2], f64)| {
         let ([one, other], change) = ([first, second].map(figure), difference(first, second));
         let ([a, b], [difference, error]) = (change.units, figure(&change));
+        // Rows that the model does not describe, as with response styles, vary more than it expects.
+        let error = error.max(spread);
         let (weights, errors, is_signed) =
             ([one[0], other[0]], [one[1], other[1]], change.is_signed);
         EdgeDifference {
@@ -131,7 +133,9 @@ pub fn compare(
             unadjusted_p_value,
         }
     };
-    let edges = izip!(&networks[0], &networks[1], job.p_values(&tally)).map(edge).collect_vec();
+    let edges = izip!(&networks[0], &networks[1], job.p_values(&tally), job.errors(&tally))
+        .map(edge)
+        .collect_vec();
     let groups = [0, 1].map(|place| Group {
         name: names[place].clone(),
         rows: tables[place].total_weight(),
@@ -153,19 +157,14 @@ pub fn compare(
 /// are drawn around their own group's means.
 fn pooled(groups: &[Table; 2], by: &str) -> Result<Table> {
     let mut columns = groups[0].columns().to_vec();
-    let with = std::env::var("PLAIN").is_err();
-    if with {
-        columns.push(Unit::visible(by, Spelling::bits()));
-    }
+    columns.push(Unit::visible(by, Spelling::bits()));
     let all = || {
         groups
             .iter()
             .zip([0.0, 1.0])
             .flat_map(|own| (0..own.0.rows().len()).map(move |row| (own, row)))
     };
-    let rows = all().map(|((group, label), row)| {
-        [group.rows().numbers(row), if with { vec![label] } else { vec![] }].concat()
-    });
+    let rows = all().map(|((group, label), row)| [group.rows().numbers(row), vec![label]].concat());
     let weights = all().map(|((group, _), row)| group.weight(row)).collect();
     let table = Table::from_numbers(columns, rows)?;
     if groups[0].is_sampled() { table.sampled(weights) } else { table.weighted(weights) }

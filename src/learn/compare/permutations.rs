@@ -4,6 +4,8 @@ use super::dealing::Deck;
 use super::statistics::Statistics;
 use crate::learn::mixed::{QuickEdge, QuickFit};
 use crate::run::job::Job;
+use crate::table::Design;
+use crate::vector::{add_multiple, dot};
 use crate::{Error, Observer, Progress, Result, Table, seed};
 use itertools::{Itertools, izip};
 use serde::{Deserialize, Serialize};
@@ -34,6 +36,8 @@ pub(crate) struct Tally {
     pub permutations: usize,
     /// For each pair: with its own statistic, and with that of any pair that was observed no higher.
     pairs: Vec<[usize; 2]>,
+    /// For each pair, the sum of its [squares](Statistics::squares).
+    squares: Vec<f64>,
     /// With a difference of strengths as low, and as high.
     strength: [usize; 2],
 }
@@ -55,7 +59,7 @@ impl Permutations {
 
     /// Each group's edges as they are reported, with errors that allow for gaps and the rows' design.
     pub(super) fn networks(&self, observer: &dyn Observer) -> Result<[Vec<QuickEdge>; 2]> {
-        let design = crate::table::Design::of(&self.table, self.deck.block.or(Some(1)));
+        let design = Design::of(&self.table, self.deck.block.or(Some(1)));
         let fit = self.fit(observer)?;
         self.refit(&self.deck.observed(), |own| fit.careful_edges(own, design.as_ref(), observer))
     }
@@ -78,6 +82,16 @@ impl Permutations {
             all[pair][1] = least;
         }
         all
+    }
+
+    /// Each pair's error, as the spread of its permuted differences gives it. The model's own error
+    /// counts as a few more permutations.
+    pub(super) fn errors(&self, tally: &Tally) -> Vec<f64> {
+        const IMAGINED: f64 = 20.0;
+        let inflation = |sum: f64| (sum + IMAGINED) / (tally.permutations as f64 + IMAGINED);
+        izip!(&self.observed.errors, &tally.squares)
+            .map(|(own, &sum)| own * inflation(sum).sqrt())
+            .collect()
     }
 
     fn rising_order(&self) -> Vec<usize> {
@@ -109,7 +123,7 @@ impl Permutations {
             if self.table.is_sampled() {
                 let weight = |(row, factor): (usize, &f64)| factor * self.table.weight(row);
                 let weights = factors.iter().enumerate().map(weight).collect_vec();
-                let scale = weights.iter().sum::<f64>() / crate::vector::dot(&weights, &weights);
+                let scale = weights.iter().sum::<f64>() / dot(&weights, &weights);
                 factors.iter_mut().for_each(|factor| *factor *= scale);
             }
             Ok(edges(&factors)?.into_iter().filter(|edge| edge.units[1] < self.width).collect())
@@ -127,8 +141,12 @@ impl Job for Permutations {
         // Statistics that differ by no more than the fits' tolerance are tied.
         const TIE: f64 = 1e-6;
         let (observed, order) = (&self.observed, self.rising_order());
-        let mut tally =
-            Tally { permutations: 0, pairs: vec![[0; 2]; order.len()], strength: [0; 2] };
+        let mut tally = Tally {
+            permutations: 0,
+            pairs: vec![[0; 2]; order.len()],
+            squares: vec![0.0; order.len()],
+            strength: [0; 2],
+        };
         for number in task.clone() {
             let fraction = (number - task.start) as f64 / task.len() as f64;
             let watcher: &dyn Observer = &|_| match self.end {
@@ -152,6 +170,7 @@ impl Job for Permutations {
             }
             let excess = own.strength - observed.strength;
             add(&mut tally.strength, [excess < TIE, excess > -TIE].map(usize::from));
+            add_multiple(&mut tally.squares, 1.0, &own.squares);
             tally.permutations += 1;
         }
         Ok(tally)
@@ -171,6 +190,7 @@ impl Tally {
 
     fn plus(mut self, other: Self) -> Self {
         izip!(&mut self.pairs, other.pairs).for_each(|(own, other)| add(own, other));
+        add_multiple(&mut self.squares, 1.0, &other.squares);
         add(&mut self.strength, other.strength);
         Self { permutations: self.permutations + other.permutations, ..self }
     }

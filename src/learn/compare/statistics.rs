@@ -9,14 +9,26 @@ use serde::{Deserialize, Serialize};
 pub(super) struct Statistics {
     /// Each pair's studentised difference.
     pub pairs: Vec<f64>,
+    /// Each pair's χ² per coefficient, whose mean is 1 if its errors are right.
+    pub squares: Vec<f64>,
+    /// The errors that they were measured in.
+    pub errors: Vec<f64>,
     /// The second group's global strength less the first's.
     pub strength: f64,
 }
 
 impl Statistics {
     pub fn of([first, second]: &[Vec<QuickEdge>; 2]) -> Self {
-        let pairs = first.iter().zip(second).map(|(a, b)| studentised(&difference(a, b)));
-        Self { pairs: pairs.collect(), strength: strength(second) - strength(first) }
+        let of_pair = |(a, b)| {
+            let edge = difference(a, b);
+            let count = edge.coefficients.len() as f64;
+            let squares =
+                izip!(&edge.coefficients, &edge.errors).map(|(own, error)| (own / error).powi(2));
+            let square = squares.sum::<f64>() / count;
+            (normal_deviate(square, count), square, figure(&edge)[1])
+        };
+        let (pairs, squares, errors) = first.iter().zip(second).map(of_pair).collect();
+        Self { pairs, squares, errors, strength: strength(second) - strength(first) }
     }
 }
 
@@ -31,13 +43,11 @@ pub(super) fn difference(first: &QuickEdge, second: &QuickEdge) -> QuickEdge {
     }
 }
 
-/// The χ² of the coefficients as a normal deviate (Wilson and Hilferty 1931), so that pairs with large
-/// tables do not drown those with one coefficient.
-fn studentised(edge: &QuickEdge) -> f64 {
-    let count = edge.coefficients.len() as f64;
-    let squares = izip!(&edge.coefficients, &edge.errors).map(|(own, error)| (own / error).powi(2));
+/// That of a mean of so many squares (Wilson and Hilferty 1931), so that pairs with large tables do not
+/// drown those with one coefficient.
+fn normal_deviate(mean_square: f64, count: f64) -> f64 {
     let variance = 2.0 / (9.0 * count);
-    ((squares.sum::<f64>() / count).cbrt() - 1.0 + variance) / variance.sqrt()
+    (mean_square.cbrt() - 1.0 + variance) / variance.sqrt()
 }
 
 /// An edge's one figure, and its error. Without a sign it is the table's size less its noise floor.

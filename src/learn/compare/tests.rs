@@ -58,6 +58,26 @@ fn counted_rows_are_dealt_one_by_one() {
 }
 
 #[test]
+fn a_deal_keeps_the_groups_sizes_however_large_the_counts() {
+    for counts in [[3.0, 17.0, 20.0, 1.0], [2e9, 1e9, 4e9, 30.0]] {
+        let group = |counts: &[f64]| {
+            let table = Table::from_numbers(Unit::numbered(1, &Spelling::bits()), [[0.0], [1.0]]);
+            table.unwrap().weighted(counts.to_vec()).unwrap()
+        };
+        let groups = [group(&counts[..2]), group(&counts[2..])];
+        let deck = Deck::new(&groups, &Default::default(), None).unwrap();
+        let deals = (0..400).map(|own| deck.dealt(&mut seed::stream(0, own))).collect_vec();
+        let size = counts[0] + counts[1];
+        assert!(
+            deals.iter().all(|shares| (crate::vector::dot(shares, &counts) - size).abs() < 1e-3)
+        );
+        let means =
+            (0..4).map(|row| deals.iter().map(|own| own[row] / 400.0).sum()).collect::<Vec<f64>>();
+        assert_close(&means, &[size / counts.iter().sum::<f64>(); 4], 0.08, "shares");
+    }
+}
+
+#[test]
 fn a_time_series_is_dealt_in_blocks() {
     let series = |seed: u64| {
         let slow = crate::testing::flipping(&[0.03; 3], 3000, seed);
