@@ -90,7 +90,7 @@ fn quick_refit<'a>(
 ) -> impl Fn(&[f64]) -> Result<Vec<[f64; 2]>> + Sync + 'a {
     let quick = LazyLock::new(move || QuickFit::new(table, seed, observer));
     let has_floors = table.columns().iter().any(|unit| unit.kind() == Kind::Categorical);
-    let edge = |QuickEdge { units, is_signed, coefficients, errors }| {
+    let edge = |QuickEdge { units, is_signed, coefficients, errors, .. }| {
         let excess = dot(&coefficients, &coefficients) - dot(&errors, &errors);
         let weight = if is_signed { coefficients[0] } else { excess.max(0.0).sqrt() };
         Edge {

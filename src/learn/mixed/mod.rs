@@ -20,6 +20,7 @@ mod noise;
 mod quick;
 mod rows;
 mod sparse;
+mod table_noise;
 #[cfg(test)]
 mod tests;
 mod translation;

@@ -4,10 +4,12 @@ use super::contrasts::Basis;
 use super::learner::Learner;
 use super::newton::Penalties;
 use super::noise::{Inflation, Regressions};
+use super::table_noise;
 use crate::learn::Data;
 use crate::learn::defaults::{ERRORS_WORK, WEAK_L2, mixed as defaults};
 use crate::table::Design;
 use crate::{Observer, Result, Table};
+use faer::Mat;
 use itertools::Itertools;
 use std::sync::Arc;
 
@@ -27,6 +29,8 @@ pub(crate) struct QuickEdge {
     pub coefficients: Vec<f64>,
     /// Their standard errors, if those were asked for.
     pub errors: Vec<f64>,
+    /// With those, the covariance of a table that is not too large.
+    pub covariance: Option<Mat<f64>>,
 }
 
 impl QuickFit {
@@ -85,8 +89,16 @@ fn listed(
     let layout = &*learner.layout;
     let edges = layout.pairs.iter().enumerate().map(|(place, pair)| {
         let inflation = inflations.map_or(1.0, |all| all[place].gaps * all[place].design);
+        let first = pair.leading().start;
+        let joint = noises.and_then(|noises| table_noise::covariance(learner, pair, noises));
+        let standardised = |joint: &Mat<f64>| {
+            let factor =
+                |i: usize, j: usize| inflation * layout.size(first + i) * layout.size(first + j);
+            Mat::from_fn(joint.nrows(), joint.ncols(), |i, j| factor(i, j) * joint[(i, j)])
+        };
         let error = |own: usize| {
-            let variance = (noises?[own].recip() + learner.penalties.l2[own]).recip();
+            let alone = (noises?[own].recip() + learner.penalties.l2[own]).recip();
+            let variance = joint.as_ref().map_or(alone, |joint| joint[(own - first, own - first)]);
             Some(layout.size(own) * (inflation * variance).sqrt())
         };
         QuickEdge {
@@ -97,6 +109,7 @@ fn listed(
                 .map(|own| layout.size(own) * learner.coefficients[own])
                 .collect(),
             errors: pair.leading().filter_map(error).collect(),
+            covariance: joint.as_ref().map(standardised),
         }
     });
     edges.collect()
