@@ -10,16 +10,20 @@ import annealing
 import card
 import cluster
 import clustered
+import comparison
 import constrained
 import errors
 import fitting
+import gaussian
 import inference
 import likelihoods
 import mixing
+import population
 import proteins
 import races
 import records
 import restricted
+import scales
 import stand_ins
 import widths
 from harness import ROOT, Bench, Table, hardware
@@ -41,6 +45,11 @@ USUAL: dict[str, Section] = {
     "dependent-rows": errors.dependent_rows,
     "imputations": errors.imputations,
     "sparse": inference.sparse_graphs,
+    "inventory": scales.inventory,
+    "mixed-coverage": scales.coverage,
+    "two-groups": comparison.questionnaire,
+    "real-generators": gaussian.generators,
+    "real-speed": gaussian.speed,
     "proteins": proteins.fits,
     "likelihoods": likelihoods.quick,
     "log-z": likelihoods.published_machine,
@@ -54,6 +63,10 @@ LONG: dict[str, Section] = {
     "mnist": likelihoods.mnist,
     "mnist-deep": likelihoods.mnist_deep,
     "recording": inference.recording,
+    "population": population.counts,
+    "false-alarms": comparison.rejections,
+    "real-digits": gaussian.digits,
+    "mutants": proteins.mutants,
     "protein-race": proteins.race,
     "cluster": cluster.scaling,
     "races": races.races,
