@@ -154,18 +154,21 @@ pub fn compare(
 
 /// Both groups' rows, with the group that each came from as a last column. Each refit then gives those
 /// groups their own biases, so that a difference of means makes no edges among permuted rows, and gaps
-/// are drawn around their own group's means.
+/// are drawn around their own group's means. Real columns are centred in each group, so that such a
+/// difference does not widen the deviations by which weights are standardised.
 fn pooled(groups: &[Table; 2], by: &str) -> Result<Table> {
     let mut columns = groups[0].columns().to_vec();
     columns.push(Unit::visible(by, Spelling::bits()));
-    let all = || {
-        groups
-            .iter()
-            .zip([0.0, 1.0])
-            .flat_map(|own| (0..own.0.rows().len()).map(move |row| (own, row)))
-    };
-    let rows = all().map(|((group, label), row)| [group.rows().numbers(row), vec![label]].concat());
-    let weights = all().map(|((group, _), row)| group.weight(row)).collect();
+    let rows = groups.iter().zip([0.0, 1.0]).flat_map(|(group, label)| {
+        let mut means = vec![0.0; group.columns().len()];
+        group.rows().numeric_columns().iter().for_each(|&own| means[own] = group.moments(own)[0]);
+        (0..group.rows().len()).map(move |row| {
+            let centred = izip!(group.rows().numbers(row), &means).map(|(own, mean)| own - mean);
+            centred.chain([label]).collect_vec()
+        })
+    });
+    let weights =
+        groups.iter().flat_map(|own| (0..own.rows().len()).map(|row| own.weight(row))).collect();
     let table = Table::from_numbers(columns, rows)?;
     if groups[0].is_sampled() { table.sampled(weights) } else { table.weighted(weights) }
 }

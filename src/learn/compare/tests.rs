@@ -27,8 +27,8 @@ fn run(table: &Table, permutations: usize) -> Comparison {
 fn a_planted_difference_is_found_at_its_edge() {
     let table = regressions([(1000, 0.0, 0.0), (1500, 0.5, 1.0)], 1);
     let found = run(&table, 99);
-    // The slope is minus an entry of the precision matrix.
-    let wanted = 0.5 * table.moments(0)[1] * table.moments(1)[1];
+    // The slope is minus an entry of the precision matrix, and adds to the second column's variance.
+    let wanted = 0.5 * (1.0f64 + 0.6 * 0.25).sqrt();
     let [planted, others @ ..] = &found.edges[..] else { panic!() };
     assert_close(&[planted.difference], &[wanted], 3.0 * planted.error, "difference");
     assert!(planted.error < 0.07 && planted.p_value == 0.01 && found.p_value == 0.01);

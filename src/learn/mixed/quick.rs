@@ -45,7 +45,10 @@ impl QuickFit {
         for bias in biases.filter(|&own| pooled.layout.real_ends(own) == 0) {
             pooled.penalties.l2[bias] = defaults::QUICK_BIAS_L2;
         }
-        pooled.learn(defaults::trial(pooled.rows.total), observer)?;
+        // Gaps keep their last draws, which must come from a fit that has converged.
+        for _ in 0..1 + usize::from(pooled.rows.has_gaps()) {
+            pooled.learn(defaults::trial(pooled.rows.total), observer)?;
+        }
         Ok(Self { pooled })
     }
 
