@@ -114,8 +114,8 @@ pub fn optimum(is_gaussian: bool) -> Goal {
     Goal { decrement: if is_gaussian { 1e-18 } else { 1e-11 }, steps: 1000 }
 }
 
-/// Draws for the Monte Carlo likelihood, whose noise adds `rows / draws` to each variance. They hold at
+/// Draws for the Monte Carlo likelihood, whose noise adds up to `rows / draws` to each variance. They hold at
 /// most 400 MB of features.
 pub fn draws(rows: f64, features: usize) -> usize {
-    (8.0 * rows).clamp(16_384.0, 262_144.0).min(5e7 / features as f64).max(4096.0) as usize
+    (4.0 * rows).clamp(16_384.0, 262_144.0).min(5e7 / features as f64).max(4096.0) as usize
 }

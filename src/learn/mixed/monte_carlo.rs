@@ -15,27 +15,21 @@ use super::translation::Translation;
 use crate::equilibrium::{self, Demand};
 use crate::learn::defaults::mixed as defaults;
 use crate::run::Budget;
-use crate::statistics::{log_mean_exp, relative_weights};
+use crate::statistics::{largest, relative_weights};
 use crate::vector::{add_multiple, dot};
 use crate::{Device, Error, Message, Observer, Result, Setting, exact, message};
 use faer::Mat;
 use itertools::{Itertools, izip};
 
 const MOST_ROUNDS: usize = 40;
-const MOST_STEPS: usize = 10;
+const MOST_STEPS: usize = 15;
 const FEWEST_DRAWS: usize = 2048;
-/// So many draws serve until the misfit is below this.
-const FIRST_DRAWS: usize = 4096;
-const GROSS_MISFIT: f64 = 0.25;
-/// Reweighting is trusted while the draws are worth this share of their number.
-const LEAST_WORTH: f64 = 0.05;
-/// The first damping, over the curvature of independent units, and what is left of it after a round
-/// of all the draws.
+/// The first damping, over the curvature of independent units, and what a round leaves of it.
 const DAMPING: f64 = 4.0;
-const DAMPING_DECAY: f64 = 0.4;
-/// The most that a round may change the log probability of independent units, as a variance. Draws that
-/// are all in one well cannot tell how far is too far.
-const TRUST_REGION: f64 = 0.1;
+const DAMPING_DECAY: f64 = 0.5;
+/// The data's rows stand for this share of the draws. Otherwise nothing would limit the rise of a well
+/// that holds some rows and no draw. The optimum does not move, since there both have the same means.
+const DATA_SHARE: f64 = 0.15;
 /// A mean may be off by so many standard errors of the draws, and by so many of its largest events.
 const ERRORS: f64 = 5.0;
 const EVENTS: f64 = 6.0;
@@ -59,41 +53,30 @@ pub(super) fn learn(
 ) -> Result<Verdict> {
     let (layout, mut verdict) = (learner.layout.clone(), Verdict::default());
     let mut budget = Budget::of_job(defaults::DRAWS_WORK, observer);
-    let (all, mut damping) = (defaults::draws(rows, layout.width), DAMPING);
-    let mut count = FIRST_DRAWS.min(all);
+    let (count, mut damping) = (defaults::draws(rows, layout.width), DAMPING);
     for round in 0.. {
         let machine = translation.machine(&learner.coefficients)?;
         let (clamps, seed) = (&exact::all_free(machine.graph()), learner.fresh_seed());
-        let demand = Demand {
-            clamps,
-            count,
-            fewest: FEWEST_DRAWS,
-            method: None,
-            budget: budget.part(0.25),
-            seed,
-            device,
-        };
+        let (fewest, part) = (FEWEST_DRAWS, budget.part(0.25));
+        let demand = Demand { clamps, count, fewest, method: None, budget: part, seed, device };
         let samples = equilibrium::draw(&machine, demand, observer)?;
         if samples.states.is_empty() || observer.stops("checking", budget.fraction(), None) {
             return Err(Error::Interrupted);
         }
         let members = (0..samples.states.len()).map(|row| (row, 1.0)).collect_vec();
         let draws = Rows::new(&layout.basis, &samples.states, &members, 1);
-        let (data, start, noise) =
-            (learner.rows.gram.clone(), learner.coefficients.clone(), samples.effective.recip());
-        let curvatures = curvatures(learner, draws.len());
         let loss = Reweighted {
             layout: &layout,
             draws: &draws,
-            data: &data,
-            start: &start,
-            curvatures,
-            damping,
+            data: &learner.rows,
+            start: learner.coefficients.clone(),
+            dampings: curvatures(learner, draws.len()).iter().map(|own| damping * own).collect(),
         };
+        let noise = samples.effective.recip();
         let (misfit, matches) = loss.check(learner, noise + verdict.noise, rows);
         if std::env::var_os("HB_TRACE").is_some() {
             eprintln!(
-                "TRACE {round} {:?} n {count} eff {:.0} conv {} spacing {} {:?} misfit {misfit:.3} {matches}",
+                "TRACE {round} {:?} eff {:.0} conv {} spacing {} {:?} misfit {misfit:.3} {matches}",
                 budget.elapsed(),
                 samples.effective,
                 samples.converged,
@@ -101,48 +84,32 @@ pub(super) fn learn(
                 samples.moves
             );
         }
-        verdict.misfit = Some(misfit);
-        verdict.failure = match (samples.converged, matches) {
+        let failure = match (samples.converged, matches) {
             (true, true) => None,
-            (true, false) => Some("fresh samples do not match the data".into()),
-            (false, _) => Some("fresh samples did not mix, so the fit is unchecked".into()),
+            (true, false) => Some("fresh samples do not match the data"),
+            (false, _) => Some("fresh samples did not mix, so the fit is unchecked"),
         };
-        budget.spend(
-            samples.work + MOST_STEPS as f64 * 0.1 * (draws.len() * layout.width.pow(2)) as f64,
-        );
-        let (has_passed, is_late) =
-            (verdict.failure.is_none(), round >= MOST_ROUNDS || budget.fraction() > 0.9);
-        if if has_passed { count == all } else { is_late } {
+        let advice = || message!["; give a longer ", Setting::Time, ", or a larger ", Setting::L2];
+        verdict.failure = failure.map(|failure| message![failure, advice()]);
+        verdict.misfit = Some(misfit);
+        let step_work = 0.1 * ((draws.len() + learner.rows.len()) * layout.width.pow(2)) as f64;
+        budget.spend(samples.work + MOST_STEPS as f64 * step_work);
+        if matches || round == MOST_ROUNDS || budget.fraction() > 0.9 {
             break;
         }
-        if !matches {
-            let goal = Goal {
-                decrement: 0.1 * noise * layout.pairs.len().max(1) as f64 / (1.0 + damping),
-                steps: MOST_STEPS,
-            };
-            let steps = minimise(
-                &loss,
-                &layout,
-                &learner.penalties,
-                &mut learner.coefficients,
-                goal,
-                observer,
-            )?;
-            learner.steps += steps.losses.len() - 1;
-            verdict.noise = (verdict.noise * damping * damping + noise) / (1.0 + damping).powi(2);
-            damping *= if count == all { DAMPING_DECAY } else { 1.0 };
-        } else if count == all && !samples.converged {
-            break;
-        }
-        count = if matches || misfit < GROSS_MISFIT { all } else { count };
+        // That is a tenth of what the draws' noise is worth in the leading coefficients.
+        let decrement = 0.1 * noise * layout.pairs.len().max(1) as f64 / (1.0 + damping);
+        let (goal, coefficients) =
+            (Goal { decrement, steps: MOST_STEPS }, &mut learner.coefficients);
+        let minimum = minimise(&loss, &layout, &learner.penalties, coefficients, goal, observer)?;
+        learner.steps += minimum.losses.len() - 1;
+        verdict.noise = (verdict.noise * damping * damping + noise) / (1.0 + damping).powi(2);
+        damping = (damping * DAMPING_DECAY).max(0.05 * DAMPING);
     }
-    let advised = |failure| {
-        message![failure, "; give a longer ", Setting::Time, ", or a larger ", Setting::L2]
-    };
-    Ok(Verdict { failure: verdict.failure.map(advised), ..verdict })
+    Ok(verdict)
 }
 
-/// Each coefficient's, if the units were independent. A state that is rarer than one of so many draws
+/// Each coefficient's, if the units were independent. A state that is rarer than a few of so many draws
 /// counts as one that is not, since they say nothing of it.
 fn curvatures(learner: &Learner, draws: usize) -> Vec<f64> {
     let (basis, scales) = (&learner.layout.basis, learner.scales());
@@ -156,20 +123,18 @@ fn curvatures(learner: &Learner, draws: usize) -> Vec<f64> {
 struct Reweighted<'a> {
     layout: &'a Layout,
     draws: &'a Rows,
-    /// The data's Gram matrix.
-    data: &'a Mat<f64>,
-    start: &'a [f64],
-    /// The damping times these holds the coefficients near that start.
-    curvatures: Vec<f64>,
-    damping: f64,
+    data: &'a Rows,
+    start: Vec<f64>,
+    /// An L2 penalty on each coefficient's distance from that start.
+    dampings: Vec<f64>,
 }
 
 impl Reweighted<'_> {
     /// The largest misfit, and whether each is within the `noise` of the draws and that of the data.
     fn check(&self, learner: &Learner, noise: f64, rows: f64) -> (f64, bool) {
         let (layout, draws, basis) = (self.layout, self.draws, &self.layout.basis);
-        let mut slopes = layout.slopes((0.5 * (&*draws.gram - self.data)).as_ref());
-        learner.penalties.add_slopes(layout, self, self.start, &mut slopes);
+        let mut slopes = layout.slopes((0.5 * (&*draws.gram - &*self.data.gram)).as_ref());
+        learner.penalties.add_slopes(layout, self, &self.start, &mut slopes);
         let squares =
             Mat::from_fn(draws.len(), layout.width, |i, j| draws.features[(i, j)].powi(2));
         let fourth = gram(squares.as_ref(), &draws.weights);
@@ -182,9 +147,8 @@ impl Reweighted<'_> {
             let deviation =
                 (fourth[(a, b)] - draws.gram[(a, b)].powi(2)).max(if_independent).sqrt();
             let gap = slope.abs() * if a == b { 2.0 } else { 1.0 };
-            matches &= gap
-                <= deviation * (ERRORS * noise.sqrt() + rows.sqrt().recip())
-                    + EVENTS * noise * peak(a) * peak(b);
+            let allowed = deviation * (ERRORS * noise.sqrt() + rows.sqrt().recip());
+            matches &= gap <= allowed + EVENTS * noise * peak(a) * peak(b);
             misfit = misfit.max(gap / deviation);
         }
         (misfit, matches)
@@ -193,49 +157,53 @@ impl Reweighted<'_> {
 
 impl Loss for Reweighted<'_> {
     fn damping(&self, coefficient: usize) -> f64 {
-        self.damping * self.curvatures[coefficient]
+        self.dampings[coefficient]
     }
 
     fn at(&self, coefficients: &[f64], _: &dyn Observer) -> Result<Option<Point>> {
-        let (layout, features, count) = (self.layout, &self.draws.features, self.draws.len());
-        let Some(gaussian) = Gaussian::of(&layout.matrix(coefficients), layout.basis.real.clone())
-        else {
+        let (layout, basis) = (self.layout, &self.layout.basis);
+        let Some(gaussian) = Gaussian::of(&layout.matrix(coefficients), basis.real.clone()) else {
             return Ok(None);
         };
         let step =
-            coefficients.iter().zip(self.start).map(|(now, start)| now - start).collect_vec();
-        let pulls = step.iter().zip(&self.curvatures).map(|(step, own)| step * own).collect_vec();
-        if dot(&pulls, &step) > TRUST_REGION {
-            return Ok(None);
-        }
+            coefficients.iter().zip(&self.start).map(|(now, start)| now - start).collect_vec();
         let change = layout.matrix(&step);
-        let logs = in_parts(count, Vec::new, |logs, rows| {
-            let (fields, mut own) =
-                (features.subrows(rows.start, rows.len()) * &change, vec![0.0; rows.len()]);
-            for feature in 0..layout.width {
-                let values = &features.col_as_slice(feature)[rows.clone()];
-                izip!(&mut own, values, fields.col_as_slice(feature))
-                    .for_each(|(log, value, field)| *log += 0.5 * value * field);
-            }
-            logs.extend(own);
-        });
-        let logs = logs.concat();
+        let parts = [(self.draws, 1.0 - DATA_SHARE), (self.data, DATA_SHARE)];
+        let logs = parts.map(|(rows, share)| log_weights(rows, share, &change)).concat();
         let mut weights = relative_weights(&logs);
         let total: f64 = weights.iter().sum();
         weights.iter_mut().for_each(|weight| *weight /= total);
-        if dot(&weights, &weights) * LEAST_WORTH * count as f64 > 1.0 {
-            return Ok(None);
-        }
-        let seen = layout.slopes((0.5 * self.data).as_ref());
-        let mut slopes = layout.slopes((0.5 * gram(features.as_ref(), &weights)).as_ref());
-        add_multiple(&mut slopes, -1.0, &seen);
-        add_multiple(&mut slopes, self.damping, &pulls);
-        let loss =
-            log_mean_exp(&logs) - dot(&step, &seen) + 0.5 * self.damping * dot(&pulls, &step);
+        let (of_draws, of_data) = weights.split_at(self.draws.len());
+        let model = gram(self.draws.features.as_ref(), of_draws)
+            + gram(self.data.features.as_ref(), of_data);
+        let seen = layout.slopes((0.5 * &*self.data.gram).as_ref());
+        let excess = layout.slopes((0.5 * (model - &*self.data.gram)).as_ref());
+
+        let mut slopes =
+            step.iter().zip(&self.dampings).map(|(step, own)| step * own).collect_vec();
+        let (damped, scale) = (0.5 * dot(&slopes, &step), (1.0 - DATA_SHARE).recip());
+        add_multiple(&mut slopes, scale, &excess);
+        let loss = damped + scale * (largest(&logs) + total.ln() - dot(&step, &seen));
         Ok(Some(Point {
             loss,
             slopes,
-            hessian: Hessian::of_likelihood(&layout.basis, gaussian, self.data),
+            hessian: Hessian::of_likelihood(basis, gaussian, &self.data.gram),
         }))
     }
+}
+
+/// The log of each row's weight, where together they had this share before a change in Θ.
+fn log_weights(rows: &Rows, share: f64, change: &Mat<f64>) -> Vec<f64> {
+    let parts = in_parts(rows.len(), Vec::new, |logs, chunk| {
+        let fields = rows.features.subrows(chunk.start, chunk.len()) * change;
+        let mut own =
+            rows.weights[chunk.clone()].iter().map(|weight| (share * weight).ln()).collect_vec();
+        for feature in 0..change.ncols() {
+            let values = &rows.features.col_as_slice(feature)[chunk.clone()];
+            izip!(&mut own, values, fields.col_as_slice(feature))
+                .for_each(|(log, value, field)| *log += 0.5 * value * field);
+        }
+        logs.extend(own);
+    });
+    parts.concat()
 }
