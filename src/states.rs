@@ -65,9 +65,18 @@ impl States {
         &self.numeric
     }
 
+    /// A column's place among the numeric ones, which needs no search if they come first.
+    #[inline]
+    fn place(&self, column: usize) -> Result<usize, usize> {
+        match self.numeric.get(column) {
+            Some(&own) if own == column => Ok(column),
+            _ => self.numeric.binary_search(&column),
+        }
+    }
+
     /// One cell as a number: its value or its state, and NaN if it is unknown.
     pub fn number(&self, row: usize, column: usize) -> f64 {
-        match (self.row(row)[column], self.numeric.binary_search(&column)) {
+        match (self.row(row)[column], self.place(column)) {
             (UNKNOWN, _) => f64::NAN,
             (_, Ok(place)) => f64::from_bits(self.numbers[row * self.numeric.len() + place]),
             (state, Err(_)) => state.into(),
@@ -111,7 +120,7 @@ impl States {
     /// Sets one cell likewise.
     pub fn set_number(&mut self, row: usize, column: usize, number: f64) {
         let mut known = number as u8;
-        if let Ok(place) = self.numeric.binary_search(&column) {
+        if let Ok(place) = self.place(column) {
             let bits = if number.is_nan() { 0 } else { number.to_bits() };
             (self.numbers[row * self.numeric.len() + place], known) = (bits, 0);
         }

@@ -12,9 +12,8 @@ pub(super) struct Standardisation(Vec<(usize, [f64; 2])>);
 
 impl Standardisation {
     pub fn of(table: &Table) -> Result<Self> {
-        let of_column = |&column: &usize| {
-            let (Unit { name, spelling, .. }, moments) =
-                (&table.columns()[column], table.moments(column));
+        let of_column = |(&column, moments): (&usize, [f64; 2])| {
+            let Unit { name, spelling, .. } = &table.columns()[column];
             match spelling.kind() {
                 Kind::Real if moments[1] > 0.0 => Ok((column, moments)),
                 Kind::Real => Err(Error::invalid(format!(
@@ -25,17 +24,24 @@ impl Standardisation {
                 ))),
             }
         };
-        table.rows().numeric_columns().iter().map(of_column).collect::<Result<_>>().map(Self)
+        let columns = table.rows().numeric_columns();
+        columns
+            .iter()
+            .zip(table.moments_of(columns))
+            .map(of_column)
+            .collect::<Result<_>>()
+            .map(Self)
     }
 
     /// Numbers are rounded to single precision, which takes away what their units had left in the
     /// last digits.
     pub fn table<'a>(&self, table: &'a Table) -> Cow<'a, Table> {
         let mut table = Cow::Borrowed(table);
-        for &(column, [mean, deviation]) in &self.0 {
-            table
-                .to_mut()
-                .map_column(column, |number| f64::from(((number - mean) / deviation) as f32));
+        if !self.0.is_empty() {
+            table.to_mut().map_numbers(|place, number| {
+                let [mean, deviation] = self.0[place].1;
+                f64::from(((number - mean) / deviation) as f32)
+            });
         }
         table
     }

@@ -48,17 +48,29 @@ impl Table {
     /// The weighted mean and standard deviation of the [numbers](crate::States::number) that a column
     /// shows.
     pub fn moments(&self, column: usize) -> [f64; 2] {
-        let cells =
-            (0..self.rows.len()).map(|row| (self.rows.number(row, column), self.weight(row)));
-        let (mut total, mut mean, mut squares) = (0.0, 0.0, 0.0);
-        // West's (1979) update loses no digits to a large mean.
-        for (number, weight) in cells.filter(|&(number, weight)| !number.is_nan() && weight > 0.0) {
-            let step = number - mean;
-            total += weight;
-            mean += step * (weight / total);
-            squares += weight * step * (number - mean);
+        self.moments_of(&[column])[0]
+    }
+
+    /// The same for several columns, in one pass over the rows.
+    pub(crate) fn moments_of(&self, columns: &[usize]) -> Vec<[f64; 2]> {
+        let mut sums = vec![[0.0f64; 3]; columns.len()];
+        for row in (0..self.rows.len()).filter(|&row| self.weight(row) > 0.0) {
+            let weight = self.weight(row);
+            for ([total, mean, squares], &column) in sums.iter_mut().zip(columns) {
+                let number = self.rows.number(row, column);
+                // West's (1979) update loses no digits to a large mean.
+                if !number.is_nan() {
+                    let step = number - *mean;
+                    *total += weight;
+                    *mean += step * (weight / *total);
+                    *squares += weight * step * (number - *mean);
+                }
+            }
         }
-        [mean, (squares / total.max(f64::MIN_POSITIVE)).sqrt()]
+        let moments = |[total, mean, squares]: [f64; 3]| {
+            [mean, (squares / total.max(f64::MIN_POSITIVE)).sqrt()]
+        };
+        sums.into_iter().map(moments).collect()
     }
 
     fn categorical_counts(&self) -> Vec<Vec<f64>> {

@@ -270,10 +270,14 @@ impl Table {
         }
     }
 
-    /// Changes each known number of a numeric column.
-    pub(crate) fn map_column(&mut self, column: usize, change: impl Fn(f64) -> f64) {
+    /// Changes each number of the numeric columns, given the column's place among those.
+    pub(crate) fn map_numbers(&mut self, change: impl Fn(usize, f64) -> f64) {
+        let columns = self.rows.numeric_columns().to_vec();
         for row in 0..self.rows.len() {
-            self.rows.set_number(row, column, change(self.rows.number(row, column)));
+            for (place, &column) in columns.iter().enumerate() {
+                let number = change(place, self.rows.number(row, column));
+                self.rows.set_number(row, column, number);
+            }
         }
     }
 

@@ -145,8 +145,11 @@ fn far_clusters_are_found_and_the_units_of_the_data_change_nothing() {
     let ((train, _), (test, best)) = (far_clusters(1000, 1), far_clusters(1000, 2));
     let remeasured = |table: &Table| {
         let mut table = table.clone();
-        table.map_column(0, |own| 1e30 * own);
-        table.map_column(1, |own| 1e-3 * own + 273.15);
+        table.map_numbers(|column, own| match column {
+            0 => 1e30 * own,
+            1 => 1e-3 * own + 273.15,
+            _ => own,
+        });
         table
     };
     let by_chains = Settings { epochs: Some(300), l2: Some(0.3), ..hidden(5, Kind::Binary) };
