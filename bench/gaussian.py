@@ -18,7 +18,17 @@ from scipy.stats import multivariate_normal
 from sklearn.datasets import load_digits
 from sklearn.mixture import GaussianMixture
 
-ROWS, DIGIT_ROWS = 2000, 1400
+ROWS, DIGIT_ROWS, DIGIT_SECONDS = 2000, 1400, 10
+# The noise, whether it comes before the pixels are standardised, and the hidden units.
+DIGIT_CASES = [
+    (1.0, True, 64),
+    (0.1, False, 64),
+    (0.3, False, 128),
+    (0.5, False, 32),
+    (0.5, False, 64),
+    (0.5, False, 128),
+    (1.0, False, 32),
+]
 BATCH, EPOCHS, REPEATS = 128, 2, 3
 
 Rows = NDArray[np.float64]
@@ -60,8 +70,8 @@ def generated() -> Iterator[Generated]:
     loadings, noise = random.normal(size=(30, 4)), random.uniform(0.2, 0.8, 30)
     normal = multivariate_normal(cov=loadings @ loadings.T + np.diag(noise**2), seed=random)
     rows = normal.rvs(2 * ROWS)
-    for kind in ["gaussian", "relu"]:
-        options = ("--hidden", 4, "--hidden-units", kind)
+    for kind in [("gaussian",), ("relu", "--time", 4)]:
+        options = ("--hidden", 4, "--hidden-units", *kind)
         yield Generated("4 factors in 30 columns", rows, normal.logpdf(rows), options)
 
 
@@ -97,12 +107,14 @@ def generators(bench: Bench) -> Table:
     return table
 
 
-def noisy_digits(noise: float) -> tuple[Rows, Rows]:
-    """Training and held-out rows. Pixels are standardised before the noise is added."""
+def noisy_digits(noise: float, noise_first: bool = False) -> tuple[Rows, Rows]:
+    """Training and held-out rows. Pixels are standardised before the noise is added, or after."""
     random = np.random.default_rng(0)
     pixels = random.permutation(load_digits().data)
+    noises = noise * random.normal(size=pixels.shape)
+    pixels = pixels + noise_first * noises
     rows = (pixels - pixels.mean(axis=0)) / np.maximum(pixels.std(axis=0), 1e-9)
-    rows += noise * random.normal(size=rows.shape)
+    rows += (not noise_first) * noises
     return rows[:DIGIT_ROWS], rows[DIGIT_ROWS:]
 
 
@@ -115,14 +127,15 @@ def diagonal_mixture(train: Rows, test: Rows, hidden: int) -> tuple[int, float]:
 
 
 def digits(bench: Bench) -> Table:
-    header = ["noise", "hidden units", "heatbath", "s", "components", "diagonal mixture"]
-    table = Table(header, f"Held-out nats per row. {versions('scikit-learn')}")
-    for noise, hidden in itertools.product([0.1, 0.3, 0.5], [16, 64, 128]):
-        train, test = noisy_digits(noise)
-        result, model = fit(bench, train, "--hidden", hidden)
+    header = ["noise", "hidden units", "heatbath", "components", "diagonal mixture"]
+    note = f"Held-out nats per row, after {DIGIT_SECONDS} s on one core."
+    table = Table(header, f"{note} {versions('scikit-learn')}")
+    for noise, noise_first, hidden in DIGIT_CASES:
+        train, test = noisy_digits(noise, noise_first)
+        _, model = fit(bench, train, "--hidden", hidden, "--time", DIGIT_SECONDS, threads=1)
         own, (count, peer) = score(bench, model, test), diagonal_mixture(train, test, hidden)
-        seconds = f"{result['seconds']:.1f}"
-        table.add(str(noise), str(hidden), f"{own:.1f}", seconds, str(count), f"{peer:.1f}")
+        label = f"{noise} grey level" if noise_first else f"{noise} standard deviation"
+        table.add(label, str(hidden), f"{own:.1f}", str(count), f"{peer:.1f}")
     return table
 
 
