@@ -26,7 +26,7 @@ def two_parties(rows: int, units: int) -> Bits:
 
 
 def count_misfit(data: Bits, drawn: Bits) -> float:
-    """Pearson's χ² for each degree of freedom, as if rows were independent. Rare counts are pooled."""
+    """Pearson's χ² over its degrees of freedom, for independent rows. Rare counts are pooled."""
     own, other = (np.bincount(x.sum(1), minlength=x.shape[1] + 1) for x in (data, drawn))
     sizes = np.array([len(data), len(drawn)])
     is_rare = (own + other) * sizes.min() / sizes.sum() < FEWEST_EXPECTED

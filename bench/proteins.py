@@ -94,7 +94,8 @@ def mutants(bench: Bench) -> Table:
         return table
     family = bench.data / "proteins/BLAT_ECOLX.a2m.gz"
     scan = bench.data / "proteins/BLAT_ECOLX_Ranganathan2015.csv.gz"
-    measured = [row["2500"] for row in csv.DictReader(gzip.open(scan, "rt"))]
+    with gzip.open(scan, "rt") as lines:
+        measured = [row["2500"] for row in csv.DictReader(lines)]
     model, out = bench.scratch / "protein.safetensors", bench.scratch / "mutants.csv"
     for method in ["pseudolikelihood", "pcd"]:
         fit = heatbath("fit", family, "--method", method, "-o", model, threads=bench.threads)

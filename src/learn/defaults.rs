@@ -167,7 +167,7 @@ const VALIDATED_L2: [f64; 7] = [300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3];
 const LEAST_ROWS_TO_SPLIT: f64 = 100.0;
 const MOST_HELD_OUT: f64 = 3000.0;
 /// The default of IsingFit (van Borkulo et al. 2014).
-const EBIC_GAMMA: f64 = 0.25;
+pub(super) const EBIC_GAMMA: f64 = 0.25;
 /// A convention.
 const FOLDS: usize = 5;
 /// A standard error from n refits is itself uncertain by 1/√(2n): 5% for so many.

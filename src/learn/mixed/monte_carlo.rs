@@ -74,16 +74,6 @@ pub(super) fn learn(
         };
         let noise = samples.effective.recip();
         let (misfit, matches) = loss.check(learner, noise + verdict.noise, rows);
-        if std::env::var_os("HB_TRACE").is_some() {
-            eprintln!(
-                "TRACE {round} {:?} eff {:.0} conv {} spacing {} {:?} misfit {misfit:.3} {matches}",
-                budget.elapsed(),
-                samples.effective,
-                samples.converged,
-                samples.spacing,
-                samples.moves
-            );
-        }
         let failure = match (samples.converged, matches) {
             (true, true) => None,
             (true, false) => Some("fresh samples do not match the data"),

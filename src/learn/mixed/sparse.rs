@@ -7,7 +7,7 @@ use super::learner::Learner;
 use super::newton::{Loss, Penalties};
 use super::noise::Regressions;
 use crate::learn::Data;
-use crate::learn::defaults::{WEAK_L2, mixed as defaults};
+use crate::learn::defaults::{EBIC_GAMMA, WEAK_L2, mixed as defaults};
 use crate::learn::plan::Judge;
 use crate::table::Design;
 use crate::{Observer, Result, seed};
@@ -33,6 +33,7 @@ impl<'a> Path<'a> {
     fn new(learner: &Learner, factors: &[f64], scales: &'a [f64]) -> Self {
         let [mut lasso, refit] = [(); 2].map(|()| learner.reweighted(factors));
         lasso.coefficients = lasso.layout.independent();
+        lasso.penalties = Penalties::uniform(&lasso.layout, WEAK_L2, scales, lasso.rows.total);
         Self { lasso, refit, scales }
     }
 
@@ -50,18 +51,24 @@ impl<'a> Path<'a> {
 
     /// Gives the loss per row.
     fn refit(&mut self, support: &Support, observer: &dyn Observer) -> Result<f64> {
-        let (refit, layout) = (&mut self.refit, &*self.lasso.layout);
+        let refit = &mut self.refit;
         refit.coefficients.clone_from(&self.lasso.coefficients);
-        refit.penalties = Penalties::uniform(layout, WEAK_L2, self.scales, refit.rows.total);
-        for (pair, _) in layout.pairs.iter().zip(support).filter(|own| !own.1) {
-            refit.penalties.l2[pair.leading()].fill(f64::INFINITY);
-            refit.coefficients[pair.leading()].fill(0.0);
-        }
-        // Without some of its couplings, a precision matrix may not be positive definite.
-        if refit.loss_at(&refit.coefficients).is_infinite() {
-            refit.coefficients = layout.independent();
-        }
+        restrict(refit, support, self.scales);
         Ok(refit.minimise(defaults::trial(refit.rows.total), observer)?.point.loss)
+    }
+}
+
+/// Gives the linked pairs a weak prior, and holds the others at 0.
+fn restrict(learner: &mut Learner, support: &Support, scales: &[f64]) {
+    let layout = learner.layout.clone();
+    learner.penalties = Penalties::uniform(&layout, WEAK_L2, scales, learner.rows.total);
+    for (pair, _) in layout.pairs.iter().zip(support).filter(|own| !own.1) {
+        learner.penalties.l2[pair.leading()].fill(f64::INFINITY);
+        learner.coefficients[pair.leading()].fill(0.0);
+    }
+    // Without some of its couplings, a precision matrix may not be positive definite.
+    if learner.loss_at(&learner.coefficients).is_infinite() {
+        learner.coefficients = layout.independent();
     }
 }
 
@@ -74,7 +81,7 @@ pub(super) struct Search<'a> {
     pub best: Support,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     pub fn run(&mut self, judge: Judge, observer: &dyn Observer) -> Result<()> {
         let (layout, learner) = (self.learner.layout.clone(), &mut self.learner);
         // Gaps keep the draws that all pairs give them, so that every graph is judged on the same rows.
@@ -91,21 +98,27 @@ impl Search<'_> {
         };
         let strongest = layout.couplings().map(pull).fold(0.0, f64::max);
         let penalties = (0..MOST_PENALTIES).map(|step| strongest * RATIO.powi(step)).collect_vec();
-        let whole = Path::new(learner, &vec![1.0; self.data.table.rows().len()], self.scales);
-        match judge {
-            Judge::Ebic { gamma } => self.by_ebic(whole, &penalties, gamma, observer),
-            Judge::CrossValidation { folds } => self.by_folds(whole, &penalties, folds, observer),
+        let folds = match judge {
+            Judge::Ebic { gamma } => return self.by_ebic(&penalties, gamma, observer),
+            Judge::CrossValidation { folds } => folds,
+        };
+        // Those draws would carry every chance edge into the held-out rows.
+        if self.learner.rows.has_gaps() {
+            self.by_ebic(&penalties, EBIC_GAMMA, observer)?;
+            restrict(&mut self.learner, &self.best, self.scales);
+            self.learner.learn(defaults::trial(self.learner.rows.total), observer)?;
         }
+        self.by_folds(&penalties, folds, observer)
     }
 
-    fn by_ebic(
-        &mut self,
-        mut path: Path,
-        penalties: &[f64],
-        gamma: f64,
-        observer: &dyn Observer,
-    ) -> Result<()> {
+    /// The path of all rows.
+    fn path(&self) -> Path<'a> {
+        Path::new(&self.learner, &vec![1.0; self.data.table.rows().len()], self.scales)
+    }
+
+    fn by_ebic(&mut self, penalties: &[f64], gamma: f64, observer: &dyn Observer) -> Result<()> {
         let (layout, rows) = (self.learner.layout.clone(), self.learner.rows.total);
+        let mut path = self.path();
         let inflations = Regressions::new(&self.learner).inflations(self.design);
         let cost_at = |effect: f64| {
             crate::learn::select::graph::ebic_cost(rows, layout.basis.units.len(), gamma, effect)
@@ -166,13 +179,8 @@ impl Search<'_> {
         }
     }
 
-    fn by_folds(
-        &mut self,
-        mut whole: Path,
-        penalties: &[f64],
-        count: usize,
-        observer: &dyn Observer,
-    ) -> Result<()> {
+    fn by_folds(&mut self, penalties: &[f64], count: usize, observer: &dyn Observer) -> Result<()> {
+        let mut whole = self.path();
         let (table, block) = (self.data.table, self.design.and_then(|design| design.block));
         let factors = |part: Data| {
             let mut factors = vec![0.0; table.rows().len()];
