@@ -77,7 +77,8 @@ fn model(machine: &Machine, coding: Coding) -> String {
     if has(|kind| kind == Kind::Binary) {
         terms += &format!("; binary units are coded {}", coding.values());
     }
-    let kinds: [(fn(Kind) -> bool, &str); 5] = [
+    type IsOne = fn(Kind) -> bool;
+    let kinds: [(IsOne, &str); 5] = [
         (|kind| kind == Kind::Categorical, "each state of a categorical unit is a 0/1 indicator"),
         (
             |kind| kind == Kind::Ordered,

@@ -163,10 +163,10 @@ impl NetworkVariances {
             let effect = sum(&|term| noise(term).effect) / own.terms.len() as f64;
             let shrinkage = noise(own.terms[0]).shrinkage;
             let widening = f64::from(shrinkage.widening);
+            let share = widening.max(1.0) * own.sampling / own.total;
             let kept = match shrinkage.kept < 1.0 && !scores.is_signed(units) {
-                true => (widening.max(1.0) * own.sampling / own.total)
-                    .max(PairError::LEAST_KEPT)
-                    .min(1.0),
+                true if share >= PairError::LEAST_KEPT => share.min(1.0),
+                true => PairError::LEAST_KEPT,
                 false => 1.0,
             };
             // The prior takes the same share of each of a pair's weights.

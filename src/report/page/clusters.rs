@@ -31,12 +31,11 @@ pub fn order(network: &Network) -> Vec<usize> {
         let (kept, gone) = (last.min(nearest), last.max(nearest));
         let [first, second] = [kept, gone].map(|cluster| std::mem::take(&mut clusters[cluster]));
         let share = first.len() as f32 / (first.len() + second.len()) as f32;
-        for other in 0..count {
-            let (a, b) = (means[kept][other], means[gone][other]);
-            // A mean that rounding lifted above both could lead the chain back into itself.
-            let mean = (share * a + (1.0 - share) * b).min(a.max(b));
-            (means[kept][other], means[other][kept]) = (mean, mean);
-        }
+        // A mean that rounding lifted above both could lead the chain back into itself.
+        let mean = |(&a, &b): (&f32, &f32)| (share * a + (1.0 - share) * b).min(a.max(b));
+        let merged: Vec<f32> = means[kept].iter().zip(&means[gone]).map(mean).collect();
+        means.iter_mut().zip(&merged).for_each(|(row, &mean)| row[kept] = mean);
+        means[kept] = merged;
         clusters[kept] = joined(first, second, &sizes);
         chain.truncate(chain.len() - 2);
         chain.extend(chain.is_empty().then_some(0));
