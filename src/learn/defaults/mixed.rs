@@ -5,7 +5,7 @@ use crate::learn::mixed::Goal;
 use crate::learn::{Method, Settings};
 use crate::machine::Kind;
 use crate::table::Cells;
-use crate::{Error, Result, Setting, Table, message};
+use crate::{Device, Error, Result, Setting, Table, message};
 
 /// The evidence starts from these precisions, for leading coefficients and for the rest of a table.
 /// Rules of thumb.
@@ -45,6 +45,7 @@ pub fn suits(table: &Table, settings: &Settings) -> Result<bool> {
         (settings.order > Some(2), message![Setting::Order, " above 2"]),
         (from.is_some_and(|from| !from.graph().is_pairwise()), message!["terms of three units"]),
         (is_by_hand(settings), message![Setting::Rate, " or ", Setting::Epochs]),
+        (real.is_some() && settings.device == Device::Gpu, message![Setting::Device.with("gpu")]),
         (settings.no_biases, message![Setting::NoBiases]),
         (
             settings.method != Some(Method::Exact)
