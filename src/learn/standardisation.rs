@@ -3,26 +3,32 @@
 
 use super::Settings;
 use crate::machine::{Kind, Unit};
-use crate::{Error, Machine, Result, Table};
+use crate::{Error, Machine, Result, Setting, Table, message};
 use std::borrow::Cow;
 
 /// The real columns, each with its mean and standard deviation.
 #[derive(Clone, Default)]
 pub(super) struct Standardisation(Vec<(usize, [f64; 2])>);
 
+/// A numeric column's mean and standard deviation, if it can be learned.
+pub(super) fn checked_moments(unit: &Unit, [mean, deviation]: [f64; 2]) -> Result<[f64; 2]> {
+    let (name, kind) = (&unit.name, unit.kind());
+    Err(Error::invalid(if kind != Kind::Real {
+        message![format!("only hidden units can be learned as {kind}; make column {name:?} real")]
+    } else if deviation <= 1e-15 * mean.abs() {
+        let cause = format!("real column {name:?} is constant, so it has no variance; give ");
+        message![cause, Setting::Drop.with(name)]
+    } else if !(1e-100..1e100).contains(&deviation) {
+        message![format!("real column {name:?} has a deviation of {deviation:e}; change its unit")]
+    } else {
+        return Ok([mean, deviation]);
+    }))
+}
+
 impl Standardisation {
     pub fn of(table: &Table) -> Result<Self> {
         let of_column = |(&column, moments): (&usize, [f64; 2])| {
-            let Unit { name, spelling, .. } = &table.columns()[column];
-            match spelling.kind() {
-                Kind::Real if moments[1] > 0.0 => Ok((column, moments)),
-                Kind::Real => Err(Error::invalid(format!(
-                    "real column {name:?} is constant, so it has no variance; leave it out"
-                ))),
-                kind => Err(Error::invalid(format!(
-                    "only hidden units can be learned as {kind}; make column {name:?} real"
-                ))),
-            }
+            Ok((column, checked_moments(&table.columns()[column], moments)?))
         };
         let columns = table.rows().numeric_columns();
         columns

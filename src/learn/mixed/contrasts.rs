@@ -1,9 +1,10 @@
 //! Each unit as a few centred features: its score first, and then whatever else its states can do.
 
 use crate::learn::pseudocounts;
+use crate::learn::standardisation::checked_moments;
 use crate::machine::{Kind, Unit};
 use crate::vector::{add_multiple, dot};
-use crate::{Error, Result, Setting, Table, message};
+use crate::{Result, Table};
 use faer::{Mat, Side};
 use itertools::{Itertools, izip};
 use std::ops::Range;
@@ -52,7 +53,7 @@ impl Basis {
         let half_count = pseudocounts::half_count(table);
         for (unit, (own, counts)) in units.iter().zip(&all_counts).enumerate() {
             if own.kind().is_numeric() {
-                let moments = checked_moments(table, unit, own)?;
+                let moments = checked_moments(own, table.moments(unit))?;
                 features.push(Feature { unit, degree: 1, ..constant.clone() });
                 contrasts.push(Contrasts { features: Vec::new(), shares: Vec::new(), moments });
                 continue;
@@ -105,24 +106,6 @@ impl Basis {
     /// Whether a unit shows more than one state.
     pub fn varies(&self, unit: usize) -> bool {
         self.features[self.contrasts[unit].features[0]].degree == 1
-    }
-}
-
-fn checked_moments(table: &Table, column: usize, unit: &Unit) -> Result<[f64; 2]> {
-    let (name, [mean, deviation]) = (&unit.name, table.moments(column));
-    if unit.kind() != Kind::Real {
-        let kind = unit.kind();
-        return Err(Error::invalid(format!("{name:?} is {kind}, which only a hidden unit can be")));
-    }
-    if deviation <= 1e-15 * mean.abs() {
-        let cause = format!("the real column {name:?} is constant, so it has no variance; give ");
-        return Err(Error::invalid(message![cause, Setting::Drop.with(name)]));
-    }
-    match (1e-100..1e100).contains(&deviation) {
-        true => Ok([mean, deviation]),
-        false => Err(Error::invalid(format!(
-            "the real column {name:?} has a standard deviation of {deviation:e}; change its unit"
-        ))),
     }
 }
 

@@ -48,9 +48,11 @@ pub(in crate::learn) fn fit(
     }
     let mut learner = Learner::new(&basis, (&pairs, true), &fitting.data, settings.seed)?;
     let translation = Translation::new(learner.layout.clone(), &pairs)?;
+    let blank = translation.machine(&learner.layout.independent())?;
+    // It refuses a temperature of 0.
+    blank.at_temperature(Some(settings.temperature()))?;
     let (l2, penalty) = fitting.choose_penalties(&mut learner, choosing)?;
 
-    let blank = translation.machine(&learner.layout.independent())?;
     let mut fit = Fit { penalty, ..Fit::new(blank, Method::Pseudolikelihood, l2) };
     let climbed = fitting.climb(&mut fit, &mut learner, &translation, learning);
     let of_draws = fitting.unless_stopped(climbed)?.unwrap_or(0.0);

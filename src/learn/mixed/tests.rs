@@ -241,6 +241,9 @@ fn real_columns_without_a_density_are_refused_by_name() {
     );
     assert!(with(|row| row[0].exp(), 3, unpenalised()).unwrap_err().contains("too few"));
     assert_eq!(with(|row| row[0].exp(), 3, Settings::default()), Ok(true));
+    let frozen =
+        Settings { temperature: Some(Temperature::new(0.0).unwrap()), ..Default::default() };
+    assert!(with(|row| row[0].exp(), 50, frozen).unwrap_err().contains("above 0"));
     let by_hand = Settings { epochs: Some(3), ..Default::default() };
     assert!(with(|row| row[0].exp(), 50, by_hand).unwrap_err().contains("`epochs`"));
 }
