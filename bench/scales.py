@@ -49,7 +49,7 @@ def inventory(bench: Bench) -> Table:
         data = write(bench.scratch / "bfi.csv", rows)
         for name, options in [("ordered", []), ("categorical", ["--categorical", "all"])]:
             started = time.perf_counter()
-            heatbath("fit", data, "-o", model, *options)
+            heatbath("fit", data, "-o", model, "--levels", "1,2,3,4,5,6", *options)
             seconds = time.perf_counter() - started
             score = r = ""
             if rows is not answers:
