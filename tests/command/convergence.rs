@@ -5,15 +5,13 @@ use itertools::Itertools;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-const GLASS_UNITS: usize = 200;
-
-/// A dense spin glass far below its transition, in which no chain mixes. Only its first two units
+/// A dense spin glass far below its transition, in which chains mix very slowly. Only its first two units
 /// are visible, and `rows.csv` has a row without the second.
-fn glass() -> Folder {
+fn glass(count: usize) -> Folder {
     let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
-    let pairs = (1..=GLASS_UNITS).array_combinations();
+    let pairs = (1..=count).array_combinations();
     let terms = pairs.map(|[a, b]| json!([[a, b], random.random_range(-8.0..8.0)])).collect_vec();
-    let units = (1..=GLASS_UNITS).collect_vec();
+    let units = (1..=count).collect_vec();
     let machine = json!({"units": units, "hidden": units[2..], "terms": terms});
     Folder::with(&[("m.json", &machine.to_string()), ("rows.csv", "\"1\",\"2\"\n-1,?\n")])
 }
@@ -74,7 +72,7 @@ fn a_machine_that_misfits_its_data_has_still_converged() {
 
 #[test]
 fn too_little_effort_is_a_warning() {
-    let folder = glass();
+    let folder = glass(200);
     for (line, remedy) in [
         ("sample m.json -n 100 -o out.csv --effort 0.002", "--time"),
         ("score m.json --sweeps 3 --chains 64", "--sweeps"),
@@ -88,7 +86,8 @@ fn too_little_effort_is_a_warning() {
 
 #[test]
 fn a_time_limit_ends_chains_that_cannot_mix_and_is_no_interruption() {
-    let folder = glass();
+    // Jumps do mix 200 units within the 3 seconds that a busy computer gets.
+    let folder = glass(400);
     for (line, fault) in [
         ("sample m.json -n 100 -o out.csv", "did not mix"),
         ("fill m.json rows.csv -o out.csv", "in 1 of 1 row"),
